@@ -1,0 +1,7 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(litefit_core STATIC ${sources})
+target_link_libraries(litefit_core
+  PUBLIC litefit_messages absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+         absl::statusor absl::str_format absl::strings
+  PRIVATE litefit_settings)
+target_precompile_headers(litefit_core PRIVATE ${LITEFIT_COMMON_HEADERS})

@@ -1,0 +1,58 @@
+#include "core/base/text.h"
+
+#include <bit>
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+
+namespace litefit {
+namespace {
+
+constexpr size_t kMaxQuotedBytes = 200;
+
+bool SteersTheDisplay(uint32_t code) {
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+// The length of the UTF-8 character that starts `text`, or 0 if it is malformed or unprintable.
+size_t PrintableLength(absl::string_view text) {
+  constexpr uint32_t kSmallestCode[] = {0, 0, 0x80, 0x800, 0x10000};
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) return SteersTheDisplay(lead) ? 0 : 1;
+  const size_t length = std::countl_one(lead);
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0xffU >> (length + 1));
+  for (size_t i = 1; i < length; ++i) {
+    const auto next = static_cast<uint8_t>(text[i]);
+    if ((next & 0xc0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3f);
+  }
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  const bool valid = code >= kSmallestCode[length] && code <= 0x10ffff && !surrogate;
+  return valid && !SteersTheDisplay(code) ? length : 0;
+}
+
+}  // namespace
+
+std::string Printable(absl::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    if (const size_t length = PrintableLength(text); length > 0) {
+      result.append(text.data(), length);
+      text.remove_prefix(length);
+    } else {
+      absl::StrAppend(&result, "\\x", absl::Hex(static_cast<uint8_t>(text[0]), absl::kZeroPad2));
+      text.remove_prefix(1);
+    }
+  }
+  return result;
+}
+
+std::string Quoted(absl::string_view text) {
+  return absl::StrCat("'", Printable(text.substr(0, kMaxQuotedBytes)),
+                      text.size() > kMaxQuotedBytes ? "...'" : "'");
+}
+
+}  // namespace litefit

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace litefit {
+
+// Text from a model or a caller, made fit for a proto string, a log or a terminal: valid UTF-8 in
+// which control characters, direction overrides and stray bytes are spelt as \xNN.
+std::string Printable(absl::string_view text);
+
+// Printable(text) in single quotes, cut to a length that suits an error message.
+std::string Quoted(absl::string_view text);
+
+}  // namespace litefit

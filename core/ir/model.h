@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/ir/graph.h"
+
+namespace litefit::tflite {
+struct ModelExtras;
+}
+
+namespace litefit::ir {
+
+// A named way into the model.
+struct Signature {
+  struct Port {
+    std::string name;
+    TensorId tensor = kNoTensor;
+  };
+  std::string key;
+  int graph = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+// A copy shares the weights, and costs time in proportion to the graphs.
+struct Model {
+  // The first is the main one.
+  std::vector<Graph> graphs;
+  std::vector<Signature> signatures;
+  // Metadata, attached files and whatever else the file holds. Null for a model with no file.
+  std::shared_ptr<const tflite::ModelExtras> extras;
+};
+
+}  // namespace litefit::ir

@@ -1,0 +1,76 @@
+#include "core/ir/shape.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace litefit::ir {
+
+int UnknownDims(DimSpan shape) {
+  return static_cast<int>(std::ranges::count_if(shape, [](int64_t dim) { return dim < 0; }));
+}
+
+int64_t Times(int64_t a, int64_t b) {
+  if (a == 0 || b == 0) return 0;
+  if (a < 0 || b < 0) return kUnknown;
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? kHuge : std::min(product, kHuge);
+}
+
+int64_t ElementCount(DimSpan shape) {
+  int64_t count = 1;
+  for (const int64_t dim : shape) count = Times(count, dim);
+  return count;
+}
+
+Dims Strides(DimSpan shape) {
+  Dims strides(shape.size(), 1);
+  for (int axis = Rank(shape) - 2; axis >= 0; --axis) {
+    strides[axis] = Times(strides[axis + 1], shape[axis + 1]);
+  }
+  return strides;
+}
+
+Dims WithRank(DimSpan shape, int rank) {
+  return Concat({Dims(std::max(rank - Rank(shape), 0), 1), shape});
+}
+
+Dims Concat(std::initializer_list<DimSpan> parts) {
+  Dims joined;
+  for (const DimSpan part : parts) joined.insert(joined.end(), part.begin(), part.end());
+  return joined;
+}
+
+bool Compatible(DimSpan a, DimSpan b) {
+  return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return x == y || x < 0 || y < 0; });
+}
+
+std::optional<Dims> Broadcast(DimSpan a, DimSpan b) {
+  Dims result = WithRank(a, Rank(b));
+  const Dims other = WithRank(b, Rank(a));
+  for (size_t axis = 0; axis < result.size(); ++axis) {
+    const int64_t x = result[axis];
+    const int64_t y = other[axis];
+    if (x == 1 || (x < 0 && y != 1)) {
+      result[axis] = y;
+    } else if (y != 1 && y >= 0 && y != x) {
+      return std::nullopt;
+    }
+  }
+  return result;
+}
+
+std::optional<int> NormalAxis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) return std::nullopt;
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+std::string ToString(DimSpan shape) {
+  const auto append = [](std::string* out, int64_t dim) {
+    absl::StrAppend(out, dim < 0 ? "?" : absl::StrCat(dim));
+  };
+  return absl::StrCat("[", absl::StrJoin(shape, ",", append), "]");
+}
+
+}  // namespace litefit::ir

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+
+namespace litefit::ir {
+
+// A dimension, or a count of elements, that is known only at run time.
+inline constexpr int64_t kUnknown = -1;
+
+// Counts and sizes saturate here, far above any real tensor and far below overflow.
+inline constexpr int64_t kHuge = int64_t{1} << 48;
+
+// A shape, or any other short list with one number per axis.
+using Dims = absl::InlinedVector<int64_t, 6>;
+using DimSpan = absl::Span<const int64_t>;
+
+inline int Rank(DimSpan shape) { return static_cast<int>(shape.size()); }
+int UnknownDims(DimSpan shape);
+inline bool IsStatic(DimSpan shape) { return UnknownDims(shape) == 0; }
+
+// The product of two dimensions or counts: 0 if either is, else kUnknown if either is.
+int64_t Times(int64_t a, int64_t b);
+int64_t ElementCount(DimSpan shape);
+
+// Row-major strides of a static shape.
+Dims Strides(DimSpan shape);
+
+// `shape` with leading 1s added up to `rank`.
+Dims WithRank(DimSpan shape, int rank);
+
+// The parts, one after another.
+Dims Concat(std::initializer_list<DimSpan> parts);
+
+// Whether the two can be one shape at run time.
+bool Compatible(DimSpan a, DimSpan b);
+
+// By numpy's rule; nothing if the shapes clash.
+std::optional<Dims> Broadcast(DimSpan a, DimSpan b);
+
+// An axis that may count from the end, in [0, rank); nothing if it is out of range.
+std::optional<int> NormalAxis(int64_t axis, int rank);
+
+// Such as "[1,?,8]".
+std::string ToString(DimSpan shape);
+
+}  // namespace litefit::ir

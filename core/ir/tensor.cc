@@ -1,0 +1,30 @@
+#include "core/ir/tensor.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace litefit::ir {
+
+void Tensor::set_shape(DimSpan dims) {
+  shape = Dims(dims.begin(), dims.end());
+  stored_shape = shape;
+  std::ranges::replace(stored_shape, kUnknown, 1);
+  unranked = false;
+}
+
+int64_t StoredBytes(const Tensor& tensor) {
+  return std::min((ElementCount(tensor.stored_shape) * BitWidth(tensor.type) + 7) / 8, kHuge);
+}
+
+bool SameQuantization(const Tensor& a, const Tensor& b) {
+  if (a.quantization == b.quantization) return true;
+  return a.quantization && b.quantization && !a.quantization->opaque &&
+         *a.quantization == *b.quantization;
+}
+
+std::string TypeAndShape(const Tensor& tensor) {
+  return absl::StrCat(Name(tensor.type), tensor.unranked ? "[*]" : ToString(tensor.shape));
+}
+
+}  // namespace litefit::ir

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/buffer.h"
+#include "core/ir/shape.h"
+#include "core/ir/type.h"
+
+namespace litefit::tflite {
+struct TensorExtras;
+}
+
+namespace litefit::ir {
+
+// An index into a graph's tensors. It stays valid for the life of the graph.
+using TensorId = int32_t;
+// An optional input that is left out.
+inline constexpr TensorId kNoTensor = -1;
+
+// real = scale * (stored - zero_point), with one pair for the tensor or one per index of `axis`.
+struct Quantization {
+  std::vector<float> scales;
+  std::vector<int64_t> zero_points;
+  int32_t axis = 0;
+  // Blockwise or custom parameters, which only the file's reader and writer understand.
+  bool opaque = false;
+
+  bool per_tensor() const { return !opaque && scales.size() == 1; }
+  bool operator==(const Quantization&) const = default;
+};
+
+// How a sparse constant's data is laid out.
+struct Sparsity {
+  struct Level {
+    bool dense = true;
+    int32_t dense_size = 0;
+    // Compressed sparse rows, when not dense.
+    std::vector<int32_t> segments;
+    std::vector<int32_t> indices;
+  };
+  std::vector<int32_t> traversal_order;
+  std::vector<int32_t> block_map;
+  std::vector<Level> levels;
+};
+
+struct Tensor {
+  // Any bytes at all, and not unique.
+  std::string name;
+  Type type = Type::kF32;
+  // What holds for every input; a dynamic dimension is kUnknown.
+  Dims shape;
+  // The sizes that a runtime starts with: `shape`, with a number for each dynamic dimension.
+  Dims stored_shape;
+  // Not even the rank is known, so both shapes mean nothing. Rewrites leave such tensors alone.
+  bool unranked = false;
+
+  // The value is in the file. `data` is empty if there are no elements, or if `external`.
+  bool constant = false;
+  // The value is a constant in another file.
+  bool external = false;
+  Buffer data;
+  // Null unless the tensor has scales or opaque parameters.
+  std::shared_ptr<const Quantization> quantization;
+  std::shared_ptr<const Sparsity> sparsity;
+  // State that ops such as LSTM update in place. Resource variables are another matter.
+  bool is_variable = false;
+  // Whatever else the file says of this tensor. Null for a new one.
+  std::shared_ptr<const tflite::TensorExtras> extras;
+
+  int rank() const { return Rank(shape); }
+  bool is_static() const { return !unranked && IsStatic(shape); }
+  // For a static shape, or one whose dynamic dimensions start at 1.
+  void set_shape(DimSpan dims);
+};
+
+// The dense size at the stored shape, saturating at kHuge.
+int64_t StoredBytes(const Tensor& tensor);
+
+bool SameQuantization(const Tensor& a, const Tensor& b);
+
+// Such as "f32[1,?,8]", or "f32[*]" if unranked.
+std::string TypeAndShape(const Tensor& tensor);
+
+}  // namespace litefit::ir

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "core/ir/model.h"
+
+namespace litefit::ir {
+
+// Checks what the rest of core relies on, and says which op or tensor breaks it: every tensor that
+// is read has one source, there is no cycle of ops or of calls, subgraph and signature indices are
+// in range, shapes are sane, and constants have the bytes that their shapes need.
+// Fails with INVALID_ARGUMENT.
+absl::Status Verify(const Model& model);
+
+}  // namespace litefit::ir

@@ -1,0 +1,46 @@
+#pragma once
+
+// The whole public face of core. Every function is thread-safe and deterministic. A model or an
+// option that is at fault gives INVALID_ARGUMENT, with a message that names the cause.
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/base/buffer.h"
+#include "core/base/monitor.h"
+#include "litefit/v1/options.pb.h"
+#include "litefit/v1/report.pb.h"
+
+namespace litefit {
+
+struct Outcome {
+  v1::Report report;
+  // May point into the input, which must outlive it.
+  Pieces output;
+};
+
+// What each chosen target does with the .tflite file `model`.
+absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
+                                   Monitor& monitor);
+
+// Fits the .tflite file `model` to the chosen targets. A model that stays partly on the CPU is a
+// success.
+absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
+                                Monitor& monitor);
+
+struct Capabilities {
+  struct Target {
+    std::string name;
+    std::string runtime_version;
+  };
+  std::string version;
+  std::vector<Target> targets;
+  // Every name that Report.rewrites can hold.
+  std::vector<std::string> rewrites;
+};
+
+Capabilities GetCapabilities();
+
+}  // namespace litefit

@@ -1,0 +1,18 @@
+#pragma once
+
+// The analyzer's results as report messages.
+
+#include <cstdint>
+
+#include "core/ir/model.h"
+#include "core/targets/target.h"
+#include "litefit/v1/analysis_report.pb.h"
+
+namespace litefit::report {
+
+// Repeated findings are grouped. Op indices are those of the model as it is written.
+v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment);
+
+v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes, bool verbose);
+
+}  // namespace litefit::report

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "core/ir/model.h"
+
+namespace litefit::targets {
+
+enum class Severity : uint8_t { kWarning, kRefused, kFatal, kWrong };
+
+// Best first.
+enum class Verdict : uint8_t { kFull, kPartial, kFails, kWrong };
+
+// One reason for a finding. Rules are static, so a finding costs nothing to make.
+struct Rule {
+  // Stable, and listed in docs/findings.md.
+  absl::string_view id;
+  Severity severity;
+  // One sentence each.
+  absl::string_view cause;
+  absl::string_view remedy;
+};
+
+using BrokenRules = absl::InlinedVector<const Rule*, 2>;
+
+// What the user says of the device.
+struct Settings {
+  // The GPU computes in fp16, in which whole numbers are exact only up to 2048.
+  bool fp16 = true;
+  std::vector<ir::OpCode> denied_ops;
+};
+
+struct Finding {
+  const Rule* rule = nullptr;
+  int graph = 0;
+  // kNoOp for a finding about no one op.
+  ir::OpId op = ir::kNoOp;
+};
+
+// What a runtime does with a whole model.
+struct Assessment {
+  struct Placement {
+    // False for the decomposition of an accepted composite op, which never runs.
+    bool counted = true;
+    // By OpId.
+    std::vector<bool> on_gpu;
+  };
+
+  Verdict verdict = Verdict::kFull;
+  int gpu_ops = 0;
+  int total_ops = 0;
+  // Ops left on the CPU, apart from reshapes and DEQUANTIZE of constants.
+  int cpu_work = 0;
+  // By subgraph, then in the order in which the ops run. A hazard counts towards the verdict only
+  // where its op is placed on the GPU.
+  std::vector<Finding> findings;
+  // By subgraph.
+  std::vector<Placement> placements;
+};
+
+// A GPU runtime. It knows nothing of rewrites.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual absl::string_view name() const = 0;
+  // What the rules were measured on.
+  virtual absl::string_view runtime_version() const = 0;
+
+  // The rules that a live op breaks, apart from partitioning: a hazard is given as if the op and
+  // its accepted neighbours were on the GPU, and only for an op that is not refused. It looks at
+  // the op's neighbourhood alone, and is quick: the rewrite loop asks for every candidate.
+  virtual BrokenRules Inspect(const ir::Graph& graph, ir::OpId op,
+                              const Settings& settings) const = 0;
+
+  virtual Assessment Assess(const ir::Model& model, const Settings& settings) const = 0;
+};
+
+// In the order in which reports list them.
+absl::Span<const Target* const> AllTargets();
+
+}  // namespace litefit::targets

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/base/monitor.h"
+#include "core/ir/model.h"
+
+namespace litefit::tflite {
+
+// Reads a .tflite file, which may hold any bytes at all. The model borrows its weights from `file`.
+// Tensor ids, op ids, positions and origins are the file's indices, and every index is in range.
+// For anything else the error is INVALID_ARGUMENT, and says what the file seems to be.
+absl::StatusOr<ir::Model> Read(absl::string_view file, Monitor& monitor);
+
+}  // namespace litefit::tflite

@@ -1,0 +1,17 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Builds every .cc file under the given folders into one GoogleTest program.
+function(litefit_add_tests name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;LIBRARIES" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND /*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_executable(${name} ${sources})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} litefit_settings GTest::gmock_main)
+  # Optimising test bodies would double their build time and gain nothing.
+  target_compile_options(${name} PRIVATE -O0)
+  target_precompile_headers(${name} PRIVATE ${LITEFIT_COMMON_HEADERS} <gmock/gmock.h>)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+litefit_add_tests(core_test FOLDERS core LIBRARIES litefit_core)
