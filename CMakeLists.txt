@@ -41,6 +41,7 @@ set(LITEFIT_COMMON_HEADERS
 
 add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(client/render)
 
 if(LITEFIT_BUILD_TESTS)
   enable_testing()

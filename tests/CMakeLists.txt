@@ -15,3 +15,4 @@ function(litefit_add_tests name)
 endfunction()
 
 litefit_add_tests(core_test FOLDERS core LIBRARIES litefit_core)
+litefit_add_tests(render_test FOLDERS render LIBRARIES litefit_render)
