@@ -1,0 +1,28 @@
+"""Fixtures for every Python test."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from tests.kit import SHARED, Accelerator, Litefit
+
+
+@pytest.fixture
+def litefit(tmp_path: Path) -> Litefit:
+    """The CLI, in-process."""
+    return Litefit(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def accelerator() -> Iterator[Accelerator]:
+    with Accelerator() as instance:
+        yield instance
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """The folder of real models. A test that needs it is skipped, with a message, without it."""
+    if not (SHARED / "models").is_dir():
+        pytest.skip(f"needs the real models, and {SHARED} has none (set LITEFIT_SHARED)")
+    return SHARED

@@ -1,0 +1,21 @@
+"""Where things are. An environment variable overrides each place outside the sources."""
+
+import os
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[2]
+# Small models, one pattern each.
+CASES = REPO / "tests" / "cases"
+# Real models, which may not be committed. The folder may be absent.
+SHARED = Path(os.environ.get("LITEFIT_SHARED", REPO.parent / "shared"))
+BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
+WEB = REPO / "tests" / "kit" / "web"
+NODE_MODULES = Path(os.environ.get("LITEFIT_NODE_MODULES", WEB / "node_modules"))
+
+
+def program(name: str) -> Path:
+    """A built program, such as "litefit-server"."""
+    path = BIN / name
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} is not built: run tests/run.sh, or set LITEFIT_BIN")
+    return path
