@@ -23,6 +23,8 @@ endif()
 
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
 
 # Every hand-written target links this privately.
 add_library(litefit_settings INTERFACE)
@@ -41,7 +43,7 @@ set(LITEFIT_COMMON_HEADERS
 
 add_subdirectory(proto)
 add_subdirectory(core)
-add_subdirectory(client/render)
+add_subdirectory(client)
 
 if(LITEFIT_BUILD_TESTS)
   enable_testing()

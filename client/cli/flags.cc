@@ -1,0 +1,198 @@
+#include "client/cli/flags.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <thread>
+
+#include "CLI/App.hpp"
+#include "CLI/Config.hpp"
+#include "CLI/Formatter.hpp"
+
+namespace litefit::cli {
+namespace {
+
+constexpr char kFooter[] = R"(Examples:
+  litefit analyze model.tflite
+  litefit rewrite model.tflite -o gpu.tflite --target mldrift --report report.html
+  litefit rewrite models/*.tflite --out-dir gpu --server farm:50051
+
+Exit status:
+  0  done
+  1  --require-full-gpu was not met; the output is still written
+  2  bad usage or input
+  3  the server is unreachable or failed, or time ran out)";
+
+// Shows a flag as "--name VALUE", without the parser's notes on types and checks.
+class Help final : public CLI::Formatter {
+ public:
+  Help() { column_width(34); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_type_size() == 0 || option->get_positional()) return "";
+    const std::string type = option->get_type_name();
+    return " " + type.substr(0, type.find(':'));
+  }
+};
+
+// Declares flags under one heading of the help.
+class Section {
+ public:
+  Section(CLI::App& command, std::string heading)
+      : command_(command), heading_(std::move(heading)) {}
+
+  CLI::Option* Flag(const char* name, bool& value, const char* help) {
+    return command_.add_flag(name, value, help)->group(heading_);
+  }
+
+  // Takes one word each time, so that a repeatable flag does not swallow the model.
+  template <typename T>
+  CLI::Option* Value(const char* name, const char* placeholder, T& value, const char* help) {
+    return command_.add_option(name, value, help)
+        ->type_name(placeholder)
+        ->allow_extra_args(false)
+        ->group(heading_);
+  }
+
+ private:
+  CLI::App& command_;
+  std::string heading_;
+};
+
+void AddTargetFlags(CLI::App& command, FitFlags& fit) {
+  Section section(command, "Targets");
+  section.Value("--target", "mldrift,classic", fit.targets, "Runtimes to fit (default: both)")
+      ->delimiter(',');
+  section
+      .Value("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)")
+      ->check(CLI::IsMember({"fp16", "fp32"}));
+  section.Value("--deny-op", "NAME", fit.deny_ops, "Treat an op as refused; repeatable")
+      ->delimiter(',');
+  section.Flag("--require-full-gpu", fit.require_full_gpu,
+               "Allow costly forms; exit 1 unless every target ends FULL");
+}
+
+void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
+  Section forms(command, "Rewrites");
+  forms.Flag("--exact-only", fit.exact_only, "Never reorder or decompose float operations");
+  forms
+      .Value("--gather-strategy", "FORM", fit.gather_strategy,
+             "Lower gathers by auto (default), slices or one-hot")
+      ->check(CLI::IsMember({"auto", "slices", "one-hot"}));
+  forms.Flag("--float16-weights", fit.float16_weights, "Store float32 weights as float16 (lossy)");
+  forms.Value("--max-batch", "N", fit.max_batch, "Run the batch in chunks of at most N")
+      ->check(CLI::Range(1, 1 << 30));
+
+  Section changes(command, "Changes to the model's interface");
+  changes.Value("--input-shape", "NAME=1,384", fit.input_shapes,
+                "Fix an input's dynamic dimensions; repeatable");
+  changes.Flag("--pin-shapes", fit.pin_shapes,
+               "Fix every other dynamic dimension at its stored size");
+  changes.Flag("--narrow-io", fit.narrow_io, "Turn int64 inputs and outputs into int32");
+  changes.Value("--lengths", "VALUES=LENGTHS", fit.lengths,
+                "Input LENGTHS holds the sequence lengths of input VALUES");
+  changes.Flag("--state-as-io", fit.state_as_io, "Turn written variables into inputs and outputs");
+  changes.Value("--keep-signature", "KEY", fit.keep_signatures,
+                "Drop the other signatures; repeatable");
+}
+
+void AddReportFlags(CLI::App& command, Flags& flags) {
+  Section section(command, "Report");
+  section.Value("--format", "text|json|html", flags.format, "The printed report (default: text)")
+      ->check(CLI::IsMember({"text", "json", "html"}));
+  auto* report =
+      section.Value("--report", "FILE", flags.report, "Also save it, as .json, .html or .txt");
+  section.Value("--report-dir", "DIR", flags.report_dir, "Save one per model, in --format")
+      ->excludes(report);
+  section.Flag("-v,--verbose", flags.fit.verbose, "List every op and tensor");
+  section.Flag("-q,--quiet", flags.quiet, "Print only errors");
+}
+
+void AddServerFlags(CLI::App& command, ServerFlags& server) {
+  const std::map<std::string, double> seconds = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
+  Section section(command, "Server");
+  section
+      .Value("--server", "HOST:PORT,...", server.servers,
+             "Call these replicas in turn, instead of running in-process")
+      ->envname("LITEFIT_SERVER");
+  section.Value("--timeout", "TIME", server.timeout_seconds, "Give up after, say, 90s or 5m")
+      ->transform(CLI::AsNumberWithUnit(seconds))
+      ->check(CLI::Range(0.0, 1e7));
+  section.Value("--retries", "N", server.retries, "When a server is busy or lost (default: 6)")
+      ->check(CLI::Range(0, 1000));
+  section.Value("--token-file", "FILE", server.token_file, "Send the bearer token in FILE")
+      ->envname("LITEFIT_TOKEN_FILE");
+  section.Flag("--tls", server.tls, "Use TLS, with the system's trusted certificates")
+      ->envname("LITEFIT_TLS");
+  section.Value("--tls-ca", "FILE", server.tls_ca, "Use TLS, and trust these certificates")
+      ->envname("LITEFIT_TLS_CA");
+  section.Value("--tls-cert", "FILE", server.tls_cert, "The client's certificate, for mutual TLS")
+      ->envname("LITEFIT_TLS_CERT");
+  section.Value("--tls-key", "FILE", server.tls_key, "Its private key")->envname("LITEFIT_TLS_KEY");
+}
+
+CLI::App& AddCommand(CLI::App& app, Flags& flags, Command command, const char* name,
+                     const char* help) {
+  return *app.add_subcommand(name, help)->callback([&flags, command] { flags.command = command; });
+}
+
+void AddModels(CLI::App& command, Flags& flags) {
+  command.add_option("MODEL", flags.models, ".tflite files, or - for standard input")->required();
+  Section(command, "Options")
+      .Value("-j,--jobs", "N", flags.jobs, "Models at a time (default: one per core, at most 8)")
+      ->check(CLI::Range(1, 256));
+}
+
+void AddCommands(CLI::App& app, Flags& flags) {
+  CLI::App& analyze = AddCommand(app, flags, Command::kAnalyze, "analyze",
+                                 "Say what each GPU runtime does with a model, and why");
+  AddModels(analyze, flags);
+  AddTargetFlags(analyze, flags.fit);
+  AddReportFlags(analyze, flags);
+  AddServerFlags(analyze, flags.server);
+
+  CLI::App& rewrite = AddCommand(app, flags, Command::kRewrite, "rewrite",
+                                 "Rewrite a model so that it runs wholly and rightly on the GPU");
+  AddModels(rewrite, flags);
+  Section where(rewrite, "Options");
+  auto* output =
+      where.Value("-o,--output", "OUT", flags.output, "The result, or - for standard output");
+  where.Value("--out-dir", "DIR", flags.out_dir, "Write each result here, under its model's name")
+      ->excludes(output);
+  AddTargetFlags(rewrite, flags.fit);
+  AddRewriteFlags(rewrite, flags.fit);
+  AddReportFlags(rewrite, flags);
+  AddServerFlags(rewrite, flags.server);
+
+  AddServerFlags(AddCommand(app, flags, Command::kHealth, "health",
+                            "Exit with 0 if a server is serving, and with 3 if not"),
+                 flags.server);
+}
+
+}  // namespace
+
+std::variant<Flags, ExitCode> ParseFlags(int argc, const char* const* argv) {
+  Flags flags;
+  flags.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
+  CLI::App app("Fits .tflite models to GPU runtimes.", "litefit");
+  app.formatter(std::make_shared<Help>());
+  app.set_version_flag("--version", "litefit " LITEFIT_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "litefit: " + std::string(error.what()) + "\nRun with --help for the usage.\n";
+  });
+  AddCommands(app, flags);
+  app.footer(kFooter);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kBadInput;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kBadInput;
+  }
+  return flags;
+}
+
+}  // namespace litefit::cli

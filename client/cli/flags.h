@@ -1,0 +1,66 @@
+#pragma once
+
+// The command line, as typed. Free of protobuf, so that the parser, which is slow to compile, is
+// not rebuilt when a message changes.
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace litefit::cli {
+
+enum ExitCode : int { kDone = 0, kNotFullGpu = 1, kBadInput = 2, kServerFailed = 3 };
+
+enum class Command { kAnalyze, kRewrite, kHealth };
+
+// What becomes v1::Options.
+struct FitFlags {
+  std::vector<std::string> targets;
+  std::string precision = "fp16";
+  std::vector<std::string> deny_ops;
+  bool require_full_gpu = false;
+  bool exact_only = false;
+  std::string gather_strategy = "auto";
+  bool float16_weights = false;
+  int max_batch = 0;
+  bool verbose = false;
+  std::vector<std::string> input_shapes;
+  bool pin_shapes = false;
+  bool narrow_io = false;
+  std::vector<std::string> lengths;
+  bool state_as_io = false;
+  std::vector<std::string> keep_signatures;
+};
+
+// What becomes client::Config.
+struct ServerFlags {
+  // Separated by commas. Empty means in-process.
+  std::string servers;
+  bool tls = false;
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string token_file;
+  // 0 means none.
+  double timeout_seconds = 0;
+  int retries = 6;
+};
+
+struct Flags {
+  Command command = Command::kAnalyze;
+  std::vector<std::string> models;
+  std::string output;
+  std::string out_dir;
+  std::string report;
+  std::string report_dir;
+  std::string format = "text";
+  bool quiet = false;
+  int jobs = 1;
+  FitFlags fit;
+  ServerFlags server;
+};
+
+// An exit code means that help, the version or a usage error has been printed.
+std::variant<Flags, ExitCode> ParseFlags(int argc, const char* const* argv);
+
+}  // namespace litefit::cli

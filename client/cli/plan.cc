@@ -1,0 +1,109 @@
+#include "client/cli/plan.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace litefit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct FormatName {
+  const char* flag;
+  const char* extension;
+  render::Format format;
+};
+
+constexpr FormatName kFormats[] = {{"text", ".txt", render::Format::kText},
+                                   {"json", ".json", render::Format::kJson},
+                                   {"html", ".html", render::Format::kHtml}};
+
+const FormatName* FindFormat(const std::string& word) {
+  for (const FormatName& name : kFormats) {
+    if (word == name.flag || word == name.extension) return &name;
+  }
+  return nullptr;
+}
+
+absl::Status CheckUsage(const Flags& flags) {
+  const bool several = flags.models.size() > 1;
+  if (flags.command != Command::kAnalyze && flags.output.empty() && flags.out_dir.empty()) {
+    return BadInput("say where the result goes, with -o OUT or --out-dir DIR");
+  }
+  if (several && !flags.output.empty()) return BadInput("several models take --out-dir, not -o");
+  if (several && !flags.report.empty()) {
+    return BadInput("several models take --report-dir, not --report");
+  }
+  if (several && flags.format == "html" && flags.report_dir.empty()) {
+    return BadInput("HTML reports of several models take --report-dir");
+  }
+  if (std::ranges::count(flags.models, "-") > 0 &&
+      (several || !flags.out_dir.empty() || !flags.report_dir.empty())) {
+    return BadInput("standard input must be the only model, and has no name to use in a folder");
+  }
+  return absl::OkStatus();
+}
+
+fs::path Identity(const std::string& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? fs::path(path) : resolved;
+}
+
+// A result may replace its own model, and nothing else that the run reads or writes.
+absl::Status CheckCollisions(const std::vector<Job>& jobs) {
+  std::map<fs::path, const Job*> models;
+  for (const Job& job : jobs) models[Identity(job.model)] = &job;
+  std::map<fs::path, const Job*> written;
+  for (const Job& job : jobs) {
+    for (const std::string* path : {&job.output, &job.report}) {
+      if (path->empty() || *path == "-") continue;
+      const fs::path identity = Identity(*path);
+      if (!written.emplace(identity, &job).second) {
+        return BadInput(Quoted(*path), " would be written twice");
+      }
+      const auto model = models.find(identity);
+      if (model != models.end() && (model->second != &job || path == &job.report)) {
+        return BadInput(Quoted(*path), " would overwrite the model ", Quoted(model->second->model));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> MakePlan(const Flags& flags) {
+  RETURN_IF_ERROR(CheckUsage(flags));
+  const FormatName* printed = FindFormat(flags.format);
+  const FormatName* saved =
+      flags.report.empty() ? printed : FindFormat(fs::path(flags.report).extension());
+  if (printed == nullptr) return BadInput("there is no format ", Quoted(flags.format));
+  if (saved == nullptr) {
+    return BadInput("--report takes a file that ends in .json, .html or .txt, not ",
+                    Quoted(flags.report));
+  }
+
+  Plan plan{.format = printed->format, .batch = flags.models.size() > 1 || !flags.out_dir.empty()};
+  // One page cannot hold several, so they go to --report-dir alone.
+  if (plan.format == render::Format::kHtml && !flags.report_dir.empty()) {
+    plan.format = render::Format::kText;
+  }
+  for (const std::string& model : flags.models) {
+    Job job{model, flags.output, flags.report, saved->format};
+    fs::path name = fs::path(model).filename();
+    if (!flags.out_dir.empty()) job.output = flags.out_dir / name;
+    if (!flags.report_dir.empty()) {
+      job.report = flags.report_dir / name.replace_extension(saved->extension);
+    }
+    plan.jobs.push_back(std::move(job));
+  }
+  RETURN_IF_ERROR(CheckCollisions(plan.jobs));
+  return plan;
+}
+
+}  // namespace litefit::cli

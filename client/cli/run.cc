@@ -1,0 +1,163 @@
+#include "client/cli/run.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <optional>
+#include <thread>
+
+#include "client/cli/console.h"
+#include "client/cli/in_process.h"
+#include "client/cli/plan.h"
+#include "client/cli/settings.h"
+#include "client/posix.h"
+#include "core/base/status.h"
+
+namespace litefit::cli {
+namespace {
+
+using client::OutputFile;
+
+ExitCode ExitCodeFor(const absl::Status& status) {
+  return absl::IsInvalidArgument(status) ? kBadInput : kServerFailed;
+}
+
+absl::StatusOr<client::Client> MakeClient(const ServerFlags& flags) {
+  ASSIGN_OR_RETURN(client::Config config, MakeConfig(flags));
+  return client::Client::Create(std::move(config));
+}
+
+absl::StatusOr<ExitCode> RunHealth(ServerFlags flags) {
+  constexpr double kDefaultTimeoutSeconds = 5;
+  if (flags.servers.empty()) return BadInput("health takes --server HOST:PORT or LITEFIT_SERVER");
+  if (flags.timeout_seconds == 0) flags.timeout_seconds = kDefaultTimeoutSeconds;
+  ASSIGN_OR_RETURN(const client::Client client, MakeClient(flags));
+  RETURN_IF_ERROR(client.CheckHealth());
+  std::puts("SERVING");
+  return kDone;
+}
+
+// Null if no path is given.
+absl::StatusOr<std::unique_ptr<OutputFile>> CreateIfNamed(const std::string& path) {
+  if (path.empty()) return nullptr;
+  return OutputFile::Create(path);
+}
+
+// The targets that do not end FULL, separated by commas.
+std::string TargetsShortOfFull(const v1::Report& report) {
+  std::string names;
+  for (const v1::TargetReport& target : report.targets()) {
+    if ((target.has_after() ? target.after() : target.before()).verdict() != v1::VERDICT_FULL) {
+      absl::StrAppend(&names, names.empty() ? "" : ", ", target.target());
+    }
+  }
+  return names;
+}
+
+// `Engine` is client::Client or InProcess.
+template <typename Engine>
+class Runner {
+ public:
+  Runner(const Engine& engine, const Flags& flags, const v1::Options& options, const Plan& plan)
+      : engine_(engine), flags_(flags), options_(options), plan_(plan), console_(flags, plan) {}
+
+  absl::StatusOr<ExitCode> RunAll() {
+    std::vector<ExitCode> codes(plan_.jobs.size());
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      for (size_t i = next++; i < codes.size(); i = next++) codes[i] = RunOne(plan_.jobs[i]);
+    };
+    {
+      std::vector<std::jthread> helpers(std::min<size_t>(flags_.jobs, codes.size()) - 1);
+      for (std::jthread& helper : helpers) helper = std::jthread(work);
+      work();
+    }
+    RETURN_IF_ERROR(console_.Close());
+    return std::ranges::max(codes);
+  }
+
+ private:
+  ExitCode RunOne(const Job& job) {
+    absl::StatusOr<v1::Report> report;
+    try {
+      report = Produce(job);
+    } catch (const std::bad_alloc&) {
+      report = absl::ResourceExhaustedError("out of memory");
+    }
+    if (!report.ok()) {
+      console_.ShowFailure(job, report.status());
+      return ExitCodeFor(report.status());
+    }
+    console_.ShowReport(job, *report);
+    const std::string short_of_full = TargetsShortOfFull(*report);
+    if (!options_.require_full_gpu() || short_of_full.empty()) return kDone;
+    console_.ShowError(job, "--require-full-gpu is not met for " + short_of_full);
+    return kNotFullGpu;
+  }
+
+  // Both files are opened before the work and appear after it.
+  absl::StatusOr<v1::Report> Produce(const Job& job) {
+    ASSIGN_OR_RETURN(const auto result, CreateIfNamed(job.output));
+    ASSIGN_OR_RETURN(const auto saved_report, CreateIfNamed(job.report));
+    ASSIGN_OR_RETURN(v1::Report report, Call(job, result.get()));
+    if (saved_report) {
+      RETURN_IF_ERROR(saved_report->Append(
+          render::Render(report, job.report_format, {.verbose = options_.verbose()})));
+    }
+    if (result) RETURN_IF_ERROR(result->Commit());
+    if (saved_report) RETURN_IF_ERROR(saved_report->Commit());
+    return report;
+  }
+
+  absl::StatusOr<v1::Report> Call(const Job& job, OutputFile* result) {
+    const client::ProgressCallback progress = [&](const client::Progress& now) {
+      console_.ShowProgress(job, now);
+    };
+    ASSIGN_OR_RETURN(const client::InputFile model, client::InputFile::Open(job.model));
+    if (flags_.command == Command::kAnalyze) return engine_.Analyze(model, options_, progress);
+    return engine_.Rewrite(model, options_, *result, progress);
+  }
+
+  const Engine& engine_;
+  const Flags& flags_;
+  const v1::Options& options_;
+  const Plan& plan_;
+  Console console_;
+};
+
+absl::Status PrepareOutputs(const Flags& flags) {
+  if (flags.output == "-" && isatty(STDOUT_FILENO)) {
+    return BadInput("standard output is a terminal; redirect it, or name a file");
+  }
+  for (const std::string& folder : {flags.out_dir, flags.report_dir}) {
+    std::error_code error;
+    if (!folder.empty()) std::filesystem::create_directories(folder, error);
+    if (error) return client::FileError("make the folder", folder, error.value());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ExitCode> RunModels(const Flags& flags) {
+  ASSIGN_OR_RETURN(const v1::Options options, MakeOptions(flags.fit));
+  ASSIGN_OR_RETURN(const Plan plan, MakePlan(flags));
+  RETURN_IF_ERROR(PrepareOutputs(flags));
+  if (flags.server.servers.empty()) {
+    return Runner(InProcess(Timeout(flags.server)), flags, options, plan).RunAll();
+  }
+  ASSIGN_OR_RETURN(const client::Client client, MakeClient(flags.server));
+  return Runner(client, flags, options, plan).RunAll();
+}
+
+}  // namespace
+
+ExitCode Run(const Flags& flags) {
+  const absl::StatusOr<ExitCode> code =
+      flags.command == Command::kHealth ? RunHealth(flags.server) : RunModels(flags);
+  if (code.ok()) return *code;
+  PrintError(code.status().message());
+  return ExitCodeFor(code.status());
+}
+
+}  // namespace litefit::cli
