@@ -10,6 +10,8 @@
 
 namespace litefit::report {
 
+v1::TensorInfo DescribeTensor(const ir::Tensor& tensor);
+
 // Repeated findings are grouped. Op indices are those of the model as it is written.
 v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment);
 

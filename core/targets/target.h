@@ -51,12 +51,13 @@ struct Assessment {
   };
 
   Verdict verdict = Verdict::kFull;
+  // 0 if the model fails. `cpu_work` and `placements` still tell what the runtime claimed.
   int gpu_ops = 0;
   int total_ops = 0;
   // Ops left on the CPU, apart from reshapes and DEQUANTIZE of constants.
   int cpu_work = 0;
-  // By subgraph, then in the order in which the ops run. A hazard counts towards the verdict only
-  // where its op is placed on the GPU.
+  // By subgraph, then in the order in which the ops run. Every op on the CPU has a refusal. A
+  // hazard is listed only where it strikes, so not for an op that is cut off from the GPU.
   std::vector<Finding> findings;
   // By subgraph.
   std::vector<Placement> placements;

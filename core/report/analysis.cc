@@ -1,0 +1,138 @@
+#include "core/report/analysis.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/text.h"
+#include "core/targets/rules.h"
+
+namespace litefit::report {
+namespace {
+
+// A finding lists this many of its ops, and each op this many of its inputs and of its outputs.
+constexpr int kMaxOccurrences = 5;
+constexpr int kMaxOperands = 8;
+
+v1::Verdict ToProto(targets::Verdict verdict) {
+  switch (verdict) {
+    case targets::Verdict::kFull:
+      return v1::VERDICT_FULL;
+    case targets::Verdict::kPartial:
+      return v1::VERDICT_PARTIAL;
+    case targets::Verdict::kFails:
+      return v1::VERDICT_FAILS;
+    case targets::Verdict::kWrong:
+      return v1::VERDICT_WRONG;
+  }
+  return v1::VERDICT_UNSPECIFIED;
+}
+
+v1::Severity ToProto(targets::Severity severity) {
+  switch (severity) {
+    case targets::Severity::kWarning:
+      return v1::SEVERITY_WARNING;
+    case targets::Severity::kRefused:
+      return v1::SEVERITY_REFUSED;
+    case targets::Severity::kFatal:
+      return v1::SEVERITY_FATAL;
+    case targets::Severity::kWrong:
+      return v1::SEVERITY_WRONG;
+  }
+  return v1::SEVERITY_UNSPECIFIED;
+}
+
+void DescribeTensors(const ir::Graph& graph, absl::Span<const ir::TensorId> ids,
+                     google::protobuf::RepeatedPtrField<v1::TensorInfo>& infos) {
+  for (const ir::TensorId id : ids) {
+    if (id != ir::kNoTensor) *infos.Add() = DescribeTensor(graph.tensor(id));
+  }
+}
+
+// By OpId, each op's place in the subgraph as it is written.
+std::vector<int> WrittenIndices(const ir::Graph& graph) {
+  std::vector<int> indices(graph.op_id_limit(), -1);
+  int next = 0;
+  for (const ir::OpId id : graph.Schedule()) indices[id] = next++;
+  return indices;
+}
+
+// Such a finding says nothing of its op's kind, and comes after those that cause it.
+bool FollowsFromOthers(const targets::Rule& rule) {
+  return &rule == &targets::rules::kOutsidePartition ||
+         &rule == &targets::rules::kFloat16WeightsOnCpu;
+}
+
+v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
+  v1::Finding finding;
+  finding.set_id(std::string(rule.id));
+  finding.set_severity(ToProto(rule.severity));
+  finding.set_op(op);
+  finding.set_cause(std::string(rule.cause));
+  finding.set_remedy(std::string(rule.remedy));
+  return finding;
+}
+
+}  // namespace
+
+v1::TensorInfo DescribeTensor(const ir::Tensor& tensor) {
+  v1::TensorInfo info;
+  info.set_name(Printable(tensor.name));
+  info.set_type(ir::Name(tensor.type));
+  for (const int64_t dim : tensor.shape) info.add_shape(static_cast<int32_t>(dim));
+  info.set_constant(tensor.constant);
+  return info;
+}
+
+v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment) {
+  std::vector<std::pair<const targets::Rule*, v1::Finding>> groups;
+  absl::flat_hash_map<std::pair<const targets::Rule*, std::string>, size_t> group_of;
+  std::vector<std::vector<int>> indices(model.graphs.size());
+  for (const auto& [rule, index, id] : assessment.findings) {
+    const ir::Graph& graph = model.graphs[index];
+    const ir::Op* op = id == ir::kNoOp ? nullptr : &graph.op(id);
+    const std::string name = op == nullptr || FollowsFromOthers(*rule) ? "" : ir::DisplayName(*op);
+    const auto [entry, is_new] = group_of.try_emplace({rule, name}, groups.size());
+    if (is_new) groups.emplace_back(rule, NewFinding(*rule, name));
+    v1::Finding& finding = groups[entry->second].second;
+    finding.set_count(finding.count() + 1);
+    if (finding.occurrences_size() == kMaxOccurrences) continue;
+
+    v1::Occurrence& occurrence = *finding.add_occurrences();
+    occurrence.set_subgraph(index);
+    occurrence.set_op_index(-1);
+    if (op == nullptr) continue;
+    if (indices[index].empty()) indices[index] = WrittenIndices(graph);
+    occurrence.set_op_index(indices[index][id]);
+    DescribeTensors(graph, absl::MakeSpan(op->inputs).subspan(0, kMaxOperands),
+                    *occurrence.mutable_inputs());
+    DescribeTensors(graph, absl::MakeSpan(op->outputs).subspan(0, kMaxOperands),
+                    *occurrence.mutable_outputs());
+  }
+  std::ranges::stable_sort(groups, std::greater(), [](const auto& group) {
+    return std::pair(group.first->severity, !FollowsFromOthers(*group.first));
+  });
+
+  v1::Assessment result;
+  result.set_verdict(ToProto(assessment.verdict));
+  result.set_gpu_ops(assessment.gpu_ops);
+  result.set_total_ops(assessment.total_ops);
+  for (auto& group : groups) *result.add_findings() = std::move(group.second);
+  return result;
+}
+
+v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes, bool /*verbose*/) {
+  v1::ModelSummary summary;
+  summary.set_size_bytes(size_bytes);
+  summary.set_subgraphs(static_cast<int32_t>(model.graphs.size()));
+  for (const ir::Graph& graph : model.graphs) summary.set_ops(summary.ops() + graph.op_count());
+  if (model.graphs.empty()) return summary;
+  const ir::Graph& main = model.graphs.front();
+  DescribeTensors(main, main.inputs(), *summary.mutable_inputs());
+  DescribeTensors(main, main.outputs(), *summary.mutable_outputs());
+  return summary;
+}
+
+}  // namespace litefit::report

@@ -1,0 +1,150 @@
+#include "core/targets/assess.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/targets/partition.h"
+#include "core/targets/rules.h"
+
+namespace litefit::targets {
+namespace {
+
+using ir::OpCode;
+
+struct GraphAssessment {
+  std::vector<bool> on_gpu;
+  std::vector<Finding> findings;
+  int gpu_ops = 0;
+  int cpu_work = 0;
+};
+
+bool IsWork(const OpView& op) {
+  if (op.Is(OpCode::kDequantize)) return !op.constant(0);
+  return !op.Is(OpCode::kReshape, OpCode::kSqueeze, OpCode::kExpandDims);
+}
+
+bool IsQuantizedActivation(const ir::Tensor& tensor) {
+  return !tensor.constant && tensor.quantization != nullptr && ir::BitWidth(tensor.type) == 8;
+}
+
+// Rounding aside, ops that only move or convert quantised values give the CPU's results.
+bool ComputesOnQuantized(const OpView& op) {
+  return IsQuantizedActivation(op.out()) &&
+         !op.Is(OpCode::kQuantize, OpCode::kGather, OpCode::kReshape, OpCode::kTranspose,
+                OpCode::kSlice, OpCode::kStridedSlice, OpCode::kTile);
+}
+
+// Folded ops count as refused while partitioning, and as delegated if all the others are.
+std::vector<bool> Place(const Scene& scene, absl::Span<const ir::OpId> schedule,
+                        const std::vector<const Rule*>& refusals) {
+  const bool all_accepted = std::ranges::none_of(refusals, [](const Rule* rule) { return rule; });
+  std::vector<bool> accepted(refusals.size(), false);
+  for (const ir::OpId id : schedule) {
+    accepted[id] = all_accepted || (refusals[id] == nullptr && !OpView(scene, id).IsFolded());
+  }
+  return all_accepted ? accepted : LargestPartition(scene.graph, schedule, accepted);
+}
+
+GraphAssessment AssessGraph(Scene scene, int index) {
+  const std::vector<ir::OpId> schedule = scene.graph.Schedule();
+  std::vector<const Rule*> refusals(scene.graph.op_id_limit(), nullptr);
+  for (const ir::OpId id : schedule) refusals[id] = Refusal(OpView(scene, id));
+
+  GraphAssessment result{.on_gpu = Place(scene, schedule, refusals)};
+  scene.on_gpu = &result.on_gpu;
+  bool warned_of_quantized = false;
+  for (const ir::OpId id : schedule) {
+    const OpView op(scene, id);
+    BrokenRules broken;
+    AddHazards(scene.runtime.load_hazards, op, broken);
+    if (result.on_gpu[id]) {
+      ++result.gpu_ops;
+      if (!op.IsFolded()) AddHazards(scene.runtime.hazards, op, broken);
+      if (ComputesOnQuantized(op) && !std::exchange(warned_of_quantized, true)) {
+        broken.push_back(&rules::kQuantizedInFloat);
+      }
+    } else {
+      result.cpu_work += IsWork(op);
+      const Rule* stranded =
+          op.IsFolded() ? &rules::kFloat16WeightsOnCpu : &rules::kOutsidePartition;
+      broken.push_back(refusals[id] != nullptr ? refusals[id] : stranded);
+    }
+    for (const Rule* rule : broken) result.findings.push_back({rule, index, id});
+  }
+  return result;
+}
+
+// Whether each subgraph can run. One cannot if all its callers are composites on the GPU.
+std::vector<bool> CountedGraphs(const ir::Model& model,
+                                const std::vector<GraphAssessment>& graphs) {
+  std::vector<bool> replaced(graphs.size(), false);
+  std::vector<bool> entered(graphs.size(), false);
+  const auto mark = [&](std::vector<bool>& marks, int graph) {
+    if (graph >= 0 && graph < marks.size()) marks[graph] = true;
+  };
+  mark(entered, 0);
+  for (const ir::Signature& signature : model.signatures) mark(entered, signature.graph);
+  for (size_t index = 0; index < graphs.size(); ++index) {
+    const ir::Graph& graph = model.graphs[index];
+    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+      if (!graph.is_live(id)) continue;
+      for (const int called : ir::CalledGraphs(graph.op(id))) {
+        mark(graphs[index].on_gpu[id] ? replaced : entered, called);
+      }
+    }
+  }
+  for (size_t index = 0; index < graphs.size(); ++index) {
+    entered[index] = entered[index] || !replaced[index];
+  }
+  return entered;
+}
+
+bool IsComplete(const ir::Signature& signature, const ir::Graph& graph) {
+  return signature.inputs.size() == graph.inputs().size() &&
+         signature.outputs.size() == graph.outputs().size();
+}
+
+// A model that does not start gives no wrong answers either.
+Verdict VerdictOf(const Assessment& assessment) {
+  const auto any = [&](Severity severity) {
+    return std::ranges::any_of(assessment.findings, [&](const Finding& finding) {
+      return finding.rule->severity == severity;
+    });
+  };
+  if (any(Severity::kFatal)) return Verdict::kFails;
+  if (any(Severity::kWrong)) return Verdict::kWrong;
+  return assessment.gpu_ops == assessment.total_ops ? Verdict::kFull : Verdict::kPartial;
+}
+
+}  // namespace
+
+Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Settings& settings) {
+  std::vector<GraphAssessment> graphs;
+  graphs.reserve(model.graphs.size());
+  for (const ir::Graph& graph : model.graphs) {
+    graphs.push_back(AssessGraph({runtime, graph, settings}, static_cast<int>(graphs.size())));
+  }
+  for (const ir::Signature& signature : model.signatures) {
+    if (!runtime.needs_complete_signatures) break;
+    if (IsComplete(signature, model.graphs[signature.graph])) continue;
+    graphs[signature.graph].findings.push_back({&rules::kIncompleteSignature, signature.graph});
+  }
+
+  const std::vector<bool> counted = CountedGraphs(model, graphs);
+  Assessment result;
+  for (size_t index = 0; index < graphs.size(); ++index) {
+    GraphAssessment& graph = graphs[index];
+    result.placements.push_back({counted[index], std::move(graph.on_gpu)});
+    if (!counted[index]) continue;
+    result.gpu_ops += graph.gpu_ops;
+    result.total_ops += model.graphs[index].op_count();
+    result.cpu_work += graph.cpu_work;
+    result.findings.insert(result.findings.end(), graph.findings.begin(), graph.findings.end());
+  }
+  result.verdict = VerdictOf(result);
+  if (result.verdict == Verdict::kFails) result.gpu_ops = 0;
+  return result;
+}
+
+}  // namespace litefit::targets

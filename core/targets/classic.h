@@ -1,0 +1,11 @@
+#pragma once
+
+#include "absl/types/span.h"
+#include "core/targets/runtime.h"
+
+namespace litefit::targets {
+
+absl::Span<const Hazard> ClassicHazards();
+absl::Span<const Hazard> ClassicLoadHazards();
+
+}  // namespace litefit::targets

@@ -1,0 +1,229 @@
+// Where the TFLite GPU delegate gives up or goes wrong. Each predicate is named after its rule.
+
+#include "core/targets/checks.h"
+#include "core/targets/classic.h"
+#include "core/targets/elementwise.h"
+#include "core/targets/hazards.h"
+#include "core/targets/interpreter.h"
+#include "core/targets/layout.h"
+#include "core/targets/rules.h"
+
+namespace litefit::targets {
+namespace {
+
+using enum ir::OpCode;
+
+// How many reshapes that do nothing a rule looks through.
+constexpr int kMaxIdleReshapes = 8;
+
+bool ScalarTensor(const OpView& op) {
+  return op.AnyTensor([](const ir::Tensor& t) { return !t.constant && t.stored_shape.empty(); });
+}
+
+bool UnscaledInt8(const OpView& op) {
+  return op.AnyTensor([](const ir::Tensor& t) {
+    return !t.constant && (t.type == ir::Type::kI8 || t.type == ir::Type::kU8) &&
+           (t.quantization == nullptr || !t.quantization->per_tensor());
+  });
+}
+
+bool MissingKernel(const OpView& op) {
+  return op.Is(kFloor, kFloorDiv, kFloorMod) || (op.Is(kTranspose) && op.rank(0) == 1);
+}
+
+bool SelectConstantRank(const OpView& op) {
+  const auto readable = [&](int slot, int min_rank) {
+    return !op.constant(slot) || op.rank(slot) >= min_rank || ir::ElementCount(op.shape(slot)) == 1;
+  };
+  return op.constant(0) || !readable(1, 4) || !readable(2, FirstDim(op.shape(2)) == 1 ? 3 : 4);
+}
+
+bool ConstantRank(const OpView& op) {
+  if (const int slot = ConstantSlot(op); slot >= 0) {
+    return ConstantLayout(op.shape(slot))[kBatch] > 1;
+  }
+  if (op.Is(kBatchMatmul)) return op.constant(1) && op.rank(1) != 2;
+  if (op.Is(kPrelu)) return op.constant(1) && !checks::AlphaFits(op);
+  if (op.Is(kSelect, kSelectV2)) return SelectConstantRank(op);
+  if (!op.Is(kConcatenation, kPack, kDequantize, kDensify)) return false;
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    if (op.constant(slot) && op.rank(slot) != 4) return true;
+  }
+  return false;
+}
+
+bool RepeatedOperand(const OpView& op) {
+  return IsBinary(op) && !op.Is(kAdd, kAddN, kMul) && op.op().input(0) == op.op().input(1);
+}
+
+// A second operand is read at the kernel's own batch index. A kernel has none if its result has no
+// batch, or if an ADD was appended to the kernel of an operand that has none.
+bool BroadcastBatch(const OpView& op) {
+  if (!IsBinary(op) || op.RuntimeInputs() != 2) return false;
+  const int first = FirstOperand(op);
+  if (FirstDim(op.shape(1 - first)) == 1) return false;
+  if (FirstDim(op.out_shape()) == 1) return op.Is(kAdd) || IsLinkable(op);
+  return op.Is(kAdd) && FirstDim(op.shape(first)) == 1 && op.GpuProducer(first);
+}
+
+bool BroadcastLayout(const OpView& op) {
+  if (!IsBinary(op)) return false;
+  const auto lines_up = [&](int slot) {
+    const ir::DimSpan shape = op.shape(slot);
+    return LinesUp(op.constant(slot) ? ConstantLayout(shape) : RuntimeLayout(shape), shape,
+                   op.out_shape());
+  };
+  return (!lines_up(0) || !lines_up(1)) && !BroadcastBatch(op);
+}
+
+bool AddExpandsFirstOperand(const OpView& op) {
+  if (!op.Is(kAdd) || BroadcastBatch(op) || BroadcastLayout(op)) return false;
+  Bhwc first = RuntimeLayout(op.shape(FirstOperand(op)));
+  const Bhwc result = RuntimeLayout(op.out_shape());
+  first[kBatch] = result[kBatch];
+  return first != result;
+}
+
+bool FullyConnectedReshapes(const OpView& op) {
+  if (!op.Is(kFullyConnected) || !op.constant(1)) return false;
+  Bhwc layout = RuntimeLayout(op.shape(0));
+  if (layout[kChannels] != LastDim(op.shape(1))) return true;
+  layout[kChannels] = FirstDim(op.shape(1));
+  return layout != RuntimeLayout(op.out_shape());
+}
+
+bool LastAxisMisplaced(const OpView& op) {
+  return hazards::LastAxisMisplaced(op) && !FullyConnectedReshapes(op);
+}
+
+bool GatherConstantTable(const OpView& op) { return op.Is(kGather) && op.constant(0); }
+
+bool GatherLastAxis(const OpView& op) {
+  return op.Is(kGather) && !op.constant(1) && op.rank(0) > 1 && FirstDim(op.shape(1)) % 4 != 0 &&
+         ir::NormalAxis(op.Option("axis"), op.rank(0)) == op.rank(0) - 1;
+}
+
+bool MatmulAdjoint(const OpView& op) {
+  return op.Is(kBatchMatmul) && (op.Option("adj_x") != 0 || op.Option("adj_y") != 0);
+}
+
+// The rows of a runtime matrix of rank 2 lie in the batch.
+bool MatmulBroadcast(const OpView& op) {
+  return op.Is(kBatchMatmul) && !op.constant(1) &&
+         (op.rank(0) < 3 || op.rank(1) < 3 || hazards::BroadcastsMatrices(op));
+}
+
+// Unlike the other reductions, MEAN is not followed by a reshape to its result's layout.
+bool MeanLayout(const OpView& op) {
+  if (!op.Is(kMean)) return false;
+  Bhwc layout = RuntimeLayout(op.shape(0));
+  for (const int64_t axis : op.Ints(1).value_or(ir::Dims())) {
+    const std::optional<int> normal = ir::NormalAxis(axis, op.rank(0));
+    if (!normal || (*normal == 0 && layout[kBatch] > 1)) return true;
+    layout[GpuAxis(*normal, op.rank(0))] = 1;
+  }
+  return layout != RuntimeLayout(op.out_shape());
+}
+
+bool OneHotIndices(const OpView& op) {
+  return op.Is(kOneHot) && ir::ElementCount(op.shape(0)) != FirstDim(op.shape(0));
+}
+
+// At rank 3, STRIDED_SLICE applies the bounds of the first axis to a height of 1.
+bool SliceBoundsMisread(const OpView& op) {
+  if (!op.Is(kSlice, kStridedSlice)) return false;
+  ir::Dims extents(op.shape(0).begin(), op.shape(0).end());
+  ir::Dims result(op.out_shape().begin(), op.out_shape().end());
+  if (op.Is(kStridedSlice) && extents.size() == 3 && result.size() == 3) {
+    if (extents[0] != result[0]) return true;
+    extents[0] = result[0] = 1;
+  }
+  return !checks::SliceFits(op, extents, result);
+}
+
+bool IsSimpleElementwise(const OpView& op) {
+  const bool squared = IsBinary(op) && op.op().input(0) == op.op().input(1);
+  return IsLinkable(op) && (op.RuntimeInputs() == 1 || squared);
+}
+
+bool HasActivation(const OpView& op) {
+  return ir::FusedActivation(op.op().attributes) != ir::Activation::kNone;
+}
+
+bool HasConstantWeights(const OpView& op) {
+  return op.Is(kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv, kBatchMatmul) &&
+         op.RuntimeInputs() == 1;
+}
+
+// An ADD or MUL by one value per channel, which can go into weights or a bias.
+bool IsChannelwise(const OpView& op) {
+  const int slot = ConstantSlot(op);
+  return slot >= 0 && op.Is(kAdd, kMul) &&
+         ir::ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
+}
+
+bool Fuses(const OpView& op, const OpView& next) {
+  if (next.Is(kConcatenation)) return next.input_count() == 1;
+  if (IsSimpleElementwise(next) && (IsSimpleElementwise(op) || HasActivation(op))) return true;
+  if (HasActivation(op)) return false;
+  if (op.Is(kPad, kPadv2)) return next.Is(kConv2D, kDepthwiseConv2D, kMaxPool2D, kAveragePool2D);
+  return (HasConstantWeights(op) && IsChannelwise(next)) ||
+         (IsChannelwise(op) && HasConstantWeights(next));
+}
+
+bool OutputFusedAway(const OpView& op) {
+  if (op.output_count() != 1) return false;
+  std::optional<OpView> next = op.SoleGpuConsumer();
+  if (!next || !op.LeavesGpu()) return false;
+  for (int step = 0; step < kMaxIdleReshapes && next && next->Is(kReshape); ++step) {
+    if (RuntimeLayout(next->shape(0)) != RuntimeLayout(next->out_shape())) return false;
+    if (next->LeavesGpu()) return false;
+    next = next->SoleGpuConsumer();
+  }
+  return next && Fuses(op, *next);
+}
+
+constexpr Hazard kLoadHazards[] = {
+    {rules::kDynamicTensor, DynamicTensor},
+    {rules::kReshapeInt64Shape, ReshapeInt64Shape},
+};
+
+constexpr Hazard kHazards[] = {
+    {rules::kAddExpandsFirstOperand, AddExpandsFirstOperand},
+    {rules::kBroadcastBatch, BroadcastBatch},
+    {rules::kBroadcastLayout, BroadcastLayout},
+    {rules::kConcatWithoutBatch, hazards::SingleConcat},
+    {rules::kConstantData, hazards::ConstantData},
+    {rules::kConstantRank, ConstantRank},
+    {rules::kCumsumOptions, hazards::CumsumOptions},
+    {rules::kEmptyTensor, hazards::EmptyTensor},
+    {rules::kFp16Index, hazards::Fp16Index},
+    {rules::kFullyConnectedReshapes, FullyConnectedReshapes},
+    {rules::kGatherBatchDims, hazards::GatherBatchDims},
+    {rules::kGatherConstantTable, GatherConstantTable},
+    {rules::kGatherLastAxis, GatherLastAxis},
+    {rules::kLastAxisMisplaced, LastAxisMisplaced},
+    {rules::kMatmulAdjoint, MatmulAdjoint},
+    {rules::kMatmulBroadcast, MatmulBroadcast},
+    {rules::kMeanLayout, MeanLayout},
+    {rules::kMissingKernel, MissingKernel},
+    {rules::kOneHotIndices, OneHotIndices},
+    {rules::kOneHotNonFinite, hazards::OneHotNonFinite},
+    {rules::kOutputFusedAway, OutputFusedAway},
+    {rules::kPadFirstAxis, hazards::PadFirstAxis},
+    {rules::kRepeatedOperand, RepeatedOperand},
+    {rules::kRuntimeWeights, hazards::RuntimeWeights},
+    {rules::kScalarTensor, ScalarTensor},
+    {rules::kSelectConditionRank, hazards::SelectConditionRank},
+    {rules::kSliceBoundsMisread, SliceBoundsMisread},
+    {rules::kSplitConcatOrder, hazards::SplitConcatOrder},
+    {rules::kSplitConcatOutput, hazards::SplitConcatOutput},
+    {rules::kUnscaledInt8, UnscaledInt8},
+};
+
+}  // namespace
+
+absl::Span<const Hazard> ClassicHazards() { return kHazards; }
+absl::Span<const Hazard> ClassicLoadHazards() { return kLoadHazards; }
+
+}  // namespace litefit::targets

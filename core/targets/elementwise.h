@@ -1,0 +1,27 @@
+#pragma once
+
+// How the runtimes classify elementwise ops.
+
+#include "core/targets/op_view.h"
+
+namespace litefit::targets {
+
+bool IsComparison(const OpView& op);
+
+// One operand, each element on its own.
+bool IsUnary(const OpView& op);
+
+// Two operands that broadcast.
+bool IsBinary(const OpView& op);
+
+// The slot of a binary op's only constant operand, or -1 if it has none or two.
+int ConstantSlot(const OpView& op);
+
+// The slot of the operand that a binary op's kernel reads first: the runtime one beside a
+// constant, and for ADD and MUL the second if the first fits inside it.
+int FirstOperand(const OpView& op);
+
+// Whether the op can be appended to the kernel of its first operand's producer.
+bool IsLinkable(const OpView& op);
+
+}  // namespace litefit::targets

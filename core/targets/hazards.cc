@@ -1,0 +1,206 @@
+#include "core/targets/hazards.h"
+
+#include <cmath>
+
+#include "core/ir/constant.h"
+#include "core/targets/elementwise.h"
+#include "core/targets/layout.h"
+
+namespace litefit::targets::hazards {
+namespace {
+
+using enum ir::OpCode;
+
+// fp16 holds every whole number up to this one.
+constexpr int64_t kLargestFp16Index = 2048;
+
+// How many ops a rule looks back over, for where a value came from.
+constexpr int kMaxTrace = 12;
+
+int DataSlot(const OpView& op) {
+  if (op.Is(kSplit)) return 1;
+  return op.Is(kTransposeConv) ? 2 : 0;
+}
+
+// Whether the op passes indices on, rearranged or with some arithmetic.
+bool CarriesIndices(const OpView& op) {
+  return op.Is(kReshape, kSqueeze, kExpandDims, kTranspose, kSlice, kStridedSlice, kTile, kAdd,
+               kSub, kMul, kSum, kMaximum, kMinimum, kFloorMod, kConcatenation, kPack, kCast);
+}
+
+// Whether the operand stems from a CAST on the GPU between floats and integers.
+bool StemsFromCast(const OpView& op, int slot, int& budget) {
+  const std::optional<OpView> producer = op.Producer(slot);
+  if (!producer || !CarriesIndices(*producer) || --budget < 0) return false;
+  if (producer->Is(kCast) &&
+      ir::IsFloat(producer->in(0).type) != ir::IsFloat(producer->out().type)) {
+    return producer->in(0).type != ir::Type::kBool && producer->OnGpu();
+  }
+  for (int next = 0; next < producer->input_count() && budget > 0; ++next) {
+    if (StemsFromCast(*producer, next, budget)) return true;
+  }
+  return false;
+}
+
+// The slot of an op's indices, and the largest value that they can need.
+struct Indices {
+  int slot = 0;
+  double largest = 0;
+};
+
+Indices IndicesOf(const OpView& op) {
+  if (op.Is(kEmbeddingLookup)) return {0, FirstDim(op.shape(1)) - 1.0};
+  if (op.Is(kOneHot)) return {0, LastDim(op.out_shape()) - 1.0};
+  if (op.Is(kGather)) {
+    const std::optional<int> axis = ir::NormalAxis(op.Option("axis"), op.rank(0));
+    return {1, axis ? op.shape(0)[*axis] - 1.0 : 0};
+  }
+  // An arithmetic one-hot compares the indices with a float constant that counts up.
+  const int slot = ConstantSlot(op);
+  if (slot < 0 || !op.Is(kEqual, kSub, kAdd, kSquaredDifference)) return {};
+  const ir::Tensor& counter = op.in(slot);
+  const int64_t count = ir::ElementCount(counter.stored_shape);
+  if (count <= kLargestFp16Index || counter.type != ir::Type::kF32) return {};
+  if (!ir::HasPlainData(counter)) return {};
+  return {1 - slot, std::abs(ir::LoadNumber(counter.type, counter.data.data(), count - 1))};
+}
+
+// Whether the op ends one of the usual ways to write a one-hot matrix.
+bool MakesOneHot(const OpView& op) {
+  if (op.Is(kOneHot)) return true;
+  const std::optional<OpView> producer = op.Producer(0);
+  if (!producer) return false;
+  if (op.Is(kCast)) return producer->Is(kEqual);
+  return op.Is(kRelu) && producer->Is(kSub) && producer->constant(0);
+}
+
+bool HasNonFinite(const ir::Tensor& tensor) {
+  if (!ir::IsFloat(tensor.type) || !ir::IsNumeric(tensor.type)) return false;
+  if (!ir::HasPlainData(tensor)) return false;
+  const int64_t count = ir::ElementCount(tensor.stored_shape);
+  for (int64_t i = 0; i < count; ++i) {
+    if (!std::isfinite(ir::LoadNumber(tensor.type, tensor.data.data(), i))) return true;
+  }
+  return false;
+}
+
+// Whether PACK or UNPACK needs no reshape between the parts and the whole, so that it is a plain
+// CONCATENATION or SPLIT on the GPU.
+bool PartsKeepLayout(ir::DimSpan whole, ir::DimSpan part, int64_t axis) {
+  const std::optional<int> normal = ir::NormalAxis(axis, ir::Rank(whole));
+  if (!normal) return false;
+  Bhwc layout = RuntimeLayout(whole);
+  layout[GpuAxis(*normal, ir::Rank(whole))] = 1;
+  return layout == RuntimeLayout(part);
+}
+
+// The runtimes take a concatenation for a no-op when all its inputs come from one op that feeds
+// nothing else. Gives that op, if it is a split.
+std::optional<OpView> DroppedConcatSource(const OpView& op) {
+  if (!op.Is(kConcatenation, kPack)) return std::nullopt;
+  const std::optional<OpView> split = op.Producer(0);
+  if (!split || !split->Is(kSplit, kSplitV, kUnpack) || split->output_count() < 2) {
+    return std::nullopt;
+  }
+  for (int slot = 1; slot < op.input_count(); ++slot) {
+    const std::optional<OpView> producer = op.Producer(slot);
+    if (!producer || producer->id() != split->id()) return std::nullopt;
+  }
+  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis"))) {
+    return std::nullopt;
+  }
+  if (split->Is(kUnpack) && !PartsKeepLayout(split->shape(0), op.shape(0), split->Option("axis"))) {
+    return std::nullopt;
+  }
+  return split->OnGpu() && split->SoleGpuConsumer() ? split : std::nullopt;
+}
+
+int64_t Matrices(ir::DimSpan shape) {
+  return shape.size() <= 2 ? 1 : ir::ElementCount(shape.first(shape.size() - 2));
+}
+
+}  // namespace
+
+bool ConstantData(const OpView& op) {
+  if (IsBinary(op)) return op.RuntimeInputs() == 0;
+  if (op.Is(kPack) && op.input_count() > 1) return false;
+  if (op.Is(kDynamicUpdateSlice) && op.constant(1)) return true;
+  return op.constant(DataSlot(op)) && !op.Is(kConcatenation, kDensify, kDequantize, kGather,
+                                             kEmbeddingLookup, kSelect, kSelectV2);
+}
+
+bool CumsumOptions(const OpView& op) {
+  if (!op.Is(kCumsum)) return false;
+  if (op.Option("exclusive") != 0 || op.Option("reverse") != 0) return true;
+  const std::optional<ir::Dims> axis = op.Ints(1);
+  if (!axis || axis->size() != 1 || axis->front() < 0) return true;
+  return axis->front() == 0 && op.rank(0) < 4 && FirstDim(op.shape(0)) > 1;
+}
+
+bool EmptyTensor(const OpView& op) {
+  return op.AnyTensor([](const ir::Tensor& tensor) {
+    return !tensor.constant && ir::ElementCount(tensor.stored_shape) == 0;
+  });
+}
+
+bool Fp16Index(const OpView& op) {
+  if (!op.settings().fp16) return false;
+  const Indices indices = IndicesOf(op);
+  int budget = kMaxTrace;
+  return indices.largest > kLargestFp16Index && StemsFromCast(op, indices.slot, budget);
+}
+
+bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option("batch_dims") != 0; }
+
+bool LastAxisMisplaced(const OpView& op) {
+  const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
+  if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));
+  return op.Is(kFullyConnected) && channels != LastDim(op.shape(1));
+}
+
+bool OneHotNonFinite(const OpView& op) {
+  if (!op.Is(kFullyConnected, kBatchMatmul, kConv2D) || !op.constant(1)) return false;
+  const std::optional<OpView> producer = op.Producer(0);
+  return producer && MakesOneHot(*producer) && HasNonFinite(op.in(1));
+}
+
+bool PadFirstAxis(const OpView& op) {
+  if (!op.Is(kPad, kPadv2, kMirrorPad)) return false;
+  if (FirstDim(op.shape(0)) > 1) return op.rank(0) == 3;
+  return FirstDim(op.out_shape()) > 1;
+}
+
+bool RuntimeWeights(const OpView& op) {
+  if (op.Is(kPrelu)) return !op.constant(1);
+  if (!op.Is(kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv)) return false;
+  const int bias = op.Is(kTransposeConv) ? 3 : 2;
+  return op.has(bias) && !op.constant(bias);
+}
+
+bool SelectConditionRank(const OpView& op) {
+  return op.Is(kSelect, kSelectV2) &&
+         !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
+}
+
+bool SingleConcat(const OpView& op) {
+  if (!op.Is(kConcatenation) || op.input_count() != 1 || FirstDim(op.shape(0)) != 1) return false;
+  const std::optional<OpView> producer = op.GpuProducer(0);
+  const bool dropped = producer && producer->RuntimeInputs() > 0 && producer->SoleGpuConsumer();
+  return !dropped;
+}
+
+bool SplitConcatOrder(const OpView& op) {
+  const std::optional<OpView> split = DroppedConcatSource(op);
+  if (!split || op.LeavesGpu()) return false;
+  return op.op().inputs != split->op().outputs || split->LeavesGpu() ||
+         RuntimeLayout(op.out_shape()) != RuntimeLayout(split->shape(DataSlot(*split)));
+}
+
+bool SplitConcatOutput(const OpView& op) { return DroppedConcatSource(op) && op.LeavesGpu(); }
+
+bool BroadcastsMatrices(const OpView& op) {
+  const int64_t matrices = Matrices(op.out_shape());
+  return Matrices(op.shape(0)) != matrices || Matrices(op.shape(1)) != matrices;
+}
+
+}  // namespace litefit::targets::hazards

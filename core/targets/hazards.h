@@ -1,0 +1,26 @@
+#pragma once
+
+// The hazards that both runtimes have, each named after its rule.
+
+#include "core/targets/op_view.h"
+
+namespace litefit::targets::hazards {
+
+bool ConstantData(const OpView& op);
+bool CumsumOptions(const OpView& op);
+bool EmptyTensor(const OpView& op);
+bool Fp16Index(const OpView& op);
+bool GatherBatchDims(const OpView& op);
+bool LastAxisMisplaced(const OpView& op);
+bool OneHotNonFinite(const OpView& op);
+bool PadFirstAxis(const OpView& op);
+bool RuntimeWeights(const OpView& op);
+bool SelectConditionRank(const OpView& op);
+bool SingleConcat(const OpView& op);
+bool SplitConcatOrder(const OpView& op);
+bool SplitConcatOutput(const OpView& op);
+
+// Whether a BATCH_MATMUL's operands differ from its result in the number of matrices.
+bool BroadcastsMatrices(const OpView& op);
+
+}  // namespace litefit::targets::hazards

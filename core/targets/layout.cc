@@ -1,0 +1,26 @@
+#include "core/targets/layout.h"
+
+#include <algorithm>
+
+namespace litefit::targets {
+
+int GpuAxis(int axis, int rank) { return axis == 0 ? kBatch : std::clamp(axis + 4 - rank, 1, 3); }
+
+Bhwc RuntimeLayout(ir::DimSpan shape) {
+  Bhwc layout = {1, 1, 1, 1};
+  const int rank = ir::Rank(shape);
+  for (int axis = 0; axis < rank; ++axis) layout[GpuAxis(axis, rank)] = shape[axis];
+  return layout;
+}
+
+Bhwc ConstantLayout(ir::DimSpan shape) {
+  Bhwc layout = {1, 1, 1, 1};
+  std::copy_n(shape.rbegin(), std::min(shape.size(), layout.size()), layout.rbegin());
+  return layout;
+}
+
+bool LinesUp(const Bhwc& layout, ir::DimSpan operand, ir::DimSpan result) {
+  return layout == RuntimeLayout(ir::WithRank(operand, std::max(operand.size(), result.size())));
+}
+
+}  // namespace litefit::targets

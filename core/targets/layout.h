@@ -1,0 +1,31 @@
+#pragma once
+
+// How the GPU runtimes lay a tensor of up to four axes out as batch, height, width and channels.
+
+#include <array>
+#include <cstdint>
+
+#include "core/ir/shape.h"
+
+namespace litefit::targets {
+
+using Bhwc = std::array<int64_t, 4>;
+inline constexpr int kBatch = 0;
+inline constexpr int kChannels = 3;
+
+// Where an axis of a runtime tensor lands: the first is always the batch, the rest align right.
+int GpuAxis(int axis, int rank);
+
+Bhwc RuntimeLayout(ir::DimSpan shape);
+
+// With every axis aligned right, as for the constant operand of an elementwise op.
+Bhwc ConstantLayout(ir::DimSpan shape);
+
+// Whether an operand laid out as `layout` has its axes where broadcasting to `result` needs them.
+bool LinesUp(const Bhwc& layout, ir::DimSpan operand, ir::DimSpan result);
+
+// 1 for a scalar.
+inline int64_t FirstDim(ir::DimSpan shape) { return shape.empty() ? 1 : shape.front(); }
+inline int64_t LastDim(ir::DimSpan shape) { return shape.empty() ? 1 : shape.back(); }
+
+}  // namespace litefit::targets

@@ -1,0 +1,94 @@
+#include "core/targets/op_view.h"
+
+#include <utility>
+
+#include "core/ir/constant.h"
+#include "core/targets/runtime.h"
+
+namespace litefit::targets {
+namespace {
+
+const ir::Tensor& Missing() {
+  static const auto* const kMissing = new ir::Tensor();
+  return *kMissing;
+}
+
+}  // namespace
+
+const ir::Tensor& OpView::in(int slot) const {
+  const ir::TensorId id = op_->input(slot);
+  if (id == ir::kNoTensor) return Missing();
+  const ir::OpId producer = graph().producer(id);
+  const bool folded = producer != ir::kNoOp && Other(producer).IsFolded();
+  return graph().tensor(folded ? graph().op(producer).input(0) : id);
+}
+
+const ir::Tensor& OpView::out(int slot) const {
+  const ir::TensorId id = op_->output(slot);
+  return id == ir::kNoTensor ? Missing() : graph().tensor(id);
+}
+
+int OpView::RuntimeInputs() const {
+  int count = 0;
+  for (int slot = 0; slot < input_count(); ++slot) count += has(slot) && !constant(slot);
+  return count;
+}
+
+std::optional<ir::Dims> OpView::Ints(int slot) const {
+  std::optional<ir::Dims> values = ir::ReadDims(in(slot));
+  if (!values) return std::nullopt;
+  for (int64_t& value : *values) value = static_cast<int32_t>(value);
+  return values;
+}
+
+bool OpView::IsFolded() const {
+  if (!Is(ir::OpCode::kDequantize) || !has(0)) return false;
+  const ir::Tensor& weights = graph().tensor(op_->input(0));
+  return weights.constant && weights.type == ir::Type::kF16;
+}
+
+bool OpView::OnGpu() const {
+  return scene_->on_gpu != nullptr ? (*scene_->on_gpu)[id_] : Refusal(*this) == nullptr;
+}
+
+std::optional<OpView> OpView::Producer(int slot) const {
+  if (!has(slot) || constant(slot)) return std::nullopt;
+  const ir::OpId producer = graph().producer(op_->input(slot));
+  if (producer == ir::kNoOp) return std::nullopt;
+  return Other(producer);
+}
+
+std::optional<OpView> OpView::GpuProducer(int slot) const {
+  const std::optional<OpView> producer = Producer(slot);
+  return producer && producer->OnGpu() ? producer : std::nullopt;
+}
+
+std::optional<OpView> OpView::SoleGpuConsumer() const {
+  std::optional<OpView> sole;
+  for (const ir::TensorId result : op_->outputs) {
+    if (result == ir::kNoTensor) continue;
+    for (const ir::OpId consumer : graph().consumers(result)) {
+      if ((sole && sole->id() == consumer) || !Other(consumer).OnGpu()) continue;
+      if (sole) return std::nullopt;
+      sole = Other(consumer);
+    }
+  }
+  return sole;
+}
+
+bool OpView::LeavesGpu() const {
+  for (const ir::TensorId result : op_->outputs) {
+    if (result == ir::kNoTensor) continue;
+    if (graph().IsOutput(result)) return true;
+    for (const ir::OpId consumer : graph().consumers(result)) {
+      if (!Other(consumer).OnGpu()) return true;
+    }
+  }
+  return false;
+}
+
+bool OpView::Precedes(const OpView& other) const {
+  return std::pair(op_->position, id_) < std::pair(other.op_->position, other.id_);
+}
+
+}  // namespace litefit::targets

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "core/ir/graph.h"
+#include "core/targets/target.h"
+
+namespace litefit::targets {
+
+struct Runtime;
+
+// What the ops of one subgraph are judged against.
+struct Scene {
+  const Runtime& runtime;
+  const ir::Graph& graph;
+  const Settings& settings;
+  // By OpId. Null before partitioning, when every accepted op counts as on the GPU.
+  const std::vector<bool>* on_gpu = nullptr;
+};
+
+// An op as a GPU runtime sees it: at the stored shapes, and with each DEQUANTIZE of a float16
+// constant folded away. An operand that is missing reads as a runtime scalar, so that no rule has
+// to count operands in order to be safe.
+class OpView {
+ public:
+  OpView(const Scene& scene, ir::OpId id) : scene_(&scene), id_(id), op_(&scene.graph.op(id)) {}
+
+  const Runtime& runtime() const { return scene_->runtime; }
+  const ir::Graph& graph() const { return scene_->graph; }
+  const Settings& settings() const { return scene_->settings; }
+  ir::OpId id() const { return id_; }
+  const ir::Op& op() const { return *op_; }
+  ir::OpCode code() const { return op_->code; }
+  template <typename... Codes>
+  bool Is(Codes... codes) const {
+    return ((op_->code == codes) || ...);
+  }
+  int64_t Option(absl::string_view name) const { return op_->attributes.Int(name); }
+
+  int input_count() const { return static_cast<int>(op_->inputs.size()); }
+  int output_count() const { return static_cast<int>(op_->outputs.size()); }
+  bool has(int slot) const { return op_->input(slot) != ir::kNoTensor; }
+  const ir::Tensor& in(int slot) const;
+  const ir::Tensor& out(int slot = 0) const;
+  ir::DimSpan shape(int slot) const { return in(slot).stored_shape; }
+  ir::DimSpan out_shape() const { return out().stored_shape; }
+  int rank(int slot) const { return ir::Rank(shape(slot)); }
+  bool constant(int slot) const { return in(slot).constant; }
+  int RuntimeInputs() const;
+
+  // A short list of constant integers, each cut to int32 as the runtimes read it.
+  std::optional<ir::Dims> Ints(int slot) const;
+
+  // Whether `test` holds for some input or output.
+  template <typename Test>
+  bool AnyTensor(Test test) const {
+    for (int slot = 0; slot < input_count(); ++slot) {
+      if (has(slot) && test(in(slot))) return true;
+    }
+    for (int slot = 0; slot < output_count(); ++slot) {
+      if (op_->output(slot) != ir::kNoTensor && test(out(slot))) return true;
+    }
+    return false;
+  }
+
+  // A DEQUANTIZE of a float16 constant, which becomes no kernel.
+  bool IsFolded() const;
+  bool OnGpu() const;
+
+  OpView Other(ir::OpId id) const { return {*scene_, id}; }
+  // Nothing for a model input or a constant.
+  std::optional<OpView> Producer(int slot) const;
+  std::optional<OpView> GpuProducer(int slot) const;
+  // The op on the GPU that reads this op's results, if there is exactly one.
+  std::optional<OpView> SoleGpuConsumer() const;
+  // Whether a result is an output of the subgraph, or is read on the CPU.
+  bool LeavesGpu() const;
+  // Whether this op comes before `other` in the file.
+  bool Precedes(const OpView& other) const;
+
+ private:
+  const Scene* scene_;
+  ir::OpId id_;
+  const ir::Op* op_;
+};
+
+}  // namespace litefit::targets

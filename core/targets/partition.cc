@@ -1,0 +1,47 @@
+#include "core/targets/partition.h"
+
+#include <algorithm>
+
+namespace litefit::targets {
+namespace {
+
+// The interpreter keeps these in their order. It knows of fewer side effects than the IR does.
+bool KeepsItsTurn(const ir::Graph& graph, const ir::Op& op) {
+  const auto is_resource = [&](ir::TensorId id) {
+    return id != ir::kNoTensor && graph.tensor(id).type == ir::Type::kResource;
+  };
+  return op.code == ir::OpCode::kIf || op.code == ir::OpCode::kWhile ||
+         op.code == ir::OpCode::kCallOnce || std::ranges::any_of(op.inputs, is_resource) ||
+         std::ranges::any_of(op.outputs, is_resource);
+}
+
+}  // namespace
+
+std::vector<bool> LargestPartition(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
+                                   const std::vector<bool>& accepted) {
+  // Accepted runs have odd numbers.
+  const int first_run = !schedule.empty() && accepted[schedule.front()] ? 1 : 0;
+  std::vector<int> run_of(accepted.size(), 0);
+  std::vector<int> accepted_in_run(schedule.size() + 2, 0);
+  int run_of_last_effect = first_run;
+  for (const ir::OpId id : schedule) {
+    const ir::Op& op = graph.op(id);
+    const bool keeps_turn = KeepsItsTurn(graph, op);
+    int run = keeps_turn ? run_of_last_effect : first_run;
+    for (const ir::TensorId input : op.inputs) {
+      if (input == ir::kNoTensor || graph.producer(input) == ir::kNoOp) continue;
+      run = std::max(run, run_of[graph.producer(input)]);
+    }
+    if ((run % 2 == 1) != accepted[id]) ++run;
+    run_of[id] = run;
+    accepted_in_run[run] += accepted[id];
+    if (keeps_turn) run_of_last_effect = run;
+  }
+
+  const auto largest = std::ranges::max_element(accepted_in_run) - accepted_in_run.begin();
+  std::vector<bool> on_gpu(accepted.size(), false);
+  for (const ir::OpId id : schedule) on_gpu[id] = accepted[id] && run_of[id] == largest;
+  return on_gpu;
+}
+
+}  // namespace litefit::targets

@@ -1,0 +1,17 @@
+#pragma once
+
+// Every rule that a target can cite.
+
+#include "absl/types/span.h"
+#include "core/targets/target.h"
+
+namespace litefit::targets::rules {
+
+#define LITEFIT_RULE(name, id, severity, cause, remedy) \
+  inline constexpr Rule name{id, Severity::severity, cause, remedy};
+#include "core/targets/rules.inc"
+#undef LITEFIT_RULE
+
+absl::Span<const Rule* const> All();
+
+}  // namespace litefit::targets::rules

@@ -1,0 +1,315 @@
+// The catalogue of rules: name, stable id, severity, cause, remedy. A remedy is also shown for what
+// a rewrite left behind, so it names the change and promises nothing.
+// clang-format off
+
+// Ops that stay on the CPU.
+
+LITEFIT_RULE(kUnknownOp, "unknown-op", kRefused,
+    "The op, or one of its options, is newer than the rules, so it is not taken to be supported.",
+    "Export the model with builtin ops that the runtime lists.")
+
+LITEFIT_RULE(kUnsupportedOp, "unsupported-op", kRefused,
+    "The runtime has no GPU kernel for this op.",
+    "Express it with supported ops; where litefit rewrite leaves it, change the source model.")
+
+LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
+    "The op is treated as refused, as --deny-op asked.",
+    "Avoid the op in the source model, or drop the flag.")
+
+LITEFIT_RULE(kOpVersion, "op-version", kRefused,
+    "The op's version number is above the highest that the runtime accepts, whatever its types.",
+    "Avoid the type or option that made the converter raise the version.")
+
+LITEFIT_RULE(kRankAbove4, "rank-above-4", kRefused,
+    "The GPU holds no tensor of more than four axes.",
+    "Merge the axes that move together; with dynamic shapes litefit rewrite needs --input-shape "
+    "or --pin-shapes for that.")
+
+LITEFIT_RULE(kInt64Tensor, "int64-tensor", kRefused,
+    "The GPU has no 64-bit integers, not even as the input of a CAST.",
+    "Use int32; for a model input or output, rewrite with --narrow-io.")
+
+LITEFIT_RULE(kTensorType, "tensor-type", kRefused,
+    "The op's GPU kernel does not take a tensor of this type.",
+    "Compute this part in float32 in the source model.")
+
+LITEFIT_RULE(kResourceVariable, "resource-variable", kRefused,
+    "Variables live on the CPU.",
+    "Freeze those that are only read, as litefit rewrite does; for the rest, rewrite with "
+    "--state-as-io.")
+
+LITEFIT_RULE(kPerChannelActivation, "per-channel-activation", kRefused,
+    "A quantised runtime tensor must have one scale for all its elements.",
+    "Quantise activations per tensor.")
+
+LITEFIT_RULE(kConstantOperands, "constant-operands", kRefused,
+    "The kernel needs a runtime tensor where this op has a constant.",
+    "Fold the op into a constant, or make the constant its right-hand side.")
+
+LITEFIT_RULE(kRuntimeParameter, "runtime-parameter", kRefused,
+    "An axis, size, shape or weight that the kernel needs at start-up is computed at run time.",
+    "Make it a constant; if it follows from input shapes, rewrite with --input-shape or "
+    "--pin-shapes.")
+
+LITEFIT_RULE(kOperandRank, "operand-rank", kRefused,
+    "The op's GPU kernel does not take operands of this rank.",
+    "Reshape them to rank 4 with a leading 1.")
+
+LITEFIT_RULE(kOperandShape, "operand-shape", kRefused,
+    "The op's GPU kernel does not take this number of operands, or these shapes.",
+    "Give the operands the shape of the result, or split the op into simpler ones.")
+
+LITEFIT_RULE(kOpOption, "op-option", kRefused,
+    "The op's GPU kernel lacks one of the options that are set.",
+    "Express the option with separate ops.")
+
+LITEFIT_RULE(kSameOperandTwice, "same-operand-twice", kRefused,
+    "Only ADD and MUL may take one tensor as both operands.",
+    "Replace the op by its known result.")
+
+LITEFIT_RULE(kUnequalRanks, "unequal-ranks", kRefused,
+    "The runtime does not broadcast between operands of these ranks.",
+    "Reshape both operands to the rank of the result.")
+
+LITEFIT_RULE(kGatherIndicesRank, "gather-indices-rank", kRefused,
+    "GATHER runs on the GPU only with 1-D indices.",
+    "Flatten the indices and reshape the result; for two dynamic dimensions litefit rewrite needs"
+    " --input-shape or --pin-shapes.")
+
+LITEFIT_RULE(kGatherFloat16Table, "gather-float16-table", kRefused,
+    "The runtime folds DEQUANTIZE into the float16 table, whose type then differs from the "
+    "result's.",
+    "Store the table as float32, or pass it through a CONCATENATION.")
+
+LITEFIT_RULE(kSliceMasks, "slice-masks", kRefused,
+    "STRIDED_SLICE runs on the GPU only without shrink, ellipsis and new-axis masks.",
+    "Use SLICE and RESHAPE.")
+
+LITEFIT_RULE(kSliceBounds, "slice-bounds", kRefused,
+    "Slices run on the GPU only with positive strides and int32 bounds that lie within the axis.",
+    "Clamp the bounds, and reverse an axis with GATHER.")
+
+LITEFIT_RULE(kBoolConsumers, "bool-consumers", kRefused,
+    "A comparison must feed exactly one CAST or SELECT, and a CAST from bool exactly one op.",
+    "Cast the comparison to float once, and reuse that.")
+
+LITEFIT_RULE(kOutsidePartition, "outside-partition", kRefused,
+    "The op is accepted, but refused ops cut it off from the one partition that goes to the GPU.",
+    "Mend the other findings.")
+
+LITEFIT_RULE(kFloat16WeightsOnCpu, "float16-weights-on-cpu", kRefused,
+    "DEQUANTIZE of float16 weights counts as delegated only when every other op is; it runs once.",
+    "Mend the other findings.")
+
+// The runtime gives up on the model.
+
+LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
+    "The size of the op's result is known only at run time, and the GPU needs every size at "
+    "start-up.",
+    "Rewrite with --input-shape or --pin-shapes; if the size depends on values, pad to a fixed "
+    "size in the source model.")
+
+LITEFIT_RULE(kUnknownOpVersion, "unknown-op-version", kFatal,
+    "The interpreter has no kernel of this version, so it does not load the model.",
+    "Export with a converter that is no newer than the runtime.")
+
+LITEFIT_RULE(kUnresolvedCustomOp, "unresolved-custom-op", kFatal,
+    "The runtime has no kernel for this custom or Flex op.",
+    "Export with builtin ops only, or move this step out of the model.")
+
+LITEFIT_RULE(kVariableTensor, "variable-tensor", kFatal,
+    "The loader refuses tensors that ops update in place, such as the state of a fused LSTM or "
+    "SVDF.",
+    "Export the recurrence unrolled, with its state as inputs and outputs.")
+
+LITEFIT_RULE(kVariantTensor, "variant-tensor", kFatal,
+    "The loader refuses variant tensors, such as tensor lists.",
+    "Export with static shapes, so that the converter lowers the lists.")
+
+LITEFIT_RULE(kIncompleteSignature, "incomplete-signature", kFatal,
+    "The loader refuses a signature that lacks one of its subgraph's inputs or outputs.",
+    "Export the model again with every input and output named.")
+
+LITEFIT_RULE(kReshapeInt64Shape, "reshape-int64-shape", kFatal,
+    "The interpreter reads the shape of a RESHAPE only as int32.",
+    "Store the shape as int32.")
+
+LITEFIT_RULE(kEmptyTensor, "empty-tensor", kFatal,
+    "The GPU cannot allocate a tensor with no elements.",
+    "Remove the empty tensor from the source model.")
+
+LITEFIT_RULE(kScalarTensor, "scalar-tensor", kFatal,
+    "The runtime claims the op, but cannot hold a runtime tensor of rank 0.",
+    "Give the tensor the shape [1].")
+
+LITEFIT_RULE(kUnscaledInt8, "unscaled-int8", kFatal,
+    "The runtime claims the op, but reads an 8-bit tensor only if it has exactly one scale.",
+    "Quantise the tensor per tensor, or make it float32.")
+
+LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
+    "The runtime claims the op, but its OpenCL back end has no kernel for it.",
+    "Avoid the op in the source model.")
+
+LITEFIT_RULE(kConstantData, "constant-data", kFatal,
+    "The runtime claims the op, then finds a constant where it needs a runtime tensor.",
+    "Fold the op into a constant, or make the constant its right-hand side.")
+
+LITEFIT_RULE(kRuntimeWeights, "runtime-weights", kFatal,
+    "The runtime claims the op, then finds a runtime tensor where it needs constant weights or a "
+    "constant bias.",
+    "Apply that operand with a separate elementwise op.")
+
+LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
+    "The runtime claims the op, then cannot read a constant of this shape.",
+    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.")
+
+LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
+    "The runtime claims the op, then cannot take one tensor as both operands.",
+    "Replace the op by its known result.")
+
+LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
+    "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
+    "Keep the op on the CPU by marking it version 2, or copy the table on each inference, which "
+    "--require-full-gpu allows.")
+
+LITEFIT_RULE(kGatherConstantIndices, "gather-constant-indices", kFatal,
+    "The runtime claims a GATHER with several constant indices, then lays them along the wrong "
+    "axis.",
+    "Use slices, or pass the indices through a CONCATENATION.")
+
+LITEFIT_RULE(kLookupOperands, "lookup-operands", kFatal,
+    "EMBEDDING_LOOKUP aborts the runtime unless its ids are a runtime tensor and its table has "
+    "rank 2.",
+    "Use GATHER.")
+
+LITEFIT_RULE(kBroadcastBatch, "broadcast-batch", kFatal,
+    "One operand has a batch axis on the GPU that the kernel which reads it lacks.",
+    "Reshape both operands to rank 4 with a leading 1.")
+
+LITEFIT_RULE(kSelectConditionRank, "select-condition-rank", kFatal,
+    "The condition has fewer axes than the result, so its first axis lands in the batch.",
+    "Reshape the condition to the rank of the result.")
+
+LITEFIT_RULE(kFullyConnectedReshapes, "fully-connected-reshapes", kFatal,
+    "The runtime claims a FULLY_CONNECTED that also flattens its input, but its kernel cannot.",
+    "Reshape the input first, or set keep_num_dims.")
+
+LITEFIT_RULE(kSliceBoundsMisread, "slice-bounds-misread", kFatal,
+    "The runtime claims the slice, then misreads negative strides, bounds past the end, or the "
+    "first axis at rank 3.",
+    "Use SLICE at rank 4.")
+
+LITEFIT_RULE(kConcatWithoutBatch, "concat-without-batch", kFatal,
+    "A one-input CONCATENATION is compiled along a batch axis that this tensor lacks.",
+    "Remove it, or concatenate two halves.")
+
+LITEFIT_RULE(kSplitConcatOutput, "split-concat-output", kFatal,
+    "The runtime drops a CONCATENATION that reads only one SPLIT, and with it the model's output.",
+    "Use SLICE in place of SPLIT.")
+
+// Accepted and miscomputed.
+
+LITEFIT_RULE(kBroadcastLayout, "broadcast-layout", kWrong,
+    "The GPU puts a runtime tensor's first axis in the batch but aligns constants from the right,"
+    " so the operands do not line up.",
+    "Reshape both operands to rank 4 with a leading 1.")
+
+LITEFIT_RULE(kBroadcastConstantBatch, "broadcast-constant-batch", kWrong,
+    "The kernel takes its batch from the runtime operand, which has a smaller one than the "
+    "constant.",
+    "TILE the runtime operand along the first axis.")
+
+LITEFIT_RULE(kAddExpandsFirstOperand, "add-expands-first-operand", kWrong,
+    "ADD does not broadcast its first operand.",
+    "Put the full-size operand first, or TILE the first.")
+
+LITEFIT_RULE(kIntegerConstantFirst, "integer-constant-first", kWrong,
+    "The kernel swaps the operands of an integer op whose first operand is a constant of several "
+    "elements.",
+    "Put the runtime operand first, or pass the constant through a CONCATENATION.")
+
+LITEFIT_RULE(kQuantizedUnequalRanks, "quantized-unequal-ranks", kWrong,
+    "The shader for quantised operands of unequal rank does not build, and the outputs stay "
+    "unwritten.",
+    "Reshape both operands to one rank.")
+
+LITEFIT_RULE(kTooManyTextures, "too-many-textures", kWrong,
+    "The runtime fuses a chain of elementwise ops into one shader that reads more textures than "
+    "WebGPU allows.",
+    "Sum in a balanced tree, or break the chain with an op that is not elementwise.")
+
+LITEFIT_RULE(kGatherBatchDims, "gather-batch-dims", kWrong,
+    "GATHER ignores batch_dims.",
+    "Merge the batch into the gathered axis and add offsets to the indices.")
+
+LITEFIT_RULE(kGatherLastAxis, "gather-last-axis", kWrong,
+    "GATHER on the last axis reads past runtime indices whose count is not a multiple of 4.",
+    "TRANSPOSE the gathered axis away from the end.")
+
+LITEFIT_RULE(kLookupTable, "lookup-table", kWrong,
+    "EMBEDDING_LOOKUP reads only a constant table, with one scale per row if quantised.",
+    "Use GATHER.")
+
+LITEFIT_RULE(kOneHotIndices, "one-hot-indices", kWrong,
+    "ONE_HOT uses the first index for every row, unless the indices lie along the first axis.",
+    "Flatten the indices to 1-D.")
+
+LITEFIT_RULE(kOneHotNonFinite, "one-hot-non-finite", kWrong,
+    "A one-hot product multiplies every row of the table by 0, so one Inf or NaN there spoils all"
+    " lookups.",
+    "Use GATHER, or make the table finite.")
+
+LITEFIT_RULE(kMatmulBroadcast, "matmul-broadcast", kWrong,
+    "BATCH_MATMUL does not broadcast a batch or head axis.",
+    "TILE the smaller operand, and give both the same rank.")
+
+LITEFIT_RULE(kMatmulAdjoint, "matmul-adjoint", kWrong,
+    "BATCH_MATMUL ignores adj_x and adj_y here.",
+    "TRANSPOSE the operand instead.")
+
+LITEFIT_RULE(kPadFirstAxis, "pad-first-axis", kWrong,
+    "The kernel shifts the first axis of a rank-3 tensor, and does not pad a first axis of size "
+    "1.",
+    "Reshape to rank 4, with a leading 1 that is not padded.")
+
+LITEFIT_RULE(kReverseLastAxis, "reverse-last-axis", kWrong,
+    "REVERSE_V2 misplaces channels when the last axis is above 4 and not a multiple of 4.",
+    "Append a unit axis first, or use GATHER.")
+
+LITEFIT_RULE(kLastAxisMisplaced, "last-axis-misplaced", kWrong,
+    "The op works along the GPU's channels, which do not hold the axis that the model means.",
+    "Reshape the input so that this axis is the last of two or more.")
+
+LITEFIT_RULE(kCumsumOptions, "cumsum-options", kWrong,
+    "CUMSUM ignores exclusive and reverse, and finds its axis only by a non-negative number that "
+    "is not the batch below rank 4.",
+    "Use a plain CUMSUM at rank 4, and shift or reverse around it.")
+
+LITEFIT_RULE(kMeanLayout, "mean-layout", kWrong,
+    "MEAN goes wrong over the batch, and where dropping the reduced axes moves the others.",
+    "Reshape to a leading 1, reduce an inner axis with keep_dims, and reshape the result.")
+
+LITEFIT_RULE(kSplitConcatOrder, "split-concat-order", kWrong,
+    "The runtime drops a CONCATENATION that reads only one SPLIT, even if it rearranges the "
+    "parts.",
+    "Use SLICE in place of SPLIT.")
+
+LITEFIT_RULE(kSingleConcat, "single-concat", kWrong,
+    "The shader of a one-input CONCATENATION whose first axis is 1 does not build, and the "
+    "outputs stay unwritten.",
+    "Remove it, or concatenate two halves.")
+
+LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
+    "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
+    "Export the value through its own MUL by 1.")
+
+// No effect on the verdict.
+
+LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
+    "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",
+    "Keep the indices in int32, or run the GPU in fp32 and pass --precision fp32.")
+
+LITEFIT_RULE(kQuantizedInFloat, "quantized-in-float", kWarning,
+    "The GPU computes quantised activations in float, so its outputs differ from the CPU's by "
+    "rounding.",
+    "Check accuracy on the GPU itself, or ship the float model.")

@@ -1,0 +1,57 @@
+#include "core/targets/runtime.h"
+
+#include <algorithm>
+
+#include "absl/algorithm/container.h"
+#include "core/targets/interpreter.h"
+#include "core/targets/rules.h"
+
+namespace litefit::targets {
+namespace {
+
+const Rule* TypeRefusal(const OpView& op, const AcceptedOp& row) {
+  const auto refusal = [](const ir::Tensor& tensor) {
+    return tensor.type == ir::Type::kI64 ? &rules::kInt64Tensor : &rules::kTensorType;
+  };
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    if (!op.has(slot) || op.constant(slot) || row.input_types.Has(op.in(slot).type)) continue;
+    if (!KnownAtStartUp(op.graph(), op.op().input(slot))) return refusal(op.in(slot));
+  }
+  for (int slot = 0; slot < op.output_count(); ++slot) {
+    if (row.output_types.Has(op.out(slot).type)) continue;
+    if (!KnownAtStartUp(op.graph(), op.op().output(slot))) return refusal(op.out(slot));
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+// The order is that of usefulness: a high version, say, is mostly a symptom of a type or a rank.
+const Rule* Refusal(const OpView& op) {
+  if (op.IsFolded()) return nullptr;
+  if (op.op().opaque) return &rules::kUnknownOp;
+  if (absl::c_linear_search(op.settings().denied_ops, op.code())) return &rules::kDeniedOp;
+  if (op.AnyTensor([](const ir::Tensor& t) { return t.type == ir::Type::kResource; })) {
+    return &rules::kResourceVariable;
+  }
+  const Runtime& runtime = op.runtime();
+  const auto* row = std::ranges::find(runtime.ops, op.code(), &AcceptedOp::code);
+  if (row == runtime.ops.end()) return &rules::kUnsupportedOp;
+  if (!op.has(0) || op.op().output() == ir::kNoTensor) return &rules::kOperandShape;
+  if (op.AnyTensor([](const ir::Tensor& t) { return t.stored_shape.size() > 4; })) {
+    return &rules::kRankAbove4;
+  }
+  if (const Rule* rule = TypeRefusal(op, *row)) return rule;
+  for (const Check check : {row->checks[0], row->checks[1], row->checks[2], runtime.common_check}) {
+    if (const Rule* rule = check != nullptr ? check(op) : nullptr) return rule;
+  }
+  return op.op().version > row->max_version ? &rules::kOpVersion : nullptr;
+}
+
+void AddHazards(absl::Span<const Hazard> hazards, const OpView& op, BrokenRules& broken) {
+  for (const Hazard& hazard : hazards) {
+    if (hazard.applies(op)) broken.push_back(&hazard.rule);
+  }
+}
+
+}  // namespace litefit::targets

@@ -1,0 +1,80 @@
+#pragma once
+
+// A GPU runtime as data: one table of accepted ops, and its hazards.
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "core/targets/op_view.h"
+#include "core/targets/target.h"
+
+namespace litefit::targets {
+
+class TypeSet {
+ public:
+  constexpr TypeSet(std::initializer_list<ir::Type> types) {
+    for (const ir::Type type : types) bits_ |= Bit(type);
+  }
+  constexpr TypeSet operator|(TypeSet other) const {
+    other.bits_ |= bits_;
+    return other;
+  }
+  constexpr bool Has(ir::Type type) const { return (bits_ & Bit(type)) != 0; }
+
+ private:
+  static constexpr uint64_t Bit(ir::Type type) {
+    const auto number = static_cast<uint8_t>(type);
+    return number < 64 ? uint64_t{1} << number : 0;
+  }
+
+  uint64_t bits_ = 0;
+};
+
+// Gives the rule by which the op is refused, or null.
+using Check = const Rule* (*)(const OpView&);
+
+inline constexpr int32_t kAnyVersion = std::numeric_limits<int32_t>::max();
+
+// One row of a runtime's table.
+struct AcceptedOp {
+  ir::OpCode code;
+  int32_t max_version;
+  // Of runtime tensors. Constants may have any type.
+  TypeSet input_types;
+  TypeSet output_types;
+  std::array<Check, 3> checks;
+};
+
+struct Hazard {
+  const Rule& rule;
+  bool (*applies)(const OpView&);
+};
+
+struct Runtime {
+  absl::string_view name;
+  absl::string_view version;
+  absl::Span<const AcceptedOp> ops;
+  // Made of every op that the table lists. May be null.
+  Check common_check = nullptr;
+  // These apply to ops on the GPU.
+  absl::Span<const Hazard> hazards;
+  // These apply to every op, wherever it is placed.
+  absl::Span<const Hazard> load_hazards;
+  bool needs_complete_signatures = false;
+};
+
+const Runtime& Mldrift();
+const Runtime& Classic();
+
+// The rule by which the op's runtime leaves it on the CPU; null if it is accepted.
+const Rule* Refusal(const OpView& op);
+
+// Adds the rules of those hazards that apply to the op.
+void AddHazards(absl::Span<const Hazard> hazards, const OpView& op, BrokenRules& broken);
+
+}  // namespace litefit::targets
