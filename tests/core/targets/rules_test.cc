@@ -1,0 +1,180 @@
+// Each rule on the smallest graph that breaks it, beside the repair that the rule names.
+
+#include "core/targets/rules.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "absl/strings/str_split.h"
+#include "tests/core/targets/targets_support.h"
+
+namespace litefit::targets {
+namespace {
+
+struct Example {
+  absl::string_view inputs;
+  absl::string_view body;
+  // The ids that each target finds.
+  absl::string_view mldrift;
+  absl::string_view classic;
+};
+
+// clang-format off
+constexpr Example kExamples[] = {
+    // Acceptance.
+    {"%x: f32[1,8]", "%y = ABS(%x) opaque : f32[1,8]", "unknown-op", "unknown-op"},
+    {"%x: f32[1,8]", "%y = BUILTIN_900(%x) opaque : f32[1,8]", "unknown-op", "unknown-op"},
+    {"%x: f32[1,8]", "%y = SQUEEZE(%x) : f32[8]", "unsupported-op", "unsupported-op"},
+    {"%x: f32[1,8]", "%y = SUB.v3(%x, f32[]) : f32[1,8]", "op-version", "op-version"},
+    {"%x: f32[1,1,1,2,8]", "%y = ABS(%x) : f32[1,1,1,2,8]", "rank-above-4", "rank-above-4"},
+    {"%x: i64[8]", "%y = CAST(%x) : i32[8]", "int64-tensor", "int64-tensor"},
+    {"%x: i32[1,8]", "%y = RESHAPE(%x, i32[1] [8]) : i32[8]", "", "tensor-type"},
+    {"", "%v = VAR_HANDLE() : resource[] %y = READ_VARIABLE(%v) : f32[8]",
+     "resource-variable resource-variable", "resource-variable resource-variable"},
+    {"%x: i8[1,2] quant([0.5,0.1], [0,0], axis=1)", "%y = DEQUANTIZE(%x) : f32[1,2]",
+     "per-channel-activation", "unscaled-int8"},
+    {"", "%y = ADD(f32[1,8], f32[1,8]) : f32[1,8]", "constant-operands", "constant-data"},
+    {"%x: f32[1,4,8], %b: i32[3]", "%y = SLICE(%x, %b, i32[3] [1,2,8]) : f32[1,2,8]",
+     "runtime-parameter", "tensor-type"},
+    {"%x: f32[4,8]", "%y = PAD(%x, i32[2,2] [0,0,1,1]) : f32[4,10]", "operand-rank", "operand-rank"},
+    {"%x: i32[3,6]", "%y = ONE_HOT(%x, i32[] 9, f32[] 1, f32[] 0) {axis=-1} : f32[3,6,9]",
+     "operand-shape", "operand-shape"},
+    {"%x: f32[1,8]", "%y = SOFTMAX(%x) {beta=2.0} : f32[1,8]", "op-option", "op-option"},
+    {"%x: f32[1,8]", "%y = SUB(%x, %x) : f32[1,8]", "same-operand-twice", "repeated-operand"},
+    {"%x: f32[1,8]", "%b = LESS(%x, f32[]) : bool[1,8] %y = CAST(%b) : f32[1,8]", "", "bool-consumers"},
+    {"%x: f32[1,8]", "%y = FLOOR(%x) : f32[1,8]", "", "missing-kernel"},
+
+    // Loading.
+    {"%x: f32[1,8], %s: i32[2]", "%y = RESHAPE(%x, %s) : f32[?,?]",
+     "dynamic-tensor runtime-parameter", "dynamic-tensor tensor-type"},
+    {"%x: f32[?,8]", "%s = SHAPE(%x) : i32[2] %y = FILL(%s, f32[]) : f32[?,8]",
+     "unsupported-op unsupported-op", "unsupported-op unsupported-op"},
+    {"%x: f32[1,8]", "%y = DIV.v3(%x, f32[]) : f32[1,8]", "unknown-op-version op-version", "op-version"},
+    {"%x: f32[1,8]", R"(%y = CUSTOM "FlexErf"(%x) : f32[1,8])",
+     "unresolved-custom-op unsupported-op", "unsupported-op"},
+    {"%x: f32[1,8]", "%s = variable f32[1,8] %y = SVDF(%x, %s) : f32[1,8]",
+     "variable-tensor unsupported-op", "unsupported-op"},
+    {"%x: variant[]", "%y = ZEROS_LIKE(%x) : variant[]", "variant-tensor unsupported-op", "unsupported-op"},
+    {"%x: f32[1,8]", "%y = RESHAPE(%x, i64[1] [8]) : f32[8]", "reshape-int64-shape", "reshape-int64-shape"},
+    {"%x: f32[0,8]", "%y = ABS(%x) : f32[0,8]", "empty-tensor", "empty-tensor"},
+
+    // Gathers.
+    {"%i: i32[1,6]", "%y = GATHER(f32[50,8], %i) : f32[1,6,8]", "gather-indices-rank", "gather-indices-rank"},
+    {"%i: i32[6]", "%y = GATHER(f32[50,8], %i) : f32[6,8]", "", "gather-constant-table"},
+    {"%i: i32[6]", "%y = GATHER.v2(f32[50,8], %i) : f32[6,8]", "", "op-version"},
+    {"%i: i32[6]", "%t = CONCATENATION(f32[1,1,25,8], f32[1,1,25,8]) {axis=2} : f32[1,1,50,8]"
+                   "%y = GATHER(%t, %i) {axis=2} : f32[1,1,6,8]", "", ""},
+    {"%i: i32[6]", "%t = DEQUANTIZE.v3(f16[50,8]) : f32[50,8] %y = GATHER(%t, %i) : f32[6,8]",
+     "gather-float16-table", "gather-constant-table"},
+    {"%i: i32[6]", "%t = DEQUANTIZE.v2(i8[50,8] quant(0.1, 0)) : f32[50,8] %y = GATHER(%t, %i) : f32[6,8]",
+     "constant-rank", "constant-rank"},
+    {"%i: i32[6]", "%t = DEQUANTIZE.v2(i8[1,1,50,8] quant(0.1, 0)) : f32[1,1,50,8]"
+                   "%y = GATHER(%t, %i) {axis=2} : f32[1,1,6,8]", "", ""},
+    {"%x: f32[9,8]", "%y = GATHER(%x, i32[2] [4,1]) : f32[2,8]", "gather-constant-indices", ""},
+    {"%x: f32[9,8]", "%i = CONCATENATION(i32[2] [4,1]) : i32[2] %y = GATHER(%x, %i) : f32[2,8]",
+     "", "constant-rank"},
+    {"%x: f32[4,9], %i: i32[4]", "%y = GATHER(%x, %i) {axis=1, batch_dims=1} : f32[4]",
+     "gather-batch-dims", "gather-batch-dims"},
+    {"%x: f32[4,9], %i: i32[6]", "%y = GATHER(%x, %i) {axis=-1} : f32[4,6]", "", "gather-last-axis"},
+    {"%x: f32[4,9], %i: i32[8]", "%y = GATHER(%x, %i) {axis=-1} : f32[4,8]", "", ""},
+    {"%i: i32[6]", "%y = EMBEDDING_LOOKUP(%i, f32[50,2,4]) : f32[6,2,4]", "lookup-operands", "unsupported-op"},
+    {"%i: i32[6], %t: f32[50,8]", "%y = EMBEDDING_LOOKUP(%i, %t) : f32[6,8]", "lookup-table", "unsupported-op"},
+    {"%i: i32[1,6]", "%y = ONE_HOT(%i, i32[] 9, f32[] 1, f32[] 0) {axis=-1} : f32[1,6,9]", "", "one-hot-indices"},
+    {"%i: i32[6]", "%h = ONE_HOT(%i, i32[] 2, f32[] 1, f32[] 0) {axis=-1} : f32[6,2]"
+                   R"(%y = FULLY_CONNECTED(%h, f32[1,2] "\x00\x00\x00\x00\x00\x00\x80\x7f", _) : f32[6,1])",
+     "one-hot-non-finite", "one-hot-non-finite"},
+    {"%x: f32[2050,8], %f: f32[4]", "%i = CAST(%f) : i32[4] %y = GATHER(%x, %i) : f32[4,8]", "fp16-index", "fp16-index"},
+    {"%x: f32[2049,8], %f: f32[4]", "%i = CAST(%f) : i32[4] %y = GATHER(%x, %i) : f32[4,8]", "", ""},
+
+    // Broadcasts.
+    {"%a: f32[1,20,8], %b: f32[20,8]", "%y = ADD(%a, %b) : f32[1,20,8]", "", "unequal-ranks"},
+    {"%a: f32[1,20,8], %b: f32[20,8]", "%y = SUB(%a, %b) : f32[1,20,8]", "", "broadcast-batch"},
+    {"%a: f32[1,20,8], %b: f32[20,8]", "%y = SUB(%b, %a) : f32[1,20,8]", "", "broadcast-layout"},
+    {"%a: f32[1,20,8], %b: f32[]", "%y = MUL(%a, %b) : f32[1,20,8]", "unequal-ranks", "scalar-tensor"},
+    {"%x: f32[20,8]", "%y = ADD(%x, f32[20,8]) : f32[20,8]", "broadcast-layout", "broadcast-layout"},
+    {"%x: f32[20,8]", "%y = ADD(%x, f32[8]) : f32[20,8]", "", ""},
+    {"%x: f32[1,1,20,8]", "%y = ADD(%x, f32[1,1,20,8]) : f32[1,1,20,8]", "", ""},
+    {"%x: f32[1,2,3,8]", "%y = MUL(%x, f32[4,2,3,8]) : f32[4,2,3,8]", "broadcast-constant-batch", "constant-rank"},
+    {"%x: f32[1,20,1]", "%y = ADD(%x, f32[8]) : f32[1,20,8]", "", "add-expands-first-operand"},
+    {"%x: i32[3,5]", "%y = SUB(i32[3,5], %x) : i32[3,5]", "integer-constant-first", "tensor-type"},
+    {"%a: i8[1,4,8] quant(0.1, 0), %b: i8[8] quant(0.1, 0)", "%y = ADD.v2(%a, %b) : i8[1,4,8] quant(0.2, 0)",
+     "quantized-unequal-ranks", "broadcast-batch"},
+    {"%c: bool[6,8], %x: f32[1,6,8]", "%y = SELECT_V2(%c, %x, f32[]) : f32[1,6,8]",
+     "select-condition-rank", "select-condition-rank"},
+
+    // Products and reductions.
+    {"%a: f32[3,6,8], %b: f32[1,8,5]", "%y = BATCH_MATMUL(%a, %b) : f32[3,6,5]", "matmul-broadcast", "matmul-broadcast"},
+    {"%a: f32[1,6,8], %b: f32[1,5,8]", "%y = BATCH_MATMUL(%a, %b) {adj_y=true} : f32[1,6,5]", "", "matmul-adjoint"},
+    {"%x: f32[1,6,8]", "%y = FULLY_CONNECTED(%x, f32[5,8], _) : f32[6,5]", "", "fully-connected-reshapes"},
+    {"%x: f32[1,8], %b: f32[5]", "%y = FULLY_CONNECTED(%x, f32[5,8], %b) : f32[1,5]", "runtime-weights", "runtime-weights"},
+    {"%x: f32[8]", "%y = SOFTMAX(%x) {beta=1.0} : f32[8]", "last-axis-misplaced", "last-axis-misplaced"},
+    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-options"},
+    {"%x: f32[10,5]", "%y = MEAN(%x, i32[] 0) : f32[5]", "", "mean-layout"},
+    {"%x: f32[1,10,5]", "%y = MEAN(%x, i32[] 1) : f32[1,5]", "", ""},
+
+    // Moving data.
+    {"%x: f32[4,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : f32[4,8,7]", "pad-first-axis", "pad-first-axis"},
+    {"%x: f32[1,5,6]", "%y = REVERSE_V2(%x, i32[1] [2]) : f32[1,5,6]", "reverse-last-axis", "unsupported-op"},
+    {"%x: f32[1,4,8]", "%y = STRIDED_SLICE(%x, i32[3] [0,1,0], i32[3] [1,2,8], i32[3] [1,1,1])"
+                       "{shrink_axis_mask=2} : f32[1,8]", "slice-masks", "slice-masks"},
+    {"%x: f32[1,4,8]", "%y = STRIDED_SLICE(%x, i32[3] [0,1,0], i32[3] [1,99,8], i32[3] [1,1,1]) : f32[1,3,8]",
+     "slice-bounds", "slice-bounds-misread"},
+    {"", "%y = CONCATENATION(f32[1,1,4,8]) : f32[1,1,4,8]", "single-concat", "concat-without-batch"},
+    {"%x: f32[1,6,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,3,8], f32[1,3,8]"
+                       "%y = CONCATENATION(%a, %b) {axis=1} : f32[1,6,8]", "split-concat-output", "split-concat-output"},
+    {"%x: f32[1,6,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,3,8], f32[1,3,8]"
+                       "%c = CONCATENATION(%b, %a) {axis=1} : f32[1,6,8] %y = NEG(%c) : f32[1,6,8]",
+     "split-concat-order", "split-concat-order"},
+    {"%x: f32[1,8]", "%y = ABS(%x) : f32[1,8] %t = TANH(%y) : f32[1,8]", "", "output-fused-away"},
+    {"%x: f32[1,8]", "%a = ABS(%x) : f32[1,8] %y = MUL(%a, f32[] 1) : f32[1,8] %t = TANH(%a) : f32[1,8]", "", ""},
+};
+// clang-format on
+
+TEST(Rules, FindWhatEachExampleBreaks) {
+  for (const Example& example : kExamples) {
+    SCOPED_TRACE(example.body);
+    const ir::Model model = ModelOf(example.inputs, example.body);
+    EXPECT_EQ(Inspected(MldriftTarget(), model), example.mldrift);
+    EXPECT_EQ(Inspected(ClassicTarget(), model), example.classic);
+  }
+}
+
+TEST(Rules, EachHasAnExample) {
+  // These need more than one small graph, and have tests of their own.
+  std::set<std::string> shown = {
+      "denied-op",         "float16-weights-on-cpu", "incomplete-signature",
+      "outside-partition", "quantized-in-float",     "too-many-textures"};
+  for (const Example& example : kExamples) {
+    const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
+    for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))
+      shown.emplace(id);
+  }
+  std::vector<std::string> ids;
+  for (const Rule* rule : rules::All()) ids.emplace_back(rule->id);
+  EXPECT_THAT(ids, testing::UnorderedElementsAreArray(shown));
+}
+
+TEST(Rules, IndicesMayPassThroughFloatsInFp32) {
+  const ir::Model model = ModelOf("%x: f32[5000,8], %f: f32[4]",
+                                  "%i = CAST(%f) : i32[4] %y = GATHER(%x, %i) : f32[4,8]");
+  EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = false}), "");
+}
+
+ir::Model SumOf(int terms) {
+  std::string inputs = "%s0: f32[1,8]";
+  std::string body;
+  for (int i = 1; i < terms; ++i) {
+    absl::StrAppend(&inputs, ", %x", i, ": f32[1,8]");
+    absl::StrAppend(&body, " %s", i, " = ADD(%s", i - 1, ", %x", i, ") : f32[1,8]");
+  }
+  return ModelOf(inputs, absl::StrCat(body, " %y = ABS(%s", terms - 1, ") : f32[1,8]"));
+}
+
+TEST(Rules, AFusedChainReadsAtMostSixteenTensors) {
+  EXPECT_EQ(Inspected(MldriftTarget(), SumOf(16)), "");
+  EXPECT_EQ(Inspected(MldriftTarget(), SumOf(17)), "too-many-textures");
+}
+
+}  // namespace
+}  // namespace litefit::targets

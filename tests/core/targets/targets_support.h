@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/ir/text.h"
+#include "core/targets/target.h"
+#include "tests/core/test_support.h"
+
+namespace litefit::targets {
+
+inline const Target& MldriftTarget() { return *AllTargets()[0]; }
+inline const Target& ClassicTarget() { return *AllTargets()[1]; }
+
+// A model of one graph, whose output is %y.
+inline ir::Model ModelOf(absl::string_view inputs, absl::string_view body) {
+  return Unwrap(ir::Parse(absl::StrCat("graph main(", inputs, ") -> (%y) {", body, "}")));
+}
+
+// The ids of what Inspect finds in the main graph, in order and with spaces between.
+inline std::string Inspected(const Target& target, const ir::Model& model,
+                             const Settings& settings = {}) {
+  std::vector<absl::string_view> ids;
+  for (const ir::OpId op : model.graphs[0].Schedule()) {
+    for (const Rule* rule : target.Inspect(model.graphs[0], op, settings)) ids.push_back(rule->id);
+  }
+  return absl::StrJoin(ids, " ");
+}
+
+inline std::string Ids(const Assessment& assessment) {
+  return absl::StrJoin(assessment.findings, " ", [](std::string* out, const Finding& finding) {
+    absl::StrAppend(out, finding.rule->id);
+  });
+}
+
+}  // namespace litefit::targets
