@@ -110,21 +110,6 @@ def _has_quantised_activations(model: CpuModel) -> bool:
     return any(t.Quantization() and t.Quantization().ScaleLength() for t in results)
 
 
-def _cpu_reference(
-    data: bytes, calls: Sequence[Call] | None, xnnpack: bool = False
-) -> tuple[CpuModel, list[Call], list[Arrays]]:
-    try:
-        model = CpuModel(data, xnnpack)
-        if calls is None:
-            calls = [call for entry in model.entries for call in seeded_calls(model, entry, 2)]
-        made = [Call(feed, entry or model.entries[0]) for feed, entry in calls]
-        return model, made, [model.run(*call) for call in made]
-    except REFUSALS:
-        if xnnpack:
-            raise
-        return _cpu_reference(data, calls, xnnpack=True)  # It alone has some custom ops.
-
-
 class Accelerator:
     """Keeps one Chromium, started on first use, for any number of models."""
 
@@ -164,7 +149,11 @@ class Accelerator:
         """
         data = model if isinstance(model, bytes) else model.read_bytes()
         try:
-            cpu, calls, expected = _cpu_reference(data, calls)
+            cpu = CpuModel.on_any_kernels(data)
+            if calls is None:
+                calls = [call for entry in cpu.entries for call in seeded_calls(cpu, entry, 2)]
+            calls = [Call(feed, entry or cpu.entries[0]) for feed, entry in calls]
+            expected = [cpu.run(*call) for call in calls]
         except REFUSALS as error:
             return self._unchecked(data, precision, f"the CPU does not run it: {error}")
         arrays = [a for ports in [c.feed for c in calls] + expected for a in ports.values()]

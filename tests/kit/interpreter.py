@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy.typing as npt
 from ai_edge_litert import interpreter as litert
@@ -45,13 +45,21 @@ class CpuModel:
     def __init__(self, model: Path | bytes, xnnpack: bool = False) -> None:
         self.data = model if isinstance(model, bytes) else model.read_bytes()
         self.root = schema.Model.GetRootAs(self.data, 0)
-        self._xnnpack = xnnpack
+        self.xnnpack = xnnpack
         self.reset()
         self.entries: list[str | None] = [*sorted(self.runtime.get_signature_list())] or [None]
 
+    @classmethod
+    def on_any_kernels(cls, model: Path | bytes) -> Self:
+        """With XNNPACK only if need be: it alone has some custom ops."""
+        try:
+            return cls(model)
+        except REFUSALS:
+            return cls(model, xnnpack=True)
+
     def reset(self) -> None:
         resolvers = litert.OpResolverType
-        resolver = resolvers.AUTO if self._xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        resolver = resolvers.AUTO if self.xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         with warnings.catch_warnings(action="ignore"):
             self.runtime = litert.Interpreter(
                 model_content=self.data, experimental_op_resolver_type=resolver

@@ -128,11 +128,11 @@ def same_outputs(
     feed of the original into one of the result; by default it is narrowed and flattened to fit.
     """
     try:
-        before = CpuModel(original)
+        before = CpuModel.on_any_kernels(original)
     except REFUSALS as error:
         raise OriginalDoesNotRun(str(error)) from error
     try:
-        after = CpuModel(rewritten)
+        after = CpuModel(rewritten, before.xnnpack)
     except REFUSALS as error:
         return Comparison([f"the result does not load: {error}"])
     result = Comparison(_losses(before, after, interface))
