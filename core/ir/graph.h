@@ -39,6 +39,8 @@ class Graph {
   };
 
   std::string name;
+  // The index, in the input file, of the subgraph that this one is or stems from; else -1.
+  int origin = -1;
   // Whatever else the file says of this subgraph. Null for a new one.
   std::shared_ptr<const tflite::GraphExtras> extras;
 

@@ -1,0 +1,61 @@
+#include "core/ir/edit.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace litefit::ir {
+namespace {
+
+void Substitute(Graph& graph, OpId id, TensorIds Op::* side, TensorId from, TensorId to) {
+  Op copy = graph.op(id);
+  std::ranges::replace(copy.*side, from, to);
+  graph.RemoveOp(id);
+  graph.AddOp(std::move(copy));
+}
+
+}  // namespace
+
+bool IsUsed(const Graph& graph, TensorId id) {
+  return id != kNoTensor && (graph.IsOutput(id) || !graph.consumers(id).empty());
+}
+
+void RedirectReaders(Graph& graph, TensorId from, TensorId to) {
+  const absl::Span<const OpId> readers = graph.consumers(from);
+  for (const OpId id : std::vector<OpId>(readers.begin(), readers.end())) {
+    Substitute(graph, id, &Op::inputs, from, to);
+  }
+}
+
+void Rename(Graph& graph, TensorId from, TensorId to) {
+  Substitute(graph, graph.producer(from), &Op::outputs, from, to);
+  RedirectReaders(graph, from, to);
+}
+
+void RemoveOpsUnusedSince(Graph& graph, const Graph::Mark& mark) {
+  std::vector<OpId> suspects;
+  const auto suspect_producers = [&](OpId id) {
+    for (const TensorId input : graph.op(id).inputs) {
+      if (input != kNoTensor && graph.producer(input) != kNoOp) {
+        suspects.push_back(graph.producer(input));
+      }
+    }
+  };
+  for (OpId id = mark.ops; id < graph.op_id_limit(); ++id) suspects.push_back(id);
+  std::ranges::for_each(graph.RemovedSince(mark), suspect_producers);
+
+  const auto is_used = [&graph](TensorId id) { return IsUsed(graph, id); };
+  while (!suspects.empty()) {
+    const OpId id = suspects.back();
+    suspects.pop_back();
+    const Op& op = graph.op(id);
+    if (!graph.is_live(id) || std::ranges::any_of(op.outputs, is_used) ||
+        graph.HasSideEffects(op)) {
+      continue;
+    }
+    graph.RemoveOp(id);
+    suspect_producers(id);
+  }
+}
+
+}  // namespace litefit::ir

@@ -1,0 +1,86 @@
+#pragma once
+
+// Handles through which rewrites look at a graph. Each may refer to nothing, and then answers
+// every question harmlessly, so that a chain of look-ups needs one test, at its end.
+
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "core/ir/graph.h"
+
+namespace litefit::ir {
+
+class Node;
+
+// A tensor of a graph.
+class Value {
+ public:
+  Value() = default;
+  Value(const Graph& graph, TensorId id) : graph_(&graph), id_(id) {}
+
+  explicit operator bool() const { return id_ != kNoTensor; }
+  bool operator==(const Value& other) const { return id_ == other.id_; }
+
+  TensorId id() const { return id_; }
+  const Tensor& tensor() const;
+  Type type() const { return tensor().type; }
+  const Dims& shape() const { return tensor().shape; }
+  int rank() const { return tensor().rank(); }
+  // A negative axis counts from the end. kUnknown if there is no such axis.
+  int64_t dim(int axis) const;
+  int64_t element_count() const { return ElementCount(shape()); }
+  int unknown_dims() const { return UnknownDims(shape()); }
+  bool is_static() const { return tensor().is_static(); }
+  bool is_constant() const { return tensor().constant; }
+  bool is_quantized() const { return tensor().quantization != nullptr; }
+  bool is_graph_input() const { return *this && graph_->IsInput(id_); }
+  bool is_graph_output() const { return *this && graph_->IsOutput(id_); }
+
+  Node producer() const;
+  std::vector<Node> users() const;
+
+ private:
+  const Graph* graph_ = nullptr;
+  TensorId id_ = kNoTensor;
+};
+
+using Values = absl::InlinedVector<Value, 4>;
+
+// An op of a graph.
+class Node {
+ public:
+  Node() = default;
+  Node(const Graph& graph, OpId id) : graph_(&graph), id_(id) {}
+
+  explicit operator bool() const { return id_ != kNoOp; }
+  bool operator==(const Node& other) const { return id_ == other.id_; }
+
+  OpId id() const { return id_; }
+  // Only for a node that exists.
+  const Graph& graph() const { return *graph_; }
+  const Op& op() const;
+  OpCode code() const { return op().code; }
+  const Attributes& attributes() const { return op().attributes; }
+  Value input(size_t slot) const { return Tensor(op().input(slot)); }
+  Value output(size_t slot = 0) const { return Tensor(op().output(slot)); }
+  Values inputs() const { return Tensors(op().inputs); }
+  Values outputs() const { return Tensors(op().outputs); }
+
+  // Whether the op is pure and fully known, and its operands and recorded results agree with shape
+  // inference. Only then may a rewrite trust their number, ranks and parameters.
+  bool IsUnderstood() const;
+  // Whether it is an understood op of this kind.
+  bool Is(OpCode kind) const { return code() == kind && IsUnderstood(); }
+
+ private:
+  Value Tensor(TensorId id) const { return id == kNoTensor ? Value() : Value(*graph_, id); }
+  Values Tensors(const TensorIds& ids) const;
+
+  const Graph* graph_ = nullptr;
+  OpId id_ = kNoOp;
+};
+
+// The constant that `value` is, or that it is dequantised from; else nothing.
+Value StoredConstant(Value value);
+
+}  // namespace litefit::ir
