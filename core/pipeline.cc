@@ -1,0 +1,120 @@
+#include "core/pipeline.h"
+
+#include <optional>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/ir/verifier.h"
+#include "core/report/analysis.h"
+#include "core/rewrites/fit.h"
+#include "core/tflite/reader.h"
+#include "core/tflite/writer.h"
+
+namespace litefit {
+namespace {
+
+// Rewriting holds a few copies of the graph, each with the ops that it has replaced.
+constexpr int64_t kWorkingBytesPerNode = 2048;
+
+// A model as it came, and what the chosen targets make of it.
+struct Input {
+  rewrites::Request request;
+  ir::Model model;
+  std::vector<targets::Assessment> assessments;
+};
+
+absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& options,
+                                    Monitor& monitor) {
+  ASSIGN_OR_RETURN(rewrites::Request request, rewrites::Request::From(options));
+  monitor.BeginPhase("read");
+  ASSIGN_OR_RETURN(ir::Model model, tflite::Read(file, monitor));
+  RETURN_IF_ERROR(ir::Verify(model));
+  for (int index = 0; ir::Graph& graph : model.graphs) graph.origin = index++;
+
+  monitor.BeginPhase("analyze");
+  RETURN_IF_ERROR(monitor.Poll());
+  std::vector<targets::Assessment> assessments = request.Assess(model);
+  return Input{std::move(request), std::move(model), std::move(assessments)};
+}
+
+void DescribeInput(const Input& input, int64_t size_bytes, v1::Report& report) {
+  report.set_litefit_version(LITEFIT_VERSION);
+  *report.mutable_input() =
+      report::Summarize(input.model, size_bytes, input.request.options.verbose());
+  for (size_t index = 0; const targets::Target* target : input.request.targets) {
+    v1::TargetReport& entry = *report.add_targets();
+    entry.set_target(std::string(target->name()));
+    entry.set_runtime_version(std::string(target->runtime_version()));
+    *entry.mutable_before() = report::Describe(input.model, input.assessments[index++]);
+  }
+}
+
+void DescribeOutput(const ir::Model& model, const std::vector<targets::Assessment>& assessments,
+                    const v1::Options& options, Outcome& outcome) {
+  *outcome.report.mutable_output() =
+      report::Summarize(model, TotalSize(outcome.output), options.verbose());
+  for (size_t index = 0; v1::TargetReport& entry : *outcome.report.mutable_targets()) {
+    *entry.mutable_after() = report::Describe(model, assessments[index++]);
+  }
+}
+
+absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, rewrites::Journal& journal) {
+  if (const absl::Status verified = ir::Verify(model); !verified.ok()) {
+    return Bug("the rewritten model is malformed: ", verified.message());
+  }
+  ASSIGN_OR_RETURN(tflite::Written written, tflite::Write(model));
+  if (written.dead_bytes > 0) {
+    journal.Warn(
+        absl::StrCat("The model holds tables that are newer than litefit, so the original "
+                     "stays inside the result; ",
+                     written.dead_bytes, " bytes of it are no longer used."));
+  }
+  return std::move(written.pieces);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
+                                   Monitor& monitor) {
+  ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
+  v1::Report report;
+  DescribeInput(input, std::ssize(model), report);
+  return report;
+}
+
+absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
+                                Monitor& monitor) {
+  ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
+
+  monitor.BeginPhase("rewrite");
+  int64_t nodes = 0;
+  for (const ir::Graph& graph : input.model.graphs)
+    nodes += graph.op_count() + graph.tensor_count();
+  RETURN_IF_ERROR(monitor.Charge(kWorkingBytesPerNode * nodes));
+  ir::ConstantBudget budget(std::ssize(model), monitor);
+  rewrites::Job job{input.request, monitor, budget, rewrites::Journal(input.model)};
+  ASSIGN_OR_RETURN(const std::optional<rewrites::Fitted> fitted,
+                   rewrites::Fit(input.model, input.assessments, job));
+
+  monitor.BeginPhase("write");
+  Outcome outcome{.output = {Buffer::Borrow(model)}};
+  if (fitted) {
+    ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
+  }
+  outcome.report = std::move(job.journal.report());
+  DescribeInput(input, std::ssize(model), outcome.report);
+  DescribeOutput(fitted ? fitted->model : input.model,
+                 fitted ? fitted->assessments : input.assessments, options, outcome);
+  return outcome;
+}
+
+Capabilities GetCapabilities() {
+  Capabilities capabilities{.version = LITEFIT_VERSION, .rewrites = rewrites::RewriteNames()};
+  for (const targets::Target* target : targets::AllTargets()) {
+    capabilities.targets.push_back(
+        {std::string(target->name()), std::string(target->runtime_version())});
+  }
+  return capabilities;
+}
+
+}  // namespace litefit

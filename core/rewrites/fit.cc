@@ -1,0 +1,110 @@
+#include "core/rewrites/fit.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/rewrites/catalogue.h"
+#include "core/rewrites/loop/loop.h"
+#include "core/rewrites/loop/never_worse.h"
+#include "core/rewrites/passes.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::rewrites {
+namespace {
+
+struct Outcome {
+  Fitted fitted;
+  // An option asked for one of the changes.
+  bool requested = false;
+};
+
+// Says whether any pass made a change that an option asked for.
+absl::StatusOr<bool> RunPasses(absl::Span<const Pass* const> passes, bool with_unrequested,
+                               ir::Model& model, Job& job) {
+  bool requested = false;
+  for (const Pass* pass : passes) {
+    if (!with_unrequested && !pass->on_request && !pass->labels.empty()) continue;
+    RETURN_IF_ERROR(job.monitor.Poll());
+    const int64_t changes = job.journal.changes();
+    RETURN_IF_ERROR(pass->run(model, job));
+    RETURN_IF_ERROR(job.budget.monitor_status());
+    requested |= pass->on_request && job.journal.changes() > changes;
+  }
+  return requested;
+}
+
+absl::StatusOr<Outcome> RunAll(const ir::Model& input, const Assessments& before,
+                               bool with_unrequested, Job& job) {
+  ir::Model model = input;
+  ASSIGN_OR_RETURN(bool requested, RunPasses(PassesBeforeLoop(), with_unrequested, model, job));
+  const Assessments floor = requested ? job.request.Assess(model) : before;
+  ASSIGN_OR_RETURN(Assessments after, RunLoopNeverWorse(model, LoopRewrites(), floor, job));
+  RETURN_IF_ERROR(ExplainLeftovers(model, LoopRewrites(), job));
+
+  const int64_t changes = job.journal.changes();
+  ASSIGN_OR_RETURN(const bool late, RunPasses(PassesAfterLoop(), with_unrequested, model, job));
+  if (job.journal.changes() > changes) after = job.request.Assess(model);
+  return Outcome{{std::move(model), std::move(after)}, requested || late};
+}
+
+bool AnyTarget(const Assessments& before, const Assessments& after,
+               bool (*holds)(const targets::Assessment&, const targets::Assessment&)) {
+  return !std::ranges::equal(before, after, std::not_fn(holds));
+}
+
+// Inference may have sharpened the outputs' shapes, but what the file declares is its interface.
+void RestoreDeclaredOutputs(const ir::Model& input, ir::Model& model) {
+  for (ir::Graph& graph : model.graphs) {
+    if (graph.origin < 0) continue;
+    const ir::Graph& original = input.graphs[graph.origin];
+    for (const ir::TensorId id : graph.outputs()) {
+      if (id >= original.tensor_count() || !original.IsOutput(id)) continue;
+      ir::Tensor& output = graph.mutable_tensor(id);
+      output.shape = original.tensor(id).shape;
+      output.stored_shape = original.tensor(id).stored_shape;
+      output.unranked = original.tensor(id).unranked;
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input, const Assessments& before,
+                                          Job& job) {
+  ASSIGN_OR_RETURN(Outcome outcome, RunAll(input, before, /*with_unrequested=*/true, job));
+  if (!outcome.requested && AnyTarget(before, outcome.fitted.assessments, IsWorse)) {
+    // The loop never makes a target worse, so a pass is at fault.
+    job.journal = Journal(input);
+    job.journal.Warn(
+        "Variables and shape arithmetic were left as they are: to fold them would "
+        "leave a target worse off.");
+    ASSIGN_OR_RETURN(outcome, RunAll(input, before, /*with_unrequested=*/false, job));
+  }
+  if (job.journal.changes() == 0 ||
+      (!outcome.requested && !AnyTarget(before, outcome.fitted.assessments, IsGain))) {
+    job.journal.ForgetChanges();
+    return std::nullopt;
+  }
+  const v1::Options& options = job.request.options;
+  if (!options.pin_shapes() && options.input_shapes().empty()) {
+    RestoreDeclaredOutputs(input, outcome.fitted.model);
+  }
+  return std::move(outcome.fitted);
+}
+
+std::vector<std::string> RewriteNames() {
+  std::vector<std::string> names;
+  for (const Rewrite* rewrite : LoopRewrites()) names.emplace_back(rewrite->label.name);
+  for (const auto passes : {PassesBeforeLoop(), PassesAfterLoop()}) {
+    for (const Pass* pass : passes) {
+      for (const Label* label : pass->labels) names.emplace_back(label->name);
+    }
+  }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
+}  // namespace litefit::rewrites

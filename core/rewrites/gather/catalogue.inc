@@ -1,0 +1,2 @@
+LITEFIT_REWRITE(kFlattenIndices)
+LITEFIT_REWRITE(kKeepGatherOnCpu)

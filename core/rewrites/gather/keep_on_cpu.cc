@@ -1,0 +1,24 @@
+// A runtime that claims a gather and then cannot build it loses the whole model. One that takes
+// only version 1 leaves version 2 on the CPU instead, at no cost to the runtimes that have no cap.
+//
+//   GATHER(table, ids)  =>  GATHER.v2(table, ids)
+
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate KeepOnCpu(const Node& gather, Builder& b, const Request& /*request*/) {
+  if (gather.op().version > 1) return Decline("it is above version 1 already");
+  return b.WithVersion(b.Rebuild(gather, gather.inputs()).front(), 2);
+}
+
+}  // namespace
+
+extern const Rewrite kKeepGatherOnCpu = {
+    {"keep-gather-on-cpu",
+     "Marks a gather as version 2, so that a runtime which would fail on it leaves it on the CPU."},
+    AnyOf<OpCode::kGather>,
+    KeepOnCpu};
+
+}  // namespace litefit::rewrites

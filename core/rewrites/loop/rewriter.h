@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "core/ir/graph.h"
+#include "core/rewrites/job.h"
+#include "core/rewrites/loop/score.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+
+using Catalogue = absl::Span<const Rewrite* const>;
+
+// One use of one rewrite.
+struct Step {
+  const Rewrite* rewrite = nullptr;
+  // Its own, without that of the steps which followed from it.
+  Cost cost;
+  v1::Check check = v1::CHECK_SHAPES;
+};
+
+// A rewrite of one op, with the repairs and clean-ups that followed from it.
+struct Change {
+  std::vector<Step> steps;
+  Score score;
+};
+
+// Tries rewrites on the ops of one graph. A candidate is built in place, its neighbourhood is
+// cleaned up, the ops that it emitted are repaired in turn, and the whole is scored and undone.
+// Only then is the best one made again, so a candidate is committed whole or not at all.
+//
+// An error ends the call: it comes from the monitor, never from a rewrite.
+class Rewriter {
+ public:
+  Rewriter(ir::Graph& graph, Catalogue catalogue, Job& job)
+      : graph_(graph), catalogue_(catalogue), job_(job) {}
+
+  // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
+  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op);
+
+  // The same, with `rewrite` as the only candidate.
+  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op, const Rewrite& rewrite);
+
+  // Commits and journals `rewrite` whatever its score, for a transform that a flag asks for.
+  // Nothing follows from it. If it declines, that is the error.
+  absl::Status Force(ir::OpId op, const Rewrite& rewrite);
+
+  // Journals what a flag or a limit keeps from improving the op. It changes nothing.
+  absl::Status Explain(ir::OpId op);
+
+ private:
+  struct Trial {
+    Change change;
+    ir::Graph::Patch patch;
+    int64_t reserved_bytes = 0;
+  };
+  // Which rewrites may be used at the op that is being improved.
+  struct Permissions {
+    bool costly = false;
+    bool rounding = false;
+
+    bool Allow(const Rewrite& rewrite) const;
+  };
+
+  Permissions PermissionsAt(ir::OpId op) const;
+  absl::StatusOr<std::optional<Change>> ImproveWith(ir::OpId op, Catalogue candidates);
+  std::optional<Trial> Best(ir::OpId op, Catalogue candidates, bool repair);
+  std::optional<Trial> Try(ir::OpId op, const Rewrite& rewrite);
+  absl::StatusOr<v1::Check> Build(ir::OpId op, const Rewrite& rewrite);
+  void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
+
+  ir::Graph& graph_;
+  Catalogue catalogue_;
+  Job& job_;
+
+  Permissions permissions_;
+  // The rewrites that the current trial is nested in, outermost first.
+  std::vector<const Rewrite*> nesting_;
+  // How many more candidates the current op may build.
+  int fuel_ = 0;
+  // What was said aloud since the current op was begun.
+  std::vector<std::pair<const Rewrite*, std::string>> objections_;
+};
+
+}  // namespace litefit::rewrites

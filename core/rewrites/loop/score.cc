@@ -1,0 +1,134 @@
+#include "core/rewrites/loop/score.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/ir/op_traits.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using ir::Graph;
+using ir::OpId;
+using ir::TensorId;
+using targets::Severity;
+
+template <typename T>
+void SortAndDeduplicate(std::vector<T>& values) {
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+}
+
+// The ops that were added since `mark` and still live, then the older ones that were removed.
+std::vector<OpId> EditedOps(const Graph& graph, const Graph::Mark& mark) {
+  std::vector<OpId> edited;
+  for (OpId id = mark.ops; id < graph.op_id_limit(); ++id) {
+    if (graph.is_live(id)) edited.push_back(id);
+  }
+  for (const OpId id : graph.RemovedSince(mark)) {
+    if (id < mark.ops) edited.push_back(id);
+  }
+  return edited;
+}
+
+// Adds the findings of those `ops` that live, times `sign`.
+void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
+                   const Request& request, Score& score) {
+  for (const OpId id : ops) {
+    if (id >= graph.op_id_limit() || !graph.is_live(id)) continue;
+    for (size_t target = 0; target < request.targets.size(); ++target) {
+      Findings& findings = score.by_target[target];
+      bool refused = false;
+      for (const auto* rule : request.targets[target]->Inspect(graph, id, request.settings)) {
+        if (rule->severity == Severity::kWrong) findings.wrong += sign;
+        if (rule->severity == Severity::kFatal) findings.fatal += sign;
+        refused |= rule->severity == Severity::kRefused;
+      }
+      if (!refused) continue;
+      (IsReshape(graph.op(id).code) ? findings.refused_reshapes : findings.refused) += sign;
+    }
+  }
+}
+
+// The bytes of those `constants` that some op reads. A new view of the input's bytes costs nothing
+// by itself, but keeps alive the bytes of a constant that it replaces.
+struct LiveBytes {
+  int64_t stored = 0;
+  int64_t views = 0;
+};
+
+LiveBytes CountBytes(const Graph& graph, const std::vector<TensorId>& constants,
+                     const Graph::Mark& mark) {
+  LiveBytes bytes;
+  for (const TensorId id : constants) {
+    if (id >= graph.tensor_count() || graph.consumers(id).empty()) continue;
+    const Buffer& data = graph.tensor(id).data;
+    (id >= mark.tensors && data.borrowed() ? bytes.views : bytes.stored) += std::ssize(data);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Findings Score::total() const {
+  Findings sum;
+  for (const Findings& findings : by_target) {
+    sum.wrong += findings.wrong;
+    sum.fatal += findings.fatal;
+    sum.refused += findings.refused;
+    sum.refused_reshapes += findings.refused_reshapes;
+  }
+  return sum;
+}
+
+bool Score::EndangersATarget() const {
+  return std::ranges::any_of(by_target, [](const Findings& findings) {
+    return findings.wrong > 0 || (findings.wrong == 0 && findings.fatal > 0);
+  });
+}
+
+bool Score::BetterThan(const Score& other) const {
+  return std::tuple(total(), cost.Weight()) < std::tuple(other.total(), other.cost.Weight());
+}
+
+std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark) {
+  std::vector<OpId> neighbours;
+  const auto add = [&](OpId id) {
+    if (id != ir::kNoOp && id < mark.ops) neighbours.push_back(id);
+  };
+  for (const OpId id : EditedOps(graph, mark)) {
+    for (const TensorId input : graph.op(id).inputs) {
+      if (input != ir::kNoTensor) add(graph.producer(input));
+    }
+    for (const TensorId output : graph.op(id).outputs) {
+      if (output != ir::kNoTensor) std::ranges::for_each(graph.consumers(output), add);
+    }
+  }
+  SortAndDeduplicate(neighbours);
+  return neighbours;
+}
+
+ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request) {
+  Score score{.by_target = decltype(Score::by_target)(request.targets.size())};
+  std::vector<OpId> ops = EditedOps(graph, mark);
+  std::vector<TensorId> constants;
+  for (const OpId id : ops) {
+    const Cost cost = CostOf(graph, graph.op(id));
+    graph.is_live(id) ? score.cost += cost : score.cost -= cost;
+    for (const TensorId input : graph.op(id).inputs) {
+      if (input != ir::kNoTensor && graph.tensor(input).constant) constants.push_back(input);
+    }
+  }
+  SortAndDeduplicate(constants);
+  std::ranges::copy(NeighboursOfEdits(graph, mark), std::back_inserter(ops));
+
+  CountFindings(graph, ops, +1, request, score);
+  const LiveBytes after = CountBytes(graph, constants, mark);
+  Graph::Patch patch = graph.Undo(mark);
+  CountFindings(graph, ops, -1, request, score);
+  const int64_t growth = after.stored - CountBytes(graph, constants, mark).stored;
+  score.cost.constant_bytes = growth < 0 ? std::min<int64_t>(growth + after.views, 0) : growth;
+  return {std::move(patch), std::move(score)};
+}
+
+}  // namespace litefit::rewrites

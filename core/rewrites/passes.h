@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "core/ir/model.h"
+#include "core/rewrites/job.h"
+
+namespace litefit::rewrites {
+
+// A change to the whole model, outside the rewrite loop.
+struct Pass {
+  // Each label that it can journal.
+  std::vector<const Label*> labels;
+  absl::Status (*run)(ir::Model& model, Job& job);
+  // Whether it acts only when an option asks for it, and so may make a target worse.
+  bool on_request = true;
+};
+
+// Each in the order in which they run.
+absl::Span<const Pass* const> PassesBeforeLoop();
+absl::Span<const Pass* const> PassesAfterLoop();
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,72 @@
+#include "core/rewrites/request.h"
+
+#include <algorithm>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::rewrites {
+namespace {
+
+absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
+  std::vector<absl::string_view> known;
+  std::vector<const targets::Target*> chosen;
+  for (const targets::Target* target : targets::AllTargets()) {
+    known.push_back(target->name());
+    if (options.targets().empty() || absl::c_linear_search(options.targets(), target->name())) {
+      chosen.push_back(target);
+    }
+  }
+  for (const std::string& name : options.targets()) {
+    if (!absl::c_linear_search(known, name)) {
+      return BadInput("there is no target ", Quoted(name), "; the targets are ",
+                      absl::StrJoin(known, ", "));
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+absl::StatusOr<Request> Request::From(const v1::Options& options) {
+  if (!v1::Precision_IsValid(options.precision())) {
+    return BadInput("there is no precision ", options.precision());
+  }
+  if (!v1::GatherStrategy_IsValid(options.gather_strategy())) {
+    return BadInput("there is no gather strategy ", options.gather_strategy());
+  }
+  Request request{.options = options};
+  ASSIGN_OR_RETURN(request.targets, ChooseTargets(options));
+  request.settings.fp16 = options.precision() != v1::PRECISION_FP32;
+  for (const std::string& name : options.deny_ops()) {
+    const std::optional<ir::OpCode> code = ir::ParseOpCode(absl::AsciiStrToUpper(name));
+    if (!code) {
+      return BadInput("cannot deny ", Quoted(name), ": it is not a builtin op, such as GATHER");
+    }
+    request.settings.denied_ops.push_back(*code);
+  }
+  return request;
+}
+
+std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
+  std::vector<targets::Assessment> assessments;
+  assessments.reserve(targets.size());
+  for (const targets::Target* target : targets) {
+    assessments.push_back(target->Assess(model, settings));
+  }
+  return assessments;
+}
+
+bool Request::HasFinding(const ir::Graph& graph, ir::OpId op) const {
+  return std::ranges::any_of(targets, [&](const targets::Target* target) {
+    return std::ranges::any_of(target->Inspect(graph, op, settings), [](const targets::Rule* rule) {
+      return rule->severity != targets::Severity::kWarning;
+    });
+  });
+}
+
+}  // namespace litefit::rewrites

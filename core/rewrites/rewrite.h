@@ -1,0 +1,92 @@
+#pragma once
+
+// What a rewrite is. To add one, write a function like this, define its Rewrite, and list that in
+// its folder's catalogue:
+//
+//   Candidate Apply(const Node& node, Builder& b, const Request& request) {
+//     if (...) return Decline("the reason");
+//     return b.Reshape(b.Gather(...), node.output().shape());
+//   }
+//
+// It need not make sure that the result is better, nor that the ops which it emits are accepted:
+// the loop repairs those in turn, scores the whole, and undoes what does not pay.
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/ir/builder.h"
+#include "core/ir/value.h"
+#include "core/rewrites/request.h"
+
+namespace litefit::rewrites {
+
+using ir::Builder;
+using ir::Dims;
+using ir::DimSpan;
+using ir::Node;
+using ir::OpCode;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+
+// The values that take the place of a node's outputs, in order. It is empty when the rewrite has
+// named all that it replaces through Builder::Replace.
+struct NewOutputs {
+  NewOutputs() = default;
+  NewOutputs(Value value) : values{value} {}          // NOLINT(google-explicit-constructor)
+  NewOutputs(Values all) : values(std::move(all)) {}  // NOLINT(google-explicit-constructor)
+  Values values;
+};
+
+using Candidate = absl::StatusOr<NewOutputs>;
+
+// The rewrite does not apply here.
+inline absl::Status Decline(absl::string_view reason) {
+  return absl::FailedPreconditionError(reason);
+}
+
+// It would apply but for a limit, or a flag that the user can give. The report passes `reason` on
+// if the op keeps a finding.
+inline absl::Status DeclineAloud(absl::string_view reason) { return absl::OutOfRangeError(reason); }
+
+enum class Fidelity : uint8_t { kExact, kRounding, kLossy };
+
+enum class Role : uint8_t {
+  // Tried on an op with a finding, and kept if fewer findings are left.
+  kRepair,
+  // A repair that copies or multiplies by a whole table on each inference. It is kept only if it
+  // joins two GPU partitions, or under --require-full-gpu.
+  kCostlyRepair,
+  // Also tried on the ops around any change, and kept if it costs less and adds no finding.
+  kCleanUp,
+};
+
+// The report's entry for a rewrite, or for a whole-model pass.
+struct Label {
+  // Stable.
+  absl::string_view name;
+  // One sentence.
+  absl::string_view summary;
+  Fidelity fidelity = Fidelity::kExact;
+};
+
+struct Rewrite {
+  Label label;
+  // The ops that it is tried on.
+  bool (*matches)(OpCode code);
+  // The node is understood: see Node::IsUnderstood.
+  Candidate (*apply)(const Node& node, Builder& b, const Request& request);
+  Role role = Role::kRepair;
+};
+
+template <OpCode... kCodes>
+bool AnyOf(OpCode code) {
+  return ((code == kCodes) || ...);
+}
+
+inline bool AnyOp(OpCode /*code*/) { return true; }
+
+}  // namespace litefit::rewrites

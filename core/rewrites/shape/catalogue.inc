@@ -1,0 +1,2 @@
+LITEFIT_REWRITE(kMergeReshapes)
+LITEFIT_REWRITE(kRestoreRank)

@@ -1,0 +1,111 @@
+#include "tests/core/rewrites/rewrite_test_support.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using targets::Verdict;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+// These tests are about the loop, so their rewrites care nothing for values. The
+// refused op is ZEROS_LIKE, which no runtime takes.
+template <OpCode kCode>
+Candidate Become(const Node& node, Builder& b, const Request& /*request*/) {
+  return b.Emit(kCode, {node.input(0)});
+}
+
+Candidate TwoOps(const Node& node, Builder& b, const Request& /*request*/) {
+  return b.Emit(OpCode::kTanh, {b.Emit(OpCode::kTanh, {node.input(0)})});
+}
+
+Candidate GiveUpLate(const Node& node, Builder& b, const Request& /*request*/) {
+  b.Emit(OpCode::kTanh, {node.input(0)});
+  return DeclineAloud("--some-flag would help");
+}
+
+constexpr auto kOnRefused = AnyOf<OpCode::kZerosLike>;
+const Rewrite kCheap = {{"cheap"}, kOnRefused, Become<OpCode::kTanh>};
+const Rewrite kDear = {{"dear"}, kOnRefused, TwoOps};
+const Rewrite kHalfWay = {{"half-way"}, kOnRefused, Become<OpCode::kLogSoftmax>};
+const Rewrite kRestOfWay = {{"rest-of-way"}, AnyOf<OpCode::kLogSoftmax>, Become<OpCode::kTanh>};
+const Rewrite kCostly = {{"costly"}, kOnRefused, Become<OpCode::kTanh>, Role::kCostlyRepair};
+const Rewrite kRounds = {{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>};
+const Rewrite kGivesUp = {{"gives-up"}, kOnRefused, GiveUpLate};
+
+constexpr char kRefused[] = "graph g(%x: f32[1,8]) -> (%y) { %y = ZEROS_LIKE(%x) : f32[1,8] }";
+
+TEST(Loop, TakesTheCheapestCandidate) {
+  const Result result = Looped({&kDear, &kCheap}, kRefused);
+  EXPECT_THAT(result, HasOps("TANH"));
+  EXPECT_THAT(result.Applied(), ElementsAre("cheap"));
+}
+
+TEST(Loop, LeavesAnOpThatNoCandidateImproves) {
+  EXPECT_THAT(Looped({&kHalfWay, &kGivesUp}, kRefused), HasOps("ZEROS_LIKE"));
+}
+
+TEST(Loop, RepairsWhatACandidateEmitsBeforeScoringIt) {
+  const Result result = Looped({&kHalfWay, &kRestOfWay}, kRefused);
+  EXPECT_THAT(result, HasOps("TANH"));
+  EXPECT_THAT(result.Applied(), ElementsAre("half-way", "rest-of-way"));
+}
+
+TEST(Loop, ReportsWhatARewriteCosts) {
+  const v1::Cost cost = Looped({&kDear}, kRefused).report.rewrites(0).cost();
+  EXPECT_EQ(cost.ops(), 1);
+  EXPECT_EQ(cost.bytes_moved(), 2 * 8 * 4);
+}
+
+TEST(Loop, TakesACostlyFormOnlyToJoinPartitionsOrWhenRequired) {
+  EXPECT_THAT(Looped({&kCostly}, kRefused), HasOps("ZEROS_LIKE"));
+  EXPECT_THAT(Looped({&kCostly}, kRefused, "require_full_gpu: true"), HasOps("TANH"));
+  EXPECT_THAT(Looped({&kCostly}, R"(
+    graph g(%x: f32[1,8]) -> (%c) {
+      %a = ABS(%x) : f32[1,8]
+      %b = ZEROS_LIKE(%a) : f32[1,8]
+      %c = EXP(%b) : f32[1,8]
+    })"),
+              HasOps("ABS", "TANH", "EXP"));
+}
+
+TEST(Loop, ExactOnlyForbidsRounding) {
+  EXPECT_THAT(Looped({&kRounds}, kRefused), HasOps("TANH"));
+  EXPECT_THAT(Looped({&kRounds}, kRefused, "exact_only: true"), HasOps("ZEROS_LIKE"));
+}
+
+TEST(NeverWorse, UndoesOnlyTheChangeThatPullsAMiscomputedOpOntoTheGpu) {
+  const Result result = Looped({&kCheap}, R"(
+    graph g(%x: f32[1,8]) -> (%g) {
+      %a = ZEROS_LIKE(%x) : f32[1,8]
+      %b = ABS(%a) : f32[1,8]
+      %c = EXP(%b) : f32[1,8]
+      %d = SIN(%c) : f32[1,8]
+      %f = ZEROS_LIKE(%d) : f32[1,8]
+      %g = CUMSUM(%f, i32[] 1) {exclusive=true} : f32[1,8]
+    })",
+                               "targets: 'mldrift'");
+  EXPECT_THAT(result, HasOps("TANH", "ABS", "EXP", "SIN", "ZEROS_LIKE", "CUMSUM"));
+  EXPECT_EQ(result.assessments[0].verdict, Verdict::kPartial);
+  ASSERT_EQ(result.report.skipped_rewrites_size(), 1);
+  EXPECT_THAT(result.report.skipped_rewrites(0).reason(), HasSubstr("worse verdict"));
+  EXPECT_EQ(result.report.skipped_rewrites(0).sites(0).op_index(), 4);
+}
+
+TEST(Fit, LeavesAModelWithNothingToGain) {
+  const Result result = Rewritten(R"(
+    graph g(%x: f32[1,8]) -> (%b) {
+      %a = RESHAPE(%x, i32[2] [2,4]) : f32[2,4]
+      %b = RESHAPE(%a, i32[2] [4,2]) : f32[4,2]
+    })");
+  EXPECT_THAT(result, HasOps("RESHAPE", "RESHAPE"));
+  EXPECT_THAT(result.Applied(), IsEmpty());
+}
+
+TEST(Fit, RefusesUnknownTargetsAndOps) {
+  EXPECT_THAT(TryRewriting(kRefused, "targets: 'metal'"), IsBadInput("mldrift, classic"));
+  EXPECT_THAT(TryRewriting(kRefused, "deny_ops: 'GATHR'"), IsBadInput("'GATHR'"));
+}
+
+}  // namespace
+}  // namespace litefit::rewrites
