@@ -9,6 +9,8 @@ namespace litefit::tflite {
 
 // Reads a .tflite file, which may hold any bytes at all. The model borrows its weights from `file`.
 // Tensor ids, op ids, positions and origins are the file's indices, and every index is in range.
+// Only an op's inputs hold kNoTensor. A tensor has at most one writer, which precedes its readers,
+// a dense constant has all its bytes, and no subgraph runs itself.
 // For anything else the error is INVALID_ARGUMENT, and says what the file seems to be.
 absl::StatusOr<ir::Model> Read(absl::string_view file, Monitor& monitor);
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/base/buffer.h"
@@ -13,6 +15,8 @@ struct Written {
   Pieces pieces;
   // Bytes of the original that nothing uses any more, kept because an unknown table refers into it.
   int64_t dead_bytes = 0;
+  // For the report, a sentence each: metadata that no longer fits the model.
+  std::vector<std::string> warnings;
 };
 
 // Writes each graph's ops in the order of its Schedule(). The same model gives the same bytes.

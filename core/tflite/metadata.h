@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/base/buffer.h"
+#include "core/tflite/graph_plan.h"
+
+namespace litefit::tflite {
+
+// The metadata entry `name`, brought in step with the graphs as they will be written. Most entries
+// hold no index and come back as they are. Adds a warning for each that has lost its use.
+absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, absl::string_view bytes,
+                                      const fb::Model& source, const std::vector<GraphPlan>& plans,
+                                      std::vector<std::string>& warnings);
+
+}  // namespace litefit::tflite
