@@ -44,6 +44,7 @@ set(LITEFIT_COMMON_HEADERS
 add_subdirectory(proto)
 add_subdirectory(core)
 add_subdirectory(client)
+add_subdirectory(server)
 
 if(LITEFIT_BUILD_TESTS)
   enable_testing()

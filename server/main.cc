@@ -1,0 +1,92 @@
+#include <malloc.h>
+
+#include <csignal>
+
+#include "absl/time/clock.h"
+#include "server/access.h"
+#include "server/log.h"
+#include "server/server.h"
+
+namespace litefit::server {
+namespace {
+
+// Blocks SIGTERM and SIGINT, so that they arrive only through Wait(). Make it before any thread.
+class StopSignals {
+ public:
+  StopSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  // Whether one arrived within `duration`.
+  bool Wait(absl::Duration duration) const {
+    const timespec limit = absl::ToTimespec(duration);
+    return sigtimedwait(&signals_, nullptr, &limit) > 0;
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+// The budget bounds the process only if what one call frees is given back or used by the next.
+// glibc would keep it in an arena per thread, and raise these thresholds as it goes.
+void TuneAllocator() {
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  mallopt(M_ARENA_MAX, 4);
+}
+
+void LogStart(const Config& config, const Server::Ports& ports) {
+  Fields event = Event("info", "listening").Add("version", LITEFIT_VERSION);
+  const auto add = [&](const char* key, const std::string& address, int port) {
+    if (port != 0) event.Add(key, address.substr(0, address.rfind(':') + 1) + std::to_string(port));
+  };
+  add("listen", config.listen, ports.grpc);
+  add("metrics_listen", config.metrics_listen, ports.metrics);
+  add("health_listen", config.health_listen, ports.health);
+  Log(event.Add("memory_budget", config.limits.memory_budget));
+  if (config.tls_key.empty() && !IsLoopback(*ParseAddress(config.listen))) {
+    Log(Event("warning", "insecure").Add("message", "serving beyond loopback without TLS"));
+  }
+}
+
+// A second signal cuts it short.
+void Drain(const Config& config, const StopSignals& signals, Server& server) {
+  server.FailHealth();
+  Log(Event("info", "draining").Add("open_calls", server.open_calls()));
+  if (signals.Wait(config.drain_delay)) return;
+  server.RefuseNewCalls();
+  const absl::Time deadline = absl::Now() + config.drain_timeout;
+  while (server.open_calls() > 0 && absl::Now() < deadline) {
+    if (signals.Wait(absl::Milliseconds(20))) return;
+  }
+}
+
+int Main(const Config& config) {
+  const StopSignals signals;
+  std::signal(SIGPIPE, SIG_IGN);
+  TuneAllocator();
+  CaptureGrpcLog();
+  absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(config);
+  if (!server.ok()) {
+    Log(Event("error", "cannot_start").Add("error", server.status().message()));
+    return absl::IsInvalidArgument(server.status()) ? 2 : 1;
+  }
+  LogStart(config, (*server)->ports());
+  while (!signals.Wait(absl::Seconds(1))) malloc_trim(0);
+  Drain(config, signals, **server);
+  server->reset();
+  Log(Event("info", "stopped"));
+  return 0;
+}
+
+}  // namespace
+}  // namespace litefit::server
+
+int main(int argc, char** argv) {
+  const auto parsed = litefit::server::ParseFlags(argc, argv);
+  if (const int* code = std::get_if<int>(&parsed)) return *code;
+  return litefit::server::Main(std::get<litefit::server::Config>(parsed));
+}

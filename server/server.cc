@@ -1,0 +1,284 @@
+#include "server/server.h"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "grpc/support/log.h"
+#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/security/server_credentials.h"
+#include "grpcpp/server.h"
+#include "grpcpp/server_builder.h"
+#include "litefit/v1/service.grpc.pb.h"
+#include "proto/wire.h"
+#include "server/access.h"
+#include "server/call.h"
+#include "server/grpc_stream.h"
+#include "server/log.h"
+#include "server/metrics.h"
+#include "server/refusal.h"
+
+namespace litefit::server {
+namespace {
+
+// Calls that have sent no header yet are neither queued nor running, but each has a thread.
+constexpr int kMaxCallsWithoutHeader = 256;
+// gRPC replaces a status whose escaped message nears 8 KB.
+constexpr size_t kMaxStatusBytes = 1500;
+
+absl::string_view Metadata(const grpc::ServerContext& context, const char* key) {
+  const auto found = context.client_metadata().find(key);
+  if (found == context.client_metadata().end()) return {};
+  return {found->second.data(), found->second.size()};
+}
+
+std::string RequestId(const grpc::ServerContext& context) {
+  const absl::string_view id = Metadata(context, wire::kRequestIdKey);
+  const bool plain = std::ranges::all_of(
+      id, [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; });
+  return plain && !id.empty() && id.size() <= 64 ? std::string(id) : wire::NewRequestId();
+}
+
+// The one place where an error becomes gRPC's.
+grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()),
+          Printable(status.message().substr(0, kMaxStatusBytes)) +
+              (status.message().size() > kMaxStatusBytes ? "..." : "")};
+}
+
+std::shared_ptr<grpc::ServerCredentials> Credentials(const Secrets& secrets) {
+  if (secrets.key_pem.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      secrets.client_ca_pem.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                                    : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = secrets.client_ca_pem;
+  options.pem_key_cert_pairs.push_back({secrets.key_pem, secrets.certificate_pem});
+  return grpc::SslServerCredentials(options);
+}
+
+void Tune(grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // Two servers would otherwise share a port without a word.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // A fixed window bounds what a queued call can make the server hold by sending early.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
+  // Clients may ping, and a client that vanished while queued is noticed.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
+}
+
+std::vector<std::string> MethodNames() {
+  std::vector<std::string> names = {kGetCapabilities};
+  for (const Method& method : StreamingMethods()) names.emplace_back(method.name);
+  return names;
+}
+
+int MethodIndex(const Method& method) {
+  return v1::CallRequest::descriptor()->file()->service(0)->FindMethodByName(method.name)->index();
+}
+
+absl::Status CannotListen(const std::string& address, bool tls) {
+  return absl::UnavailableError(absl::StrCat(
+      "cannot listen on ", address, ": the port is taken, or the address is not this host's",
+      tls ? ", or the TLS certificate and key are unusable" : ""));
+}
+
+// One thread accepts streaming calls, and each then runs on a thread of its own.
+class GrpcServer final : public Server, private v1::LitefitService::Service {
+ public:
+  GrpcServer(const Limits& limits, Secrets secrets)
+      : limits_(limits),
+        secrets_(std::move(secrets)),
+        admission_(limits),
+        metrics_(MethodNames(), limits, admission_) {
+    for (const Method& method : StreamingMethods()) MarkMethodRaw(MethodIndex(method));
+  }
+
+  ~GrpcServer() override {
+    stopping_ = true;
+    admission_.Close();
+    for (grpc::Server* server : {server_.get(), health_server_.get()}) {
+      if (server != nullptr) server->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(1)));
+    }
+    if (arrivals_ == nullptr) return;
+    {
+      const std::lock_guard lock(mutex_);
+      accepting_ = false;
+    }
+    arrivals_->Shutdown();
+    if (acceptor_.joinable()) acceptor_.join();
+    Accept();
+    std::unique_lock lock(mutex_);
+    all_closed_.wait(lock, [this] { return open_calls_ == 0; });
+  }
+
+  absl::Status Listen(const Config& config) {
+    if (!config.metrics_listen.empty()) {
+      ASSIGN_OR_RETURN(const Address address, ParseAddress(config.metrics_listen));
+      ASSIGN_OR_RETURN(ports_.metrics, metrics_.Listen(address));
+    }
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+
+    grpc::ServerBuilder builder;
+    Tune(builder);
+    builder.AddListeningPort(config.listen, Credentials(secrets_), &ports_.grpc);
+    builder.RegisterService(this);
+    arrivals_ = builder.AddCompletionQueue();
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) return CannotListen(config.listen, !secrets_.key_pem.empty());
+    server_->GetHealthCheckService()->SetServingStatus(v1::LitefitService::service_full_name(),
+                                                       true);
+    for (const Method& method : StreamingMethods()) Expect(method);
+    acceptor_ = std::thread([this] { Accept(); });
+
+    if (config.health_listen.empty()) return absl::OkStatus();
+    grpc::ServerBuilder health;
+    Tune(health);
+    health.AddListeningPort(config.health_listen, grpc::InsecureServerCredentials(),
+                            &ports_.health);
+    health_server_ = health.BuildAndStart();
+    return health_server_ ? absl::OkStatus() : CannotListen(config.health_listen, false);
+  }
+
+  Ports ports() const override { return ports_; }
+
+  int open_calls() const override {
+    const std::lock_guard lock(mutex_);
+    return open_calls_;
+  }
+
+  void FailHealth() override {
+    for (grpc::Server* server : {server_.get(), health_server_.get()}) {
+      if (server != nullptr) server->GetHealthCheckService()->Shutdown();
+    }
+  }
+
+  void RefuseNewCalls() override { admission_.Close(); }
+
+ private:
+  struct Arrival {
+    const Method& method;
+    GrpcStream stream;
+  };
+
+  grpc::Status GetCapabilities(grpc::ServerContext* context, const v1::GetCapabilitiesRequest*,
+                               v1::GetCapabilitiesResponse* response) override {
+    return Observe(kGetCapabilities, *context, [&](CallRecord&) {
+      *response = DescribeServer(limits_);
+      return absl::OkStatus();
+    });
+  }
+
+  // What every call shares: the token, the request id, the log and the metrics.
+  grpc::Status Observe(const char* method, grpc::ServerContext& context,
+                       absl::FunctionRef<absl::Status(CallRecord&)> serve) {
+    const absl::Time start = absl::Now();
+    CallRecord record{.request_id = RequestId(context), .peer = context.peer(), .method = method};
+    record.status = Authenticate(secrets_, Metadata(context, wire::kAuthorizationKey));
+    if (record.status.ok()) record.status = serve(record);
+    record.duration = absl::Now() - start;
+    metrics_.Record(record);
+    Log(CallEvent(record));
+
+    context.AddTrailingMetadata(wire::kRequestIdKey, record.request_id);
+    if (const int64_t pause = absl::ToInt64Milliseconds(RetryAfter(record.status)); pause > 0) {
+      context.AddTrailingMetadata(wire::kRetryAfterKey, absl::StrCat(pause));
+    }
+    return ToGrpc(record.status);
+  }
+
+  // Asks gRPC for the next call of `method`. Accept() takes over the arrival.
+  void Expect(const Method& method) {
+    const std::lock_guard lock(mutex_);
+    if (!accepting_) return;
+    auto* arrival = new Arrival{method, {limits_.idle_timeout, stopping_}};
+    GrpcStream& stream = arrival->stream;
+    RequestAsyncBidiStreaming(MethodIndex(method), &stream.context(), &stream.raw(),
+                              &stream.queue(), arrivals_.get(), arrival);
+  }
+
+  void Accept() {
+    void* tag = nullptr;
+    bool arrived = false;
+    while (arrivals_->Next(&tag, &arrived)) {
+      std::unique_ptr<Arrival> arrival(static_cast<Arrival*>(tag));
+      if (!arrived) continue;
+      const Method& method = arrival->method;
+      Launch(arrival.release());
+      Expect(method);
+    }
+  }
+
+  void Launch(Arrival* arrival) {
+    std::unique_lock lock(mutex_);
+    const bool has_room =
+        ++open_calls_ <= limits_.max_running + limits_.max_queued + kMaxCallsWithoutHeader;
+    lock.unlock();
+    try {
+      std::thread([this, arrival, has_room] { Serve(arrival, has_room); }).detach();
+    } catch (const std::system_error&) {
+      Serve(arrival, /*has_room=*/false);
+    }
+  }
+
+  // Takes over `arrival`.
+  void Serve(Arrival* arrival, bool has_room) {
+    GrpcStream& stream = arrival->stream;
+    stream.Finish(Observe(arrival->method.name, stream.context(), [&](CallRecord& record) {
+      if (!has_room) return Refuse(Refusal::kQueueFull, "the server has too many open calls");
+      return stream.Conclude(ServeCall(arrival->method, limits_, admission_, stream, record));
+    }));
+    delete arrival;
+    const std::lock_guard lock(mutex_);
+    if (--open_calls_ == 0) all_closed_.notify_all();
+  }
+
+  const Limits limits_;
+  const Secrets secrets_;
+  Admission admission_;
+  Metrics metrics_;
+  Ports ports_;
+  std::atomic<bool> stopping_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable all_closed_;
+  int open_calls_ = 0;
+  bool accepting_ = true;
+
+  std::unique_ptr<grpc::ServerCompletionQueue> arrivals_;
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::Server> health_server_;
+  std::thread acceptor_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Config& config) {
+  ASSIGN_OR_RETURN(Secrets secrets, LoadSecrets(config));
+  // Never undone: gRPC's shutdown with its last server can stall for ten seconds.
+  static std::once_flag once;
+  std::call_once(once, grpc_init);
+  auto server = std::make_unique<GrpcServer>(config.limits, std::move(secrets));
+  RETURN_IF_ERROR(server->Listen(config));
+  return server;
+}
+
+void CaptureGrpcLog() {
+  gpr_set_log_function([](gpr_log_func_args* line) {
+    Log(Event(line->severity == GPR_LOG_SEVERITY_ERROR ? "warning" : "info", "grpc")
+            .Add("message", line->message));
+  });
+}
+
+}  // namespace litefit::server
