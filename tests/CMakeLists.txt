@@ -16,3 +16,6 @@ endfunction()
 
 litefit_add_tests(core_test FOLDERS core LIBRARIES litefit_core)
 litefit_add_tests(render_test FOLDERS render LIBRARIES litefit_render)
+
+add_executable(kernel_probe kernels/probe.cc)
+target_link_libraries(kernel_probe PRIVATE litefit_core litefit_settings)

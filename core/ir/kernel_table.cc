@@ -47,7 +47,7 @@ constexpr Row kRows[] = {
     {kDiv,                        {{1,  1,  0,  0,  1,  0,  0,  0}, kNeeded, 5}},
     {kDynamicUpdateSlice,         {{1,  1,  1,  1,  0,  1,  0,  0}, kKept}},
     {kElu,                        {{1,  0,  0,  0,  0,  1,  0,  0}, kNeeded}},
-    {kEmbeddingLookup,            {{1,  1,  0,  0,  1,  1,  0,  0}, kIgnored, kAnyRank, 1}},
+    {kEmbeddingLookup,            {{1,  0,  0,  0,  1,  1,  0,  0}, kIgnored, kAnyRank, 1}},
     {kEqual,                      {{1,  1,  1,  1,  1,  2,  0,  0}, kIgnored, 4}},
     {kExp,                        {{1,  0,  0,  0,  0,  2,  2,  0}, kNeeded}},
     {kExpandDims,                 {{1,  1,  1,  1,  1,  1,  1,  1}, kKept}},

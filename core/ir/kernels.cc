@@ -1,6 +1,7 @@
 #include "core/ir/kernels.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/ir/constant.h"
 #include "core/ir/kernel_table.h"
@@ -172,7 +173,8 @@ Version Quantize(const Operands& op) {
   if (HasScalePerChannel(to)) return If(from.type == Type::kF32, 3);
   if (from.type == Type::kF32) return to.type == Type::kI16 ? 2 : 1;
   if (!HasOneScale(from)) return std::nullopt;
-  return to.type == Type::kI16 ? 2 : If(from.type != Type::kI16 || to.type == Type::kI8);
+  if (to.type == Type::kI16) return If(from.type == Type::kI16, 2);
+  return If(from.type != Type::kI16 || to.type == Type::kI8);
 }
 
 Version Dequantize(const Operands& op) {
@@ -180,6 +182,13 @@ Version Dequantize(const Operands& op) {
   if (from.type == Type::kF16) return 1;
   if (HasScalePerChannel(from)) return If(from.type != Type::kI16, 5);
   return If(HasOneScale(from));
+}
+
+bool ScaleIsPowerOfTwo(const Tensor& tensor) {
+  constexpr float kKernelTolerance = 1e-3F;
+  if (!HasOneScale(tensor)) return false;
+  const float exponent = std::log2(tensor.quantization->scales[0]);
+  return std::abs(exponent - std::round(exponent)) < kKernelTolerance;
 }
 
 Version Arithmetic(const Operands& op) {
@@ -195,6 +204,11 @@ Version Arithmetic(const Operands& op) {
   if (op.in(0).type == Type::kI16 && op.option("pot_scale_int16", 1) == 0) {
     return op.code() == OpCode::kAdd ? 3 : 5;
   }
+  // With these scales the int16 kernel of ADD takes a path that aborts on a broadcast.
+  const bool shifts = op.code() == OpCode::kAdd && op.in(0).type == Type::kI16 &&
+                      ScaleIsPowerOfTwo(op.in(0)) && ScaleIsPowerOfTwo(op.in(1)) &&
+                      ScaleIsPowerOfTwo(op.out());
+  if (shifts && op.Broadcasts()) return std::nullopt;
   return wide && op.code() != OpCode::kAdd ? 3 : 1;
 }
 
@@ -250,6 +264,7 @@ Version ByOperands(const Operands& op) {
     case kFill: return If(IsIndex(op.in(0)));
     case kOneHot: return If(IsIndex(op.in(0)) && op.in(1).type == Type::kI32);
     case kSplit: return If(op.in(0).type == Type::kI32);
+    case kSoftmax: return If(op.in(0).type != Type::kI16 || rank <= 4);
     case kSelect: return op.HighestRank() > 4 ? 3 : 1;
     case kDynamicUpdateSlice: return If(IsIndex(op.in(2)), op.in(2).type == Type::kI64 ? 2 : 1);
     case kBatchToSpaceNd: case kSpaceToBatchNd: return rank == 4 ? 1 : 3;
