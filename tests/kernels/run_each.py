@@ -1,7 +1,7 @@
 """Runs each model named on standard input, and prints its outputs' shapes or its failure.
 
-A kernel may abort, so the models run in a child process. This imports nothing of the project, so that any
-Python with LiteRT or TensorFlow can run it.
+A kernel may abort, so the models run in a child process. This imports nothing of the project,
+so that any Python with LiteRT or TensorFlow can run it.
 """
 
 import os
