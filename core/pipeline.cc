@@ -69,6 +69,7 @@ absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, rewrites::Journal& j
                      "stays inside the result; ",
                      written.dead_bytes, " bytes of it are no longer used."));
   }
+  for (const std::string& warning : written.warnings) journal.Warn(warning);
   return std::move(written.pieces);
 }
 
