@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/ir/op_traits.h"
 #include "core/targets/partition.h"
 #include "core/targets/rules.h"
 
@@ -20,8 +21,7 @@ struct GraphAssessment {
 };
 
 bool IsWork(const OpView& op) {
-  if (op.Is(OpCode::kDequantize)) return !op.constant(0);
-  return !op.Is(OpCode::kReshape, OpCode::kSqueeze, OpCode::kExpandDims);
+  return op.Is(OpCode::kDequantize) ? !op.constant(0) : !ir::IsReshape(op.code());
 }
 
 bool IsQuantizedActivation(const ir::Tensor& tensor) {

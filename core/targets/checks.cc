@@ -144,7 +144,6 @@ const Rule* Select(const OpView& op) {
     if (op.shape(slot) != op.out_shape() && !IsSingleValue(op.shape(slot))) {
       return &rules::kOperandShape;
     }
-    if (!op.constant(slot) && op.rank(slot) == 2) return &rules::kOperandRank;
   }
   return nullptr;
 }

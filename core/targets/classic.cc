@@ -61,6 +61,11 @@ const Rule* Cast(const OpView& op) {
                  rules::kTensorType);
 }
 
+const Rule* SelectRank(const OpView& op) {
+  const auto readable = [&](int slot) { return op.constant(slot) || op.rank(slot) != 2; };
+  return Require(readable(1) && readable(2), rules::kOperandRank);
+}
+
 const Rule* SliceRank(const OpView& op) { return Require(op.rank(0) >= 3, rules::kOperandRank); }
 
 constexpr AcceptedOp kOps[] = {
@@ -125,8 +130,8 @@ constexpr AcceptedOp kOps[] = {
     {kResizeBilinear, 3, kReals, kReals, {RuntimeData, checks::Resize}},
     {kResizeNearestNeighbor, 3, kReals, kReals, {RuntimeData}},
     {kRsqrt, 2, kReals, kReals, {RuntimeData}},
-    {kSelect, 1, kReals | kBool, kReals, {checks::Select}},
-    {kSelectV2, 1, kReals | kBool, kReals, {checks::Select}},
+    {kSelect, 1, kReals | kBool, kReals, {checks::Select, SelectRank}},
+    {kSelectV2, 1, kReals | kBool, kReals, {checks::Select, SelectRank}},
     {kSign, 2, kReals, kReals, {RuntimeData}},
     {kSin, 2, kReals, kReals, {RuntimeData}},
     {kSlice, 2, kReals, kReals, {SliceRank}},

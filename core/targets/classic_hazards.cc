@@ -3,6 +3,7 @@
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
@@ -12,9 +13,6 @@ namespace litefit::targets {
 namespace {
 
 using enum ir::OpCode;
-
-// How many reshapes that do nothing a rule looks through.
-constexpr int kMaxIdleReshapes = 8;
 
 bool ScalarTensor(const OpView& op) {
   return op.AnyTensor([](const ir::Tensor& t) { return !t.constant && t.stored_shape.empty(); });
@@ -52,10 +50,6 @@ bool ConstantRank(const OpView& op) {
   return false;
 }
 
-bool RepeatedOperand(const OpView& op) {
-  return IsBinary(op) && !op.Is(kAdd, kAddN, kMul) && op.op().input(0) == op.op().input(1);
-}
-
 // A second operand is read at the kernel's own batch index. A kernel has none if its result has no
 // batch, or if an ADD was appended to the kernel of an operand that has none.
 bool BroadcastBatch(const OpView& op) {
@@ -87,7 +81,7 @@ bool AddExpandsFirstOperand(const OpView& op) {
 bool FullyConnectedReshapes(const OpView& op) {
   if (!op.Is(kFullyConnected) || !op.constant(1)) return false;
   Bhwc layout = RuntimeLayout(op.shape(0));
-  if (layout[kChannels] != LastDim(op.shape(1))) return true;
+  if (hazards::LastAxisMisplaced(op)) return true;
   layout[kChannels] = FirstDim(op.shape(1));
   return layout != RuntimeLayout(op.out_shape());
 }
@@ -141,46 +135,22 @@ bool SliceBoundsMisread(const OpView& op) {
   return !checks::SliceFits(op, extents, result);
 }
 
+bool SplitConcatOrder(const OpView& op) {
+  const std::optional<OpView> split = fusion::FeedingSplit(op);
+  return split && (fusion::Rearranges(op, *split) || split->LeavesGpu());
+}
+
 bool IsSimpleElementwise(const OpView& op) {
   const bool squared = IsBinary(op) && op.op().input(0) == op.op().input(1);
   return IsLinkable(op) && (op.RuntimeInputs() == 1 || squared);
 }
 
-bool HasActivation(const OpView& op) {
-  return ir::FusedActivation(op.op().attributes) != ir::Activation::kNone;
-}
-
-bool HasConstantWeights(const OpView& op) {
-  return op.Is(kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv, kBatchMatmul) &&
-         op.RuntimeInputs() == 1;
-}
-
-// An ADD or MUL by one value per channel, which can go into weights or a bias.
-bool IsChannelwise(const OpView& op) {
-  const int slot = ConstantSlot(op);
-  return slot >= 0 && op.Is(kAdd, kMul) &&
-         ir::ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
-}
-
-bool Fuses(const OpView& op, const OpView& next) {
-  if (next.Is(kConcatenation)) return next.input_count() == 1;
-  if (IsSimpleElementwise(next) && (IsSimpleElementwise(op) || HasActivation(op))) return true;
-  if (HasActivation(op)) return false;
-  if (op.Is(kPad, kPadv2)) return next.Is(kConv2D, kDepthwiseConv2D, kMaxPool2D, kAveragePool2D);
-  return (HasConstantWeights(op) && IsChannelwise(next)) ||
-         (IsChannelwise(op) && HasConstantWeights(next));
-}
-
+// This runtime also fuses any two elementwise ops that have one runtime operand each.
 bool OutputFusedAway(const OpView& op) {
-  if (op.output_count() != 1) return false;
-  std::optional<OpView> next = op.SoleGpuConsumer();
-  if (!next || !op.LeavesGpu()) return false;
-  for (int step = 0; step < kMaxIdleReshapes && next && next->Is(kReshape); ++step) {
-    if (RuntimeLayout(next->shape(0)) != RuntimeLayout(next->out_shape())) return false;
-    if (next->LeavesGpu()) return false;
-    next = next->SoleGpuConsumer();
-  }
-  return next && Fuses(op, *next);
+  if (fusion::OutputFusedAway(op)) return true;
+  if (!IsSimpleElementwise(op) && !fusion::HasActivation(op)) return false;
+  const std::optional<OpView> next = fusion::Successor(op);
+  return next && IsSimpleElementwise(*next) && op.LeavesGpu();
 }
 
 constexpr Hazard kLoadHazards[] = {
@@ -192,7 +162,7 @@ constexpr Hazard kHazards[] = {
     {rules::kAddExpandsFirstOperand, AddExpandsFirstOperand},
     {rules::kBroadcastBatch, BroadcastBatch},
     {rules::kBroadcastLayout, BroadcastLayout},
-    {rules::kConcatWithoutBatch, hazards::SingleConcat},
+    {rules::kConcatWithoutBatch, fusion::SingleConcat},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
     {rules::kCumsumOptions, hazards::CumsumOptions},
@@ -211,13 +181,15 @@ constexpr Hazard kHazards[] = {
     {rules::kOneHotNonFinite, hazards::OneHotNonFinite},
     {rules::kOutputFusedAway, OutputFusedAway},
     {rules::kPadFirstAxis, hazards::PadFirstAxis},
-    {rules::kRepeatedOperand, RepeatedOperand},
+    {rules::kPadMerged, fusion::PadMerged},
+    {rules::kRepeatedOperand, hazards::RepeatedOperand},
     {rules::kRuntimeWeights, hazards::RuntimeWeights},
     {rules::kScalarTensor, ScalarTensor},
     {rules::kSelectConditionRank, hazards::SelectConditionRank},
     {rules::kSliceBoundsMisread, SliceBoundsMisread},
-    {rules::kSplitConcatOrder, hazards::SplitConcatOrder},
-    {rules::kSplitConcatOutput, hazards::SplitConcatOutput},
+    {rules::kSliceReordersOutputs, fusion::SliceReordersOutputs},
+    {rules::kSplitConcatOrder, SplitConcatOrder},
+    {rules::kTransposeConvPadding, hazards::TransposeConvPadding},
     {rules::kUnscaledInt8, UnscaledInt8},
 };
 

@@ -1,25 +1,15 @@
 #include "core/targets/elementwise.h"
 
+#include "core/ir/op_traits.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets {
 
 using enum ir::OpCode;
 
-bool IsComparison(const OpView& op) {
-  return op.Is(kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual);
-}
-
-bool IsUnary(const OpView& op) {
-  return op.Is(kAbs, kCast, kCeil, kCos, kDequantize, kElu, kExp, kFloor, kGelu, kHardSwish,
-               kLeakyRelu, kLog, kLogicalNot, kLogistic, kNeg, kPrelu, kQuantize, kRelu, kRelu0To1,
-               kRelu6, kReluN1To1, kRound, kRsqrt, kSign, kSin, kSqrt, kSquare, kTanh);
-}
-
 bool IsBinary(const OpView& op) {
-  return IsComparison(op) ||
-         op.Is(kAdd, kAddN, kAtan2, kDiv, kFloorDiv, kFloorMod, kLogicalAnd, kLogicalOr, kMaximum,
-               kMinimum, kMul, kPow, kRightShift, kSquaredDifference, kStablehloShiftLeft, kSub);
+  return op.Is(kAddN, kStablehloShiftLeft) ||
+         (ir::IsBinaryElementwise(op.code()) && !op.Is(kPrelu));
 }
 
 int ConstantSlot(const OpView& op) {
@@ -37,7 +27,7 @@ int FirstOperand(const OpView& op) {
 }
 
 bool IsLinkable(const OpView& op) {
-  if (IsUnary(op)) return !op.constant(0);
+  if (ir::IsUnaryElementwise(op.code()) || op.Is(kPrelu)) return !op.constant(0);
   return IsBinary(op) && RuntimeLayout(op.shape(FirstOperand(op))) == RuntimeLayout(op.out_shape());
 }
 

@@ -6,11 +6,6 @@
 
 namespace litefit::targets {
 
-bool IsComparison(const OpView& op);
-
-// One operand, each element on its own.
-bool IsUnary(const OpView& op);
-
 // Two operands that broadcast.
 bool IsBinary(const OpView& op);
 

@@ -1,5 +1,6 @@
 #include "core/targets/hazards.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/ir/constant.h"
@@ -16,11 +17,6 @@ constexpr int64_t kLargestFp16Index = 2048;
 
 // How many ops a rule looks back over, for where a value came from.
 constexpr int kMaxTrace = 12;
-
-int DataSlot(const OpView& op) {
-  if (op.Is(kSplit)) return 1;
-  return op.Is(kTransposeConv) ? 2 : 0;
-}
 
 // Whether the op passes indices on, rearranged or with some arithmetic.
 bool CarriesIndices(const OpView& op) {
@@ -84,37 +80,6 @@ bool HasNonFinite(const ir::Tensor& tensor) {
   return false;
 }
 
-// Whether PACK or UNPACK needs no reshape between the parts and the whole, so that it is a plain
-// CONCATENATION or SPLIT on the GPU.
-bool PartsKeepLayout(ir::DimSpan whole, ir::DimSpan part, int64_t axis) {
-  const std::optional<int> normal = ir::NormalAxis(axis, ir::Rank(whole));
-  if (!normal) return false;
-  Bhwc layout = RuntimeLayout(whole);
-  layout[GpuAxis(*normal, ir::Rank(whole))] = 1;
-  return layout == RuntimeLayout(part);
-}
-
-// The runtimes take a concatenation for a no-op when all its inputs come from one op that feeds
-// nothing else. Gives that op, if it is a split.
-std::optional<OpView> DroppedConcatSource(const OpView& op) {
-  if (!op.Is(kConcatenation, kPack)) return std::nullopt;
-  const std::optional<OpView> split = op.Producer(0);
-  if (!split || !split->Is(kSplit, kSplitV, kUnpack) || split->output_count() < 2) {
-    return std::nullopt;
-  }
-  for (int slot = 1; slot < op.input_count(); ++slot) {
-    const std::optional<OpView> producer = op.Producer(slot);
-    if (!producer || producer->id() != split->id()) return std::nullopt;
-  }
-  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis"))) {
-    return std::nullopt;
-  }
-  if (split->Is(kUnpack) && !PartsKeepLayout(split->shape(0), op.shape(0), split->Option("axis"))) {
-    return std::nullopt;
-  }
-  return split->OnGpu() && split->SoleGpuConsumer() ? split : std::nullopt;
-}
-
 int64_t Matrices(ir::DimSpan shape) {
   return shape.size() <= 2 ? 1 : ir::ElementCount(shape.first(shape.size() - 2));
 }
@@ -125,16 +90,21 @@ bool ConstantData(const OpView& op) {
   if (IsBinary(op)) return op.RuntimeInputs() == 0;
   if (op.Is(kPack) && op.input_count() > 1) return false;
   if (op.Is(kDynamicUpdateSlice) && op.constant(1)) return true;
-  return op.constant(DataSlot(op)) && !op.Is(kConcatenation, kDensify, kDequantize, kGather,
-                                             kEmbeddingLookup, kSelect, kSelectV2);
+  return op.constant(op.DataSlot()) && !op.Is(kConcatenation, kDensify, kDequantize, kGather,
+                                              kEmbeddingLookup, kSelect, kSelectV2);
 }
 
+// The runtimes count the axis as if every tensor were aligned right, and do not wrap it.
 bool CumsumOptions(const OpView& op) {
   if (!op.Is(kCumsum)) return false;
   if (op.Option("exclusive") != 0 || op.Option("reverse") != 0) return true;
-  const std::optional<ir::Dims> axis = op.Ints(1);
-  if (!axis || axis->size() != 1 || axis->front() < 0) return true;
-  return axis->front() == 0 && op.rank(0) < 4 && FirstDim(op.shape(0)) > 1;
+  const std::optional<ir::Dims> axes = op.Ints(1);
+  if (!axes || axes->size() != 1) return true;
+  const std::optional<int> axis = ir::NormalAxis(axes->front(), op.rank(0));
+  const int64_t used = axes->front() + 4 - op.rank(0);
+  const Bhwc layout = RuntimeLayout(op.shape(0));
+  if (!axis || used < 0 || (used == kBatch && layout[kBatch] == 1)) return true;
+  return used != GpuAxis(*axis, op.rank(0)) && (layout[used] > 1 || op.shape(0)[*axis] > 1);
 }
 
 bool EmptyTensor(const OpView& op) {
@@ -155,7 +125,9 @@ bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option("bat
 bool LastAxisMisplaced(const OpView& op) {
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
   if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));
-  return op.Is(kFullyConnected) && channels != LastDim(op.shape(1));
+  // The stored size of a dynamic dimension inside the graph may be stale.
+  return op.Is(kFullyConnected) && channels != LastDim(op.shape(1)) &&
+         (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown);
 }
 
 bool OneHotNonFinite(const OpView& op) {
@@ -170,6 +142,17 @@ bool PadFirstAxis(const OpView& op) {
   return FirstDim(op.out_shape()) > 1;
 }
 
+bool RepeatedOperand(const OpView& op) {
+  if (op.Is(kAdd, kAddN, kMul, kConcatenation)) return false;
+  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis")))
+    return false;
+  ir::TensorIds operands = op.op().inputs;
+  std::ranges::sort(operands);
+  return std::ranges::adjacent_find(operands, [&](ir::TensorId a, ir::TensorId b) {
+           return a == b && a != ir::kNoTensor && !op.graph().tensor(a).constant;
+         }) != operands.end();
+}
+
 bool RuntimeWeights(const OpView& op) {
   if (op.Is(kPrelu)) return !op.constant(1);
   if (!op.Is(kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv)) return false;
@@ -182,21 +165,18 @@ bool SelectConditionRank(const OpView& op) {
          !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
 }
 
-bool SingleConcat(const OpView& op) {
-  if (!op.Is(kConcatenation) || op.input_count() != 1 || FirstDim(op.shape(0)) != 1) return false;
-  const std::optional<OpView> producer = op.GpuProducer(0);
-  const bool dropped = producer && producer->RuntimeInputs() > 0 && producer->SoleGpuConsumer();
-  return !dropped;
+bool TransposeConvPadding(const OpView& op) {
+  const bool same = op.Option("padding") == 0;
+  if (!op.Is(kTransposeConv) || !same) return false;
+  const auto shifts = [&](int axis, int64_t stride) {
+    const auto before = [&](ir::DimSpan shape) {
+      const int64_t covered = (RuntimeLayout(shape)[axis] - 1) % stride + 1;
+      return std::max<int64_t>(RuntimeLayout(op.shape(1))[axis] - covered, 0) / 2;
+    };
+    return before(op.shape(2)) != before(op.out_shape());
+  };
+  return shifts(1, op.Option("stride_h")) || shifts(2, op.Option("stride_w"));
 }
-
-bool SplitConcatOrder(const OpView& op) {
-  const std::optional<OpView> split = DroppedConcatSource(op);
-  if (!split || op.LeavesGpu()) return false;
-  return op.op().inputs != split->op().outputs || split->LeavesGpu() ||
-         RuntimeLayout(op.out_shape()) != RuntimeLayout(split->shape(DataSlot(*split)));
-}
-
-bool SplitConcatOutput(const OpView& op) { return DroppedConcatSource(op) && op.LeavesGpu(); }
 
 bool BroadcastsMatrices(const OpView& op) {
   const int64_t matrices = Matrices(op.out_shape());

@@ -34,36 +34,36 @@ bool AnyLate(const OpView& op, std::initializer_list<int> slots) {
       slots, [&](int slot) { return !KnownAtStartUp(op.graph(), op.op().input(slot)); });
 }
 
-// The highest version that the CPU has a kernel for, of the ops whose version a GPU runtime caps.
+// The newest version that the interpreter has a kernel for, of the ops that can run on the GPU.
 int32_t NewestVersion(ir::OpCode code) {
+  // clang-format off
   switch (code) {
-    case kDiv:
-    case kGreater:
-    case kLessEqual:
-    case kFloorMod:
-    case kSquaredDifference:
-    case kLeakyRelu:
-    case kSpaceToDepth:
-    case kDepthToSpace:
+    case kStablehloCbrt: case kStablehloClamp: case kStablehloRemainder:
+      return 0;
+    case kAddN: case kAtan2: case kBitcast: case kCeil: case kCumsum: case kElu: case kFloor:
+    case kHardSwish: case kLogicalAnd: case kLogicalNot: case kLogicalOr: case kNeg: case kOneHot:
+    case kPow: case kPrelu: case kReduceAll: case kReduceAny: case kReluN1To1: case kReshape:
+    case kRightShift: case kRound: case kSquare: case kStablehloComposite: case kStablehloShiftLeft:
+      return 1;
+    case kCos: case kDepthToSpace: case kDiv: case kExp: case kFloorMod: case kGreater:
+    case kLeakyRelu: case kLessEqual: case kLog: case kReduceProd: case kSelectV2: case kSign:
+    case kSin: case kSpaceToDepth: case kSplitV: case kSqrt: case kSquaredDifference: case kSum:
       return 2;
-    case kFloorDiv:
-    case kGelu:
+    case kArgMax: case kAveragePool2D: case kFloorDiv: case kGelu: case kGreaterEqual: case kLess:
+    case kLogistic: case kMaxPool2D: case kMean: case kMirrorPad: case kReduceMax: case kReduceMin:
+    case kRelu: case kRelu6: case kReverseV2: case kRsqrt: case kTanh: case kTile: case kTopkV2:
       return 3;
-    case kMaximum:
-    case kMinimum:
-    case kSoftmax:
+    case kBatchMatmul: case kLstm: case kMaximum: case kMinimum: case kNotEqual: case kPack:
+    case kResizeBilinear: case kResizeNearestNeighbor: case kSelect: case kSoftmax: case kSplit:
       return 4;
-    case kAbs:
-    case kPad:
-    case kPadv2:
+    case kAbs: case kEmbeddingLookup: case kEqual: case kPad: case kPadv2: case kSub:
+    case kTransposeConv: case kUnpack:
       return 5;
-    case kAdd:
-    case kConcatenation:
+    case kAdd: case kConcatenation: case kDynamicUpdateSlice: case kQuantize:
       return 6;
-    case kGather:
+    case kDepthwiseConv2D: case kGather:
       return 7;
-    case kMul:
-    case kSlice:
+    case kCast: case kConv2D: case kDequantize: case kMul: case kSlice: case kStridedSlice:
       return 8;
     case kTranspose:
       return 9;
@@ -72,6 +72,7 @@ int32_t NewestVersion(ir::OpCode code) {
     default:
       return std::numeric_limits<int32_t>::max();
   }
+  // clang-format on
 }
 
 }  // namespace

@@ -23,4 +23,12 @@ bool LinesUp(const Bhwc& layout, ir::DimSpan operand, ir::DimSpan result) {
   return layout == RuntimeLayout(ir::WithRank(operand, std::max(operand.size(), result.size())));
 }
 
+bool PartsKeepLayout(ir::DimSpan whole, ir::DimSpan part, int64_t axis) {
+  const std::optional<int> normal = ir::NormalAxis(axis, ir::Rank(whole));
+  if (!normal) return false;
+  Bhwc layout = RuntimeLayout(whole);
+  layout[GpuAxis(*normal, ir::Rank(whole))] = 1;
+  return layout == RuntimeLayout(part);
+}
+
 }  // namespace litefit::targets

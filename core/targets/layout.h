@@ -24,6 +24,10 @@ Bhwc ConstantLayout(ir::DimSpan shape);
 // Whether an operand laid out as `layout` has its axes where broadcasting to `result` needs them.
 bool LinesUp(const Bhwc& layout, ir::DimSpan operand, ir::DimSpan result);
 
+// Whether PACK or UNPACK needs no reshape between the parts and the whole, so that it is a plain
+// CONCATENATION or SPLIT on the GPU.
+bool PartsKeepLayout(ir::DimSpan whole, ir::DimSpan part, int64_t axis);
+
 // 1 for a scalar.
 inline int64_t FirstDim(ir::DimSpan shape) { return shape.empty() ? 1 : shape.front(); }
 inline int64_t LastDim(ir::DimSpan shape) { return shape.empty() ? 1 : shape.back(); }

@@ -3,6 +3,7 @@
 
 #include "absl/algorithm/container.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
@@ -16,9 +17,13 @@ using enum ir::OpCode;
 
 // What WebGPU lets one shader read.
 constexpr int kMaxTextures = 16;
+constexpr int kMaxBuffers = 10;
 
 // How many ops of a fused chain a rule looks back over.
 constexpr int kMaxChain = 64;
+
+// A TOPK_V2 that goes wrong for fewer inputs than this gets a warning.
+constexpr double kRareMiss = 0.05;
 
 bool UnresolvedCustomOp(const OpView& op) {
   constexpr absl::string_view kOnCpu[] = {"AudioSpectrogram", "Mfcc", "NumericVerify",
@@ -58,7 +63,7 @@ bool BroadcastConstantBatch(const OpView& op) {
 }
 
 bool IntegerConstantFirst(const OpView& op) {
-  return ConstantSlot(op) == 0 && !IsBaked(op.in(0)) &&
+  return ConstantSlot(op) == 0 && !IsBaked(op.in(0)) && IsLinkable(op) &&
          !op.Is(kAdd, kMul, kMaximum, kMinimum, kEqual, kNotEqual, kLogicalAnd, kLogicalOr);
 }
 
@@ -79,14 +84,19 @@ int LinkSlot(const OpView& op) {
 
 // A kernel takes in the elementwise ops that follow it, as long as their other operands are ready.
 bool TooManyTextures(const OpView& op) {
-  if (!IsBinary(op) || op.RuntimeInputs() < 2) return false;
+  if (!IsBinary(op)) return false;
   int textures = 1;
+  int buffers = 0;
   std::optional<OpView> last_operand;
   OpView link = op;
   for (int step = 0; step < kMaxChain && IsLinkable(link); ++step) {
     const int slot = LinkSlot(link);
-    if (IsBinary(link) && link.RuntimeInputs() == 2) {
-      if (++textures > kMaxTextures) return true;
+    if (IsBinary(link) &&
+        (!link.constant(1 - slot) || ir::ElementCount(link.shape(1 - slot)) > 1)) {
+      const ir::DimSpan shape = link.shape(1 - slot);
+      const bool is_vector = link.constant(1 - slot) && ir::ElementCount(shape) == LastDim(shape);
+      ++(is_vector ? buffers : textures);
+      if (textures > kMaxTextures || buffers > kMaxBuffers) return true;
       const std::optional<OpView> operand = link.Producer(1 - slot);
       if (operand && (!last_operand || last_operand->Precedes(*operand))) last_operand = operand;
     }
@@ -108,6 +118,14 @@ bool GatherConstantIndices(const OpView& op) {
 bool ConstantRank(const OpView& op) {
   return op.Is(kDequantize) && op.constant(0) &&
          ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
+}
+
+// The runtime claims these ops with a constant of any type, and aborts on one that it cannot read.
+bool ConstantType(const OpView& op) {
+  using enum ir::Type;
+  constexpr TypeSet kReadable = {kF32, kF16, kI8, kU8, kI4, kI2, kBool, kI32};
+  if (!IsBinary(op) && !op.Is(kGather, kConcatenation, kPack, kSelect, kSelectV2)) return false;
+  return op.AnyTensor([&](const ir::Tensor& t) { return t.constant && !kReadable.Has(t.type); });
 }
 
 bool LookupOperands(const OpView& op) {
@@ -133,12 +151,125 @@ bool MatmulAdjoint(const OpView& op) {
          (op.Option("adj_x") != 0 || op.Option("adj_y") != 0);
 }
 
+// Whether the axes in the second operand include the last.
+bool NamesLastAxis(const OpView& op) {
+  return absl::c_any_of(op.Ints(1).value_or(ir::Dims()),
+                        [&](int64_t axis) { return axis == -1 || axis == op.rank(0) - 1; });
+}
+
 bool ReverseLastAxis(const OpView& op) {
   if (!op.Is(kReverseV2)) return false;
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
-  if (channels <= 4 || channels % 4 == 0) return false;
-  return absl::c_any_of(op.Ints(1).value_or(ir::Dims()),
-                        [&](int64_t axis) { return axis == -1 || axis == op.rank(0) - 1; });
+  return channels > 4 && channels % 4 != 0 && NamesLastAxis(op);
+}
+
+// The runtime drops a split and the concatenation of all its parts, and has the op before them
+// write the concatenation's result.
+std::optional<OpView> DroppedSplit(const OpView& op) {
+  const std::optional<OpView> split = fusion::FeedingSplit(op);
+  return split && split->output_count() == op.input_count() ? split : std::nullopt;
+}
+
+bool SplitConcatInput(const OpView& op) {
+  const std::optional<OpView> split = DroppedSplit(op);
+  return split && !split->GpuProducer(split->DataSlot()) &&
+         RuntimeLayout(op.out_shape()) == RuntimeLayout(split->shape(split->DataSlot()));
+}
+
+bool SplitConcatOrder(const OpView& op) {
+  const std::optional<OpView> split = DroppedSplit(op);
+  if (!split || SplitConcatInput(op)) return false;
+  if (fusion::Rearranges(op, *split) || split->LeavesGpu()) return true;
+  const std::optional<OpView> source = split->GpuProducer(split->DataSlot());
+  return source && (source->LeavesGpu() || !source->SoleGpuConsumer());
+}
+
+bool SingleSplit(const OpView& op) { return op.Is(kSplit) && op.output_count() == 1; }
+
+bool TopKShortAxis(const OpView& op) { return op.Is(kTopkV2) && LastDim(op.shape(0)) < 4; }
+
+// How many of the values that TOPK_V2 never sees belong in its result, on average over all orders.
+double ExpectedMisses(const OpView& op) {
+  const int64_t size = LastDim(op.shape(0));
+  if (!op.Is(kTopkV2) || size < 4) return 0;
+  return static_cast<double>(size % 4 * LastDim(op.out_shape())) / static_cast<double>(size);
+}
+
+bool TopKTail(const OpView& op) { return ExpectedMisses(op) >= kRareMiss; }
+
+bool TopKRareTail(const OpView& op) { return ExpectedMisses(op) > 0 && !TopKTail(op); }
+
+// SOFTMAX leaves zeros in the padding, and gives only larger values.
+bool ArgMaxPadding(const OpView& op) {
+  if (!op.Is(kArgMax) || op.rank(0) < 2 || LastDim(op.shape(0)) % 4 == 0) return false;
+  const std::optional<OpView> producer = op.Producer(0);
+  return NamesLastAxis(op) && !(producer && producer->Is(kSoftmax));
+}
+
+bool IntegerPad(const OpView& op) {
+  return op.Is(kPad, kPadv2) && !ir::IsFloat(op.out().type) && op.out().quantization == nullptr;
+}
+
+bool BlocksBatch(const OpView& op) {
+  return op.Is(kSpaceToDepth, kDepthToSpace) && FirstDim(op.shape(0)) > 1;
+}
+
+bool BiasDropped(const OpView& op) {
+  return op.Is(kFullyConnected) && !op.constant(1) && op.constant(2);
+}
+
+bool OneHotIndices(const OpView& op) { return op.Is(kOneHot) && op.rank(0) == 0; }
+
+// A BATCH_MATMUL with a batch reads each operand through a reshape of its own.
+bool RepeatedOperand(const OpView& op) {
+  return hazards::RepeatedOperand(op) && !(op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1);
+}
+
+bool PreluBatch(const OpView& op) {
+  return op.Is(kPrelu) && FirstDim(op.shape(0)) > 1 &&
+         ir::ElementCount(op.shape(1)) != LastDim(op.shape(1));
+}
+
+bool GroupedConvolution(const OpView& op) {
+  const int64_t channels = LastDim(op.shape(0));
+  const int64_t group_in = LastDim(op.shape(1));
+  if (!op.Is(kConv2D) || group_in <= 0 || channels / group_in <= 1) return false;
+  if (!op.constant(1)) return true;
+  const int64_t group_out = FirstDim(op.shape(1)) / (channels / group_in);
+  const bool depthwise = group_in == 1 && group_out == 1;
+  return !depthwise && (group_in % 4 != 0 || group_out % 4 != 0);
+}
+
+bool DepthwiseRuntimeWeights(const OpView& op) {
+  return op.Is(kDepthwiseConv2D) && !op.constant(1) && op.Option("depth_multiplier") > 1;
+}
+
+bool UpdateSliceLayout(const OpView& op) {
+  return op.Is(kDynamicUpdateSlice) && op.shape(0) != op.shape(1) &&
+         ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
+}
+
+bool AddFusedIntoReduction(const OpView& op) {
+  if (!op.Is(kAdd, kAddN) || op.RuntimeInputs() != 2 || fusion::HasActivation(op)) return false;
+  const std::optional<OpView> next = fusion::Successor(op);
+  return next && next->Is(kReduceMax, kReduceMin) && op.shape(0) == op.shape(1);
+}
+
+bool SparseWeights(const OpView& op) {
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    std::optional<OpView> source = op.Producer(slot);
+    if (source && source->Is(kDequantize) && !source->OnGpu()) source = source->Producer(0);
+    if (source && source->Is(kDensify)) return true;
+  }
+  return false;
+}
+
+bool CpuOutputOnGpu(const OpView& op) {
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    const std::optional<OpView> producer = op.Producer(slot);
+    if (producer && op.graph().IsOutput(op.op().input(slot)) && !producer->OnGpu()) return true;
+  }
+  return false;
 }
 
 constexpr Hazard kLoadHazards[] = {
@@ -148,31 +279,53 @@ constexpr Hazard kLoadHazards[] = {
 };
 
 constexpr Hazard kHazards[] = {
+    {rules::kAddFusedIntoReduction, AddFusedIntoReduction},
+    {rules::kArgMaxPadding, ArgMaxPadding},
+    {rules::kBiasDropped, BiasDropped},
+    {rules::kBlocksBatch, BlocksBatch},
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch},
     {rules::kBroadcastLayout, BroadcastLayout},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
+    {rules::kConstantType, ConstantType},
+    {rules::kCpuOutputOnGpu, CpuOutputOnGpu},
     {rules::kCumsumOptions, hazards::CumsumOptions},
+    {rules::kDepthwiseRuntimeWeights, DepthwiseRuntimeWeights},
     {rules::kEmptyTensor, hazards::EmptyTensor},
     {rules::kFp16Index, hazards::Fp16Index},
     {rules::kGatherBatchDims, hazards::GatherBatchDims},
     {rules::kGatherConstantIndices, GatherConstantIndices},
+    {rules::kGroupedConvolution, GroupedConvolution},
     {rules::kIntegerConstantFirst, IntegerConstantFirst},
+    {rules::kIntegerPad, IntegerPad},
     {rules::kLastAxisMisplaced, hazards::LastAxisMisplaced},
     {rules::kLookupOperands, LookupOperands},
     {rules::kLookupTable, LookupTable},
     {rules::kMatmulAdjoint, MatmulAdjoint},
     {rules::kMatmulBroadcast, MatmulBroadcast},
+    {rules::kOneHotIndices, OneHotIndices},
     {rules::kOneHotNonFinite, hazards::OneHotNonFinite},
+    {rules::kOutputFusedAway, fusion::OutputFusedAway},
     {rules::kPadFirstAxis, hazards::PadFirstAxis},
+    {rules::kPadMerged, fusion::PadMerged},
+    {rules::kPreluBatch, PreluBatch},
     {rules::kQuantizedUnequalRanks, QuantizedUnequalRanks},
+    {rules::kRepeatedOperand, RepeatedOperand},
     {rules::kReverseLastAxis, ReverseLastAxis},
     {rules::kRuntimeWeights, hazards::RuntimeWeights},
     {rules::kSelectConditionRank, hazards::SelectConditionRank},
-    {rules::kSingleConcat, hazards::SingleConcat},
-    {rules::kSplitConcatOrder, hazards::SplitConcatOrder},
-    {rules::kSplitConcatOutput, hazards::SplitConcatOutput},
+    {rules::kSingleConcat, fusion::SingleConcat},
+    {rules::kSingleSplit, SingleSplit},
+    {rules::kSliceReordersOutputs, fusion::SliceReordersOutputs},
+    {rules::kSparseWeights, SparseWeights},
+    {rules::kSplitConcatInput, SplitConcatInput},
+    {rules::kSplitConcatOrder, SplitConcatOrder},
     {rules::kTooManyTextures, TooManyTextures},
+    {rules::kTopKRareTail, TopKRareTail},
+    {rules::kTopKShortAxis, TopKShortAxis},
+    {rules::kTopKTail, TopKTail},
+    {rules::kTransposeConvPadding, hazards::TransposeConvPadding},
+    {rules::kUpdateSliceLayout, UpdateSliceLayout},
 };
 
 }  // namespace

@@ -50,6 +50,8 @@ class OpView {
   int rank(int slot) const { return ir::Rank(shape(slot)); }
   bool constant(int slot) const { return in(slot).constant; }
   int RuntimeInputs() const;
+  // The slot of the tensor that the op works on.
+  int DataSlot() const;
 
   // A short list of constant integers, each cut to int32 as the runtimes read it.
   std::optional<ir::Dims> Ints(int slot) const;

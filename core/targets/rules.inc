@@ -163,9 +163,13 @@ LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
     "The runtime claims the op, then cannot read a constant of this shape.",
     "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.")
 
+LITEFIT_RULE(kConstantType, "constant-type", kFatal,
+    "The runtime claims the op, then aborts on a constant of this type.",
+    "Store the constant as float32 or int32.")
+
 LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
-    "The runtime claims the op, then cannot take one tensor as both operands.",
-    "Replace the op by its known result.")
+    "The runtime claims the op, then cannot take one tensor as two of its operands.",
+    "Replace the op by its known result, or pass one operand through a MUL by 1.")
 
 LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
     "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
@@ -203,9 +207,22 @@ LITEFIT_RULE(kConcatWithoutBatch, "concat-without-batch", kFatal,
     "A one-input CONCATENATION is compiled along a batch axis that this tensor lacks.",
     "Remove it, or concatenate two halves.")
 
-LITEFIT_RULE(kSplitConcatOutput, "split-concat-output", kFatal,
-    "The runtime drops a CONCATENATION that reads only one SPLIT, and with it the model's output.",
+LITEFIT_RULE(kSplitConcatInput, "split-concat-input", kFatal,
+    "The runtime drops a SPLIT whose parts go straight into one CONCATENATION, and loses the "
+    "value if no GPU op made it.",
     "Use SLICE in place of SPLIT.")
+
+LITEFIT_RULE(kPreluBatch, "prelu-batch", kFatal,
+    "PRELU with one alpha per element does not compile for a batch above 1.",
+    "Use RELU, MINIMUM and MUL, or rewrite with --max-batch 1.")
+
+LITEFIT_RULE(kSingleSplit, "single-split", kFatal,
+    "A SPLIT into one part aborts the runtime.",
+    "Remove it.")
+
+LITEFIT_RULE(kTopKShortAxis, "top-k-short-axis", kFatal,
+    "TOPK_V2 over fewer than four values aborts the runtime.",
+    "Pad the last axis to 4 with the lowest float.")
 
 // Accepted and miscomputed.
 
@@ -234,7 +251,7 @@ LITEFIT_RULE(kQuantizedUnequalRanks, "quantized-unequal-ranks", kWrong,
     "Reshape both operands to one rank.")
 
 LITEFIT_RULE(kTooManyTextures, "too-many-textures", kWrong,
-    "The runtime fuses a chain of elementwise ops into one shader that reads more textures than "
+    "The runtime fuses a chain of elementwise ops into one shader that reads more tensors than "
     "WebGPU allows.",
     "Sum in a balanced tree, or break the chain with an op that is not elementwise.")
 
@@ -251,7 +268,8 @@ LITEFIT_RULE(kLookupTable, "lookup-table", kWrong,
     "Use GATHER.")
 
 LITEFIT_RULE(kOneHotIndices, "one-hot-indices", kWrong,
-    "ONE_HOT uses the first index for every row, unless the indices lie along the first axis.",
+    "ONE_HOT finds an index for each row only along one axis, and these indices lie along another"
+    " or none.",
     "Flatten the indices to 1-D.")
 
 LITEFIT_RULE(kOneHotNonFinite, "one-hot-non-finite", kWrong,
@@ -281,9 +299,8 @@ LITEFIT_RULE(kLastAxisMisplaced, "last-axis-misplaced", kWrong,
     "Reshape the input so that this axis is the last of two or more.")
 
 LITEFIT_RULE(kCumsumOptions, "cumsum-options", kWrong,
-    "CUMSUM ignores exclusive and reverse, and finds its axis only by a non-negative number that "
-    "is not the batch below rank 4.",
-    "Use a plain CUMSUM at rank 4, and shift or reverse around it.")
+    "CUMSUM ignores exclusive and reverse, and misplaces a negative axis or the first one.",
+    "Use a plain CUMSUM along an inner axis, counted from 0, and shift or reverse around it.")
 
 LITEFIT_RULE(kMeanLayout, "mean-layout", kWrong,
     "MEAN goes wrong over the batch, and where dropping the reduced axes moves the others.",
@@ -299,11 +316,77 @@ LITEFIT_RULE(kSingleConcat, "single-concat", kWrong,
     "outputs stay unwritten.",
     "Remove it, or concatenate two halves.")
 
+LITEFIT_RULE(kTopKTail, "top-k-tail", kWrong,
+    "TOPK_V2 never sees the last values of an axis whose size is not a multiple of 4.",
+    "Pad the last axis to a multiple of 4 with the lowest float.")
+
+LITEFIT_RULE(kArgMaxPadding, "arg-max-padding", kWrong,
+    "ARG_MAX over a last axis that is not a multiple of 4 also looks at the padding, which wins "
+    "over negative values.",
+    "Append a unit axis, so that the op reduces an inner one.")
+
+LITEFIT_RULE(kIntegerPad, "integer-pad", kWrong,
+    "The shader of a PAD of integers does not build, and the outputs stay unwritten.",
+    "Use CONCATENATION with a constant.")
+
+LITEFIT_RULE(kPadMerged, "pad-merged", kWrong,
+    "The runtime merges the PAD into the next op's own padding, which has another value.",
+    "Put the padding on with CONCATENATION, or use the op's SAME padding.")
+
+LITEFIT_RULE(kBlocksBatch, "blocks-batch", kWrong,
+    "The shaders of SPACE_TO_DEPTH and DEPTH_TO_SPACE do not build for a batch above 1.",
+    "Merge the batch into the height, or rewrite with --max-batch 1.")
+
+LITEFIT_RULE(kBiasDropped, "bias-dropped", kWrong,
+    "FULLY_CONNECTED with runtime weights ignores its bias.",
+    "Add the bias with a separate ADD.")
+
+LITEFIT_RULE(kGroupedConvolution, "grouped-convolution", kWrong,
+    "The kernel needs constant weights, and groups of a multiple of 4 channels in and out.",
+    "Use one CONV_2D per group between SPLIT and CONCATENATION.")
+
+LITEFIT_RULE(kDepthwiseRuntimeWeights, "depthwise-runtime-weights", kWrong,
+    "DEPTHWISE_CONV_2D misreads runtime weights when its multiplier is above 1.",
+    "Make the weights constant.")
+
+LITEFIT_RULE(kTransposeConvPadding, "transpose-conv-padding", kWrong,
+    "TRANSPOSE_CONV works out SAME padding from its input's size, not its output's, and so shifts"
+    " the result.",
+    "Use VALID padding, and SLICE the result.")
+
+LITEFIT_RULE(kUpdateSliceLayout, "update-slice-layout", kWrong,
+    "DYNAMIC_UPDATE_SLICE aligns its start indices from the right, but its operand's first axis "
+    "lies in the batch.",
+    "Reshape the operands to rank 4.")
+
+LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
+    "The runtime fuses an ADD of two runtime tensors into REDUCE_MAX or REDUCE_MIN, and gets the "
+    "result wrong.",
+    "Write the sum as a - (-b).")
+
+LITEFIT_RULE(kSliceReordersOutputs, "slice-reorders-outputs", kWrong,
+    "The runtime drops a slice that changes nothing, and reorders the results of the op before "
+    "it.",
+    "Remove the slice.")
+
+LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
+    "Weights that DENSIFY unpacks on the CPU do not reach the GPU intact.",
+    "Store the weights dense.")
+
+LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
+    "A model output that is computed on the CPU and also read on the GPU is left unwritten.",
+    "Move its op to the GPU, or export the value through a copy.")
+
 LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
     "Export the value through its own MUL by 1.")
 
 // No effect on the verdict.
+
+LITEFIT_RULE(kTopKRareTail, "top-k-rare-tail", kWarning,
+    "TOPK_V2 never sees the last one to three values of this long axis; the result is wrong when "
+    "one of them belongs in it.",
+    "Pad the last axis to a multiple of 4 with the lowest float.")
 
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",

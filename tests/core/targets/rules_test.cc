@@ -113,7 +113,46 @@ constexpr Example kExamples[] = {
     {"%x: f32[10,5]", "%y = MEAN(%x, i32[] 0) : f32[5]", "", "mean-layout"},
     {"%x: f32[1,10,5]", "%y = MEAN(%x, i32[] 1) : f32[1,5]", "", ""},
 
+    {"%x: f32[1,8], %w: f32[5,8]", "%y = FULLY_CONNECTED(%x, %w, f32[5]) : f32[1,5]", "bias-dropped", ""},
+    {"%x: f32[1,5,5,6]", "%y = CONV_2D(%x, f32[8,1,1,3], f32[8]) {stride_h=1, stride_w=1} : f32[1,5,5,8]",
+     "grouped-convolution", ""},
+    {"%x: f32[1,5,5,4], %w: f32[1,1,1,8]",
+     "%y = DEPTHWISE_CONV_2D(%x, %w, f32[8]) {stride_h=1, stride_w=1, depth_multiplier=2} : f32[1,5,5,8]",
+     "depthwise-runtime-weights", ""},
+    {"%x: f32[1,3,4,2]", "%y = TRANSPOSE_CONV(i32[4] [1,6,8,5], f32[5,3,3,2], %x) {stride_h=2, stride_w=2} : f32[1,6,8,5]",
+     "transpose-conv-padding", "transpose-conv-padding"},
+    {"%x: f32[1,2,4,2]", "%y = TRANSPOSE_CONV(i32[4] [1,4,8,5], f32[5,3,3,2], %x) {stride_h=2, stride_w=2} : f32[1,4,8,5]", "", ""},
+    {"%x: f32[2,3,3,4]", "%y = PRELU(%x, f32[3,3,4]) : f32[2,3,3,4]", "prelu-batch", ""},
+    {"%a: f32[1,3,8], %b: f32[1,3,8]", "%s = ADD(%a, %b) : f32[1,3,8] %y = REDUCE_MAX(%s, i32[] 1) : f32[1,8]",
+     "add-fused-into-reduction", ""},
+    {"%x: f32[4,7]", "%y = ARG_MAX(%x, i32[] -1) {output_type=2} : i32[4]", "arg-max-padding", "unsupported-op"},
+    {"%x: f32[4,7,1]", "%y = ARG_MAX(%x, i32[] 1) {output_type=2} : i32[4,1]", "", "unsupported-op"},
+    {"%x: f32[1,3]", "%y, %i = TOPK_V2(%x, i32[] 1) : f32[1,1], i32[1,1]", "top-k-short-axis", "unsupported-op"},
+    {"%x: f32[1,50]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-tail", "unsupported-op"},
+    {"%x: f32[1,1001]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-rare-tail", "unsupported-op"},
+    {"%x: f32[1,52]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "", "unsupported-op"},
+
     // Moving data.
+    {"%x: i32[1,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : i32[1,8,7]", "integer-pad", "tensor-type"},
+    {"%x: f32[1,2,2,4]", "%p = PAD(%x, i32[4,2] [0,0,1,1,1,1,0,0]) : f32[1,4,4,4]"
+                         "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]",
+     "pad-merged", "pad-merged"},
+    {"%x: f32[1,2,2,4]", "%r = RELU(%x) : f32[1,2,2,4] %p = PAD(%r, i32[4,2] [0,0,1,1,1,1,0,0]) : f32[1,4,4,4]"
+                         "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]", "", ""},
+    {"%x: f32[2,2,2,1]", "%y = SPACE_TO_DEPTH(%x) {block_size=2} : f32[2,1,1,4]", "blocks-batch", ""},
+    {"%x: f32[5,5], %u: f32[2,5], %s: i32[2]", "%y = DYNAMIC_UPDATE_SLICE(%x, %u, %s) : f32[5,5]",
+     "update-slice-layout", "unsupported-op"},
+    {"%x: f32[1,8]", "%y = SPLIT(i32[] 1, %x) {num_splits=1} : f32[1,8]", "single-split", ""},
+    {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8]"
+                       "%y = SLICE(%a, i32[3] [0,0,0], i32[3] [1,1,8]) : f32[1,1,8]",
+     "slice-reorders-outputs", "slice-reorders-outputs"},
+    {"%x: f32[1,2,2,4]", "%w = DENSIFY(f32[1,2,2,4]) : f32[1,2,2,4] %y = MUL(%x, %w) : f32[1,2,2,4]",
+     "unsupported-op sparse-weights", ""},
+    {"%x: f32[1,8]", "%y = LOG_SOFTMAX(%x) : f32[1,8] %t = ABS(%y) : f32[1,8]",
+     "unsupported-op cpu-output-on-gpu", "unsupported-op"},
+    {"%x: f32[1,8]", "%y = FULLY_CONNECTED(%x, f32[8,8], _) : f32[1,8] %t = ADD(%y, f32[8]) : f32[1,8]",
+     "output-fused-away", "output-fused-away"},
+    {"%i: i32[6]", "%y = GATHER.v4(i16[50,8], %i) : i16[6,8]", "constant-type", "tensor-type"},
     {"%x: f32[4,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : f32[4,8,7]", "pad-first-axis", "pad-first-axis"},
     {"%x: f32[1,5,6]", "%y = REVERSE_V2(%x, i32[1] [2]) : f32[1,5,6]", "reverse-last-axis", "unsupported-op"},
     {"%x: f32[1,4,8]", "%y = STRIDED_SLICE(%x, i32[3] [0,1,0], i32[3] [1,2,8], i32[3] [1,1,1])"
@@ -122,8 +161,8 @@ constexpr Example kExamples[] = {
      "slice-bounds", "slice-bounds-misread"},
     {"", "%y = CONCATENATION(f32[1,1,4,8]) : f32[1,1,4,8]", "single-concat", "concat-without-batch"},
     {"%x: f32[1,6,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,3,8], f32[1,3,8]"
-                       "%y = CONCATENATION(%a, %b) {axis=1} : f32[1,6,8]", "split-concat-output", "split-concat-output"},
-    {"%x: f32[1,6,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,3,8], f32[1,3,8]"
+                       "%y = CONCATENATION(%a, %b) {axis=1} : f32[1,6,8]", "split-concat-input", ""},
+    {"%x: f32[1,6,8]", "%t = ABS(%x) : f32[1,6,8] %a, %b = SPLIT(i32[] 1, %t) {num_splits=2} : f32[1,3,8], f32[1,3,8]"
                        "%c = CONCATENATION(%b, %a) {axis=1} : f32[1,6,8] %y = NEG(%c) : f32[1,6,8]",
      "split-concat-order", "split-concat-order"},
     {"%x: f32[1,8]", "%y = ABS(%x) : f32[1,8] %t = TANH(%y) : f32[1,8]", "", "output-fused-away"},
