@@ -5,6 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(litefit_client STATIC ${sources})
 target_include_directories(litefit_client
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(litefit_client PUBLIC cxx_std_17)
 target_link_libraries(litefit_client
   PUBLIC litefit_service absl::statusor absl::strings absl::time
   PRIVATE $<BUILD_INTERFACE:litefit_settings>)

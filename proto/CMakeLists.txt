@@ -5,7 +5,8 @@ add_library(litefit_messages STATIC
   litefit/v1/report.proto
   litefit/v1/rewrite_report.proto)
 protobuf_generate(TARGET litefit_messages IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(litefit_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(litefit_messages SYSTEM
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(litefit_messages PUBLIC protobuf::libprotobuf)
 
 # The service, and what else both ends of a stream agree on.

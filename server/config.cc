@@ -60,7 +60,8 @@ void AddSecurity(CLI::App& app, Config& config) {
       ->needs(cert);
   app.add_option("--token-file", config.token_file, "Demand one of these bearer tokens, one a line")
       ->option_text("FILE");
-  app.add_flag("--insecure", config.insecure, "Serve anyone who can reach the port");
+  app.add_flag("--insecure", config.insecure, "Serve anyone who can reach the port")
+      ->option_text(" ");
 }
 
 void AddLimits(CLI::App& app, Config& config) {

@@ -1,6 +1,7 @@
 #include <malloc.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "absl/time/clock.h"
 #include "server/access.h"
@@ -77,9 +78,10 @@ int Main(const Config& config) {
   LogStart(config, (*server)->ports());
   while (!signals.Wait(absl::Seconds(1))) malloc_trim(0);
   Drain(config, signals, **server);
-  server->reset();
+  (*server)->Stop();
   Log(Event("info", "stopped"));
-  return 0;
+  // The metrics listener would take two more seconds to notice that it should end.
+  std::quick_exit(0);
 }
 
 }  // namespace

@@ -104,8 +104,10 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
     for (const Method& method : StreamingMethods()) MarkMethodRaw(MethodIndex(method));
   }
 
-  ~GrpcServer() override {
-    stopping_ = true;
+  ~GrpcServer() override { GrpcServer::Stop(); }
+
+  void Stop() override {
+    if (stopping_.exchange(true)) return;
     admission_.Close();
     for (grpc::Server* server : {server_.get(), health_server_.get()}) {
       if (server != nullptr) server->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(1)));

@@ -8,7 +8,7 @@
 namespace litefit::server {
 
 // The service on its ports. To drain it, call FailHealth(), RefuseNewCalls(), wait for
-// open_calls() to reach 0, and destroy it.
+// open_calls() to reach 0, and call Stop().
 class Server {
  public:
   struct Ports {
@@ -21,7 +21,7 @@ class Server {
   // INVALID_ARGUMENT for a bad configuration, UNAVAILABLE for a port that cannot be had.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const Config& config);
 
-  // Ends the calls that are still open as UNAVAILABLE, and waits for their work to stop.
+  // Stops, if need be.
   virtual ~Server() = default;
 
   virtual Ports ports() const = 0;
@@ -32,6 +32,9 @@ class Server {
 
   // Queued calls and later ones are UNAVAILABLE. Running calls go on.
   virtual void RefuseNewCalls() = 0;
+
+  // Ends the calls that are still open as UNAVAILABLE, and waits for their work to stop.
+  virtual void Stop() = 0;
 };
 
 // Sends gRPC's own messages to the log, so that every line of it is JSON.

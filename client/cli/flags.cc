@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <thread>
 
 #include "CLI/App.hpp"
@@ -17,23 +16,15 @@ constexpr char kFooter[] = R"(Examples:
   litefit rewrite model.tflite -o gpu.tflite --target mldrift --report report.html
   litefit rewrite models/*.tflite --out-dir gpu --server farm:50051
 
+Variables:
+  LITEFIT_SERVER, LITEFIT_TOKEN_FILE, LITEFIT_TLS, LITEFIT_TLS_CA, LITEFIT_TLS_CERT and
+  LITEFIT_TLS_KEY stand in for their flags. --server '' runs in-process regardless.
+
 Exit status:
   0  done
   1  --require-full-gpu was not met; the output is still written
   2  bad usage or input
   3  the server is unreachable or failed, or time ran out)";
-
-// Shows a flag as "--name VALUE", without the parser's notes on types and checks.
-class Help final : public CLI::Formatter {
- public:
-  Help() { column_width(34); }
-
-  std::string make_option_opts(const CLI::Option* option) const override {
-    if (option->get_type_size() == 0 || option->get_positional()) return "";
-    const std::string type = option->get_type_name();
-    return " " + type.substr(0, type.find(':'));
-  }
-};
 
 // Declares flags under one heading of the help.
 class Section {
@@ -42,14 +33,14 @@ class Section {
       : command_(command), heading_(std::move(heading)) {}
 
   CLI::Option* Flag(const char* name, bool& value, const char* help) {
-    return command_.add_flag(name, value, help)->group(heading_);
+    return command_.add_flag(name, value, help)->option_text(" ")->group(heading_);
   }
 
   // Takes one word each time, so that a repeatable flag does not swallow the model.
   template <typename T>
   CLI::Option* Value(const char* name, const char* placeholder, T& value, const char* help) {
     return command_.add_option(name, value, help)
-        ->type_name(placeholder)
+        ->option_text(placeholder)
         ->allow_extra_args(false)
         ->group(heading_);
   }
@@ -113,7 +104,7 @@ void AddServerFlags(CLI::App& command, ServerFlags& server) {
   Section section(command, "Server");
   section
       .Value("--server", "HOST:PORT,...", server.servers,
-             "Call these replicas in turn, instead of running in-process")
+             "Call these in turn, not in-process; or set LITEFIT_SERVER")
       ->envname("LITEFIT_SERVER");
   section.Value("--timeout", "TIME", server.timeout_seconds, "Give up after, say, 90s or 5m")
       ->transform(CLI::AsNumberWithUnit(seconds))
@@ -175,7 +166,7 @@ std::variant<Flags, ExitCode> ParseFlags(int argc, const char* const* argv) {
   Flags flags;
   flags.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
   CLI::App app("Fits .tflite models to GPU runtimes.", "litefit");
-  app.formatter(std::make_shared<Help>());
+  app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "litefit " LITEFIT_VERSION);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
