@@ -1,28 +1,40 @@
 #include "server/config.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <optional>
 #include <thread>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/ascii.h"
 
 namespace litefit::server {
 namespace {
 
 constexpr int kBadUsage = 2;
 
+// The parser's own units take either no fraction or only six digits.
+std::optional<int64_t> ParseSize(const std::string& text) {
+  const std::map<std::string, double> units = {
+      {"", 1},      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
+      {"tb", 1e12}, {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  const auto unit = units.find(absl::AsciiStrToLower(absl::StripAsciiWhitespace(rest)));
+  const double bytes = unit == units.end() ? 0 : number * unit->second;
+  return bytes >= 1 && bytes <= 1e15 ? std::optional(static_cast<int64_t>(bytes)) : std::nullopt;
+}
+
 CLI::Option* AddSize(CLI::App& app, const char* name, int64_t& bytes, const char* help) {
-  const std::map<std::string, double> units = {{"b", 1},        {"kb", 1e3},     {"mb", 1e6},
-                                               {"gb", 1e9},     {"tb", 1e12},    {"kib", 0x1p10},
-                                               {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
-  return app
-      .add_option_function<double>(
-          name, [&bytes](double value) { bytes = static_cast<int64_t>(value); }, help)
-      ->transform(CLI::AsNumberWithUnit(units))
-      ->check(CLI::Range(1.0, 1e15))
-      ->option_text("SIZE");
+  const auto set = [name, &bytes](const std::string& text) {
+    const std::optional<int64_t> size = ParseSize(text);
+    if (!size) throw CLI::ValidationError(name, text + " is not a size such as 256MiB or 4GB");
+    bytes = *size;
+  };
+  return app.add_option_function<std::string>(name, set, help)->option_text("SIZE");
 }
 
 CLI::Option* AddTime(CLI::App& app, const char* name, absl::Duration& time, const char* help) {

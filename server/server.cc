@@ -125,10 +125,6 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
   }
 
   absl::Status Listen(const Config& config) {
-    if (!config.metrics_listen.empty()) {
-      ASSIGN_OR_RETURN(const Address address, ParseAddress(config.metrics_listen));
-      ASSIGN_OR_RETURN(ports_.metrics, metrics_.Listen(address));
-    }
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
@@ -144,13 +140,19 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
     for (const Method& method : StreamingMethods()) Expect(method);
     acceptor_ = std::thread([this] { Accept(); });
 
-    if (config.health_listen.empty()) return absl::OkStatus();
-    grpc::ServerBuilder health;
-    Tune(health);
-    health.AddListeningPort(config.health_listen, grpc::InsecureServerCredentials(),
-                            &ports_.health);
-    health_server_ = health.BuildAndStart();
-    return health_server_ ? absl::OkStatus() : CannotListen(config.health_listen, false);
+    if (!config.health_listen.empty()) {
+      grpc::ServerBuilder health;
+      Tune(health);
+      health.AddListeningPort(config.health_listen, grpc::InsecureServerCredentials(),
+                              &ports_.health);
+      health_server_ = health.BuildAndStart();
+      if (health_server_ == nullptr) return CannotListen(config.health_listen, /*tls=*/false);
+    }
+    if (!config.metrics_listen.empty()) {
+      ASSIGN_OR_RETURN(const Address address, ParseAddress(config.metrics_listen));
+      ASSIGN_OR_RETURN(ports_.metrics, metrics_.Listen(address));
+    }
+    return absl::OkStatus();
   }
 
   Ports ports() const override { return ports_; }

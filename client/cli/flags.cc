@@ -1,6 +1,7 @@
 #include "client/cli/flags.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <thread>
 
@@ -102,24 +103,33 @@ void AddReportFlags(CLI::App& command, Flags& flags) {
 void AddServerFlags(CLI::App& command, ServerFlags& server) {
   const std::map<std::string, double> seconds = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
   Section section(command, "Server");
-  section
-      .Value("--server", "HOST:PORT,...", server.servers,
-             "Call these in turn, not in-process; or set LITEFIT_SERVER")
-      ->envname("LITEFIT_SERVER");
+  section.Value("--server", "HOST:PORT,...", server.servers,
+                "Call these in turn, not in-process; or set LITEFIT_SERVER");
   section.Value("--timeout", "TIME", server.timeout_seconds, "Give up after, say, 90s or 5m")
       ->transform(CLI::AsNumberWithUnit(seconds))
       ->check(CLI::Range(0.0, 1e7));
   section.Value("--retries", "N", server.retries, "When a server is busy or lost (default: 6)")
       ->check(CLI::Range(0, 1000));
-  section.Value("--token-file", "FILE", server.token_file, "Send the bearer token in FILE")
-      ->envname("LITEFIT_TOKEN_FILE");
-  section.Flag("--tls", server.tls, "Use TLS, with the system's trusted certificates")
-      ->envname("LITEFIT_TLS");
-  section.Value("--tls-ca", "FILE", server.tls_ca, "Use TLS, and trust these certificates")
-      ->envname("LITEFIT_TLS_CA");
-  section.Value("--tls-cert", "FILE", server.tls_cert, "The client's certificate, for mutual TLS")
-      ->envname("LITEFIT_TLS_CERT");
-  section.Value("--tls-key", "FILE", server.tls_key, "Its private key")->envname("LITEFIT_TLS_KEY");
+  section.Value("--token-file", "FILE", server.token_file, "Send the bearer token in FILE");
+  section.Flag("--tls", server.tls, "Use TLS, with the system's trusted certificates");
+  section.Value("--tls-ca", "FILE", server.tls_ca, "Use TLS, and trust these certificates");
+  section.Value("--tls-cert", "FILE", server.tls_cert, "The client's certificate, for mutual TLS");
+  section.Value("--tls-key", "FILE", server.tls_key, "Its private key");
+}
+
+// Not left to the parser, which would let one command's variable override another's flag.
+ServerFlags ServerFlagsFromEnvironment() {
+  const auto variable = [](const char* name) -> std::string {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+  };
+  const std::string tls = variable("LITEFIT_TLS");
+  return {.servers = variable("LITEFIT_SERVER"),
+          .tls = !tls.empty() && tls != "0" && tls != "false",
+          .tls_ca = variable("LITEFIT_TLS_CA"),
+          .tls_cert = variable("LITEFIT_TLS_CERT"),
+          .tls_key = variable("LITEFIT_TLS_KEY"),
+          .token_file = variable("LITEFIT_TOKEN_FILE")};
 }
 
 CLI::App& AddCommand(CLI::App& app, Flags& flags, Command command, const char* name,
@@ -163,7 +173,7 @@ void AddCommands(CLI::App& app, Flags& flags) {
 }  // namespace
 
 std::variant<Flags, ExitCode> ParseFlags(int argc, const char* const* argv) {
-  Flags flags;
+  Flags flags{.server = ServerFlagsFromEnvironment()};
   flags.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
   CLI::App app("Fits .tflite models to GPU runtimes.", "litefit");
   app.get_formatter()->column_width(32);
