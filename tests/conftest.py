@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.kit import SHARED, Accelerator, Litefit
+from tests.kit.server import Server
 
 
 @pytest.fixture
@@ -26,3 +27,16 @@ def shared() -> Path:
     if not (SHARED / "models").is_dir():
         pytest.skip(f"needs the real models, and {SHARED} has none (set LITEFIT_SHARED)")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def server() -> Iterator[Server]:
+    """A server with the default limits, shared by the tests that leave it as it was."""
+    with Server() as instance:
+        yield instance
+
+
+@pytest.fixture
+def remote(server: Server, tmp_path: Path) -> Litefit:
+    """The CLI, through `server`."""
+    return Litefit(tmp_path, server.address)

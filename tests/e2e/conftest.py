@@ -11,19 +11,6 @@ from tests.kit.rpc import Rpc
 from tests.kit.server import Server
 
 
-@pytest.fixture(scope="session")
-def server() -> Iterator[Server]:
-    """A server with the default limits, shared by the tests that leave it as it was."""
-    with Server() as instance:
-        yield instance
-
-
-@pytest.fixture
-def remote(server: Server, tmp_path: Path) -> Litefit:
-    """The CLI, through `server`."""
-    return Litefit(tmp_path, server.address)
-
-
 @pytest.fixture(params=["litefit", "remote"])
 def either(request: pytest.FixtureRequest) -> Litefit:
     """The CLI in-process, and then through `server`."""
