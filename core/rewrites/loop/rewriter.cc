@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "core/base/status.h"
+#include "core/eval/compare.h"
 #include "core/rewrites/loop/joins.h"
 #include "litefit/v1/options.pb.h"
 
@@ -21,6 +22,20 @@ constexpr int kCandidatesPerOp = 2000;
 bool Pays(const Score& score, Role role) {
   if (score.EndangersATarget()) return false;
   return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
+}
+
+// Compares each replacement with what it replaces, and gives the weakest check that any had.
+absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first_new,
+                                      Fidelity fidelity) {
+  if (fidelity == Fidelity::kLossy) return v1::CHECK_SHAPES;
+  eval::Coverage least = eval::Coverage::kEveryElement;
+  for (const auto& [old_value, new_value] : builder.replacements()) {
+    ASSIGN_OR_RETURN(const eval::Coverage coverage,
+                     eval::Compare(old_value, new_value, first_new, fidelity == Fidelity::kExact));
+    least = std::min(least, coverage);
+  }
+  if (least == eval::Coverage::kNothing) return v1::CHECK_SHAPES;
+  return least == eval::Coverage::kSample ? v1::CHECK_SAMPLE : v1::CHECK_EVERY_ELEMENT;
 }
 
 }  // namespace
@@ -154,6 +169,7 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Rewrite& rewrite) {
 
 absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite) {
   const Node node(graph_, op);
+  const ir::TensorId first_new = graph_.tensor_count();
   Builder builder(graph_, op, job_.budget);
   const Candidate candidate = rewrite.apply(node, builder, job_.request);
   RETURN_IF_ERROR(builder.status());
@@ -163,8 +179,9 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite) {
   }
   RETURN_IF_ERROR(builder.status());
   if (builder.replacements().empty()) return Decline("it changes nothing");
+  ASSIGN_OR_RETURN(const v1::Check check, CheckValues(builder, first_new, rewrite.label.fidelity));
   RETURN_IF_ERROR(builder.Commit());
-  return v1::CHECK_SHAPES;
+  return check;
 }
 
 // Clean-ups come first, so that no repair is spent on a reshape that is about to merge. Ops that

@@ -8,8 +8,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-// These tests are about the loop, so their rewrites care nothing for values. The
-// refused op is ZEROS_LIKE, which no runtime takes.
+// These tests are about the loop, so their rewrites care nothing for values. They replace
+// L2_NORMALIZATION, which no runtime takes and the evaluator cannot check.
 template <OpCode kCode>
 Candidate Become(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Emit(kCode, {node.input(0)});
@@ -24,7 +24,7 @@ Candidate GiveUpLate(const Node& node, Builder& b, const Request& /*request*/) {
   return DeclineAloud("--some-flag would help");
 }
 
-constexpr auto kOnRefused = AnyOf<OpCode::kZerosLike>;
+constexpr auto kOnRefused = AnyOf<OpCode::kL2Normalization>;
 const Rewrite kCheap = {{"cheap"}, kOnRefused, Become<OpCode::kTanh>};
 const Rewrite kDear = {{"dear"}, kOnRefused, TwoOps};
 const Rewrite kHalfWay = {{"half-way"}, kOnRefused, Become<OpCode::kLogSoftmax>};
@@ -33,7 +33,8 @@ const Rewrite kCostly = {{"costly"}, kOnRefused, Become<OpCode::kTanh>, Role::kC
 const Rewrite kRounds = {{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>};
 const Rewrite kGivesUp = {{"gives-up"}, kOnRefused, GiveUpLate};
 
-constexpr char kRefused[] = "graph g(%x: f32[1,8]) -> (%y) { %y = ZEROS_LIKE(%x) : f32[1,8] }";
+constexpr char kRefused[] =
+    "graph g(%x: f32[1,8]) -> (%y) { %y = L2_NORMALIZATION(%x) : f32[1,8] }";
 
 TEST(Loop, TakesTheCheapestCandidate) {
   const Result result = Looped({&kDear, &kCheap}, kRefused);
@@ -42,7 +43,7 @@ TEST(Loop, TakesTheCheapestCandidate) {
 }
 
 TEST(Loop, LeavesAnOpThatNoCandidateImproves) {
-  EXPECT_THAT(Looped({&kHalfWay, &kGivesUp}, kRefused), HasOps("ZEROS_LIKE"));
+  EXPECT_THAT(Looped({&kHalfWay, &kGivesUp}, kRefused), HasOps("L2_NORMALIZATION"));
 }
 
 TEST(Loop, RepairsWhatACandidateEmitsBeforeScoringIt) {
@@ -58,12 +59,12 @@ TEST(Loop, ReportsWhatARewriteCosts) {
 }
 
 TEST(Loop, TakesACostlyFormOnlyToJoinPartitionsOrWhenRequired) {
-  EXPECT_THAT(Looped({&kCostly}, kRefused), HasOps("ZEROS_LIKE"));
+  EXPECT_THAT(Looped({&kCostly}, kRefused), HasOps("L2_NORMALIZATION"));
   EXPECT_THAT(Looped({&kCostly}, kRefused, "require_full_gpu: true"), HasOps("TANH"));
   EXPECT_THAT(Looped({&kCostly}, R"(
     graph g(%x: f32[1,8]) -> (%c) {
       %a = ABS(%x) : f32[1,8]
-      %b = ZEROS_LIKE(%a) : f32[1,8]
+      %b = L2_NORMALIZATION(%a) : f32[1,8]
       %c = EXP(%b) : f32[1,8]
     })"),
               HasOps("ABS", "TANH", "EXP"));
@@ -71,21 +72,21 @@ TEST(Loop, TakesACostlyFormOnlyToJoinPartitionsOrWhenRequired) {
 
 TEST(Loop, ExactOnlyForbidsRounding) {
   EXPECT_THAT(Looped({&kRounds}, kRefused), HasOps("TANH"));
-  EXPECT_THAT(Looped({&kRounds}, kRefused, "exact_only: true"), HasOps("ZEROS_LIKE"));
+  EXPECT_THAT(Looped({&kRounds}, kRefused, "exact_only: true"), HasOps("L2_NORMALIZATION"));
 }
 
 TEST(NeverWorse, UndoesOnlyTheChangeThatPullsAMiscomputedOpOntoTheGpu) {
   const Result result = Looped({&kCheap}, R"(
     graph g(%x: f32[1,8]) -> (%g) {
-      %a = ZEROS_LIKE(%x) : f32[1,8]
+      %a = L2_NORMALIZATION(%x) : f32[1,8]
       %b = ABS(%a) : f32[1,8]
       %c = EXP(%b) : f32[1,8]
       %d = SIN(%c) : f32[1,8]
-      %f = ZEROS_LIKE(%d) : f32[1,8]
+      %f = L2_NORMALIZATION(%d) : f32[1,8]
       %g = CUMSUM(%f, i32[] 1) {exclusive=true} : f32[1,8]
     })",
                                "targets: 'mldrift'");
-  EXPECT_THAT(result, HasOps("TANH", "ABS", "EXP", "SIN", "ZEROS_LIKE", "CUMSUM"));
+  EXPECT_THAT(result, HasOps("TANH", "ABS", "EXP", "SIN", "L2_NORMALIZATION", "CUMSUM"));
   EXPECT_EQ(result.assessments[0].verdict, Verdict::kPartial);
   ASSERT_EQ(result.report.skipped_rewrites_size(), 1);
   EXPECT_THAT(result.report.skipped_rewrites(0).reason(), HasSubstr("worse verdict"));

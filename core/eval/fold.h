@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/eval/kernel.h"
+#include "core/ir/value.h"
+
+namespace litefit::eval {
+
+// How closely the op's results can be computed now: its inputs are constants, perhaps behind
+// DEQUANTIZE, or it reads nothing of them but a static shape. kNone if they cannot.
+Support FoldSupport(const ir::Node& node);
+
+// The bytes that Fold will make.
+int64_t FoldedBytes(const ir::Node& node);
+
+// One constant per result of an op that FoldSupport takes. FAILED_PRECONDITION if the kernel would
+// fail, or if the work is out of proportion to the data.
+absl::StatusOr<std::vector<ir::Tensor>> Fold(const ir::Node& node);
+
+}  // namespace litefit::eval

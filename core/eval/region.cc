@@ -1,0 +1,142 @@
+#include "core/eval/region.h"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "core/eval/families.h"
+#include "core/ir/constant.h"
+#include "core/ir/op_traits.h"
+
+namespace litefit::eval {
+namespace {
+
+using ir::Dims;
+using ir::Node;
+using ir::OpCode;
+using ir::TensorId;
+using ir::Value;
+
+// The evaluator recurses through a region, so its size is bounded.
+constexpr int kMaxOldOps = 48;
+constexpr int kMaxOps = 1024;
+
+enum Sides : uint8_t { kOld = 1, kNew = 2, kBoth = 3 };
+
+// Walks back from both values, one op at a time, until all that is left is read by both sides or
+// cannot be evaluated.
+class Walk {
+ public:
+  explicit Walk(TensorId first_new) : first_new_(first_new) {}
+
+  void Reach(Value value, uint8_t sides) {
+    if (!value || (value.is_constant() && HasPlainData(value.tensor()))) return;
+    auto [entry, added] = reached_.try_emplace(value.id(), Reached{value});
+    if ((entry->second.sides | sides) == entry->second.sides) return;
+    entry->second.sides |= sides;
+    if (added) pending_.push_back(value);
+    if (entry->second.opened) ReachInputs(value.producer(), sides);
+  }
+
+  // Whether the two sides met.
+  bool Run() {
+    int old_ops = 0;
+    for (int ops = 0; !pending_.empty(); ++ops) {
+      // The latest first, so that a tensor is opened only once both sides could have reached it.
+      std::iter_swap(std::ranges::max_element(pending_, {}, [this](Value v) { return Turn(v); }),
+                     pending_.end() - 1);
+      const Value value = pending_.back();
+      pending_.pop_back();
+      Reached& reached = reached_.at(value.id());
+      const bool is_new = value.id() >= first_new_;
+      const bool from_constant = static_cast<bool>(StoredConstant(value));
+      if (reached.sides == kBoth && !from_constant) continue;
+      if (SupportFor(value.producer()) == Support::kNone) {
+        if (is_new) return false;
+        continue;
+      }
+      if (ops > kMaxOps || (!is_new && ++old_ops > kMaxOldOps)) return false;
+      reached.opened = true;
+      opened_.push_back(value.producer());
+      ReachInputs(value.producer(), reached.sides);
+    }
+    // If each side ends at tensors of its own, an op that we cannot evaluate may relate them.
+    const auto ends_apart = [this](Sides side, bool needs_producer) {
+      return std::ranges::any_of(reached_, [&](const auto& entry) {
+        const Reached& reached = entry.second;
+        return !reached.opened && reached.sides == side &&
+               (!needs_producer || reached.value.producer());
+      });
+    };
+    return !ends_apart(kNew, true) && !(ends_apart(kNew, false) && ends_apart(kOld, true));
+  }
+
+  RegionInputs Inputs() const {
+    RegionInputs inputs;
+    for (const auto& [id, reached] : reached_) {
+      if (!reached.opened) inputs[id] = {};
+    }
+    for (const Node& node : opened_) {
+      if (node.output().id() < first_new_) BoundIndices(node, inputs);
+    }
+    return inputs;
+  }
+
+ private:
+  struct Reached {
+    Value value;
+    uint8_t sides = 0;
+    bool opened = false;
+  };
+
+  // New tensors come after old ones, and each after the tensors that it is made from.
+  std::tuple<bool, int, TensorId> Turn(Value value) const {
+    const Node producer = value.producer();
+    return {value.id() >= first_new_, producer ? producer.op().position : -1, value.id()};
+  }
+
+  void ReachInputs(const Node& node, uint8_t sides) {
+    for (const Value& input : node.inputs()) Reach(input, sides);
+  }
+
+  static void BoundIndices(const Node& node, RegionInputs& inputs) {
+    const bool is_lookup = node.code() == OpCode::kEmbeddingLookup;
+    Value indices = node.input(is_lookup ? 0 : 1);
+    const Dims& table = SizesOf(node.input(is_lookup ? 1 : 0));
+    Dims bounds;
+    if (is_lookup) {
+      bounds = {table.front()};
+    } else if (node.code() == OpCode::kGather) {
+      bounds = {table[*ir::NormalAxis(node.attributes().Int("axis"), ir::Rank(table))]};
+    } else if (node.code() == OpCode::kGatherNd) {
+      bounds.assign(table.begin(), table.begin() + SizesOf(indices).back());
+    } else {
+      return;
+    }
+    while (indices && !inputs.contains(indices.id())) {
+      const Node maker = indices.producer();
+      const bool keeps_order = IsReshape(maker.code()) || maker.code() == OpCode::kCast;
+      indices = keeps_order ? maker.input(0) : Value();
+    }
+    if (indices && inputs[indices.id()].empty()) inputs[indices.id()] = std::move(bounds);
+  }
+
+  TensorId first_new_;
+  std::map<TensorId, Reached> reached_;
+  std::vector<Value> pending_;
+  std::vector<Node> opened_;
+};
+
+}  // namespace
+
+std::optional<RegionInputs> FindRegionInputs(Value old_value, Value new_value, TensorId first_new) {
+  Walk walk(first_new);
+  walk.Reach(old_value, kOld);
+  walk.Reach(new_value, kNew);
+  if (!walk.Run()) return std::nullopt;
+  RegionInputs inputs = walk.Inputs();
+  if (inputs.contains(old_value.id())) return std::nullopt;
+  return inputs;
+}
+
+}  // namespace litefit::eval
