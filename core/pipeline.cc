@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/ir/refine.h"
 #include "core/ir/verifier.h"
 #include "core/report/analysis.h"
 #include "core/rewrites/fit.h"
@@ -19,7 +20,9 @@ constexpr int64_t kWorkingBytesPerNode = 2048;
 // A model as it came, and what the chosen targets make of it.
 struct Input {
   rewrites::Request request;
+  // With its shapes refined.
   ir::Model model;
+  ir::DeclaredShapes declared;
   std::vector<targets::Assessment> assessments;
 };
 
@@ -33,8 +36,9 @@ absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& o
 
   monitor.BeginPhase("analyze");
   RETURN_IF_ERROR(monitor.Poll());
+  ir::DeclaredShapes declared = RefineShapes(model);
   std::vector<targets::Assessment> assessments = request.Assess(model);
-  return Input{std::move(request), std::move(model), std::move(assessments)};
+  return Input{std::move(request), std::move(model), std::move(declared), std::move(assessments)};
 }
 
 void DescribeInput(const Input& input, int64_t size_bytes, v1::Report& report) {
@@ -94,12 +98,13 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   RETURN_IF_ERROR(monitor.Charge(kWorkingBytesPerNode * nodes));
   ir::ConstantBudget budget(std::ssize(model), monitor);
   rewrites::Job job{input.request, monitor, budget, rewrites::Journal(input.model)};
-  ASSIGN_OR_RETURN(const std::optional<rewrites::Fitted> fitted,
+  ASSIGN_OR_RETURN(std::optional<rewrites::Fitted> fitted,
                    rewrites::Fit(input.model, input.assessments, job));
 
   monitor.BeginPhase("write");
   Outcome outcome{.output = {Buffer::Borrow(model)}};
   if (fitted) {
+    RestoreShapes(input.declared, fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
   }
   outcome.report = std::move(job.journal.report());

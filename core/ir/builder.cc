@@ -152,6 +152,10 @@ Value Builder::EmitAs(const Tensor& like, OpCode code, absl::Span<const Value> i
   return Add({.code = code, .attributes = std::move(attributes)}, inputs, {&like}, true).front();
 }
 
+Value Builder::EmitUnchecked(OpCode code, absl::Span<const Value> inputs, Attributes attributes) {
+  return Add({.code = code, .attributes = std::move(attributes)}, inputs, {}, false).front();
+}
+
 Values Builder::Rebuild(const Node& node, absl::Span<const Value> inputs,
                         std::optional<Attributes> attributes) {
   Op op = node.op();

@@ -51,6 +51,8 @@ class Builder {
   // The result has the type and quantisation of `like`.
   Value EmitAs(const Tensor& like, OpCode code, absl::Span<const Value> inputs,
                Attributes attributes = {});
+  // For an op that the caller folds at once, and for which the CPU need have no kernel.
+  Value EmitUnchecked(OpCode code, absl::Span<const Value> inputs, Attributes attributes);
   // The same op on other inputs. Its results keep their types and quantisation.
   Values Rebuild(const Node& node, absl::Span<const Value> inputs,
                  std::optional<Attributes> attributes = std::nullopt);
@@ -75,6 +77,8 @@ class Builder {
   Value StridedSlice(Value x, DimSpan begin, DimSpan stride, DimSpan count);
   Value Concat(absl::Span<const Value> parts, int axis);
   Value Tile(Value x, DimSpan multiples);
+  // As TILE, which GPU runtimes have. An axis that grows must have a static size.
+  Value BroadcastTo(Value x, DimSpan shape);
   Value Gather(Value table, Value indices, int axis);
   Value Cast(Value x, Type type);
   Value Reduce(OpCode code, Value x, DimSpan axes, bool keep_dims);

@@ -114,6 +114,18 @@ Value Builder::Tile(Value x, DimSpan multiples) {
   return AllEqual(multiples, 1) ? x : Emit(OpCode::kTile, {x, Ints(multiples)});
 }
 
+Value Builder::BroadcastTo(Value x, DimSpan shape) {
+  const Dims from = WithRank(x.shape(), Rank(shape));
+  if (!status_.ok() || from.size() != shape.size()) return Fail(Bug("a broadcast lowers the rank"));
+  Dims multiples(shape.size(), 1);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (from[axis] == shape[axis]) continue;
+    if (from[axis] != 1 || shape[axis] < 0) return Fail(BadInput("a broadcast size is dynamic"));
+    multiples[axis] = shape[axis];
+  }
+  return Tile(Reshape(x, from), multiples);
+}
+
 Value Builder::Gather(Value table, Value indices, int axis) {
   return Emit(OpCode::kGather, {table, indices}, {{"axis", axis}});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "core/ir/infer.h"
 #include "core/ir/value.h"
@@ -53,6 +54,39 @@ void RefineResults(Graph& graph, OpId op) {
     }
     record.set_shape(sizes);
     record.shape = std::move(shape);
+  }
+}
+
+DeclaredShapes RefineShapes(Model& model) {
+  DeclaredShapes changed;
+  for (Graph& graph : model.graphs) {
+    DeclaredShapes outputs;
+    for (const TensorId id : graph.outputs())
+      outputs.push_back({graph.origin, id, graph.tensor(id)});
+    for (const OpId op : graph.Schedule()) RefineResults(graph, op);
+    for (RefinedOutput& output : outputs) {
+      const Tensor& now = graph.tensor(output.id);
+      if (now.shape == output.declared.shape && now.stored_shape == output.declared.stored_shape) {
+        continue;
+      }
+      output.refined_shape = now.shape;
+      changed.push_back(std::move(output));
+    }
+  }
+  return changed;
+}
+
+void RestoreShapes(const DeclaredShapes& declared, Model& model) {
+  for (Graph& graph : model.graphs) {
+    for (const RefinedOutput& output :
+         std::ranges::equal_range(declared, graph.origin, {}, &RefinedOutput::graph)) {
+      if (output.id >= graph.tensor_count() || !graph.IsOutput(output.id)) continue;
+      Tensor& tensor = graph.mutable_tensor(output.id);
+      if (tensor.shape != output.refined_shape) continue;
+      tensor.shape = output.declared.shape;
+      tensor.stored_shape = output.declared.stored_shape;
+      tensor.unranked = output.declared.unranked;
+    }
   }
 }
 

@@ -9,7 +9,6 @@
 #include "core/rewrites/loop/loop.h"
 #include "core/rewrites/loop/never_worse.h"
 #include "core/rewrites/passes.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -25,7 +24,7 @@ absl::StatusOr<bool> RunPasses(absl::Span<const Pass* const> passes, bool with_u
                                ir::Model& model, Job& job) {
   bool requested = false;
   for (const Pass* pass : passes) {
-    if (!with_unrequested && !pass->on_request && !pass->labels.empty()) continue;
+    if (!with_unrequested && !pass->on_request) continue;
     RETURN_IF_ERROR(job.monitor.Poll());
     const int64_t changes = job.journal.changes();
     RETURN_IF_ERROR(pass->run(model, job));
@@ -54,21 +53,6 @@ bool AnyTarget(const Assessments& before, const Assessments& after,
   return !std::ranges::equal(before, after, std::not_fn(holds));
 }
 
-// Inference may have sharpened the outputs' shapes, but what the file declares is its interface.
-void RestoreDeclaredOutputs(const ir::Model& input, ir::Model& model) {
-  for (ir::Graph& graph : model.graphs) {
-    if (graph.origin < 0) continue;
-    const ir::Graph& original = input.graphs[graph.origin];
-    for (const ir::TensorId id : graph.outputs()) {
-      if (id >= original.tensor_count() || !original.IsOutput(id)) continue;
-      ir::Tensor& output = graph.mutable_tensor(id);
-      output.shape = original.tensor(id).shape;
-      output.stored_shape = original.tensor(id).stored_shape;
-      output.unranked = original.tensor(id).unranked;
-    }
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input, const Assessments& before,
@@ -86,10 +70,6 @@ absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input, const Assessme
       (!outcome.requested && !AnyTarget(before, outcome.fitted.assessments, IsGain))) {
     job.journal.ForgetChanges();
     return std::nullopt;
-  }
-  const v1::Options& options = job.request.options;
-  if (!options.pin_shapes() && options.input_shapes().empty()) {
-    RestoreDeclaredOutputs(input, outcome.fitted.model);
   }
   return std::move(outcome.fitted);
 }

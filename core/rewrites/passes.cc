@@ -2,11 +2,13 @@
 
 namespace litefit::rewrites {
 
-extern const Pass kInferShapes;
+extern const Pass kFoldShapes;
+extern const Pass kPinShapes;
 
 absl::Span<const Pass* const> PassesBeforeLoop() {
   static const std::vector<const Pass*> kPasses = {
-      &kInferShapes,
+      &kPinShapes,
+      &kFoldShapes,
   };
   return kPasses;
 }

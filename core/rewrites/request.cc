@@ -12,6 +12,15 @@
 namespace litefit::rewrites {
 namespace {
 
+using targets::Severity;
+
+bool Breaks(const Request& request, const ir::Graph& graph, ir::OpId op, bool (*counts)(Severity)) {
+  return std::ranges::any_of(request.targets, [&](const targets::Target* target) {
+    return std::ranges::any_of(target->Inspect(graph, op, request.settings), counts,
+                               &targets::Rule::severity);
+  });
+}
+
 absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
   std::vector<absl::string_view> known;
   std::vector<const targets::Target*> chosen;
@@ -62,11 +71,11 @@ std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
 }
 
 bool Request::HasFinding(const ir::Graph& graph, ir::OpId op) const {
-  return std::ranges::any_of(targets, [&](const targets::Target* target) {
-    return std::ranges::any_of(target->Inspect(graph, op, settings), [](const targets::Rule* rule) {
-      return rule->severity != targets::Severity::kWarning;
-    });
-  });
+  return Breaks(*this, graph, op, [](Severity severity) { return severity != Severity::kWarning; });
+}
+
+bool Request::IsRefused(const ir::Graph& graph, ir::OpId op) const {
+  return Breaks(*this, graph, op, [](Severity severity) { return severity == Severity::kRefused; });
 }
 
 }  // namespace litefit::rewrites

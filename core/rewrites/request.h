@@ -22,6 +22,8 @@ struct Request {
 
   // Whether any chosen target refuses a live op, fails on it or miscomputes it.
   bool HasFinding(const ir::Graph& graph, ir::OpId op) const;
+  // Whether any chosen target leaves a live op on the CPU.
+  bool IsRefused(const ir::Graph& graph, ir::OpId op) const;
 
   const v1::Options& options;
   std::vector<const targets::Target*> targets;

@@ -6,23 +6,26 @@
 namespace litefit::ir {
 namespace {
 
-std::string RefinedOutput(absl::string_view text) {
+std::string OutputAfterRefining(absl::string_view text) {
   Graph graph = Unwrap(Parse(text)).graphs[0];
   for (const OpId op : graph.Schedule()) RefineResults(graph, op);
   return TypeAndShape(graph.tensor(graph.outputs()[0]));
 }
 
 TEST(RefineResults, ReplacesAVagueOrStaleRecord) {
-  EXPECT_EQ(RefinedOutput("graph g(%x: f32[2,3]) -> (%y) { %y = ABS(%x) : f32[*] }"), "f32[2,3]");
-  EXPECT_EQ(RefinedOutput("graph g(%x: f32[2,3]) -> (%y) { %y = ABS(%x) : f32[] }"), "f32[2,3]");
+  EXPECT_EQ(OutputAfterRefining("graph g(%x: f32[2,3]) -> (%y) { %y = ABS(%x) : f32[*] }"),
+            "f32[2,3]");
+  EXPECT_EQ(OutputAfterRefining("graph g(%x: f32[2,3]) -> (%y) { %y = ABS(%x) : f32[] }"),
+            "f32[2,3]");
 }
 
 TEST(RefineResults, CarriesADynamicDimensionThatTheRecordOmits) {
-  EXPECT_EQ(RefinedOutput("graph g(%x: f32[?,3]) -> (%y) { %y = ABS(%x) : f32[1,3] }"), "f32[?,3]");
+  EXPECT_EQ(OutputAfterRefining("graph g(%x: f32[?,3]) -> (%y) { %y = ABS(%x) : f32[1,3] }"),
+            "f32[?,3]");
 }
 
 TEST(RefineResults, TrustsTheConverterOnARuntimeShape) {
-  EXPECT_EQ(RefinedOutput(R"(
+  EXPECT_EQ(OutputAfterRefining(R"(
     graph g(%x: f32[?,6], %shape: i32[3]) -> (%y) {
       %y = RESHAPE(%x, %shape) : f32[?,2,3]
     })"),

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/base/status.h"
+#include "core/ir/refine.h"
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/rewrites/fit.h"
@@ -23,6 +24,7 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   ASSIGN_OR_RETURN(const Request request, Request::From(options));
   ir::Model input = Unwrap(ir::Parse(text));
   for (int index = 0; ir::Graph& graph : input.graphs) graph.origin = index++;
+  RefineShapes(input);
   Monitor monitor;
   ir::ConstantBudget budget(0, monitor);
   Job job{request, monitor, budget, Journal(input)};

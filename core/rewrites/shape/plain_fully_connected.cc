@@ -1,0 +1,49 @@
+// GPU runtimes take the rows of FULLY_CONNECTED from the last axis of a tensor of rank 2 to 4, and
+// reshape neither its input nor its result.
+//
+//   FULLY_CONNECTED(x[1,4,4,8], w[10,128])  =>  FULLY_CONNECTED(RESHAPE(x, [1,128]), w)
+
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate PlainFullyConnected(const Node& node, Builder& b, const Request& /*request*/) {
+  const Dims& shape = node.output().shape();
+  if (shape.empty() || node.op().outputs.size() != 1) return Decline("its result is unusual");
+  const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
+  Values inputs = node.inputs();
+  inputs[0] = b.Reshape(inputs[0], {rows, node.input(1).dim(-1)});
+  if (inputs == node.inputs()) return Decline("its input is a matrix already");
+  return b.Reshape(b.Rebuild(node, inputs).front(), shape);
+}
+
+// GPU kernels take a bias only as a constant.
+Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value bias = node.input(2);
+  if (!bias || ir::StoredConstant(bias) || bias.type() != Type::kF32) {
+    return Decline("it has no runtime float bias");
+  }
+  const int64_t activation = node.attributes().Int("fused_activation_function");
+  ir::Attributes attributes = node.attributes();
+  attributes.Erase("fused_activation_function");
+  const Value product =
+      b.Rebuild(node, {node.input(0), node.input(1), Value()}, attributes).front();
+  return b.Emit(OpCode::kAdd, {product, b.Flatten(bias)},
+                {{"fused_activation_function", activation}});
+}
+
+}  // namespace
+
+extern const Rewrite kPlainFullyConnected = {
+    {"plain-fully-connected", "Reshapes the input of FULLY_CONNECTED to a matrix beforehand."},
+    AnyOf<OpCode::kFullyConnected>,
+    PlainFullyConnected};
+
+extern const Rewrite kSeparateBias = {
+    {"separate-bias", "Adds a bias that is computed at run time with an op of its own.",
+     Fidelity::kRounding},
+    AnyOf<OpCode::kFullyConnected>,
+    SeparateBias};
+
+}  // namespace litefit::rewrites
