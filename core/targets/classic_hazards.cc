@@ -8,6 +8,7 @@
 #include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
+#include "core/targets/spare_channels.h"
 
 namespace litefit::targets {
 namespace {
@@ -172,6 +173,7 @@ constexpr Hazard kHazards[] = {
     {rules::kGatherBatchDims, hazards::GatherBatchDims},
     {rules::kGatherConstantTable, GatherConstantTable},
     {rules::kGatherLastAxis, GatherLastAxis},
+    {rules::kIdleOpDropped, fusion::IdleOpDropped},
     {rules::kLastAxisMisplaced, LastAxisMisplaced},
     {rules::kMatmulAdjoint, MatmulAdjoint},
     {rules::kMatmulBroadcast, MatmulBroadcast},
@@ -187,7 +189,8 @@ constexpr Hazard kHazards[] = {
     {rules::kScalarTensor, ScalarTensor},
     {rules::kSelectConditionRank, hazards::SelectConditionRank},
     {rules::kSliceBoundsMisread, SliceBoundsMisread},
-    {rules::kSliceReordersOutputs, fusion::SliceReordersOutputs},
+    {rules::kSpareChannelsNan, hazards::SpareChannelsNan},
+    {rules::kSpareChannelsPadded, hazards::SpareChannelsPadded},
     {rules::kSplitConcatOrder, SplitConcatOrder},
     {rules::kTransposeConvPadding, hazards::TransposeConvPadding},
     {rules::kUnscaledInt8, UnscaledInt8},

@@ -26,6 +26,10 @@ int FirstOperand(const OpView& op) {
   return left[1] <= right[1] && left[2] <= right[2] && left[kChannels] == right[kChannels] ? 1 : 0;
 }
 
+bool KeepsLayout(const OpView& op) {
+  return RuntimeLayout(op.shape(0)) == RuntimeLayout(op.out_shape());
+}
+
 bool IsLinkable(const OpView& op) {
   if (ir::IsUnaryElementwise(op.code()) || op.Is(kPrelu)) return !op.constant(0);
   return IsBinary(op) && RuntimeLayout(op.shape(FirstOperand(op))) == RuntimeLayout(op.out_shape());

@@ -16,6 +16,9 @@ int ConstantSlot(const OpView& op);
 // constant, and for ADD and MUL the second if the first fits inside it.
 int FirstOperand(const OpView& op);
 
+// Whether the result has the same layout on the GPU as the first operand.
+bool KeepsLayout(const OpView& op);
+
 // Whether the op can be appended to the kernel of its first operand's producer.
 bool IsLinkable(const OpView& op);
 

@@ -1,6 +1,5 @@
 #include "core/targets/fusion.h"
 
-#include "core/ir/constant.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/layout.h"
 
@@ -14,10 +13,6 @@ constexpr int kMaxIdleReshapes = 8;
 
 // A padding value at or below this stands for minus infinity.
 constexpr double kLowestHalf = -65504;
-
-bool KeepsLayout(const OpView& op) {
-  return RuntimeLayout(op.shape(0)) == RuntimeLayout(op.out_shape());
-}
 
 bool HasConstantWeights(const OpView& op) {
   if (op.Is(kBatchMatmul) && op.rank(1) != 2) return false;
@@ -46,11 +41,16 @@ bool IsNonNegative(const OpView& op) {
          op.Is(kRelu, kRelu6, kRelu0To1, kAbs, kExp, kLogistic, kSoftmax, kSqrt, kSquare);
 }
 
+// Whether the op does nothing, and is dropped by having the op before it write its result.
+bool IsDropped(const OpView& op) {
+  if (op.Is(kConcatenation)) return op.input_count() == 1;
+  if (op.Is(kResizeBilinear, kResizeNearestNeighbor)) return KeepsLayout(op);
+  return op.Is(kSlice, kStridedSlice) && KeepsLayout(op) && op.LeavesGpu();
+}
+
 // Whether the two become one op, with no tensor between them.
 bool Merges(const OpView& op, const OpView& next) {
-  if (next.Is(kConcatenation)) return next.input_count() == 1;
-  if (next.Is(kResizeBilinear, kResizeNearestNeighbor)) return KeepsLayout(next);
-  if (next.Is(kSlice, kStridedSlice)) return KeepsLayout(next) && next.LeavesGpu();
+  if (IsDropped(next)) return true;
   if (HasActivation(op)) return false;
   return PadsFor(op, next) || (HasConstantWeights(op) && IsChannelwise(next)) ||
          (IsChannelwise(op) && HasConstantWeights(next));
@@ -68,7 +68,7 @@ std::optional<OpView> Successor(const OpView& op) {
 }
 
 std::optional<OpView> FeedingSplit(const OpView& op) {
-  if (!op.Is(kConcatenation, kPack)) return std::nullopt;
+  if (!op.Is(kConcatenation, kPack) || op.input_count() < 2) return std::nullopt;
   const std::optional<OpView> split = op.Producer(0);
   if (!split || !split->Is(kSplit, kSplitV, kUnpack) || split->output_count() < 2) {
     return std::nullopt;
@@ -95,6 +95,17 @@ bool HasActivation(const OpView& op) {
   return ir::FusedActivation(op.op().attributes) != ir::Activation::kNone;
 }
 
+// The op before it loses one result, and gets the dropped op's as its last.
+bool IdleOpDropped(const OpView& op) {
+  if (!IsDropped(op)) return false;
+  const std::optional<OpView> producer = op.GpuProducer(0);
+  if (!producer || producer->output_count() < 2) return false;
+  const ir::TensorId input = op.op().input(0);
+  const bool alone = op.Is(kSlice, kStridedSlice) ? op.graph().consumers(input).size() == 1
+                                                  : producer->SoleGpuConsumer().has_value();
+  return alone && (producer->op().outputs.back() != input || op.graph().IsOutput(input));
+}
+
 bool OutputFusedAway(const OpView& op) {
   if (op.output_count() != 1) return false;
   const std::optional<OpView> next = Successor(op);
@@ -106,9 +117,7 @@ bool PadMerged(const OpView& op) {
   if (!op.Is(kPad, kPadv2) || KeepsLayout(op)) return false;
   const std::optional<OpView> next = Successor(op);
   if (!next || !PadsFor(op, *next)) return false;
-  const ir::Tensor& fill = op.in(2);
-  const bool readable = ir::HasPlainData(fill) && ir::IsNumeric(fill.type) && !fill.data.empty();
-  const double value = readable ? ir::LoadNumber(fill.type, fill.data.data(), 0) : 0;
+  const double value = op.FirstNumber(2);
   if (!next->Is(kMaxPool2D)) return next->Is(kAveragePool2D) || value != 0;
   const std::optional<OpView> producer = op.Producer(0);
   return value > (producer && IsNonNegative(*producer) ? 0 : kLowestHalf);
@@ -119,14 +128,6 @@ bool SingleConcat(const OpView& op) {
   const std::optional<OpView> producer = op.GpuProducer(0);
   const bool dropped = producer && producer->RuntimeInputs() > 0 && producer->SoleGpuConsumer();
   return !dropped;
-}
-
-// The op before the slice gets the slice's result as a new last output.
-bool SliceReordersOutputs(const OpView& op) {
-  if (!op.Is(kSlice, kStridedSlice) || !KeepsLayout(op) || !op.LeavesGpu()) return false;
-  const std::optional<OpView> producer = op.GpuProducer(0);
-  return producer && producer->op().outputs.back() != op.op().input(0) &&
-         op.graph().consumers(op.op().input(0)).size() == 1;
 }
 
 }  // namespace litefit::targets::fusion

@@ -20,9 +20,9 @@ bool Rearranges(const OpView& op, const OpView& split);
 
 bool HasActivation(const OpView& op);
 
+bool IdleOpDropped(const OpView& op);
 bool OutputFusedAway(const OpView& op);
 bool PadMerged(const OpView& op);
 bool SingleConcat(const OpView& op);
-bool SliceReordersOutputs(const OpView& op);
 
 }  // namespace litefit::targets::fusion

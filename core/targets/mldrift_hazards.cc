@@ -9,6 +9,7 @@
 #include "core/targets/layout.h"
 #include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
+#include "core/targets/spare_channels.h"
 
 namespace litefit::targets {
 namespace {
@@ -151,33 +152,22 @@ bool MatmulAdjoint(const OpView& op) {
          (op.Option("adj_x") != 0 || op.Option("adj_y") != 0);
 }
 
-// Whether the axes in the second operand include the last.
-bool NamesLastAxis(const OpView& op) {
-  return absl::c_any_of(op.Ints(1).value_or(ir::Dims()),
-                        [&](int64_t axis) { return axis == -1 || axis == op.rank(0) - 1; });
-}
-
 bool ReverseLastAxis(const OpView& op) {
   if (!op.Is(kReverseV2)) return false;
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
-  return channels > 4 && channels % 4 != 0 && NamesLastAxis(op);
+  return channels > 4 && channels % 4 != 0 && op.NamesLastAxis();
 }
 
-// The runtime drops a split and the concatenation of all its parts, and has the op before them
-// write the concatenation's result.
-std::optional<OpView> DroppedSplit(const OpView& op) {
-  const std::optional<OpView> split = fusion::FeedingSplit(op);
-  return split && split->output_count() == op.input_count() ? split : std::nullopt;
-}
-
+// The runtime drops a split and the concatenation of its parts, and has the op before them write
+// the concatenation's result.
 bool SplitConcatInput(const OpView& op) {
-  const std::optional<OpView> split = DroppedSplit(op);
+  const std::optional<OpView> split = fusion::FeedingSplit(op);
   return split && !split->GpuProducer(split->DataSlot()) &&
          RuntimeLayout(op.out_shape()) == RuntimeLayout(split->shape(split->DataSlot()));
 }
 
 bool SplitConcatOrder(const OpView& op) {
-  const std::optional<OpView> split = DroppedSplit(op);
+  const std::optional<OpView> split = fusion::FeedingSplit(op);
   if (!split || SplitConcatInput(op)) return false;
   if (fusion::Rearranges(op, *split) || split->LeavesGpu()) return true;
   const std::optional<OpView> source = split->GpuProducer(split->DataSlot());
@@ -203,7 +193,7 @@ bool TopKRareTail(const OpView& op) { return ExpectedMisses(op) > 0 && !TopKTail
 bool ArgMaxPadding(const OpView& op) {
   if (!op.Is(kArgMax) || op.rank(0) < 2 || LastDim(op.shape(0)) % 4 == 0) return false;
   const std::optional<OpView> producer = op.Producer(0);
-  return NamesLastAxis(op) && !(producer && producer->Is(kSoftmax));
+  return op.NamesLastAxis() && !(producer && producer->Is(kSoftmax));
 }
 
 bool IntegerPad(const OpView& op) {
@@ -240,8 +230,10 @@ bool GroupedConvolution(const OpView& op) {
   return !depthwise && (group_in % 4 != 0 || group_out % 4 != 0);
 }
 
-bool DepthwiseRuntimeWeights(const OpView& op) {
-  return op.Is(kDepthwiseConv2D) && !op.constant(1) && op.Option("depth_multiplier") > 1;
+bool DepthwiseMultiplier(const OpView& op) {
+  if (!op.Is(kDepthwiseConv2D) || op.Option("depth_multiplier") <= 1) return false;
+  const bool pointwise = ir::ElementCount(op.shape(1)) == LastDim(op.shape(1));
+  return !op.constant(1) || (pointwise && LastDim(op.shape(0)) > 1);
 }
 
 bool UpdateSliceLayout(const OpView& op) {
@@ -290,12 +282,13 @@ constexpr Hazard kHazards[] = {
     {rules::kConstantType, ConstantType},
     {rules::kCpuOutputOnGpu, CpuOutputOnGpu},
     {rules::kCumsumOptions, hazards::CumsumOptions},
-    {rules::kDepthwiseRuntimeWeights, DepthwiseRuntimeWeights},
+    {rules::kDepthwiseMultiplier, DepthwiseMultiplier},
     {rules::kEmptyTensor, hazards::EmptyTensor},
     {rules::kFp16Index, hazards::Fp16Index},
     {rules::kGatherBatchDims, hazards::GatherBatchDims},
     {rules::kGatherConstantIndices, GatherConstantIndices},
     {rules::kGroupedConvolution, GroupedConvolution},
+    {rules::kIdleOpDropped, fusion::IdleOpDropped},
     {rules::kIntegerConstantFirst, IntegerConstantFirst},
     {rules::kIntegerPad, IntegerPad},
     {rules::kLastAxisMisplaced, hazards::LastAxisMisplaced},
@@ -316,7 +309,8 @@ constexpr Hazard kHazards[] = {
     {rules::kSelectConditionRank, hazards::SelectConditionRank},
     {rules::kSingleConcat, fusion::SingleConcat},
     {rules::kSingleSplit, SingleSplit},
-    {rules::kSliceReordersOutputs, fusion::SliceReordersOutputs},
+    {rules::kSpareChannelsNan, hazards::SpareChannelsNan},
+    {rules::kSpareChannelsPadded, hazards::SpareChannelsPadded},
     {rules::kSparseWeights, SparseWeights},
     {rules::kSplitConcatInput, SplitConcatInput},
     {rules::kSplitConcatOrder, SplitConcatOrder},

@@ -1,5 +1,6 @@
 #include "core/targets/op_view.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/ir/constant.h"
@@ -44,6 +45,17 @@ std::optional<ir::Dims> OpView::Ints(int slot) const {
   if (!values) return std::nullopt;
   for (int64_t& value : *values) value = static_cast<int32_t>(value);
   return values;
+}
+
+double OpView::FirstNumber(int slot) const {
+  const ir::Tensor& tensor = in(slot);
+  if (!ir::HasPlainData(tensor) || !ir::IsNumeric(tensor.type) || tensor.data.empty()) return 0;
+  return ir::LoadNumber(tensor.type, tensor.data.data(), 0);
+}
+
+bool OpView::NamesLastAxis() const {
+  return std::ranges::any_of(Ints(1).value_or(ir::Dims()),
+                             [&](int64_t axis) { return axis == -1 || axis == rank(0) - 1; });
 }
 
 bool OpView::IsFolded() const {

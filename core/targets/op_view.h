@@ -55,6 +55,10 @@ class OpView {
 
   // A short list of constant integers, each cut to int32 as the runtimes read it.
   std::optional<ir::Dims> Ints(int slot) const;
+  // The first stored number of a constant operand, or 0.
+  double FirstNumber(int slot) const;
+  // Whether the axes in the second operand include the last axis of the first.
+  bool NamesLastAxis() const;
 
   // Whether `test` holds for some input or output.
   template <typename Test>

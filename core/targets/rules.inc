@@ -345,9 +345,9 @@ LITEFIT_RULE(kGroupedConvolution, "grouped-convolution", kWrong,
     "The kernel needs constant weights, and groups of a multiple of 4 channels in and out.",
     "Use one CONV_2D per group between SPLIT and CONCATENATION.")
 
-LITEFIT_RULE(kDepthwiseRuntimeWeights, "depthwise-runtime-weights", kWrong,
-    "DEPTHWISE_CONV_2D misreads runtime weights when its multiplier is above 1.",
-    "Make the weights constant.")
+LITEFIT_RULE(kDepthwiseMultiplier, "depthwise-multiplier", kWrong,
+    "With a multiplier above 1, DEPTHWISE_CONV_2D misreads weights that are 1x1 or not constant.",
+    "Repeat each input channel first, and use a multiplier of 1.")
 
 LITEFIT_RULE(kTransposeConvPadding, "transpose-conv-padding", kWrong,
     "TRANSPOSE_CONV works out SAME padding from its input's size, not its output's, and so shifts"
@@ -364,10 +364,19 @@ LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
     "result wrong.",
     "Write the sum as a - (-b).")
 
-LITEFIT_RULE(kSliceReordersOutputs, "slice-reorders-outputs", kWrong,
-    "The runtime drops a slice that changes nothing, and reorders the results of the op before "
-    "it.",
-    "Remove the slice.")
+LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
+    "The runtime drops a slice, resize or concatenation that changes nothing, and mixes up the "
+    "results of the op before it.",
+    "Remove the op.")
+
+LITEFIT_RULE(kSpareChannelsNan, "spare-channels-nan", kWrong,
+    "The GPU stores channels in fours; a division or logarithm before this op leaves NaN in the "
+    "spare ones, and this op sums over them.",
+    "Multiply by the reciprocal, or make the last axis a multiple of 4.")
+
+LITEFIT_RULE(kSpareChannelsPadded, "spare-channels-padded", kWrong,
+    "The GPU stores channels in fours, and PAD copies what the spare ones hold into the padding.",
+    "Put the channels on with CONCATENATION.")
 
 LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
     "Weights that DENSIFY unpacks on the CPU do not reach the GPU intact.",

@@ -118,7 +118,7 @@ constexpr Example kExamples[] = {
      "grouped-convolution", ""},
     {"%x: f32[1,5,5,4], %w: f32[1,1,1,8]",
      "%y = DEPTHWISE_CONV_2D(%x, %w, f32[8]) {stride_h=1, stride_w=1, depth_multiplier=2} : f32[1,5,5,8]",
-     "depthwise-runtime-weights", ""},
+     "depthwise-multiplier", ""},
     {"%x: f32[1,3,4,2]", "%y = TRANSPOSE_CONV(i32[4] [1,6,8,5], f32[5,3,3,2], %x) {stride_h=2, stride_w=2} : f32[1,6,8,5]",
      "transpose-conv-padding", "transpose-conv-padding"},
     {"%x: f32[1,2,4,2]", "%y = TRANSPOSE_CONV(i32[4] [1,4,8,5], f32[5,3,3,2], %x) {stride_h=2, stride_w=2} : f32[1,4,8,5]", "", ""},
@@ -131,8 +131,14 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,50]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-tail", "unsupported-op"},
     {"%x: f32[1,1001]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-rare-tail", "unsupported-op"},
     {"%x: f32[1,52]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "", "unsupported-op"},
+    {"%x: f32[4,3]", "%d = DIV(%x, f32[3]) : f32[4,3] %y = FULLY_CONNECTED(%d, f32[5,3], _) : f32[4,5]",
+     "spare-channels-nan", "spare-channels-nan"},
+    {"%x: f32[4,3]", "%d = DIV(%x, f32[]) : f32[4,3] %y = FULLY_CONNECTED(%d, f32[5,3], _) : f32[4,5]", "", ""},
 
     // Moving data.
+    {"%x: f32[1,5,6]", "%e = EXP(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]",
+     "spare-channels-padded", "spare-channels-padded"},
+    {"%x: f32[1,5,6]", "%e = ABS(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]", "", ""},
     {"%x: i32[1,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : i32[1,8,7]", "integer-pad", "tensor-type"},
     {"%x: f32[1,2,2,4]", "%p = PAD(%x, i32[4,2] [0,0,1,1,1,1,0,0]) : f32[1,4,4,4]"
                          "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]",
@@ -145,7 +151,7 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,8]", "%y = SPLIT(i32[] 1, %x) {num_splits=1} : f32[1,8]", "single-split", ""},
     {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8]"
                        "%y = SLICE(%a, i32[3] [0,0,0], i32[3] [1,1,8]) : f32[1,1,8]",
-     "slice-reorders-outputs", "slice-reorders-outputs"},
+     "idle-op-dropped", "idle-op-dropped"},
     {"%x: f32[1,2,2,4]", "%w = DENSIFY(f32[1,2,2,4]) : f32[1,2,2,4] %y = MUL(%x, %w) : f32[1,2,2,4]",
      "unsupported-op sparse-weights", ""},
     {"%x: f32[1,8]", "%y = LOG_SOFTMAX(%x) : f32[1,8] %t = ABS(%y) : f32[1,8]",
