@@ -13,6 +13,8 @@ from tests.kit.builder import Operand, Tensor
 
 # The GPU packs channels in fours, so sizes on both sides of 4 and 8 matter. So does 1.
 SIZES = [1, 1, 1, 2, 3, 4, 5, 6, 8, 9]
+# Larger tensors get other kernels.
+LARGE_SIZES = [16, 17, 32, 33, 64]
 QUANTIZATION = (0.05, 0)
 
 
@@ -58,7 +60,7 @@ class Draft(random.Random):
         return self.random() < probability
 
     def size(self) -> int:
-        return self.choice(SIZES)
+        return self.choice(LARGE_SIZES if self.chance(0.06) else SIZES)
 
     def shape(self, rank: int) -> list[int]:
         return [1 if n == 0 and self.chance(0.3) else self.size() for n in range(rank)]

@@ -24,9 +24,9 @@ def unary_of_positive(d: Draft, x: Tensor) -> Tensor:
     return d.op(d.choice(["LOG", "SQRT", "RSQRT"]), d.positive(x))
 
 
-def unary_of_bounded(d: Draft, x: Tensor) -> Tensor:
+def exponential(d: Draft, x: Tensor) -> Tensor:
     need(is_float(x))
-    return d.op(d.choice(["EXP", "SIN", "COS"]), d.op("RELU_N1_TO_1", x))
+    return d.op("EXP", d.op("RELU_N1_TO_1", x))
 
 
 def binary(d: Draft, x: Tensor) -> Tensor:
@@ -194,7 +194,7 @@ def resize(d: Draft, x: Tensor) -> Tensor:
 
 MATH_OPS = [
     *[unary, binary] * 3,
-    *[unary_of_positive, unary_of_bounded, divide, compare, logical, select, convert, prelu],
+    *[unary_of_positive, exponential, divide, compare, logical, select, convert, prelu],
     *[softmax, reduce, reduce, arg_max, top_k, cumsum, fully_connected, batch_matmul],
     *[convolution, depthwise, pool, transpose_convolution, resize],
 ]

@@ -14,13 +14,15 @@ _MAX_ELEMENTS = 20_000
 
 
 def random_model(seed: int) -> bytes:
-    """One to four random steps from a random input. The CPU may reject the result."""
+    """One to six random steps from a random input. The CPU may reject the result."""
     d = Draft(seed)
     rank = d.choices(range(6), [1, 6, 10, 14, 22, 1])[0]
-    d.values.append(d.input(d.shape(rank), d.choices([np.float32, np.int32, np.int8], [12, 3, 1])[0]))
+    d.values.append(
+        d.input(d.shape(rank), d.choices([np.float32, np.int32, np.int8], [12, 3, 1])[0])
+    )
     x = d.values[0]
-    steps = d.choice([1, 1, 2, 2, 3, 4])
-    while steps and math.prod(x.shape) <= _MAX_ELEMENTS:
+    steps = d.choice([1, 1, 2, 2, 3, 4, 6])
+    while steps and (len(d.values) == 1 or math.prod(x.shape) <= _MAX_ELEMENTS):
         with contextlib.suppress(Unfit):
             x = d.choice([*MATH_OPS, *DATA_OPS])(d, x)
             d.values.append(x)
