@@ -1,0 +1,76 @@
+// One runtime cannot gather from a constant, and neither can from a dequantised float16 one. Both
+// take a copy, which is made on each inference. The file keeps the table at its stored size.
+//
+//   GATHER(table[V,D], ids)  =>  GATHER(CONCATENATION(top[1,1,V/2,D], rest[1,1,V/2,D]), ids)
+
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/rewrites/gather/tables.h"
+
+namespace litefit::rewrites {
+namespace {
+
+// A float16 table has no form without a copy. Up to 4 MiB of float32, the copy costs less than
+// handing the rows from the CPU to the GPU.
+constexpr int64_t kSmallTableElements = int64_t{1} << 20;
+
+// `count` blocks of a table from block `first` on, shaped as `shape` with that many along `axis`.
+Value Blocks(Value table, Dims shape, int axis, int64_t first, int64_t count, Builder& b) {
+  const Value stored = ir::StoredConstant(table);
+  const int64_t bytes_each = StoredBytes(stored.tensor()) / shape[axis];
+  shape[axis] = count;
+  const Value part = b.Constant(ir::MakeConstant(
+      stored.type(), shape, stored.tensor().data.Slice(first * bytes_each, count * bytes_each)));
+  return stored == table ? part : b.Rebuild(table.producer(), {part}).front();
+}
+
+Candidate CopyTable(const Node& node, Builder& b, const Request& /*request*/) {
+  ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
+  if (gather.indices.is_constant()) return Decline("it can be folded");
+  return GatherFromCopy(gather, b);
+}
+
+Candidate CopySmallHalfTable(const Node& node, Builder& b, const Request& request) {
+  const Value stored = ir::StoredConstant(node.input(0));
+  if (stored.type() != Type::kF16 || stored.element_count() > kSmallTableElements) {
+    return Decline("the table is not a small float16 one");
+  }
+  return CopyTable(node, b, request);
+}
+
+constexpr Label kLabel = {
+    "copy-table", "Gathers from a copy of a constant table, which is made on each inference."};
+
+}  // namespace
+
+Candidate GatherFromCopy(const Gather& gather, Builder& b) {
+  const Value stored = ir::StoredConstant(gather.table);
+  if (!stored || gather.table.type() != Type::kF32 || !ir::IsFloat(stored.type()) ||
+      !ir::HasPlainData(stored.tensor())) {
+    return Decline("the table is not a float constant");
+  }
+  // Halves would be stored beside the whole that other ops still read.
+  const bool shared = gather.table.users().size() > 1 || stored.users().size() > 1;
+  const Lookup lookup = Normalize(gather, b);
+  RETURN_IF_ERROR(b.status());
+  const Dims shape = LiftedShape(lookup);
+  const int axis = shape[1] > 1 ? 1 : kLiftedAxis;
+  if (shape[axis] == 1) return Decline("the table has one row");
+  if (shared) {
+    // A lone operand must not start with a 1.
+    const Dims whole =
+        axis == 1 ? Dims{shape[1], 1, shape[2], shape[3]} : Dims{shape[2], 1, 1, shape[3]};
+    const Value copy =
+        b.Emit(OpCode::kConcatenation, {b.Reshape(lookup.table, whole)}, {{"axis", 0}});
+    return GatherLike(gather, {copy, lookup.rows, axis == 1 ? kLiftedAxis : 0}, b);
+  }
+  const int64_t half = shape[axis] / 2;
+  const Value top = Blocks(gather.table, shape, axis, 0, half, b);
+  const Value rest = Blocks(gather.table, shape, axis, half, shape[axis] - half, b);
+  return GatherLike(gather, {b.Concat({top, rest}, axis), lookup.rows, kLiftedAxis}, b);
+}
+
+extern const Rewrite kCopySmallHalfTable = {kLabel, AnyOf<OpCode::kGather>, CopySmallHalfTable};
+extern const Rewrite kCopyTable = {kLabel, AnyOf<OpCode::kGather>, CopyTable, Role::kCostlyRepair};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,97 @@
+// Only the gathered rows need to be dequantised, and a runtime may fail on the whole table.
+//
+//   GATHER(DEQUANTIZE(table), ids)  =>  DEQUANTIZE(GATHER(table, ids))
+//   EMBEDDING_LOOKUP(ids, table)    =>  the same, where the lookup dequantises
+//
+// A table with a scale per channel is gathered with the scale 1, and the rows are multiplied:
+//
+//                                   =>  DEQUANTIZE(GATHER(table, ids)) * GATHER(scales, ids)
+
+#include <algorithm>
+#include <memory>
+
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/rewrites/gather/normal_form.h"
+
+namespace litefit::rewrites {
+namespace {
+
+// The op's own gather, on another table.
+Value GatherFrom(Value table, const Gather& gather, Builder& b) {
+  if (gather.node.code() == OpCode::kEmbeddingLookup) return b.Gather(table, gather.indices, 0);
+  return b.Emit(gather.node.code(), {table, gather.indices}, gather.node.attributes());
+}
+
+// The scale of each gathered element, in a shape that broadcasts against the result.
+Value ScalesOfRows(const ir::Quantization& quantization, const Gather& gather, Builder& b) {
+  const std::vector<double> values(quantization.scales.begin(), quantization.scales.end());
+  const Value scales = b.Constant(ir::MakeNumbers(Type::kF32, {std::ssize(values)}, values));
+  Dims shape(gather.result.rank(), 1);
+  const int channel = quantization.axis;
+  if (channel < gather.axis || channel >= gather.axis + gather.depth) {
+    const int shift = channel < gather.axis ? 0 : gather.result.rank() - gather.table.rank();
+    shape[channel + shift] = std::ssize(values);
+    return b.Reshape(scales, shape);
+  }
+  if (gather.depth > 1 || gather.batch_dims > 0) {
+    return b.Fail(Decline("the scales run along one of several indexed axes"));
+  }
+  std::ranges::copy(gather.picked(), shape.begin() + gather.axis);
+  return Regroup(b.Gather(scales, b.Flatten(gather.indices), 0), shape, b);
+}
+
+absl::StatusOr<Value> DequantizedRows(const Gather& gather, ir::Tensor table, Builder& b) {
+  const std::shared_ptr<const ir::Quantization> quantization = table.quantization;
+  if (!quantization || quantization->opaque || ByteWidth(table.type) != 1 ||
+      !ir::HasPlainData(table) || gather.result.type() != Type::kF32) {
+    return Decline("the table is not a quantised 8-bit constant");
+  }
+  if (gather.depth < 1 || gather.result.element_count() == 0) return Decline("it is empty");
+  const bool per_channel = !quantization->per_tensor();
+  if (per_channel) {
+    if (std::ranges::any_of(quantization->zero_points, [](int64_t zero) { return zero != 0; })) {
+      return Decline("the channels have zero points");
+    }
+    table.quantization = std::make_shared<ir::Quantization>(ir::Quantization{{1}, {0}});
+  }
+  table.extras = nullptr;
+  const Value rows = b.EmitAs({.type = Type::kF32}, OpCode::kDequantize,
+                              {GatherFrom(b.Constant(std::move(table)), gather, b)});
+  return per_channel ? b.Emit(OpCode::kMul, {rows, ScalesOfRows(*quantization, gather, b)}) : rows;
+}
+
+absl::Status ReplaceGather(const Gather& gather, Builder& b) {
+  ir::Tensor table = ir::StoredConstant(gather.table).tensor();
+  if (gather.table.is_constant()) {
+    if (table.type == gather.result.type()) return Decline("the rows stay quantised");
+    // The lookup's kernel reads every 8-bit table as signed.
+    if (table.type == Type::kU8) table.type = Type::kI8;
+  }
+  ASSIGN_OR_RETURN(const Value rows, DequantizedRows(gather, std::move(table), b));
+  b.Replace(gather.result, rows);
+  return absl::OkStatus();
+}
+
+// The finding may lie with the gather, or with the DEQUANTIZE of its table.
+Candidate DequantizeRows(const Node& node, Builder& b, const Request& /*request*/) {
+  if (IsGather(node.code())) {
+    RETURN_IF_ERROR(ReplaceGather(Gather::Of(node), b));
+    return NewOutputs();
+  }
+  for (const Node& user : node.output().users()) {
+    if (!IsGather(user.code()) || !user.IsUnderstood()) continue;
+    const Gather gather = Gather::Of(user);
+    if (gather.table == node.output()) RETURN_IF_ERROR(ReplaceGather(gather, b));
+  }
+  return NewOutputs();
+}
+
+}  // namespace
+
+extern const Rewrite kDequantizeRows = {
+    {"dequantize-rows", "Gathers from a table as it is stored, and dequantises only the rows."},
+    [](OpCode code) { return IsGather(code) || code == OpCode::kDequantize; },
+    DequantizeRows};
+
+}  // namespace litefit::rewrites

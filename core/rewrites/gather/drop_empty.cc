@@ -1,0 +1,38 @@
+// GPU runtimes have no empty tensors.
+//
+//   GATHER(table[V,D], ids[0])                      =>  a constant [0,D]
+//   CONCATENATION(a, GATHER(table, ids[0]), b)      =>  CONCATENATION(a, b)
+
+#include "core/ir/constant.h"
+#include "core/rewrites/gather/normal_form.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value result = node.output();
+  if (!result.is_static() || result.element_count() != 0) return Decline("it is not empty");
+  const std::vector<Node> users = result.users();
+  if (users.size() == 1 && users[0].Is(OpCode::kConcatenation) && !result.is_graph_output()) {
+    Values parts;
+    for (const Value& part : users[0].inputs()) {
+      if (part != result) parts.push_back(part);
+    }
+    if (!parts.empty()) {
+      b.Replace(users[0].output(), b.Rebuild(users[0], parts).front());
+      return NewOutputs();
+    }
+  }
+  ir::Tensor nothing = ir::MakeConstant(result.type(), result.shape(), {});
+  nothing.quantization = result.tensor().quantization;
+  return b.Constant(std::move(nothing));
+}
+
+}  // namespace
+
+extern const Rewrite kDropEmptyGather = {
+    {"drop-empty-gather", "Removes a gather whose result has no elements."},
+    IsGather,
+    DropEmptyGather};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,196 @@
+#include "core/rewrites/gather/normal_form.h"
+
+#include <algorithm>
+
+#include "absl/algorithm/container.h"
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using ir::ElementCount;
+using ir::kUnknown;
+
+constexpr int64_t kLargestFp16Whole = 2048;
+constexpr int64_t kLargestFp32Whole = int64_t{1} << 24;
+
+absl::Status NeedsStaticShape() {
+  return DeclineAloud("it needs a size that is dynamic; --input-shape or --pin-shapes fixes that");
+}
+
+// The sizes that a batched gather's result has ahead of its inner axes.
+struct Batches {
+  explicit Batches(const Gather& gather)
+      : count(gather.batch_size()),
+        between(ElementCount(
+            gather.indexed().subspan(gather.batch_dims, gather.axis - gather.batch_dims))),
+        indices_each(ElementCount(DimSpan(gather.indices.shape()).subspan(gather.batch_dims))) {}
+
+  int64_t count;
+  // The axes between the batch and the gathered one.
+  int64_t between;
+  int64_t indices_each;
+};
+
+Value Numbers(DimSpan shape, absl::Span<const int64_t> values, Type type, Builder& b) {
+  if (type == Type::kI32) return b.Ints(shape, values);
+  return b.Constant(ir::MakeInts(type, shape, values));
+}
+
+//   SUM(coordinates[N,k] * strides[1,k])
+Value CombineCoordinates(const Gather& gather, Value coordinates, Builder& b) {
+  if (!ir::IsStatic(gather.indexed().subspan(1))) return b.Fail(NeedsStaticShape());
+  // Float operands broadcast rightly everywhere only under a leading 1.
+  const int rank = coordinates.type() == Type::kI32 ? 2 : 3;
+  const Dims shape = ir::WithRank({ElementCount(gather.picked()), gather.depth}, rank);
+  const Value strides = Numbers(ir::WithRank({gather.depth}, rank), ir::Strides(gather.indexed()),
+                                coordinates.type(), b);
+  const Value terms = b.Emit(OpCode::kMul, {b.Reshape(coordinates, shape), strides});
+  return b.Reduce(OpCode::kSum, terms, {rank - 1}, /*keep_dims=*/rank > 2);
+}
+
+//   ids[1,B,1,N] + first_rows[1,B,O,1]
+Value AddBatchOffsets(const Gather& gather, Value ids, Builder& b) {
+  if (gather.row_count() == kUnknown) return b.Fail(NeedsStaticShape());
+  const Batches batches(gather);
+  const int64_t blocks = ir::Times(batches.count, batches.between);
+  if (!b.Reserve(blocks * int64_t{sizeof(int64_t)}).ok()) return {};
+  std::vector<int64_t> first_rows(blocks);
+  for (int64_t block = 0; block < blocks; ++block) {
+    first_rows[block] = block * gather.indexed().back();
+  }
+  return b.Emit(OpCode::kAdd,
+                {b.Reshape(ids, {1, batches.count, 1, batches.indices_each}),
+                 Numbers({1, batches.count, batches.between, 1}, first_rows, ids.type(), b)});
+}
+
+Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
+  if (gather.indices.is_constant()) {
+    if (gather.is_normal()) return gather.indices;
+    const absl::StatusOr<std::vector<int64_t>> rows = ConstantRows(gather, b);
+    return rows.ok() ? b.Ints(*rows) : b.Fail(rows.status());
+  }
+  Value rows = b.Cast(gather.indices, arithmetic);
+  if (gather.depth > 1) rows = CombineCoordinates(gather, rows, b);
+  if (gather.is_batched()) rows = AddBatchOffsets(gather, rows, b);
+  return b.Cast(b.Flatten(rows), Type::kI32);
+}
+
+}  // namespace
+
+Gather Gather::Of(const Node& node) {
+  const bool lookup = node.code() == OpCode::kEmbeddingLookup;
+  Gather gather{node, node.input(lookup ? 1 : 0), node.input(lookup ? 0 : 1), node.output()};
+  if (node.code() == OpCode::kGatherNd) gather.depth = static_cast<int>(gather.indices.dim(-1));
+  if (node.code() == OpCode::kGather) {
+    const int64_t batch_dims = node.attributes().Int("batch_dims");
+    gather.axis = ir::NormalAxis(node.attributes().Int("axis"), gather.table.rank()).value_or(0);
+    gather.batch_dims = static_cast<int>(batch_dims + (batch_dims < 0 ? gather.indices.rank() : 0));
+  }
+  return gather;
+}
+
+DimSpan Gather::indexed() const {
+  return DimSpan(table.shape()).first(axis + depth).subspan(outer().size());
+}
+
+DimSpan Gather::picked() const {
+  return DimSpan(result.shape()).first(result.rank() - inner().size()).subspan(outer().size());
+}
+
+bool Gather::is_normal() const {
+  return node.code() == OpCode::kGather && node.attributes().Int("batch_dims") == 0 &&
+         indices.rank() == 1 && indices.type() == Type::kI32 && table.rank() <= kGpuRank;
+}
+
+absl::StatusOr<Gather> ReadGather(const Node& node) {
+  const Gather gather = Gather::Of(node);
+  if (gather.table.type() != gather.result.type()) return Decline("it dequantises its rows");
+  if (gather.depth < 1) return Decline("its indices have no coordinates");
+  if (gather.result.element_count() == 0 || gather.table.element_count() == 0) {
+    return Decline("it is empty");
+  }
+  if (gather.table.element_count() == ir::kHuge) return Decline("its table is absurdly large");
+  return gather;
+}
+
+absl::StatusOr<Gather> ReadNormalGather(const Node& node) {
+  ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
+  if (!gather.is_normal()) return Decline("its indices are to be flattened first");
+  return gather;
+}
+
+absl::StatusOr<std::vector<int64_t>> ConstantRows(const Gather& gather, Builder& b) {
+  const std::optional<std::vector<int64_t>> ids = ir::ReadInts(gather.indices.tensor());
+  if (!ids) return Decline("the indices are not constant");
+  if (!ir::IsStatic(gather.indexed().subspan(1)) ||
+      (gather.is_batched() && gather.row_count() == kUnknown)) {
+    return NeedsStaticShape();
+  }
+  const DimSpan sizes = gather.indexed().last(gather.depth);
+  std::vector<int64_t> rows(ids->size() / gather.depth, 0);
+  for (size_t i = 0; i < ids->size(); ++i) {
+    const int64_t size = sizes[i % gather.depth];
+    const int64_t id = (*ids)[i];
+    if (id < 0 || id >= (size == kUnknown ? INT32_MAX : size)) {
+      return Decline("an index is out of range");
+    }
+    int64_t& row = rows[i / gather.depth];
+    row = std::min(ir::Times(row, size) + id, ir::kHuge);
+  }
+  if (!gather.is_batched()) return rows;
+
+  const Batches batches(gather);
+  const int64_t count = ir::Times(std::ssize(rows), batches.between);
+  RETURN_IF_ERROR(b.Reserve(count * int64_t{sizeof(int64_t)}));
+  std::vector<int64_t> all(count);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t block = i / batches.indices_each;
+    const int64_t first = block / batches.between * batches.indices_each;
+    all[i] = block * sizes[0] + rows[first + i % batches.indices_each];
+  }
+  return all;
+}
+
+Lookup Normalize(const Gather& gather, Builder& b, Type arithmetic) {
+  const Value rows = RowNumbers(gather, b, arithmetic);
+  Dims shape = ir::Concat({gather.outer(), {gather.row_count()}, gather.inner()});
+  int axis = ir::Rank(gather.outer());
+  if (ir::Rank(shape) > kGpuRank) {
+    shape = {1, ElementCount(gather.outer()), gather.row_count(), ElementCount(gather.inner())};
+    axis = kLiftedAxis;
+  }
+  return {Regroup(gather.table, shape, b), rows, axis};
+}
+
+Dims LiftedShape(const Lookup& lookup) {
+  const DimSpan shape = lookup.table.shape();
+  if (lookup.axis >= ir::Rank(shape)) return {1, 1, 1, 1};  // The builder has failed.
+  return {1, ElementCount(shape.first(lookup.axis)), shape[lookup.axis],
+          ElementCount(shape.subspan(lookup.axis + 1))};
+}
+
+Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
+  const Value rows = b.EmitAs(gather.result.tensor(), OpCode::kGather, {lookup.table, lookup.rows},
+                              {{"axis", lookup.axis}});
+  return Regroup(rows, gather.result.shape(), b);
+}
+
+Value Regroup(Value x, DimSpan shape, Builder& b) {
+  if (DimSpan(x.shape()) == shape) return x;
+  if (ir::UnknownDims(shape) <= 1) return b.Reshape(x, shape);
+  return b.Fail(
+      DeclineAloud("two dimensions are dynamic; --input-shape or --pin-shapes fixes them"));
+}
+
+bool CountsExactlyInFloats(int64_t count, const Request& request) {
+  return count != kUnknown &&
+         count - 1 <= (request.settings.fp16 ? kLargestFp16Whole : kLargestFp32Whole);
+}
+
+bool IsDenied(OpCode code, const Request& request) {
+  return absl::c_linear_search(request.settings.denied_ops, code);
+}
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,85 @@
+// --gather-strategy: gives every gather one form, whatever the targets make of it.
+
+#include <algorithm>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/rewrites/catalogue.h"
+#include "core/rewrites/gather/normal_form.h"
+#include "core/rewrites/loop/rewriter.h"
+#include "core/rewrites/passes.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::rewrites {
+
+extern const Rewrite kSlicePerIndex;
+extern const Rewrite kForcedOneHot;
+extern const Rewrite kForcedSelectionMatrix;
+
+namespace {
+
+const Rewrite& FormFor(const Node& node, const v1::Options& options) {
+  if (options.gather_strategy() == v1::GATHER_STRATEGY_SLICES) return kSlicePerIndex;
+  const bool selects = node.IsUnderstood() && Gather::Of(node).indices.is_constant() &&
+                       !ir::StoredConstant(Gather::Of(node).table) && !options.exact_only();
+  return selects ? kForcedSelectionMatrix : kForcedOneHot;
+}
+
+absl::Status ForceInGraph(ir::Graph& graph, Job& job) {
+  Rewriter rewriter(graph, {}, job);
+  // A rewrite gives its neighbours new ids, and a dequantising lookup becomes two gathers.
+  for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    const Node node(graph, id);
+    if (!graph.is_live(id) || !IsGather(node.code())) continue;
+    RETURN_IF_ERROR(job.monitor.Poll());
+    const bool dequantizes =
+        node.code() == OpCode::kEmbeddingLookup && node.input(1).type() != node.output().type();
+    const Rewrite& form = dequantizes ? kDequantizeRows : FormFor(node, job.request.options);
+    const absl::Status status = rewriter.Force(id, form);
+    RETURN_IF_ERROR(job.budget.monitor_status());
+    if (!status.ok()) job.journal.Skipped(form.label, status.message(), SiteOf(graph, id));
+  }
+  return absl::OkStatus();
+}
+
+// Whether a live slice has bounds that are computed at run time.
+bool HasRuntimeBounds(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.Schedule(), [&graph](ir::OpId id) {
+    const Node node(graph, id);
+    return node.code() == OpCode::kStridedSlice && !node.input(1).is_constant();
+  });
+}
+
+void WarnOfRuntimeBounds(const ir::Model& model, Job& job) {
+  if (std::ranges::none_of(model.graphs, HasRuntimeBounds)) return;
+  const std::vector<targets::Assessment> assessments = job.request.Assess(model);
+  for (size_t index = 0; index < assessments.size(); ++index) {
+    const bool fails = assessments[index].verdict == targets::Verdict::kFails;
+    job.journal.Warn(
+        absl::StrCat(job.request.targets[index]->name(),
+                     " takes no slice bounds that are computed at run time, ",
+                     "so with --gather-strategy slices it ",
+                     fails ? "gives up on the whole model." : "leaves the slices on the CPU."));
+  }
+}
+
+absl::Status ForceGatherStrategy(ir::Model& model, Job& job) {
+  const v1::GatherStrategy strategy = job.request.options.gather_strategy();
+  if (strategy != v1::GATHER_STRATEGY_SLICES && strategy != v1::GATHER_STRATEGY_ONE_HOT) {
+    return absl::OkStatus();
+  }
+  const int64_t changes = job.journal.changes();
+  for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(ForceInGraph(graph, job));
+  if (strategy == v1::GATHER_STRATEGY_SLICES && job.journal.changes() > changes) {
+    WarnOfRuntimeBounds(model, job);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kForceGatherStrategy = {
+    .labels = {&kSlicePerIndex.label, &kForcedOneHot.label, &kForcedSelectionMatrix.label},
+    .run = ForceGatherStrategy};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,16 @@
+#pragma once
+
+// What several rewrites of constant tables share.
+
+#include "core/rewrites/gather/normal_form.h"
+
+namespace litefit::rewrites {
+
+// The DEQUANTIZE that alone reads the rows gathered from a constant 8-bit table with one scale,
+// perhaps after a reshape; else nothing.
+Node DequantizerOfRows(const Gather& gather);
+
+// The same rows, from a copy of the constant or float16 table that is made on each inference.
+Candidate GatherFromCopy(const Gather& gather, Builder& b);
+
+}  // namespace litefit::rewrites
