@@ -7,6 +7,7 @@
 #include "core/ir/refine.h"
 #include "core/ir/verifier.h"
 #include "core/report/analysis.h"
+#include "core/report/listing.h"
 #include "core/rewrites/fit.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
@@ -41,25 +42,37 @@ absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& o
   return Input{std::move(request), std::move(model), std::move(declared), std::move(assessments)};
 }
 
-void DescribeInput(const Input& input, int64_t size_bytes, v1::Report& report) {
+absl::StatusOr<v1::ModelSummary> Summarize(const report::AssessedFile& file,
+                                           const rewrites::Request& request, Monitor& monitor) {
+  v1::ModelSummary summary = report::Summarize(file.model, file.size_bytes);
+  if (request.options.verbose()) {
+    ASSIGN_OR_RETURN(*summary.mutable_listing(), report::List(file, request.targets, monitor));
+  }
+  return summary;
+}
+
+absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& monitor,
+                           v1::Report& report) {
   report.set_litefit_version(LITEFIT_VERSION);
-  *report.mutable_input() =
-      report::Summarize(input.model, size_bytes, input.request.options.verbose());
+  ASSIGN_OR_RETURN(
+      *report.mutable_input(),
+      Summarize({input.model, size_bytes, false, input.assessments}, input.request, monitor));
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *report.add_targets();
     entry.set_target(std::string(target->name()));
     entry.set_runtime_version(std::string(target->runtime_version()));
     *entry.mutable_before() = report::Describe(input.model, input.assessments[index++]);
   }
+  return absl::OkStatus();
 }
 
-void DescribeOutput(const ir::Model& model, const std::vector<targets::Assessment>& assessments,
-                    const v1::Options& options, Outcome& outcome) {
-  *outcome.report.mutable_output() =
-      report::Summarize(model, TotalSize(outcome.output), options.verbose());
-  for (size_t index = 0; v1::TargetReport& entry : *outcome.report.mutable_targets()) {
-    *entry.mutable_after() = report::Describe(model, assessments[index++]);
+absl::Status DescribeOutput(const report::AssessedFile& file, const rewrites::Request& request,
+                            Monitor& monitor, v1::Report& report) {
+  ASSIGN_OR_RETURN(*report.mutable_output(), Summarize(file, request, monitor));
+  for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
+    *entry.mutable_after() = report::Describe(file.model, file.assessments[index++]);
   }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, rewrites::Journal& journal) {
@@ -83,7 +96,7 @@ absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& o
                                    Monitor& monitor) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
   v1::Report report;
-  DescribeInput(input, std::ssize(model), report);
+  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, report));
   return report;
 }
 
@@ -108,9 +121,13 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
   }
   outcome.report = std::move(job.journal.report());
-  DescribeInput(input, std::ssize(model), outcome.report);
-  DescribeOutput(fitted ? fitted->model : input.model,
-                 fitted ? fitted->assessments : input.assessments, options, outcome);
+  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
+  const report::AssessedFile output = {
+      .model = fitted ? fitted->model : input.model,
+      .size_bytes = static_cast<int64_t>(TotalSize(outcome.output)),
+      .rewritten = fitted.has_value(),
+      .assessments = fitted ? fitted->assessments : input.assessments};
+  RETURN_IF_ERROR(DescribeOutput(output, input.request, monitor, outcome.report));
   return outcome;
 }
 

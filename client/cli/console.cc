@@ -68,7 +68,9 @@ void Console::ShowProgress(const Job& job, const client::Progress& progress) {
 }
 
 void Console::ShowReport(const Job& job, const v1::Report& report) {
-  const std::string text = quiet_ ? "" : render::Render(report, plan_.format, style_);
+  render::Style style = style_;
+  style.title = job.Title();
+  const std::string text = quiet_ ? "" : render::Render(report, plan_.format, style);
   const std::lock_guard lock(mutex_);
   ++finished_;
   if (quiet_) return;

@@ -77,6 +77,14 @@ absl::Status CheckCollisions(const std::vector<Job>& jobs) {
 
 }  // namespace
 
+std::string Job::Title() const { return model == "-" ? "" : fs::path(model).filename(); }
+
+bool Plan::MakesHtml() const {
+  return format == render::Format::kHtml || std::ranges::any_of(jobs, [](const Job& job) {
+           return job.report_format == render::Format::kHtml;
+         });
+}
+
 absl::StatusOr<Plan> MakePlan(const Flags& flags) {
   RETURN_IF_ERROR(CheckUsage(flags));
   const FormatName* printed = FindFormat(flags.format);

@@ -15,6 +15,9 @@ struct Job {
   std::string output;
   std::string report;
   render::Format report_format = render::Format::kText;
+
+  // The model's file name.
+  std::string Title() const;
 };
 
 struct Plan {
@@ -22,6 +25,8 @@ struct Plan {
   render::Format format = render::Format::kText;
   // Each printed report is labelled with its model.
   bool batch = false;
+
+  bool MakesHtml() const;
 };
 
 // Refuses flags that do not go together, and files that would overwrite each other. Writes nothing.

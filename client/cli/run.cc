@@ -103,8 +103,8 @@ class Runner {
     ASSIGN_OR_RETURN(const auto saved_report, CreateIfNamed(job.report));
     ASSIGN_OR_RETURN(v1::Report report, Call(job, result.get()));
     if (saved_report) {
-      RETURN_IF_ERROR(saved_report->Append(
-          render::Render(report, job.report_format, {.verbose = options_.verbose()})));
+      const render::Style style = {.verbose = flags_.fit.verbose, .title = job.Title()};
+      RETURN_IF_ERROR(saved_report->Append(render::Render(report, job.report_format, style)));
     }
     if (result) RETURN_IF_ERROR(result->Commit());
     if (saved_report) RETURN_IF_ERROR(saved_report->Commit());
@@ -140,8 +140,10 @@ absl::Status PrepareOutputs(const Flags& flags) {
 }
 
 absl::StatusOr<ExitCode> RunModels(const Flags& flags) {
-  ASSIGN_OR_RETURN(const v1::Options options, MakeOptions(flags.fit));
+  ASSIGN_OR_RETURN(v1::Options options, MakeOptions(flags.fit));
   ASSIGN_OR_RETURN(const Plan plan, MakePlan(flags));
+  // A page names each op in its picture, and takes the names from the listing.
+  if (plan.MakesHtml()) options.set_verbose(true);
   RETURN_IF_ERROR(PrepareOutputs(flags));
   if (flags.server.servers.empty()) {
     return Runner(InProcess(Timeout(flags.server)), flags, options, plan).RunAll();

@@ -1,6 +1,6 @@
 #include "client/render/render.h"
 
-#include "absl/strings/str_replace.h"
+#include "client/render/html_report.h"
 #include "client/render/text_report.h"
 #include "google/protobuf/util/json_util.h"
 
@@ -18,18 +18,19 @@ std::string JsonReport(const v1::Report& report) {
   return json;
 }
 
-std::string HtmlReport(const v1::Report& report) {
-  return "<!doctype html>\n<meta charset=\"utf-8\">\n<title>litefit report</title>\n<pre>" +
-         absl::StrReplaceAll(TextReport(report, {.verbose = true}),
-                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}}) +
-         "</pre>\n";
+v1::Report WithoutListings(v1::Report report) {
+  if (report.has_input()) report.mutable_input()->clear_listing();
+  if (report.has_output()) report.mutable_output()->clear_listing();
+  return report;
 }
 
 }  // namespace
 
 std::string Render(const v1::Report& report, Format format, const Style& style) {
-  if (format == Format::kJson) return JsonReport(report);
-  if (format == Format::kHtml) return HtmlReport(report);
+  if (format == Format::kJson) {
+    return style.verbose ? JsonReport(report) : JsonReport(WithoutListings(report));
+  }
+  if (format == Format::kHtml) return HtmlReport(report, style);
   return TextReport(report, style);
 }
 

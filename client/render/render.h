@@ -11,8 +11,10 @@ enum class Format { kText, kJson, kHtml };
 struct Style {
   // Text only: use a terminal's colours.
   bool color = false;
-  // Text only: list everything that the report holds, however long.
+  // Shorten nothing, and include the listing of every op and tensor if the report has one.
   bool verbose = false;
+  // HTML only: what the page is about, such as the model's file name.
+  std::string title;
 };
 
 // The report as a whole document, ending in a newline. The report may come from any server: none of

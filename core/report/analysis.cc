@@ -65,6 +65,39 @@ bool FollowsFromOthers(const targets::Rule& rule) {
          &rule == &targets::rules::kFloat16WeightsOnCpu;
 }
 
+// The letters of Assessment.placement, least grave first.
+constexpr absl::string_view kPlacementLetters = "GCRFW";
+
+char PlacementLetter(const targets::Rule& rule) {
+  switch (rule.severity) {
+    case targets::Severity::kWarning:
+      return 'G';
+    case targets::Severity::kRefused:
+      return FollowsFromOthers(rule) ? 'C' : 'R';
+    case targets::Severity::kFatal:
+      return 'F';
+    case targets::Severity::kWrong:
+      return 'W';
+  }
+  return 'G';
+}
+
+std::vector<std::string> Placement(const targets::Assessment& assessment,
+                                   const std::vector<std::vector<int>>& indices) {
+  std::vector<std::string> placement;
+  for (size_t graph = 0; graph < indices.size(); ++graph) {
+    const auto ops = std::ranges::count_if(indices[graph], [](int index) { return index >= 0; });
+    placement.emplace_back(ops, assessment.placements[graph].counted ? 'G' : '-');
+  }
+  for (const auto& [rule, graph, op] : assessment.findings) {
+    if (op == ir::kNoOp || indices[graph][op] < 0) continue;
+    char& letter = placement[graph][indices[graph][op]];
+    letter = std::ranges::max(letter, PlacementLetter(*rule), {},
+                              [](char known) { return kPlacementLetters.find(known); });
+  }
+  return placement;
+}
+
 v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
   v1::Finding finding;
   finding.set_id(std::string(rule.id));
@@ -90,6 +123,7 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
   std::vector<std::pair<const targets::Rule*, v1::Finding>> groups;
   absl::flat_hash_map<std::pair<const targets::Rule*, std::string>, size_t> group_of;
   std::vector<std::vector<int>> indices(model.graphs.size());
+  std::ranges::transform(model.graphs, indices.begin(), WrittenIndices);
   for (const auto& [rule, index, id] : assessment.findings) {
     const ir::Graph& graph = model.graphs[index];
     const ir::Op* op = id == ir::kNoOp ? nullptr : &graph.op(id);
@@ -104,7 +138,6 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
     occurrence.set_subgraph(index);
     occurrence.set_op_index(-1);
     if (op == nullptr) continue;
-    if (indices[index].empty()) indices[index] = WrittenIndices(graph);
     occurrence.set_op_index(indices[index][id]);
     DescribeTensors(graph, absl::MakeSpan(op->inputs).subspan(0, kMaxOperands),
                     *occurrence.mutable_inputs());
@@ -120,10 +153,13 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
   result.set_gpu_ops(assessment.gpu_ops);
   result.set_total_ops(assessment.total_ops);
   for (auto& group : groups) *result.add_findings() = std::move(group.second);
+  for (std::string& letters : Placement(assessment, indices)) {
+    result.add_placement(std::move(letters));
+  }
   return result;
 }
 
-v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes, bool /*verbose*/) {
+v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes) {
   v1::ModelSummary summary;
   summary.set_size_bytes(size_bytes);
   summary.set_subgraphs(static_cast<int32_t>(model.graphs.size()));

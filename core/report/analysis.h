@@ -15,6 +15,6 @@ v1::TensorInfo DescribeTensor(const ir::Tensor& tensor);
 // Repeated findings are grouped. Op indices are those of the model as it is written.
 v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment);
 
-v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes, bool verbose);
+v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes);
 
 }  // namespace litefit::report

@@ -18,6 +18,7 @@ class Archive {
   static std::optional<Archive> Find(absl::string_view file, size_t model_end);
 
   size_t start() const { return start_; }
+  size_t size() const { return file_.size() - start_; }
 
   // The archive as it must read when it starts at `position`. Only the directory is copied.
   absl::StatusOr<Pieces> MovedTo(uint64_t position) const;

@@ -1,0 +1,83 @@
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "client/render/tables.h"
+#include "client/render/words.h"
+
+namespace litefit::render {
+namespace {
+
+constexpr size_t kBriefRewrites = 12;
+constexpr size_t kBriefSkipped = 3;
+
+// `entry` is an applied or a skipped rewrite.
+template <typename Entry>
+void AddSites(const Entry& entry, Table::Row& row) {
+  if (entry.sites().empty()) return;
+  const auto spell = [](std::string* out, const v1::Site& site) {
+    absl::StrAppend(out, Place(site.subgraph(), site.op_index()), " (", site.op(), ")");
+  };
+  row.details.push_back(absl::StrCat("At the input's ", absl::StrJoin(entry.sites(), "; ", spell),
+                                     entry.count() > entry.sites_size() ? "; and more." : "."));
+}
+
+Table Rewrites(const v1::Report& report) {
+  Table table = {"Rewrites", {"rewrite", "values", "checked", "cost"}, {}, kBriefRewrites};
+  for (const v1::AppliedRewrite& rewrite : report.rewrites()) {
+    Table::Row row = {
+        .cells = {Repeated(rewrite.name(), rewrite.count()), std::string(Name(rewrite.fidelity())),
+                  std::string(Name(rewrite.check())), Describe(rewrite.cost())},
+        .notes = {rewrite.notes().begin(), rewrite.notes().end()},
+        .details = {rewrite.summary()}};
+    AddSites(rewrite, row);
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+Table Skipped(const v1::Report& report) {
+  Table table = {"Skipped rewrites", {"rewrite", "would cost"}, {}, kBriefSkipped};
+  for (const v1::SkippedRewrite& skipped : report.skipped_rewrites()) {
+    Table::Row row = {.cells = {Repeated(skipped.name(), skipped.count()),
+                                skipped.has_cost() ? Describe(skipped.cost()) : ""},
+                      .notes = {skipped.reason()}};
+    AddSites(skipped, row);
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+std::string WhatChanged(const v1::InterfaceChange& change) {
+  if (change.before().empty()) return absl::StrCat("added: ", change.after());
+  if (change.after().empty()) return absl::StrCat("removed: ", change.before());
+  return absl::StrCat(change.before(), " -> ", change.after());
+}
+
+// Equal changes that follow one another share a row.
+Table InterfaceChanges(const v1::Report& report) {
+  Table table = {"Interface changes", {"name", "flag", "change"}};
+  const auto& changes = report.interface_changes();
+  for (auto next = changes.begin(); next != changes.end();) {
+    const v1::InterfaceChange& first = *next++;
+    Table::Row row = {{first.name(), first.flag(), WhatChanged(first)}};
+    if (!first.note().empty()) row.notes.push_back(first.note());
+    std::vector<std::string> others;
+    for (; next != changes.end() && next->flag() == first.flag() && next->note() == first.note() &&
+           WhatChanged(*next) == WhatChanged(first);
+         ++next) {
+      others.push_back(next->name());
+    }
+    if (!others.empty()) row.notes.push_back("Likewise " + absl::StrJoin(others, ", ") + ".");
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<Table> ChangeTables(const v1::Report& report) {
+  return {Rewrites(report), Skipped(report), InterfaceChanges(report)};
+}
+
+}  // namespace litefit::render

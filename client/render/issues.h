@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "litefit/v1/report.pb.h"
+
+namespace litefit::render {
+
+// Every finding with one id, over all kinds of op and all targets, so that its cause and its remedy
+// are told once. It points into the report.
+struct Issue {
+  // Some targets, and the ops at which each of them has the finding.
+  struct Extent {
+    // Such as "mldrift, classic".
+    std::string targets;
+    // Such as "EXPAND_DIMS x805, FILL".
+    std::string ops;
+  };
+
+  // Those of the first target that has any. Never empty.
+  std::vector<const v1::Finding*> findings;
+  std::vector<Extent> extents;
+
+  const v1::Finding& first() const { return *findings.front(); }
+  // The ops are sound, and stay on the CPU because of other issues.
+  bool is_consequence() const {
+    return first().severity() == v1::SEVERITY_REFUSED && first().op().empty();
+  }
+};
+
+enum class Moment { kBefore, kLatest };
+
+// Worst first.
+std::vector<Issue> CollectIssues(const v1::Report& report, Moment moment);
+
+}  // namespace litefit::render
