@@ -136,6 +136,8 @@ bool SliceBoundsMisread(const OpView& op) {
   return !checks::SliceFits(op, extents, result);
 }
 
+bool RepeatedOperand(const OpView& op) { return fusion::ReadsTwice(op, /*through_reshapes=*/true); }
+
 bool SplitConcatOrder(const OpView& op) {
   const std::optional<OpView> split = fusion::FeedingSplit(op);
   return split && (fusion::Rearranges(op, *split) || split->LeavesGpu());
@@ -164,6 +166,7 @@ constexpr Hazard kHazards[] = {
     {rules::kBroadcastBatch, BroadcastBatch},
     {rules::kBroadcastLayout, BroadcastLayout},
     {rules::kConcatWithoutBatch, fusion::SingleConcat},
+    {rules::kBroadcastLayout, hazards::SelectLayout},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
     {rules::kCumsumOptions, hazards::CumsumOptions},
@@ -184,7 +187,7 @@ constexpr Hazard kHazards[] = {
     {rules::kOutputFusedAway, OutputFusedAway},
     {rules::kPadFirstAxis, hazards::PadFirstAxis},
     {rules::kPadMerged, fusion::PadMerged},
-    {rules::kRepeatedOperand, hazards::RepeatedOperand},
+    {rules::kRepeatedOperand, RepeatedOperand},
     {rules::kRuntimeWeights, hazards::RuntimeWeights},
     {rules::kScalarTensor, ScalarTensor},
     {rules::kSelectConditionRank, hazards::SelectConditionRank},

@@ -1,5 +1,9 @@
 #include "core/targets/fusion.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/layout.h"
 
@@ -8,11 +12,15 @@ namespace {
 
 using enum ir::OpCode;
 
-// How many reshapes that do nothing a rule looks through.
-constexpr int kMaxIdleReshapes = 8;
+// How many ops that do nothing a rule looks through.
+constexpr int kMaxIdleOps = 8;
 
 // A padding value at or below this stands for minus infinity.
 constexpr double kLowestHalf = -65504;
+
+bool IsIdle(const OpView& op) {
+  return op.Is(kReshape, kSlice, kStridedSlice) && KeepsLayout(op) && op.OnGpu() && !op.LeavesGpu();
+}
 
 bool HasConstantWeights(const OpView& op) {
   if (op.Is(kBatchMatmul) && op.rank(1) != 2) return false;
@@ -27,12 +35,19 @@ bool IsChannelwise(const OpView& op) {
          ir::ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
 }
 
+bool IsFloatZeros(const ir::Tensor& tensor) {
+  const absl::string_view bytes(tensor.data.data(), tensor.data.size());
+  return tensor.constant && ir::IsFloat(tensor.type) &&
+         std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
+}
+
 // Whether the op pads only height and width, and `next` takes that into its own padding.
 bool PadsFor(const OpView& op, const OpView& next) {
-  return op.Is(kPad, kPadv2) && next.RuntimeInputs() == 1 &&
-         next.Is(kConv2D, kDepthwiseConv2D, kMaxPool2D, kAveragePool2D, kFullyConnected) &&
-         FirstDim(op.shape(0)) == FirstDim(op.out_shape()) &&
-         LastDim(op.shape(0)) == LastDim(op.out_shape()) && op.rank(0) == 4;
+  if (!next.Is(kConv2D, kDepthwiseConv2D, kMaxPool2D, kAveragePool2D, kFullyConnected))
+    return false;
+  const std::optional<Pad> pad = AsPad(op);
+  return pad && pad->channels_before == 0 && pad->channels_after == 0 && op.rank(0) == 4 &&
+         FirstDim(op.shape(0)) == FirstDim(op.out_shape()) && next.RuntimeInputs() == 1;
 }
 
 bool IsNonNegative(const OpView& op) {
@@ -58,10 +73,19 @@ bool Merges(const OpView& op, const OpView& next) {
 
 }  // namespace
 
+Source SourceOf(const OpView& op, int slot) {
+  Source source = {op, slot};
+  for (int step = 0; step < kMaxIdleOps; ++step) {
+    const std::optional<OpView> producer = source.reader.Producer(source.slot);
+    if (!producer || !IsIdle(*producer)) break;
+    source = {*producer, 0};
+  }
+  return source;
+}
+
 std::optional<OpView> Successor(const OpView& op) {
   std::optional<OpView> next = op.SoleGpuConsumer();
-  for (int step = 0; step < kMaxIdleReshapes && next && next->Is(kReshape); ++step) {
-    if (!KeepsLayout(*next) || next->LeavesGpu()) break;
+  for (int step = 0; step < kMaxIdleOps && next && IsIdle(*next); ++step) {
     next = next->SoleGpuConsumer();
   }
   return next;
@@ -91,6 +115,20 @@ bool Rearranges(const OpView& op, const OpView& split) {
          RuntimeLayout(op.out_shape()) != RuntimeLayout(split.shape(split.DataSlot()));
 }
 
+std::optional<Pad> AsPad(const OpView& op) {
+  if (op.Is(kPad, kPadv2)) {
+    const std::optional<ir::Dims> amounts = op.Ints(1);
+    if (!amounts || amounts->size() < 2) return std::nullopt;
+    return Pad{0, op.FirstNumber(2), (*amounts)[amounts->size() - 2], amounts->back()};
+  }
+  if (!op.Is(kConcatenation) || op.input_count() != 2) return std::nullopt;
+  if (FirstDim(op.shape(0)) != FirstDim(op.out_shape())) return std::nullopt;
+  const auto added = [&](int slot) { return LastDim(op.out_shape()) - LastDim(op.shape(slot)); };
+  if (IsFloatZeros(op.in(0))) return Pad{.data_slot = 1, .channels_before = added(1)};
+  if (IsFloatZeros(op.in(1))) return Pad{.data_slot = 0, .channels_after = added(0)};
+  return std::nullopt;
+}
+
 bool HasActivation(const OpView& op) {
   return ir::FusedActivation(op.op().attributes) != ir::Activation::kNone;
 }
@@ -114,13 +152,35 @@ bool OutputFusedAway(const OpView& op) {
 
 // A convolution pads with zeros. A pool leaves its padding out.
 bool PadMerged(const OpView& op) {
-  if (!op.Is(kPad, kPadv2) || KeepsLayout(op)) return false;
+  const std::optional<Pad> pad = AsPad(op);
+  if (!pad || KeepsLayout(op)) return false;
   const std::optional<OpView> next = Successor(op);
   if (!next || !PadsFor(op, *next)) return false;
-  const double value = op.FirstNumber(2);
-  if (!next->Is(kMaxPool2D)) return next->Is(kAveragePool2D) || value != 0;
-  const std::optional<OpView> producer = op.Producer(0);
-  return value > (producer && IsNonNegative(*producer) ? 0 : kLowestHalf);
+  if (!next->Is(kMaxPool2D)) return next->Is(kAveragePool2D) || pad->fill != 0;
+  const std::optional<OpView> producer = op.Producer(pad->data_slot);
+  return pad->fill > (producer && IsNonNegative(*producer) ? 0 : kLowestHalf);
+}
+
+// ADD, MUL and CONCATENATION provide for a repeat that is in the file, but not for one that comes
+// about when an op is dropped.
+bool ReadsTwice(const OpView& op, bool through_reshapes) {
+  if (op.RuntimeInputs() < 2) return false;
+  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis")))
+    return false;
+  if (IsBinary(op) && op.rank(0) != op.rank(1) && FirstDim(op.shape(0)) > 1) return false;
+  absl::InlinedVector<std::pair<ir::TensorId, ir::TensorId>, 4> reads;
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    if (!op.has(slot) || op.constant(slot)) continue;
+    const ir::TensorId operand = op.op().input(slot);
+    const std::optional<OpView> producer = op.Producer(slot);
+    const bool kept = !through_reshapes && producer && producer->Is(kReshape);
+    reads.emplace_back(kept ? operand : SourceOf(op, slot).tensor(), operand);
+  }
+  std::ranges::sort(reads);
+  const bool provided_for = op.Is(kAdd, kAddN, kMul, kConcatenation);
+  return std::ranges::adjacent_find(reads, [&](const auto& a, const auto& b) {
+           return a.first == b.first && !(provided_for && a.second == b.second);
+         }) != reads.end();
 }
 
 bool SingleConcat(const OpView& op) {

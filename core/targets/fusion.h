@@ -3,13 +3,24 @@
 // Before they compile, both runtimes merge some ops and drop others, and check too little as they
 // do. The predicates that end in a rule's name are hazards of both.
 
+#include <cstdint>
 #include <optional>
 
 #include "core/targets/op_view.h"
 
 namespace litefit::targets::fusion {
 
-// The op that follows on the GPU, if there is just one, looking through reshapes that do nothing.
+// The tensor that an operand really is, once the reshapes and slices that do nothing are dropped.
+// It is operand `slot` of `reader`.
+struct Source {
+  OpView reader;
+  int slot = 0;
+
+  ir::TensorId tensor() const { return reader.op().input(slot); }
+};
+Source SourceOf(const OpView& op, int slot);
+
+// The op that follows on the GPU, if there is just one, looking through the same.
 std::optional<OpView> Successor(const OpView& op);
 
 // The split that gives a concatenation all its inputs and feeds nothing else, if there is one.
@@ -17,6 +28,18 @@ std::optional<OpView> FeedingSplit(const OpView& op);
 
 // Whether the concatenation gives anything but the input of its feeding split.
 bool Rearranges(const OpView& op, const OpView& split);
+
+// What a PAD does, or a concatenation with zeros, which the runtimes turn into one.
+struct Pad {
+  int data_slot = 0;
+  double fill = 0;
+  int64_t channels_before = 0;
+  int64_t channels_after = 0;
+};
+std::optional<Pad> AsPad(const OpView& op);
+
+// Whether the op reads one tensor twice, once idle slices and perhaps idle reshapes are dropped.
+bool ReadsTwice(const OpView& op, bool through_reshapes);
 
 bool HasActivation(const OpView& op);
 

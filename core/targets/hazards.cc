@@ -80,6 +80,11 @@ bool HasNonFinite(const ir::Tensor& tensor) {
   return false;
 }
 
+bool MisplacesCondition(const OpView& op) {
+  return op.Is(kSelect, kSelectV2) &&
+         !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
+}
+
 int64_t Matrices(ir::DimSpan shape) {
   return shape.size() <= 2 ? 1 : ir::ElementCount(shape.first(shape.size() - 2));
 }
@@ -142,17 +147,6 @@ bool PadFirstAxis(const OpView& op) {
   return FirstDim(op.out_shape()) > 1;
 }
 
-bool RepeatedOperand(const OpView& op) {
-  if (op.Is(kAdd, kAddN, kMul, kConcatenation)) return false;
-  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis")))
-    return false;
-  ir::TensorIds operands = op.op().inputs;
-  std::ranges::sort(operands);
-  return std::ranges::adjacent_find(operands, [&](ir::TensorId a, ir::TensorId b) {
-           return a == b && a != ir::kNoTensor && !op.graph().tensor(a).constant;
-         }) != operands.end();
-}
-
 bool RuntimeWeights(const OpView& op) {
   if (op.Is(kPrelu)) return !op.constant(1);
   if (!op.Is(kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv)) return false;
@@ -161,9 +155,10 @@ bool RuntimeWeights(const OpView& op) {
 }
 
 bool SelectConditionRank(const OpView& op) {
-  return op.Is(kSelect, kSelectV2) &&
-         !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
+  return MisplacesCondition(op) && FirstDim(op.out_shape()) == 1;
 }
+
+bool SelectLayout(const OpView& op) { return MisplacesCondition(op) && !SelectConditionRank(op); }
 
 bool TransposeConvPadding(const OpView& op) {
   const bool same = op.Option("padding") == 0;

@@ -14,9 +14,10 @@ bool GatherBatchDims(const OpView& op);
 bool LastAxisMisplaced(const OpView& op);
 bool OneHotNonFinite(const OpView& op);
 bool PadFirstAxis(const OpView& op);
-bool RepeatedOperand(const OpView& op);
 bool RuntimeWeights(const OpView& op);
 bool SelectConditionRank(const OpView& op);
+// A case of broadcast-layout.
+bool SelectLayout(const OpView& op);
 bool TransposeConvPadding(const OpView& op);
 
 // Whether a BATCH_MATMUL's operands differ from its result in the number of matrices.

@@ -101,9 +101,10 @@ bool TooManyTextures(const OpView& op) {
       const std::optional<OpView> operand = link.Producer(1 - slot);
       if (operand && (!last_operand || last_operand->Precedes(*operand))) last_operand = operand;
     }
-    const std::optional<OpView> previous = link.Producer(slot);
+    const fusion::Source source = fusion::SourceOf(link, slot);
+    const std::optional<OpView> previous = source.reader.Producer(source.slot);
     if (!previous || (last_operand && !last_operand->Precedes(*previous))) return false;
-    const ir::TensorId joint = link.op().input(slot);
+    const ir::TensorId joint = source.tensor();
     if (op.graph().consumers(joint).size() > 1 || op.graph().IsOutput(joint)) return false;
     if (!previous->OnGpu()) return false;
     link = *previous;
@@ -212,7 +213,8 @@ bool OneHotIndices(const OpView& op) { return op.Is(kOneHot) && op.rank(0) == 0;
 
 // A BATCH_MATMUL with a batch reads each operand through a reshape of its own.
 bool RepeatedOperand(const OpView& op) {
-  return hazards::RepeatedOperand(op) && !(op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1);
+  return fusion::ReadsTwice(op, /*through_reshapes=*/false) &&
+         !(op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1);
 }
 
 bool PreluBatch(const OpView& op) {
@@ -247,6 +249,12 @@ bool AddFusedIntoReduction(const OpView& op) {
   return next && next->Is(kReduceMax, kReduceMin) && op.shape(0) == op.shape(1);
 }
 
+// The kernel has the type of its first input.
+bool ConcatInFloat16(const OpView& op) {
+  return op.Is(kConcatenation, kPack) && !op.settings().fp16 && op.RuntimeInputs() > 0 &&
+         op.in(0).type == ir::Type::kF16 && op.out().type == ir::Type::kF32;
+}
+
 bool SparseWeights(const OpView& op) {
   for (int slot = 0; slot < op.input_count(); ++slot) {
     std::optional<OpView> source = op.Producer(slot);
@@ -277,6 +285,8 @@ constexpr Hazard kHazards[] = {
     {rules::kBlocksBatch, BlocksBatch},
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch},
     {rules::kBroadcastLayout, BroadcastLayout},
+    {rules::kBroadcastLayout, hazards::SelectLayout},
+    {rules::kConcatInFloat16, ConcatInFloat16},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
     {rules::kConstantType, ConstantType},

@@ -331,7 +331,7 @@ LITEFIT_RULE(kIntegerPad, "integer-pad", kWrong,
 
 LITEFIT_RULE(kPadMerged, "pad-merged", kWrong,
     "The runtime merges the PAD into the next op's own padding, which has another value.",
-    "Put the padding on with CONCATENATION, or use the op's SAME padding.")
+    "Copy the tensor between the two, or use the next op's SAME padding.")
 
 LITEFIT_RULE(kBlocksBatch, "blocks-batch", kWrong,
     "The shaders of SPACE_TO_DEPTH and DEPTH_TO_SPACE do not build for a batch above 1.",
@@ -362,7 +362,7 @@ LITEFIT_RULE(kUpdateSliceLayout, "update-slice-layout", kWrong,
 LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
     "The runtime fuses an ADD of two runtime tensors into REDUCE_MAX or REDUCE_MIN, and gets the "
     "result wrong.",
-    "Write the sum as a - (-b).")
+    "Copy the sum between the two.")
 
 LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
     "The runtime drops a slice, resize or concatenation that changes nothing, and mixes up the "
@@ -372,11 +372,15 @@ LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
 LITEFIT_RULE(kSpareChannelsNan, "spare-channels-nan", kWrong,
     "The GPU stores channels in fours; a division or logarithm before this op leaves NaN in the "
     "spare ones, and this op sums over them.",
-    "Multiply by the reciprocal, or make the last axis a multiple of 4.")
+    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal.")
 
 LITEFIT_RULE(kSpareChannelsPadded, "spare-channels-padded", kWrong,
     "The GPU stores channels in fours, and PAD copies what the spare ones hold into the padding.",
-    "Put the channels on with CONCATENATION.")
+    "Copy the input through a RESHAPE first, which clears them.")
+
+LITEFIT_RULE(kConcatInFloat16, "concat-in-float16", kWrong,
+    "A concatenation whose first input is a float16 constant rounds the others to float16 too.",
+    "Store that constant as float32.")
 
 LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
     "Weights that DENSIFY unpacks on the CPU do not reach the GPU intact.",

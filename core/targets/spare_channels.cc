@@ -5,6 +5,7 @@
 
 #include "core/ir/op_traits.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/fusion.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets::hazards {
@@ -39,15 +40,37 @@ Spare BinarySpare(const OpView& op, int& budget) {
   return op.Is(kMul) ? std::min(left, right) : worse;
 }
 
+// Whether the op moves or combines whole groups of four channels.
+bool CarriesGroups(const OpView& op) {
+  if (op.Is(kSlice, kStridedSlice)) return true;
+  if (Channels(op.shape(op.DataSlot())) != Channels(op.out_shape())) return false;
+  if (op.Is(kReshape)) return KeepsLayout(op);
+  if (op.Is(kTranspose)) {
+    const std::optional<ir::Dims> order = op.Ints(1);
+    return order && LastDim(*order) == op.rank(0) - 1;
+  }
+  return op.Is(kAveragePool2D, kConcatenation, kDepthwiseConv2D, kGather, kMaxPool2D, kMean,
+               kMirrorPad, kPad, kPadv2, kResizeBilinear, kResizeNearestNeighbor, kReverseV2,
+               kSplit, kSplitV, kSum);
+}
+
 Spare SpareOf(const OpView& op, int slot, int& budget) {
-  const std::optional<OpView> producer = op.GpuProducer(slot);
-  if (!producer || --budget < 0 || !ir::IsFloat(producer->out().type)) return Spare::kZero;
+  const std::optional<OpView> producer = --budget < 0 ? std::nullopt : op.GpuProducer(slot);
+  if (!producer || !ir::IsFloat(producer->out().type)) return Spare::kZero;
   if (producer->Is(kSoftmax)) return Spare::kFinite;
-  if (IsBinary(*producer)) return BinarySpare(*producer, budget);
-  const bool idle = producer->Is(kReshape) && KeepsLayout(*producer);
-  if (!idle && !ir::IsUnaryElementwise(producer->code())) return Spare::kZero;
-  const Spare before = SpareOf(*producer, 0, budget);
-  if (before != Spare::kZero) return before;
+  const bool clamps = fusion::HasActivation(*producer) ||
+                      producer->Is(kMaxPool2D, kRelu, kRelu6, kReluN1To1, kTanh);
+  Spare spare = Spare::kZero;
+  if (IsBinary(*producer)) {
+    spare = BinarySpare(*producer, budget);
+  } else if (ir::IsUnaryElementwise(producer->code()) || CarriesGroups(*producer)) {
+    spare = SpareOf(*producer, producer->DataSlot(), budget);
+    for (int part = 1; producer->Is(kConcatenation) && part < producer->input_count(); ++part) {
+      spare = std::max(spare, SpareOf(*producer, part, budget));
+    }
+  }
+  if (spare == Spare::kFinite && producer->Is(kDepthwiseConv2D)) return Spare::kZero;
+  if (spare != Spare::kZero) return clamps ? Spare::kFinite : spare;
   if (producer->Is(kLog, kRsqrt)) return Spare::kNonFinite;
   return producer->Is(kCos, kExp, kLogistic) ? Spare::kFinite : Spare::kZero;
 }
@@ -61,19 +84,18 @@ Spare SpareOfInput(const OpView& op, int slot) {
 
 // These kernels multiply the spare channels by zero to be rid of them.
 bool SpareChannelsNan(const OpView& op) {
-  const bool sums_channels = op.Is(kBatchMatmul, kConv2D, kFullyConnected, kTransposeConv) ||
-                             (op.Is(kSum, kMean, kReduceMax, kReduceMin, kReduceProd) &&
-                              Channels(op.shape(0)) > 1 && op.NamesLastAxis());
+  const bool sums_channels =
+      op.Is(kBatchMatmul, kConv2D, kFullyConnected, kTransposeConv) ||
+      (op.Is(kSum, kMean, kReduceProd) && Channels(op.shape(0)) > 1 && op.NamesLastAxis());
   return sums_channels && SpareOfInput(op, op.DataSlot()) == Spare::kNonFinite;
 }
 
 // Where channels stay in their groups of four, PAD copies whole groups.
 bool SpareChannelsPadded(const OpView& op) {
-  if (!op.Is(kPad, kPadv2) || Channels(op.shape(0)) % 4 == 0) return false;
-  const std::optional<ir::Dims> paddings = op.Ints(1);
-  if (!paddings || paddings->size() < 2) return false;
-  if (paddings->back() == 0 || (*paddings)[paddings->size() - 2] % 4 != 0) return false;
-  return op.FirstNumber(2) != 0 || SpareOfInput(op, 0) != Spare::kZero;
+  const std::optional<fusion::Pad> pad = fusion::AsPad(op);
+  if (!pad || pad->channels_after == 0 || pad->channels_before % 4 != 0) return false;
+  if (Channels(op.shape(pad->data_slot)) % 4 == 0) return false;
+  return pad->fill != 0 || SpareOfInput(op, pad->data_slot) != Spare::kZero;
 }
 
 }  // namespace litefit::targets::hazards

@@ -1,5 +1,6 @@
 // GPU runtimes fuse neighbouring ops into one kernel. That loses a result which is also an output,
-// and a long chain reads more textures than one kernel may. A copy in between stops it.
+// and a long chain reads more textures than one kernel may. A copy in between stops it. It also
+// clears the spare channels that round the last axis up to a multiple of 4.
 //
 //   y = ABS(x), returned and read by TANH  =>  t = ABS(x), TANH(t), y = RESHAPE(t)
 //   ADD(chain, z)                          =>  ADD(RESHAPE(TRANSPOSE(RESHAPE(chain))), z)
@@ -45,17 +46,30 @@ Value ThroughOwnKernel(Builder& b, Value x) {
 template <int kSlot>
 Candidate CopyOperand(const Node& node, Builder& b, const Request& /*request*/) {
   Values operands = node.inputs();
-  const bool chained = IsBinaryElementwise(operands[kSlot].producer().code()) ||
-                       IsUnaryElementwise(operands[kSlot].producer().code());
-  if (operands[1 - kSlot].is_constant() || (!chained && operands[0] != operands[1])) {
-    return Decline("the operand ends no chain, and is not given twice");
+  const Value operand = node.input(kSlot);
+  const bool repeated = std::ranges::count(operands, operand) > 1;
+  if (!operand || ir::StoredConstant(operand) || (!operand.producer() && !repeated)) {
+    return Decline("no op makes the operand, and it is not given twice");
   }
-  operands[kSlot] = ThroughOwnKernel(b, operands[kSlot]);
+  operands[kSlot] = ThroughOwnKernel(b, operand);
   return b.Rebuild(node, operands);
 }
 
-constexpr Label kCopyOperand = {
-    "copy-operand", "Copies an operand that is given twice, or that ends a long fused chain."};
+Candidate CopyResult(const Node& node, Builder& b, const Request& /*request*/) {
+  if (node.output().users().size() != 1) return Decline("its result does not feed just one op");
+  return ThroughOwnKernel(b, b.Rebuild(node, node.inputs()).front());
+}
+
+bool MayNeedCopies(OpCode code) {
+  using enum OpCode;
+  return IsBinaryElementwise(code) ||
+         AnyOf<kBatchMatmul, kConcatenation, kConv2D, kFullyConnected, kMean, kPack, kPad,
+               kReduceProd, kSelect, kSelectV2, kSum>(code);
+}
+
+constexpr Label kCopyOperand = {"copy-operand",
+                                "Copies an operand that is given twice, ends a long fused chain, "
+                                "or has unclean spare channels."};
 
 }  // namespace
 
@@ -63,7 +77,11 @@ extern const Rewrite kExportCopy = {
     {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
     AnyOp,
     ExportCopy};
-extern const Rewrite kCopyFirstOperand = {kCopyOperand, ir::IsBinaryElementwise, CopyOperand<0>};
-extern const Rewrite kCopySecondOperand = {kCopyOperand, ir::IsBinaryElementwise, CopyOperand<1>};
+extern const Rewrite kCopyFirstOperand = {kCopyOperand, MayNeedCopies, CopyOperand<0>};
+extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperand<1>};
+extern const Rewrite kCopyResult = {
+    {"copy-result", "Copies a result, so that its op is not merged into the next."},
+    AnyOf<OpCode::kAdd, OpCode::kConcatenation, OpCode::kPad, OpCode::kPadv2>,
+    CopyResult};
 
 }  // namespace litefit::rewrites

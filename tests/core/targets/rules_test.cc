@@ -136,6 +136,10 @@ constexpr Example kExamples[] = {
     {"%x: f32[4,3]", "%d = DIV(%x, f32[]) : f32[4,3] %y = FULLY_CONNECTED(%d, f32[5,3], _) : f32[4,5]", "", ""},
 
     // Moving data.
+    {"%x: f32[1,4,8]", "%r = RESHAPE(%x, i32[3] [1,4,8]) : f32[1,4,8] %y = MUL(%x, %r) : f32[1,4,8]",
+     "", "repeated-operand"},
+    {"%x: f32[1,1,2,3]", "%e = EXP(%x) : f32[1,1,2,3] %y = CONCATENATION(%e, f32[1,1,2,1] [0,0]) {axis=3} : f32[1,1,2,4]",
+     "spare-channels-padded", "spare-channels-padded"},
     {"%x: f32[1,5,6]", "%e = EXP(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]",
      "spare-channels-padded", "spare-channels-padded"},
     {"%x: f32[1,5,6]", "%e = ABS(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]", "", ""},
@@ -186,10 +190,10 @@ TEST(Rules, FindWhatEachExampleBreaks) {
 }
 
 TEST(Rules, EachHasAnExample) {
-  // These need more than one small graph, and have tests of their own.
+  // These need other settings or a larger model, and have tests of their own.
   std::set<std::string> shown = {
-      "denied-op",         "float16-weights-on-cpu", "incomplete-signature",
-      "outside-partition", "quantized-in-float",     "too-many-textures"};
+      "concat-in-float16", "denied-op",          "float16-weights-on-cpu", "incomplete-signature",
+      "outside-partition", "quantized-in-float", "too-many-textures"};
   for (const Example& example : kExamples) {
     const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
     for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))
@@ -204,6 +208,14 @@ TEST(Rules, IndicesMayPassThroughFloatsInFp32) {
   const ir::Model model = ModelOf("%x: f32[5000,8], %f: f32[4]",
                                   "%i = CAST(%f) : i32[4] %y = GATHER(%x, %i) : f32[4,8]");
   EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = false}), "");
+}
+
+TEST(Rules, Float16RoundingCountsOnlyInFp32) {
+  const ir::Model model = ModelOf("%x: f32[3,8]", R"(
+    %c = DEQUANTIZE.v3(f16[4,8]) : f32[4,8]
+    %y = CONCATENATION(%c, %x) : f32[7,8])");
+  EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = false}), "concat-in-float16");
+  EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = true}), "");
 }
 
 ir::Model SumOf(int terms) {

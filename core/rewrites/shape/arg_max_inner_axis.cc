@@ -1,0 +1,29 @@
+// Along the channels, the GPU's ARG_MAX also looks at the spare ones that round them up to a
+// multiple of 4. Along any other axis it does not.
+//
+//   ARG_MAX(x[8,10], axis 1)  =>  RESHAPE(ARG_MAX(x[1,8,10,1], axis 2), [8])
+
+#include "core/ir/constant.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate ArgMaxInnerAxis(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(0);
+  const std::optional<Dims> named = ReadDims(node.input(1).tensor());
+  if (!named || named->size() != 1 || ir::NormalAxis(named->front(), x.rank()) != x.rank() - 1) {
+    return Decline("it does not reduce the last axis");
+  }
+  const Value rows = b.Reshape(x, {1, node.output().element_count(), x.dim(-1), 1});
+  return b.Reshape(b.Rebuild(node, {rows, b.Scalar(Type::kI32, 2)}).front(), node.output().shape());
+}
+
+}  // namespace
+
+extern const Rewrite kArgMaxInnerAxis = {
+    {"arg-max-inner-axis", "Appends a unit axis, so that ARG_MAX does not run along the channels."},
+    AnyOf<OpCode::kArgMax>,
+    ArgMaxInnerAxis};
+
+}  // namespace litefit::rewrites
