@@ -276,6 +276,15 @@ absl::StatusOr<v1::Report> Client::Rewrite(const InputFile& model, const v1::Opt
   return replicas_->Run(&Stub::Rewrite, call);
 }
 
+absl::StatusOr<v1::Report> Client::Freeze(const std::vector<InputFile>& files,
+                                          const v1::FreezeOptions& options, Sink& result,
+                                          const ProgressCallback& progress) const {
+  Call call{.result = &result, .progress = progress};
+  for (const InputFile& file : files) call.files.push_back(&file);
+  *call.header.mutable_freeze_options() = options;
+  return replicas_->Run(&Stub::Freeze, call);
+}
+
 absl::StatusOr<v1::GetCapabilitiesResponse> Client::GetCapabilities() const {
   v1::GetCapabilitiesResponse response;
   RETURN_IF_ERROR(replicas_->Retry({}, [&](Attempt& attempt) {

@@ -9,6 +9,7 @@
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
 #include "core/rewrites/fit.h"
+#include "core/saved_model/freeze.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
 
@@ -128,6 +129,16 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
       .rewritten = fitted.has_value(),
       .assessments = fitted ? fitted->assessments : input.assessments};
   RETURN_IF_ERROR(DescribeOutput(output, input.request, monitor, outcome.report));
+  return outcome;
+}
+
+absl::StatusOr<Outcome> Freeze(const Folder& folder, const v1::FreezeOptions& options,
+                               Monitor& monitor) {
+  ASSIGN_OR_RETURN(saved_model::Frozen frozen,
+                   saved_model::Freeze(folder, options.signature(), monitor));
+  Outcome outcome{.output = std::move(frozen.graph)};
+  outcome.report.set_litefit_version(LITEFIT_VERSION);
+  *outcome.report.mutable_frozen_graph() = std::move(frozen.report);
   return outcome;
 }
 

@@ -9,7 +9,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
+#include "core/base/folder.h"
 #include "core/base/monitor.h"
+#include "litefit/v1/freeze.pb.h"
 #include "litefit/v1/options.pb.h"
 #include "litefit/v1/report.pb.h"
 
@@ -29,6 +31,10 @@ absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& o
 // success.
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
                                 Monitor& monitor);
+
+// Freezes one signature of the TensorFlow SavedModel in `folder` into a GraphDef.
+absl::StatusOr<Outcome> Freeze(const Folder& folder, const v1::FreezeOptions& options,
+                               Monitor& monitor);
 
 struct Capabilities {
   struct Target {

@@ -1,6 +1,7 @@
 # The options and the report. They need no gRPC, so that core can use them.
 add_library(litefit_messages STATIC
   litefit/v1/analysis_report.proto
+  litefit/v1/freeze.proto
   litefit/v1/options.proto
   litefit/v1/report.proto
   litefit/v1/rewrite_report.proto)

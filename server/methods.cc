@@ -1,6 +1,7 @@
 #include "server/methods.h"
 
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace litefit::server {
 namespace {
@@ -16,9 +17,22 @@ absl::StatusOr<Outcome> RunRewrite(const v1::Header& header, absl::string_view u
   return Rewrite(upload, header.options(), monitor);
 }
 
+absl::StatusOr<Outcome> RunFreeze(const v1::Header& header, absl::string_view upload,
+                                  Monitor& monitor) {
+  Folder folder;
+  for (const v1::File& file : header.files()) {
+    if (!folder.emplace(file.name(), upload.substr(0, file.size_bytes())).second) {
+      return BadInput("the header lists the file ", Quoted(file.name()), " twice");
+    }
+    upload.remove_prefix(file.size_bytes());
+  }
+  return Freeze(folder, header.freeze_options(), monitor);
+}
+
 constexpr Method kMethods[] = {
     {.name = "Analyze", .takes_folder = false, .has_result = false, .run = RunAnalyze},
     {.name = "Rewrite", .takes_folder = false, .has_result = true, .run = RunRewrite},
+    {.name = "Freeze", .takes_folder = true, .has_result = true, .run = RunFreeze},
 };
 
 }  // namespace

@@ -20,9 +20,12 @@ litefit_add_tests(render_test FOLDERS render LIBRARIES litefit_render)
 add_executable(kernel_probe kernels/probe.cc)
 target_link_libraries(kernel_probe PRIVATE litefit_core litefit_settings)
 
+target_link_libraries(core_test PRIVATE litefit_tensorflow_messages)
+
 # The format's tests make their files from JSON and the schema's text.
 find_package(FlatBuffers CONFIG REQUIRED)
 target_link_libraries(core_test PRIVATE litefit_tflite_schema flatbuffers::flatbuffers_shared)
 set_property(SOURCE core/tflite/test_files.cc core/tflite/writer_test.cc
+                    core/saved_model/freeze_test.cc
              APPEND PROPERTY COMPILE_DEFINITIONS LITEFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 litefit_add_tests(service_test FOLDERS client server LIBRARIES litefit_cli litefit_server)

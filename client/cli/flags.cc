@@ -16,6 +16,7 @@ constexpr char kFooter[] = R"(Examples:
   litefit analyze model.tflite
   litefit rewrite model.tflite -o gpu.tflite --target mldrift --report report.html
   litefit rewrite models/*.tflite --out-dir gpu --server farm:50051
+  litefit freeze saved_model/ -o frozen.pb
 
 Variables:
   LITEFIT_SERVER, LITEFIT_TOKEN_FILE, LITEFIT_TLS, LITEFIT_TLS_CA, LITEFIT_TLS_CERT and
@@ -144,6 +145,25 @@ void AddModels(CLI::App& command, Flags& flags) {
       ->check(CLI::Range(1, 256));
 }
 
+void AddFreeze(CLI::App& app, Flags& flags) {
+  CLI::App& freeze = AddCommand(app, flags, Command::kFreeze, "freeze",
+                                "Turn a TensorFlow SavedModel into a GraphDef without variables");
+  freeze.add_option("SAVED_MODEL_DIR", flags.models, "The folder that holds saved_model.pb")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false);
+  Section section(freeze, "Options");
+  section.Value("-o,--output", "OUT", flags.output, "The result, or - for standard output")
+      ->required();
+  section.Value("--signature", "KEY", flags.signature,
+                "The one to freeze (default: serving_default, or the only one)");
+  AddReportFlags(freeze, flags);
+  for (const char* unused : {"--report-dir", "--verbose"}) {
+    freeze.remove_option(freeze.get_option(unused));
+  }
+  AddServerFlags(freeze, flags.server);
+}
+
 void AddCommands(CLI::App& app, Flags& flags) {
   CLI::App& analyze = AddCommand(app, flags, Command::kAnalyze, "analyze",
                                  "Say what each GPU runtime does with a model, and why");
@@ -164,6 +184,8 @@ void AddCommands(CLI::App& app, Flags& flags) {
   AddRewriteFlags(rewrite, flags.fit);
   AddReportFlags(rewrite, flags);
   AddServerFlags(rewrite, flags.server);
+
+  AddFreeze(app, flags);
 
   AddServerFlags(AddCommand(app, flags, Command::kHealth, "health",
                             "Exit with 0 if a server is serving, and with 3 if not"),

@@ -11,7 +11,7 @@ namespace litefit::cli {
 
 enum ExitCode : int { kDone = 0, kNotFullGpu = 1, kBadInput = 2, kServerFailed = 3 };
 
-enum class Command { kAnalyze, kRewrite, kHealth };
+enum class Command { kAnalyze, kRewrite, kFreeze, kHealth };
 
 // What becomes v1::Options.
 struct FitFlags {
@@ -56,6 +56,8 @@ struct Flags {
   std::string format = "text";
   bool quiet = false;
   int jobs = 1;
+  // The one to freeze.
+  std::string signature;
   FitFlags fit;
   ServerFlags server;
 };

@@ -2,6 +2,8 @@
 
 // Core on files: the same calls as client::Client, without a server.
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "litefit/client.h"
@@ -19,6 +21,10 @@ class InProcess {
   absl::StatusOr<v1::Report> Rewrite(const client::InputFile& model, const v1::Options& options,
                                      client::OutputFile& result,
                                      const client::ProgressCallback& progress) const;
+
+  absl::StatusOr<v1::Report> Freeze(const std::vector<client::InputFile>& files,
+                                    const v1::FreezeOptions& options, client::OutputFile& result,
+                                    const client::ProgressCallback& progress) const;
 
  private:
   absl::Duration timeout_;

@@ -66,6 +66,11 @@ absl::Status CheckCollisions(const std::vector<Job>& jobs) {
       if (!written.emplace(identity, &job).second) {
         return BadInput(Quoted(*path), " would be written twice");
       }
+      const bool is_variables = identity.parent_path().filename() == "variables";
+      if ((identity.filename() == "saved_model.pb" && models.contains(identity.parent_path())) ||
+          (is_variables && models.contains(identity.parent_path().parent_path()))) {
+        return BadInput(Quoted(*path), " would overwrite part of the SavedModel");
+      }
       const auto model = models.find(identity);
       if (model != models.end() && (model->second != &job || path == &job.report)) {
         return BadInput(Quoted(*path), " would overwrite the model ", Quoted(model->second->model));

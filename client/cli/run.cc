@@ -14,6 +14,7 @@
 #include "client/cli/settings.h"
 #include "client/posix.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace litefit::cli {
 namespace {
@@ -115,6 +116,12 @@ class Runner {
     const client::ProgressCallback progress = [&](const client::Progress& now) {
       console_.ShowProgress(job, now);
     };
+    if (flags_.command == Command::kFreeze) {
+      ASSIGN_OR_RETURN(const auto files, client::OpenSavedModel(job.model));
+      v1::FreezeOptions options;
+      options.set_signature(Printable(flags_.signature));
+      return engine_.Freeze(files, options, *result, progress);
+    }
     ASSIGN_OR_RETURN(const client::InputFile model, client::InputFile::Open(job.model));
     if (flags_.command == Command::kAnalyze) return engine_.Analyze(model, options_, progress);
     return engine_.Rewrite(model, options_, *result, progress);

@@ -77,6 +77,7 @@ Table InterfaceChanges(const v1::Report& report) {
 }  // namespace
 
 std::vector<Table> ChangeTables(const v1::Report& report) {
+  if (report.has_frozen_graph() && !report.has_input()) return FreezeTables(report.frozen_graph());
   return {Rewrites(report), Skipped(report), InterfaceChanges(report)};
 }
 

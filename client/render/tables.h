@@ -32,6 +32,9 @@ struct Table {
 // What was done to the model and what was left undone. Some may have no rows.
 std::vector<Table> ChangeTables(const v1::Report& report);
 
+// The inputs, outputs and variables of a frozen graph.
+std::vector<Table> FreezeTables(const v1::FrozenGraph& graph);
+
 // The inputs and outputs of each signature, or else of the main subgraph.
 Table InterfaceTable(const v1::ModelSummary& model);
 

@@ -153,6 +153,13 @@ std::string Operands(const v1::Occurrence& occurrence) {
 }
 
 std::string SizeSummary(const v1::Report& report) {
+  if (report.has_frozen_graph()) {
+    const v1::FrozenGraph& graph = report.frozen_graph();
+    return absl::StrCat(
+        "Signature '", graph.signature(), "': ", Counted(graph.nodes(), "node"), ", ",
+        graph.functions() > 0 ? Counted(graph.functions(), "function") + ", " : "",
+        Counted(graph.variables_size(), "frozen variable"), ", ", Bytes(graph.size_bytes()));
+  }
   const v1::ModelSummary& input = report.input();
   const v1::ModelSummary& output = report.has_output() ? report.output() : input;
   return absl::StrCat(

@@ -69,6 +69,11 @@ class Client {
   absl::StatusOr<v1::Report> Rewrite(const InputFile& model, const v1::Options& options,
                                      Sink& result, const ProgressCallback& progress = {}) const;
 
+  // `files` are as OpenSavedModel gives them. The values of variables are not downloaded either.
+  absl::StatusOr<v1::Report> Freeze(const std::vector<InputFile>& files,
+                                    const v1::FreezeOptions& options, Sink& result,
+                                    const ProgressCallback& progress = {}) const;
+
   absl::StatusOr<v1::GetCapabilitiesResponse> GetCapabilities() const;
 
   // OK if every one of Config::servers says that it is serving. Never retries.

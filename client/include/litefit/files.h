@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -59,6 +60,9 @@ class InputFile {
   std::string name_;
   int64_t size_;
 };
+
+// The files of a TensorFlow SavedModel that freezing reads, each named by its path within `folder`.
+absl::StatusOr<std::vector<InputFile>> OpenSavedModel(const std::string& folder);
 
 // Takes a result, piece by piece. Its contents mean nothing unless the call succeeds.
 class Sink {
