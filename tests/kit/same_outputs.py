@@ -97,7 +97,7 @@ def _calls(before: CpuModel, after: CpuModel, entry: str | None) -> list[Call]:
         return calls
 
 
-def _fitted(feed: Arrays, inputs: dict[str, Any]) -> Arrays:
+def fitted(feed: Arrays, inputs: dict[str, Any]) -> Arrays:
     """`feed`, narrowed and flattened as `inputs` are."""
 
     def fit(array: npt.NDArray[Any], detail: Any) -> npt.NDArray[Any]:
@@ -151,7 +151,7 @@ def same_outputs(
     for (feed, entry), want in zip(calls, expected, strict=True):
         by_entry[entry].append(want)
         try:
-            got = after.run(adapt(feed) if adapt else _fitted(feed, after.inputs(entry)), entry)
+            got = after.run(adapt(feed) if adapt else fitted(feed, after.inputs(entry)), entry)
         except REFUSALS as error:
             result.faults.append(f"the result does not run: {error}")
             break
