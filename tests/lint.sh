@@ -14,15 +14,19 @@ install_python tests/requirements.txt tests/requirements-lint.txt
 ninja -C "$build" build.ninja >/dev/null
 ninja -C "$build" -t targets rule CUSTOM_COMMAND | grep '\.h$' | xargs ninja -C "$build" >/dev/null
 
-paths=("$@")
+listed=$(git -c core.quotePath=false ls-files --cached --others --exclude-standard -- "$@")
+[[ -n $listed ]] || {
+  echo "No files to check in: $*" >&2
+  exit 2
+}
 failed=()
 
 # Usage: check FILE_PATTERN COMMAND...
 check() {
   local file files=()
-  while IFS= read -r -d '' file; do
+  while IFS= read -r file; do
     [[ -f $file && $file =~ $1 && ! $file =~ ${except:-^$} ]] && files+=("$file")
-  done < <(git ls-files -z --cached --others --exclude-standard -- "${paths[@]}")
+  done <<<"$listed"
   ((${#files[@]})) || return 0
   step "${*:2}"
   "${@:2}" "${files[@]}" || failed+=("${*:2}")
