@@ -136,7 +136,7 @@ bool SliceBoundsMisread(const OpView& op) {
   return !checks::SliceFits(op, extents, result);
 }
 
-bool RepeatedOperand(const OpView& op) { return fusion::ReadsTwice(op, /*through_reshapes=*/true); }
+bool RepeatedOperand(const OpView& op) { return fusion::ReadsTwice(op, /*keeps_reshapes=*/false); }
 
 bool SplitConcatOrder(const OpView& op) {
   const std::optional<OpView> split = fusion::FeedingSplit(op);

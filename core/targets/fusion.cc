@@ -1,7 +1,7 @@
 #include "core/targets/fusion.h"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
 #include "absl/container/inlined_vector.h"
 #include "core/targets/elementwise.h"
@@ -78,7 +78,7 @@ Source SourceOf(const OpView& op, int slot) {
   for (int step = 0; step < kMaxIdleOps; ++step) {
     const std::optional<OpView> producer = source.reader.Producer(source.slot);
     if (!producer || !IsIdle(*producer)) break;
-    source = {*producer, 0};
+    source = {*producer, 0, source.behind_slice || !producer->Is(kReshape)};
   }
   return source;
 }
@@ -163,24 +163,26 @@ bool PadMerged(const OpView& op) {
 
 // ADD, MUL and CONCATENATION provide for a repeat that is in the file, but not for one that comes
 // about when an op is dropped.
-bool ReadsTwice(const OpView& op, bool through_reshapes) {
+bool ReadsTwice(const OpView& op, bool keeps_reshapes) {
   if (op.RuntimeInputs() < 2) return false;
   if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis")))
     return false;
   if (IsBinary(op) && op.rank(0) != op.rank(1) && FirstDim(op.shape(0)) > 1) return false;
-  absl::InlinedVector<std::pair<ir::TensorId, ir::TensorId>, 4> reads;
+  // Each read is its source, the operand in the file, and whether a slice lies between.
+  absl::InlinedVector<std::tuple<ir::TensorId, ir::TensorId, bool>, 4> reads;
   for (int slot = 0; slot < op.input_count(); ++slot) {
     if (!op.has(slot) || op.constant(slot)) continue;
-    const ir::TensorId operand = op.op().input(slot);
-    const std::optional<OpView> producer = op.Producer(slot);
-    const bool kept = !through_reshapes && producer && producer->Is(kReshape);
-    reads.emplace_back(kept ? operand : SourceOf(op, slot).tensor(), operand);
+    const Source source = SourceOf(op, slot);
+    reads.emplace_back(source.tensor(), op.op().input(slot), source.behind_slice);
   }
   std::ranges::sort(reads);
-  const bool provided_for = op.Is(kAdd, kAddN, kMul, kConcatenation);
-  return std::ranges::adjacent_find(reads, [&](const auto& a, const auto& b) {
-           return a.first == b.first && !(provided_for && a.second == b.second);
-         }) != reads.end();
+  const auto clash = [&](const auto& first, const auto& second) {
+    const auto& [source, operand, behind_slice] = first;
+    const auto& [next_source, next_operand, next_behind_slice] = second;
+    if (operand == next_operand) return !op.Is(kAdd, kAddN, kMul, kConcatenation);
+    return source == next_source && (!keeps_reshapes || behind_slice || next_behind_slice);
+  };
+  return std::ranges::adjacent_find(reads, clash) != reads.end();
 }
 
 bool SingleConcat(const OpView& op) {

@@ -15,6 +15,7 @@ namespace litefit::targets::fusion {
 struct Source {
   OpView reader;
   int slot = 0;
+  bool behind_slice = false;
 
   ir::TensorId tensor() const { return reader.op().input(slot); }
 };
@@ -38,8 +39,9 @@ struct Pad {
 };
 std::optional<Pad> AsPad(const OpView& op);
 
-// Whether the op reads one tensor twice, once idle slices and perhaps idle reshapes are dropped.
-bool ReadsTwice(const OpView& op, bool through_reshapes);
+// Whether the op reads one tensor twice, once idle ops are dropped. A runtime may have the sense to
+// keep a reshape whose removal would bring that about.
+bool ReadsTwice(const OpView& op, bool keeps_reshapes);
 
 bool HasActivation(const OpView& op);
 

@@ -213,7 +213,7 @@ bool OneHotIndices(const OpView& op) { return op.Is(kOneHot) && op.rank(0) == 0;
 
 // A BATCH_MATMUL with a batch reads each operand through a reshape of its own.
 bool RepeatedOperand(const OpView& op) {
-  return fusion::ReadsTwice(op, /*through_reshapes=*/false) &&
+  return fusion::ReadsTwice(op, /*keeps_reshapes=*/true) &&
          !(op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1);
 }
 
