@@ -33,6 +33,9 @@ target_include_directories(litefit_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(litefit_settings INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare
   $<$<BOOL:${LITEFIT_WERROR}>:-Werror>)
+# When it optimises, GCC 12 gives these falsely for Abseil's and the standard containers.
+target_compile_options(litefit_settings INTERFACE
+  "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release,RelWithDebInfo>>:-Wno-array-bounds;-Wno-maybe-uninitialized;-Wno-restrict;-Wno-stringop-overflow;-Wno-stringop-overread>")
 target_compile_definitions(litefit_settings INTERFACE LITEFIT_VERSION="${PROJECT_VERSION}")
 
 # Parsing these takes longer than compiling most files.
