@@ -44,7 +44,7 @@ void Admission::Close() {
 
 Admission::Usage Admission::usage() const {
   const Lock lock(mutex_);
-  return {reserved_, static_cast<int>(running_.size()), static_cast<int>(queue_.size()), closed_};
+  return {reserved_, static_cast<int>(running_.size()), static_cast<int>(queue_.size())};
 }
 
 absl::Status Admission::Await(Lock& lock, absl::FunctionRef<bool()> ready,

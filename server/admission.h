@@ -58,7 +58,6 @@ class Admission {
     int64_t reserved_bytes = 0;
     int running = 0;
     int queued = 0;
-    bool closed = false;
   };
 
   explicit Admission(const Limits& limits) : limits_(limits) {}

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 
@@ -78,7 +79,7 @@ class Readings final : public prometheus::Collectable {
         Sample("litefit_queue_limit", "Calls that may wait.", limits_.max_queued),
         Sample("litefit_reserved_bytes", "Memory that running calls hold.", usage.reserved_bytes),
         Sample("litefit_memory_budget_bytes", "Memory that they may hold.", limits_.memory_budget),
-        Sample("litefit_draining", "1 once the server refuses new calls.", usage.closed),
+        Sample("litefit_draining", "1 once health has turned to NOT_SERVING.", draining_),
         Sample("process_cpu_seconds_total", "User and system CPU time.", CpuSeconds(),
                MetricType::Counter),
         Sample("process_resident_memory_bytes", "Resident memory.", ResidentBytes()),
@@ -88,7 +89,10 @@ class Readings final : public prometheus::Collectable {
     };
   }
 
+  void set_draining() { draining_ = true; }
+
  private:
+  std::atomic<bool> draining_ = false;
   const Limits limits_;
   const Admission& admission_;
   const absl::Time start_ = absl::Now();
@@ -146,10 +150,13 @@ absl::StatusOr<int> Metrics::Listen(const Address& address) {
         absl::StrCat("cannot serve metrics on ", text,
                      ": the port is taken, or the address is not this host's"));
   }
-  state_->exposer->RegisterCollectable(state_->registry);
+  // First, because a balancer that looks for litefit_draining reads only the top of the page.
   state_->exposer->RegisterCollectable(state_->readings);
+  state_->exposer->RegisterCollectable(state_->registry);
   return state_->exposer->GetListeningPorts().at(0);
 }
+
+void Metrics::RecordDraining() { state_->readings->set_draining(); }
 
 void Metrics::Record(const CallRecord& call) {
   State& state = *state_;

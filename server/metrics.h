@@ -24,6 +24,7 @@ class Metrics {
   absl::StatusOr<int> Listen(const Address& address);
 
   void Record(const CallRecord& call);
+  void RecordDraining();
 
  private:
   struct State;

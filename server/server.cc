@@ -163,6 +163,7 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
   }
 
   void FailHealth() override {
+    metrics_.RecordDraining();
     for (grpc::Server* server : {server_.get(), health_server_.get()}) {
       if (server != nullptr) server->GetHealthCheckService()->Shutdown();
     }

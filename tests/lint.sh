@@ -40,6 +40,15 @@ except='/test_[^/]*$' check '\.py$' mypy
 check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR --severity=warning
 check '\.cc$' python tests/lint/tidy.py --build "$build"
 
+step buf lint
+install_tools
+if buf=$(PATH=$LITEFIT_TOOLS/bin:$PATH command -v buf); then
+  "$buf" lint proto || failed+=("buf lint")
+else
+  echo "Skipped: it needs buf, or micromamba to install it."
+  [[ -z ${LITEFIT_REQUIRE_TOOLS:-} ]] || failed+=("buf lint")
+fi
+
 if ((${#failed[@]})); then
   printf 'Failed: %s\n' "${failed[@]}" >&2
   exit 1

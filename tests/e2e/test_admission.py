@@ -122,6 +122,7 @@ def test_health_turns_before_calls_are_refused(tmp_path):
         server.process.send_signal(signal.SIGTERM)
         wait_for(lambda: server.events("draining"), "the drain")
         assert [probe.run("health").returncode for probe in probes] == [3, 3]
+        assert server.metric("litefit_draining") == 1
         assert probes[0].run("analyze", SMALL, "--retries=0").returncode == 0
 
 
