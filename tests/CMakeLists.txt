@@ -29,3 +29,7 @@ set_property(SOURCE core/tflite/test_files.cc core/tflite/writer_test.cc
                     core/saved_model/freeze_test.cc
              APPEND PROPERTY COMPILE_DEFINITIONS LITEFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 litefit_add_tests(service_test FOLDERS client server LIBRARIES litefit_cli litefit_server)
+
+# The benchmarks' baselines.
+add_executable(litefit-echo EXCLUDE_FROM_ALL bench/echo.cc)
+target_link_libraries(litefit-echo PRIVATE litefit_client litefit_settings)

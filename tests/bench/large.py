@@ -1,0 +1,65 @@
+"""Models of 1 GiB and 3 GiB, against copying them. Needs 10 GB of disk and 4 GB of memory."""
+
+import filecmp
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from tests.bench.measure import Cost, Scoreboard, measure, medians, peak_memory, rewrite_command
+from tests.bench.models import IDS, large_lookup
+from tests.kit import Litefit, program
+from tests.kit.server import Server
+
+
+def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
+    model, output = large_lookup(folder / "model.tflite", 1 << 30), folder / "out.tflite"
+
+    def fresh(*command: str | Path) -> Cost:
+        output.unlink(missing_ok=True)
+        return measure(*command)
+
+    local, copy = medians(
+        5,
+        lambda: fresh(*rewrite_command(model, output)),
+        lambda: fresh("cp", "--reflink=auto", model, output),
+    )
+    board.ratio("1 GiB in-process, CPU against cp", local.cpu, copy.cpu, 2)
+    board.ratio("1 GiB in-process, wall time against cp", local.wall, copy.wall, 2)
+
+    def remote() -> Cost:
+        before = server.cpu_seconds()
+        client = fresh(*rewrite_command(model, output, server=server.address))
+        return Cost(client.cpu + server.cpu_seconds() - before, client.wall)
+
+    ours, echo = medians(5, remote, lambda: fresh(program("litefit-echo"), "tcp", model, output))
+    board.ratio("1 GiB remotely, CPU of both sides against a TCP echo", ours.cpu, echo.cpu, 2)
+    for where, address in (("in-process", ""), ("remotely", server.address)):
+        peak = peak_memory(*rewrite_command(model, output, server=address))
+        board.memory(f"1 GiB {where}, the client's peak", peak, 100e6)
+
+
+def three_gib(board: Scoreboard, server: Server, folder: Path) -> None:
+    model = large_lookup(folder / "model.tflite", 3 << 30)
+    local, remote = (Litefit(folder, at).rewrite(model) for at in (None, server.address))
+    interpreter = Interpreter(
+        str(remote.path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+    )
+    ids = np.linspace(0, 65535, IDS, dtype=np.int32)[np.newaxis]
+    (rows,) = interpreter.get_signature_runner()(ids=ids).values()
+    facts = {
+        "fitted": remote.verdict("mldrift") == "full" != remote.verdict("mldrift", "before"),
+        "the same locally and remotely": filecmp.cmp(local.path, remote.path, shallow=False),
+        "right in LiteRT": bool((rows == 12 * ids[..., np.newaxis]).all()),
+    }
+    board.check("3 GiB", str(facts), all(facts.values()))
+
+
+if __name__ == "__main__":
+    scoreboard = Scoreboard()
+    with Server() as running_server:
+        for part in (one_gib, three_gib):
+            with tempfile.TemporaryDirectory() as name:
+                part(scoreboard, running_server, Path(name))
+    scoreboard.exit()
