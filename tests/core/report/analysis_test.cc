@@ -35,8 +35,8 @@ TEST(Describe, GroupsRepeatsAndPutsTheWorstFirst) {
 }
 
 TEST(Summarize, GivesTheInterfaceWithPrintableNames) {
-  const v1::ModelSummary summary = Summarize(
-      targets::ModelOf(R"(%x: f32[?,8] named "a\x1b")", "%y = ABS(%x) : f32[?,8]"), 99, false);
+  const v1::ModelSummary summary =
+      Summarize(targets::ModelOf(R"(%x: f32[?,8] named "a\x1b")", "%y = ABS(%x) : f32[?,8]"), 99);
   EXPECT_EQ(summary.size_bytes(), 99);
   EXPECT_EQ(summary.ops(), 1);
   EXPECT_EQ(summary.inputs(0).name(), "a\\x1b");
