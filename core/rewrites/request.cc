@@ -1,6 +1,7 @@
 #include "core/rewrites/request.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
@@ -11,15 +12,6 @@
 
 namespace litefit::rewrites {
 namespace {
-
-using targets::Severity;
-
-bool Breaks(const Request& request, const ir::Graph& graph, ir::OpId op, bool (*counts)(Severity)) {
-  return std::ranges::any_of(request.targets, [&](const targets::Target* target) {
-    return std::ranges::any_of(target->Inspect(graph, op, request.settings), counts,
-                               &targets::Rule::severity);
-  });
-}
 
 absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
   std::vector<absl::string_view> known;
@@ -70,12 +62,17 @@ std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
   return assessments;
 }
 
-bool Request::HasFinding(const ir::Graph& graph, ir::OpId op) const {
-  return Breaks(*this, graph, op, [](Severity severity) { return severity != Severity::kWarning; });
+targets::BrokenRules Request::Inspect(const ir::Graph& graph, ir::OpId op) const {
+  targets::BrokenRules rules;
+  for (const targets::Target* target : targets) {
+    absl::c_copy(target->Inspect(graph, op, settings), std::back_inserter(rules));
+  }
+  return rules;
 }
 
 bool Request::IsRefused(const ir::Graph& graph, ir::OpId op) const {
-  return Breaks(*this, graph, op, [](Severity severity) { return severity == Severity::kRefused; });
+  return std::ranges::count(Inspect(graph, op), targets::Severity::kRefused,
+                            &targets::Rule::severity) > 0;
 }
 
 }  // namespace litefit::rewrites

@@ -20,8 +20,9 @@ struct Request {
   // One assessment per chosen target.
   std::vector<targets::Assessment> Assess(const ir::Model& model) const;
 
-  // Whether any chosen target refuses a live op, fails on it or miscomputes it.
-  bool HasFinding(const ir::Graph& graph, ir::OpId op) const;
+  // The rules that a live op breaks, over all chosen targets.
+  targets::BrokenRules Inspect(const ir::Graph& graph, ir::OpId op) const;
+  bool HasFinding(const ir::Graph& graph, ir::OpId op) const { return !Inspect(graph, op).empty(); }
   // Whether any chosen target leaves a live op on the CPU.
   bool IsRefused(const ir::Graph& graph, ir::OpId op) const;
 

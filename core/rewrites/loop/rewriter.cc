@@ -1,6 +1,7 @@
 #include "core/rewrites/loop/rewriter.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -15,13 +16,27 @@ namespace {
 using ir::Graph;
 using ir::OpId;
 
-// How many repairs may build on one another before anything has to be gained.
+// How many repairs may build on one another before anything has to be gained, and how many of
+// those may leave an op that breaks the same rules as before. Without the second cap, an op that
+// nothing mends is tried in every combination of forms.
 constexpr size_t kMaxNesting = 5;
-constexpr int kCandidatesPerOp = 2000;
+constexpr int kMaxStalls = 1;
+constexpr int kCandidatesPerOp = 1000;
 
 bool Pays(const Score& score, Role role) {
   if (score.EndangersATarget()) return false;
   return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
+}
+
+// A target that would gain from a candidate which does not pay over all.
+const targets::Target* Beneficiary(const Score& score, const Request& request) {
+  for (size_t target = 0; target < score.by_target.size(); ++target) {
+    const Findings& findings = score.by_target[target];
+    if (findings < Findings{.refused_reshapes = std::numeric_limits<int>::min()}) {
+      return request.targets[target];
+    }
+  }
+  return nullptr;
 }
 
 // Compares each replacement with what it replaces, and gives the weakest check that any had.
@@ -59,16 +74,49 @@ absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, const Rewrite& 
   return ImproveWith(op, {&rewrite});
 }
 
-absl::StatusOr<std::optional<Change>> Rewriter::ImproveWith(OpId op, Catalogue candidates) {
-  RETURN_IF_ERROR(job_.monitor.Poll());
-  permissions_ = PermissionsAt(op);
-  fuel_ = kCandidatesPerOp;
+void Rewriter::Begin(Permissions permissions) {
+  permissions_ = permissions;
+  discredited_.clear();
   objections_.clear();
-  std::optional<Trial> best = Best(op, candidates, /*repair=*/true);
-  RETURN_IF_ERROR(job_.budget.monitor_status());
-  if (!best) return std::nullopt;
-  graph_.Redo(std::move(best->patch));
-  return std::move(best->change);
+}
+
+absl::StatusOr<std::optional<Change>> Rewriter::ImproveWith(OpId op, Catalogue candidates) {
+  Begin(PermissionsAt(op));
+  while (true) {
+    RETURN_IF_ERROR(job_.monitor.Poll());
+    fuel_ = kCandidatesPerOp;
+    std::optional<Trial> best = Best(op, candidates, /*repair=*/true);
+    RETURN_IF_ERROR(job_.budget.monitor_status());
+    if (!best) return std::nullopt;
+    best->patch = {};
+    job_.budget.Release(best->reserved_bytes);
+    if (Replay(best->change.steps)) return std::move(best->change);
+  }
+}
+
+// Checking costs more than building, so only the winner is checked. Ids follow from the order of
+// edits alone, so each step finds its op again.
+bool Rewriter::Replay(std::vector<Step>& steps) {
+  const Graph::Mark mark = graph_.mark();
+  const int64_t used = job_.budget.used();
+  for (Step& step : steps) {
+    const absl::StatusOr<v1::Check> check = Build(step.op, *step.rewrite, /*check=*/true);
+    if (check.ok()) {
+      step.check = *check;
+      continue;
+    }
+    graph_.Undo(mark);
+    job_.budget.Release(job_.budget.used() - used);
+    discredited_.push_back(step.rewrite);
+    Object(*step.rewrite, check.status().message());
+    return false;
+  }
+  return true;
+}
+
+void Rewriter::Object(const Rewrite& rewrite, absl::string_view reason) {
+  const std::pair objection(&rewrite, std::string(reason));
+  if (!absl::c_linear_search(objections_, objection)) objections_.push_back(objection);
 }
 
 absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
@@ -78,7 +126,7 @@ absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
   }
   const Graph::Mark mark = graph_.mark();
   const int64_t used = job_.budget.used();
-  const absl::StatusOr<v1::Check> check = Build(op, rewrite);
+  const absl::StatusOr<v1::Check> check = Build(op, rewrite, /*check=*/true);
   if (!check.ok()) {
     graph_.Undo(mark);
     job_.budget.Release(job_.budget.used() - used);
@@ -93,10 +141,9 @@ absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
 absl::Status Rewriter::Explain(OpId op) {
   RETURN_IF_ERROR(job_.monitor.Poll());
   const Permissions granted = PermissionsAt(op);
-  permissions_ = {.costly = true, .rounding = true};
+  Begin({.costly = true, .rounding = true});
   fuel_ = kCandidatesPerOp;
-  objections_.clear();
-  const std::optional<Trial> best = Best(op, catalogue_, /*repair=*/true);
+  std::optional<Trial> best = Best(op, catalogue_, /*repair=*/true);
   const Site site = SiteOf(graph_, op);
   if (best) {
     job_.budget.Release(best->reserved_bytes);
@@ -109,6 +156,13 @@ absl::Status Rewriter::Explain(OpId op) {
                                     "--require-full-gpu allows that"
                                   : "it changes rounding, which --exact-only forbids",
                            site, best->change.score.cost);
+    } else {
+      // The loop passed over a candidate that pays, so it was undone or it failed its check.
+      const Graph::Mark mark = graph_.mark();
+      const int64_t used = job_.budget.used();
+      Replay(best->change.steps);
+      graph_.Undo(mark);
+      job_.budget.Release(job_.budget.used() - used);
     }
   }
   for (const auto& [rewrite, reason] : objections_) {
@@ -117,45 +171,63 @@ absl::Status Rewriter::Explain(OpId op) {
   return job_.budget.monitor_status();
 }
 
+bool Rewriter::MayRepair(const targets::BrokenRules& rules) const {
+  if (rules.empty() || nesting_.size() >= kMaxNesting) return false;
+  int stalls = 0;
+  for (size_t depth = 0; depth < nesting_.size(); ++depth) {
+    const auto& next = depth + 1 < nesting_.size() ? nesting_[depth + 1].rules : rules;
+    const auto persists = [&](const targets::Rule* rule) {
+      return absl::c_linear_search(next, rule);
+    };
+    stalls += !nesting_[depth].rules.empty() && absl::c_all_of(nesting_[depth].rules, persists);
+  }
+  return stalls <= kMaxStalls;
+}
+
 std::optional<Rewriter::Trial> Rewriter::Best(OpId op, Catalogue candidates, bool repair) {
   const OpCode code = graph_.op(op).code;
-  repair = repair && nesting_.size() < kMaxNesting && job_.request.HasFinding(graph_, op);
+  Frame frame{.rules = repair ? job_.request.Inspect(graph_, op) : targets::BrokenRules()};
+  repair = MayRepair(frame.rules);
   std::optional<bool> understood;
   std::optional<Trial> best;
   for (const Rewrite* rewrite : candidates) {
     if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code) ||
-        !permissions_.Allow(*rewrite) || absl::c_linear_search(nesting_, rewrite)) {
+        !permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
+        std::ranges::count(nesting_, rewrite, &Frame::rewrite) > 0) {
       continue;
     }
     if (!understood) understood = Node(graph_, op).IsUnderstood();
     if (!*understood || fuel_ <= 0) break;
-    std::optional<Trial> trial = Try(op, *rewrite);
+    frame.rewrite = rewrite;
+    std::optional<Trial> trial = Try(op, frame);
     if (!trial) continue;
     const Score& score = trial->change.score;
-    if (Pays(score, rewrite->role) && (!best || score.BetterThan(best->change.score))) {
-      std::swap(trial, best);
+    if (Pays(score, rewrite->role)) {
+      if (!best || score.BetterThan(best->change.score)) std::swap(trial, best);
+    } else if (const auto* target = nesting_.empty() ? Beneficiary(score, job_.request) : nullptr) {
+      Object(*rewrite, absl::StrCat("it would suit ", target->name(),
+                                    " at another target's cost; "
+                                    "--target ",
+                                    target->name(), " allows that"));
     }
     if (trial) job_.budget.Release(trial->reserved_bytes);
   }
   return best;
 }
 
-std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Rewrite& rewrite) {
+std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame) {
   const Graph::Mark mark = graph_.mark();
   const int64_t used = job_.budget.used();
-  const absl::StatusOr<v1::Check> check = Build(op, rewrite);
-  if (!check.ok()) {
+  if (const absl::Status built = Build(op, *frame.rewrite, /*check=*/false).status(); !built.ok()) {
     graph_.Undo(mark);
     job_.budget.Release(job_.budget.used() - used);
-    if (absl::IsOutOfRange(check.status()) || absl::IsInternal(check.status())) {
-      std::pair objection(&rewrite, std::string(check.status().message()));
-      if (!absl::c_linear_search(objections_, objection)) objections_.push_back(objection);
-    }
+    if (absl::IsOutOfRange(built) || absl::IsInternal(built))
+      Object(*frame.rewrite, built.message());
     return std::nullopt;
   }
   --fuel_;
-  std::vector<Step> steps = {{.rewrite = &rewrite, .check = *check}};
-  nesting_.push_back(&rewrite);
+  std::vector<Step> steps = {{.rewrite = frame.rewrite, .op = op}};
+  nesting_.push_back(frame);
   FollowUp(mark, op, steps);
   nesting_.pop_back();
 
@@ -167,7 +239,7 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Rewrite& rewrite) {
                .reserved_bytes = job_.budget.used() - used};
 }
 
-absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite) {
+absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool check) {
   const Node node(graph_, op);
   const ir::TensorId first_new = graph_.tensor_count();
   Builder builder(graph_, op, job_.budget);
@@ -179,13 +251,14 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite) {
   }
   RETURN_IF_ERROR(builder.status());
   if (builder.replacements().empty()) return Decline("it changes nothing");
-  ASSIGN_OR_RETURN(const v1::Check check, CheckValues(builder, first_new, rewrite.label.fidelity));
-  RETURN_IF_ERROR(builder.Commit());
-  return check;
+  absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
+  if (check) checked = CheckValues(builder, first_new, rewrite.label.fidelity);
+  if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
+  return checked;
 }
 
 // Clean-ups come first, so that no repair is spent on a reshape that is about to merge. Ops that
-// stem from elsewhere get no repair here: their turn comes in the loop.
+// stem from elsewhere get their turn in the loop, unless this edit has made an operand constant.
 void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps) {
   const auto improve = [&](OpId op, bool repair) {
     if (!graph_.is_live(op)) return;
@@ -196,7 +269,10 @@ void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& s
   };
   for (const OpId op : NeighboursOfEdits(graph_, mark)) improve(op, /*repair=*/false);
   for (OpId op = mark.ops; op < graph_.op_id_limit(); ++op) {
-    improve(op, /*repair=*/graph_.op(op).origin == graph_.op(root).origin);
+    const bool gained_constant = absl::c_any_of(graph_.op(op).inputs, [&](ir::TensorId input) {
+      return input >= mark.tensors && graph_.tensor(input).constant;
+    });
+    improve(op, /*repair=*/gained_constant || graph_.op(op).origin == graph_.op(root).origin);
   }
 }
 

@@ -18,6 +18,7 @@ using Catalogue = absl::Span<const Rewrite* const>;
 // One use of one rewrite.
 struct Step {
   const Rewrite* rewrite = nullptr;
+  ir::OpId op = ir::kNoOp;
   // Its own, without that of the steps which followed from it.
   Cost cost;
   v1::Check check = v1::CHECK_SHAPES;
@@ -31,7 +32,8 @@ struct Change {
 
 // Tries rewrites on the ops of one graph. A candidate is built in place, its neighbourhood is
 // cleaned up, the ops that it emitted are repaired in turn, and the whole is scored and undone.
-// Only then is the best one made again, so a candidate is committed whole or not at all.
+// Only then is the best one made again and checked, so a candidate is committed whole or not at
+// all.
 //
 // An error ends the call: it comes from the monitor, never from a rewrite.
 class Rewriter {
@@ -66,20 +68,33 @@ class Rewriter {
     bool Allow(const Rewrite& rewrite) const;
   };
 
+  // A trial in progress.
+  struct Frame {
+    const Rewrite* rewrite;
+    // What its op broke.
+    targets::BrokenRules rules;
+  };
+
   Permissions PermissionsAt(ir::OpId op) const;
+  void Begin(Permissions permissions);
   absl::StatusOr<std::optional<Change>> ImproveWith(ir::OpId op, Catalogue candidates);
+  bool MayRepair(const targets::BrokenRules& rules) const;
   std::optional<Trial> Best(ir::OpId op, Catalogue candidates, bool repair);
-  std::optional<Trial> Try(ir::OpId op, const Rewrite& rewrite);
-  absl::StatusOr<v1::Check> Build(ir::OpId op, const Rewrite& rewrite);
+  std::optional<Trial> Try(ir::OpId op, const Frame& frame);
   void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
+  bool Replay(std::vector<Step>& steps);
+  absl::StatusOr<v1::Check> Build(ir::OpId op, const Rewrite& rewrite, bool check);
+  void Object(const Rewrite& rewrite, absl::string_view reason);
 
   ir::Graph& graph_;
   Catalogue catalogue_;
   Job& job_;
 
   Permissions permissions_;
-  // The rewrites that the current trial is nested in, outermost first.
-  std::vector<const Rewrite*> nesting_;
+  // Outermost first.
+  std::vector<Frame> nesting_;
+  // The rewrites that failed their check at the current op.
+  std::vector<const Rewrite*> discredited_;
   // How many more candidates the current op may build.
   int fuel_ = 0;
   // What was said aloud since the current op was begun.

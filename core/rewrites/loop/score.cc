@@ -42,6 +42,7 @@ void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
       for (const auto* rule : request.targets[target]->Inspect(graph, id, request.settings)) {
         if (rule->severity == Severity::kWrong) findings.wrong += sign;
         if (rule->severity == Severity::kFatal) findings.fatal += sign;
+        if (rule->severity == Severity::kWarning) findings.warnings += sign;
         refused |= rule->severity == Severity::kRefused;
       }
       if (!refused) continue;
@@ -77,6 +78,7 @@ Findings Score::total() const {
     sum.fatal += findings.fatal;
     sum.refused += findings.refused;
     sum.refused_reshapes += findings.refused_reshapes;
+    sum.warnings += findings.warnings;
   }
   return sum;
 }

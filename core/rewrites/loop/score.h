@@ -17,6 +17,7 @@ struct Findings {
   int refused = 0;
   // Nearly free on the CPU, and apt to merge with a neighbour later.
   int refused_reshapes = 0;
+  int warnings = 0;
 
   auto operator<=>(const Findings&) const = default;
 };
