@@ -9,6 +9,9 @@
 namespace litefit::ir {
 namespace {
 
+// A tensor can have thousands of readers, and each may be rewritten.
+constexpr size_t kReadersSearched = 8;
+
 bool AllEqual(DimSpan values, int64_t expected) {
   return std::ranges::all_of(values, [expected](int64_t value) { return value == expected; });
 }
@@ -22,6 +25,22 @@ bool IsReshapeable(Value constant) {
   const Tensor& tensor = constant.tensor();
   return tensor.constant && !tensor.external && !tensor.sparsity &&
          (!tensor.quantization || tensor.quantization->per_tensor());
+}
+
+// The result of a plain RESHAPE of x to `shape`, if one of x's latest readers is that.
+Value ExistingReshape(const Graph& graph, Value x, DimSpan shape) {
+  if (!x) return {};
+  const absl::Span<const OpId> readers = graph.consumers(x.id());
+  for (const OpId id : readers.last(std::min(readers.size(), kReadersSearched))) {
+    const Node node(graph, id);
+    if (node.code() == OpCode::kReshape && node.op().version == 1 && node.input(0) == x &&
+        node.input(1).is_constant() && node.input(1).type() == Type::kI32 &&
+        HasShape(node.output(), shape) && !node.output().is_graph_output() &&
+        SameQuantization(node.output().tensor(), x.tensor()) && node.IsUnderstood()) {
+      return node.output();
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -47,7 +66,10 @@ Value Builder::Reshape(Value x, DimSpan shape) {
     if (HasShape(x, shape)) return x;
   }
   const Value stored = StoredConstant(x);
-  if (!IsStatic(shape) || !IsReshapeable(stored)) return Copy(x, shape);
+  if (!IsStatic(shape) || !IsReshapeable(stored)) {
+    const Value existing = ExistingReshape(graph_, x, shape);
+    return existing ? existing : Copy(x, shape);
+  }
   const Value view = ReshapeConstant(stored, shape);
   return stored == x ? view : Rebuild(x.producer(), {view}).front();
 }

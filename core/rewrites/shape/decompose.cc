@@ -1,6 +1,10 @@
 // Ops that a GPU runtime lacks, written with ops that it has. Each function is its own formula.
 
+#include <cmath>
+#include <utility>
+
 #include "core/base/status.h"
+#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -30,8 +34,16 @@ Candidate ArgMin(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 Candidate Relu0To1(const Node& node, Builder& b, const Request& /*request*/) {
-  RETURN_IF_ERROR(NeedsFloats(node));
-  return b.Emit(kMinimum, {b.Emit(kRelu, {node.input(0)}), b.Scalar(Type::kF32, 1)});
+  const ir::Tensor& result = node.output().tensor();
+  const auto scaled = IsFloat(result.type) ? nullptr : result.quantization;
+  if (scaled && (!scaled->per_tensor() || scaled->zero_points.size() != 1)) {
+    return Decline("it has several scales");
+  }
+  const double stored_one =
+      scaled ? std::round(1 / scaled->scales[0]) + static_cast<double>(scaled->zero_points[0]) : 1;
+  ir::Tensor one = MakeNumbers(result.type, {}, {stored_one});
+  one.quantization = scaled;
+  return b.Emit(kMinimum, {b.EmitAs(result, kRelu, {node.input(0)}), b.Constant(std::move(one))});
 }
 
 Candidate L2Normalization(const Node& node, Builder& b, const Request& /*request*/) {

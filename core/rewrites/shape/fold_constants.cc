@@ -53,6 +53,9 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& /*re
       !std::ranges::all_of(parameters, is_constant)) {
     return Decline("it does not move a dequantised constant");
   }
+  if (eval::SupportFor(dequantize) != eval::Support::kExact) {
+    return Decline("how an element is dequantised depends on its place");
+  }
   Values inputs = node.inputs();
   inputs[0] = dequantize.input(0);
   const ir::Tensor& stored = inputs[0].tensor();

@@ -59,6 +59,10 @@ Candidate PlainBatch(const Node& node, Builder& b, const Request& /*request*/) {
     right = b.Reshape(right, {right.dim(-2), right.dim(-1)});
     if (left.rank() != 3) left = OverBatch(b, left, batch);
   } else {
+    // A dynamic axis may turn out to be broadcast, which merging it with another would hide.
+    if (!ir::IsStatic(batch) && std::ranges::count(batch, 1) + 1 < ir::Rank(batch)) {
+      return DeclineAloud("its batch is dynamic; --input-shape or --pin-shapes fixes that");
+    }
     left = OverBatch(b, left, batch);
     right = OverBatch(b, right, batch);
   }

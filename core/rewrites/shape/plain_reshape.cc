@@ -13,6 +13,18 @@ namespace {
 
 using enum OpCode;
 
+constexpr int kMaxShapeOps = 32;
+
+// Whether the value follows from shapes alone. Only then does the recorded result hold for any
+// data.
+bool FollowsFromShapes(Value value, int& ops_left) {
+  const Node maker = value.producer();
+  if (!value || value.is_constant() || AnyOf<kShape, kRank>(maker.code())) return true;
+  if (--ops_left < 0 || !maker.IsUnderstood()) return false;
+  return std::ranges::all_of(maker.inputs(),
+                             [&](Value input) { return FollowsFromShapes(input, ops_left); });
+}
+
 // The shape that a RESHAPE is given, as far as it is known.
 Dims TargetShape(const Node& node) {
   Dims shape = node.output().shape();
@@ -28,6 +40,9 @@ Candidate PlainReshape(const Node& node, Builder& b, const Request& /*request*/)
   const bool single = node.op().inputs.size() == 1 && node.op().outputs.size() == 1 &&
                       FusedActivation(node.attributes()) == ir::Activation::kNone;
   if (!IsReshape(node.code()) && !single) return Decline("it has several parts");
+  if (int ops_left = kMaxShapeOps; !FollowsFromShapes(node.input(1), ops_left)) {
+    return Decline("its shape depends on data");
+  }
   if (node.output().unknown_dims() > 1) {
     return DeclineAloud("two dimensions are dynamic; --input-shape or --pin-shapes fixes them");
   }
