@@ -26,10 +26,10 @@ std::deque<OpId> OpsWithFindings(const Graph& graph, const Request& request) {
 
 absl::Status ImproveGraph(Graph& graph, Catalogue catalogue, const std::set<Site>& banned, Job& job,
                           std::vector<CommittedChange>& changes) {
-  Rewriter rewriter(graph, catalogue, job);
   const size_t most_changes = changes.size() + kMaxCommitsPerOp * graph.op_count();
   // The last sweep finds nothing to do, as a second run over the result would.
   for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
+    Rewriter rewriter(graph, catalogue, job);
     const size_t changes_before = changes.size();
     std::deque<OpId> work = OpsWithFindings(graph, job.request);
     for (; !work.empty() && changes.size() < most_changes; work.pop_front()) {

@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "core/base/status.h"
 #include "core/eval/compare.h"
+#include "core/rewrites/loop/fingerprint.h"
 #include "core/rewrites/loop/joins.h"
 #include "litefit/v1/options.pb.h"
 
@@ -21,7 +22,7 @@ using ir::OpId;
 // nothing mends is tried in every combination of forms.
 constexpr size_t kMaxNesting = 5;
 constexpr int kMaxStalls = 1;
-constexpr int kCandidatesPerOp = 1000;
+constexpr int kCandidatesPerOp = 600;
 
 bool Pays(const Score& score, Role role) {
   if (score.EndangersATarget()) return false;
@@ -71,6 +72,7 @@ absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op) {
 }
 
 absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, const Rewrite& rewrite) {
+  dead_ends_.clear();
   return ImproveWith(op, {&rewrite});
 }
 
@@ -171,8 +173,7 @@ absl::Status Rewriter::Explain(OpId op) {
   return job_.budget.monitor_status();
 }
 
-bool Rewriter::MayRepair(const targets::BrokenRules& rules) const {
-  if (rules.empty() || nesting_.size() >= kMaxNesting) return false;
+int Rewriter::Stalls(const targets::BrokenRules& rules) const {
   int stalls = 0;
   for (size_t depth = 0; depth < nesting_.size(); ++depth) {
     const auto& next = depth + 1 < nesting_.size() ? nesting_[depth + 1].rules : rules;
@@ -181,13 +182,43 @@ bool Rewriter::MayRepair(const targets::BrokenRules& rules) const {
     };
     stalls += !nesting_[depth].rules.empty() && absl::c_all_of(nesting_[depth].rules, persists);
   }
-  return stalls <= kMaxStalls;
+  return stalls;
 }
 
 std::optional<Rewriter::Trial> Rewriter::Best(OpId op, Catalogue candidates, bool repair) {
+  const Node node(graph_, op);
+  const targets::BrokenRules rules = repair && nesting_.size() < kMaxNesting
+                                         ? job_.request.Inspect(graph_, op)
+                                         : targets::BrokenRules();
+  const int stalls = Stalls(rules);
+  if (rules.empty() || stalls > kMaxStalls) return TryEach(op, candidates, {});
+
+  std::string key = Fingerprint(node);
+  absl::StrAppend(&key, stalls, permissions_.costly, candidates.size(), discredited_.size());
+  for (const targets::Rule* rule : rules) absl::StrAppend(&key, rule->id);
+  for (const Frame& frame : nesting_) {
+    const Rewrite& barred = *frame.rewrite;
+    if (barred.matches(node.code())) absl::StrAppend(&key, barred.label.name);
+  }
+  if (const auto known = dead_ends_.find(key);
+      known != dead_ends_.end() && known->second.depth <= nesting_.size()) {
+    for (const auto& [rewrite, reason] : known->second.objections) Object(*rewrite, reason);
+    return TryEach(op, candidates, {});
+  }
+  const auto earlier = std::ssize(objections_);
+  std::optional<Trial> best = TryEach(op, candidates, rules);
+  if (!best && (fuel_ > 0 || nesting_.empty())) {
+    dead_ends_[key] = {nesting_.size(), {objections_.begin() + earlier, objections_.end()}};
+  }
+  return best;
+}
+
+// With no `rules`, only clean-ups are tried.
+std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, Catalogue candidates,
+                                                 targets::BrokenRules rules) {
   const OpCode code = graph_.op(op).code;
-  Frame frame{.rules = repair ? job_.request.Inspect(graph_, op) : targets::BrokenRules()};
-  repair = MayRepair(frame.rules);
+  const bool repair = !rules.empty();
+  Frame frame{.rules = std::move(rules)};
   std::optional<bool> understood;
   std::optional<Trial> best;
   for (const Rewrite* rewrite : candidates) {

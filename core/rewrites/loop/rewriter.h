@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "core/ir/graph.h"
@@ -68,6 +69,12 @@ class Rewriter {
     bool Allow(const Rewrite& rewrite) const;
   };
 
+  using Objections = std::vector<std::pair<const Rewrite*, std::string>>;
+  // A search for a repair that found none.
+  struct DeadEnd {
+    size_t depth = 0;
+    Objections objections;
+  };
   // A trial in progress.
   struct Frame {
     const Rewrite* rewrite;
@@ -78,8 +85,9 @@ class Rewriter {
   Permissions PermissionsAt(ir::OpId op) const;
   void Begin(Permissions permissions);
   absl::StatusOr<std::optional<Change>> ImproveWith(ir::OpId op, Catalogue candidates);
-  bool MayRepair(const targets::BrokenRules& rules) const;
+  int Stalls(const targets::BrokenRules& rules) const;
   std::optional<Trial> Best(ir::OpId op, Catalogue candidates, bool repair);
+  std::optional<Trial> TryEach(ir::OpId op, Catalogue candidates, targets::BrokenRules rules);
   std::optional<Trial> Try(ir::OpId op, const Frame& frame);
   void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
   bool Replay(std::vector<Step>& steps);
@@ -98,7 +106,9 @@ class Rewriter {
   // How many more candidates the current op may build.
   int fuel_ = 0;
   // What was said aloud since the current op was begun.
-  std::vector<std::pair<const Rewrite*, std::string>> objections_;
+  Objections objections_;
+  // By the op's fingerprint, and whatever else limited the search.
+  absl::flat_hash_map<std::string, DeadEnd> dead_ends_;
 };
 
 }  // namespace litefit::rewrites
