@@ -78,7 +78,9 @@ bool Graph::HasSideEffects(const Op& op) const {
       break;
   }
   const auto holds_state = [this](TensorId id) {
-    return id != kNoTensor && (tensor(id).is_variable || tensor(id).type == Type::kResource);
+    if (id == kNoTensor) return false;
+    const Tensor& operand = tensor(id);
+    return operand.is_variable || operand.type == Type::kResource;
   };
   return op.opaque || op.outputs.empty() || std::ranges::any_of(op.inputs, holds_state) ||
          std::ranges::any_of(op.outputs, holds_state) || !CalledGraphs(op).empty();

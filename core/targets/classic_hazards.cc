@@ -150,6 +150,7 @@ bool IsSimpleElementwise(const OpView& op) {
 
 // This runtime also fuses any two elementwise ops that have one runtime operand each.
 bool OutputFusedAway(const OpView& op) {
+  if (!op.HasSeveralUses()) return false;
   if (fusion::OutputFusedAway(op)) return true;
   if (!IsSimpleElementwise(op) && !fusion::HasActivation(op)) return false;
   const std::optional<OpView> next = fusion::Successor(op);

@@ -145,7 +145,7 @@ bool IdleOpDropped(const OpView& op) {
 }
 
 bool OutputFusedAway(const OpView& op) {
-  if (op.output_count() != 1) return false;
+  if (op.output_count() != 1 || !op.HasSeveralUses()) return false;
   const std::optional<OpView> next = Successor(op);
   return next && Merges(op, *next) && op.LeavesGpu();
 }

@@ -9,6 +9,9 @@
 namespace litefit::targets {
 namespace {
 
+// Before partitioning, a rule looks at no more readers of a tensor than this, to stay local.
+constexpr size_t kMaxReaders = 8;
+
 const ir::Tensor& Missing() {
   static const auto* const kMissing = new ir::Tensor();
   return *kMissing;
@@ -20,7 +23,9 @@ const ir::Tensor& OpView::in(int slot) const {
   const ir::TensorId id = op_->input(slot);
   if (id == ir::kNoTensor) return Missing();
   const ir::OpId producer = graph().producer(id);
-  const bool folded = producer != ir::kNoOp && Other(producer).IsFolded();
+  const bool folded = producer != ir::kNoOp &&
+                      graph().op(producer).code == ir::OpCode::kDequantize &&
+                      Other(producer).IsFolded();
   return graph().tensor(folded ? graph().op(producer).input(0) : id);
 }
 
@@ -84,6 +89,8 @@ std::optional<OpView> OpView::SoleGpuConsumer() const {
   std::optional<OpView> sole;
   for (const ir::TensorId result : op_->outputs) {
     if (result == ir::kNoTensor) continue;
+    if (scene_->on_gpu == nullptr && graph().consumers(result).size() > kMaxReaders)
+      return std::nullopt;
     for (const ir::OpId consumer : graph().consumers(result)) {
       if ((sole && sole->id() == consumer) || !Other(consumer).OnGpu()) continue;
       if (sole) return std::nullopt;
@@ -91,6 +98,11 @@ std::optional<OpView> OpView::SoleGpuConsumer() const {
     }
   }
   return sole;
+}
+
+bool OpView::HasSeveralUses() const {
+  const ir::TensorId result = op_->output();
+  return result != ir::kNoTensor && graph().consumers(result).size() + graph().IsOutput(result) > 1;
 }
 
 bool OpView::LeavesGpu() const {

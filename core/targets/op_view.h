@@ -82,6 +82,8 @@ class OpView {
   std::optional<OpView> GpuProducer(int slot) const;
   // The op on the GPU that reads this op's results, if there is exactly one.
   std::optional<OpView> SoleGpuConsumer() const;
+  // Whether the first result has several readers, or one and is returned too.
+  bool HasSeveralUses() const;
   // Whether a result is an output of the subgraph, or is read on the CPU.
   bool LeavesGpu() const;
   // Whether this op comes before `other` in the file.
