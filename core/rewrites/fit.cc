@@ -40,7 +40,7 @@ absl::StatusOr<Outcome> RunAll(const ir::Model& input, const Assessments& before
   ASSIGN_OR_RETURN(bool requested, RunPasses(PassesBeforeLoop(), with_unrequested, model, job));
   const Assessments floor = requested ? job.request.Assess(model) : before;
   ASSIGN_OR_RETURN(Assessments after, RunLoopNeverWorse(model, LoopRewrites(), floor, job));
-  RETURN_IF_ERROR(ExplainLeftovers(model, LoopRewrites(), job));
+  RETURN_IF_ERROR(ExplainLeftovers(model, after, LoopRewrites(), job));
 
   const int64_t changes = job.journal.changes();
   ASSIGN_OR_RETURN(const bool late, RunPasses(PassesAfterLoop(), with_unrequested, model, job));
@@ -48,9 +48,8 @@ absl::StatusOr<Outcome> RunAll(const ir::Model& input, const Assessments& before
   return Outcome{{std::move(model), std::move(after)}, requested || late};
 }
 
-bool AnyTarget(const Assessments& before, const Assessments& after,
-               bool (*holds)(const targets::Assessment&, const targets::Assessment&)) {
-  return !std::ranges::equal(before, after, std::not_fn(holds));
+bool AnyGain(const Assessments& before, const Assessments& after) {
+  return !std::ranges::equal(before, after, std::not_fn(IsGain));
 }
 
 }  // namespace
@@ -58,7 +57,7 @@ bool AnyTarget(const Assessments& before, const Assessments& after,
 absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input, const Assessments& before,
                                           Job& job) {
   ASSIGN_OR_RETURN(Outcome outcome, RunAll(input, before, /*with_unrequested=*/true, job));
-  if (!outcome.requested && AnyTarget(before, outcome.fitted.assessments, IsWorse)) {
+  if (!outcome.requested && !KeepsThePromise(before, outcome.fitted.assessments)) {
     // The loop never makes a target worse, so a pass is at fault.
     job.journal = Journal(input);
     job.journal.Warn(
@@ -67,7 +66,7 @@ absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input, const Assessme
     ASSIGN_OR_RETURN(outcome, RunAll(input, before, /*with_unrequested=*/false, job));
   }
   if (job.journal.changes() == 0 ||
-      (!outcome.requested && !AnyTarget(before, outcome.fitted.assessments, IsGain))) {
+      (!outcome.requested && !AnyGain(before, outcome.fitted.assessments))) {
     job.journal.ForgetChanges();
     return std::nullopt;
   }

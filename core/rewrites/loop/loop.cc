@@ -1,6 +1,7 @@
 #include "core/rewrites/loop/loop.h"
 
 #include <deque>
+#include <map>
 #include <utility>
 
 #include "core/base/status.h"
@@ -61,10 +62,20 @@ absl::StatusOr<std::vector<CommittedChange>> RunLoop(ir::Model& model, Catalogue
   return changes;
 }
 
-absl::Status ExplainLeftovers(ir::Model& model, Catalogue catalogue, Job& job) {
-  for (Graph& graph : model.graphs) {
+absl::Status ExplainLeftovers(ir::Model& model, const std::vector<targets::Assessment>& assessments,
+                              Catalogue catalogue, Job& job) {
+  std::map<int, std::set<OpId>> ops_by_graph;
+  for (const targets::Assessment& assessment : assessments) {
+    for (const targets::Finding& finding : assessment.findings) {
+      if (finding.op != ir::kNoOp) ops_by_graph[finding.graph].insert(finding.op);
+    }
+  }
+  for (const auto& [index, ops] : ops_by_graph) {
+    Graph& graph = model.graphs[index];
     Rewriter rewriter(graph, catalogue, job);
-    for (const OpId op : OpsWithFindings(graph, job.request)) RETURN_IF_ERROR(rewriter.Explain(op));
+    for (const OpId op : ops) {
+      if (job.request.HasFinding(graph, op)) RETURN_IF_ERROR(rewriter.Explain(op));
+    }
   }
   return absl::OkStatus();
 }

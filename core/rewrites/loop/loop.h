@@ -21,6 +21,7 @@ absl::StatusOr<std::vector<CommittedChange>> RunLoop(ir::Model& model, Catalogue
                                                      const std::set<Site>& banned, Job& job);
 
 // Journals, for each op that still has a finding, what a flag or a limit keeps from mending it.
-absl::Status ExplainLeftovers(ir::Model& model, Catalogue catalogue, Job& job);
+absl::Status ExplainLeftovers(ir::Model& model, const std::vector<targets::Assessment>& assessments,
+                              Catalogue catalogue, Job& job);
 
 }  // namespace litefit::rewrites

@@ -34,6 +34,12 @@ Findings CountFindings(const Assessment& assessment) {
   return counts;
 }
 
+// Whether the verdict is worse, or the model runs both times and leaves the CPU more to do.
+bool IsWorse(const Assessment& before, const Assessment& after) {
+  if (after.verdict != before.verdict) return after.verdict > before.verdict;
+  return before.verdict == Verdict::kPartial && after.cpu_work > before.cpu_work;
+}
+
 // The model after the loop has run with some sites banned.
 struct Attempt {
   ir::Model model;
@@ -54,9 +60,9 @@ std::vector<std::vector<Site>> GroupSuspects(const std::vector<CommittedChange>&
     const bool trades = std::ranges::any_of(change.score.by_target, [](const Findings& findings) {
       return findings.refused > 0 || findings.refused_reshapes > 0;
     });
-    const Kind kind = trades ? kTrades : (total.wrong < 0 || total.fatal < 0 ? kMends : kGains);
+    const Kind kind = total.wrong < 0 || total.fatal < 0 ? kMends : (trades ? kTrades : kGains);
     Kind& known = kinds.try_emplace(site, kind).first->second;
-    known = std::max(known, kind);
+    if (known != kMends && kind != kGains) known = kind;
   }
   std::vector<std::vector<Site>> groups(kKinds);
   for (const auto& [site, kind] : kinds) groups[kind].push_back(site);
@@ -66,8 +72,8 @@ std::vector<std::vector<Site>> GroupSuspects(const std::vector<CommittedChange>&
 // Finds a large set of the loop's changes that harms no target, by halving.
 class Search {
  public:
-  Search(const ir::Model& start, Catalogue catalogue, const Assessments& floor, Job& job)
-      : start_(start), catalogue_(catalogue), floor_(floor), job_(job) {
+  Search(const ir::Model& start, Catalogue catalogue, Assessments floor, Job& job)
+      : start_(start), catalogue_(catalogue), floor_(std::move(floor)), job_(job) {
     int64_t ops = 1;
     for (const ir::Graph& graph : start.graphs) ops += graph.op_count();
     attempts_left_ = std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts);
@@ -75,7 +81,7 @@ class Search {
 
   // Nothing if every change had to be undone.
   absl::StatusOr<std::optional<Attempt>> Run() {
-    ASSIGN_OR_RETURN(Attempt everything, AttemptWithout({}));
+    ASSIGN_OR_RETURN(Attempt everything, AttemptWithout({}, /*mends=*/false));
     if (everything.harm.empty()) return everything;
     job_.budget.Release(everything.reserved_bytes);
     harm_ = everything.harm;
@@ -83,7 +89,9 @@ class Search {
     everything = {};
 
     for (const CommittedChange& change : undone_) banned_.insert(change.site);
-    for (const std::vector<Site>& group : GroupSuspects(undone_)) RETURN_IF_ERROR(Admit(group));
+    for (bool mends = true; const std::vector<Site>& group : GroupSuspects(undone_)) {
+      RETURN_IF_ERROR(Admit(group, std::exchange(mends, false)));
+    }
     std::erase_if(undone_, [this](const auto& change) { return !banned_.contains(change.site); });
     return std::move(best_);
   }
@@ -92,12 +100,14 @@ class Search {
   const std::string& harm() const { return harm_; }
 
  private:
-  absl::StatusOr<Attempt> AttemptWithout(const std::set<Site>& banned) {
+  // If the changes that are not banned only mend hazards, they may cost other targets CPU work.
+  absl::StatusOr<Attempt> AttemptWithout(const std::set<Site>& banned, bool mends) {
     const int64_t used = job_.budget.used();
     Attempt attempt{.model = start_};
     ASSIGN_OR_RETURN(attempt.changes, RunLoop(attempt.model, catalogue_, banned, job_));
     attempt.reserved_bytes = job_.budget.used() - used;
     attempt.assessments = job_.request.Assess(attempt.model);
+    if (mends && KeepsThePromise(floor_, attempt.assessments)) return attempt;
     for (size_t target = 0; target < floor_.size(); ++target) {
       const Assessment& after = attempt.assessments[target];
       if (!IsWorse(floor_[target], after)) continue;
@@ -109,14 +119,18 @@ class Search {
     return attempt;
   }
 
-  absl::Status Admit(absl::Span<const Site> sites) {
+  absl::Status Admit(absl::Span<const Site> sites, bool mends) {
     if (sites.empty() || attempts_left_-- <= 0) return absl::OkStatus();
     std::set<Site> banned = banned_;
     for (const Site& site : sites) banned.erase(site);
     {
-      ASSIGN_OR_RETURN(Attempt attempt, AttemptWithout(banned));
+      ASSIGN_OR_RETURN(Attempt attempt, AttemptWithout(banned, mends));
       if (attempt.harm.empty()) {
         if (best_) job_.budget.Release(best_->reserved_bytes);
+        for (size_t target = 0; target < floor_.size(); ++target) {
+          int& allowed = floor_[target].cpu_work;
+          allowed = std::max(allowed, attempt.assessments[target].cpu_work);
+        }
         best_ = std::move(attempt);
         banned_ = std::move(banned);
         return absl::OkStatus();
@@ -124,13 +138,13 @@ class Search {
       job_.budget.Release(attempt.reserved_bytes);
     }
     if (sites.size() == 1) return absl::OkStatus();
-    RETURN_IF_ERROR(Admit(sites.first(sites.size() / 2)));
-    return Admit(sites.subspan(sites.size() / 2));
+    RETURN_IF_ERROR(Admit(sites.first(sites.size() / 2), mends));
+    return Admit(sites.subspan(sites.size() / 2), mends);
   }
 
   const ir::Model& start_;
   Catalogue catalogue_;
-  const Assessments& floor_;
+  Assessments floor_;
   Job& job_;
   int64_t attempts_left_ = 0;
   std::set<Site> banned_;
@@ -141,9 +155,16 @@ class Search {
 
 }  // namespace
 
-bool IsWorse(const Assessment& before, const Assessment& after) {
-  if (after.verdict != before.verdict) return after.verdict > before.verdict;
-  return before.verdict == Verdict::kPartial && after.cpu_work > before.cpu_work;
+bool KeepsThePromise(const Assessments& before, const Assessments& after) {
+  bool mended = false;
+  bool more_work = false;
+  for (size_t target = 0; target < before.size(); ++target) {
+    const Verdict was = before[target].verdict;
+    if (after[target].verdict > was) return false;
+    mended |= was >= Verdict::kFails && after[target].verdict < was;
+    more_work |= IsWorse(before[target], after[target]);
+  }
+  return mended || !more_work;
 }
 
 bool IsGain(const Assessment& before, const Assessment& after) {

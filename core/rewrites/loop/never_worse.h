@@ -15,8 +15,9 @@ namespace litefit::rewrites {
 // One per chosen target.
 using Assessments = std::vector<targets::Assessment>;
 
-// Whether the verdict is worse, or the model runs both times and leaves the CPU more to do.
-bool IsWorse(const targets::Assessment& before, const targets::Assessment& after);
+// Whether no verdict is worse, and no target that ran the model leaves the CPU more to do, unless
+// that mends a model which failed or was wrong.
+bool KeepsThePromise(const Assessments& before, const Assessments& after);
 
 // Whether the verdict is better, the CPU has less to do, or there are fewer findings.
 bool IsGain(const targets::Assessment& before, const targets::Assessment& after);
