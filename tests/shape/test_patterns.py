@@ -219,6 +219,11 @@ def matmul_with_a_constant_on_the_left(g):
     return g.op("BATCH_MATMUL", g.random([4, 6]), g.input("x", [2, 6, 5]), shape=[2, 4, 5])
 
 
+@pattern("copy-matrices")
+def matmul_by_a_batch_of_constants(g):
+    return g.op("BATCH_MATMUL", g.input("x", [3, 4, 6]), g.random([3, 6, 5]), shape=[3, 4, 5])
+
+
 @pattern("plain-fully-connected")
 def fully_connected_that_flattens(g):
     x = g.input("x", [1, 3, 8])

@@ -48,6 +48,7 @@ LITEFIT_REWRITE(kLowerTranspose)
 LITEFIT_REWRITE(kExplicitTransposes)
 LITEFIT_REWRITE(kPlainMatmulBatch)
 LITEFIT_REWRITE(kMatmulConstantRight)
+LITEFIT_REWRITE(kCopyMatrices)
 LITEFIT_REWRITE(kPlainFullyConnected)
 LITEFIT_REWRITE(kSeparateBias)
 // Kernels that go wrong at some sizes or types.

@@ -20,6 +20,8 @@ using enum OpCode;
 // One fold may make a constant this much larger than what it reads.
 constexpr int64_t kMaxGrowthBytes = int64_t{16} << 20;
 constexpr int64_t kMaxGrowthFactor = 4;
+// Above this, a fold is not worth trying merely as a clean-up.
+constexpr int64_t kMaxTidyBytes = 4096;
 
 absl::Status ReserveGrowth(const Node& node, Builder& b) {
   int64_t read = 0;
@@ -35,9 +37,12 @@ absl::Status ReserveGrowth(const Node& node, Builder& b) {
 }
 
 template <eval::Support kSupport>
-Candidate FoldConstants(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
   if (eval::FoldSupport(node) != kSupport) return Decline("it cannot be computed now");
   if (IsReshape(node.code())) return b.Reshape(node.input(0), node.output().shape());
+  if (eval::FoldedBytes(node) > kMaxTidyBytes && !request.HasFinding(node.graph(), node.id())) {
+    return Decline("it is large, and the targets take it as it is");
+  }
   RETURN_IF_ERROR(ReserveGrowth(node, b));
   ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, eval::Fold(node));
   Values results;

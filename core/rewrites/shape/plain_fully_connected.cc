@@ -18,11 +18,12 @@ Candidate PlainFullyConnected(const Node& node, Builder& b, const Request& /*req
   return b.Reshape(b.Rebuild(node, inputs).front(), shape);
 }
 
-// GPU kernels take a bias only as a constant.
+// GPU kernels take a bias only as a constant, and only beside constant weights.
 Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/) {
   const Value bias = node.input(2);
-  if (!bias || ir::StoredConstant(bias) || bias.type() != Type::kF32) {
-    return Decline("it has no runtime float bias");
+  if (!bias || bias.type() != Type::kF32) return Decline("it has no float bias");
+  if (ir::StoredConstant(bias) && ir::StoredConstant(node.input(1))) {
+    return Decline("its weights and bias are constant");
   }
   const int64_t activation = node.attributes().Int("fused_activation_function");
   ir::Attributes attributes = node.attributes();
@@ -41,7 +42,7 @@ extern const Rewrite kPlainFullyConnected = {
     PlainFullyConnected};
 
 extern const Rewrite kSeparateBias = {
-    {"separate-bias", "Adds a bias that is computed at run time with an op of its own.",
+    {"separate-bias", "Adds the bias of FULLY_CONNECTED with an op of its own.",
      Fidelity::kRounding},
     AnyOf<OpCode::kFullyConnected>,
     SeparateBias};

@@ -88,7 +88,26 @@ Candidate ConstantToTheRight(const Node& node, Builder& b, const Request& /*requ
   return b.Reshape(Transposed(b, product), node.output().shape());
 }
 
+// The copy is made on each inference, and costs less than the product that reads it.
+Candidate CopyMatrices(const Node& node, Builder& b, const Request& /*request*/) {
+  const DimSpan batch = Batch(node.output());
+  const int64_t count = ir::ElementCount(batch);
+  if (!node.input(1).is_constant() || ir::ElementCount(Batch(node.input(1))) < 2 || count < 2) {
+    return Decline("the right side is not a batch of constant matrices");
+  }
+  const Value matrices = OverBatch(b, node.input(1), batch);
+  const Value copy =
+      b.Concat({b.SliceAxis(matrices, 1, 0, 1), b.SliceAxis(matrices, 1, 1, count - 1)}, 1);
+  const Value product = b.Rebuild(node, {OverBatch(b, node.input(0), batch), copy}).front();
+  return b.Reshape(product, node.output().shape());
+}
+
 }  // namespace
+
+extern const Rewrite kCopyMatrices = {
+    {"copy-matrices", "Copies a batch of constant matrices, so that they count as runtime data."},
+    AnyOf<kBatchMatmul>,
+    CopyMatrices};
 
 extern const Rewrite kExplicitTransposes = {
     {"explicit-transposes", "Transposes the operands of BATCH_MATMUL with ops of their own."},
