@@ -1,0 +1,29 @@
+#pragma once
+
+// Which subgraphs run which.
+
+#include <vector>
+
+#include "core/ir/model.h"
+
+namespace litefit::rewrites {
+
+struct OpRef {
+  int graph = 0;
+  ir::OpId op = ir::kNoOp;
+};
+
+// By subgraph, the live ops that run it.
+std::vector<std::vector<OpRef>> Callers(const ir::Model& model);
+
+// By subgraph, whether it is one of `roots` or is run by one, however indirectly.
+std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots);
+
+// By subgraph, whether it runs through CALL_ONCE and in no other way.
+std::vector<bool> InitGraphs(const ir::Model& model);
+
+// Keeps the subgraphs in `order`, and renumbers the calls and signatures, which must refer to no
+// other.
+void KeepGraphs(const std::vector<int>& order, ir::Model& model);
+
+}  // namespace litefit::rewrites
