@@ -126,9 +126,9 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
     graphs.push_back(AssessGraph({runtime, graph, settings}, static_cast<int>(graphs.size())));
   }
   for (const ir::Signature& signature : model.signatures) {
-    if (!runtime.needs_complete_signatures) break;
+    if (runtime.incomplete_signature == nullptr) break;
     if (IsComplete(signature, model.graphs[signature.graph])) continue;
-    graphs[signature.graph].findings.push_back({&rules::kIncompleteSignature, signature.graph});
+    graphs[signature.graph].findings.push_back({runtime.incomplete_signature, signature.graph});
   }
 
   const std::vector<bool> counted = CountedGraphs(model, graphs);

@@ -282,7 +282,7 @@ const Runtime& Mldrift() {
       .common_check = OneScale,
       .hazards = MldriftHazards(),
       .load_hazards = MldriftLoadHazards(),
-      .needs_complete_signatures = true,
+      .incomplete_signature = &rules::kIncompleteSignature,
   };
   return kRuntime;
 }

@@ -1,5 +1,6 @@
 // The catalogue of rules: name, stable id, severity, cause, remedy. A remedy is also shown for what
-// a rewrite left behind, so it names the change and promises nothing.
+// a rewrite left behind, so it names the change and the rewrites that try it, and promises
+// nothing.
 // clang-format off
 
 // Ops that stay on the CPU.
@@ -10,7 +11,8 @@ LITEFIT_RULE(kUnknownOp, "unknown-op", kRefused,
 
 LITEFIT_RULE(kUnsupportedOp, "unsupported-op", kRefused,
     "The runtime has no GPU kernel for this op.",
-    "Express it with supported ops; where litefit rewrite leaves it, change the source model.")
+    "Express it with supported ops; litefit rewrite does for gathers, reshapes and some others, "
+    "and the rest need a change in the source model.")
 
 LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
     "The op is treated as refused, as --deny-op asked.",
@@ -18,16 +20,18 @@ LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
 
 LITEFIT_RULE(kOpVersion, "op-version", kRefused,
     "The op's version number is above the highest that the runtime accepts, whatever its types.",
-    "Avoid the type or option that made the converter raise the version.")
+    "Stamp the lowest version that the operands need, or avoid the type or option that raises it "
+    "(litefit rewrite tries lower-version).")
 
 LITEFIT_RULE(kRankAbove4, "rank-above-4", kRefused,
     "The GPU holds no tensor of more than four axes.",
-    "Merge the axes that move together; with dynamic shapes litefit rewrite needs --input-shape "
-    "or --pin-shapes for that.")
+    "Merge the axes that move together; dynamic shapes need --input-shape or --pin-shapes first "
+    "(litefit rewrite tries lift-elementwise, lower-transpose).")
 
 LITEFIT_RULE(kInt64Tensor, "int64-tensor", kRefused,
     "The GPU has no 64-bit integers, not even as the input of a CAST.",
-    "Use int32; for a model input or output, rewrite with --narrow-io.")
+    "Use int32; for a model input or output that takes --narrow-io (litefit rewrite tries "
+    "narrow-integers).")
 
 LITEFIT_RULE(kTensorType, "tensor-type", kRefused,
     "The op's GPU kernel does not take a tensor of this type.",
@@ -35,8 +39,7 @@ LITEFIT_RULE(kTensorType, "tensor-type", kRefused,
 
 LITEFIT_RULE(kResourceVariable, "resource-variable", kRefused,
     "Variables live on the CPU.",
-    "Freeze those that are only read, as litefit rewrite does; for the rest, rewrite with "
-    "--state-as-io.")
+    "Turn those that are only read into constants, and rewrite with --state-as-io for the rest.")
 
 LITEFIT_RULE(kPerChannelActivation, "per-channel-activation", kRefused,
     "A quantised runtime tensor must have one scale for all its elements.",
@@ -44,7 +47,8 @@ LITEFIT_RULE(kPerChannelActivation, "per-channel-activation", kRefused,
 
 LITEFIT_RULE(kConstantOperands, "constant-operands", kRefused,
     "The kernel needs a runtime tensor where this op has a constant.",
-    "Fold the op into a constant, or make the constant its right-hand side.")
+    "Fold the op into a constant, or make the constant its right-hand side (litefit rewrite tries"
+    " fold-constants, matmul-constant-right).")
 
 LITEFIT_RULE(kRuntimeParameter, "runtime-parameter", kRefused,
     "An axis, size, shape or weight that the kernel needs at start-up is computed at run time.",
@@ -53,7 +57,7 @@ LITEFIT_RULE(kRuntimeParameter, "runtime-parameter", kRefused,
 
 LITEFIT_RULE(kOperandRank, "operand-rank", kRefused,
     "The op's GPU kernel does not take operands of this rank.",
-    "Reshape them to rank 4 with a leading 1.")
+    "Reshape them to rank 4 with a leading 1 (litefit rewrite tries lift-pad, plain-slice).")
 
 LITEFIT_RULE(kOperandShape, "operand-shape", kRefused,
     "The op's GPU kernel does not take this number of operands, or these shapes.",
@@ -65,29 +69,30 @@ LITEFIT_RULE(kOpOption, "op-option", kRefused,
 
 LITEFIT_RULE(kSameOperandTwice, "same-operand-twice", kRefused,
     "Only ADD and MUL may take one tensor as both operands.",
-    "Replace the op by its known result.")
+    "Pass one operand through a copy (litefit rewrite tries copy-operand).")
 
 LITEFIT_RULE(kUnequalRanks, "unequal-ranks", kRefused,
     "The runtime does not broadcast between operands of these ranks.",
-    "Reshape both operands to the rank of the result.")
+    "Reshape both operands to the rank of the result (litefit rewrite tries restore-rank).")
 
 LITEFIT_RULE(kGatherIndicesRank, "gather-indices-rank", kRefused,
     "GATHER runs on the GPU only with 1-D indices.",
-    "Flatten the indices and reshape the result; for two dynamic dimensions litefit rewrite needs"
-    " --input-shape or --pin-shapes.")
+    "Flatten the indices and reshape the result; two dynamic dimensions need --input-shape or "
+    "--pin-shapes first (litefit rewrite tries flatten-indices).")
 
 LITEFIT_RULE(kGatherFloat16Table, "gather-float16-table", kRefused,
     "The runtime folds DEQUANTIZE into the float16 table, whose type then differs from the "
     "result's.",
-    "Store the table as float32, or pass it through a CONCATENATION.")
+    "Store the table as float32, or copy it on each inference (litefit rewrite tries "
+    "dequantize-table, copy-table).")
 
 LITEFIT_RULE(kSliceMasks, "slice-masks", kRefused,
     "STRIDED_SLICE runs on the GPU only without shrink, ellipsis and new-axis masks.",
-    "Use SLICE and RESHAPE.")
+    "Use SLICE and RESHAPE (litefit rewrite tries plain-slice).")
 
 LITEFIT_RULE(kSliceBounds, "slice-bounds", kRefused,
     "Slices run on the GPU only with positive strides and int32 bounds that lie within the axis.",
-    "Clamp the bounds, and reverse an axis with GATHER.")
+    "Clamp the bounds, and reverse an axis with GATHER (litefit rewrite tries plain-slice).")
 
 LITEFIT_RULE(kBoolConsumers, "bool-consumers", kRefused,
     "A comparison must feed exactly one CAST or SELECT, and a CAST from bool exactly one op.",
@@ -98,7 +103,8 @@ LITEFIT_RULE(kOutsidePartition, "outside-partition", kRefused,
     "Mend the other findings.")
 
 LITEFIT_RULE(kFloat16WeightsOnCpu, "float16-weights-on-cpu", kRefused,
-    "DEQUANTIZE of float16 weights counts as delegated only when every other op is; it runs once.",
+    "DEQUANTIZE of float16 weights counts as delegated only when every other op is; it runs only "
+    "once.",
     "Mend the other findings.")
 
 // The runtime gives up on the model.
@@ -152,16 +158,18 @@ LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
 
 LITEFIT_RULE(kConstantData, "constant-data", kFatal,
     "The runtime claims the op, then finds a constant where it needs a runtime tensor.",
-    "Fold the op into a constant, or make the constant its right-hand side.")
+    "Fold the op into a constant, or make the constant its right-hand side (litefit rewrite tries"
+    " fold-constants, matmul-constant-right).")
 
 LITEFIT_RULE(kRuntimeWeights, "runtime-weights", kFatal,
     "The runtime claims the op, then finds a runtime tensor where it needs constant weights or a "
     "constant bias.",
-    "Apply that operand with a separate elementwise op.")
+    "Apply that operand with a separate elementwise op (litefit rewrite tries separate-bias).")
 
 LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
     "The runtime claims the op, then cannot read a constant of this shape.",
-    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.")
+    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL (litefit rewrite tries"
+    " lift-concat, lift-table, plain-matmul-batch).")
 
 LITEFIT_RULE(kConstantType, "constant-type", kFatal,
     "The runtime claims the op, then aborts on a constant of this type.",
@@ -169,17 +177,18 @@ LITEFIT_RULE(kConstantType, "constant-type", kFatal,
 
 LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
     "The runtime claims the op, then cannot take one tensor as two of its operands.",
-    "Replace the op by its known result, or pass one operand through a MUL by 1.")
+    "Pass one operand through a copy (litefit rewrite tries copy-operand).")
 
 LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
     "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
     "Keep the op on the CPU by marking it version 2, or copy the table on each inference, which "
-    "--require-full-gpu allows.")
+    "--require-full-gpu allows (litefit rewrite tries keep-gather-on-cpu, copy-table).")
 
 LITEFIT_RULE(kGatherConstantIndices, "gather-constant-indices", kFatal,
     "The runtime claims a GATHER with several constant indices, then lays them along the wrong "
     "axis.",
-    "Use slices, or pass the indices through a CONCATENATION.")
+    "Use slices, or pass the indices through a CONCATENATION (litefit rewrite tries "
+    "slice-index-runs, hide-constant-indices).")
 
 LITEFIT_RULE(kLookupOperands, "lookup-operands", kFatal,
     "EMBEDDING_LOOKUP aborts the runtime unless its ids are a runtime tensor and its table has "
@@ -188,20 +197,21 @@ LITEFIT_RULE(kLookupOperands, "lookup-operands", kFatal,
 
 LITEFIT_RULE(kBroadcastBatch, "broadcast-batch", kFatal,
     "One operand has a batch axis on the GPU that the kernel which reads it lacks.",
-    "Reshape both operands to rank 4 with a leading 1.")
+    "Reshape both operands to rank 4 with a leading 1 (litefit rewrite tries restore-rank, "
+    "lift-elementwise).")
 
 LITEFIT_RULE(kSelectConditionRank, "select-condition-rank", kFatal,
     "The condition has fewer axes than the result, so its first axis lands in the batch.",
-    "Reshape the condition to the rank of the result.")
+    "Reshape the condition to the rank of the result (litefit rewrite tries lift-elementwise).")
 
 LITEFIT_RULE(kFullyConnectedReshapes, "fully-connected-reshapes", kFatal,
     "The runtime claims a FULLY_CONNECTED that also flattens its input, but its kernel cannot.",
-    "Reshape the input first, or set keep_num_dims.")
+    "Reshape the input first, or set keep_num_dims (litefit rewrite tries plain-fully-connected).")
 
 LITEFIT_RULE(kSliceBoundsMisread, "slice-bounds-misread", kFatal,
     "The runtime claims the slice, then misreads negative strides, bounds past the end, or the "
     "first axis at rank 3.",
-    "Use SLICE at rank 4.")
+    "Use SLICE at rank 4 (litefit rewrite tries plain-slice).")
 
 LITEFIT_RULE(kConcatWithoutBatch, "concat-without-batch", kFatal,
     "A one-input CONCATENATION is compiled along a batch axis that this tensor lacks.",
@@ -210,7 +220,7 @@ LITEFIT_RULE(kConcatWithoutBatch, "concat-without-batch", kFatal,
 LITEFIT_RULE(kSplitConcatInput, "split-concat-input", kFatal,
     "The runtime drops a SPLIT whose parts go straight into one CONCATENATION, and loses the "
     "value if no GPU op made it.",
-    "Use SLICE in place of SPLIT.")
+    "Use SLICE in place of SPLIT (litefit rewrite tries split-as-slices).")
 
 LITEFIT_RULE(kPreluBatch, "prelu-batch", kFatal,
     "PRELU with one alpha per element does not compile for a batch above 1.",
@@ -218,42 +228,43 @@ LITEFIT_RULE(kPreluBatch, "prelu-batch", kFatal,
 
 LITEFIT_RULE(kSingleSplit, "single-split", kFatal,
     "A SPLIT into one part aborts the runtime.",
-    "Remove it.")
+    "Remove it (litefit rewrite tries split-as-slices).")
 
 LITEFIT_RULE(kTopKShortAxis, "top-k-short-axis", kFatal,
     "TOPK_V2 over fewer than four values aborts the runtime.",
-    "Pad the last axis to 4 with the lowest float.")
+    "Pad the last axis to 4 with the lowest float (litefit rewrite tries pad-top-k).")
 
 // Accepted and miscomputed.
 
 LITEFIT_RULE(kBroadcastLayout, "broadcast-layout", kWrong,
     "The GPU puts a runtime tensor's first axis in the batch but aligns constants from the right,"
     " so the operands do not line up.",
-    "Reshape both operands to rank 4 with a leading 1.")
+    "Reshape both operands to rank 4 with a leading 1 (litefit rewrite tries lift-elementwise).")
 
 LITEFIT_RULE(kBroadcastConstantBatch, "broadcast-constant-batch", kWrong,
     "The kernel takes its batch from the runtime operand, which has a smaller one than the "
     "constant.",
-    "TILE the runtime operand along the first axis.")
+    "TILE the runtime operand along the first axis (litefit rewrite tries expand-operand).")
 
 LITEFIT_RULE(kAddExpandsFirstOperand, "add-expands-first-operand", kWrong,
     "ADD does not broadcast its first operand.",
-    "Put the full-size operand first, or TILE the first.")
+    "Put the full-size operand first, or TILE the first (litefit rewrite tries swap-operands, "
+    "expand-operand).")
 
 LITEFIT_RULE(kIntegerConstantFirst, "integer-constant-first", kWrong,
     "The kernel swaps the operands of an integer op whose first operand is a constant of several "
     "elements.",
-    "Put the runtime operand first, or pass the constant through a CONCATENATION.")
+    "Put the runtime operand first (litefit rewrite tries swap-operands).")
 
 LITEFIT_RULE(kQuantizedUnequalRanks, "quantized-unequal-ranks", kWrong,
     "The shader for quantised operands of unequal rank does not build, and the outputs stay "
     "unwritten.",
-    "Reshape both operands to one rank.")
+    "Reshape both operands to one rank (litefit rewrite tries restore-rank).")
 
 LITEFIT_RULE(kTooManyTextures, "too-many-textures", kWrong,
     "The runtime fuses a chain of elementwise ops into one shader that reads more tensors than "
     "WebGPU allows.",
-    "Sum in a balanced tree, or break the chain with an op that is not elementwise.")
+    "Break the chain with a copy, or sum in a balanced tree (litefit rewrite tries copy-operand).")
 
 LITEFIT_RULE(kGatherBatchDims, "gather-batch-dims", kWrong,
     "GATHER ignores batch_dims.",
@@ -265,7 +276,7 @@ LITEFIT_RULE(kGatherLastAxis, "gather-last-axis", kWrong,
 
 LITEFIT_RULE(kLookupTable, "lookup-table", kWrong,
     "EMBEDDING_LOOKUP reads only a constant table, with one scale per row if quantised.",
-    "Use GATHER.")
+    "Use GATHER, or repeat the scale for each row (litefit rewrite tries repeat-lookup-scales).")
 
 LITEFIT_RULE(kOneHotIndices, "one-hot-indices", kWrong,
     "ONE_HOT finds an index for each row only along one axis, and these indices lie along another"
@@ -279,37 +290,41 @@ LITEFIT_RULE(kOneHotNonFinite, "one-hot-non-finite", kWrong,
 
 LITEFIT_RULE(kMatmulBroadcast, "matmul-broadcast", kWrong,
     "BATCH_MATMUL does not broadcast a batch or head axis.",
-    "TILE the smaller operand, and give both the same rank.")
+    "TILE the smaller operand, and give both the same rank (litefit rewrite tries "
+    "plain-matmul-batch).")
 
 LITEFIT_RULE(kMatmulAdjoint, "matmul-adjoint", kWrong,
     "BATCH_MATMUL ignores adj_x and adj_y here.",
-    "TRANSPOSE the operand instead.")
+    "TRANSPOSE the operand instead (litefit rewrite tries explicit-transposes).")
 
 LITEFIT_RULE(kPadFirstAxis, "pad-first-axis", kWrong,
     "The kernel shifts the first axis of a rank-3 tensor, and does not pad a first axis of size "
     "1.",
-    "Reshape to rank 4, with a leading 1 that is not padded.")
+    "Reshape to rank 4, with a leading 1 that is not padded (litefit rewrite tries lift-pad).")
 
 LITEFIT_RULE(kReverseLastAxis, "reverse-last-axis", kWrong,
     "REVERSE_V2 misplaces channels when the last axis is above 4 and not a multiple of 4.",
-    "Append a unit axis first, or use GATHER.")
+    "Append a unit axis first, or use GATHER (litefit rewrite tries reverse-inner-axis).")
 
 LITEFIT_RULE(kLastAxisMisplaced, "last-axis-misplaced", kWrong,
     "The op works along the GPU's channels, which do not hold the axis that the model means.",
-    "Reshape the input so that this axis is the last of two or more.")
+    "Reshape the input so that this axis is the last of two or more (litefit rewrite tries "
+    "lift-along-axis, plain-fully-connected).")
 
 LITEFIT_RULE(kCumsumOptions, "cumsum-options", kWrong,
     "CUMSUM ignores exclusive and reverse, and misplaces a negative axis or the first one.",
-    "Use a plain CUMSUM along an inner axis, counted from 0, and shift or reverse around it.")
+    "Use a plain CUMSUM along an inner axis, counted from 0, and shift or reverse around it "
+    "(litefit rewrite tries plain-cumsum).")
 
 LITEFIT_RULE(kMeanLayout, "mean-layout", kWrong,
     "MEAN goes wrong over the batch, and where dropping the reduced axes moves the others.",
-    "Reshape to a leading 1, reduce an inner axis with keep_dims, and reshape the result.")
+    "Reshape to a leading 1, reduce an inner axis with keep_dims, and reshape the result (litefit"
+    " rewrite tries lift-float-sum).")
 
 LITEFIT_RULE(kSplitConcatOrder, "split-concat-order", kWrong,
     "The runtime drops a CONCATENATION that reads only one SPLIT, even if it rearranges the "
     "parts.",
-    "Use SLICE in place of SPLIT.")
+    "Use SLICE in place of SPLIT (litefit rewrite tries split-as-slices).")
 
 LITEFIT_RULE(kSingleConcat, "single-concat", kWrong,
     "The shader of a one-input CONCATENATION whose first axis is 1 does not build, and the "
@@ -318,24 +333,27 @@ LITEFIT_RULE(kSingleConcat, "single-concat", kWrong,
 
 LITEFIT_RULE(kTopKTail, "top-k-tail", kWrong,
     "TOPK_V2 never sees the last values of an axis whose size is not a multiple of 4.",
-    "Pad the last axis to a multiple of 4 with the lowest float.")
+    "Pad the last axis to a multiple of 4 with the lowest float (litefit rewrite tries "
+    "pad-top-k).")
 
 LITEFIT_RULE(kArgMaxPadding, "arg-max-padding", kWrong,
     "ARG_MAX over a last axis that is not a multiple of 4 also looks at the padding, which wins "
     "over negative values.",
-    "Append a unit axis, so that the op reduces an inner one.")
+    "Append a unit axis, so that the op reduces an inner one (litefit rewrite tries "
+    "arg-max-inner-axis).")
 
 LITEFIT_RULE(kIntegerPad, "integer-pad", kWrong,
     "The shader of a PAD of integers does not build, and the outputs stay unwritten.",
-    "Use CONCATENATION with a constant.")
+    "Use CONCATENATION with a constant (litefit rewrite tries pad-as-concat).")
 
 LITEFIT_RULE(kPadMerged, "pad-merged", kWrong,
     "The runtime merges the PAD into the next op's own padding, which has another value.",
-    "Copy the tensor between the two, or use the next op's SAME padding.")
+    "Copy the tensor between the two, or use the next op's SAME padding (litefit rewrite tries "
+    "copy-result).")
 
 LITEFIT_RULE(kBlocksBatch, "blocks-batch", kWrong,
     "The shaders of SPACE_TO_DEPTH and DEPTH_TO_SPACE do not build for a batch above 1.",
-    "Merge the batch into the height, or rewrite with --max-batch 1.")
+    "Merge the batch into the height (litefit rewrite tries merge-block-batch).")
 
 LITEFIT_RULE(kBiasDropped, "bias-dropped", kWrong,
     "FULLY_CONNECTED with runtime weights ignores its bias.",
@@ -343,7 +361,8 @@ LITEFIT_RULE(kBiasDropped, "bias-dropped", kWrong,
 
 LITEFIT_RULE(kGroupedConvolution, "grouped-convolution", kWrong,
     "The kernel needs constant weights, and groups of a multiple of 4 channels in and out.",
-    "Use one CONV_2D per group between SPLIT and CONCATENATION.")
+    "Use one CONV_2D per group between SPLIT and CONCATENATION (litefit rewrite tries "
+    "ungroup-convolution).")
 
 LITEFIT_RULE(kDepthwiseMultiplier, "depthwise-multiplier", kWrong,
     "With a multiplier above 1, DEPTHWISE_CONV_2D misreads weights that are 1x1 or not constant.",
@@ -352,7 +371,7 @@ LITEFIT_RULE(kDepthwiseMultiplier, "depthwise-multiplier", kWrong,
 LITEFIT_RULE(kTransposeConvPadding, "transpose-conv-padding", kWrong,
     "TRANSPOSE_CONV works out SAME padding from its input's size, not its output's, and so shifts"
     " the result.",
-    "Use VALID padding, and SLICE the result.")
+    "Use VALID padding, and SLICE the result (litefit rewrite tries valid-transpose-conv).")
 
 LITEFIT_RULE(kUpdateSliceLayout, "update-slice-layout", kWrong,
     "DYNAMIC_UPDATE_SLICE aligns its start indices from the right, but its operand's first axis "
@@ -362,7 +381,7 @@ LITEFIT_RULE(kUpdateSliceLayout, "update-slice-layout", kWrong,
 LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
     "The runtime fuses an ADD of two runtime tensors into REDUCE_MAX or REDUCE_MIN, and gets the "
     "result wrong.",
-    "Copy the sum between the two.")
+    "Copy the sum between the two (litefit rewrite tries copy-result).")
 
 LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
     "The runtime drops a slice, resize or concatenation that changes nothing, and mixes up the "
@@ -372,11 +391,13 @@ LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
 LITEFIT_RULE(kSpareChannelsNan, "spare-channels-nan", kWrong,
     "The GPU stores channels in fours; a division or logarithm before this op leaves NaN in the "
     "spare ones, and this op sums over them.",
-    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal.")
+    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal "
+    "(litefit rewrite tries copy-operand).")
 
 LITEFIT_RULE(kSpareChannelsPadded, "spare-channels-padded", kWrong,
     "The GPU stores channels in fours, and PAD copies what the spare ones hold into the padding.",
-    "Copy the input through a RESHAPE first, which clears them.")
+    "Copy the input through a RESHAPE first, which clears them (litefit rewrite tries "
+    "copy-operand).")
 
 LITEFIT_RULE(kConcatInFloat16, "concat-in-float16", kWrong,
     "A concatenation whose first input is a float16 constant rounds the others to float16 too.",
@@ -384,22 +405,24 @@ LITEFIT_RULE(kConcatInFloat16, "concat-in-float16", kWrong,
 
 LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
     "Weights that DENSIFY unpacks on the CPU do not reach the GPU intact.",
-    "Store the weights dense.")
+    "Store the weights dense (litefit rewrite tries densify).")
 
 LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
     "A model output that is computed on the CPU and also read on the GPU is left unwritten.",
-    "Move its op to the GPU, or export the value through a copy.")
+    "Move its op to the GPU, or export the value through a copy (litefit rewrite tries "
+    "export-copy).")
 
 LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
-    "Export the value through its own MUL by 1.")
+    "Export the value through a copy of its own (litefit rewrite tries export-copy).")
 
 // No effect on the verdict.
 
 LITEFIT_RULE(kTopKRareTail, "top-k-rare-tail", kWarning,
     "TOPK_V2 never sees the last one to three values of this long axis; the result is wrong when "
     "one of them belongs in it.",
-    "Pad the last axis to a multiple of 4 with the lowest float.")
+    "Pad the last axis to a multiple of 4 with the lowest float (litefit rewrite tries "
+    "pad-top-k).")
 
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",

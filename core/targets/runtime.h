@@ -65,7 +65,8 @@ struct Runtime {
   absl::Span<const Hazard> hazards;
   // These apply to every op, wherever it is placed.
   absl::Span<const Hazard> load_hazards;
-  bool needs_complete_signatures = false;
+  // What a signature breaks that lacks an input or output of its subgraph. May be null.
+  const Rule* incomplete_signature = nullptr;
 };
 
 const Runtime& Mldrift();

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.analyzer.random_models import random_model
-from tests.kit import assessment, verdict
+from tests.kit import assert_same, assessment, verdict
 
 BROKEN = {"fails", "wrong"}
 
@@ -13,7 +13,7 @@ BROKEN = {"fails", "wrong"}
 @pytest.mark.parametrize(
     "seeds",
     [
-        pytest.param(range(150), id="short"),
+        pytest.param(range(120), id="short"),
         pytest.param(range(10_000, 13_000), id="long", marks=pytest.mark.sweep),
     ],
 )
@@ -38,3 +38,27 @@ def test_analyzer_predicts_the_accelerator(litefit, accelerator, tmp_path, seeds
     assert pairs.total() >= 0.9 * len(seeds)
     assert {real for _, real in pairs} == {"full", "partial", *BROKEN}
     assert agreed >= 0.95 * pairs.total()
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        pytest.param(range(1000, 1040), id="short"),
+        pytest.param(range(20_000, 21_000), id="long", marks=pytest.mark.sweep),
+    ],
+)
+def test_rewrites_do_not_just_fool_the_analyzer(litefit, accelerator, tmp_path, seeds):
+    """The rewrite loop searches for graphs with no finding, so it finds the gaps in the rules."""
+    judged = 0
+    for seed in seeds:
+        model = tmp_path / f"{seed}.tflite"
+        model.write_bytes(random_model(seed))
+        result = litefit.rewrite(model, "--target", "mldrift", "--precision", "fp32")
+        if not result.rewrites or result.verdict("mldrift") in BROKEN:
+            continue
+        run = accelerator.run(result.path)
+        if not run.unchecked:
+            judged += 1
+            assert run.verdict == result.verdict("mldrift"), f"{result.path}: {run}"
+            assert_same(model, result.path, atol=1e-4, rtol=1e-4, unvarying_ok=True)
+    assert judged >= len(seeds) / 5

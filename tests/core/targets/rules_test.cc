@@ -7,6 +7,7 @@
 #include <set>
 
 #include "absl/strings/str_split.h"
+#include "core/pipeline.h"
 #include "tests/core/targets/targets_support.h"
 
 namespace litefit::targets {
@@ -202,6 +203,20 @@ TEST(Rules, EachHasAnExample) {
   std::vector<std::string> ids;
   for (const Rule* rule : rules::All()) ids.emplace_back(rule->id);
   EXPECT_THAT(ids, testing::UnorderedElementsAreArray(shown));
+}
+
+TEST(Rules, NameOnlyRewritesThatExist) {
+  std::vector<std::string> named;
+  for (const Rule* rule : rules::All()) {
+    const std::pair<absl::string_view, absl::string_view> parts =
+        absl::StrSplit(rule->remedy, "(litefit rewrite tries ");
+    for (const auto name :
+         absl::StrSplit(parts.second, absl::ByAnyChar(", )."), absl::SkipEmpty())) {
+      named.emplace_back(name);
+    }
+  }
+  EXPECT_THAT(named, testing::Contains("flatten-indices"));
+  EXPECT_THAT(named, testing::Each(testing::AnyOfArray(GetCapabilities().rewrites)));
 }
 
 TEST(Rules, IndicesMayPassThroughFloatsInFp32) {
