@@ -61,6 +61,11 @@ const Rule* Cast(const OpView& op) {
                  rules::kTensorType);
 }
 
+// The version is what keeps it on the CPU, but lowering that would only make the model fail.
+const Rule* GatherTable(const OpView& op) {
+  return Require(!op.constant(0) || op.op().version == 1, rules::kGatherTableOnCpu);
+}
+
 const Rule* SelectRank(const OpView& op) {
   const auto readable = [&](int slot) { return op.constant(slot) || op.rank(slot) != 2; };
   return Require(readable(1) && readable(2), rules::kOperandRank);
@@ -92,7 +97,7 @@ constexpr AcceptedOp kOps[] = {
     {kFloorDiv, 2, kReals, kReals, {Binary}},
     {kFloorMod, 2, kReals, kReals, {Binary}},
     {kFullyConnected, 9, kReals, kReals, {checks::FullyConnected}},
-    {kGather, 1, kReals | kInt32, kReals, {checks::Gather}},
+    {kGather, 1, kReals | kInt32, kReals, {checks::Gather, GatherTable}},
     {kGelu, 2, kReals, kReals, {RuntimeData}},
     {kGreater, 2, kReals, kBool, {TwoInputs, Comparison}},
     {kGreaterEqual, 2, kReals, kBool, {TwoInputs, Comparison}},

@@ -213,8 +213,8 @@ bool OneHotIndices(const OpView& op) { return op.Is(kOneHot) && op.rank(0) == 0;
 
 // A BATCH_MATMUL with a batch reads each operand through a reshape of its own.
 bool RepeatedOperand(const OpView& op) {
-  return fusion::ReadsTwice(op, /*keeps_reshapes=*/true) &&
-         !(op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1);
+  if (op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1) return false;
+  return fusion::ReadsTwice(op, /*keeps_reshapes=*/true);
 }
 
 bool PreluBatch(const OpView& op) {

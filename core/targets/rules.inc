@@ -86,6 +86,12 @@ LITEFIT_RULE(kGatherFloat16Table, "gather-float16-table", kRefused,
     "Store the table as float32, or copy it on each inference (litefit rewrite tries "
     "dequantize-table, copy-table).")
 
+LITEFIT_RULE(kGatherTableOnCpu, "gather-table-on-cpu", kRefused,
+    "The runtime cannot gather from a constant table; a version above 1 keeps the op on the CPU, "
+    "where it would otherwise fail the model.",
+    "Leave it, since a lookup is cheap on the CPU, or rewrite with --require-full-gpu, which may "
+    "copy the table on each inference.")
+
 LITEFIT_RULE(kSliceMasks, "slice-masks", kRefused,
     "STRIDED_SLICE runs on the GPU only without shrink, ellipsis and new-axis masks.",
     "Use SLICE and RESHAPE (litefit rewrite tries plain-slice).")

@@ -63,7 +63,7 @@ constexpr Example kExamples[] = {
     // Gathers.
     {"%i: i32[1,6]", "%y = GATHER(f32[50,8], %i) : f32[1,6,8]", "gather-indices-rank", "gather-indices-rank"},
     {"%i: i32[6]", "%y = GATHER(f32[50,8], %i) : f32[6,8]", "", "gather-constant-table"},
-    {"%i: i32[6]", "%y = GATHER.v2(f32[50,8], %i) : f32[6,8]", "", "op-version"},
+    {"%i: i32[6]", "%y = GATHER.v2(f32[50,8], %i) : f32[6,8]", "", "gather-table-on-cpu"},
     {"%i: i32[6]", "%t = CONCATENATION(f32[1,1,25,8], f32[1,1,25,8]) {axis=2} : f32[1,1,50,8]"
                    "%y = GATHER(%t, %i) {axis=2} : f32[1,1,6,8]", "", ""},
     {"%i: i32[6]", "%t = DEQUANTIZE.v3(f16[50,8]) : f32[50,8] %y = GATHER(%t, %i) : f32[6,8]",
