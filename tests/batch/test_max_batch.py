@@ -189,6 +189,21 @@ def shape_arithmetic(g, n):
     return [g.op("CONCATENATION", token, y, shape=[n, -1, 2], axis=1)]
 
 
+def vaguely_recorded_fill(g, n):
+    x = g.input("x", [n, 3])
+    shape = g.op("SHAPE", x, shape=[2], dtype=np.int32, out_type=2)
+    ones = g.op("FILL", shape, 1.0, shape=[-1, -1], dtype=np.float32)
+    both = g.op("CONCATENATION", ones, x, shape=[-1, -1], axis=1)
+    return [g.op("FULLY_CONNECTED", both, g.random([2, 6]), None, shape=[n, 2])]
+
+
+def many_inputs(g, n):
+    total = g.input("x", [n, 1])
+    for k in range(70):
+        total = g.op("MAXIMUM", total, g.input(f"feature{k}", [n, 1]))
+    return [total]
+
+
 def one_constant_per_row(g, n):
     return [g.op("MUL", g.op("TANH", g.input("x", [n, 3])), g.random([n, 3]))]
 
@@ -231,6 +246,8 @@ PATTERNS = [
     *((pattern, rows) for pattern in EITHER for rows in (10, -1)),
     *((pattern, 10) for pattern in (one_constant_per_row, upsampling, recurrent_state)),
     (shape_arithmetic, -1),
+    (many_inputs, -1),
+    (vaguely_recorded_fill, -1),
 ]
 
 

@@ -65,7 +65,7 @@ class Planner {
     return std::move(plan_);
   }
 
-  // More inputs whose rows met the batch's, whether or not Run succeeded.
+  // More inputs whose rows met the batch's. If there are any, what Run gave means nothing.
   const std::vector<BatchInput>& found() const { return found_; }
 
  private:
@@ -186,6 +186,8 @@ class Planner {
     if (axis == kNoAxis || input.dim(axis) == 1) return absl::OkStatus();
     // It has a row for each of the batch's, so it must be sliced too.
     FindInputs(input, axis);
+    // Another walk will follow, so this one goes on only to find more inputs.
+    if (!found_.empty()) return absl::OkStatus();
     const bool own_state =
         !input.tensor().is_variable || (input.users().size() == 1 && !input.is_graph_output());
     if (!plan_.is_dynamic() && input.dim(axis) > 0 && HoldsRows(input.dim(axis), rows) &&
@@ -294,19 +296,19 @@ bool OnlyRearranges(OpCode code) {
 }
 
 absl::StatusOr<BatchPlan> PlanBatch(const ir::Graph& graph, BatchInput first, bool exact) {
-  // Each round takes in the inputs that the last one met. Long chains of them do not occur.
+  // Each round takes in the inputs that the last one met.
   constexpr int kMaxRounds = 64;
   std::vector<BatchInput> inputs = {first};
-  for (int round = 1;; ++round) {
+  for (int round = 0; round < kMaxRounds; ++round) {
     Planner planner(graph, inputs, exact);
     absl::StatusOr<BatchPlan> plan = planner.Run();
-    const size_t known = inputs.size();
+    if (planner.found().empty()) return plan;
     for (const BatchInput& input : planner.found()) {
-      if (std::ranges::count(inputs, input.tensor, &BatchInput::tensor) == 0)
-        inputs.push_back(input);
+      const bool is_new = std::ranges::count(inputs, input.tensor, &BatchInput::tensor) == 0;
+      if (is_new) inputs.push_back(input);
     }
-    if (inputs.size() == known || round == kMaxRounds) return plan;
   }
+  return BadInput("its rows meet those of other inputs in a chain of more than ", kMaxRounds);
 }
 
 }  // namespace litefit::rewrites

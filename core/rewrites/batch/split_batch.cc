@@ -1,13 +1,16 @@
 // --max-batch: runs the batch in chunks, to bound the size of intermediate tensors.
 
 #include <algorithm>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ir/op_traits.h"
+#include "core/ir/refine.h"
 #include "core/rewrites/batch/chunks.h"
 #include "core/rewrites/batch/find_batch.h"
 #include "core/rewrites/batch/peak_memory.h"
@@ -46,6 +49,32 @@ absl::flat_hash_set<ir::TensorId> Dependents(const ir::Graph& graph,
   return reached;
 }
 
+// Converters record FILL(SHAPE(x[?,1])) as [?,?], and rows cannot be followed through such sizes.
+void SharpenShapes(ir::Graph& graph) {
+  SizeLists lists;
+  for (const ir::OpId id : graph.Schedule()) {
+    RefineResults(graph, id);
+    const Node node(graph, id);
+    if (lists.Add(node) || !node.IsUnderstood()) continue;
+    const Dims& input = node.input(0).shape();
+    if (node.code() == OpCode::kShape && !ir::IsStatic(input)) {
+      lists.AddShape(node, std::ranges::find(input, ir::kUnknown) - input.begin(), 1);
+    }
+    if (!AnyOf<OpCode::kFill, OpCode::kBroadcastTo, OpCode::kReshape>(node.code())) continue;
+    const SizeList sizes = node.code() == OpCode::kReshape
+                               ? ReshapeTarget(node, lists)
+                               : lists.Of(node.input(node.code() == OpCode::kFill ? 0 : 1));
+    ir::Tensor& result = graph.mutable_tensor(node.output().id());
+    if (std::ssize(sizes) != result.rank()) continue;
+    for (int axis = 0; axis < result.rank(); ++axis) {
+      const int64_t size = sizes[axis].counts_rows ? 0 : sizes[axis].factor.value_or(0);
+      if (result.shape[axis] == ir::kUnknown && size > 0 && std::in_range<int32_t>(size)) {
+        result.shape[axis] = result.stored_shape[axis] = size;
+      }
+    }
+  }
+}
+
 // Splits the batches of one entry graph.
 class Splitter {
  public:
@@ -55,6 +84,7 @@ class Splitter {
   // The first input that holds a batch sets its size. Another input of that size whose rows never
   // meet the first's has a batch of its own.
   absl::Status Run() {
+    SharpenShapes(graph());
     std::optional<int64_t> size;
     for (const ir::TensorId input : BatchCandidates(graph())) {
       RETURN_IF_ERROR(job_.monitor.Poll());
