@@ -40,7 +40,7 @@ class LanguageModel(torch.nn.Module):  # type: ignore[misc]
         return self.model(input_ids, attention_mask=attention_mask, use_cache=False).logits
 
 
-MODELS = {
+MODELS: dict[str, Any] = {
     "sentence-transformers/all-MiniLM-L6-v2": SentenceEncoder,
     "distilbert/distilgpt2": LanguageModel,
 }
