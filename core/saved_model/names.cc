@@ -11,7 +11,7 @@ std::string Names::Take(absl::string_view wish) {
   for (char& c : base) {
     if (!absl::ascii_isalnum(c) && !absl::StrContains("_.-/", c)) c = '_';
   }
-  if (base.empty() || !(absl::ascii_isalnum(base.front()) || base.front() == '.')) {
+  if (base.empty() || (!absl::ascii_isalnum(base.front()) && base.front() != '.')) {
     base.insert(0, "node");
   }
   std::string name = base;
