@@ -13,7 +13,8 @@
 namespace litefit::wire {
 
 std::string NewRequestId() {
-  std::random_device device;
+  // Making one costs as much as a tenth of a small call.
+  thread_local std::random_device device;
   return absl::StrCat(absl::Hex(device(), absl::kZeroPad8), absl::Hex(device(), absl::kZeroPad8));
 }
 

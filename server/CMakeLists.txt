@@ -16,4 +16,4 @@ add_custom_command(OUTPUT grpc/health/v1/health.pb.cc
 
 add_executable(litefit-server main.cc grpc/health/v1/health.pb.cc)
 target_include_directories(litefit-server SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(litefit-server PRIVATE litefit_server litefit_settings)
+target_link_libraries(litefit-server PRIVATE absl::synchronization litefit_server litefit_settings)

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "server/access.h"
 #include "server/log.h"
@@ -69,6 +70,8 @@ int Main(const Config& config) {
   const StopSignals signals;
   std::signal(SIGPIPE, SIG_IGN);
   TuneAllocator();
+  // Debian's Abseil searches a graph for cycles whenever gRPC takes a lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   CaptureGrpcLog();
   absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(config);
   if (!server.ok()) {

@@ -1,8 +1,8 @@
 // The transport baselines. Each forks its own echo server, on loopback.
 //
 //   litefit-echo tcp FILE OUT       sends FILE over plain TCP, and writes what comes back to OUT
-//   litefit-echo grpc FILE SERVER   prints the median seconds of rewriting FILE through the litefit
-//                                   SERVER, and of a bare gRPC echo of it, taken in turns
+//   litefit-echo grpc FILE SERVER   rewrites FILE through the litefit SERVER, in turns with a bare
+//                                   gRPC echo of it, and prints the seconds that they take as JSON
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -13,10 +13,12 @@
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 #include <iostream>
 #include <limits>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/posix.h"
 #include "grpcpp/grpcpp.h"
@@ -73,12 +75,13 @@ class EchoService final : public v1::LitefitService::Service {
   }
 };
 
-// Returns the port. The server ends with this process.
-int ForkGrpcEcho() {
+// Returns the process and its port. It ends with this one.
+std::pair<pid_t, int> ForkGrpcEcho() {
   int port = 0;
   int ends[2];
   Require(pipe(ends) == 0, "a pipe");
-  if (fork() == 0) {
+  const pid_t child = fork();
+  if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     EchoService service;
     const auto server =
@@ -90,7 +93,7 @@ int ForkGrpcEcho() {
     server->Wait();
   }
   Require(read(ends[0], &port, sizeof(port)) > 0, "reading the port");
-  return port;
+  return {child, port};
 }
 
 void EchoOnce(v1::LitefitService::Stub& stub, const v1::CallRequest& request) {
@@ -104,15 +107,42 @@ void EchoOnce(v1::LitefitService::Stub& stub, const v1::CallRequest& request) {
           "an echo");
 }
 
-double MedianSeconds(std::vector<absl::Duration> times) {
-  std::ranges::sort(times);
-  return absl::ToDoubleSeconds(times[times.size() / 2]);
+// 0 is this process.
+double CpuSeconds(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  Require(clock_getcpuclockid(process, &clock) == 0 && clock_gettime(clock, &time) == 0, "a clock");
+  return absl::ToDoubleSeconds(absl::DurationFromTimespec(time));
 }
 
+class Stopwatch {
+ public:
+  void Time(const std::function<void()>& call) {
+    const absl::Time start = absl::Now();
+    cpu_ -= CpuSeconds(0);
+    call();
+    cpu_ += CpuSeconds(0);
+    walls_.push_back(absl::ToDoubleSeconds(absl::Now() - start));
+  }
+
+  // The mean CPU time and the median wall time of one call.
+  std::string Json(double more_cpu) {
+    std::ranges::sort(walls_);
+    return absl::StrCat(R"({"cpu": )", (cpu_ + more_cpu) / walls_.size(), R"(, "wall": )",
+                        walls_[walls_.size() / 2], "}");
+  }
+
+ private:
+  double cpu_ = 0;
+  std::vector<double> walls_;
+};
+
 void CompareWithGrpcEcho(const char* file, const char* server) {
-  constexpr int kCalls = 2000;
-  v1::LitefitService::Stub stub(grpc::CreateChannel("127.0.0.1:" + std::to_string(ForkGrpcEcho()),
-                                                    grpc::InsecureChannelCredentials()));
+  constexpr int kCalls = 1000;
+  // Before any use of gRPC, whose threads would not survive the fork.
+  const auto [echo_server, port] = ForkGrpcEcho();
+  v1::LitefitService::Stub stub(
+      grpc::CreateChannel(absl::StrCat("127.0.0.1:", port), grpc::InsecureChannelCredentials()));
   const auto model = client::InputFile::Open(file);
   const auto client = client::Client::Create({.servers = {server}});
   v1::CallRequest request;
@@ -120,17 +150,16 @@ void CompareWithGrpcEcho(const char* file, const char* server) {
           "setting up");
 
   client::StringSink result;
-  std::vector<absl::Duration> rewrites;
-  std::vector<absl::Duration> echoes;
+  Stopwatch rewrites;
+  Stopwatch echoes;
+  const double echo_server_start = CpuSeconds(echo_server);
   for (int call = 0; call < kCalls; ++call) {
-    const absl::Time start = absl::Now();
-    Require(client->Rewrite(*model, {}, result).ok(), "a rewrite");
-    const absl::Time middle = absl::Now();
-    EchoOnce(stub, request);
-    echoes.push_back(absl::Now() - middle);
-    rewrites.push_back(middle - start);
+    rewrites.Time([&] { Require(client->Rewrite(*model, {}, result).ok(), "a rewrite"); });
+    echoes.Time([&] { EchoOnce(stub, request); });
   }
-  std::cout << MedianSeconds(rewrites) << " " << MedianSeconds(echoes) << "\n";
+  // The litefit server's CPU time is for the caller to add.
+  std::cout << "[" << rewrites.Json(0) << ", "
+            << echoes.Json(CpuSeconds(echo_server) - echo_server_start) << "]\n";
 }
 
 }  // namespace

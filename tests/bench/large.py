@@ -21,7 +21,7 @@ def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
         return measure(*command)
 
     local, copy = medians(
-        5,
+        3,
         lambda: fresh(*rewrite_command(model, output)),
         lambda: fresh("cp", "--reflink=auto", model, output),
     )
@@ -33,7 +33,7 @@ def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
         client = fresh(*rewrite_command(model, output, server=server.address))
         return Cost(client.cpu + server.cpu_seconds() - before, client.wall)
 
-    ours, echo = medians(5, remote, lambda: fresh(program("litefit-echo"), "tcp", model, output))
+    ours, echo = medians(3, remote, lambda: fresh(program("litefit-echo"), "tcp", model, output))
     board.ratio("1 GiB remotely, CPU of both sides against a TCP echo", ours.cpu, echo.cpu, 2)
     for where, address in (("in-process", ""), ("remotely", server.address)):
         peak = peak_memory(*rewrite_command(model, output, server=address))

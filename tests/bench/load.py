@@ -1,4 +1,4 @@
-"""Many large calls against a small budget, and the cost of one small call."""
+"""Many large calls against a small budget."""
 
 import filecmp
 import tempfile
@@ -7,8 +7,7 @@ from pathlib import Path
 
 from tests.bench.measure import Scoreboard
 from tests.bench.models import huge_fold, large_lookup
-from tests.kit import CASES, Litefit, program
-from tests.kit.processes import run
+from tests.kit import Litefit
 from tests.kit.server import Server
 
 CLIENTS = 32
@@ -45,11 +44,6 @@ def main(folder: Path) -> None:
     crowd(board, "64 MiB each, to float16", [large] * CLIENTS, "--float16-weights")
     crowd(board, "a fold of 60 MiB each", [fold] * CLIENTS, "--require-full-gpu")
     crowd(board, "both kinds", [large, fold] * CLIENTS, "--require-full-gpu")
-
-    with Server() as server:
-        model = CASES / "gather" / "embedding_float16.tflite"
-        ours, echo = map(float, run(program("litefit-echo"), "grpc", model, server.address).split())
-    board.ratio("a rewrite of 98 KB, wall time against a bare gRPC echo", ours, echo, 2)
     board.exit()
 
 

@@ -54,8 +54,10 @@ def many_lookups(path: Path, ops: int) -> Path:
 
 
 def huge_fold(path: Path, size: int) -> Path:
-    """A small file whose FILL, which no GPU runtime takes, folds to a constant of `size` bytes."""
+    """A small file whose four FILLs, which no GPU runtime takes, fold to `size` bytes in all."""
     g = Graph()
-    shape = [1, size // (4 * WIDTH * 4), WIDTH, 4]
-    filled = g.op("FILL", shape, np.float32(1.5), shape=shape, dtype=np.float32)
-    return g.save(path, g.op("ADD", g.op("TANH", g.input("x", shape)), filled))
+    shape = [1, size // (4 * 4 * WIDTH * 4), WIDTH, 4]
+    x = g.input("x", shape)
+    for value in range(2, 6):
+        x = g.op("ADD", x, g.op("FILL", shape, np.float32(value), shape=shape, dtype=np.float32))
+    return g.save(path, x)

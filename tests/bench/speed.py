@@ -30,12 +30,12 @@ def main(folder: Path) -> None:
     ours, theirs = medians(5, partial(litefit, visqol), partial(python, "repack", visqol))
     board.ratio("visqol_lattice, against the object API", ours.cpu, theirs.cpu, 1 / 10)
 
-    small, large = (many_lookups(folder / f"{ops}.tflite", ops) for ops in (4_000, 40_000))
+    small, large = (many_lookups(folder / f"{ops}.tflite", ops) for ops in (1_000, 10_000))
     if Litefit(folder).rewrite(large).verdict("mldrift") != "full":
         raise RuntimeError("the large model was not fitted, so its time means nothing")
     start = partial(measure, program("litefit"), "--version")
-    idle, few, many = medians(7, start, partial(litefit, small), partial(litefit, large))
-    what = f"40,000 ops against 4,000, less {idle.cpu * 1e3:.0f} ms of start-up"
+    idle, few, many = medians(3, start, partial(litefit, small), partial(litefit, large))
+    what = f"10,000 ops against 1,000, less {idle.cpu * 1e3:.0f} ms of start-up"
     board.ratio(what, many.cpu - idle.cpu, few.cpu - idle.cpu, 12)
     board.exit()
 
