@@ -80,7 +80,7 @@ void SizeLists::AddShape(const ir::Node& shape, int axis, int64_t per_row) {
 }
 
 std::optional<SizeList> SizeLists::Compute(const ir::Node& node) const {
-  const SizeList first = Of(node.input(0));
+  SizeList first = Of(node.input(0));
   SizeList all;
   for (const ir::Value& input : node.inputs()) {
     const SizeList part = Of(input);
