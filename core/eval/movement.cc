@@ -19,7 +19,7 @@ using ir::Value;
 // A result of `shape` whose element comes from the sum of offset(axis, coordinate) in `source`, or
 // is `fill` where an offset is negative.
 template <typename Offset>
-Reader Remap(const Reader& source, Dims shape, Offset offset, Element fill = std::nullopt) {
+Reader Remap(const Reader& source, Dims shape, const Offset& offset, Element fill = std::nullopt) {
   return {[&source, shape = std::move(shape), offset, fill](int64_t index) {
             const int64_t from = MapIndex(shape, index, offset);
             return from < 0 ? fill : source.at(from);
@@ -105,7 +105,7 @@ std::optional<int> AxisOf(const Node& node) {
 
 // CONCATENATION and PACK.
 Reader Join(const Node& node, const Inputs& inputs) {
-  const int axis = *AxisOf(node);
+  const int axis = AxisOf(node).value_or(0);
   std::vector<const Reader*> parts;
   std::vector<int64_t> starts = {0};
   int64_t work = 0;
@@ -126,7 +126,7 @@ Reader Join(const Node& node, const Inputs& inputs) {
 
 // SPLIT, SPLIT_V and UNPACK.
 Reader Part(const Node& node, int slot, const Inputs& inputs) {
-  const int axis = *AxisOf(node);
+  const int axis = AxisOf(node).value_or(0);
   const Value whole = node.input(node.code() == kSplit ? 1 : 0);
   const auto extent = [&](int part) {
     return node.code() == kUnpack ? 1 : SizesOf(node.output(part))[axis];

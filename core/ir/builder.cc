@@ -118,7 +118,7 @@ absl::StatusOr<TensorIds> Builder::AddResults(Op& op, absl::Span<const Tensor* c
 
 Values Builder::Add(Op op, absl::Span<const Value> inputs, absl::Span<const Tensor* const> likes,
                     bool must_know_version) {
-  const Values nothing(std::max<size_t>(likes.size(), 1));
+  Values nothing(std::max<size_t>(likes.size(), 1));
   if (!status_.ok()) return nothing;
   op.position = anchor_.position;
   op.origin = anchor_.origin;

@@ -56,7 +56,7 @@ bool Node::IsUnderstood() const {
 
 Value StoredConstant(Value value) {
   const Node producer = value.producer();
-  if (producer.code() == OpCode::kDequantize) value = producer.input(0);
+  if (producer && producer.code() == OpCode::kDequantize) value = producer.input(0);
   return value.is_constant() ? value : Value();
 }
 
