@@ -144,6 +144,15 @@ bool LookupTable(const OpView& op) {
 // A constant right side of rank 2 makes the op a FULLY_CONNECTED.
 bool HasPlainWeights(const OpView& op) { return op.constant(1) && op.rank(1) == 2; }
 
+// For a few rows, the runtime chooses a kernel that reads the weights from a buffer.
+bool WeightsTooWide(const OpView& op) {
+  constexpr int64_t kMaxTextureChannels = 4 * 8192;
+  constexpr int64_t kFewRows = 8;
+  if (!op.Is(kFullyConnected, kBatchMatmul) || !HasPlainWeights(op)) return false;
+  return std::max(op.shape(1)[0], op.shape(1)[1]) > kMaxTextureChannels &&
+         ir::ElementCount(op.out_shape()) > ir::Times(kFewRows, LastDim(op.out_shape()));
+}
+
 bool MatmulBroadcast(const OpView& op) {
   return op.Is(kBatchMatmul) && !HasPlainWeights(op) && hazards::BroadcastsMatrices(op);
 }
@@ -325,6 +334,7 @@ constexpr Hazard kHazards[] = {
     {rules::kSplitConcatInput, SplitConcatInput},
     {rules::kSplitConcatOrder, SplitConcatOrder},
     {rules::kTooManyTextures, TooManyTextures},
+    {rules::kWeightsTooWide, WeightsTooWide},
     {rules::kTopKRareTail, TopKRareTail},
     {rules::kTopKShortAxis, TopKShortAxis},
     {rules::kTopKTail, TopKTail},

@@ -272,6 +272,10 @@ LITEFIT_RULE(kTooManyTextures, "too-many-textures", kWrong,
     "WebGPU allows.",
     "Break the chain with a copy, or sum in a balanced tree (litefit rewrite tries copy-operand).")
 
+LITEFIT_RULE(kWeightsTooWide, "weights-too-wide", kWrong,
+    "Weights with more than 32,768 inputs or outputs do not fit the texture that holds them.",
+    "Compute the layer in parts (litefit rewrite tries split-wide-weights).")
+
 LITEFIT_RULE(kGatherBatchDims, "gather-batch-dims", kWrong,
     "GATHER ignores batch_dims.",
     "Merge the batch into the gathered axis and add offsets to the indices.")

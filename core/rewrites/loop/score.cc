@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "core/ir/op_traits.h"
 
@@ -51,21 +52,16 @@ void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
   }
 }
 
-// The bytes of those `constants` that some op reads. A new view of the input's bytes costs nothing
-// by itself, but keeps alive the bytes of a constant that it replaces.
-struct LiveBytes {
-  int64_t stored = 0;
-  int64_t views = 0;
-};
-
-LiveBytes CountBytes(const Graph& graph, const std::vector<TensorId>& constants,
-                     const Graph::Mark& mark) {
-  LiveBytes bytes;
+// The bytes of those `constants` that some op reads. Views of the same bytes are stored once.
+int64_t LiveBytes(const Graph& graph, const std::vector<TensorId>& constants) {
+  std::vector<std::pair<const char*, int64_t>> ranges;
   for (const TensorId id : constants) {
     if (id >= graph.tensor_count() || graph.consumers(id).empty()) continue;
-    const Buffer& data = graph.tensor(id).data;
-    (id >= mark.tensors && data.borrowed() ? bytes.views : bytes.stored) += std::ssize(data);
+    ranges.emplace_back(graph.tensor(id).data.data(), std::ssize(graph.tensor(id).data));
   }
+  SortAndDeduplicate(ranges);
+  int64_t bytes = 0;
+  for (const auto& [start, size] : ranges) bytes += size;
   return bytes;
 }
 
@@ -125,11 +121,10 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
   std::ranges::copy(NeighboursOfEdits(graph, mark), std::back_inserter(ops));
 
   CountFindings(graph, ops, +1, request, score);
-  const LiveBytes after = CountBytes(graph, constants, mark);
+  score.cost.constant_bytes = LiveBytes(graph, constants);
   Graph::Patch patch = graph.Undo(mark);
   CountFindings(graph, ops, -1, request, score);
-  const int64_t growth = after.stored - CountBytes(graph, constants, mark).stored;
-  score.cost.constant_bytes = growth < 0 ? std::min<int64_t>(growth + after.views, 0) : growth;
+  score.cost.constant_bytes -= LiveBytes(graph, constants);
   return {std::move(patch), std::move(score)};
 }
 

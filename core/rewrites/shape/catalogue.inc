@@ -51,6 +51,7 @@ LITEFIT_REWRITE(kMatmulConstantRight)
 LITEFIT_REWRITE(kCopyMatrices)
 LITEFIT_REWRITE(kPlainFullyConnected)
 LITEFIT_REWRITE(kSeparateBias)
+LITEFIT_REWRITE(kSplitWideWeights)
 // Kernels that go wrong at some sizes or types.
 LITEFIT_REWRITE(kArgMaxInnerAxis)
 LITEFIT_REWRITE(kMergeBlockBatch)

@@ -109,6 +109,7 @@ constexpr Example kExamples[] = {
     {"%a: f32[1,6,8], %b: f32[1,5,8]", "%y = BATCH_MATMUL(%a, %b) {adj_y=true} : f32[1,6,5]", "", "matmul-adjoint"},
     {"%x: f32[1,6,8]", "%y = FULLY_CONNECTED(%x, f32[5,8], _) : f32[6,5]", "", "fully-connected-reshapes"},
     {"%x: f32[1,8], %b: f32[5]", "%y = FULLY_CONNECTED(%x, f32[5,8], %b) : f32[1,5]", "runtime-weights", "runtime-weights"},
+    {"%x: f32[9,1]", "%y = FULLY_CONNECTED(%x, f32[32769,1], _) : f32[9,32769]", "weights-too-wide", ""},
     {"%x: f32[8]", "%y = SOFTMAX(%x) {beta=1.0} : f32[8]", "last-axis-misplaced", "last-axis-misplaced"},
     {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-options"},
     {"%x: f32[10,5]", "%y = MEAN(%x, i32[] 0) : f32[5]", "", "mean-layout"},
