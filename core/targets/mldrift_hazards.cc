@@ -73,13 +73,19 @@ bool QuantizedUnequalRanks(const OpView& op) {
          op.out().quantization != nullptr;
 }
 
+// The op that writes an operand, once the ops that do nothing are dropped.
+std::optional<OpView> Writer(const OpView& op, int slot) {
+  const fusion::Source source = fusion::SourceOf(op, slot);
+  return source.reader.Producer(source.slot);
+}
+
 // The operand through which the op joins a chain. ADD and MUL choose the one written last.
 int LinkSlot(const OpView& op) {
   if (!op.Is(kAdd, kAddN, kMul) || op.RuntimeInputs() < 2 || op.shape(0) != op.shape(1)) {
     return FirstOperand(op);
   }
-  const std::optional<OpView> left = op.Producer(0);
-  const std::optional<OpView> right = op.Producer(1);
+  const std::optional<OpView> left = Writer(op, 0);
+  const std::optional<OpView> right = Writer(op, 1);
   return right && (!left || left->Precedes(*right)) ? 1 : 0;
 }
 
@@ -98,7 +104,7 @@ bool TooManyTextures(const OpView& op) {
       const bool is_vector = link.constant(1 - slot) && ir::ElementCount(shape) == LastDim(shape);
       ++(is_vector ? buffers : textures);
       if (textures > kMaxTextures || buffers > kMaxBuffers) return true;
-      const std::optional<OpView> operand = link.Producer(1 - slot);
+      const std::optional<OpView> operand = Writer(link, 1 - slot);
       if (operand && (!last_operand || last_operand->Precedes(*operand))) last_operand = operand;
     }
     const fusion::Source source = fusion::SourceOf(link, slot);
