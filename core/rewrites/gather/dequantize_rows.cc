@@ -12,7 +12,7 @@
 
 #include "core/base/status.h"
 #include "core/ir/constant.h"
-#include "core/rewrites/gather/normal_form.h"
+#include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -50,9 +50,7 @@ absl::StatusOr<Value> DequantizedRows(const Gather& gather, ir::Tensor table, Bu
   if (gather.depth < 1 || gather.result.element_count() == 0) return Decline("it is empty");
   const bool per_channel = !quantization->per_tensor();
   if (per_channel) {
-    if (std::ranges::any_of(quantization->zero_points, [](int64_t zero) { return zero != 0; })) {
-      return Decline("the channels have zero points");
-    }
+    if (HasZeroPoint(table)) return Decline("the channels have zero points");
     table.quantization = std::make_shared<ir::Quantization>(ir::Quantization{{1}, {0}});
   }
   table.extras = nullptr;
@@ -73,25 +71,32 @@ absl::Status ReplaceGather(const Gather& gather, Builder& b) {
   return absl::OkStatus();
 }
 
-// The finding may lie with the gather, or with the DEQUANTIZE of its table.
 Candidate DequantizeRows(const Node& node, Builder& b, const Request& /*request*/) {
-  if (IsGather(node.code())) {
-    RETURN_IF_ERROR(ReplaceGather(Gather::Of(node), b));
-    return NewOutputs();
-  }
-  for (const Node& user : node.output().users()) {
-    if (!IsGather(user.code()) || !user.IsUnderstood()) continue;
-    const Gather gather = Gather::Of(user);
-    if (gather.table == node.output()) RETURN_IF_ERROR(ReplaceGather(gather, b));
+  for (const Gather& gather : GathersAt(node)) {
+    if (HasZeroPoint(ir::StoredConstant(gather.table).tensor())) return Decline("it would round");
+    RETURN_IF_ERROR(ReplaceGather(gather, b));
   }
   return NewOutputs();
 }
 
+// Elsewhere such a table is lifted, which is exact.
+Candidate DequantizeRowsForOneHot(const Node& node, Builder& b, const Request& request) {
+  if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
+  for (const Gather& gather : GathersAt(node)) RETURN_IF_ERROR(ReplaceGather(gather, b));
+  return NewOutputs();
+}
+
+constexpr absl::string_view kSummary =
+    "Gathers from a table as it is stored, and dequantises only the rows.";
+
 }  // namespace
 
 extern const Rewrite kDequantizeRows = {
-    {"dequantize-rows", "Gathers from a table as it is stored, and dequantises only the rows."},
-    [](OpCode code) { return IsGather(code) || code == OpCode::kDequantize; },
-    DequantizeRows};
+    {"dequantize-rows", kSummary}, IsGatherOrDequantize, DequantizeRows};
+
+extern const Rewrite kDequantizeAsymmetricRows = {
+    {"dequantize-asymmetric-rows", kSummary, Fidelity::kRounding},
+    IsGatherOrDequantize,
+    DequantizeRowsForOneHot};
 
 }  // namespace litefit::rewrites

@@ -4,7 +4,6 @@
 //   DEQUANTIZE(GATHER(table[V,D], ids))  =>  GATHER(DEQUANTIZE(table[1,1,V,D]), ids) {axis=2}
 
 #include "core/base/status.h"
-#include "core/ir/op_traits.h"
 #include "core/rewrites/gather/tables.h"
 #include "litefit/v1/options.pb.h"
 
@@ -14,15 +13,12 @@ namespace {
 // As float32, such a table takes 64 MiB of a device's memory.
 constexpr int64_t kMaxElements = int64_t{1} << 24;
 
-Node OnlyUser(Value value) {
-  const std::vector<Node> users = value.users();
-  return users.size() == 1 && !value.is_graph_output() ? users[0] : Node();
-}
-
+template <bool kWithZeroPoint>
 Candidate DequantizeTable(const Node& node, Builder& b, const Request& request) {
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   const Node dequantize = DequantizerOfRows(gather);
   if (!dequantize) return Decline("the rows are not dequantised from a constant");
+  if (HasZeroPoint(gather.table.tensor()) != kWithZeroPoint) return Decline("it rounds otherwise");
   if (gather.table.element_count() > kMaxElements && !request.options.require_full_gpu()) {
     return DeclineAloud(
         "the table would take four times its size in memory; --require-full-gpu allows that");
@@ -33,23 +29,17 @@ Candidate DequantizeTable(const Node& node, Builder& b, const Request& request) 
   return NewOutputs();
 }
 
+constexpr absl::string_view kSummary =
+    "Gathers from an 8-bit table that the runtime dequantises once, when it loads the model.";
+
 }  // namespace
 
-Node DequantizerOfRows(const Gather& gather) {
-  const ir::Tensor& table = gather.table.tensor();
-  if (!table.constant || ByteWidth(table.type) != 1) return {};
-  if (!table.quantization || !table.quantization->per_tensor()) return {};
-  Node user = OnlyUser(gather.result);
-  if (IsReshape(user.code()) && user.IsUnderstood()) user = OnlyUser(user.output());
-  const bool found =
-      user.Is(OpCode::kDequantize) && SameQuantization(table, user.input(0).tensor());
-  return found ? user : Node();
-}
-
 extern const Rewrite kDequantizeTable = {
-    {"dequantize-table",
-     "Gathers from an 8-bit table that the runtime dequantises once, when it loads the model."},
+    {"dequantize-table", kSummary}, AnyOf<OpCode::kGather>, DequantizeTable<false>};
+
+extern const Rewrite kDequantizeAsymmetricTable = {
+    {"dequantize-asymmetric-table", kSummary, Fidelity::kRounding},
     AnyOf<OpCode::kGather>,
-    DequantizeTable};
+    DequantizeTable<true>};
 
 }  // namespace litefit::rewrites

@@ -1,27 +1,35 @@
-// Runtimes gather rightly along an inner axis of a rank-4 table; along the last one, a kernel may
-// read past the indices.
+// Runtimes gather rightly along an inner axis of a rank-4 table. Along the last axis a kernel may
+// read past the indices, and at a lower rank a dequantised constant is laid out wrongly.
 //
-//   GATHER(x[A,V], ids) {axis=1}  =>  RESHAPE(GATHER(RESHAPE(x, [1,A,V,1]), ids) {axis=2})
+//   GATHER(x[A,V], ids) {axis=1}      =>  GATHER(RESHAPE(x, [1,A,V,1]), ids) {axis=2}
+//   GATHER(DEQUANTIZE(t[V,D]), ids)   =>  GATHER(DEQUANTIZE(t[1,1,V,D]), ids) {axis=2}
 
 #include "core/base/status.h"
-#include "core/rewrites/gather/normal_form.h"
+#include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
 namespace {
 
 Candidate LiftTable(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
-  if (!gather.inner().empty()) return Decline("it does not gather along the last axis");
-  const Lookup lookup = Normalize(gather, b);
-  const Value table = Regroup(lookup.table, LiftedShape(lookup), b);
-  return GatherLike(gather, {table, lookup.rows, kLiftedAxis}, b);
+  for (const Gather& found : GathersAt(node)) {
+    ASSIGN_OR_RETURN(const Gather gather, ReadGather(found.node));
+    const Value stored = ir::StoredConstant(gather.table);
+    const bool dequantized = stored != gather.table && stored.is_quantized();
+    if (!dequantized && (stored || !gather.is_normal() || !gather.inner().empty())) {
+      return Decline("its rank does no harm");
+    }
+    const Lookup lookup = Normalize(gather, b);
+    const Value table = Regroup(lookup.table, LiftedShape(lookup), b);
+    b.Replace(gather.result, GatherLike(gather, {table, lookup.rows, kLiftedAxis}, b));
+  }
+  return NewOutputs();
 }
 
 }  // namespace
 
 extern const Rewrite kLiftTable = {
-    {"lift-table", "Adds a unit axis to a table, so that it is not gathered along its last one."},
-    AnyOf<OpCode::kGather>,
+    {"lift-table", "Gathers along the third axis of a table that is viewed at rank 4."},
+    IsGatherOrDequantize,
     LiftTable};
 
 }  // namespace litefit::rewrites

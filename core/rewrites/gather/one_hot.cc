@@ -12,8 +12,8 @@
 
 #include "core/base/status.h"
 #include "core/ir/constant.h"
-#include "core/rewrites/gather/normal_form.h"
 #include "core/rewrites/gather/runs.h"
+#include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -59,6 +59,9 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
   if (!ir::HasPlainData(stored) ||
       !(quantized ? ByteWidth(stored.type) == 1 : table.type() == Type::kF32 && !quantization)) {
     return DeclineAloud("only a constant table of floats is known to be finite");
+  }
+  if (table.type() == Type::kF32 && HasZeroPoint(stored)) {
+    return Decline("to dequantise the table now would change its rounding");
   }
   const Type type = quantized ? Type::kF32 : stored.type;
   const int64_t count = ElementCount(shape);
