@@ -40,11 +40,11 @@ absl::StatusOr<Outcome> RunAll(const ir::Model& input, const Assessments& before
   ASSIGN_OR_RETURN(bool requested, RunPasses(PassesBeforeLoop(), with_unrequested, model, job));
   const Assessments floor = requested ? job.request.Assess(model) : before;
   ASSIGN_OR_RETURN(Assessments after, RunLoopNeverWorse(model, LoopRewrites(), floor, job));
-  RETURN_IF_ERROR(ExplainLeftovers(model, after, LoopRewrites(), job));
 
   const int64_t changes = job.journal.changes();
   ASSIGN_OR_RETURN(const bool late, RunPasses(PassesAfterLoop(), with_unrequested, model, job));
   if (job.journal.changes() > changes) after = job.request.Assess(model);
+  RETURN_IF_ERROR(ExplainLeftovers(model, after, LoopRewrites(), job));
   return Outcome{{std::move(model), std::move(after)}, requested || late};
 }
 

@@ -54,7 +54,9 @@ def test_runs_on_the_accelerator(litefit, accelerator, tmp_path, family, seed):
 
 @pytest.mark.parametrize("seed", seeds(8, 100))
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("flags", [[], ["--require-full-gpu", "--narrow-io"]], ids=["plain", "full"])
+@pytest.mark.parametrize(
+    "flags", [[], ["--require-full-gpu", "--narrow-io"]], ids=["plain", "full"]
+)
 def test_suits_both_targets(litefit, accelerator, tmp_path, family, flags, seed):
     case = family(1000 + seed)
     result = rewritten(litefit, tmp_path, case, *flags)

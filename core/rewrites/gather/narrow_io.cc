@@ -104,7 +104,7 @@ absl::Status NarrowIo(ir::Model& model, Job& job) {
   return absl::OkStatus();
 }
 
-// Whether the op flattens indices for other ops, and a target has a finding on it.
+// Whether the op flattens indices for other ops, and a target refuses it.
 bool IsRefusedFlattening(const Node& node, const Request& request) {
   const auto takes_indices = [](const Node& user) {
     return AnyOf<OpCode::kGather, OpCode::kEmbeddingLookup, OpCode::kOneHot>(user.code());
@@ -112,7 +112,7 @@ bool IsRefusedFlattening(const Node& node, const Request& request) {
   return IsReshape(node.code()) && node.IsUnderstood() && node.output().rank() == 1 &&
          !node.output().is_graph_output() &&
          std::ranges::any_of(node.output().users(), takes_indices) &&
-         request.HasFinding(node.graph(), node.id());
+         request.IsRefused(node.graph(), node.id());
 }
 
 bool IsWorthFlattening(Value input, const Request& request) {
@@ -138,12 +138,12 @@ void Flatten(Graph& graph, const Port& port, Job& job) {
                                "It takes the same values in the same order.");
 }
 
-// Whether an op with a finding reads or writes the port.
+// Whether a refused op reads or writes the port.
 bool HoldsBackAnOp(const Graph& graph, TensorId id, const Request& request) {
-  const auto has_finding = [&](ir::OpId op) {
-    return op != ir::kNoOp && request.HasFinding(graph, op);
+  const auto is_refused = [&](ir::OpId op) {
+    return op != ir::kNoOp && request.IsRefused(graph, op);
   };
-  return has_finding(graph.producer(id)) || std::ranges::any_of(graph.consumers(id), has_finding);
+  return is_refused(graph.producer(id)) || std::ranges::any_of(graph.consumers(id), is_refused);
 }
 
 // Without the flag, the report says what it would do.

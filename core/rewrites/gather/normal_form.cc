@@ -172,8 +172,12 @@ Dims LiftedShape(const Lookup& lookup) {
 }
 
 Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
-  const Value rows = b.EmitAs(gather.result.tensor(), OpCode::kGather, {lookup.table, lookup.rows},
-                              {{"axis", lookup.axis}});
+  const Values inputs = {lookup.table, lookup.rows};
+  const ir::Attributes attributes = {{"axis", lookup.axis}};
+  // A GATHER that is rebuilt may keep a type, such as float16, that only newer kernels take.
+  const Value rows = gather.node.code() == OpCode::kGather
+                         ? b.Rebuild(gather.node, inputs, attributes).front()
+                         : b.EmitAs(gather.result.tensor(), OpCode::kGather, inputs, attributes);
   return Regroup(rows, gather.result.shape(), b);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/ir/op_traits.h"
+#include "core/ir/value.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -32,6 +33,25 @@ std::vector<OpId> EditedOps(const Graph& graph, const Graph::Mark& mark) {
   return edited;
 }
 
+// A reshape, or a step of the integer arithmetic that makes a GATHER's indices.
+bool IsNearlyFree(ir::Node node) {
+  using enum ir::OpCode;
+  constexpr int kMaxSteps = 6;
+  if (IsReshape(node.code())) return true;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const ir::OpCode code = node.code();
+    const ir::Value result = node.output();
+    const bool arithmetic = code == kCast || code == kMul || code == kAdd || code == kSum;
+    if ((!arithmetic && !IsReshape(code)) || result.type() != ir::Type::kI32 ||
+        node.graph().consumers(result.id()).size() != 1) {
+      return false;
+    }
+    node = result.users().front();
+    if (node.code() == kGather) return node.input(1) == result;
+  }
+  return false;
+}
+
 // Adds the findings of those `ops` that live, times `sign`.
 void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
                    const Request& request, Score& score) {
@@ -47,7 +67,7 @@ void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
         refused |= rule->severity == Severity::kRefused;
       }
       if (!refused) continue;
-      (IsReshape(graph.op(id).code) ? findings.refused_reshapes : findings.refused) += sign;
+      (IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused) += sign;
     }
   }
 }
