@@ -44,6 +44,24 @@ absl::StatusOr<std::shared_ptr<const Quantization>> InheritedQuantization(const 
   return nullptr;
 }
 
+// Runtimes partition in order of execution, so index arithmetic that stays on the CPU splits the
+// GPU's share unless it runs ahead of everything else.
+constexpr int32_t kAheadOfAll = -1;
+
+// Whether the op makes integers from the graph's integer inputs alone.
+bool PreparesInputIndices(const Graph& graph, const Op& op) {
+  const auto is_index = [&graph](TensorId id) {
+    const Value value(graph, id);
+    return IsInteger(value.type()) && !value.is_quantized();
+  };
+  const auto is_ready = [&](TensorId id) {
+    const Node maker = Value(graph, id).producer();
+    return is_index(id) && (!maker || maker.op().position == kAheadOfAll);
+  };
+  return !graph.HasSideEffects(op) && std::ranges::all_of(op.inputs, is_ready) &&
+         std::ranges::all_of(op.outputs, is_index);
+}
+
 }  // namespace
 
 Builder::Builder(Graph& graph, OpId anchor, ConstantBudget& budget)
@@ -130,6 +148,7 @@ Values Builder::Add(Op op, absl::Span<const Value> inputs, absl::Span<const Tens
     return nothing;
   }
   op.outputs = *std::move(results);
+  if (PreparesInputIndices(graph_, op)) op.position = kAheadOfAll;
   const std::optional<int32_t> version = RequiredVersion(graph_, op);
   if (!version && must_know_version) {
     Fail(BadInput("the CPU has no ", Name(op.code), " kernel for these operands"));

@@ -51,6 +51,7 @@ def test_runs_on_the_accelerator(litefit, accelerator, model):
     elif model not in CONSTANT:
         assert len(after) - (len(before) - 1) <= 8
     if model.stem.startswith("embedding_"):
+        assert result.path.stat().st_size < model.stat().st_size + 2000
         half = accelerator.run(result.path, "fp16", tolerance=0.01)
         assert half.verdict == run.verdict and not half.unchecked, half
 

@@ -43,7 +43,11 @@ class Narrower {
         if (CanNarrow(user)) Visit(user);
       }
     }
-    return chain_.empty() ? Decline("it has no int64 values") : absl::OkStatus();
+    const auto is_made_here = [this](const Value& value) {
+      return ops_.contains(value.producer().id());
+    };
+    if (std::ranges::any_of(chain_, is_made_here)) return absl::OkStatus();
+    return Decline("no op that makes its int64 values can be narrowed");
   }
 
   // Rebuilds the ops where the chain ends, and widens a twin for whatever must stay int64.

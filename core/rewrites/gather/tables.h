@@ -8,7 +8,7 @@
 
 namespace litefit::rewrites {
 
-// The gather that `node` is, or those whose table it dequantises: a finding may lie with either.
+// The gather that `node` is, or those whose table it makes: a finding may lie with either.
 std::vector<Gather> GathersAt(const Node& node);
 
 inline bool IsGatherOrDequantize(OpCode code) {

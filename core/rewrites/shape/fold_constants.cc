@@ -10,6 +10,7 @@
 #include "core/eval/densify.h"
 #include "core/eval/fold.h"
 #include "core/ir/op_traits.h"
+#include "core/rewrites/gather/tables.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -36,9 +37,18 @@ absl::Status ReserveGrowth(const Node& node, Builder& b) {
   return b.Reserve(made);
 }
 
+// A gather has forms that keep its table at the stored size, but for zero points per channel.
+bool DequantizesATable(const Node& node) {
+  const Node dequantize = node.code() == kConcatenation ? node.input(0).producer() : node;
+  if (dequantize.code() != kDequantize) return false;
+  const ir::Tensor& stored = dequantize.input(0).tensor();
+  return !(HasZeroPoint(stored) && !stored.quantization->per_tensor()) && !GathersAt(node).empty();
+}
+
 template <eval::Support kSupport>
 Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
   if (eval::FoldSupport(node) != kSupport) return Decline("it cannot be computed now");
+  if (DequantizesATable(node)) return Decline("a table keeps its stored size");
   if (IsReshape(node.code())) return b.Reshape(node.input(0), node.output().shape());
   if (eval::FoldedBytes(node) > kMaxTidyBytes && !request.HasFinding(node.graph(), node.id())) {
     return Decline("it is large, and the targets take it as it is");

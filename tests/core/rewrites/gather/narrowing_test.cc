@@ -101,12 +101,12 @@ TEST(NarrowIo, FlattensAnIndexInputOnlyToRemoveAFinding) {
 
 TEST(IndexArithmetic, MayStayOnTheCpuToLetAGatherJoinTheGpu) {
   const Result result = Rewritten(R"(
-    graph main(%x: f32[100,100,8], %at: i64[17,2]) -> (%y) {
-      %before = TANH(%x) : f32[100,100,8]
-      %earlier = ABS(%before) : f32[100,100,8]
-      %rows = GATHER_ND(%earlier, %at) : f32[17,8]
-      %after = TANH(%rows) : f32[17,8]
-      %y = ABS(%after) : f32[17,8]
+    graph main(%x: f32[100,100,1], %at: i64[17,2]) -> (%y) {
+      %before = TANH(%x) : f32[100,100,1]
+      %earlier = ABS(%before) : f32[100,100,1]
+      %rows = GATHER_ND(%earlier, %at) : f32[17,1]
+      %after = TANH(%rows) : f32[17,1]
+      %y = ABS(%after) : f32[17,1]
     })");
   EXPECT_EQ(result.assessments[0].cpu_work, 1);
   EXPECT_EQ(result.assessments[1].cpu_work, 3);

@@ -55,7 +55,7 @@ TEST(CopyTable, CopiesOnlyASmallFloat16TableUnasked) {
   const Result small = Rewritten(LookupIn(Dequantized("f16", 50)), kMlDrift);
   EXPECT_THAT(small, IsFull());
   EXPECT_EQ(small.Find(OpCode::kDequantize).input(0).type(), Type::kF16);
-  const Result large = Rewritten(LookupIn(Dequantized("f16", 200000)), kMlDrift);
+  const Result large = Rewritten(LookupIn(Dequantized("f16", 131073)), kMlDrift);
   EXPECT_THAT(large, HasOps("DEQUANTIZE", "GATHER"));
   EXPECT_THAT(Reasons(large), HasSubstr("--require-full-gpu"));
 }
