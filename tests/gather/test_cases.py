@@ -72,7 +72,7 @@ def test_large_table_suits_both_targets_on_request(litefit, accelerator, large_e
     assert accelerator.run(result.path, "fp16", tolerance=0.002).ok
 
 
-@each([case for case in ALL if case.stem.startswith("embedding_ids_rank")])
+@each([case for case in ALL if case.stem in ("embedding_ids_rank2", *ABOVE_RANK_4)])
 def test_slices(litefit, model):
     result = settled(litefit, model, "--gather-strategy", "slices")
     assert_same(model, result.path)
@@ -126,14 +126,16 @@ def test_dynamic_batch_is_kept(litefit, accelerator, tmp_path, ids):
     assert accelerator.run(result.path).ok
 
 
-def test_empty_result(litefit, tmp_path):
+@pytest.mark.parametrize("returned", [False, True])
+def test_empty_result(litefit, tmp_path, returned):
     g = Graph()
     x = g.input("x", [6, 4])
     none = g.op("GATHER", x, np.zeros([0], np.int32), shape=[0, 4])
-    model = g.save(tmp_path / "empty.tflite", g.op("ABS", x), none)
+    joined = g.op("CONCATENATION", g.op("ABS", x), none, x, shape=[12, 4])
+    model = g.save(tmp_path / "empty.tflite", joined, *[none] * returned)
     result = settled(litefit, model)
-    assert_same(model, result.path, unvarying_ok=True)
-    assert "GATHER" not in CpuModel(result.path).op_names
+    assert_same(model, result.path, unvarying_ok=returned)
+    assert ("GATHER" in CpuModel(result.path).op_names) == returned
 
 
 @pytest.mark.parametrize("name", ["speech_commands_toco", "movenet_lightning_int8"])

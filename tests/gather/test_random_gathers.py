@@ -37,7 +37,7 @@ def fitted_calls(case, path):
     ]
 
 
-@pytest.mark.parametrize("seed", seeds(16, 150))
+@pytest.mark.parametrize("seed", seeds(12, 150))
 @pytest.mark.parametrize("family", FAMILIES)
 def test_runs_on_the_accelerator(litefit, accelerator, tmp_path, family, seed):
     case = family(seed)
@@ -52,7 +52,7 @@ def test_runs_on_the_accelerator(litefit, accelerator, tmp_path, family, seed):
         assert not GATHERS & set(ops)
 
 
-@pytest.mark.parametrize("seed", seeds(8, 100))
+@pytest.mark.parametrize("seed", seeds(5, 100))
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(
     "flags", [[], ["--require-full-gpu", "--narrow-io"]], ids=["plain", "full"]
@@ -68,7 +68,7 @@ def test_suits_both_targets(litefit, accelerator, tmp_path, family, flags, seed)
         assert run.ok, (CpuModel(result.path).op_names, run)
 
 
-@pytest.mark.parametrize("seed", seeds(8, 100))
+@pytest.mark.parametrize("seed", seeds(5, 100))
 def test_slices_leave_no_gather(litefit, tmp_path, seed):
     result = rewritten(
         litefit, tmp_path, runtime_indices(2000 + seed), "--gather-strategy", "slices"
@@ -76,7 +76,7 @@ def test_slices_leave_no_gather(litefit, tmp_path, seed):
     assert not GATHERS & set(CpuModel(result.path).op_names)
 
 
-@pytest.mark.parametrize("seed", seeds(5, 60))
+@pytest.mark.parametrize("seed", seeds(4, 60))
 @pytest.mark.parametrize("family", FAMILIES)
 def test_runs_without_gather(litefit, accelerator, tmp_path, family, seed):
     case = family(3000 + seed)

@@ -3,6 +3,8 @@
 //   GATHER(table[V,D], ids[0])                      =>  a constant [0,D]
 //   CONCATENATION(a, GATHER(table, ids[0]), b)      =>  CONCATENATION(a, b)
 
+#include <algorithm>
+
 #include "core/ir/constant.h"
 #include "core/rewrites/gather/normal_form.h"
 
@@ -22,6 +24,11 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
       b.Replace(users[0].output(), b.Rebuild(users[0], parts).front());
       return NewOutputs();
     }
+  }
+  // The interpreter has no buffer to hand out for an empty output that stems from a constant.
+  const auto stays_empty = [](const Node& user) { return user.output().element_count() <= 0; };
+  if (result.is_graph_output() || std::ranges::any_of(users, stays_empty)) {
+    return Decline("the empty result may reach an output");
   }
   ir::Tensor nothing = ir::MakeConstant(result.type(), result.shape(), {});
   nothing.quantization = result.tensor().quantization;

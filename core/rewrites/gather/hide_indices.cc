@@ -25,7 +25,8 @@ Candidate HideIndices(const Node& node, Builder& b, const Request& request) {
   if (constant && StoredBytes(gather.result.tensor()) <= kMaxFoldedBytes) {
     return Decline("it can be folded");
   }
-  const bool can_slice = !constant && request.settings.denied_ops.empty();
+  const bool can_slice =
+      !constant && gather.table.is_static() && request.settings.denied_ops.empty();
   if (can_slice && IsRegular(gather, rows)) return Decline("a few slices do the same");
 
   Value ids = gather.indices;
