@@ -185,7 +185,7 @@ class Client::Replicas {
       const size_t replica = (first + number) % count;
       Attempt attempt{.number = number, .channel = ChannelTo(replica)};
       Prepare(attempt.context, deadline, request_id);
-      const absl::Status status = run(attempt);
+      absl::Status status = run(attempt);
       if (status.ok() || (absl::IsInvalidArgument(status) && !attempt.ended)) return status;
       if (IsTransient(status, attempt.answered)) {
         Forget(replica, attempt.channel);

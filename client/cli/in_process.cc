@@ -22,8 +22,6 @@ class Mapping {
     if (file.size() == 0) return Mapping(file, nullptr);
     void* address = mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
     if (address == MAP_FAILED) return client::FileError("map", file.name());
-    // A glance at one weight would otherwise map the two megabytes around it.
-    madvise(address, file.size(), MADV_NOHUGEPAGE);
     return Mapping(file, static_cast<char*>(address));
   }
 

@@ -10,7 +10,7 @@ namespace litefit::cli {
 namespace {
 
 absl::StatusOr<v1::InputShape> ParseInputShape(absl::string_view text) {
-  const absl::Status malformed = BadInput(
+  absl::Status malformed = BadInput(
       "--input-shape takes a name and positive sizes, such as ids=1,384, not ", Quoted(text));
   // A tensor's name may hold any character, so the last "=" is the one that counts.
   const size_t equals = text.rfind('=');

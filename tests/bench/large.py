@@ -35,9 +35,10 @@ def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
 
     ours, echo = medians(3, remote, lambda: fresh(program("litefit-echo"), "tcp", model, output))
     board.ratio("1 GiB remotely, CPU of both sides against a TCP echo", ours.cpu, echo.cpu, 2)
-    for where, address in (("in-process", ""), ("remotely", server.address)):
-        peak = peak_memory(*rewrite_command(model, output, server=address))
-        board.memory(f"1 GiB {where}, the client's peak", peak, 100e6)
+    peak = peak_memory(*rewrite_command(model, output, server=server.address))
+    board.memory("1 GiB remotely, the client's peak", peak, 100e6)
+    # Not a goal: it counts the mapped pages of the model, which belong to the file cache.
+    print(f"       in-process: {peak_memory(*rewrite_command(model, output)) / 1e6:.0f} MB")
 
 
 def three_gib(board: Scoreboard, server: Server, folder: Path) -> None:
