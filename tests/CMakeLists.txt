@@ -33,3 +33,7 @@ litefit_add_tests(service_test FOLDERS client server LIBRARIES litefit_cli litef
 # The benchmarks' baselines.
 add_executable(litefit-echo EXCLUDE_FROM_ALL bench/echo.cc)
 target_link_libraries(litefit-echo PRIVATE litefit_client litefit_settings)
+
+# So that the linter knows how to compile the example.
+add_executable(client_example EXCLUDE_FROM_ALL ../docs/examples/cmake/fit.cc)
+target_link_libraries(client_example PRIVATE litefit_client litefit_settings)
