@@ -74,11 +74,39 @@ Table InterfaceChanges(const v1::Report& report) {
   return table;
 }
 
+std::string InitialValue(const v1::StateVariable& state) {
+  if (state.initial_value().empty()) return "unset";
+  if (state.initial_value_size() == 1) return absl::StrCat("all ", state.initial_value(0));
+  return "see the JSON report";
+}
+
+Table StateVariables(const v1::Report& report) {
+  Table table = {"State", {"variable", "type", "feed this output", "to this input", "initially"}};
+  for (const v1::StateVariable& state : report.state_variables()) {
+    table.rows.push_back(
+        {{state.variable(), state.type(), state.output(), state.input(), InitialValue(state)}});
+  }
+  return table;
+}
+
+Table BatchSplits(const v1::Report& report) {
+  Table table = {"Batch splits", {"inputs", "rows", "chunks run", "peak activations"}};
+  for (const v1::BatchSplit& split : report.batch_splits()) {
+    table.rows.push_back({{absl::StrJoin(split.inputs(), ", "),
+                           absl::StrCat(split.loop() ? "any; here " : "", Number(split.rows())),
+                           split.loop() ? "in a loop" : "unrolled",
+                           Change(Bytes(split.peak_activation_bytes_before()),
+                                  Bytes(split.peak_activation_bytes_after()))}});
+  }
+  return table;
+}
+
 }  // namespace
 
 std::vector<Table> ChangeTables(const v1::Report& report) {
   if (report.has_frozen_graph() && !report.has_input()) return FreezeTables(report.frozen_graph());
-  return {Rewrites(report), Skipped(report), InterfaceChanges(report)};
+  return {Rewrites(report), Skipped(report), InterfaceChanges(report), StateVariables(report),
+          BatchSplits(report)};
 }
 
 }  // namespace litefit::render

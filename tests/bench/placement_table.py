@@ -41,7 +41,7 @@ def _fastest(invokers: list[Callable[[], object]], seconds: float) -> list[float
         return (time.process_time() - start) / repeats
 
     repeats = max(1, round(TURN_SECONDS / max(turn(invokers[0], 3), 1e-6)))
-    turns = []
+    turns: list[list[float]] = []
     deadline = time.monotonic() + seconds
     while len(turns) < MIN_TURNS or time.monotonic() < deadline:
         turns.append([turn(invoke, repeats) for invoke in invokers])

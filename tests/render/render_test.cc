@@ -158,6 +158,22 @@ TEST(Render, ShowsAllThatWasDoneAndLeftUndone) {
   }
 }
 
+TEST(Render, ShowsStateAndBatchSplits) {
+  const v1::Report report = Parsed(R"pb(
+    state_variables { variable: "h" input: "h_in" output: "h_out" initial_value: 0.5 }
+    batch_splits {
+      inputs: "x"
+      rows: 200
+      peak_activation_bytes_before: 8000
+      peak_activation_bytes_after: 400
+    }
+  )pb");
+  for (const Format format : {Format::kText, Format::kHtml}) {
+    EXPECT_THAT(Render(report, format, {}), AllOf(ContainsRegex("h_out.*h_in.*all 0.5"),
+                                                  ContainsRegex("200.*unrolled.*8.0 kB.*400 B")));
+  }
+}
+
 TEST(Render, ListsOpsOnlyWhenVerbose) {
   for (const Format format : {Format::kText, Format::kJson}) {
     EXPECT_THAT(Render(Example(), format, {}), Not(HasSubstr("LISTED")));
