@@ -153,7 +153,9 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
   for (const Port& port : AllInputs(model)) {
     Graph& graph = model.graphs[port.graph];
     if (called[port.graph] || !IsWorthFlattening({graph, port.tensor}, job.request)) continue;
-    if (asked) {
+    if (asked && job.request.options.max_batch() > 0) {
+      job.journal.Skipped(kFlattenLabel, "the input would lose the batch axis of --max-batch");
+    } else if (asked) {
       Flatten(graph, port, job);
     } else {
       job.journal.Skipped(kFlattenLabel, "it changes the interface, which --narrow-io allows");

@@ -107,6 +107,9 @@ bool Gather::is_normal() const {
 absl::StatusOr<Gather> ReadGather(const Node& node) {
   const Gather gather = Gather::Of(node);
   if (gather.table.type() != gather.result.type()) return Decline("it dequantises its rows");
+  if (!ir::SameQuantization(gather.table.tensor(), gather.result.tensor())) {
+    return Decline("its table and its result have different scales");
+  }
   if (gather.depth < 1) return Decline("its indices have no coordinates");
   if (gather.result.element_count() == 0 || gather.table.element_count() == 0) {
     return Decline("it is empty");

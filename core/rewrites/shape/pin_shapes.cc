@@ -36,6 +36,11 @@ absl::Status PinNamed(ir::Model& model, const v1::InputShape& asked, Job& job) {
   ASSIGN_OR_RETURN(const std::vector<Port> inputs, FindInputs(model, asked.name()));
   for (const Port& input : inputs) {
     const ir::Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
+    // An earlier run with the same flags pinned the input and then flattened it.
+    if (job.request.options.narrow_io() && tensor.type == ir::Type::kI32 &&
+        tensor.shape == Dims{ir::ElementCount(shape)}) {
+      continue;
+    }
     if (!tensor.unranked && !ir::Compatible(tensor.shape, shape)) {
       return BadInput(kInputShapeFlag, ": ", Quoted(asked.name()), " is ", TypeAndShape(tensor),
                       " and cannot be ", ir::ToString(shape), "; only a ? can be chosen");

@@ -48,6 +48,7 @@ struct Halves {
   double largest_error = 0;
 };
 
+// Not a float with scales: its readers could tell it from a restored copy, which has none.
 bool IsWeight(const Graph& graph, TensorId id) {
   const ir::Tensor& tensor = graph.tensor(id);
   // An op that we do not know may need its constants to be constant.
@@ -55,8 +56,8 @@ bool IsWeight(const Graph& graph, TensorId id) {
     return graph.op(op).opaque || graph.op(op).code == OpCode::kCustom;
   };
   return tensor.type == Type::kF32 && ir::HasPlainData(tensor) && !tensor.is_variable &&
-         ir::ElementCount(tensor.shape) >= kMinElements && !graph.IsInput(id) &&
-         !graph.IsOutput(id) && !graph.consumers(id).empty() &&
+         !tensor.quantization && ir::ElementCount(tensor.shape) >= kMinElements &&
+         !graph.IsInput(id) && !graph.IsOutput(id) && !graph.consumers(id).empty() &&
          std::ranges::none_of(graph.consumers(id), is_foreign);
 }
 
