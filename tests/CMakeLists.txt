@@ -26,7 +26,7 @@ target_link_libraries(core_test PRIVATE litefit_tensorflow_messages)
 find_package(FlatBuffers CONFIG REQUIRED)
 target_link_libraries(core_test PRIVATE litefit_tflite_schema flatbuffers::flatbuffers_shared)
 set_property(SOURCE core/tflite/test_files.cc core/tflite/writer_test.cc
-                    core/saved_model/freeze_test.cc
+                    core/saved_model/freeze_test.cc core/rewrites/docs_test.cc
              APPEND PROPERTY COMPILE_DEFINITIONS LITEFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 litefit_add_tests(service_test FOLDERS client server LIBRARIES litefit_cli litefit_server)
 
