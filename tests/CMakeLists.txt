@@ -37,3 +37,4 @@ target_link_libraries(litefit-echo PRIVATE litefit_client litefit_settings)
 # So that the linter knows how to compile the example.
 add_executable(client_example EXCLUDE_FROM_ALL ../docs/examples/cmake/fit.cc)
 target_link_libraries(client_example PRIVATE litefit_client litefit_settings)
+add_subdirectory(fuzz)
