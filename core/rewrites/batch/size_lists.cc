@@ -104,8 +104,10 @@ std::optional<SizeList> SizeLists::Compute(const ir::Node& node) const {
     case OpCode::kSlice:
     case OpCode::kStridedSlice:
       return Slice(first, node);
-    case OpCode::kGather:
-      return Pick(first, ReadDims(node.input(1).tensor()).value_or(ir::Dims{-1}));
+    case OpCode::kGather: {
+      const std::optional<ir::Dims> places = ReadDims(node.input(1).tensor());
+      return places ? Pick(first, *places) : std::nullopt;
+    }
     case OpCode::kReduceProd:
       return product(first);
     default:
