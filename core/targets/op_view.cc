@@ -11,6 +11,8 @@ namespace {
 
 // Before partitioning, a rule looks at no more readers of a tensor than this, to stay local.
 constexpr size_t kMaxReaders = 8;
+// Nor does it examine a neighbour with more operands than this, but takes it for accepted.
+constexpr int kMaxOperands = 64;
 
 const ir::Tensor& Missing() {
   static const auto* const kMissing = new ir::Tensor();
@@ -70,7 +72,8 @@ bool OpView::IsFolded() const {
 }
 
 bool OpView::OnGpu() const {
-  return scene_->on_gpu != nullptr ? (*scene_->on_gpu)[id_] : Refusal(*this) == nullptr;
+  if (scene_->on_gpu != nullptr) return (*scene_->on_gpu)[id_];
+  return input_count() > kMaxOperands || Refusal(*this) == nullptr;
 }
 
 std::optional<OpView> OpView::Producer(int slot) const {

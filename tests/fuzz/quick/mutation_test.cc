@@ -74,7 +74,7 @@ TEST(Mutation, AbsurdGraphsGetAResultOrARefusal) {
   EXPECT_GT(mutants, models.size() * kMutantsPerModel / 2);
 }
 
-TEST(Mutation, DamagedBytesAreReadOrRefused) {
+TEST(Mutation, DamagedBytesGetAResultOrARefusal) {
   std::mt19937 random = Seeded();
   for (const fs::path& path : ModelsIn("cases")) {
     const std::string original = Contents(path);
@@ -84,7 +84,7 @@ TEST(Mutation, DamagedBytesAreReadOrRefused) {
         file[random() % file.size()] ^= static_cast<char>(1 << random() % 8);
       }
       if (round == 0) file.resize(random() % file.size());
-      EXPECT_EQ(CheckReader(file), absl::OkStatus()) << path << ", round " << round;
+      Check(file, random(), path);
     }
   }
 }
