@@ -230,13 +230,13 @@ def fully_connected_that_flattens(g):
     return g.op("FULLY_CONNECTED", x, g.random([4, 24]), g.random([4]), shape=[1, 4])
 
 
-@pattern("split-wide-weights")
+@pattern("split-wide-weights", atol=1e-5)
 def fully_connected_to_a_large_vocabulary(g):
     weights, bias = g.random([40001, 4]), g.random([40001])
     return g.op("FULLY_CONNECTED", g.input("x", [9, 4]), weights, bias, shape=[9, 40001])
 
 
-@pattern("split-wide-weights")
+@pattern("split-wide-weights", atol=1e-5)
 def matmul_to_a_large_vocabulary(g):
     return g.op("BATCH_MATMUL", g.input("x", [1, 9, 4]), g.random([4, 40001]), shape=[1, 9, 40001])
 

@@ -69,7 +69,8 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& /*reques
 }  // namespace
 
 extern const Rewrite kSplitWideWeights = {
-    {"split-wide-weights", "Computes a product with very many outputs in parts."},
+    {"split-wide-weights", "Computes a product with very many outputs in parts.",
+     Fidelity::kRounding},
     AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>,
     SplitWideWeights};
 
