@@ -35,7 +35,7 @@ LITEFIT_REWRITE(kSwapOperands)
 LITEFIT_REWRITE(kLiftElementwise)
 LITEFIT_REWRITE(kExpandFirstOperand)
 LITEFIT_REWRITE(kExpandSecondOperand)
-LITEFIT_REWRITE(kExpandSelectOperands)
+LITEFIT_REWRITE(kExpandAllOperands)
 // Ranks.
 LITEFIT_REWRITE(kLiftAlongAxis)
 LITEFIT_REWRITE(kLiftConcat)

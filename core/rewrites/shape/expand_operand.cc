@@ -32,7 +32,6 @@ constexpr Label kLabel = {"expand-operand", "Tiles an operand that the GPU canno
 
 extern const Rewrite kExpandFirstOperand = {kLabel, Broadcasts, ExpandOperands<0b001>};
 extern const Rewrite kExpandSecondOperand = {kLabel, Broadcasts, ExpandOperands<0b010>};
-extern const Rewrite kExpandSelectOperands = {kLabel, AnyOf<OpCode::kSelect, OpCode::kSelectV2>,
-                                              ExpandOperands<0b111>};
+extern const Rewrite kExpandAllOperands = {kLabel, Broadcasts, ExpandOperands<0b111>};
 
 }  // namespace litefit::rewrites
