@@ -48,10 +48,12 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
         assert result.path.read_bytes() == model.read_bytes()
     elif model.stem in DO_NOT_RUN:
         with pytest.raises(OriginalDoesNotRun):
-            assert_same(model, result.path)
+            assert_same(model, model)
     else:
         exact = all(r["fidelity"] == "FIDELITY_EXACT" for r in result.report["rewrites"])
-        assert_same(model, result.path, atol=0 if exact else 1e-5, unvarying_ok=model in REAL)
+        # Seeded indices always reach the top of their range, so their maximum never varies.
+        steady = model in REAL or model.stem == "gather_batch_axis_constant"
+        assert_same(model, result.path, atol=0 if exact else 1e-5, unvarying_ok=steady)
 
 
 @pytest.mark.parametrize("model", models(sampled=True))

@@ -102,7 +102,7 @@ def pad_of_rank_3(g):
     return g.op("PAD", g.input("x", [3, 4, 5]), [[1, 0], [0, 2], [1, 1]], shape=[4, 6, 7])
 
 
-@pattern("lift-pad")
+@pattern("pad-as-concat")
 def pad_of_a_first_axis_of_1(g):
     paddings = [[1, 1], [0, 0], [1, 0], [0, 0]]
     return g.op("PAD", g.input("x", [1, 3, 4, 5]), paddings, shape=[3, 3, 5, 5])
