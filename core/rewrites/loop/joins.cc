@@ -51,12 +51,11 @@ class Surroundings {
 
 }  // namespace
 
-bool SeparatesPartitions(const ir::Graph& graph, ir::OpId op, const Request& request) {
+bool SeparatesPartitions(const ir::Graph& graph, ir::OpId op, const targets::Target& target,
+                         const targets::Settings& settings) {
   const Node node(graph, op);
-  return std::ranges::any_of(request.targets, [&](const targets::Target* target) {
-    const Surroundings around(*target, request.settings);
-    return around.Refuses(node) && around.WorkBefore(node) && around.WorkAfter(node);
-  });
+  const Surroundings around(target, settings);
+  return around.Refuses(node) && around.WorkBefore(node) && around.WorkAfter(node);
 }
 
 }  // namespace litefit::rewrites

@@ -61,10 +61,9 @@ bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
          (rounding || rewrite.label.fidelity == Fidelity::kExact);
 }
 
-Rewriter::Permissions Rewriter::PermissionsAt(OpId op) const {
+Rewriter::Permissions Rewriter::Granted() const {
   const v1::Options& options = job_.request.options;
-  return {.costly = options.require_full_gpu() || SeparatesPartitions(graph_, op, job_.request),
-          .rounding = !options.exact_only()};
+  return {.costly = options.require_full_gpu(), .rounding = !options.exact_only()};
 }
 
 absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op) {
@@ -83,17 +82,42 @@ void Rewriter::Begin(Permissions permissions) {
 }
 
 absl::StatusOr<std::optional<Change>> Rewriter::ImproveWith(OpId op, Catalogue candidates) {
-  Begin(PermissionsAt(op));
+  Begin(Granted());
   while (true) {
     RETURN_IF_ERROR(job_.monitor.Poll());
-    fuel_ = kCandidatesPerOp;
-    std::optional<Trial> best = Best(op, candidates, /*repair=*/true);
+    std::optional<Trial> best = Choose(op, candidates);
     RETURN_IF_ERROR(job_.budget.monitor_status());
     if (!best) return std::nullopt;
     best->patch = {};
     job_.budget.Release(best->reserved_bytes);
     if (Replay(best->change.steps)) return std::move(best->change);
   }
+}
+
+// A costly form must do more than the best cheap one for a target whose partitions it joins.
+std::optional<Rewriter::Trial> Rewriter::Choose(OpId op, Catalogue candidates) {
+  const auto search = [&](bool costly) {
+    permissions_.costly = costly;
+    fuel_ = kCandidatesPerOp;
+    return Best(op, candidates, /*repair=*/true);
+  };
+  withheld_costly_ = false;
+  std::optional<Trial> chosen = search(Granted().costly);
+  std::vector<size_t> divided;
+  const Request& request = job_.request;
+  for (size_t target = 0; withheld_costly_ && target < request.targets.size(); ++target) {
+    if (SeparatesPartitions(graph_, op, *request.targets[target], request.settings)) {
+      divided.push_back(target);
+    }
+  }
+  std::optional<Trial> other = divided.empty() ? std::nullopt : search(true);
+  const auto gains = [&](size_t target) {
+    const Findings cheap = chosen ? chosen->change.score.by_target[target] : Findings();
+    return other->change.score.by_target[target] < cheap;
+  };
+  if (other && absl::c_any_of(divided, gains)) std::swap(chosen, other);
+  if (other) job_.budget.Release(other->reserved_bytes);
+  return chosen;
 }
 
 // Checking costs more than building, so only the winner is checked. Ids follow from the order of
@@ -142,7 +166,7 @@ absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
 
 absl::Status Rewriter::Explain(OpId op) {
   RETURN_IF_ERROR(job_.monitor.Poll());
-  const Permissions granted = PermissionsAt(op);
+  const Permissions granted = Granted();
   Begin({.costly = true, .rounding = true});
   fuel_ = kCandidatesPerOp;
   std::optional<Trial> best = Best(op, catalogue_, /*repair=*/true);
@@ -203,12 +227,14 @@ std::optional<Rewriter::Trial> Rewriter::Best(OpId op, Catalogue candidates, boo
   if (const auto known = dead_ends_.find(key);
       known != dead_ends_.end() && known->second.depth <= nesting_.size()) {
     for (const auto& [rewrite, reason] : known->second.objections) Object(*rewrite, reason);
+    withheld_costly_ |= known->second.withheld_costly;
     return TryEach(op, candidates, {});
   }
   const auto earlier = std::ssize(objections_);
   std::optional<Trial> best = TryEach(op, candidates, rules);
   if (!best && (fuel_ > 0 || nesting_.empty())) {
-    dead_ends_[key] = {nesting_.size(), {objections_.begin() + earlier, objections_.end()}};
+    dead_ends_[key] = {
+        nesting_.size(), withheld_costly_, {objections_.begin() + earlier, objections_.end()}};
   }
   return best;
 }
@@ -222,8 +248,9 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, Catalogue candidates,
   std::optional<bool> understood;
   std::optional<Trial> best;
   for (const Rewrite* rewrite : candidates) {
-    if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code) ||
-        !permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
+    if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
+    withheld_costly_ |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
+    if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
         std::ranges::count(nesting_, rewrite, &Frame::rewrite) > 0) {
       continue;
     }

@@ -73,6 +73,7 @@ class Rewriter {
   // A search for a repair that found none.
   struct DeadEnd {
     size_t depth = 0;
+    bool withheld_costly = false;
     Objections objections;
   };
   // A trial in progress.
@@ -82,9 +83,10 @@ class Rewriter {
     targets::BrokenRules rules;
   };
 
-  Permissions PermissionsAt(ir::OpId op) const;
+  Permissions Granted() const;
   void Begin(Permissions permissions);
   absl::StatusOr<std::optional<Change>> ImproveWith(ir::OpId op, Catalogue candidates);
+  std::optional<Trial> Choose(ir::OpId op, Catalogue candidates);
   int Stalls(const targets::BrokenRules& rules) const;
   std::optional<Trial> Best(ir::OpId op, Catalogue candidates, bool repair);
   std::optional<Trial> TryEach(ir::OpId op, Catalogue candidates, targets::BrokenRules rules);
@@ -103,6 +105,8 @@ class Rewriter {
   std::vector<Frame> nesting_;
   // The rewrites that failed their check at the current op.
   std::vector<const Rewrite*> discredited_;
+  // Whether a costly rewrite was passed over at the current op.
+  bool withheld_costly_ = false;
   // How many more candidates the current op may build.
   int fuel_ = 0;
   // What was said aloud since the current op was begun.

@@ -70,6 +70,18 @@ TEST(Loop, TakesACostlyFormOnlyToJoinPartitionsOrWhenRequired) {
               HasOps("ABS", "TANH", "EXP"));
 }
 
+TEST(Loop, CopiesNoTableForATargetWhosePartitionsThatDoesNotJoin) {
+  // Only mldrift takes the integer ADD, and it needs no copy.
+  const Result result = Rewritten(R"(
+    graph g(%ids: i32[1,6]) -> (%y) {
+      %shifted = ADD(%ids, i32[] 1) : i32[1,6]
+      %rows = GATHER(f32[50,8], %shifted) : f32[1,6,8]
+      %y = TANH(%rows) : f32[1,6,8]
+    })");
+  EXPECT_EQ(result.assessments[0].verdict, Verdict::kFull);
+  EXPECT_FALSE(result.Find(OpCode::kConcatenation)) << result;
+}
+
 TEST(Loop, ExactOnlyForbidsRounding) {
   EXPECT_THAT(Looped({&kRounds}, kRefused), HasOps("TANH"));
   EXPECT_THAT(Looped({&kRounds}, kRefused, "exact_only: true"), HasOps("L2_NORMALIZATION"));
