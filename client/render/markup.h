@@ -12,8 +12,8 @@ class Markup {
  public:
   // A string that is known when compiling.
   struct Literal {
-    consteval Literal(const char* literal)
-        : text(literal) {}  // NOLINT(google-explicit-constructor)
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    consteval Literal(const char* literal) : text(literal) {}
     const char* text;
   };
 

@@ -45,7 +45,7 @@ std::string OptionsText(const ir::Op& op) {
   for (const auto& [name, value] : op.attributes.entries()) {
     parts.push_back(absl::StrCat(name, "=", OptionText(value)));
   }
-  if (op.custom_options.size() > 0) {
+  if (!op.custom_options.empty()) {
     parts.push_back(absl::StrCat(op.custom_options.size(), " bytes of custom options"));
   }
   if (op.opaque) parts.emplace_back("unknown to litefit");

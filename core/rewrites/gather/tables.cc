@@ -35,9 +35,9 @@ Node DequantizerOfRows(const Gather& gather) {
   if (!table.constant || ByteWidth(table.type) != 1) return {};
   if (!table.quantization || !table.quantization->per_tensor()) return {};
   Node user = OnlyUser(gather.result);
-  if (IsReshape(user.code()) && user.IsUnderstood()) user = OnlyUser(user.output());
+  if (user && IsReshape(user.code()) && user.IsUnderstood()) user = OnlyUser(user.output());
   const bool found =
-      user.Is(OpCode::kDequantize) && SameQuantization(table, user.input(0).tensor());
+      user && user.Is(OpCode::kDequantize) && SameQuantization(table, user.input(0).tensor());
   return found ? user : Node();
 }
 

@@ -42,7 +42,7 @@ bool DequantizesATable(const Node& node) {
   const Node dequantize = node.code() == kConcatenation ? node.input(0).producer() : node;
   if (dequantize.code() != kDequantize) return false;
   const ir::Tensor& stored = dequantize.input(0).tensor();
-  return !(HasZeroPoint(stored) && !stored.quantization->per_tensor()) && !GathersAt(node).empty();
+  return (!HasZeroPoint(stored) || stored.quantization->per_tensor()) && !GathersAt(node).empty();
 }
 
 template <eval::Support kSupport>

@@ -145,7 +145,7 @@ class Converter {
     const int64_t bytes = StoredBytes(tensor) / 2;
     RETURN_IF_ERROR(job_.budget.Reserve(bytes));
     const absl::StatusOr<Halves> halves = ToHalves(tensor);
-    const absl::Status status = halves.ok() ? ConvertAll(uses, *halves) : halves.status();
+    absl::Status status = halves.ok() ? ConvertAll(uses, *halves) : halves.status();
     if (!status.ok()) {
       job_.budget.Release(bytes);
       return status;
