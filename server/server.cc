@@ -30,6 +30,8 @@ namespace {
 
 // Calls that have sent no header yet are neither queued nor running, but each has a thread.
 constexpr int kMaxCallsWithoutHeader = 256;
+// Threads that wait for a call. Any more end with the call that they served.
+constexpr int kMaxIdleThreads = 2;
 // gRPC replaces a status whose escaped message nears 8 KB.
 constexpr size_t kMaxStatusBytes = 1500;
 
@@ -93,7 +95,8 @@ absl::Status CannotListen(const std::string& address, bool tls) {
       tls ? ", or the TLS certificate and key are unusable" : ""));
 }
 
-// One thread accepts streaming calls, and each then runs on a thread of its own.
+// The thread that accepts a streaming call also serves it, once it has seen to it that another
+// waits for the next. That spares a short call the start of a thread.
 class GrpcServer final : public Server, private v1::LitefitService::Service {
  public:
   GrpcServer(const Limits& limits, Secrets secrets)
@@ -118,10 +121,12 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
       accepting_ = false;
     }
     arrivals_->Shutdown();
-    if (acceptor_.joinable()) acceptor_.join();
-    Accept();
     std::unique_lock lock(mutex_);
-    all_closed_.wait(lock, [this] { return open_calls_ == 0; });
+    all_ended_.wait(lock, [this] { return idle_threads_ + open_calls_ == 0; });
+    lock.unlock();
+    // If no thread ever started, the queue still holds the calls that were asked for.
+    while (NextArrival() != nullptr) {
+    }
   }
 
   absl::Status Listen(const Config& config) {
@@ -138,7 +143,7 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
     server_->GetHealthCheckService()->SetServingStatus(v1::LitefitService::service_full_name(),
                                                        true);
     for (const Method& method : StreamingMethods()) Expect(method);
-    acceptor_ = std::thread([this] { Accept(); });
+    if (!KeepOneWaiting()) return absl::UnavailableError("cannot start a thread");
 
     if (!config.health_listen.empty()) {
       grpc::ServerBuilder health;
@@ -203,7 +208,7 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
     return ToGrpc(record.status);
   }
 
-  // Asks gRPC for the next call of `method`. Accept() takes over the arrival.
+  // Asks gRPC for the next call of `method`. NextArrival() takes over the arrival.
   void Expect(const Method& method) {
     const std::lock_guard lock(mutex_);
     if (!accepting_) return;
@@ -213,40 +218,57 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
                               &stream.queue(), arrivals_.get(), arrival);
   }
 
-  void Accept() {
+  // Null once the server has stopped.
+  std::unique_ptr<Arrival> NextArrival() {
     void* tag = nullptr;
     bool arrived = false;
     while (arrivals_->Next(&tag, &arrived)) {
       std::unique_ptr<Arrival> arrival(static_cast<Arrival*>(tag));
-      if (!arrived) continue;
-      const Method& method = arrival->method;
-      Launch(arrival.release());
-      Expect(method);
+      if (arrived) return arrival;
     }
+    return nullptr;
   }
 
-  void Launch(Arrival* arrival) {
-    std::unique_lock lock(mutex_);
-    const bool has_room =
-        ++open_calls_ <= limits_.max_running + limits_.max_queued + kMaxCallsWithoutHeader;
-    lock.unlock();
-    try {
-      std::thread([this, arrival, has_room] { Serve(arrival, has_room); }).detach();
-    } catch (const std::system_error&) {
-      Serve(arrival, /*has_room=*/false);
-    }
-  }
-
-  // Takes over `arrival`.
-  void Serve(Arrival* arrival, bool has_room) {
-    GrpcStream& stream = arrival->stream;
-    stream.Finish(Observe(arrival->method.name, stream.context(), [&](CallRecord& record) {
-      if (!has_room) return Refuse(Refusal::kQueueFull, "the server has too many open calls");
-      return stream.Conclude(ServeCall(arrival->method, limits_, admission_, stream, record));
-    }));
-    delete arrival;
+  // Says whether some thread now waits for calls.
+  bool KeepOneWaiting() {
     const std::lock_guard lock(mutex_);
-    if (--open_calls_ == 0) all_closed_.notify_all();
+    if (idle_threads_ > 0) return true;
+    try {
+      std::thread([this] { Accept(); }).detach();
+    } catch (const std::system_error&) {
+      return false;
+    }
+    ++idle_threads_;
+    return true;
+  }
+
+  // The life of a thread. It counts in idle_threads_ or in open_calls_ until it ends.
+  void Accept() {
+    while (std::unique_ptr<Arrival> arrival = NextArrival()) {
+      std::unique_lock lock(mutex_);
+      --idle_threads_;
+      const bool has_room =
+          ++open_calls_ <= limits_.max_running + limits_.max_queued + kMaxCallsWithoutHeader;
+      lock.unlock();
+      Expect(arrival->method);
+      Serve(*arrival, KeepOneWaiting() && has_room);
+      arrival.reset();
+      lock.lock();
+      --open_calls_;
+      if (idle_threads_ >= kMaxIdleThreads) return;
+      ++idle_threads_;
+    }
+    const std::lock_guard lock(mutex_);
+    --idle_threads_;
+    all_ended_.notify_all();
+  }
+
+  void Serve(Arrival& arrival, bool has_room) {
+    GrpcStream& stream = arrival.stream;
+    stream.Finish(Observe(arrival.method.name, stream.context(), [&](CallRecord& record) {
+      if (!has_room) return Refuse(Refusal::kQueueFull, "the server has too many open calls");
+      return stream.Conclude(ServeCall(arrival.method, limits_, admission_, stream, record));
+    }));
   }
 
   const Limits limits_;
@@ -257,14 +279,14 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
   std::atomic<bool> stopping_ = false;
 
   mutable std::mutex mutex_;
-  std::condition_variable all_closed_;
+  std::condition_variable all_ended_;
+  int idle_threads_ = 0;
   int open_calls_ = 0;
   bool accepting_ = true;
 
   std::unique_ptr<grpc::ServerCompletionQueue> arrivals_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<grpc::Server> health_server_;
-  std::thread acceptor_;
 };
 
 }  // namespace
