@@ -129,6 +129,12 @@ Support ElementwiseSupport(const Node& node) {
       !std::ranges::all_of(node.inputs(), IsUnscaled) || !IsUnscaled(node.output())) {
     return Support::kNone;
   }
+  for (size_t slot = 0; slot < node.op().inputs.size(); ++slot) {
+    const ir::Dims& shape = SizesOf(node.output());
+    if (!node.input(slot) || ir::Broadcast(BroadcastShape(node, slot), shape) != shape) {
+      return Support::kNone;
+    }
+  }
   return IsFloat(node.output().type()) ? formula->on_floats : Support::kExact;
 }
 

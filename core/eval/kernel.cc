@@ -64,7 +64,9 @@ Reader Compile(const Node& node, int slot, const Inputs& inputs) {
 
 std::optional<Reader> ReadConstant(const ir::Tensor& tensor) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
-  return Reader{[type = tensor.type, data = tensor.data.data()](int64_t index) -> Element {
+  return Reader{[type = tensor.type, data = tensor.data.data(),
+                 count = ir::ElementCount(tensor.shape)](int64_t index) -> Element {
+    if (index < 0 || index >= count) return std::nullopt;
     const double value = LoadNumber(type, data, index);
     if (IsInteger(type) && std::abs(value) > kLargestExactInteger) return std::nullopt;
     return value;

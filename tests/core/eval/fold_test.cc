@@ -70,6 +70,10 @@ TEST(Fold, LeavesWhatTheKernelWouldFailOn) {
   }
 }
 
+TEST(Fold, LeavesAnOpWithAnOperandThatDoesNotFitItsResult) {
+  EXPECT_FALSE(Folded("%y = CAST(i32[7], %m) : i64[7]").ok());
+}
+
 TEST(Fold, LeavesQuantisedArithmetic) {
   EXPECT_FALSE(Folded("%q = const i8[2] quant(0.5, 0) %y = ADD(%q, %q) : i8[2] quant(1, 0)").ok());
 }
