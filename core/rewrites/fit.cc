@@ -13,6 +13,8 @@
 namespace litefit::rewrites {
 namespace {
 
+constexpr int kMaxExtraRounds = 3;
+
 struct Outcome {
   Fitted fitted;
   // An option asked for one of the changes.
@@ -40,6 +42,17 @@ absl::StatusOr<Outcome> RunAll(const ir::Model& input, const Assessments& before
   ASSIGN_OR_RETURN(bool requested, RunPasses(PassesBeforeLoop(), with_unrequested, model, job));
   const Assessments floor = requested ? job.request.Assess(model) : before;
   ASSIGN_OR_RETURN(Assessments after, RunLoopNeverWorse(model, LoopRewrites(), floor, job));
+  for (int round = 0; round < kMaxExtraRounds; ++round) {
+    Journal so_far = job.journal;
+    ASSIGN_OR_RETURN(const bool more, RunPasses(PassesAroundLoop(), with_unrequested, model, job));
+    if (!more) {
+      job.journal = std::move(so_far);
+      break;
+    }
+    requested = true;
+    ASSIGN_OR_RETURN(after,
+                     RunLoopNeverWorse(model, LoopRewrites(), job.request.Assess(model), job));
+  }
 
   const int64_t changes = job.journal.changes();
   ASSIGN_OR_RETURN(const bool late, RunPasses(PassesAfterLoop(), with_unrequested, model, job));

@@ -32,6 +32,11 @@ absl::Span<const Pass* const> PassesBeforeLoop() {
   return kPasses;
 }
 
+absl::Span<const Pass* const> PassesAroundLoop() {
+  static const std::vector<const Pass*> kPasses = {&kForceGatherStrategy};
+  return kPasses;
+}
+
 absl::Span<const Pass* const> PassesAfterLoop() {
   static const std::vector<const Pass*> kPasses = {
       &kFloat16Weights,

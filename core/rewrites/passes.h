@@ -21,5 +21,7 @@ struct Pass {
 // Each in the order in which they run.
 absl::Span<const Pass* const> PassesBeforeLoop();
 absl::Span<const Pass* const> PassesAfterLoop();
+// Those before the loop that the loop can give more to do. They run again when it has.
+absl::Span<const Pass* const> PassesAroundLoop();
 
 }  // namespace litefit::rewrites

@@ -29,3 +29,12 @@ def test_a_gather_that_changes_its_scale_is_left_alone(litefit, tmp_path):
     ids = g.input("ids", [1, 6], np.int32)
     rows = g.op("GATHER", table, ids, shape=[1, 6, 8], quantization=(0.25, 0), version=2)
     assert litefit.rewrite(g.save(tmp_path / "m.tflite", rows)).rewrites == []
+
+
+def test_a_forced_strategy_reaches_a_gather_that_a_rewrite_made(litefit, tmp_path):
+    g = Graph()
+    flipped = g.op("REVERSE_V2", g.input("x", [1, 8, 6]), [1], shape=[1, 8, 6])
+    flags = ["--target", "classic", "--gather-strategy", "slices"]
+    once = litefit.rewrite(g.save(tmp_path / "m.tflite", flipped), *flags).path
+    assert "GATHER" not in CpuModel(once).op_names
+    assert litefit.rewrite(once, *flags).path.read_bytes() == once.read_bytes()
