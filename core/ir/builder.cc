@@ -9,6 +9,7 @@
 #include "core/ir/edit.h"
 #include "core/ir/infer.h"
 #include "core/ir/kernels.h"
+#include "core/ir/verifier.h"
 
 namespace litefit::ir {
 namespace {
@@ -127,6 +128,7 @@ absl::StatusOr<TensorIds> Builder::AddResults(Op& op, absl::Span<const Tensor* c
     if (result.type != type) return BadInput(Name(op.code), " gives ", Name(type), " here");
     result.set_shape(stored[slot].shape);
     result.shape = declared[slot].shape;
+    RETURN_IF_ERROR(VerifyQuantization(result));
     if (!std::ranges::all_of(result.stored_shape, FitsInt32)) {
       return BadInput("a dimension does not fit int32");
     }

@@ -6,6 +6,7 @@
 
 #include "core/ir/infer.h"
 #include "core/ir/value.h"
+#include "core/ir/verifier.h"
 
 namespace litefit::ir {
 namespace {
@@ -52,6 +53,9 @@ void RefineResults(Graph& graph, OpId op) {
       if (sizes[axis] == kUnknown) sizes[axis] = comparable ? record.stored_shape[axis] : 1;
       if (shape[axis] != kUnknown) sizes[axis] = shape[axis];
     }
+    const Tensor refined{
+        .shape = shape, .stored_shape = sizes, .quantization = record.quantization};
+    if (!VerifyQuantization(refined).ok()) continue;
     record.set_shape(sizes);
     record.shape = std::move(shape);
   }

@@ -53,24 +53,6 @@ absl::Status VerifyData(const Tensor& tensor) {
   return BadInput("it holds ", tensor.data.size(), " bytes but its shape needs ", needed);
 }
 
-absl::Status VerifyQuantization(const Tensor& tensor) {
-  if (!tensor.quantization || tensor.quantization->opaque) return absl::OkStatus();
-  const Quantization& quantization = *tensor.quantization;
-  const size_t scales = quantization.scales.size();
-  const size_t zero_points = quantization.zero_points.size();
-  if (zero_points != scales && zero_points != 1) {
-    return BadInput("it has ", scales, " scales but ", zero_points, " zero points");
-  }
-  if (scales <= 1 || tensor.rank() == 0) return absl::OkStatus();
-  if (quantization.axis < 0 || quantization.axis >= tensor.rank()) {
-    return BadInput("it is quantised along axis ", quantization.axis, " but has rank ",
-                    tensor.rank());
-  }
-  const int64_t channels = tensor.stored_shape[quantization.axis];
-  if (std::cmp_equal(scales, channels)) return absl::OkStatus();
-  return BadInput("it has ", scales, " scales for ", channels, " channels");
-}
-
 absl::Status VerifyTensor(const Tensor& tensor) {
   if (tensor.unranked) return absl::OkStatus();
   RETURN_IF_ERROR(VerifyShape(tensor));
@@ -189,6 +171,24 @@ absl::Status VerifySignature(const Model& model, const Signature& signature) {
 }
 
 }  // namespace
+
+absl::Status VerifyQuantization(const Tensor& tensor) {
+  if (!tensor.quantization || tensor.quantization->opaque) return absl::OkStatus();
+  const Quantization& quantization = *tensor.quantization;
+  const size_t scales = quantization.scales.size();
+  const size_t zero_points = quantization.zero_points.size();
+  if (zero_points != scales && zero_points != 1) {
+    return BadInput("it has ", scales, " scales but ", zero_points, " zero points");
+  }
+  if (scales <= 1 || tensor.rank() == 0) return absl::OkStatus();
+  if (quantization.axis < 0 || quantization.axis >= tensor.rank()) {
+    return BadInput("it is quantised along axis ", quantization.axis, " but has rank ",
+                    tensor.rank());
+  }
+  const int64_t channels = tensor.stored_shape[quantization.axis];
+  if (std::cmp_equal(scales, channels)) return absl::OkStatus();
+  return BadInput("it has ", scales, " scales for ", channels, " channels");
+}
 
 absl::Status Verify(const Model& model) {
   if (model.graphs.empty()) return BadInput("the model has no subgraph");

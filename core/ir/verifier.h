@@ -11,4 +11,7 @@ namespace litefit::ir {
 // that their shapes need. It does not check an op's operands. Fails with INVALID_ARGUMENT.
 absl::Status Verify(const Model& model);
 
+// The part of that which a new shape can break: scales per channel must match their axis.
+absl::Status VerifyQuantization(const Tensor& tensor);
+
 }  // namespace litefit::ir

@@ -82,6 +82,12 @@ TEST(Builder, CommitCopiesAnInputThatBecomesAnOutput) {
   EXPECT_THAT(Verify(t.model), IsOk());
 }
 
+TEST(Builder, RefusesAResultThatItsScalesDoNotFit) {
+  Bench t("graph main(%x: f32[2]) -> (%y) { %y = ABS(%x) : f32[2] quant([1,2], [0,0], axis=0) }");
+  t.b.Rebuild(t.last, {t.b.Lift(t.input(0), 2)});
+  EXPECT_THAT(t.b.status(), IsBadInput("2 scales for 1 channels"));
+}
+
 TEST(Builder, RefusesAReplacementOfAnotherShape) {
   Bench t(kDynamic);
   t.b.Replace(t.last.output(), t.input(0));

@@ -24,6 +24,12 @@ TEST(RefineResults, CarriesADynamicDimensionThatTheRecordOmits) {
             "f32[?,3]");
 }
 
+TEST(RefineResults, KeepsAShapeThatScalesPerChannelDependOn) {
+  EXPECT_EQ(OutputAfterRefining(R"(
+    graph g(%x: f32[3]) -> (%y) { %y = ABS(%x) : f32[2] quant([1,2], [0,0], axis=0) })"),
+            "f32[2]");
+}
+
 TEST(RefineResults, TrustsTheConverterOnARuntimeShape) {
   EXPECT_EQ(OutputAfterRefining(R"(
     graph g(%x: f32[?,6], %shape: i32[3]) -> (%y) {
