@@ -43,7 +43,7 @@ def main(folder: Path) -> None:
     crowd(board, "64 MiB each", [large] * CLIENTS)
     crowd(board, "64 MiB each, to float16", [large] * CLIENTS, "--float16-weights")
     crowd(board, "a fold of 60 MiB each", [fold] * CLIENTS, "--require-full-gpu")
-    crowd(board, "both kinds", [large, fold] * CLIENTS, "--require-full-gpu")
+    crowd(board, "both kinds", [large, fold] * (CLIENTS // 2), "--require-full-gpu")
     board.exit()
 
 
