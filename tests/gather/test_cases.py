@@ -52,7 +52,7 @@ def test_runs_on_the_accelerator(litefit, accelerator, model):
         assert len(after) - (len(before) - 1) <= 8
     if model.stem.startswith("embedding_"):
         assert result.path.stat().st_size < model.stat().st_size + 2000
-        half = accelerator.run(result.path, "fp16", tolerance=0.01)
+        half = accelerator.run(result.path, "fp16", tolerance=0.002)
         assert half.verdict == run.verdict and not half.unchecked, half
 
 
