@@ -4,30 +4,43 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
+import numpy.typing as npt
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.kit.browser import Browser, Message
 from tests.kit.feeds import Call, seeded_calls
+from tests.kit.gpu_job import Build, GpuCall, Precision
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
+from tests.kit.native_build import NativeBuild
 from tests.kit.same_outputs import distance, magnitude
+from tests.kit.web_build import WebBuild
 
 Verdict = Literal["full", "partial", "fails", "wrong"]
-Precision = Literal["fp32", "fp16"]
+BuildName = Literal["native", "web"]
 
-_PAGE_DTYPES = {"float32", "int32", "uint8", "bool", "int8", "int16", "int64"}
+# Best first.
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+BUILDS: tuple[BuildName, ...] = get_args(BuildName)
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
+
 _TOLERANCE = {"fp32": 1e-4, "fp16": 2e-2}
 # The GPU computes quantised ops in float, without the CPU's rounding after each.
 _QUANTISED_TOLERANCE = 5e-2
+_STARTED = re.compile(r"Initializing \S+-based API")
 _SPLIT = re.compile(r"(\d+) operations will run on the GPU, and the remaining (\d+)")
 _NO_SPLIT = re.compile(r"No operations will run on the GPU, and all (\d+)")
-_NOISE = re.compile(r"INFO|VERBOSE|WARNING: \[npu|%c|I\d{4} |===|third_party\S+$|$")
+_NOISE = re.compile(
+    r"INFO|VERBOSE|WARNING: (\[npu|\[compiler_plugin|Logging)|Warning: max|└ Could not load|%c"
+    r"|I\d{4} |===|third_party\S+$|$"
+)
 
 
 @dataclass
 class GpuRun:
+    build: BuildName
+    precision: Precision
     verdict: Verdict = "fails"
     # Over every subgraph, apart from the decomposition of an accepted composite op.
     gpu_ops: int = 0
@@ -51,7 +64,8 @@ class GpuRun:
     def __str__(self) -> str:
         unchecked = self.unchecked and f"values unchecked: {self.unchecked}"
         notes = filter(None, [self.error, unchecked, *self.refusals[:3]])
-        return "; ".join([f"{self.verdict} {self.gpu_ops}/{self.total_ops}", *notes])
+        summary = f"{self.build} {self.precision}: {self.verdict} {self.gpu_ops}/{self.total_ops}"
+        return "; ".join([summary, *notes])
 
 
 def _count_ops(data: bytes) -> int:
@@ -67,10 +81,10 @@ def _count_ops(data: bytes) -> int:
     return sum(root.Subgraphs(n).OperatorsLength() for n in graphs)
 
 
-def _read_placement(run: GpuRun, accelerated: bool) -> None:
+def _read_placement(run: GpuRun) -> None:
     """For a subgraph that it cannot take whole, the runtime logs its refusals, then the split.
 
-    The log must be read, since `accelerated` is also true when XNNPACK takes the refused ops.
+    Its own flag for full acceleration is no use: that is also true when XNNPACK takes the rest.
     """
     listing, logged_ops, cpu_ops = False, 0, 0
     for line in run.log:
@@ -82,10 +96,10 @@ def _read_placement(run: GpuRun, accelerated: bool) -> None:
             cpu_ops += int(split.groups()[-1])
         elif listing and line and line not in run.refusals:
             run.refusals.append(line)
-    started = any("Initializing WebGPU-based API" in line for line in run.log)
+    started = any(_STARTED.search(line) for line in run.log)
     run.total_ops = max(run.total_ops, logged_ops)
     run.gpu_ops = run.total_ops - cpu_ops if started else 0
-    run.verdict = "full" if accelerated and started and not logged_ops else "partial"
+    run.verdict = "full" if started and not logged_ops else "partial"
 
 
 def _tensors(data: bytes | bytearray) -> list[Any]:
@@ -110,36 +124,38 @@ def _has_quantised_activations(model: CpuModel) -> bool:
     return any(t.Quantization() and t.Quantization().ScaleLength() for t in results)
 
 
-class Accelerator:
-    """Keeps one Chromium, started on first use, for any number of models."""
+def worst(runs: Sequence[GpuRun]) -> GpuRun:
+    """Of equal verdicts, one whose values were compared."""
+    return max(runs, key=lambda run: (VERDICTS.index(run.verdict), not run.unchecked, -run.gpu_ops))
 
-    def __init__(self, timeout_seconds: float = 300) -> None:
-        self._timeout_seconds = timeout_seconds
-        self._browser: Browser | None = None
+
+class Accelerator:
+    """Both builds, each started on first use. Where a method takes None, it tries all the builds or
+    precisions, and gives the worst run."""
+
+    def __init__(self) -> None:
+        self.web = WebBuild()
+        self._builds: dict[BuildName, Build] = {"native": NativeBuild(), "web": self.web}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        for build in self._builds.values():
+            build.close()
 
-    def close(self) -> None:
-        if self._browser:
-            self._browser.close()
-        self._browser = None
-
-    def compile(self, model: Path | bytes, precision: Precision = "fp32") -> GpuRun:
+    def compile(self, model: Path | bytes, build: BuildName | None = None) -> GpuRun:
         """Placement alone."""
         data = model if isinstance(model, bytes) else model.read_bytes()
-        run, _ = self._job(data, {"precision": precision, "calls": []}, [])
-        run.unchecked = "compiled only"
-        return run
+        builds = [build] if build else BUILDS
+        return worst([self._unchecked(data, name, "fp32", "compiled only") for name in builds])
 
     def run(
         self,
         model: Path | bytes,
-        precision: Precision = "fp32",
+        precision: Precision | None = None,
         *,
+        build: BuildName | None = None,
         calls: Sequence[Call] | None = None,
         tolerance: float | None = None,
     ) -> GpuRun:
@@ -152,93 +168,77 @@ class Accelerator:
             cpu = CpuModel.on_any_kernels(data)
             if calls is None:
                 calls = [call for entry in cpu.entries for call in seeded_calls(cpu, entry, 2)]
-            calls = [Call(feed, entry or cpu.entries[0]) for feed, entry in calls]
-            expected = [cpu.run(*call) for call in calls]
+            jobs = [gpu_call(cpu, call) for call in calls]
         except REFUSALS as error:
-            return self._unchecked(data, precision, f"the CPU does not run it: {error}")
-        arrays = [a for ports in [c.feed for c in calls] + expected for a in ports.values()]
-        if unknown := {array.dtype.name for array in arrays} - _PAGE_DTYPES:
-            return self._unchecked(data, precision, f"the wrapper has no {unknown.pop()}")
+            run = self.compile(data, build)
+            run.unchecked = f"the CPU does not run it: {error}".splitlines()[0]
+            return run
+        runs = [
+            self.execute(data, name, each, jobs)
+            for name in ([build] if build else BUILDS)
+            for each in ([precision] if precision else PRECISIONS)
+        ]
+        usual = _QUANTISED_TOLERANCE if _has_quantised_activations(cpu) else 0
+        for run in runs:
+            allowed = max(usual, _TOLERANCE[run.precision]) if tolerance is None else tolerance
+            _compare(run, cpu, jobs, allowed)
+        return worst(runs)
 
-        inputs = [detail for call in calls for detail in cpu.inputs(call.entry).values()]
-        if any(-1 in detail["shape_signature"] for detail in inputs):
-            if (placed := self.compile(data, precision)).verdict in ("fails", "wrong"):
-                placed.unchecked = ""
-                return placed
-            data = _at_stored_sizes(data)
-        run, blobs = self._job(data, *_describe(cpu, calls, expected, precision))
-        if run.verdict in ("full", "partial"):
-            if tolerance is None:
-                quantised = _has_quantised_activations(cpu)
-                tolerance = _QUANTISED_TOLERANCE if quantised else _TOLERANCE[precision]
-            _compare(run, cpu, calls, expected, blobs, tolerance)
+    def execute(
+        self, data: bytes, build: BuildName, precision: Precision, calls: list[GpuCall]
+    ) -> GpuRun:
+        """One run, whose outputs are left to the caller to judge."""
+        dtypes = {a.dtype.name for call in calls for a in [*call.feed.values(), *call.like.values()]}
+        if unknown := dtypes - self._builds[build].dtypes:
+            return self._unchecked(data, build, precision, f"the wrapper has no {unknown.pop()}")
+        static = _at_stored_sizes(data)
+        if static != data and (run := self._ask(data, build, precision, [])).error:
+            return run
+        return self._ask(static, build, precision, calls)
+
+    def _unchecked(self, data: bytes, build: BuildName, precision: Precision, why: str) -> GpuRun:
+        run = self._ask(data, build, precision, [])
+        run.unchecked = why
         return run
 
-    def _unchecked(self, data: bytes, precision: Precision, reason: str) -> GpuRun:
-        run = self.compile(data, precision)
-        run.unchecked = reason.splitlines()[0]
-        return run
-
-    def _job(
-        self, data: bytes, job: dict[str, Any], inputs: list[bytes]
-    ) -> tuple[GpuRun, list[bytes]]:
-        self._browser = self._browser or Browser()
-        self._browser.send(job, [data, *inputs])
-        answer: dict[str, Any] = {}
-        outputs: list[bytes] = []
-        try:
-            while "done" not in answer:
-                header, outputs = self._browser.receive(self._timeout_seconds)
-                answer |= header
-        except TimeoutError as error:
-            answer["error"] = str(error)
-            self.close()
-
-        log = [line.removeprefix("ERROR: ").strip() for line in answer.get("log", [])]
-        run = GpuRun(total_ops=_count_ops(data), log=log)
-        error_text = answer.get("error") or ""
-        if not answer.get("compiled"):
+    def _ask(
+        self, data: bytes, build: BuildName, precision: Precision, calls: list[GpuCall]
+    ) -> GpuRun:
+        answer = self._builds[build].ask(data, precision, calls)
+        log = [line.removeprefix("ERROR: ").strip() for line in answer.log]
+        run = GpuRun(build, precision, total_ops=_count_ops(data), log=log)
+        if not answer.compiled:
             # A failed compile throws only source locations; the reason is in the log.
             reasons = [re.sub(r"^[WEF]\d{4} .*?\] ", "", m) for m in log if not _NOISE.match(m)]
-            run.error = " | ".join([*reasons[-4:], error_text.split("\n")[0]])[:600]
-            return run, []
-        _read_placement(run, answer["accelerated"])
-        wrapper_refused = re.fullmatch(r"Element type \w+ is not supported\.", error_text)
-        if failure := answer.get("deviceError") or ("" if wrapper_refused else error_text):
-            run.verdict, run.error = "wrong", " ".join(failure.split())[:400]
-        return run, outputs
+            run.error = " | ".join([*reasons[-4:], answer.error.split("\n")[0]])[:600]
+            return run
+        _read_placement(run)
+        if answer.error:
+            run.verdict, run.error = "wrong", " ".join(answer.error.split())[:400]
+            return run
+        blobs = iter(answer.outputs)
+        run.outputs = [{k: _shaped(next(blobs), a) for k, a in c.like.items()} for c in calls]
+        return run
 
 
-def _describe(
-    cpu: CpuModel, calls: Sequence[Call], expected: Sequence[Arrays], precision: Precision
-) -> Message:
-    """The job for page.js."""
-    described, blobs = [], []
-    for (feed, entry), want in zip(calls, expected, strict=True):
-        keys = cpu.inputs(entry)
-        inputs = [{"name": k, "dtype": feed[k].dtype.name, "shape": feed[k].shape} for k in keys]
-        described.append({"entry": entry, "inputs": inputs, "outputs": list(want)})
-        blobs += [feed[key].tobytes() for key in keys]
-    return {"precision": precision, "calls": described}, blobs
+def gpu_call(cpu: CpuModel, call: Call) -> GpuCall:
+    """With the CPU's outputs."""
+    entry = call.entry or cpu.entries[0]
+    feed = {key: call.feed[key] for key in cpu.inputs(entry)}
+    return GpuCall(entry, feed, cpu.run(feed, entry))
 
 
-def _compare(
-    run: GpuRun,
-    cpu: CpuModel,
-    calls: Sequence[Call],
-    expected: Sequence[Arrays],
-    blobs: Sequence[bytes],
-    tolerance: float,
-) -> None:
-    remaining = iter(blobs)
-    for call, want in zip(calls, expected, strict=True):
-        run.outputs.append({})
+def _shaped(blob: bytes, like: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    array = np.frombuffer(blob, like.dtype)
+    return array.reshape(like.shape) if array.size == like.size else array
+
+
+def _compare(run: GpuRun, cpu: CpuModel, calls: Sequence[GpuCall], tolerance: float) -> None:
+    for call, got in zip(calls, run.outputs, strict=False):
         details = cpu.outputs(call.entry)
-        for key, array in want.items():
-            got = np.frombuffer(next(remaining), array.dtype)
-            got = run.outputs[-1][key] = got.reshape(array.shape) if got.size == array.size else got
-            gap = distance(array, got)
+        for key, want in call.like.items():
+            gap = distance(want, got[key])
             run.max_abs_error = max(run.max_abs_error, gap)
-            inexact = array.dtype.kind == "f" or details[key]["quantization"][0] != 0
-            if gap > inexact * tolerance * (1 + magnitude(array)):
+            inexact = want.dtype.kind == "f" or details[key]["quantization"][0] != 0
+            if gap > inexact * tolerance * (1 + magnitude(want)):
                 run.verdict, run.error = "wrong", f"output {key} differs by {gap:g}"

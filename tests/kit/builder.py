@@ -203,7 +203,7 @@ def _broadcast(shapes: Sequence[tuple[int, ...]]) -> list[int]:
     return [max(sizes) if max(sizes) > 1 else min(sizes) for sizes in axes]
 
 
-def _operator_code(name: str, version: int) -> Any:
+def operator_code(name: str, version: int) -> Any:
     code = schema.OperatorCodeT()
     code.builtinCode = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
     code.deprecatedBuiltinCode = min(code.builtinCode, _PLACEHOLDER_FOR_GREATER_OP_CODES)
@@ -234,6 +234,7 @@ class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
 
 def pack(model: Any) -> bytes:
     """The file for a ModelT of LiteRT's object API."""
+    model.buffers = [b if b.data is None else _AlignedBuffer(data=b.data) for b in model.buffers]
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
@@ -248,11 +249,11 @@ def build(
     model = schema.ModelT(version=3, buffers=[schema.BufferT()])
 
     def add_buffer(data: bytes) -> int:
-        model.buffers.append(_AlignedBuffer(data=np.frombuffer(data, np.uint8)))
+        model.buffers.append(schema.BufferT(data=np.frombuffer(data, np.uint8)))
         return len(model.buffers) - 1
 
     codes = list(dict.fromkeys(code for graph in graphs for code in graph.codes))
-    model.operatorCodes = [_operator_code(*code) for code in codes]
+    model.operatorCodes = [operator_code(*code) for code in codes]
     for graph in graphs:
         for index, data in graph.data.items():
             graph.table.tensors[index].buffer = add_buffer(data)

@@ -28,6 +28,12 @@ def verdict(report: Report, target: str, when: str = "") -> str:
     return str(assessment(report, target, when)["verdict"]).removeprefix("VERDICT_").lower()
 
 
+class Refused(RuntimeError):
+    def __init__(self, command: str, status: int, message: str) -> None:
+        super().__init__(f"litefit {command}: status {status}: {message}")
+        self.status, self.message = status, message
+
+
 @dataclass(frozen=True)
 class Rewritten:
     path: Path
@@ -79,6 +85,5 @@ class Litefit:
     def _finish(self, *args: str | Path) -> subprocess.CompletedProcess[str]:
         done = self.run(*args)
         if done.returncode not in ((0, 1) if "--require-full-gpu" in args else (0,)):
-            command = " ".join(map(str, args))
-            raise RuntimeError(f"litefit {command}: status {done.returncode}: {done.stderr}")
+            raise Refused(" ".join(map(str, args)), done.returncode, done.stderr)
         return done

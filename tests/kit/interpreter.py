@@ -20,6 +20,11 @@ REFUSALS = (RuntimeError, ValueError)
 _OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 
 
+def op_name(code: Any) -> str:
+    """Of an OperatorCodeT."""
+    return str(_OP_NAMES[code.builtinCode])
+
+
 def operators(data: bytes) -> Iterator[tuple[str, Any, Any]]:
     """The name, the subgraph and the table of every op of a model file."""
     root = schema.Model.GetRootAs(data, 0)
@@ -42,7 +47,9 @@ class CpuModel:
     would use, LiteRT's own kernels run, and a moved op does not change how its neighbours round.
     """
 
-    def __init__(self, model: Path | bytes, xnnpack: bool = False) -> None:
+    def __init__(self, model: Path | bytes, xnnpack: bool = False, keep_tensors: bool = False) -> None:
+        """With `keep_tensors` no two tensors share memory, and each can be read after a run."""
+        self._keep_tensors = keep_tensors
         self.data = model if isinstance(model, bytes) else model.read_bytes()
         self.root = schema.Model.GetRootAs(self.data, 0)
         self.xnnpack = xnnpack
@@ -62,7 +69,7 @@ class CpuModel:
         resolver = resolvers.AUTO if self.xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         with warnings.catch_warnings(action="ignore"):
             self.runtime = litert.Interpreter(
-                model_content=self.data, experimental_op_resolver_type=resolver
+                model_content=self.data, experimental_op_resolver_type=resolver, experimental_preserve_all_tensors=self._keep_tensors
             )
         self.runtime.allocate_tensors()
 

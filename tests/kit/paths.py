@@ -9,6 +9,9 @@ CASES = REPO / "tests" / "cases"
 # Real models, which may not be committed. The folder may be absent.
 SHARED = Path(os.environ.get("LITEFIT_SHARED", REPO.parent / "shared"))
 BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
+# Where tests/setup.sh puts the programs that Debian lacks.
+TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools"))
+LAVAPIPE = TOOLS / "vulkan"
 WEB = REPO / "tests" / "kit" / "web"
 NODE_MODULES = Path(os.environ.get("LITEFIT_NODE_MODULES", WEB / "node_modules"))
 

@@ -11,15 +11,12 @@ from typing import Any
 
 import pytest
 
-from tests.kit.paths import REPO
-
-# Where tests/setup.sh puts the programs that Debian lacks.
-TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools")) / "bin"
+from tests.kit.paths import TOOLS
 
 
 def tool(name: str) -> str:
     """A program's path. Without it the test is skipped with a message, or fails under CI."""
-    found = shutil.which(name, path=f"{TOOLS}:{os.environ['PATH']}:/usr/sbin")
+    found = shutil.which(name, path=f"{TOOLS}/bin:{os.environ['PATH']}:/usr/sbin")
     if found is None:
         give_up = pytest.fail if os.environ.get("LITEFIT_REQUIRE_TOOLS") else pytest.skip
         give_up(f"needs {name}, which tests/run.sh installs where it finds micromamba")

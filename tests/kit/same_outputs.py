@@ -18,6 +18,8 @@ Interface = Literal["same", "pinned", "changed"]
 # A rewrite that changes the ops may change these.
 _DERIVED_METADATA = {"min_runtime_version", "model_control_dependencies", "OfflineMemoryAllocation"}
 _SECOND_SIZE = 3
+# A rewrite changes which ops XNNPACK takes, and its kernels round otherwise than LiteRT's own.
+_XNNPACK_ROUNDING = 1e-5
 
 
 class OriginalDoesNotRun(Exception):
@@ -67,7 +69,7 @@ def _interface(model: CpuModel, pinned: bool) -> list[Any]:
     return [ports, model.runtime.get_signature_list()]
 
 
-def _losses(before: CpuModel, after: CpuModel, interface: Interface) -> list[str]:
+def losses(before: CpuModel, after: CpuModel, interface: Interface) -> list[str]:
     faults = []
     pinned = interface == "pinned"
     if interface != "changed" and _interface(before, pinned) != _interface(after, pinned):
@@ -121,21 +123,47 @@ def same_outputs(
     calls: Sequence[Call] | None = None,
     adapt: Callable[[Arrays], Arrays] | None = None,
 ) -> Comparison:
-    """Compares outputs, interface, metadata and attached files.
+    """Compares outputs, interface, metadata and attached files, with XNNPACK and without it.
 
     An output may differ by atol + rtol * its largest magnitude. `calls` run in order on both
     models; by default they are seeded, for every signature that the result has. `adapt` turns a
     feed of the original into one of the result; by default it is narrowed and flattened to fit.
     """
+    comparisons, refusal = [], None
+    for xnnpack in (False, True):
+        allowed = max(rtol, _XNNPACK_ROUNDING * xnnpack)
+        try:
+            found = _compare(original, rewritten, xnnpack, atol, allowed, interface, calls, adapt)
+        except OriginalDoesNotRun as error:
+            refusal = refusal or error
+        else:
+            comparisons.append(found)
+    if refusal and not comparisons:
+        raise refusal
+    first, *others = comparisons
+    first.faults = first.faults or [f"with XNNPACK, {f}" for other in others for f in other.faults]
+    return first
+
+
+def _compare(
+    original: Path,
+    rewritten: Path,
+    xnnpack: bool,
+    atol: float,
+    rtol: float,
+    interface: Interface,
+    calls: Sequence[Call] | None,
+    adapt: Callable[[Arrays], Arrays] | None,
+) -> Comparison:
     try:
-        before = CpuModel.on_any_kernels(original)
+        before = CpuModel(original, xnnpack)
     except REFUSALS as error:
         raise OriginalDoesNotRun(str(error)) from error
     try:
-        after = CpuModel(rewritten, before.xnnpack)
+        after = CpuModel(rewritten, xnnpack)
     except REFUSALS as error:
         return Comparison([f"the result does not load: {error}"])
-    result = Comparison(_losses(before, after, interface))
+    result = Comparison(losses(before, after, interface))
     try:
         if calls is None:
             entries = [entry for entry in before.entries if entry in after.entries]

@@ -11,7 +11,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from tests.kit import CASES, CpuModel, Graph, assessment, build, program
-from tests.kit.browser import chromium_command
+from tests.kit.browser import new_page
 
 MARKUP = '"><script>document.title="owned"</script><img src=x>'
 ONE_SCREEN = 50
@@ -46,8 +46,9 @@ class Page(HTMLParser):
 def test_in_a_browser_a_name_with_markup_stays_text(litefit, lookup, tmp_path):
     report = tmp_path / "report.html"
     assert litefit.run("rewrite", lookup, "-o", tmp_path / "o", "--report", report, "-v").stdout
-    command = [*chromium_command(tmp_path / "profile"), "--dump-dom", report.as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, text=True, timeout=120).stdout)
+    with new_page() as tab:
+        tab.goto(report.as_uri())
+        page = Page(tab.content())
     assert MARKUP in page.texts
     assert "lookup.tflite" in page.texts
     assert not {"script", "img", "link"} & {tag for tag, _ in page.tags}

@@ -1,4 +1,4 @@
-// Takes jobs from browser.py: compiles a model for the GPU, runs it, and sends back the runtime's
+// Takes jobs from web_build.py: compiles a model for the GPU, runs it, and gives back the runtime's
 // log and the outputs. Judging them is left to accelerator.py.
 import { Tensor, loadLiteRt } from '/@litertjs/core/dist/index.js';
 
@@ -9,7 +9,9 @@ const ARRAY_TYPES = {
 // A failed compile leaks its model.
 const MAX_LEAKED_BYTES = 256 << 20;
 
+let runtime;
 let log = [];
+let shaders = [];
 let deviceErrors = [];
 let compiled = false;
 let leakedBytes = 0;
@@ -18,67 +20,55 @@ for (const level of ['debug', 'log', 'info', 'warn', 'error']) {
   console[level] = (...parts) => log.push(...parts.join(' ').split('\n'));
 }
 
-// A message is a JSON object and byte strings, each after its length.
-function send(header, blobs = []) {
-  const parts = [new TextEncoder().encode(JSON.stringify(header)), ...blobs];
-  const body = new Blob(parts.flatMap((part) => [Uint32Array.of(part.byteLength), part]));
-  return fetch('/message', { method: 'POST', body });
-}
-
-async function nextJob() {
-  const body = await (await fetch('/job', { method: 'POST' })).arrayBuffer();
-  const parts = [];
-  for (let at = 0; at < body.byteLength; at += 4 + parts.at(-1).byteLength) {
-    parts.push(body.slice(at + 4, at + 4 + new DataView(body).getUint32(at, true)));
-  }
-  return [JSON.parse(new TextDecoder().decode(parts.shift())), parts];
-}
-
-async function start() {
+window.start = async () => {
   // The JSPI build is the one that can run a graph split between GPU and CPU.
-  const runtime = await loadLiteRt('/@litertjs/core/wasm/', { jspi: true });
+  runtime = await loadLiteRt('/@litertjs/core/wasm/', { jspi: true });
   const device = runtime.getWebGpuDevice();
   if (!device) throw new Error('Chromium offered no WebGPU adapter');
   device.addEventListener('uncapturederror', (event) => deviceErrors.push(event.error.message));
   device.lost.then((info) => deviceErrors.push(`device lost: ${info.message}`));
+  const createShader = device.createShaderModule.bind(device);
+  device.createShaderModule = (source) => {
+    shaders.push(source.code);
+    return createShader(source);
+  };
   // The wrapper throws after a good compile if it does not know an input's or output's type.
   const wasm = runtime.liteRtWasm;
   const compile = wasm.compileModel;
   wasm.compileModel = async (...args) => {
     const model = await compile(...args);
     compiled = true;
-    await send({ compiled, accelerated: model.isFullyAccelerated(), log });
     return model;
   };
-  return runtime;
-}
+};
 
-// Takes the call's inputs from the front of `blobs`. Ports go by name, or else by position.
-async function run(model, call, blobs) {
+// Ports go by name, or else by position.
+async function run(model, call) {
   const runner = call.entry === null ? model : model.signatures[call.entry];
-  const given = call.inputs.map(
-    ({ dtype, shape }) => new Tensor(new ARRAY_TYPES[dtype](blobs.shift()), shape));
+  const given = call.inputs.map(({ dtype, shape, data }) =>
+    new Tensor(new ARRAY_TYPES[dtype](Uint8Array.fromBase64(data).buffer), shape));
   const inputs = call.entry === null ? given : runner.getInputDetails().map(
     ({ name }) => given[call.inputs.findIndex((input) => input.name === name)]);
   const outputs = await runner.run(inputs);
   const names = runner.getOutputDetails().map(({ name }) => name);
   const values = [];
   for (const [position, name] of call.outputs.entries()) {
-    values.push(await outputs[call.entry === null ? position : names.indexOf(name)].data());
+    const data = await outputs[call.entry === null ? position : names.indexOf(name)].data();
+    values.push(new Uint8Array(data.buffer, data.byteOffset, data.byteLength).toBase64());
   }
   for (const tensor of [...given, ...outputs]) tensor.delete();
   return values;
 }
 
-// Returns whether the runtime is still fit for another job.
-async function serve(runtime, job, [bytes, ...blobs]) {
-  [log, deviceErrors, compiled] = [[], [], false];
+window.serve = async (job) => {
+  [log, shaders, deviceErrors, compiled] = [[], [], [], false];
+  const bytes = Uint8Array.fromBase64(job.model);
   const outputs = [];
   let failure;
   try {
     const model = await runtime.loadAndCompile(
-      new Uint8Array(bytes), { accelerator: 'webgpu', gpuOptions: { precision: job.precision } });
-    for (const call of job.calls) outputs.push(...await run(model, call, blobs));
+      bytes, { accelerator: 'webgpu', gpuOptions: { precision: job.precision } });
+    for (const call of job.calls) outputs.push(...await run(model, call));
     model.delete();
   } catch (error) {
     failure = error;
@@ -86,17 +76,12 @@ async function serve(runtime, job, [bytes, ...blobs]) {
   }
   // A shader that fails to build throws nothing: it only leaves the outputs unwritten.
   await runtime.getWebGpuDevice().queue.onSubmittedWorkDone().catch(() => {});
-  const error = failure === undefined ? null : String(failure?.message ?? failure);
-  await send({ done: true, error, deviceError: deviceErrors[0] ?? null, log }, outputs);
+  const thrown = failure === undefined ? '' : String(failure?.message ?? failure);
+  const wrapperRefused = /^Element type \w+ is not supported\.$/.test(thrown);
   const crashed = failure !== undefined && (compiled || failure.name !== 'Error');
-  return !crashed && deviceErrors.length === 0 && leakedBytes < MAX_LEAKED_BYTES;
-}
-
-try {
-  const runtime = await start();
-  await send({ ready: true });
-  while (await serve(runtime, ...await nextJob()));
-  location.reload();
-} catch (error) {
-  await send({ error: String(error) });
-}
+  return {
+    compiled, log, shaders, outputs,
+    error: deviceErrors[0] ?? (wrapperRefused ? '' : thrown),
+    reusable: !crashed && deviceErrors.length === 0 && leakedBytes < MAX_LEAKED_BYTES,
+  };
+};

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from tests.analyzer.draft import Draft, ints, is_float, is_number, need, resized, without
+from tests.sweep.draft import Draft, ints, is_float, is_number, need, resized, without
 from tests.kit.builder import Tensor
 
 _UNARY = ["ABS", "NEG", "SQUARE", "TANH", "LOGISTIC", "RELU", "RELU6", "RELU_N1_TO_1", "ELU"]
-_UNARY += ["GELU", "HARD_SWISH", "SIGN", "RELU_0_TO_1", "LOG_SOFTMAX"]
+_UNARY += ["GELU", "HARD_SWISH", "SIGN", "RELU_0_TO_1", "LOG_SOFTMAX", "SIN", "COS"]
+_UNARY += ["FLOOR", "CEIL", "ROUND", "L2_NORMALIZATION"]
 _BINARY = ["ADD", "ADD", "SUB", "MUL", "MUL", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"]
 _COMPARISONS = ["LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "EQUAL", "NOT_EQUAL"]
 _SAME, _VALID = 0, 1
@@ -24,6 +25,18 @@ def unary_of_positive(d: Draft, x: Tensor) -> Tensor:
     return d.op(d.choice(["LOG", "SQRT", "RSQRT"]), d.positive(x))
 
 
+def leaky(d: Draft, x: Tensor) -> Tensor:
+    need(is_float(x))
+    return d.op("LEAKY_RELU", x, alpha=d.choice([0.01, 0.2, 0.2, 1.5, -0.5]))
+
+
+def power(d: Draft, x: Tensor) -> Tensor:
+    need(is_float(x))
+    if d.chance(0.5):
+        return d.op("POW", x, d.choice([2.0, 3.0]))
+    return d.op("POW", d.positive(x), d.choice([0.5, -1.0, 1.5]))
+
+
 def exponential(d: Draft, x: Tensor) -> Tensor:
     need(is_float(x))
     return d.op("EXP", d.op("RELU_N1_TO_1", x))
@@ -36,6 +49,35 @@ def binary(d: Draft, x: Tensor) -> Tensor:
     if code in ("ADD", "SUB", "MUL") and is_float(x):
         return d.op(code, *operands, fused_activation_function=d.activation())
     return d.op(code, *operands)
+
+
+def rejoin(d: Draft, x: Tensor) -> Tensor:
+    """With a tensor that is already there, as a residual connection does."""
+
+    def fits(y: Tensor) -> bool:
+        sizes = zip(x.shape[::-1], y.shape[::-1], strict=False)
+        return y.dtype == x.dtype and all(a == b or 1 in (a, b) for a, b in sizes)
+
+    need(x.dtype != bool)
+    return d.op(d.choice(["ADD", "ADD", *_BINARY]), *d.sample([x, d.choice([*filter(fits, d.values)])], 2))
+
+
+def add_several(d: Draft, x: Tensor) -> Tensor:
+    need(is_float(x))
+    return d.op("ADD_N", x, *(d.operand(x.shape) for _ in range(d.randint(1, 3))))
+
+
+def normalize(d: Draft, x: Tensor) -> Tensor:
+    """A layer norm or an RMS norm, which runtimes fuse."""
+    need(is_float(x) and x.shape and x.shape[-1] > 1)
+
+    def mean(y: Tensor) -> Tensor:
+        return d.op("MEAN", y, [len(x.shape) - 1], shape=resized(x.shape, -1, 1), keep_dims=True)
+
+    centred = d.op("SUB", x, mean(x)) if d.chance(0.6) else x
+    variance = mean(d.op("MUL", centred, centred) if d.chance(0.7) else d.op("SQUARE", centred))
+    d.values += [centred, variance]
+    return d.op("MUL", centred, d.op("RSQRT", d.op("ADD", variance, 1e-2)))
 
 
 def divide(d: Draft, x: Tensor) -> Tensor:
@@ -73,6 +115,11 @@ def convert(d: Draft, x: Tensor) -> Tensor:
     return d.op("DEQUANTIZE" if x.quantization else "CAST", x, dtype=np.float32)
 
 
+def truncate(d: Draft, x: Tensor) -> Tensor:
+    need(is_float(x))
+    return d.op("CAST", x, dtype=np.int32)
+
+
 def prelu(d: Draft, x: Tensor) -> Tensor:
     need(is_float(x) and x.shape)
     return d.op("PRELU", x, d.constant(x.shape[d.randrange(len(x.shape)) :]))
@@ -98,14 +145,15 @@ def reduce(d: Draft, x: Tensor) -> Tensor:
 def arg_max(d: Draft, x: Tensor) -> Tensor:
     need(is_float(x))
     axis = d.axis(len(x.shape))
-    return d.op("ARG_MAX", x, axis, shape=without(x.shape, axis), dtype=np.int32, output_type=2)
+    code = d.choice(["ARG_MAX", "ARG_MAX", "ARG_MIN"])
+    return d.op(code, x, axis, shape=without(x.shape, axis), dtype=np.int32, output_type=2)
 
 
 def top_k(d: Draft, x: Tensor) -> Tensor:
     need(is_float(x) and x.shape)
     shape = resized(x.shape, -1, d.randint(1, x.shape[-1]))
     results = [d.graph.tensor(shape), d.graph.tensor(shape, np.int32)]
-    return d.graph.add("TOPK_V2", [x, shape[-1]], results)[0]
+    return d.choice(d.graph.add("TOPK_V2", [x, shape[-1]], results))
 
 
 def cumsum(d: Draft, x: Tensor) -> Tensor:
@@ -114,8 +162,15 @@ def cumsum(d: Draft, x: Tensor) -> Tensor:
     return d.op("CUMSUM", x, axis, exclusive=d.chance(0.1), reverse=d.chance(0.1))
 
 
-def _weights(d: Draft, shape: list[int]) -> Tensor:
-    return d.input(shape) if d.chance(0.2) else d.constant(shape)
+def _weights(d: Draft, shape: list[int], axis: int | None = None) -> Tensor:
+    """They may be int8 if the op takes scales along `axis`."""
+    if d.chance(0.12):
+        return d.input(shape)
+    spread = (shape[axis or 0] / math.prod(shape)) ** 0.5
+    if axis is None or d.chance(0.7):
+        return d.constant(shape, spread=spread)
+    stored = d.int8(shape, spread, axis if axis or d.chance(0.5) else None)
+    return stored if d.chance(0.6) else d.op("DEQUANTIZE", stored, dtype=np.float32, version=5)
 
 
 def _bias(d: Draft, size: int) -> Tensor:
@@ -127,9 +182,11 @@ def fully_connected(d: Draft, x: Tensor) -> Tensor:
     keep, units = d.chance(0.6), d.size()
     width = x.shape[-1] if keep or d.chance(0.5) else math.prod(x.shape[d.axis(len(x.shape)) :])
     shape = resized(x.shape, -1, units) if keep else [math.prod(x.shape) // width, units]
-    operands = [x, _weights(d, [units, width]), _bias(d, units) if d.chance(0.6) else None]
+    weights = _weights(d, [units, width], axis=0)
+    operands = [x, weights, _bias(d, units) if d.chance(0.6) else None]
+    version = 12 if len(weights.quantization or ()) == 3 else 6
     options = {"keep_num_dims": keep, "fused_activation_function": d.activation()}
-    return d.op("FULLY_CONNECTED", *operands, shape=shape, version=6, **options)
+    return d.op("FULLY_CONNECTED", *operands, shape=shape, version=version, **options)
 
 
 def batch_matmul(d: Draft, x: Tensor) -> Tensor:
@@ -142,9 +199,9 @@ def batch_matmul(d: Draft, x: Tensor) -> Tensor:
     return d.op("BATCH_MATMUL", x, right, shape=shape, adj_x=adj_x, adj_y=adj_y)
 
 
-def _window(d: Draft, x: Tensor) -> tuple[int, list[int], dict[str, int]]:
+def window(d: Draft, x: Tensor) -> tuple[int, list[int], dict[str, int]]:
     """A window's size, the result's first three dimensions, and the options."""
-    need(is_float(x) and len(x.shape) == 4)
+    need(len(x.shape) == 4)
     size, stride = d.randint(1, 3), d.randint(1, 2)
     padding = _VALID if min(x.shape[1:3]) >= size and d.chance(0.5) else _SAME
     sizes = [-(-(extent - padding * (size - 1)) // stride) for extent in x.shape[1:3]]
@@ -153,23 +210,28 @@ def _window(d: Draft, x: Tensor) -> tuple[int, list[int], dict[str, int]]:
 
 
 def convolution(d: Draft, x: Tensor) -> Tensor:
-    size, shape, options = _window(d, x)
+    need(is_float(x))
+    size, shape, options = window(d, x)
     groups = d.choice([n for n in (1, 1, 1, 2, 3, x.shape[3]) if x.shape[3] % n == 0])
     units = groups * d.randint(1, 5)
-    weights = _weights(d, [units, size, size, x.shape[3] // groups])
+    weights = _weights(d, [units, size, size, x.shape[3] // groups], axis=0)
+    if options["padding"] == _SAME and options["stride_h"] == 1 and d.chance(0.2):
+        options |= {"dilation_h_factor": 2, "dilation_w_factor": 2}
     return d.op("CONV_2D", x, weights, _bias(d, units), shape=[*shape, units], version=6, **options)
 
 
 def depthwise(d: Draft, x: Tensor) -> Tensor:
-    size, shape, options = _window(d, x)
+    need(is_float(x))
+    size, shape, options = window(d, x)
     options["depth_multiplier"] = d.choice([1, 1, 2, 3])
     units = x.shape[3] * options["depth_multiplier"]
-    operands = [x, _weights(d, [1, size, size, units]), _bias(d, units)]
+    operands = [x, _weights(d, [1, size, size, units], axis=3), _bias(d, units)]
     return d.op("DEPTHWISE_CONV_2D", *operands, shape=[*shape, units], version=1, **options)
 
 
 def pool(d: Draft, x: Tensor) -> Tensor:
-    size, shape, options = _window(d, x)
+    need(is_float(x) or x.quantization)
+    size, shape, options = window(d, x)
     options |= {"filter_height": size, "filter_width": size}
     code = d.choice(["MAX_POOL_2D", "AVERAGE_POOL_2D"])
     return d.op(code, x, shape=[*shape, x.shape[3]], **options)
@@ -181,7 +243,9 @@ def transpose_convolution(d: Draft, x: Tensor) -> Tensor:
     shape = [x.shape[0], x.shape[1] * stride, x.shape[2] * stride, d.size()]
     operands = [d.graph.constant(ints(shape)), _weights(d, [shape[3], size, size, x.shape[3]]), x]
     options = {"padding": _SAME, "stride_h": stride, "stride_w": stride}
-    return d.op("TRANSPOSE_CONV", *operands, shape=shape, dtype=x.dtype, **options)
+    if d.chance(0.4):
+        operands.append(_bias(d, shape[3]))
+    return d.op("TRANSPOSE_CONV", *operands, shape=shape, dtype=x.dtype, version=3, **options)
 
 
 def resize(d: Draft, x: Tensor) -> Tensor:
@@ -197,4 +261,6 @@ MATH_OPS = [
     *[unary_of_positive, exponential, divide, compare, logical, select, convert, prelu],
     *[softmax, reduce, reduce, arg_max, top_k, cumsum, fully_connected, batch_matmul],
     *[convolution, depthwise, pool, transpose_convolution, resize],
+    *[leaky, power, rejoin, rejoin, rejoin, add_several, normalize, truncate],
+    *[fully_connected, convolution],
 ]

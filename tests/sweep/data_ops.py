@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tests.analyzer.draft import Draft, ints, is_float, is_number, need, resized, without
+from tests.sweep.draft import Draft, ints, is_float, is_number, need, resized, without
 from tests.kit.builder import Tensor
 
 
@@ -13,6 +13,30 @@ def reshape(d: Draft, x: Tensor) -> Tensor:
     for size in x.shape:
         shape[d.randrange(len(shape))] *= size
     return d.graph.reshape(x, shape)
+
+
+def squeeze(d: Draft, x: Tensor) -> Tensor:
+    if 1 in x.shape and d.chance(0.6):
+        axis = d.choice([n for n, size in enumerate(x.shape) if size == 1])
+        return d.op("SQUEEZE", x, shape=without(x.shape, axis), squeeze_dims=[axis])
+    need(len(x.shape) < 5)
+    axis = d.randint(0, len(x.shape))
+    return d.op("EXPAND_DIMS", x, axis, shape=[*x.shape[:axis], 1, *x.shape[axis:]])
+
+
+def flatten_by_shape(d: Draft, x: Tensor) -> Tensor:
+    """As converters write it, with the first size read at run time."""
+    need(len(x.shape) >= 2)
+    sizes = d.op("SHAPE", x, shape=[len(x.shape)], dtype=np.int32, out_type=2)
+    first = d.op("STRIDED_SLICE", sizes, [0], [1], [1], shape=[], shrink_axis_mask=1)
+    wanted = d.op("PACK", first, -1, shape=[2], values_count=2)
+    return d.op("RESHAPE", x, wanted, shape=[x.shape[0], math.prod(x.shape[1:])])
+
+
+def broadcast(d: Draft, x: Tensor) -> Tensor:
+    need(1 in x.shape)
+    shape = [d.size() if size == 1 else size for size in x.shape]
+    return d.op("BROADCAST_TO", x, shape, shape=shape, version=2)
 
 
 def transpose(d: Draft, x: Tensor) -> Tensor:
@@ -44,6 +68,19 @@ def strided_slice(d: Draft, x: Tensor) -> Tensor:
     need(all(shape))
     masks = {"begin_mask": begin_mask, "end_mask": end_mask}
     return d.op("STRIDED_SLICE", x, begins, ends, strides, shape=shape, version=1, **masks)
+
+
+def index(d: Draft, x: Tensor) -> Tensor:
+    """x[:, i], or x[:, ::-1]."""
+    need(x.shape)
+    axis, rank = d.randrange(len(x.shape)), len(x.shape)
+    every = (1 << rank) - 1
+    if d.chance(0.3):
+        bounds = [[0] * rank, [0] * rank, resized([1] * rank, axis, -1)]
+        return d.op("STRIDED_SLICE", x, *bounds, shape=x.shape, begin_mask=every, end_mask=every)
+    at = d.randrange(x.shape[axis])
+    bounds = [resized([0] * rank, axis, at), resized(x.shape, axis, at + 1), [1] * rank]
+    return d.op("STRIDED_SLICE", x, *bounds, shape=without(x.shape, axis), shrink_axis_mask=1 << axis)
 
 
 def concatenate(d: Draft, x: Tensor) -> Tensor:
@@ -126,21 +163,40 @@ def pad(d: Draft, x: Tensor) -> Tensor:
     paddings = ints([[d.randrange(limit), d.randrange(limit)] for limit in limits])
     paddings *= ints(padded)[:, None]
     value = [d.constant((), x.dtype)] if code == "PADV2" else []
-    return d.op(code, x, paddings, *value, shape=(paddings.sum(1) + x.shape).tolist())
+    mode = {"mode": d.randrange(2)} if code == "MIRROR_PAD" else {}
+    return d.op(code, x, paddings, *value, shape=(paddings.sum(1) + x.shape).tolist(), **mode)
 
 
 def gather(d: Draft, x: Tensor) -> Tensor:
     axis = d.axis(len(x.shape))
     shape = d.shape(d.choice([0, 1, 1, 1, 1, 1, 2]))
     result = [*x.shape[:axis], *shape, *x.shape[axis:][1:]]
-    return d.op("GATHER", x, d.indices(shape, x.shape[axis]), shape=result, axis=axis)
+    return d.op("GATHER", x, d.indices(shape, x.shape[axis], wide=True), shape=result, axis=axis)
+
+
+def gather_batched(d: Draft, x: Tensor) -> Tensor:
+    need(len(x.shape) >= 2)
+    shape = resized(x.shape, 1, d.size())
+    ids = d.indices(shape[:2], x.shape[1])
+    return d.op("GATHER", x, ids, shape=shape, axis=1, batch_dims=1, version=5)
+
+
+def gather_nd(d: Draft, x: Tensor) -> Tensor:
+    need(is_number(x) and x.shape)
+    depth, picked = d.randint(1, len(x.shape)), d.shape(d.choice([1, 1, 2]))
+    at = d.indices([*picked, depth], x.shape[:depth], wide=True)
+    return d.op("GATHER_ND", x, at, shape=[*picked, *x.shape[depth:]])
 
 
 def lookup(d: Draft, x: Tensor) -> Tensor:
-    need(is_float(x) and len(x.shape) == 2)
-    table, ids = d.operand([9, x.shape[1]]), d.indices(x.shape[:1], 9)
-    if d.chance(0.5):
-        return d.op("ADD", x, d.op("GATHER", table, ids, shape=x.shape))
+    need(is_float(x) and 2 <= len(x.shape) <= 3)
+    shape = [9, x.shape[-1]]
+    if len(x.shape) != 2 or d.chance(0.5):
+        table = d.int8(shape, 1) if d.chance(0.2) else d.operand(shape)
+        rows = d.op("GATHER", table, d.indices(x.shape[:-1], 9, wide=True), shape=x.shape)
+        return d.op("ADD", x, rows if is_float(rows) else d.op("DEQUANTIZE", rows, dtype=x.dtype))
+    table = d.int8(shape, 1, d.choice([None, 0])) if d.chance(0.3) else d.operand(shape)
+    ids = d.indices(x.shape[:1], 9)
     return d.op("ADD", x, d.op("EMBEDDING_LOOKUP", ids, table, shape=x.shape, dtype=x.dtype))
 
 
@@ -153,7 +209,7 @@ def one_hot(d: Draft, x: Tensor) -> Tensor:
 def update_slice(d: Draft, x: Tensor) -> Tensor:
     need(is_number(x) and x.shape)
     update = d.operand([d.choice([extent, d.randint(1, extent)]) for extent in x.shape], x.dtype)
-    return d.op("DYNAMIC_UPDATE_SLICE", x, update, d.indices([len(x.shape)], 2), shape=x.shape)
+    return d.op("DYNAMIC_UPDATE_SLICE", x, update, d.indices([len(x.shape)], x.shape), shape=x.shape)
 
 
 def move_blocks(d: Draft, x: Tensor) -> Tensor:
@@ -170,4 +226,5 @@ def move_blocks(d: Draft, x: Tensor) -> Tensor:
 DATA_OPS = [
     *[reshape, reshape, transpose, plain_slice, strided_slice, concatenate, pack, split, split_v],
     *[unpack, tile, reverse, pad, gather, lookup, one_hot, update_slice, move_blocks],
+    *[squeeze, flatten_by_shape, broadcast, index, gather_batched, gather_nd],
 ]

@@ -1,6 +1,5 @@
 """A random graph under construction."""
 
-import math
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -55,6 +54,8 @@ class Draft(random.Random):
         super().__init__(seed)
         self.graph = Graph(seed=seed)
         self.values: list[Tensor] = []
+        # For each input of indices, by name: their exclusive bound, or one for each coordinate.
+        self.bounds: dict[str, int | Sequence[int]] = {}
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -77,30 +78,55 @@ class Draft(random.Random):
 
     def input(self, shape: Sequence[int], dtype: npt.DTypeLike = np.float32) -> Tensor:
         """Computed from a float input, so that its values vary whatever its type."""
-        x = self.graph.input(f"x{len(self.graph.table.inputs)}", shape)
+        x = self.graph.input(self._next_name(), shape)
         if dtype == np.int32:
             return self.op("CAST", self.op("MUL", x, 9.0), dtype=np.int32)
         if dtype == np.int8:
             return self.op("QUANTIZE", x, dtype=np.int8, quantization=QUANTIZATION)
         return self.op("GREATER", x, 0.0, dtype=bool) if np.dtype(dtype).kind == "b" else x
 
-    def constant(self, shape: Sequence[int], dtype: npt.DTypeLike = np.float32) -> Tensor:
-        if dtype == np.float32 and self.chance(0.1):
-            halves = self.graph.random(shape, np.float16)
+    def _next_name(self) -> str:
+        return f"x{len(self.graph.table.inputs)}"
+
+    def floats(self, shape: Sequence[int], spread: float = 1) -> npt.NDArray[np.float32]:
+        rng = np.random.default_rng(self.getrandbits(32))
+        return np.asarray(rng.standard_normal(shape) * spread, np.float32)
+
+    def constant(
+        self, shape: Sequence[int], dtype: npt.DTypeLike = np.float32, spread: float = 1
+    ) -> Tensor:
+        """A float one is sometimes stored as float16 or int8."""
+        if dtype != np.float32:
+            return self.graph.random(shape, dtype, QUANTIZATION if dtype == np.int8 else None)
+        if self.chance(0.1):
+            halves = self.floats(shape, spread).astype(np.float16)
             return self.op("DEQUANTIZE", halves, dtype=np.float32, version=3)
-        return self.graph.random(shape, dtype, QUANTIZATION if dtype == np.int8 else None)
+        if self.chance(0.04):
+            return self.op("DEQUANTIZE", self.int8(shape, spread), dtype=np.float32, version=2)
+        return self.graph.constant(self.floats(shape, spread))
+
+    def int8(self, shape: Sequence[int], spread: float, axis: int | None = None) -> Tensor:
+        """A symmetric constant, with one scale or one for each index of `axis`."""
+        if axis is None:
+            return self.graph.random(shape, np.int8, (spread / 58, 0))
+        scales = [spread / self.uniform(40, 80) for _ in range(shape[axis])]
+        return self.graph.random(shape, np.int8, (scales, [0] * len(scales), axis))
 
     def operand(self, shape: Sequence[int], dtype: npt.DTypeLike = np.float32) -> Tensor:
         """A constant, a new input, or a tensor that is already there."""
         known = [x for x in self.values if x.shape == tuple(shape) and x.dtype == dtype]
-        if known and self.chance(0.3):
+        if known and self.chance(0.4):
             return self.choice(known)
         return self.constant(shape, dtype) if self.chance(0.5) else self.input(shape, dtype)
 
-    def indices(self, shape: Sequence[int], extent: int) -> Operand:
+    def indices(self, shape: Sequence[int], bounds: int | Sequence[int], wide: bool = False) -> Operand:
+        """If `wide`, they may be int64."""
+        dtype = np.int64 if wide and self.chance(0.15) else np.int32
         if self.chance(0.3):
-            return ints([self.randrange(extent) for _ in range(math.prod(shape))]).reshape(shape)
-        return self.graph.input(f"x{len(self.graph.table.inputs)}", shape, np.int32)
+            rng = np.random.default_rng(self.getrandbits(32))
+            return np.asarray(rng.integers(0, bounds, shape), dtype)
+        self.bounds[self._next_name()] = bounds
+        return self.graph.input(self._next_name(), shape, dtype)
 
     def positive(self, x: Tensor) -> Tensor:
         return self.op("ADD", self.op("ABS", x), np.ones((), x.dtype))

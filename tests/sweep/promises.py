@@ -1,0 +1,215 @@
+"""Rewrites a case, and holds the result to the six promises on the real runtimes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from tests.kit import Accelerator, Arrays, Call, CpuModel, GpuRun, Litefit, Rewritten, assessment
+from tests.kit.accelerator import BUILDS, VERDICTS, gpu_call, worst
+from tests.kit.builder import operator_code, pack
+from tests.kit.cli import Refused
+from tests.kit.interpreter import REFUSALS, operators
+from tests.kit.same_outputs import distance, fitted, losses
+from tests.sweep.case import Case
+from tests.sweep.envelope import Envelope
+
+_RIGHT = ("full", "partial")
+_ANALYSIS_FLAGS = ("--target", "--precision", "--deny-op")
+# These ask for a change, which may leave more to the CPU.
+_TRANSFORM_FLAGS = {"--float16-weights", "--narrow-io", "--max-batch", "--gather-strategy"}
+
+
+class Fault(NamedTuple):
+    # The same for faults that a smaller model can stand for.
+    kind: str
+    detail: str
+
+
+@dataclass
+class Outcome:
+    faults: list[Fault] = field(default_factory=list)
+    changed: bool = False
+    # For `mldrift`, the report's verdict and the worse build's, where the runtimes were asked.
+    before: tuple[str, str] | None = None
+    after: tuple[str, str] | None = None
+
+
+def _feeds(case: Case, cpu: CpuModel) -> list[Arrays]:
+    return [fitted(feed, cpu.inputs(cpu.entries[0])) for feed in case.feeds]
+
+
+class _Trial:
+    def __init__(self, case: Case, folder: Path, accelerator: Accelerator) -> None:
+        self._case, self._folder, self._accelerator = case, folder, accelerator
+        self._litefit = Litefit(folder)
+        self._original = folder / "original.tflite"
+        self._original.write_bytes(case.model)
+        self._envelope = cache(lambda precision: Envelope(case, precision))
+        self.result: Rewritten = self._litefit.rewrite(self._original, *case.words)
+        self.data = self.result.path.read_bytes()
+        self._fidelities = {entry["fidelity"] for entry in self.result.report["rewrites"]}
+        self._lossy = "FIDELITY_LOSSY" in self._fidelities
+        self.on_gpu = cache(self._on_gpu)
+
+    def same_answers(self) -> Iterator[Fault]:
+        if self.data == self._case.model:
+            return
+        envelope = self._envelope("fp16" if self._lossy else "fp32")
+        for kernels in ("builtin", "xnnpack"):
+            try:
+                cpu = CpuModel(self.data, xnnpack=kernels == "xnnpack")
+                results = [cpu.run(feed) for feed in _feeds(self._case, cpu)]
+                miss = envelope.miss(results)
+            except REFUSALS as error:
+                results, miss = [], f"it does not run: {error}"
+            if miss and (kernels == "builtin" or self._xnnpack_runs_the_original()):
+                yield Fault(f"changed answer, {kernels}", miss)
+            elif kernels == "builtin" and self._fidelities <= {"FIDELITY_EXACT"}:
+                gap = max(
+                    distance(want, got[f"output_{n}"])
+                    for truth, got in zip(envelope.truth, results, strict=True)
+                    for n, want in enumerate(truth)
+                )
+                if gap:
+                    yield Fault("called exact", f"{self.result.rewrites} differ by {gap:g}")
+
+    def _xnnpack_runs_the_original(self) -> bool:
+        try:
+            cpu = CpuModel(self._case.model, xnnpack=True)
+            return not self._envelope("fp32").miss([cpu.run(feed) for feed in self._case.feeds])
+        except REFUSALS:
+            return False
+
+    def drop_in(self) -> Iterator[Fault]:
+        listed = bool(self.result.report["interface_changes"])
+        if listed and "--narrow-io" not in self._case.words:
+            yield Fault("not a drop-in", "the interface changed with no flag")
+        models = CpuModel(self._case.model), CpuModel(self.data)
+        for loss in losses(*models, "changed" if listed else "same"):
+            yield Fault("not a drop-in", loss)
+
+    def never_worse(self) -> Iterator[Fault]:
+        """By the report. `true_verdicts` holds that to the runtimes."""
+        targets = [entry["target"] for entry in self.result.report["targets"]]
+        pairs = [(self.result.verdict(t, "before"), self.result.verdict(t)) for t in targets]
+        mends = any(was not in _RIGHT and VERDICTS.index(now) < VERDICTS.index(was) for was, now in pairs)
+        asked = bool(_TRANSFORM_FLAGS & set(self._case.words))
+        for target, (was, now) in zip(targets, pairs, strict=True):
+            excused = now == "partial" and (mends or asked)
+            if VERDICTS.index(now) > VERDICTS.index(was) and not excused:
+                yield Fault("worse verdict", f"{target}: {was} to {now}")
+        if not asked and {was for was, _ in pairs} == {"full"} and self.data != self._case.model:
+            yield Fault("needless change", str(self.result.rewrites))
+
+    def nothing_dropped(self) -> Iterator[Fault]:
+        """With an op in the middle made a custom one, which nothing can run."""
+        model = self._case.unpacked()
+        ops = model.subgraphs[0].operators
+        op = ops[len(ops) // 2]
+        op.opcodeIndex, op.customOptions = len(model.operatorCodes), np.arange(7, dtype=np.uint8)
+        op.builtinOptionsType, op.builtinOptions = schema.BuiltinOptions.NONE, None
+        model.operatorCodes.append(operator_code("Mystery", 1))
+        custom = self._folder / "custom.tflite"
+        custom.write_bytes(pack(model))
+        flags = [word for flag in self._case.flags if flag[0] != "--max-batch" for word in flag]
+        data = self._litefit.rewrite(custom, *flags).path.read_bytes()
+        kept = [op.CustomOptionsAsNumpy() for name, _, op in operators(data) if name == "CUSTOM"]
+        if [options.tolist() for options in kept] != [op.customOptions.tolist()]:
+            yield Fault("dropped", "a custom op or its options")
+
+    def repeatable(self) -> Iterator[Fault]:
+        twin = self._litefit.rewrite(self._original, *self._case.words)
+        if twin.path.read_bytes() != self.data or twin.report != self.result.report:
+            yield Fault("not deterministic", "two runs differ")
+        try:
+            again = self._litefit.rewrite(self.result.path, *self._case.words)
+            if again.path.read_bytes() != self.data:
+                yield Fault("second run", str(again.rewrites))
+        except Refused as error:
+            yield Fault("second run", str(error))
+        flags = [word for flag in self._case.flags if flag[0] in _ANALYSIS_FLAGS for word in flag]
+        fresh = self._litefit.analyze(self.result.path, *flags)
+        for target in (entry["target"] for entry in fresh["targets"]):
+            said, found = assessment(self.result.report, target), assessment(fresh, target)
+            if any(said[key] != found[key] for key in ("verdict", "gpu_ops", "placement")):
+                yield Fault("fresh analysis", f"{target}: {found['placement']}, not {said['placement']}")
+
+    def explained(self) -> Iterator[Fault]:
+        for entry in self.result.report["targets"]:
+            findings = [f for f in entry["after"]["findings"] if f["severity"] != "SEVERITY_WARNING"]
+            if bool(findings) != (entry["after"]["verdict"] != "VERDICT_FULL") or not all(
+                finding["cause"] and finding["remedy"] for finding in findings
+            ):
+                yield Fault("unexplained", entry["target"])
+        for entry in self.result.report["skipped_rewrites"]:
+            if "failed its check" in entry["reason"]:
+                yield Fault("failed check", f"{entry['name']}: {entry['reason']}")
+
+    def true_verdict(self, when: str) -> Iterator[Fault]:
+        """A hazard may spare a run by luck, so the report may be too wary, but never too trusting."""
+        said = self.result.verdict("mldrift", when)
+        if said not in _RIGHT:
+            return
+        gpu_ops = assessment(self.result.report, "mldrift", when)["gpu_ops"]
+        for run in self.on_gpu(self._case.model if when == "before" else self.data):
+            # A denied op is on the CPU only in the report.
+            miscounted = run.gpu_ops < gpu_ops and "--deny-op" not in self._case.words
+            if run.verdict not in _RIGHT or (said == "full" and run.verdict != said):
+                yield Fault(f"false {said.upper()} {when}, {run.build}", str(run))
+            elif miscounted:
+                yield Fault(f"miscounted {when}, {run.build}", f"not {gpu_ops}: {run}")
+
+    def still_right(self) -> Iterator[Fault]:
+        """Where the report owns up to a result that does not work."""
+        if self.result.verdict("mldrift") in _RIGHT or self.data == self._case.model:
+            return
+        before, after = worst(self.on_gpu(self._case.model)), worst(self.on_gpu(self.data))
+        if before.verdict in _RIGHT and after.verdict not in _RIGHT:
+            yield Fault("made wrong", str(after))
+
+    def _on_gpu(self, data: bytes) -> list[GpuRun]:
+        cpu, precision = CpuModel(data), self._case.precision
+        calls = [gpu_call(cpu, Call(feed)) for feed in _feeds(self._case, cpu)]
+        runs = [self._accelerator.execute(data, build, precision, calls) for build in BUILDS]
+        envelope = self._envelope("fp16" if self._lossy and data == self.data else precision)
+        for run in runs:
+            if miss := envelope.miss(run.outputs) or run.unchecked:
+                run.verdict, run.error = "wrong", miss
+        return runs
+
+
+def _calls_for_refusal(case: Case, error: Refused) -> bool:
+    return error.status == 2 and "--max-batch" in case.words and "--max-batch" in error.message
+
+
+def judge(
+    case: Case, folder: Path, accelerator: Accelerator, gpu: bool = True, originals: bool = False
+) -> Outcome:
+    """`folder` is for scratch files. Without `originals`, the GPU is asked about the original only
+    where the report calls it FULL."""
+    try:
+        trial = _Trial(case, folder, accelerator)
+    except Refused as error:
+        if not _calls_for_refusal(case, error):
+            return Outcome([Fault("refused", str(error))])
+        flags = [flag for flag in case.flags if flag[0] != "--max-batch"]
+        return judge(Case(case.model, case.feeds, flags), folder, accelerator, gpu, originals)
+    outcome = Outcome([*trial.same_answers()], changed=trial.data != case.model)
+    if outcome.faults:
+        return outcome
+    for promise in (trial.drop_in, trial.never_worse, trial.nothing_dropped, trial.repeatable, trial.explained):
+        outcome.faults += promise()
+    if not gpu:
+        return outcome
+    outcome.faults += [*trial.true_verdict("after"), *trial.still_right()]
+    outcome.after = (trial.result.verdict("mldrift"), worst(trial.on_gpu(trial.data)).verdict)
+    before = trial.result.verdict("mldrift", "before")
+    if originals or before == "full":
+        outcome.faults += trial.true_verdict("before") if outcome.changed else []
+        outcome.before = (before, worst(trial.on_gpu(case.model)).verdict)
+    return outcome

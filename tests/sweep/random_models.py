@@ -1,0 +1,97 @@
+"""Seeded random models of 2 to 30 ops, each with inputs and flags."""
+
+import contextlib
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tests.kit import Arrays, build
+from tests.kit.builder import Tensor
+from tests.kit.interpreter import REFUSALS
+from tests.sweep.case import Case
+from tests.sweep.data_ops import DATA_OPS
+from tests.sweep.draft import Draft, Unfit
+from tests.sweep.math_ops import MATH_OPS, convert
+from tests.sweep.quantised_ops import QUANTISED_OPS
+
+_OPS = [*MATH_OPS, *DATA_OPS, *QUANTISED_OPS]
+_FEWEST_OPS, _MOST_OPS = 2, 30
+_MAX_ELEMENTS = 20_000
+# Ordinary magnitudes: of any value, and in fp16 of one whose square and of a sum that must fit.
+_LARGEST = 1e5
+_LARGEST_IN_FP16 = 200
+_LARGEST_SUM_IN_FP16 = 3e4
+_FLAGS = [
+    (0.5, [["--target", "mldrift"]]),
+    (0.4, [["--precision", "fp32"]]),
+    (0.1, [["--exact-only"]]),
+    (0.1, [["--require-full-gpu"]]),
+    (0.1, [["--float16-weights"]]),
+    (0.15, [["--narrow-io"]]),
+    (0.1, [["--pin-shapes"]]),
+    (0.03, [["--state-as-io"]]),
+    (0.08, [["--max-batch", size] for size in "123"]),
+    (0.06, [["--deny-op", code] for code in ("GATHER", "GATHER", "TILE", "TRANSPOSE")]),
+    (0.08, [["--gather-strategy", form] for form in ("slices", "one-hot")]),
+]
+
+
+def _grow(d: Draft) -> list[Tensor]:
+    """Gives the ends of the branches."""
+    rank = d.choices(range(6), [1, 5, 10, 14, 26, 1])[0]
+    x = d.input(d.shape(rank), d.choices([np.float32, np.int32, np.int8], [14, 2, 2])[0])
+    d.values.append(x)
+    ends, wanted = [], d.randint(_FEWEST_OPS, d.choice([8, 16, _MOST_OPS]))
+    while len(d.graph.codes) < wanted:
+        with contextlib.suppress(Unfit):
+            branches = d.chance(0.15) or math.prod(x.shape) > _MAX_ELEMENTS / 4
+            source = d.choice(d.values) if branches else x
+            result = d.choice(_OPS)(d, source)
+            ends += [x] * (source != x and len(d.values) > 1)
+            d.values.append(x := result)
+    return [*ends, x]
+
+
+def _feed(d: Draft) -> Arrays:
+    """Indices reach both ends of their tables."""
+    rng, feed = np.random.default_rng(d.getrandbits(32)), {}
+    for table in (d.graph.table.tensors[index] for index in d.graph.table.inputs):
+        if table.name not in d.bounds:
+            feed[table.name] = d.floats(table.shape)
+            continue
+        bounds = d.bounds[table.name]
+        drawn = np.clip(rng.integers(-1, np.add(bounds, 1), table.shape), 0, np.subtract(bounds, 1))
+        feed[table.name] = np.asarray(drawn, np.int32 if table.type == 2 else np.int64)
+    return feed
+
+
+def _draw(d: Draft) -> Case | None:
+    """Nothing if the graph is too large, the CPU refuses it, or its values are not ordinary."""
+    ends = _grow(d)
+    also_read = [x for x in d.values[1:] if d.chance(0.08)]
+    inputs = d.graph.table.inputs
+    for y in dict.fromkeys(y for y in [*ends, *also_read] if y.index not in inputs):
+        d.graph.output(y if y.dtype in (np.float32, np.int32) or d.chance(0.2) else convert(d, y))
+    largest = max(math.prod(table.shape) for table in d.graph.table.tensors)
+    if len(d.graph.codes) > _MOST_OPS or largest > _MAX_ELEMENTS:
+        return None
+    model = build(d.graph, metadata={"about": b"random"}, attachments={"labels.txt": b"a\nb\n"})
+    flags = [d.choice(forms) for chance, forms in _FLAGS if d.chance(chance)]
+    case = Case(model, [_feed(d), _feed(d)], flags)
+    try:
+        values = [np.abs(a.astype(np.float64)) for trace in case.traces for a in trace.values()]
+    except REFUSALS:
+        return None
+    if not all((a < _LARGEST).all() for a in values):
+        return None
+    small = all(a.max() < _LARGEST_IN_FP16 and a.sum() < _LARGEST_SUM_IN_FP16 for a in values)
+    if small or case.precision == "fp32":
+        return case
+    return replace(case, flags=[*flags, ["--precision", "fp32"]])
+
+
+def random_case(seed: int) -> Case:
+    drafts = (Draft(seed << 8 | attempt) for attempt in itertools.count())
+    return next(filter(None, map(_draw, drafts)))
