@@ -22,10 +22,7 @@ constexpr int64_t kWorkingBytesPerNode = 2048;
 // A model as it came, and what the chosen targets make of it.
 struct Input {
   rewrites::Request request;
-  // With its shapes refined.
-  ir::Model model;
-  ir::DeclaredShapes declared;
-  std::vector<targets::Assessment> assessments;
+  rewrites::Fitted file;
 };
 
 absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& options,
@@ -38,9 +35,8 @@ absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& o
 
   monitor.BeginPhase("analyze");
   RETURN_IF_ERROR(monitor.Poll());
-  ir::DeclaredShapes declared = RefineShapes(model);
-  std::vector<targets::Assessment> assessments = request.Assess(model);
-  return Input{std::move(request), std::move(model), std::move(declared), std::move(assessments)};
+  rewrites::Fitted assessed = rewrites::Fitted::From(std::move(model), request);
+  return Input{std::move(request), std::move(assessed)};
 }
 
 absl::StatusOr<v1::ModelSummary> Summarize(const report::AssessedFile& file,
@@ -55,14 +51,14 @@ absl::StatusOr<v1::ModelSummary> Summarize(const report::AssessedFile& file,
 absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& monitor,
                            v1::Report& report) {
   report.set_litefit_version(LITEFIT_VERSION);
-  ASSIGN_OR_RETURN(
-      *report.mutable_input(),
-      Summarize({input.model, size_bytes, false, input.assessments}, input.request, monitor));
+  ASSIGN_OR_RETURN(*report.mutable_input(),
+                   Summarize({input.file.model, size_bytes, false, input.file.assessments},
+                             input.request, monitor));
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *report.add_targets();
     entry.set_target(std::string(target->name()));
     entry.set_runtime_version(std::string(target->runtime_version()));
-    *entry.mutable_before() = report::Describe(input.model, input.assessments[index++]);
+    *entry.mutable_before() = report::Describe(input.file.model, input.file.assessments[index++]);
   }
   return absl::OkStatus();
 }
@@ -107,27 +103,26 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
 
   monitor.BeginPhase("rewrite");
   int64_t nodes = 0;
-  for (const ir::Graph& graph : input.model.graphs)
+  for (const ir::Graph& graph : input.file.model.graphs)
     nodes += graph.op_count() + graph.tensor_count();
   RETURN_IF_ERROR(monitor.Charge(kWorkingBytesPerNode * nodes));
   ir::ConstantBudget budget(std::ssize(model), monitor);
-  rewrites::Job job{input.request, monitor, budget, rewrites::Journal(input.model)};
-  ASSIGN_OR_RETURN(std::optional<rewrites::Fitted> fitted,
-                   rewrites::Fit(input.model, input.assessments, job));
+  rewrites::Job job{input.request, monitor, budget, rewrites::Journal(input.file.model)};
+  ASSIGN_OR_RETURN(std::optional<rewrites::Fitted> fitted, rewrites::Fit(input.file, job));
 
   monitor.BeginPhase("write");
   Outcome outcome{.output = {Buffer::Borrow(model)}};
   if (fitted) {
-    RestoreShapes(input.declared, fitted->model);
+    RestoreShapes(fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
   }
   outcome.report = std::move(job.journal.report());
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
   const report::AssessedFile output = {
-      .model = fitted ? fitted->model : input.model,
+      .model = fitted ? fitted->model : input.file.model,
       .size_bytes = static_cast<int64_t>(TotalSize(outcome.output)),
       .rewritten = fitted.has_value(),
-      .assessments = fitted ? fitted->assessments : input.assessments};
+      .assessments = fitted ? fitted->assessments : input.file.assessments};
   RETURN_IF_ERROR(DescribeOutput(output, input.request, monitor, outcome.report));
   return outcome;
 }

@@ -6,6 +6,7 @@
 #include "core/eval/families.h"
 #include "core/ir/constant.h"
 #include "core/ir/infer.h"
+#include "core/ir/op_traits.h"
 
 namespace litefit::eval {
 namespace {
@@ -30,6 +31,8 @@ constexpr Family kFamilies[] = {
 
 // Kernels index by the stored shapes, so those must be the true ones.
 bool HasTrueSizes(const Node& node) {
+  if (IsReshape(node.code()))
+    return ir::ElementCount(SizesOf(node.input(0))) == ir::ElementCount(SizesOf(node.output()));
   const absl::StatusOr<ir::InferredOutputs> sizes =
       Infer(node.graph(), node.op(), ir::Sizes::kStored);
   const auto agrees = [](const ir::Inferred& inferred, Value output) {
@@ -111,8 +114,8 @@ Element Finish(const Node& node, double value) {
       return Represent(type, std::clamp(value, -1.0, 1.0));
     case ir::Activation::kRelu6:
       return Represent(type, std::clamp(value, 0.0, 6.0));
-    default:
-      return std::nullopt;
+    default:  // The kernels ignore the others.
+      return Represent(type, value);
   }
 }
 

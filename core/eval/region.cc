@@ -50,7 +50,9 @@ class Walk {
       Reached& reached = reached_.at(value.id());
       const bool is_new = value.id() >= first_new_;
       const bool from_constant = static_cast<bool>(StoredConstant(value));
-      if (reached.sides == kBoth && !from_constant) continue;
+      // A rewrite looks through reshapes, so one side may read both this value and its source.
+      const bool is_view = IsReshape(value.producer().code());
+      if (reached.sides == kBoth && !from_constant && !is_view) continue;
       if (SupportFor(value.producer()) == Support::kNone) {
         if (is_new) return false;
         continue;

@@ -142,6 +142,7 @@ Values Builder::Add(Op op, absl::Span<const Value> inputs, absl::Span<const Tens
   if (!status_.ok()) return nothing;
   op.position = anchor_.position;
   op.origin = anchor_.origin;
+  op.lineage = anchor_.lineage;
   op.inputs.clear();
   for (const Value& input : inputs) op.inputs.push_back(input.id());
   absl::StatusOr<TensorIds> results = AddResults(op, likes);

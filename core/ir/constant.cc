@@ -127,6 +127,34 @@ std::optional<std::vector<double>> ReadNumbers(const Tensor& tensor) {
   return Read<std::vector<double>>(tensor);
 }
 
+struct Tensor::Reading {
+  Buffer data;
+  Type type;
+  Extremes extremes;
+};
+
+std::optional<Extremes> ReadExtremes(const Tensor& tensor) {
+  if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
+  const Tensor::Reading* known = tensor.reading.get();
+  if (known != nullptr && known->type == tensor.type && known->data.data() == tensor.data.data() &&
+      known->data.size() == tensor.data.size()) {
+    return known->extremes;
+  }
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Extremes found = {kInfinity, -kInfinity};
+  WithStorageType(tensor.type, [&](auto stored) {
+    for (int64_t i = 0, count = ElementCount(tensor.shape); i < count; ++i) {
+      std::memcpy(&stored, tensor.data.data() + i * sizeof stored, sizeof stored);
+      const auto value = Convert<double>(stored);
+      found = {std::min(found.least, value), std::max(found.most, value),
+               found.nan || value != value};
+    }
+  });
+  if (found.least > found.most) found.least = found.most = 0;
+  tensor.reading = std::make_shared<Tensor::Reading>(tensor.data, tensor.type, found);
+  return found;
+}
+
 Tensor MakeConstant(Type type, DimSpan shape, Buffer data) {
   Tensor tensor{.type = type, .constant = true, .data = std::move(data)};
   tensor.set_shape(shape);

@@ -32,6 +32,9 @@ std::optional<Dims> ReadDims(const Tensor& tensor);
 // The stored numbers. Nothing unless the tensor has plain data of a numeric type.
 std::optional<std::vector<double>> ReadNumbers(const Tensor& tensor);
 
+// Nothing unless the tensor has plain data of a numeric type. The tensor remembers the answer.
+std::optional<Extremes> ReadExtremes(const Tensor& tensor);
+
 // Each takes one value per element of the static `shape`.
 Tensor MakeConstant(Type type, DimSpan shape, Buffer data);
 Tensor MakeInts(Type type, DimSpan shape, absl::Span<const int64_t> values);

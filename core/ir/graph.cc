@@ -124,6 +124,22 @@ std::vector<OpId> Graph::Schedule() const {
   return order;
 }
 
+void Graph::Renumber() {
+  const std::vector<OpId> order = Schedule();
+  const bool in_order = order.size() == ops_.size() && std::ranges::is_sorted(order);
+  if (!in_order) {
+    std::deque<Op> old = std::exchange(ops_, {});
+    live_.clear();
+    removals_.clear();
+    for (Uses& uses : uses_) {
+      uses.producer = kNoOp;
+      uses.consumers.clear();
+    }
+    for (const OpId id : order) AddOp(std::move(old[id]));
+  }
+  for (int32_t index = 0; Op& op : ops_) op.position = op.lineage = index++;
+}
+
 absl::Span<const OpId> Graph::RemovedSince(const Mark& mark) const {
   return absl::MakeConstSpan(removals_).subspan(mark.removals);
 }

@@ -80,6 +80,10 @@ class Graph {
   // those with side effects never out of turn. Ops on a cycle are left out.
   std::vector<OpId> Schedule() const;
 
+  // Gives the ops the ids and positions that they have when the graph is written and read again,
+  // and forgets the removed ones. Earlier edits can no longer be undone.
+  void Renumber();
+
   Mark mark() const { return {tensor_count(), op_id_limit(), removals_.size()}; }
   // In order of removal. It includes ops that were also added since.
   absl::Span<const OpId> RemovedSince(const Mark& mark) const;

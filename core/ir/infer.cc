@@ -7,6 +7,7 @@ namespace litefit::ir {
 absl::StatusOr<InferredOutputs> Infer(const Graph& graph, const Op& op, Sizes sizes) {
   const infer::Inputs in(graph, op, sizes);
   if (op.opaque) return in.Undecided("its options are not known");
+  if (std::optional<Inferred> told = infer::ReshapeOfUnranked(in)) return InferredOutputs{*told};
   for (const auto family :
        {infer::ReshapeRule, infer::ElementwiseRule, infer::MovementRule, infer::IndexingRule,
         infer::ReductionRule, infer::SpatialRule, infer::MatrixRule, infer::GeneratorRule}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ struct Model {
   // The first is the main one.
   std::vector<Graph> graphs;
   std::vector<Signature> signatures;
+  // What an earlier run did for a flag, where the graph no longer shows it. The file keeps these,
+  // so that a second run with the same flags has nothing to do.
+  std::map<std::string, std::string> notes;
   // Metadata, attached files and whatever else the file holds. Null for a model with no file.
   std::shared_ptr<const tflite::ModelExtras> extras;
 };

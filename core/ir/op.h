@@ -43,6 +43,9 @@ struct Op {
   int32_t position = 0;
   // The index, in the input file's subgraph, of the op that this one is or stems from; else -1.
   int32_t origin = -1;
+  // The same among the ops that the graph had when it was last renumbered. Unlike `origin`, a
+  // second run over the result would find the same, so decisions may rest on it.
+  int32_t lineage = -1;
   // Whatever else the file says of this op. Null for a new one. A copy that changes `code` must
   // drop it.
   std::shared_ptr<const tflite::OpExtras> extras;

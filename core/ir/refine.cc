@@ -27,6 +27,26 @@ bool TrustsRecord(const Node& node, const Tensor& record) {
          std::any_of(inputs.begin() + 1, inputs.end(), is_runtime_parameter);
 }
 
+// An old file does not tell a scalar from a tensor whose shape it leaves out.
+void PassScalars(Graph& graph, const Op& call, Model& model) {
+  if (call.code != OpCode::kWhile && call.code != OpCode::kIf) return;
+  const auto mark = [](Graph& owner, TensorId id) {
+    if (id != kNoTensor && owner.tensor(id).shape.empty())
+      owner.mutable_tensor(id).unranked = false;
+  };
+  // The first operand of IF is its condition.
+  const size_t skipped = call.code == OpCode::kIf ? 1 : 0;
+  for (size_t slot = skipped; slot < call.inputs.size(); ++slot) {
+    const Value operand(graph, call.inputs[slot]);
+    if (!operand || operand.tensor().unranked || operand.rank() > 0) continue;
+    if (call.code == OpCode::kWhile) mark(graph, call.output(slot));
+    for (const int index : CalledGraphs(call)) {
+      Graph& callee = model.graphs[index];
+      if (slot - skipped < callee.inputs().size()) mark(callee, callee.inputs()[slot - skipped]);
+    }
+  }
+}
+
 }  // namespace
 
 void RefineResults(Graph& graph, OpId op) {
@@ -56,40 +76,33 @@ void RefineResults(Graph& graph, OpId op) {
     const Tensor refined{
         .shape = shape, .stored_shape = sizes, .quantization = record.quantization};
     if (!VerifyQuantization(refined).ok()) continue;
+    if (!record.declared && (record.shape != shape || record.stored_shape != sizes)) {
+      record.declared =
+          std::make_shared<DeclaredShape>(record.shape, record.stored_shape, record.unranked);
+    }
     record.set_shape(sizes);
     record.shape = std::move(shape);
   }
 }
 
-DeclaredShapes RefineShapes(Model& model) {
-  DeclaredShapes changed;
+void RefineShapes(Model& model) {
   for (Graph& graph : model.graphs) {
-    DeclaredShapes outputs;
-    for (const TensorId id : graph.outputs())
-      outputs.push_back({graph.origin, id, graph.tensor(id)});
-    for (const OpId op : graph.Schedule()) RefineResults(graph, op);
-    for (RefinedOutput& output : outputs) {
-      const Tensor& now = graph.tensor(output.id);
-      if (now.shape == output.declared.shape && now.stored_shape == output.declared.stored_shape) {
-        continue;
-      }
-      output.refined_shape = now.shape;
-      changed.push_back(std::move(output));
+    for (const OpId op : graph.Schedule()) {
+      RefineResults(graph, op);
+      PassScalars(graph, graph.op(op), model);
     }
   }
-  return changed;
 }
 
-void RestoreShapes(const DeclaredShapes& declared, Model& model) {
+void RestoreShapes(Model& model) {
   for (Graph& graph : model.graphs) {
-    for (const RefinedOutput& output :
-         std::ranges::equal_range(declared, graph.origin, {}, &RefinedOutput::graph)) {
-      if (output.id >= graph.tensor_count() || !graph.IsOutput(output.id)) continue;
-      Tensor& tensor = graph.mutable_tensor(output.id);
-      if (tensor.shape != output.refined_shape) continue;
-      tensor.shape = output.declared.shape;
-      tensor.stored_shape = output.declared.stored_shape;
-      tensor.unranked = output.declared.unranked;
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) {
+      Tensor& tensor = graph.mutable_tensor(id);
+      const std::shared_ptr<const DeclaredShape> declared = std::exchange(tensor.declared, nullptr);
+      if (declared == nullptr || !graph.IsOutput(id)) continue;
+      tensor.shape = declared->shape;
+      tensor.stored_shape = declared->stored_shape;
+      tensor.unranked = declared->unranked;
     }
   }
 }

@@ -46,6 +46,20 @@ struct Sparsity {
   std::vector<Level> levels;
 };
 
+// What a file records of a tensor's shape.
+struct DeclaredShape {
+  Dims shape;
+  Dims stored_shape;
+  bool unranked = false;
+};
+
+// The ends of a constant's stored numbers, apart from NaN.
+struct Extremes {
+  double least = 0;
+  double most = 0;
+  bool nan = false;
+};
+
 struct Tensor {
   // Any bytes at all, and not unique.
   std::string name;
@@ -56,11 +70,15 @@ struct Tensor {
   Dims stored_shape;
   // Not even the rank is known, so both shapes mean nothing. Rewrites leave such tensors alone.
   bool unranked = false;
+  // The file's record, where inference has improved on it. Some kernels go by the record.
+  std::shared_ptr<const DeclaredShape> declared;
 
   // The value is in the file. `data` is empty if there are no elements, or if `external`.
   bool constant = false;
   // The value is a constant in another file.
   bool external = false;
+  // It has no elements and the file gives it no buffer, so runtimes do not see that it is constant.
+  bool lacks_buffer = false;
   Buffer data;
   // Null unless the tensor has scales or opaque parameters.
   std::shared_ptr<const Quantization> quantization;
@@ -70,8 +88,14 @@ struct Tensor {
   // Whatever else the file says of this tensor. Null for a new one.
   std::shared_ptr<const tflite::TensorExtras> extras;
 
+  // What ReadExtremes found, with the bytes and the type that it read.
+  struct Reading;
+  mutable std::shared_ptr<const Reading> reading;
+
   int rank() const { return Rank(shape); }
   bool is_static() const { return !unranked && IsStatic(shape); }
+  // Whether the file records a dynamic dimension, or will when it is written.
+  bool is_declared_dynamic() const { return !IsStatic(declared ? declared->shape : shape); }
   // For a static shape, or one whose dynamic dimensions start at 1.
   void set_shape(DimSpan dims);
 };

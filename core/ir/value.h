@@ -22,6 +22,8 @@ class Value {
   bool operator==(const Value& other) const { return id_ == other.id_; }
 
   TensorId id() const { return id_; }
+  // Only for a value that exists.
+  const Graph& graph() const { return *graph_; }
   const Tensor& tensor() const;
   Type type() const { return tensor().type; }
   const Dims& shape() const { return tensor().shape; }

@@ -4,7 +4,10 @@
 #include <functional>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "core/base/status.h"
+#include "core/ir/refine.h"
+#include "core/ir/verifier.h"
 #include "core/rewrites/catalogue.h"
 #include "core/rewrites/loop/loop.h"
 #include "core/rewrites/loop/never_worse.h"
@@ -13,77 +16,131 @@
 namespace litefit::rewrites {
 namespace {
 
-constexpr int kMaxExtraRounds = 3;
+// Every round but the last gains something, so these only bound a model that is made to be slow.
+constexpr int kMaxRounds = 12;
+constexpr int kMaxLoopsPerRound = 4;
 
-struct Outcome {
-  Fitted fitted;
-  // An option asked for one of the changes.
-  bool requested = false;
+using Passes = std::vector<const Pass*>;
+
+// One run of the passes and the loop, on a copy of the model.
+class Round {
+ public:
+  Round(const Fitted& start, const Passes& left_out, Job& job)
+      : start_(start), left_out_(left_out), job_(job), first_change_(job.journal.changes()) {}
+
+  // Nothing if nothing changed.
+  absl::StatusOr<std::optional<Fitted>> Run() {
+    ir::Model model = start_.model;
+    RETURN_IF_ERROR(RunPasses(PassesBeforeLoop(), model));
+    for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
+      const Assessments floor = changed() ? job_.request.Assess(model) : start_.assessments;
+      RETURN_IF_ERROR(RunLoopNeverWorse(model, LoopRewrites(), floor, job_));
+      RETURN_IF_ERROR(Verify(model, "the rewrite loop"));
+      const size_t before = acted_.size();
+      RETURN_IF_ERROR(RunPasses(PassesAfterLoop(), model));
+      if (acted_.size() == before) break;
+    }
+    if (!changed()) return std::nullopt;
+    RestoreShapes(model);
+    for (ir::Graph& graph : model.graphs) graph.Renumber();
+    return Fitted::From(std::move(model), job_.request);
+  }
+
+  // The passes that changed the model, in order.
+  const Passes& acted() const { return acted_; }
+
+ private:
+  bool changed() const { return job_.journal.changes() > first_change_; }
+
+  static absl::Status Verify(const ir::Model& model, absl::string_view stage) {
+    const absl::Status verified = ir::Verify(model);
+    return verified.ok() ? verified : Bug(stage, " left a malformed model: ", verified.message());
+  }
+
+  absl::Status RunPasses(absl::Span<const Pass* const> passes, ir::Model& model) {
+    for (const Pass* pass : passes) {
+      if (absl::c_linear_search(left_out_, pass)) continue;
+      if (pass->trigger == Trigger::kAnyChange && !changed()) continue;
+      RETURN_IF_ERROR(job_.monitor.Poll());
+      const int64_t changes = job_.journal.changes();
+      RETURN_IF_ERROR(pass->run(model, job_));
+      RETURN_IF_ERROR(job_.budget.monitor_status());
+      if (job_.journal.changes() == changes) continue;
+      RETURN_IF_ERROR(Verify(model, pass->labels.front()->name));
+      acted_.push_back(pass);
+    }
+    return absl::OkStatus();
+  }
+
+  const Fitted& start_;
+  const Passes& left_out_;
+  Job& job_;
+  const int64_t first_change_;
+  Passes acted_;
 };
 
-// Says whether any pass made a change that an option asked for.
-absl::StatusOr<bool> RunPasses(absl::Span<const Pass* const> passes, bool with_unrequested,
-                               ir::Model& model, Job& job) {
-  bool requested = false;
-  for (const Pass* pass : passes) {
-    if (!with_unrequested && !pass->on_request) continue;
-    RETURN_IF_ERROR(job.monitor.Poll());
-    const int64_t changes = job.journal.changes();
-    RETURN_IF_ERROR(pass->run(model, job));
-    RETURN_IF_ERROR(job.budget.monitor_status());
-    requested |= pass->on_request && job.journal.changes() > changes;
-  }
-  return requested;
+const Pass* Last(const Passes& passes, Trigger trigger) {
+  const auto found = std::find_if(passes.rbegin(), passes.rend(),
+                                  [&](const Pass* pass) { return pass->trigger == trigger; });
+  return found == passes.rend() ? nullptr : *found;
 }
 
-absl::StatusOr<Outcome> RunAll(const ir::Model& input, const Assessments& before,
-                               bool with_unrequested, Job& job) {
-  ir::Model model = input;
-  ASSIGN_OR_RETURN(bool requested, RunPasses(PassesBeforeLoop(), with_unrequested, model, job));
-  const Assessments floor = requested ? job.request.Assess(model) : before;
-  ASSIGN_OR_RETURN(Assessments after, RunLoopNeverWorse(model, LoopRewrites(), floor, job));
-  for (int round = 0; round < kMaxExtraRounds; ++round) {
-    Journal so_far = job.journal;
-    ASSIGN_OR_RETURN(const bool more, RunPasses(PassesAroundLoop(), with_unrequested, model, job));
-    if (!more) {
-      job.journal = std::move(so_far);
-      break;
+// Runs a round, and again without each pass that breaks the promise. A flag's own transform may
+// cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
+absl::StatusOr<std::optional<Fitted>> GuardedRound(const Fitted& start, Job& job) {
+  job.journal.ForgetSkipped();
+  Passes left_out;
+  while (true) {
+    const Journal so_far = job.journal;
+    const int64_t used = job.budget.used();
+    Round round(start, left_out, job);
+    ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
+    if (!end) return end;
+    const Pass* asked = Last(round.acted(), Trigger::kFlag);
+    const Pass* unasked = Last(round.acted(), Trigger::kGain);
+    const Excuse excuse = asked != nullptr && unasked == nullptr ? Excuse::kFlag : Excuse::kMend;
+    const std::optional<Harm> harm = FindHarm(start.assessments, end->assessments, excuse);
+    if (!harm && (asked != nullptr || IsGain(start.assessments, end->assessments))) return end;
+
+    job.budget.Release(job.budget.used() - used);
+    const Pass* culprit = unasked != nullptr ? unasked : asked;
+    if (!harm || culprit == nullptr) {
+      job.journal.ForgetChangesSince(so_far);
+      return std::nullopt;
     }
-    requested = true;
-    ASSIGN_OR_RETURN(after,
-                     RunLoopNeverWorse(model, LoopRewrites(), job.request.Assess(model), job));
+    job.journal = so_far;
+    left_out.push_back(culprit);
+    const std::string reason = Describe(*harm, job.request);
+    job.journal.Skipped(*culprit->labels.front(), reason);
+    if (culprit == asked) {
+      job.journal.Warn(absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason));
+    }
   }
-
-  const int64_t changes = job.journal.changes();
-  ASSIGN_OR_RETURN(const bool late, RunPasses(PassesAfterLoop(), with_unrequested, model, job));
-  if (job.journal.changes() > changes) after = job.request.Assess(model);
-  RETURN_IF_ERROR(ExplainLeftovers(model, after, LoopRewrites(), job));
-  return Outcome{{std::move(model), std::move(after)}, requested || late};
-}
-
-bool AnyGain(const Assessments& before, const Assessments& after) {
-  return !std::ranges::equal(before, after, std::not_fn(IsGain));
 }
 
 }  // namespace
 
-absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input, const Assessments& before,
-                                          Job& job) {
-  ASSIGN_OR_RETURN(Outcome outcome, RunAll(input, before, /*with_unrequested=*/true, job));
-  if (!outcome.requested && !KeepsThePromise(before, outcome.fitted.assessments)) {
-    // The loop never makes a target worse, so a pass is at fault.
-    job.journal = Journal(input);
-    job.journal.Warn(
-        "Variables and shape arithmetic were left as they are: to fold them would "
-        "leave a target worse off.");
-    ASSIGN_OR_RETURN(outcome, RunAll(input, before, /*with_unrequested=*/false, job));
+Fitted Fitted::From(ir::Model model, const Request& request) {
+  RefineShapes(model);
+  std::vector<targets::Assessment> assessments = request.Assess(model);
+  return {std::move(model), std::move(assessments)};
+}
+
+// A round depends on nothing but what a file holds. So the last one, which finds nothing to do, is
+// what a second run over the result would be.
+absl::StatusOr<std::optional<Fitted>> Fit(const Fitted& input, Job& job) {
+  std::optional<Fitted> best;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    ASSIGN_OR_RETURN(std::optional<Fitted> next, GuardedRound(best ? *best : input, job));
+    if (!next) break;
+    best = std::move(next);
   }
-  if (job.journal.changes() == 0 ||
-      (!outcome.requested && !AnyGain(before, outcome.fitted.assessments))) {
-    job.journal.ForgetChanges();
-    return std::nullopt;
-  }
-  return std::move(outcome.fitted);
+  const Fitted& last = best ? *best : input;
+  ir::Model scratch = last.model;
+  for (ir::Graph& graph : scratch.graphs) graph.Renumber();
+  RETURN_IF_ERROR(ExplainLeftovers(scratch, last.assessments, LoopRewrites(), job));
+  RETURN_IF_ERROR(MeasureSplits(last.model, job));
+  return best;
 }
 
 std::vector<std::string> RewriteNames() {

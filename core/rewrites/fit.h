@@ -10,16 +10,19 @@
 
 namespace litefit::rewrites {
 
+// A model as a file gives it, and what the chosen targets make of it.
 struct Fitted {
+  static Fitted From(ir::Model model, const Request& request);
+
+  // With its shapes refined.
   ir::Model model;
   // One per chosen target.
   std::vector<targets::Assessment> assessments;
 };
 
-// Runs every pass and the rewrite loop on a copy of `input`, whose assessments are `before`.
+// Runs the passes and the rewrite loop on a copy of `input`, until they find nothing more to do.
 // Nothing if there is nothing to gain and no option asks for a change.
-absl::StatusOr<std::optional<Fitted>> Fit(const ir::Model& input,
-                                          const std::vector<targets::Assessment>& before, Job& job);
+absl::StatusOr<std::optional<Fitted>> Fit(const Fitted& input, Job& job);
 
 // Every name that Fit can put in the journal.
 std::vector<std::string> RewriteNames();

@@ -114,10 +114,11 @@ void Journal::InterfaceChanged(absl::string_view flag, absl::string_view name,
   change.set_note(Printable(note));
 }
 
-void Journal::ForgetChanges() {
-  changes_ = 0;
-  report_.clear_rewrites();
-  report_.clear_interface_changes();
+void Journal::ForgetChangesSince(const Journal& earlier) {
+  v1::Report later = std::exchange(report_, earlier.report_);
+  report_.mutable_skipped_rewrites()->Swap(later.mutable_skipped_rewrites());
+  report_.mutable_warnings()->Swap(later.mutable_warnings());
+  changes_ = earlier.changes_;
 }
 
 }  // namespace litefit::rewrites

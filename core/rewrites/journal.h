@@ -38,8 +38,9 @@ class Journal {
 
   // How many times Applied and InterfaceChanged were called.
   int64_t changes() const { return changes_; }
-  // Forgets every change, for a model that is returned as it came.
-  void ForgetChanges();
+  // For changes that were undone. What was skipped or warned of since stays.
+  void ForgetChangesSince(const Journal& earlier);
+  void ForgetSkipped() { report_.clear_skipped_rewrites(); }
 
   // For the fields that a pass has to itself. Their text must be Printable.
   v1::Report& report() { return report_; }

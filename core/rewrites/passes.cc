@@ -9,9 +9,10 @@ extern const Pass kForceGatherStrategy;
 extern const Pass kFreezeVariables;
 extern const Pass kGatherLengths;
 extern const Pass kKeepSignatures;
-extern const Pass kMeasureSplits;
 extern const Pass kNarrowIo;
 extern const Pass kPinShapes;
+extern const Pass kProtectOperands;
+extern const Pass kSharpenRecords;
 extern const Pass kSplitBatch;
 extern const Pass kStateAsIo;
 
@@ -25,6 +26,7 @@ absl::Span<const Pass* const> PassesBeforeLoop() {
       &kNarrowIo,
       &kFreezeVariables,
       &kFoldShapes,
+      &kSharpenRecords,
       &kSplitBatch,
       &kForceGatherStrategy,
   };
@@ -32,16 +34,11 @@ absl::Span<const Pass* const> PassesBeforeLoop() {
   return kPasses;
 }
 
-absl::Span<const Pass* const> PassesAroundLoop() {
-  static const std::vector<const Pass*> kPasses = {&kForceGatherStrategy};
-  return kPasses;
-}
-
 absl::Span<const Pass* const> PassesAfterLoop() {
   static const std::vector<const Pass*> kPasses = {
       &kFloat16Weights,
       &kFlattenIndexInputs,
-      &kMeasureSplits,
+      &kProtectOperands,
   };
   return kPasses;
 }

@@ -37,6 +37,10 @@ std::vector<Port> AllPorts(const ir::Model& model, bool inputs) {
 
 }  // namespace
 
+std::string FlattenedKey(const Port& input) {
+  return absl::StrCat("flattened/", input.graph, "/", input.name);
+}
+
 std::vector<Port> AllInputs(const ir::Model& model) { return AllPorts(model, true); }
 std::vector<Port> AllOutputs(const ir::Model& model) { return AllPorts(model, false); }
 

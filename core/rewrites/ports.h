@@ -19,6 +19,9 @@ struct Port {
   std::string name;
 };
 
+// The key of the model's note on the shape that an input had before it was declared flat.
+std::string FlattenedKey(const Port& input);
+
 // Each tensor once, by graph and then in the graph's order.
 std::vector<Port> AllInputs(const ir::Model& model);
 std::vector<Port> AllOutputs(const ir::Model& model);

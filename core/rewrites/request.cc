@@ -62,10 +62,36 @@ std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
   return assessments;
 }
 
+targets::BrokenRules Request::Inspect(size_t target, const ir::Graph& graph, ir::OpId op) const {
+  return targets[target]->Inspect(graph, op, settings,
+                                  stranded.empty() ? nullptr : &stranded[target]);
+}
+
+bool Request::IsMiscopied(ir::Value value, bool to_gpu) const {
+  if (!value || ir::StoredConstant(value)) return false;
+  const ir::Graph& graph = value.graph();
+  for (size_t target = 0; target < targets.size(); ++target) {
+    if (!targets[target]->Miscopies(value.tensor())) continue;
+    const auto on_cpu = [&](const ir::Node& node) {
+      return !node || IsOnCpu(target, graph, node.id());
+    };
+    if (to_gpu ? on_cpu(value.producer())
+               : value.is_graph_output() || absl::c_any_of(value.users(), on_cpu))
+      return true;
+  }
+  return false;
+}
+
+bool Request::IsOnCpu(size_t target, const ir::Graph& graph, ir::OpId op) const {
+  return (!stranded.empty() && stranded[target].contains(graph.op(op).output())) ||
+         std::ranges::count(Inspect(target, graph, op), targets::Severity::kRefused,
+                            &targets::Rule::severity) > 0;
+}
+
 targets::BrokenRules Request::Inspect(const ir::Graph& graph, ir::OpId op) const {
   targets::BrokenRules rules;
-  for (const targets::Target* target : targets) {
-    absl::c_copy(target->Inspect(graph, op, settings), std::back_inserter(rules));
+  for (size_t target = 0; target < targets.size(); ++target) {
+    absl::c_copy(Inspect(target, graph, op), std::back_inserter(rules));
   }
   return rules;
 }

@@ -62,6 +62,8 @@ enum class Role : uint8_t {
   kCostlyRepair,
   // Also tried on the ops around any change, and kept if it costs less and adds no finding.
   kCleanUp,
+  // Tried only on an op that is still miscomputed or fatal when all else has been.
+  kLastResort,
 };
 
 // The report's entry for a rewrite, or for a whole-model pass.
@@ -80,6 +82,9 @@ struct Rewrite {
   // The node is understood: see Node::IsUnderstood.
   Candidate (*apply)(const Node& node, Builder& b, const Request& request);
   Role role = Role::kRepair;
+  // The evaluator computes its results, so to compare them with the evaluator's would prove
+  // nothing.
+  bool folds = false;
 };
 
 template <OpCode... kCodes>

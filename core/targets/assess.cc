@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/ir/op_traits.h"
+#include "core/targets/interpreter.h"
 #include "core/targets/partition.h"
 #include "core/targets/rules.h"
 
@@ -18,6 +19,7 @@ struct GraphAssessment {
   std::vector<Finding> findings;
   int gpu_ops = 0;
   int cpu_work = 0;
+  bool loads = true;
 };
 
 bool IsWork(const OpView& op) {
@@ -46,7 +48,7 @@ std::vector<bool> Place(const Scene& scene, absl::Span<const ir::OpId> schedule,
   return all_accepted ? accepted : LargestPartition(scene.graph, schedule, accepted);
 }
 
-GraphAssessment AssessGraph(Scene scene, int index) {
+GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
   const std::vector<ir::OpId> schedule = scene.graph.Schedule();
   std::vector<const Rule*> refusals(scene.graph.op_id_limit(), nullptr);
   for (const ir::OpId id : schedule) refusals[id] = Refusal(OpView(scene, id));
@@ -58,14 +60,17 @@ GraphAssessment AssessGraph(Scene scene, int index) {
     const OpView op(scene, id);
     BrokenRules broken;
     AddHazards(scene.runtime.load_hazards, op, broken);
+    if (HasDynamicResults(op.op(), model)) broken.push_back(&rules::kDynamicTensor);
+    result.loads &= broken.empty();
     if (result.on_gpu[id]) {
       ++result.gpu_ops;
-      if (!op.IsFolded()) AddHazards(scene.runtime.hazards, op, broken);
+      AddGpuHazards(op, broken);
       if (ComputesOnQuantized(op) && !std::exchange(warned_of_quantized, true)) {
         broken.push_back(&rules::kQuantizedInFloat);
       }
     } else {
       result.cpu_work += IsWork(op);
+      if (OverwrittenOnCpu(op)) broken.push_back(&rules::kOverwrittenOnCpu);
       const Rule* stranded =
           op.IsFolded() ? &rules::kFloat16WeightsOnCpu : &rules::kOutsidePartition;
       broken.push_back(refusals[id] != nullptr ? refusals[id] : stranded);
@@ -123,12 +128,14 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
   std::vector<GraphAssessment> graphs;
   graphs.reserve(model.graphs.size());
   for (const ir::Graph& graph : model.graphs) {
-    graphs.push_back(AssessGraph({runtime, graph, settings}, static_cast<int>(graphs.size())));
+    graphs.push_back(
+        AssessGraph({runtime, graph, settings}, model, static_cast<int>(graphs.size())));
   }
   for (const ir::Signature& signature : model.signatures) {
     if (runtime.incomplete_signature == nullptr) break;
     if (IsComplete(signature, model.graphs[signature.graph])) continue;
     graphs[signature.graph].findings.push_back({runtime.incomplete_signature, signature.graph});
+    graphs[signature.graph].loads = false;
   }
 
   const std::vector<bool> counted = CountedGraphs(model, graphs);
@@ -140,6 +147,7 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
     result.gpu_ops += graph.gpu_ops;
     result.total_ops += model.graphs[index].op_count();
     result.cpu_work += graph.cpu_work;
+    result.loads &= graph.loads;
     result.findings.insert(result.findings.end(), graph.findings.begin(), graph.findings.end());
   }
   result.verdict = VerdictOf(result);

@@ -166,6 +166,8 @@ const Runtime& Classic() {
       .ops = kOps,
       .hazards = ClassicHazards(),
       .load_hazards = ClassicLoadHazards(),
+      .miscopies = ClassicMiscopies,
+      .uploaded_spare = {1, 3},
   };
   return kRuntime;
 }

@@ -5,6 +5,7 @@
 
 namespace litefit::targets {
 
+bool ClassicMiscopies(const ir::Tensor& tensor);
 absl::Span<const Hazard> ClassicHazards();
 absl::Span<const Hazard> ClassicLoadHazards();
 

@@ -1,12 +1,15 @@
 // Where the TFLite GPU delegate gives up or goes wrong. Each predicate is named after its rule.
 
+#include "core/analysis/ordinary_range.h"
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/extreme_values.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
+#include "core/targets/matched_kernels.h"
 #include "core/targets/rules.h"
 #include "core/targets/spare_channels.h"
 
@@ -14,6 +17,12 @@ namespace litefit::targets {
 namespace {
 
 using enum ir::OpCode;
+
+// How many ops of one arm of a diamond a rule looks back over.
+constexpr int kMaxArm = 6;
+constexpr int64_t kMostShortRows = 256;
+// The exponential of more overflows float32.
+constexpr double kLargestExponent = 88;
 
 bool ScalarTensor(const OpView& op) {
   return op.AnyTensor([](const ir::Tensor& t) { return !t.constant && t.stored_shape.empty(); });
@@ -27,7 +36,8 @@ bool UnscaledInt8(const OpView& op) {
 }
 
 bool MissingKernel(const OpView& op) {
-  return op.Is(kFloor, kFloorDiv, kFloorMod) || (op.Is(kTranspose) && op.rank(0) == 1);
+  return op.Is(kFloor, kFloorDiv, kFloorMod) || (op.Is(kTranspose) && op.rank(0) == 1) ||
+         ir::FusedActivation(op.op().attributes) == ir::Activation::kSignBit;
 }
 
 bool SelectConstantRank(const OpView& op) {
@@ -80,9 +90,10 @@ bool AddExpandsFirstOperand(const OpView& op) {
 }
 
 bool FullyConnectedReshapes(const OpView& op) {
-  if (!op.Is(kFullyConnected) || !op.constant(1)) return false;
-  Bhwc layout = RuntimeLayout(op.shape(0));
+  if (!op.Is(kFullyConnected)) return false;
   if (hazards::LastAxisMisplaced(op)) return true;
+  if (!op.constant(1)) return false;
+  Bhwc layout = RuntimeLayout(op.shape(0));
   layout[kChannels] = FirstDim(op.shape(1));
   return layout != RuntimeLayout(op.out_shape());
 }
@@ -157,6 +168,110 @@ bool OutputFusedAway(const OpView& op) {
   return next && IsSimpleElementwise(*next) && op.LeavesGpu();
 }
 
+// t = f(a), and then an op on t and either a or g(a).
+bool OutputInsideDiamond(const OpView& op) {
+  if (!IsSimpleElementwise(op) || !op.HasSeveralUses()) return false;
+  const std::optional<OpView> next = fusion::Successor(op);
+  const std::optional<OpView> top = fusion::Writer(op, FirstOperand(op));
+  if (!top || !next || !IsBinary(*next) || next->RuntimeInputs() != 2 || !op.LeavesGpu())
+    return false;
+  std::optional<OpView> arm =
+      fusion::Writer(*next, fusion::SourceOf(*next, 0).tensor() == op.op().output() ? 1 : 0);
+  // Each arm, and the top, may be a chain that was fused first.
+  for (int step = 0; arm && step < kMaxArm; ++step) {
+    std::optional<OpView> above = top;
+    for (int up = 0; above && up < kMaxArm; ++up) {
+      if (above->id() == arm->id()) return true;
+      above =
+          IsSimpleElementwise(*above) ? fusion::Writer(*above, FirstOperand(*above)) : std::nullopt;
+    }
+    arm = IsSimpleElementwise(*arm) ? fusion::Writer(*arm, FirstOperand(*arm)) : std::nullopt;
+  }
+  return false;
+}
+
+// A product with a constant right side is a convolution here.
+bool PadMergedIntoProduct(const OpView& op) {
+  if (!op.Is(kPadv2) || op.FirstNumber(2) == 0 || KeepsLayout(op)) return false;
+  const std::optional<OpView> next = fusion::Successor(op);
+  return next && next->Is(kBatchMatmul) && fusion::PadsFor(op, *next);
+}
+
+bool CumsumInFp16(const OpView& op) { return op.Is(kCumsum) && op.settings().fp16; }
+
+bool HasMultiplier(const OpView& op) {
+  return op.Is(kDepthwiseConv2D) && op.Option("depth_multiplier") > 1;
+}
+
+bool DepthwiseMultiplier(const OpView& op) {
+  return HasMultiplier(op) && op.constant(1) && LastDim(op.shape(0)) > 1;
+}
+
+bool RuntimeDepthwiseWeights(const OpView& op) { return HasMultiplier(op) && !op.constant(1); }
+
+// With few rows, SOFTMAX gets a kernel that shares each row among many threads.
+bool IsShortSoftmax(const OpView& op) {
+  const Bhwc layout = RuntimeLayout(op.shape(0));
+  return op.Is(kSoftmax) &&
+         ir::Times(layout[1], layout[2]) <= std::min(layout[kChannels], kMostShortRows);
+}
+
+bool RunsAlongChannels(const OpView& op) { return op.rank(0) > 1 && op.NamesLastAxis(); }
+
+bool InfiniteMaximum(const OpView& op) {
+  return (IsShortSoftmax(op) || (op.Is(kReduceMax) && RunsAlongChannels(op))) &&
+         LastDim(op.shape(0)) > 1 && hazards::ReadsMinusInfinity(op);
+}
+
+bool SpareChannelsInMaximum(const OpView& op) {
+  return (IsShortSoftmax(op) || (op.Is(kReduceMax, kReduceMin) && RunsAlongChannels(op))) &&
+         !hazards::SpareChannels(op, 0).is_finite();
+}
+
+bool SoftmaxLowLogits(const OpView& op) {
+  if (!IsShortSoftmax(op) || RuntimeLayout(op.shape(0))[kChannels] % 4 == 0 ||
+      LastDim(op.shape(0)) == 1)
+    return false;
+  const double gap =
+      hazards::SpareChannels(op, 0).most - analysis::OrdinaryRange(op.value(0)).least;
+  return std::isfinite(gap) && gap > kLargestExponent && !InfiniteMaximum(op);
+}
+
+bool SelectNarrowCondition(const OpView& op) {
+  const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
+  return op.Is(kSelect, kSelectV2) && channels > 1 && channels <= 4 &&
+         RuntimeLayout(op.shape(0))[kChannels] == 1 && ir::ElementCount(op.shape(0)) > 1;
+}
+
+bool ThinTransposeConv(const OpView& op) {
+  if (!op.Is(kTransposeConv) || op.rank(1) != 4 || op.rank(2) != 4 || op.out_shape().size() != 4)
+    return false;
+  const int64_t height = op.Option("stride_h");
+  const int64_t width = op.Option("stride_w");
+  return op.shape(1)[0] <= 4 && op.shape(1)[1] == height && op.shape(1)[2] == width &&
+         (op.out_shape()[1] > ir::Times(op.shape(2)[1], height) ||
+          op.out_shape()[2] > ir::Times(op.shape(2)[2], width));
+}
+
+// Elementwise ops from one such tensor to another are right, since the two errors cancel.
+bool CancelsMiscopy(const OpView& op) {
+  return IsSimpleElementwise(op) && op.in(FirstOperand(op)).type == op.out().type &&
+         !op.GpuProducer(FirstOperand(op)) && op.GpuReaders().empty() &&
+         (!IsBinary(op) || ConstantSlot(op) < 0 ||
+          ir::ElementCount(op.shape(ConstantSlot(op))) == 1);
+}
+
+bool MiscopiedTensor(const OpView& op) {
+  bool crosses = false;
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    crosses |= op.has(slot) && !op.constant(slot) && ClassicMiscopies(op.in(slot)) &&
+               !op.GpuProducer(slot);
+  }
+  for (int slot = 0; slot < op.output_count(); ++slot)
+    crosses |= ClassicMiscopies(op.out(slot)) && op.LeavesGpu(slot);
+  return crosses && !CancelsMiscopy(op);
+}
+
 constexpr Hazard kLoadHazards[] = {
     {rules::kDynamicTensor, DynamicTensor},
     {rules::kReshapeInt64Shape, ReshapeInt64Shape},
@@ -197,10 +312,43 @@ constexpr Hazard kHazards[] = {
     {rules::kSpareChannelsPadded, hazards::SpareChannelsPadded},
     {rules::kSplitConcatOrder, SplitConcatOrder},
     {rules::kTransposeConvPadding, hazards::TransposeConvPadding},
+    {rules::kCorrelationFused, hazards::CorrelationFused},
+    {rules::kGroupedScale, hazards::GroupedScale},
+    {rules::kIgnoredActivation, hazards::IgnoredActivation},
+    {rules::kLeakySlope, hazards::LeakySlope},
+    {rules::kMaxPoolFloor, hazards::MaxPoolFloor},
+    {rules::kNormFarMean, hazards::NormFarMean},
+    {rules::kNormOtherInput, hazards::NormOtherInput},
+    {rules::kOutputFusedAway, hazards::OutputInsideNorm},
+    {rules::kPadValue, hazards::PadValueRounded},
+    {rules::kPreluBatch, hazards::PreluBatch},
+    {rules::kSliceBeginUnclamped, hazards::SliceBeginUnclamped},
+    {rules::kSizeOnGpu, SizeOnGpu},
+    {rules::kSplitAdd, hazards::SplitAdd},
+    {rules::kTransposeConvActivation, hazards::TransposeConvActivation},
+    {rules::kWideningMerged, hazards::WideningMerged},
+    {rules::kCumsumInFp16, CumsumInFp16},
+    {rules::kDepthwiseMultiplier, DepthwiseMultiplier},
+    {rules::kInfiniteMaximum, InfiniteMaximum},
+    {rules::kMiscopiedTensor, MiscopiedTensor},
+    {rules::kOutputFusedAway, OutputInsideDiamond},
+    {rules::kPadMerged, PadMergedIntoProduct},
+    {rules::kPadValueInfinite, hazards::PadValueInfinite},
+    {rules::kRuntimeWeights, RuntimeDepthwiseWeights},
+    {rules::kSelectNarrowCondition, SelectNarrowCondition},
+    {rules::kSoftmaxLowLogits, SoftmaxLowLogits},
+    {rules::kSpareChannelsNan, SpareChannelsInMaximum},
+    {rules::kThinTransposeConv, ThinTransposeConv},
     {rules::kUnscaledInt8, UnscaledInt8},
 };
 
 }  // namespace
+
+// Such a texture is copied raw, though it keeps the batch innermost.
+bool ClassicMiscopies(const ir::Tensor& tensor) {
+  const Bhwc layout = RuntimeLayout(tensor.stored_shape);
+  return layout[kBatch] > 1 && layout[kChannels] <= 2 && ir::Times(layout[1], layout[2]) > 1;
+}
 
 absl::Span<const Hazard> ClassicHazards() { return kHazards; }
 absl::Span<const Hazard> ClassicLoadHazards() { return kLoadHazards; }

@@ -22,38 +22,18 @@ bool IsIdle(const OpView& op) {
   return op.Is(kReshape, kSlice, kStridedSlice) && KeepsLayout(op) && op.OnGpu() && !op.LeavesGpu();
 }
 
-bool HasConstantWeights(const OpView& op) {
-  if (op.Is(kBatchMatmul) && op.rank(1) != 2) return false;
-  return op.Is(kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv, kBatchMatmul) &&
-         op.RuntimeInputs() == 1;
-}
-
-// An ADD or MUL by one value per channel, which can go into weights or a bias.
-bool IsChannelwise(const OpView& op) {
-  const int slot = ConstantSlot(op);
-  return slot >= 0 && op.Is(kAdd, kMul) &&
-         ir::ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
-}
-
 bool IsFloatZeros(const ir::Tensor& tensor) {
   const absl::string_view bytes(tensor.data.data(), tensor.data.size());
   return tensor.constant && ir::IsFloat(tensor.type) &&
          std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
 }
 
-// Whether the op pads only height and width, and `next` takes that into its own padding.
-bool PadsFor(const OpView& op, const OpView& next) {
-  if (!next.Is(kConv2D, kDepthwiseConv2D, kMaxPool2D, kAveragePool2D, kFullyConnected))
-    return false;
-  const std::optional<Pad> pad = AsPad(op);
-  return pad && pad->channels_before == 0 && pad->channels_after == 0 && op.rank(0) == 4 &&
-         FirstDim(op.shape(0)) == FirstDim(op.out_shape()) && next.RuntimeInputs() == 1;
-}
-
-bool IsNonNegative(const OpView& op) {
-  const ir::Activation activation = ir::FusedActivation(op.op().attributes);
+bool IsNonNegative(const OpView& reader, int slot) {
+  const std::optional<OpView> op = reader.Producer(slot);
+  if (!op) return false;
+  const ir::Activation activation = ir::FusedActivation(op->op().attributes);
   return activation == ir::Activation::kRelu || activation == ir::Activation::kRelu6 ||
-         op.Is(kRelu, kRelu6, kRelu0To1, kAbs, kExp, kLogistic, kSoftmax, kSqrt, kSquare);
+         op->Is(kRelu, kRelu6, kRelu0To1, kAbs, kExp, kLogistic, kSoftmax, kSqrt, kSquare);
 }
 
 // Whether the op does nothing, and is dropped by having the op before it write its result.
@@ -63,11 +43,31 @@ bool IsDropped(const OpView& op) {
   return op.Is(kSlice, kStridedSlice) && KeepsLayout(op) && op.LeavesGpu();
 }
 
+bool TakesPadding(const OpView& op) {
+  return op.Is(kConv2D, kDepthwiseConv2D, kMaxPool2D, kAveragePool2D, kFullyConnected);
+}
+
+// Whether some window of a pool lies wholly in the padding that `pad` adds.
+bool HasEmptyWindow(const OpView& pad, const OpView& pool) {
+  const std::optional<ir::Dims> amounts = pad.Is(kConcatenation) ? std::nullopt : pad.Ints(1);
+  if (pad.out_shape().size() != 4 || pad.rank(pad.constant(0) ? 1 : 0) != 4 ||
+      (amounts && amounts->size() != 8))
+    return false;
+  const auto is_empty = [&](int axis, int64_t window) {
+    const int64_t added = pad.out_shape()[axis] - pad.shape(pad.constant(0) ? 1 : 0)[axis];
+    const int64_t widest =
+        amounts ? std::max((*amounts)[2 * axis], (*amounts)[2 * axis + 1]) : added;
+    const bool same = pool.Option("padding") == 0;
+    return widest > 0 && widest + (same ? window / 2 : 0) >= window;
+  };
+  return is_empty(1, pool.Option("filter_height")) || is_empty(2, pool.Option("filter_width"));
+}
+
 // Whether the two become one op, with no tensor between them.
 bool Merges(const OpView& op, const OpView& next) {
   if (IsDropped(next)) return true;
   if (HasActivation(op)) return false;
-  return PadsFor(op, next) || (HasConstantWeights(op) && IsChannelwise(next)) ||
+  return (TakesPadding(next) && PadsFor(op, next)) || MergesIntoWriter(next) ||
          (IsChannelwise(op) && HasConstantWeights(next));
 }
 
@@ -81,6 +81,46 @@ Source SourceOf(const OpView& op, int slot) {
     source = {*producer, 0, source.behind_slice || !producer->Is(kReshape)};
   }
   return source;
+}
+
+std::optional<OpView> Writer(const OpView& op, int slot) {
+  const Source source = SourceOf(op, slot);
+  return source.reader.GpuProducer(source.slot);
+}
+
+bool HasConstantWeights(const OpView& op) {
+  if (op.Is(kBatchMatmul) && op.rank(1) != 2) return false;
+  return op.Is(kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv, kBatchMatmul) &&
+         op.RuntimeInputs() == 1;
+}
+
+// A tensor added to itself becomes a product with 2.
+bool IsChannelwise(const OpView& op) {
+  if (op.Is(kAdd, kAddN) && op.op().input(0) == op.op().input(1)) return true;
+  const int slot = ConstantSlot(op);
+  return slot >= 0 && op.Is(kAdd, kAddN, kMul) &&
+         ir::ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
+}
+
+bool MergesIntoWriter(const OpView& op) {
+  if (!IsChannelwise(op)) return false;
+  // The ops before it may have gone into the weights already.
+  std::optional<OpView> writer = op;
+  for (int step = 0; step < kMaxIdleOps; ++step) {
+    const OpView reader = *writer;
+    writer = Writer(reader, FirstOperand(reader));
+    if (!writer || HasActivation(*writer)) return false;
+    const std::optional<OpView> next = Successor(*writer);
+    if (!next || next->id() != reader.id()) return false;
+    if (!IsChannelwise(*writer)) return HasConstantWeights(*writer);
+  }
+  return false;
+}
+
+bool PadsFor(const OpView& op, const OpView& next) {
+  const std::optional<Pad> pad = AsPad(op);
+  return pad && pad->channels_before == 0 && pad->channels_after == 0 && op.rank(0) == 4 &&
+         FirstDim(op.shape(0)) == FirstDim(op.out_shape()) && next.RuntimeInputs() == 1;
 }
 
 std::optional<OpView> Successor(const OpView& op) {
@@ -155,10 +195,10 @@ bool PadMerged(const OpView& op) {
   const std::optional<Pad> pad = AsPad(op);
   if (!pad || KeepsLayout(op)) return false;
   const std::optional<OpView> next = Successor(op);
-  if (!next || !PadsFor(op, *next)) return false;
+  if (!next || !TakesPadding(*next) || !PadsFor(op, *next)) return false;
   if (!next->Is(kMaxPool2D)) return next->Is(kAveragePool2D) || pad->fill != 0;
-  const std::optional<OpView> producer = op.Producer(pad->data_slot);
-  return pad->fill > (producer && IsNonNegative(*producer) ? 0 : kLowestHalf);
+  const bool non_negative = IsNonNegative(op, pad->data_slot);
+  return pad->fill > (non_negative ? 0 : kLowestHalf) || HasEmptyWindow(op, *next);
 }
 
 // ADD, MUL and CONCATENATION provide for a repeat that is in the file, but not for one that comes

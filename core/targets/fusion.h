@@ -21,6 +21,9 @@ struct Source {
 };
 Source SourceOf(const OpView& op, int slot);
 
+// The op on the GPU that writes that tensor.
+std::optional<OpView> Writer(const OpView& op, int slot);
+
 // The op that follows on the GPU, if there is just one, looking through the same.
 std::optional<OpView> Successor(const OpView& op);
 
@@ -44,6 +47,13 @@ std::optional<Pad> AsPad(const OpView& op);
 bool ReadsTwice(const OpView& op, bool keeps_reshapes);
 
 bool HasActivation(const OpView& op);
+bool HasConstantWeights(const OpView& op);
+// An ADD or MUL by one value per channel, which can go into weights or a bias.
+bool IsChannelwise(const OpView& op);
+// Whether it goes into those of the op before it.
+bool MergesIntoWriter(const OpView& op);
+// Whether the op pads only height and width, and `next` may take that into its own padding.
+bool PadsFor(const OpView& op, const OpView& next);
 
 bool IdleOpDropped(const OpView& op);
 bool OutputFusedAway(const OpView& op);

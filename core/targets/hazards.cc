@@ -114,7 +114,7 @@ bool CumsumOptions(const OpView& op) {
 
 bool EmptyTensor(const OpView& op) {
   return op.AnyTensor([](const ir::Tensor& tensor) {
-    return !tensor.constant && ir::ElementCount(tensor.stored_shape) == 0;
+    return (!tensor.constant || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
   });
 }
 
@@ -126,6 +126,40 @@ bool Fp16Index(const OpView& op) {
 }
 
 bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option("batch_dims") != 0; }
+
+// The CPU's kernel for quantised weights does apply it.
+bool IgnoredActivation(const OpView& op) {
+  const bool hybrid =
+      op.Is(kFullyConnected) && op.in(0).type == ir::Type::kF32 && op.in(1).quantization != nullptr;
+  return ir::FusedActivation(op.op().attributes) == ir::Activation::kTanh &&
+         !op.Is(kLstm, kTransposeConv) && !hybrid;
+}
+
+bool LeakySlope(const OpView& op) {
+  if (!op.Is(kLeakyRelu)) return false;
+  const double alpha = op.op().attributes.Float("alpha");
+  return alpha < 0 || alpha > 1;
+}
+
+bool PreluBatch(const OpView& op) {
+  return op.Is(kPrelu) && FirstDim(op.shape(0)) > 1 &&
+         ir::ElementCount(op.shape(1)) != LastDim(op.shape(1));
+}
+
+bool SliceBeginUnclamped(const OpView& op) {
+  const ir::Dims begins = op.Is(kStridedSlice) ? op.Ints(1).value_or(ir::Dims()) : ir::Dims();
+  for (int axis = 0; axis < std::min(ir::Rank(begins), op.rank(0)); ++axis) {
+    if (begins[axis] < -op.shape(0)[axis] && (op.Option("begin_mask") >> axis & 1) == 0)
+      return true;
+  }
+  return false;
+}
+
+bool TransposeConvActivation(const OpView& op) {
+  const ir::Activation activation = ir::FusedActivation(op.op().attributes);
+  return op.Is(kTransposeConv) && activation != ir::Activation::kNone &&
+         activation < ir::Activation::kTanh;
+}
 
 bool LastAxisMisplaced(const OpView& op) {
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];

@@ -11,13 +11,18 @@ bool CumsumOptions(const OpView& op);
 bool EmptyTensor(const OpView& op);
 bool Fp16Index(const OpView& op);
 bool GatherBatchDims(const OpView& op);
+bool IgnoredActivation(const OpView& op);
 bool LastAxisMisplaced(const OpView& op);
+bool LeakySlope(const OpView& op);
 bool OneHotNonFinite(const OpView& op);
 bool PadFirstAxis(const OpView& op);
+bool PreluBatch(const OpView& op);
 bool RuntimeWeights(const OpView& op);
 bool SelectConditionRank(const OpView& op);
 // A case of broadcast-layout.
 bool SelectLayout(const OpView& op);
+bool SliceBeginUnclamped(const OpView& op);
+bool TransposeConvActivation(const OpView& op);
 bool TransposeConvPadding(const OpView& op);
 
 // Whether a BATCH_MATMUL's operands differ from its result in the number of matrices.

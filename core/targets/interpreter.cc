@@ -4,13 +4,16 @@
 #include <initializer_list>
 #include <limits>
 
+#include "core/analysis/overwrites.h"
+
 namespace litefit::targets {
 namespace {
 
 using enum ir::OpCode;
 
-// Shape arithmetic is short. The cap keeps a rule local, whatever the graph.
-constexpr int kMaxShapeOps = 64;
+// Shape arithmetic is short. The caps keep a rule local, whatever the graph.
+constexpr int kMaxShapeDepth = 64;
+constexpr int kMaxShapeOps = 2048;
 
 bool EvaluatesEarly(ir::OpCode code) {
   constexpr ir::OpCode kCodes[] = {
@@ -19,22 +22,73 @@ bool EvaluatesEarly(ir::OpCode code) {
   return std::ranges::find(kCodes, code) != std::end(kCodes);
 }
 
-bool KnownWithin(const ir::Graph& graph, ir::TensorId id, int& budget) {
-  if (id == ir::kNoTensor || graph.tensor(id).constant) return true;
-  if (graph.producer(id) == ir::kNoOp || --budget < 0) return false;
+bool KnownWithin(const ir::Graph& graph, ir::TensorId id, int& budget, int depth = 0) {
+  if (id == ir::kNoTensor) return true;
+  if (graph.tensor(id).constant) return !graph.tensor(id).lacks_buffer;
+  if (graph.producer(id) == ir::kNoOp || --budget < 0 || depth > kMaxShapeDepth) return false;
   const ir::Op& op = graph.op(graph.producer(id));
   if (op.code == kShape || op.code == kRank) return true;
   return EvaluatesEarly(op.code) && std::ranges::all_of(op.inputs, [&](ir::TensorId input) {
-           return KnownWithin(graph, input, budget);
+           return KnownWithin(graph, input, budget, depth + 1);
          });
 }
 
-bool AnyLate(const OpView& op, std::initializer_list<int> slots) {
-  return std::ranges::any_of(
-      slots, [&](int slot) { return !KnownAtStartUp(op.graph(), op.op().input(slot)); });
+bool IsFullyDeclared(const ir::Tensor& tensor) {
+  return !tensor.is_declared_dynamic() &&
+         !(tensor.declared ? tensor.declared->shape : tensor.shape).empty();
 }
 
-// The newest version that the interpreter has a kernel for, of the ops that can run on the GPU.
+using Slots = absl::InlinedVector<int, 3>;
+
+// The operands whose values decide the size of the op's result.
+Slots SizeSlots(const ir::Graph& graph, const ir::Op& op) {
+  // clang-format off
+  switch (op.code) {
+    case kConv3DTranspose: case kFill: case kMultinomial: case kRandomStandardNormal:
+    case kRandomUniform: case kSplit: case kTransposeConv: case kWhere:
+      return {0};
+    case kArgMax: case kArgMin: case kBroadcastTo: case kDilate: case kExpandDims: case kMean:
+    case kMirrorPad: case kOneHot: case kPad: case kPadv2: case kReduceAll: case kReduceAny:
+    case kReduceMax: case kReduceMin: case kReduceProd: case kReshape: case kResizeBilinear:
+    case kResizeNearestNeighbor: case kRfft2d: case kSparseToDense: case kSum: case kTile:
+    case kTopkV2: case kTranspose:
+      return {1};
+    case kNonMaxSuppressionV4: case kNonMaxSuppressionV5: case kScatterNd:
+      return {2};
+    case kSegmentSum:
+      return {0, 1};
+    case kBatchToSpaceNd: case kSpaceToBatchNd: case kSplitV: case kUnsortedSegmentMax:
+    case kUnsortedSegmentMin: case kUnsortedSegmentProd: case kUnsortedSegmentSum:
+      return {1, 2};
+    case kRange:
+      return {0, 1, 2};
+    case kSlice:
+      return IsFullyDeclared(ir::Value(graph, op.output()).tensor()) ? Slots() : Slots{1, 2};
+    case kStridedSlice:
+      return op.attributes.Int("offset") != 0 ? Slots{3} : Slots{1, 2, 3};
+    default:
+      return {};
+  }
+  // clang-format on
+}
+
+// Whether some op needs the tensor at start-up, to size its result.
+bool DecidesASize(const ir::Graph& graph, ir::TensorId id, int& budget) {
+  for (const ir::OpId reader : graph.consumers(id)) {
+    if (--budget < 0) return false;
+    const ir::Op& op = graph.op(reader);
+    if (std::ranges::any_of(SizeSlots(graph, op), [&](int slot) { return op.input(slot) == id; }))
+      return true;
+    if (EvaluatesEarly(op.code) && op.output() != ir::kNoTensor &&
+        KnownAtStartUp(graph, op.output()) && DecidesASize(graph, op.output(), budget)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
 int32_t NewestVersion(ir::OpCode code) {
   // clang-format off
   switch (code) {
@@ -75,77 +129,46 @@ int32_t NewestVersion(ir::OpCode code) {
   // clang-format on
 }
 
-}  // namespace
-
 bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id) {
   int budget = kMaxShapeOps;
   return KnownWithin(graph, id, budget);
 }
 
 bool DynamicTensor(const OpView& op) {
-  switch (op.code()) {
-    case kUnique:
-      return true;
-    case kFill:
-    case kMultinomial:
-    case kRandomStandardNormal:
-    case kRandomUniform:
-    case kSplit:
-    case kTransposeConv:
-    case kConv3DTranspose:
-    case kWhere:
-      return AnyLate(op, {0});
-    case kArgMax:
-    case kArgMin:
-    case kBroadcastTo:
-    case kDilate:
-    case kExpandDims:
-    case kMean:
-    case kMirrorPad:
-    case kOneHot:
-    case kPad:
-    case kPadv2:
-    case kReduceAll:
-    case kReduceAny:
-    case kReduceMax:
-    case kReduceMin:
-    case kReduceProd:
-    case kResizeBilinear:
-    case kResizeNearestNeighbor:
-    case kRfft2d:
-    case kSparseToDense:
-    case kSum:
-    case kTile:
-    case kTranspose:
-      return AnyLate(op, {1});
-    case kNonMaxSuppressionV4:
-    case kNonMaxSuppressionV5:
-    case kScatterNd:
-      return AnyLate(op, {2});
-    case kSegmentSum:
-      return AnyLate(op, {0, 1});
-    case kBatchToSpaceNd:
-    case kSpaceToBatchNd:
-    case kSplitV:
-    case kUnsortedSegmentMax:
-    case kUnsortedSegmentMin:
-    case kUnsortedSegmentProd:
-    case kUnsortedSegmentSum:
-      return AnyLate(op, {1, 2});
-    case kRange:
-      return AnyLate(op, {0, 1, 2});
-    case kReshape:
-      return op.out().type == ir::Type::kString || AnyLate(op, {1});
-    case kTopkV2:
-      return AnyLate(op, {1}) || !op.in(0).is_static();
-    case kSlice:
-      if (op.out().is_static() && op.out().rank() > 0) return false;
-      return AnyLate(op, {1, 2}) || !op.in(0).is_static();
-    case kStridedSlice:
-      return op.Option("offset") != 0 ? AnyLate(op, {3}) : AnyLate(op, {1, 2, 3});
-    default:
-      return false;
-  }
+  if (op.Is(kUnique) || (op.Is(kReshape) && op.out().type == ir::Type::kString)) return true;
+  const Slots slots = SizeSlots(op.graph(), op.op());
+  if (op.Is(kSlice, kTopkV2) && !slots.empty() && op.in(0).is_declared_dynamic()) return true;
+  return std::ranges::any_of(
+      slots, [&](int slot) { return !KnownAtStartUp(op.graph(), op.op().input(slot)); });
+}
+
+bool SizeOnGpu(const OpView& op) {
+  int budget = kMaxShapeOps;
+  return EvaluatesEarly(op.code()) && ir::IsInteger(op.out().type) &&
+         KnownAtStartUp(op.graph(), op.op().output()) &&
+         DecidesASize(op.graph(), op.op().output(), budget);
+}
+
+// A loop whose values change size from turn to turn, or a choice between results of two sizes.
+bool HasDynamicResults(const ir::Op& call, const ir::Model& model) {
+  if (call.code != kWhile && call.code != kIf) return false;
+  const std::vector<int> called = CalledGraphs(call);
+  const ir::Graph& last = model.graphs[called.back()];
+  const ir::Graph& other = call.code == kWhile ? last : model.graphs[called.front()];
+  const auto same_size = [&](ir::TensorId a, ir::TensorId b) {
+    const ir::Tensor& one = last.tensor(a);
+    const ir::Tensor& two = other.tensor(b);
+    const bool single = call.code == kWhile && one.rank() + two.rank() == 1 &&
+                        ir::ElementCount(one.stored_shape) == ir::ElementCount(two.stored_shape);
+    return one.unranked || two.unranked || one.stored_shape == two.stored_shape || single;
+  };
+  return !std::ranges::equal(last.outputs(), call.code == kWhile ? last.inputs() : other.outputs(),
+                             same_size);
+}
+
+bool OverwrittenOnCpu(const OpView& op) {
+  const ir::Node node(op.graph(), op.id());
+  return analysis::MayOverwrite(node, 0) || analysis::MayOverwrite(node, 1);
 }
 
 bool UnknownOpVersion(const OpView& op) { return op.op().version > NewestVersion(op.code()); }

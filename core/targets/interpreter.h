@@ -11,8 +11,16 @@ namespace litefit::targets {
 // shapes while it allocates.
 bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id);
 
+// The newest version that the interpreter has a kernel for, of the ops that can run on the GPU.
+int32_t NewestVersion(ir::OpCode code);
+
+// A case of dynamic-tensor, for an op that calls other graphs.
+bool HasDynamicResults(const ir::Op& call, const ir::Model& model);
+
 // Hazards, each named after its rule.
 bool DynamicTensor(const OpView& op);
+bool OverwrittenOnCpu(const OpView& op);
+bool SizeOnGpu(const OpView& op);
 bool UnknownOpVersion(const OpView& op);
 bool ReshapeInt64Shape(const OpView& op);
 

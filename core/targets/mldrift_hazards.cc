@@ -2,11 +2,15 @@
 // rule.
 
 #include "absl/algorithm/container.h"
+#include "core/ir/edit.h"
+#include "core/ir/op_traits.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/extreme_values.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
+#include "core/targets/matched_kernels.h"
 #include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
 #include "core/targets/spare_channels.h"
@@ -15,6 +19,7 @@ namespace litefit::targets {
 namespace {
 
 using enum ir::OpCode;
+using fusion::Writer;
 
 // What WebGPU lets one shader read.
 constexpr int kMaxTextures = 16;
@@ -22,9 +27,6 @@ constexpr int kMaxBuffers = 10;
 
 // How many ops of a fused chain a rule looks back over.
 constexpr int kMaxChain = 64;
-
-// A TOPK_V2 that goes wrong for fewer inputs than this gets a warning.
-constexpr double kRareMiss = 0.05;
 
 bool UnresolvedCustomOp(const OpView& op) {
   constexpr absl::string_view kOnCpu[] = {"AudioSpectrogram", "Mfcc", "NumericVerify",
@@ -71,12 +73,6 @@ bool IntegerConstantFirst(const OpView& op) {
 bool QuantizedUnequalRanks(const OpView& op) {
   return IsBinary(op) && op.RuntimeInputs() == 2 && op.rank(0) != op.rank(1) &&
          op.out().quantization != nullptr;
-}
-
-// The op that writes an operand, once the ops that do nothing are dropped.
-std::optional<OpView> Writer(const OpView& op, int slot) {
-  const fusion::Source source = fusion::SourceOf(op, slot);
-  return source.reader.Producer(source.slot);
 }
 
 // The operand through which the op joins a chain. ADD and MUL choose the one written last.
@@ -190,26 +186,46 @@ bool SplitConcatOrder(const OpView& op) {
   return source && (source->LeavesGpu() || !source->SoleGpuConsumer());
 }
 
+// A split along the channels in fours has a kernel for each part.
+bool IsOneKernelSplit(const OpView& op) {
+  if (!op.Is(kSplit, kSplitV, kUnpack)) return false;
+  if (op.Is(kUnpack) && !PartsKeepLayout(op.shape(0), op.out_shape(), op.Option("axis")))
+    return false;
+  const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
+  return channels == RuntimeLayout(op.shape(op.DataSlot()))[kChannels] ||
+         op.AnyTensor([](const ir::Tensor& t) {
+           return !t.constant && RuntimeLayout(t.stored_shape)[kChannels] % 4 != 0;
+         });
+}
+
+bool SplitLinked(const OpView& op) {
+  if (!IsBinary(op) || op.RuntimeInputs() != 2) return false;
+  for (const int slot : {0, 1}) {
+    const std::optional<OpView> split = Writer(op, 1 - slot);
+    if (!split || !IsOneKernelSplit(*split)) continue;
+    fusion::Source source = fusion::SourceOf(op, slot);
+    for (int step = 0; step < kMaxChain && source.tensor() != split->op().output(); ++step) {
+      const std::optional<OpView> link = source.reader.GpuProducer(source.slot);
+      if (!link || !IsLinkable(*link)) break;
+      source = fusion::SourceOf(*link, LinkSlot(*link));
+    }
+    if (source.tensor() == split->op().output() &&
+        fusion::SourceOf(op, 1 - slot).tensor() != source.tensor())
+      return true;
+  }
+  return false;
+}
+
 bool SingleSplit(const OpView& op) { return op.Is(kSplit) && op.output_count() == 1; }
 
 bool TopKShortAxis(const OpView& op) { return op.Is(kTopkV2) && LastDim(op.shape(0)) < 4; }
 
-// How many of the values that TOPK_V2 never sees belong in its result, on average over all orders.
-double ExpectedMisses(const OpView& op) {
-  const int64_t size = LastDim(op.shape(0));
-  if (!op.Is(kTopkV2) || size < 4) return 0;
-  return static_cast<double>(size % 4 * LastDim(op.out_shape())) / static_cast<double>(size);
+bool TopKTail(const OpView& op) {
+  return op.Is(kTopkV2) && LastDim(op.shape(0)) > 4 && LastDim(op.shape(0)) % 4 != 0;
 }
 
-bool TopKTail(const OpView& op) { return ExpectedMisses(op) >= kRareMiss; }
-
-bool TopKRareTail(const OpView& op) { return ExpectedMisses(op) > 0 && !TopKTail(op); }
-
-// SOFTMAX leaves zeros in the padding, and gives only larger values.
 bool ArgMaxPadding(const OpView& op) {
-  if (!op.Is(kArgMax) || op.rank(0) < 2 || LastDim(op.shape(0)) % 4 == 0) return false;
-  const std::optional<OpView> producer = op.Producer(0);
-  return op.NamesLastAxis() && !(producer && producer->Is(kSoftmax));
+  return op.Is(kArgMax) && op.rank(0) > 1 && LastDim(op.shape(0)) % 4 != 0 && op.NamesLastAxis();
 }
 
 bool IntegerPad(const OpView& op) {
@@ -230,11 +246,6 @@ bool OneHotIndices(const OpView& op) { return op.Is(kOneHot) && op.rank(0) == 0;
 bool RepeatedOperand(const OpView& op) {
   if (op.Is(kBatchMatmul) && FirstDim(op.shape(0)) > 1) return false;
   return fusion::ReadsTwice(op, /*keeps_reshapes=*/true);
-}
-
-bool PreluBatch(const OpView& op) {
-  return op.Is(kPrelu) && FirstDim(op.shape(0)) > 1 &&
-         ir::ElementCount(op.shape(1)) != LastDim(op.shape(1));
 }
 
 bool GroupedConvolution(const OpView& op) {
@@ -261,7 +272,42 @@ bool UpdateSliceLayout(const OpView& op) {
 bool AddFusedIntoReduction(const OpView& op) {
   if (!op.Is(kAdd, kAddN) || op.RuntimeInputs() != 2 || fusion::HasActivation(op)) return false;
   const std::optional<OpView> next = fusion::Successor(op);
-  return next && next->Is(kReduceMax, kReduceMin) && op.shape(0) == op.shape(1);
+  return next && next->Is(kReduceMax, kReduceMin, kReduceProd) && op.shape(0) == op.shape(1);
+}
+
+bool OutputFusedIntoReduction(const OpView& op) {
+  if (!op.Is(kAdd, kAddN) || op.RuntimeInputs() != 2 || fusion::HasActivation(op) ||
+      !op.HasSeveralUses())
+    return false;
+  const std::optional<OpView> next = fusion::Successor(op);
+  return next && ir::IsReduction(next->code()) && op.LeavesGpu();
+}
+
+bool InfiniteMaximum(const OpView& op) {
+  const bool over_channels =
+      op.Is(kSoftmax) || (op.Is(kReduceMax) && op.rank(0) > 1 && op.NamesLastAxis());
+  return over_channels && LastDim(op.shape(0)) > 1 && hazards::ReadsMinusInfinity(op);
+}
+
+bool PadValueOverflows(const OpView& op) {
+  return hazards::PadValueInfinite(op) || (op.settings().fp16 && hazards::PrintsPadValue(op) &&
+                                           std::abs(op.FirstNumber(2)) > analysis::kLargestHalf);
+}
+
+bool QuantizedWeightsFlatten(const OpView& op) {
+  if (!op.Is(kFullyConnected) || op.in(1).quantization == nullptr || hazards::LastAxisMisplaced(op))
+    return false;
+  Bhwc layout = RuntimeLayout(op.shape(0));
+  layout[kChannels] = FirstDim(op.shape(1));
+  return layout != RuntimeLayout(op.out_shape());
+}
+
+bool UnusedQuantizedResult(const OpView& op) {
+  for (int slot = 0; slot < op.output_count() && op.output_count() > 1; ++slot) {
+    if (op.out(slot).quantization != nullptr && !IsUsed(op.graph(), op.op().output(slot)))
+      return true;
+  }
+  return false;
 }
 
 // The kernel has the type of its first input.
@@ -326,7 +372,6 @@ constexpr Hazard kHazards[] = {
     {rules::kOutputFusedAway, fusion::OutputFusedAway},
     {rules::kPadFirstAxis, hazards::PadFirstAxis},
     {rules::kPadMerged, fusion::PadMerged},
-    {rules::kPreluBatch, PreluBatch},
     {rules::kQuantizedUnequalRanks, QuantizedUnequalRanks},
     {rules::kRepeatedOperand, RepeatedOperand},
     {rules::kReverseLastAxis, ReverseLastAxis},
@@ -341,10 +386,30 @@ constexpr Hazard kHazards[] = {
     {rules::kSplitConcatOrder, SplitConcatOrder},
     {rules::kTooManyTextures, TooManyTextures},
     {rules::kWeightsTooWide, WeightsTooWide},
-    {rules::kTopKRareTail, TopKRareTail},
     {rules::kTopKShortAxis, TopKShortAxis},
     {rules::kTopKTail, TopKTail},
     {rules::kTransposeConvPadding, hazards::TransposeConvPadding},
+    {rules::kCorrelationFused, hazards::CorrelationFused},
+    {rules::kGroupedScale, hazards::GroupedScale},
+    {rules::kIgnoredActivation, hazards::IgnoredActivation},
+    {rules::kLeakySlope, hazards::LeakySlope},
+    {rules::kMaxPoolFloor, hazards::MaxPoolFloor},
+    {rules::kNormFarMean, hazards::NormFarMean},
+    {rules::kNormOtherInput, hazards::NormOtherInput},
+    {rules::kOutputFusedAway, hazards::OutputInsideNorm},
+    {rules::kPadValue, hazards::PadValueRounded},
+    {rules::kPreluBatch, hazards::PreluBatch},
+    {rules::kSliceBeginUnclamped, hazards::SliceBeginUnclamped},
+    {rules::kSizeOnGpu, SizeOnGpu},
+    {rules::kSplitLinked, SplitLinked},
+    {rules::kSplitAdd, hazards::SplitAdd},
+    {rules::kTransposeConvActivation, hazards::TransposeConvActivation},
+    {rules::kWideningMerged, hazards::WideningMerged},
+    {rules::kInfiniteMaximum, InfiniteMaximum},
+    {rules::kOutputFusedAway, OutputFusedIntoReduction},
+    {rules::kPadValue, PadValueOverflows},
+    {rules::kQuantizedWeightsFlatten, QuantizedWeightsFlatten},
+    {rules::kUnusedQuantizedResult, UnusedQuantizedResult},
     {rules::kUpdateSliceLayout, UpdateSliceLayout},
 };
 

@@ -73,7 +73,7 @@ bool OpView::IsFolded() const {
 
 bool OpView::OnGpu() const {
   if (scene_->on_gpu != nullptr) return (*scene_->on_gpu)[id_];
-  return input_count() > kMaxOperands || Refusal(*this) == nullptr;
+  return !IsStranded() && (input_count() > kMaxOperands || Refusal(*this) == nullptr);
 }
 
 std::optional<OpView> OpView::Producer(int slot) const {
@@ -109,14 +109,27 @@ bool OpView::HasSeveralUses() const {
 }
 
 bool OpView::LeavesGpu() const {
-  for (const ir::TensorId result : op_->outputs) {
-    if (result == ir::kNoTensor) continue;
-    if (graph().IsOutput(result)) return true;
-    for (const ir::OpId consumer : graph().consumers(result)) {
-      if (!Other(consumer).OnGpu()) return true;
-    }
+  for (int slot = 0; slot < output_count(); ++slot) {
+    if (LeavesGpu(slot)) return true;
   }
   return false;
+}
+
+bool OpView::LeavesGpu(int slot) const {
+  const ir::TensorId result = op_->output(slot);
+  const auto on_cpu = [this](ir::OpId reader) { return !Other(reader).OnGpu(); };
+  return result != ir::kNoTensor &&
+         (graph().IsOutput(result) || std::ranges::any_of(graph().consumers(result), on_cpu));
+}
+
+std::vector<OpView> OpView::GpuReaders(int slot) const {
+  std::vector<OpView> readers;
+  if (op_->output(slot) == ir::kNoTensor) return readers;
+  for (const ir::OpId id : graph().consumers(op_->output(slot))) {
+    if (Other(id).OnGpu()) readers.push_back(Other(id));
+    if (readers.size() == kMaxReaders) break;
+  }
+  return readers;
 }
 
 bool OpView::Precedes(const OpView& other) const {

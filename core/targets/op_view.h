@@ -6,6 +6,7 @@
 
 #include "absl/strings/string_view.h"
 #include "core/ir/graph.h"
+#include "core/ir/value.h"
 #include "core/targets/target.h"
 
 namespace litefit::targets {
@@ -17,6 +18,8 @@ struct Scene {
   const Runtime& runtime;
   const ir::Graph& graph;
   const Settings& settings;
+  // What is known of the partitions while they may still change. May be null.
+  const Stranded* stranded = nullptr;
   // By OpId. Null before partitioning, when every accepted op counts as on the GPU.
   const std::vector<bool>* on_gpu = nullptr;
 };
@@ -50,6 +53,7 @@ class OpView {
   int rank(int slot) const { return ir::Rank(shape(slot)); }
   bool constant(int slot) const { return in(slot).constant; }
   int RuntimeInputs() const;
+  ir::Value value(int slot) const { return {graph(), op_->input(slot)}; }
   // The slot of the tensor that the op works on.
   int DataSlot() const;
 
@@ -75,6 +79,9 @@ class OpView {
   // A DEQUANTIZE of a float16 constant, which becomes no kernel.
   bool IsFolded() const;
   bool OnGpu() const;
+  bool IsStranded() const {
+    return scene_->stranded != nullptr && scene_->stranded->contains(op_->output());
+  }
 
   OpView Other(ir::OpId id) const { return {*scene_, id}; }
   // Nothing for a model input or a constant.
@@ -86,6 +93,10 @@ class OpView {
   bool HasSeveralUses() const;
   // Whether a result is an output of the subgraph, or is read on the CPU.
   bool LeavesGpu() const;
+  bool LeavesGpu(int slot) const;
+  // The ops on the GPU that read a result. It stops after a few.
+  std::vector<OpView> GpuReaders(int slot = 0) const;
+
   // Whether this op comes before `other` in the file.
   bool Precedes(const OpView& other) const;
 

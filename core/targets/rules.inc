@@ -1,444 +1,412 @@
-// The catalogue of rules: name, stable id, severity, cause, remedy. A remedy is also shown for what
-// a rewrite left behind, so it names the change and the rewrites that try it, and promises
-// nothing.
+// The catalogue of rules: name, stable id, severity, cause, and the change at the source that avoids it.
+
 // clang-format off
 
 // Ops that stay on the CPU.
-
 LITEFIT_RULE(kUnknownOp, "unknown-op", kRefused,
     "The op, or one of its options, is newer than the rules, so it is not taken to be supported.",
     "Export the model with builtin ops that the runtime lists.")
-
 LITEFIT_RULE(kUnsupportedOp, "unsupported-op", kRefused,
     "The runtime has no GPU kernel for this op.",
     "Express it with supported ops; litefit rewrite does for gathers, reshapes and some others, "
     "and the rest need a change in the source model.")
-
 LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
     "The op is treated as refused, as --deny-op asked.",
     "Avoid the op in the source model, or drop the flag.")
-
 LITEFIT_RULE(kOpVersion, "op-version", kRefused,
     "The op's version number is above the highest that the runtime accepts, whatever its types.",
-    "Stamp the lowest version that the operands need, or avoid the type or option that raises it "
-    "(litefit rewrite tries lower-version).")
-
+    "Stamp the lowest version that the operands need, or avoid the type or option that raises it.")
 LITEFIT_RULE(kRankAbove4, "rank-above-4", kRefused,
     "The GPU holds no tensor of more than four axes.",
-    "Merge the axes that move together; dynamic shapes need --input-shape or --pin-shapes first "
-    "(litefit rewrite tries lift-elementwise, lower-transpose).")
-
+    "Merge the axes that move together; dynamic shapes need --input-shape or --pin-shapes first.")
 LITEFIT_RULE(kInt64Tensor, "int64-tensor", kRefused,
     "The GPU has no 64-bit integers, not even as the input of a CAST.",
-    "Use int32; for a model input or output that takes --narrow-io (litefit rewrite tries "
-    "narrow-integers).")
-
+    "Use int32; for a model input or output that takes --narrow-io.")
 LITEFIT_RULE(kTensorType, "tensor-type", kRefused,
     "The op's GPU kernel does not take a tensor of this type.",
     "Compute this part in float32 in the source model.")
-
 LITEFIT_RULE(kResourceVariable, "resource-variable", kRefused,
     "Variables live on the CPU.",
     "Turn those that are only read into constants, and rewrite with --state-as-io for the rest.")
-
 LITEFIT_RULE(kPerChannelActivation, "per-channel-activation", kRefused,
     "A quantised runtime tensor must have one scale for all its elements.",
     "Quantise activations per tensor.")
-
 LITEFIT_RULE(kConstantOperands, "constant-operands", kRefused,
     "The kernel needs a runtime tensor where this op has a constant.",
-    "Fold the op into a constant, or make the constant its right-hand side (litefit rewrite tries"
-    " fold-constants, matmul-constant-right).")
-
+    "Fold the op into a constant, or make the constant its right-hand side.")
 LITEFIT_RULE(kRuntimeParameter, "runtime-parameter", kRefused,
     "An axis, size, shape or weight that the kernel needs at start-up is computed at run time.",
     "Make it a constant; if it follows from input shapes, rewrite with --input-shape or "
     "--pin-shapes.")
-
 LITEFIT_RULE(kOperandRank, "operand-rank", kRefused,
     "The op's GPU kernel does not take operands of this rank.",
-    "Reshape them to rank 4 with a leading 1 (litefit rewrite tries lift-pad, plain-slice).")
-
+    "Reshape them to rank 4 with a leading 1.")
 LITEFIT_RULE(kOperandShape, "operand-shape", kRefused,
     "The op's GPU kernel does not take this number of operands, or these shapes.",
     "Give the operands the shape of the result, or split the op into simpler ones.")
-
 LITEFIT_RULE(kOpOption, "op-option", kRefused,
     "The op's GPU kernel lacks one of the options that are set.",
     "Express the option with separate ops.")
-
 LITEFIT_RULE(kSameOperandTwice, "same-operand-twice", kRefused,
     "Only ADD and MUL may take one tensor as both operands.",
-    "Pass one operand through a copy (litefit rewrite tries copy-operand).")
-
+    "Pass one operand through a copy.")
 LITEFIT_RULE(kUnequalRanks, "unequal-ranks", kRefused,
     "The runtime does not broadcast between operands of these ranks.",
-    "Reshape both operands to the rank of the result (litefit rewrite tries restore-rank).")
-
+    "Reshape both operands to the rank of the result.")
 LITEFIT_RULE(kGatherIndicesRank, "gather-indices-rank", kRefused,
     "GATHER runs on the GPU only with 1-D indices.",
     "Flatten the indices and reshape the result; two dynamic dimensions need --input-shape or "
-    "--pin-shapes first (litefit rewrite tries flatten-indices).")
-
+    "--pin-shapes first.")
 LITEFIT_RULE(kGatherFloat16Table, "gather-float16-table", kRefused,
     "The runtime folds DEQUANTIZE into the float16 table, whose type then differs from the "
     "result's.",
-    "Store the table as float32, or copy it on each inference (litefit rewrite tries "
-    "dequantize-table, copy-table).")
-
+    "Store the table as float32, or copy it on each inference.")
 LITEFIT_RULE(kGatherTableOnCpu, "gather-table-on-cpu", kRefused,
     "The runtime cannot gather from a constant table; a version above 1 keeps the op on the CPU, "
     "where it would otherwise fail the model.",
     "Leave it, since a lookup is cheap on the CPU, or rewrite with --require-full-gpu, which may "
     "copy the table on each inference.")
-
 LITEFIT_RULE(kSliceMasks, "slice-masks", kRefused,
     "STRIDED_SLICE runs on the GPU only without shrink, ellipsis and new-axis masks.",
-    "Use SLICE and RESHAPE (litefit rewrite tries plain-slice).")
-
+    "Use SLICE and RESHAPE.")
 LITEFIT_RULE(kSliceBounds, "slice-bounds", kRefused,
     "Slices run on the GPU only with positive strides and int32 bounds that lie within the axis.",
-    "Clamp the bounds, and reverse an axis with GATHER (litefit rewrite tries plain-slice).")
-
+    "Clamp the bounds, and reverse an axis with GATHER.")
 LITEFIT_RULE(kBoolConsumers, "bool-consumers", kRefused,
     "A comparison must feed exactly one CAST or SELECT, and a CAST from bool exactly one op.",
     "Cast the comparison to float once, and reuse that.")
-
 LITEFIT_RULE(kOutsidePartition, "outside-partition", kRefused,
     "The op is accepted, but refused ops cut it off from the one partition that goes to the GPU.",
     "Mend the other findings.")
-
 LITEFIT_RULE(kFloat16WeightsOnCpu, "float16-weights-on-cpu", kRefused,
     "DEQUANTIZE of float16 weights counts as delegated only when every other op is; it runs only "
     "once.",
     "Mend the other findings.")
 
 // The runtime gives up on the model.
-
 LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
     "The size of the op's result is known only at run time, and the GPU needs every size at "
     "start-up.",
     "Rewrite with --input-shape or --pin-shapes; if the size depends on values, pad to a fixed "
     "size in the source model.")
-
 LITEFIT_RULE(kUnknownOpVersion, "unknown-op-version", kFatal,
     "The interpreter has no kernel of this version, so it does not load the model.",
     "Export with a converter that is no newer than the runtime.")
-
 LITEFIT_RULE(kUnresolvedCustomOp, "unresolved-custom-op", kFatal,
     "The runtime has no kernel for this custom or Flex op.",
     "Export with builtin ops only, or move this step out of the model.")
-
 LITEFIT_RULE(kVariableTensor, "variable-tensor", kFatal,
     "The loader refuses tensors that ops update in place, such as the state of a fused LSTM or "
     "SVDF.",
     "Export the recurrence unrolled, with its state as inputs and outputs.")
-
 LITEFIT_RULE(kVariantTensor, "variant-tensor", kFatal,
     "The loader refuses variant tensors, such as tensor lists.",
     "Export with static shapes, so that the converter lowers the lists.")
-
 LITEFIT_RULE(kIncompleteSignature, "incomplete-signature", kFatal,
     "The loader refuses a signature that lacks one of its subgraph's inputs or outputs.",
     "Export the model again with every input and output named.")
-
 LITEFIT_RULE(kReshapeInt64Shape, "reshape-int64-shape", kFatal,
     "The interpreter reads the shape of a RESHAPE only as int32.",
     "Store the shape as int32.")
-
 LITEFIT_RULE(kEmptyTensor, "empty-tensor", kFatal,
     "The GPU cannot allocate a tensor with no elements.",
     "Remove the empty tensor from the source model.")
-
 LITEFIT_RULE(kScalarTensor, "scalar-tensor", kFatal,
     "The runtime claims the op, but cannot hold a runtime tensor of rank 0.",
     "Give the tensor the shape [1].")
-
 LITEFIT_RULE(kUnscaledInt8, "unscaled-int8", kFatal,
     "The runtime claims the op, but reads an 8-bit tensor only if it has exactly one scale.",
     "Quantise the tensor per tensor, or make it float32.")
-
 LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
     "The runtime claims the op, but its OpenCL back end has no kernel for it.",
     "Avoid the op in the source model.")
-
 LITEFIT_RULE(kConstantData, "constant-data", kFatal,
     "The runtime claims the op, then finds a constant where it needs a runtime tensor.",
-    "Fold the op into a constant, or make the constant its right-hand side (litefit rewrite tries"
-    " fold-constants, matmul-constant-right).")
-
+    "Fold the op into a constant, or make the constant its right-hand side.")
 LITEFIT_RULE(kRuntimeWeights, "runtime-weights", kFatal,
     "The runtime claims the op, then finds a runtime tensor where it needs constant weights or a "
     "constant bias.",
-    "Apply that operand with a separate elementwise op (litefit rewrite tries separate-bias).")
-
+    "Apply that operand with a separate elementwise op.")
 LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
     "The runtime claims the op, then cannot read a constant of this shape.",
-    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL (litefit rewrite tries"
-    " lift-concat, lift-table, plain-matmul-batch).")
-
+    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.")
 LITEFIT_RULE(kConstantType, "constant-type", kFatal,
     "The runtime claims the op, then aborts on a constant of this type.",
     "Store the constant as float32 or int32.")
-
 LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
     "The runtime claims the op, then cannot take one tensor as two of its operands.",
-    "Pass one operand through a copy (litefit rewrite tries copy-operand).")
-
+    "Pass one operand through a copy.")
 LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
     "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
     "Keep the op on the CPU by marking it version 2, or copy the table on each inference, which "
-    "--require-full-gpu allows (litefit rewrite tries keep-gather-on-cpu, copy-table).")
-
+    "--require-full-gpu allows.")
 LITEFIT_RULE(kGatherConstantIndices, "gather-constant-indices", kFatal,
     "The runtime claims a GATHER with several constant indices, then lays them along the wrong "
     "axis.",
-    "Use slices, or pass the indices through a CONCATENATION (litefit rewrite tries "
-    "slice-index-runs, hide-constant-indices).")
-
+    "Use slices, or pass the indices through a CONCATENATION.")
 LITEFIT_RULE(kLookupOperands, "lookup-operands", kFatal,
     "EMBEDDING_LOOKUP aborts the runtime unless its ids are a runtime tensor and its table has "
     "rank 2.",
     "Use GATHER.")
-
 LITEFIT_RULE(kBroadcastBatch, "broadcast-batch", kFatal,
     "One operand has a batch axis on the GPU that the kernel which reads it lacks.",
-    "Reshape both operands to rank 4 with a leading 1 (litefit rewrite tries restore-rank, "
-    "lift-elementwise).")
-
+    "Reshape both operands to rank 4 with a leading 1.")
 LITEFIT_RULE(kSelectConditionRank, "select-condition-rank", kFatal,
     "The condition has fewer axes than the result, so its first axis lands in the batch.",
-    "Reshape the condition to the rank of the result (litefit rewrite tries lift-elementwise).")
-
+    "Reshape the condition to the rank of the result.")
 LITEFIT_RULE(kFullyConnectedReshapes, "fully-connected-reshapes", kFatal,
     "The runtime claims a FULLY_CONNECTED that also flattens its input, but its kernel cannot.",
-    "Reshape the input first, or set keep_num_dims (litefit rewrite tries plain-fully-connected).")
-
+    "Reshape the input first, or set keep_num_dims.")
 LITEFIT_RULE(kSliceBoundsMisread, "slice-bounds-misread", kFatal,
     "The runtime claims the slice, then misreads negative strides, bounds past the end, or the "
     "first axis at rank 3.",
-    "Use SLICE at rank 4 (litefit rewrite tries plain-slice).")
-
+    "Use SLICE at rank 4.")
 LITEFIT_RULE(kConcatWithoutBatch, "concat-without-batch", kFatal,
     "A one-input CONCATENATION is compiled along a batch axis that this tensor lacks.",
     "Remove it, or concatenate two halves.")
-
 LITEFIT_RULE(kSplitConcatInput, "split-concat-input", kFatal,
     "The runtime drops a SPLIT whose parts go straight into one CONCATENATION, and loses the "
     "value if no GPU op made it.",
-    "Use SLICE in place of SPLIT (litefit rewrite tries split-as-slices).")
-
+    "Use SLICE in place of SPLIT.")
 LITEFIT_RULE(kPreluBatch, "prelu-batch", kFatal,
     "PRELU with one alpha per element does not compile for a batch above 1.",
     "Use RELU, MINIMUM and MUL, or rewrite with --max-batch 1.")
-
 LITEFIT_RULE(kSingleSplit, "single-split", kFatal,
     "A SPLIT into one part aborts the runtime.",
-    "Remove it (litefit rewrite tries split-as-slices).")
-
+    "Remove it.")
 LITEFIT_RULE(kTopKShortAxis, "top-k-short-axis", kFatal,
     "TOPK_V2 over fewer than four values aborts the runtime.",
-    "Pad the last axis to 4 with the lowest float (litefit rewrite tries pad-top-k).")
+    "Pad the last axis to 4 with the lowest float.")
+LITEFIT_RULE(kCumsumInFp16, "cumsum-in-fp16", kFatal,
+    "The kernel of CUMSUM does not build in fp16.",
+    "Write it as sums of shifted copies, or run the GPU in fp32.")
+LITEFIT_RULE(kPadValueInfinite, "pad-value-infinite", kFatal,
+    "The value of PADV2 is printed into its kernel's text, where an infinity or a NaN does not "
+    "compile.",
+    "Use CONCATENATION with a constant.")
+LITEFIT_RULE(kSizeOnGpu, "size-on-gpu", kFatal,
+    "The runtime claims an op that computes a size, which is then no longer known at start-up.",
+    "Rewrite with --input-shape or --pin-shapes.")
 
 // Accepted and miscomputed.
-
 LITEFIT_RULE(kBroadcastLayout, "broadcast-layout", kWrong,
     "The GPU puts a runtime tensor's first axis in the batch but aligns constants from the right,"
     " so the operands do not line up.",
-    "Reshape both operands to rank 4 with a leading 1 (litefit rewrite tries lift-elementwise).")
-
+    "Reshape both operands to rank 4 with a leading 1.")
 LITEFIT_RULE(kBroadcastConstantBatch, "broadcast-constant-batch", kWrong,
     "The kernel takes its batch from the runtime operand, which has a smaller one than the "
     "constant.",
-    "TILE the runtime operand along the first axis (litefit rewrite tries expand-operand).")
-
+    "TILE the runtime operand along the first axis.")
 LITEFIT_RULE(kAddExpandsFirstOperand, "add-expands-first-operand", kWrong,
     "ADD does not broadcast its first operand.",
-    "Put the full-size operand first, or TILE the first (litefit rewrite tries swap-operands, "
-    "expand-operand).")
-
+    "Put the full-size operand first, or TILE the first.")
 LITEFIT_RULE(kIntegerConstantFirst, "integer-constant-first", kWrong,
     "The kernel swaps the operands of an integer op whose first operand is a constant of several "
     "elements.",
-    "Put the runtime operand first (litefit rewrite tries swap-operands).")
-
+    "Put the runtime operand first.")
 LITEFIT_RULE(kQuantizedUnequalRanks, "quantized-unequal-ranks", kWrong,
     "The shader for quantised operands of unequal rank does not build, and the outputs stay "
     "unwritten.",
-    "Reshape both operands to one rank (litefit rewrite tries restore-rank).")
-
+    "Reshape both operands to one rank.")
 LITEFIT_RULE(kTooManyTextures, "too-many-textures", kWrong,
     "The runtime fuses a chain of elementwise ops into one shader that reads more tensors than "
     "WebGPU allows.",
-    "Break the chain with a copy, or sum in a balanced tree (litefit rewrite tries copy-operand).")
-
+    "Break the chain with a copy, or sum in a balanced tree.")
 LITEFIT_RULE(kWeightsTooWide, "weights-too-wide", kWrong,
     "Weights with more than 32,768 inputs or outputs do not fit the texture that holds them.",
-    "Compute the layer in parts (litefit rewrite tries split-wide-weights).")
-
+    "Compute the layer in parts.")
 LITEFIT_RULE(kGatherBatchDims, "gather-batch-dims", kWrong,
     "GATHER ignores batch_dims.",
     "Merge the batch into the gathered axis and add offsets to the indices.")
-
 LITEFIT_RULE(kGatherLastAxis, "gather-last-axis", kWrong,
     "GATHER on the last axis reads past runtime indices whose count is not a multiple of 4.",
     "TRANSPOSE the gathered axis away from the end.")
-
 LITEFIT_RULE(kLookupTable, "lookup-table", kWrong,
     "EMBEDDING_LOOKUP reads only a constant table, with one scale per row if quantised.",
-    "Use GATHER, or repeat the scale for each row (litefit rewrite tries repeat-lookup-scales).")
-
+    "Use GATHER, or repeat the scale for each row.")
 LITEFIT_RULE(kOneHotIndices, "one-hot-indices", kWrong,
     "ONE_HOT finds an index for each row only along one axis, and these indices lie along another"
     " or none.",
     "Flatten the indices to 1-D.")
-
 LITEFIT_RULE(kOneHotNonFinite, "one-hot-non-finite", kWrong,
     "A one-hot product multiplies every row of the table by 0, so one Inf or NaN there spoils all"
     " lookups.",
     "Use GATHER, or make the table finite.")
-
 LITEFIT_RULE(kMatmulBroadcast, "matmul-broadcast", kWrong,
     "BATCH_MATMUL does not broadcast a batch or head axis.",
-    "TILE the smaller operand, and give both the same rank (litefit rewrite tries "
-    "plain-matmul-batch).")
-
+    "TILE the smaller operand, and give both the same rank.")
 LITEFIT_RULE(kMatmulAdjoint, "matmul-adjoint", kWrong,
     "BATCH_MATMUL ignores adj_x and adj_y here.",
-    "TRANSPOSE the operand instead (litefit rewrite tries explicit-transposes).")
-
+    "TRANSPOSE the operand instead.")
 LITEFIT_RULE(kPadFirstAxis, "pad-first-axis", kWrong,
     "The kernel shifts the first axis of a rank-3 tensor, and does not pad a first axis of size "
     "1.",
-    "Reshape to rank 4, with a leading 1 that is not padded (litefit rewrite tries lift-pad).")
-
+    "Reshape to rank 4, with a leading 1 that is not padded.")
 LITEFIT_RULE(kReverseLastAxis, "reverse-last-axis", kWrong,
     "REVERSE_V2 misplaces channels when the last axis is above 4 and not a multiple of 4.",
-    "Append a unit axis first, or use GATHER (litefit rewrite tries reverse-inner-axis).")
-
+    "Append a unit axis first, or use GATHER.")
 LITEFIT_RULE(kLastAxisMisplaced, "last-axis-misplaced", kWrong,
     "The op works along the GPU's channels, which do not hold the axis that the model means.",
-    "Reshape the input so that this axis is the last of two or more (litefit rewrite tries "
-    "lift-along-axis, plain-fully-connected).")
-
+    "Reshape the input so that this axis is the last of two or more.")
 LITEFIT_RULE(kCumsumOptions, "cumsum-options", kWrong,
     "CUMSUM ignores exclusive and reverse, and misplaces a negative axis or the first one.",
-    "Use a plain CUMSUM along an inner axis, counted from 0, and shift or reverse around it "
-    "(litefit rewrite tries plain-cumsum).")
-
+    "Use a plain CUMSUM along an inner axis, counted from 0, and shift or reverse around it.")
 LITEFIT_RULE(kMeanLayout, "mean-layout", kWrong,
     "MEAN goes wrong over the batch, and where dropping the reduced axes moves the others.",
-    "Reshape to a leading 1, reduce an inner axis with keep_dims, and reshape the result (litefit"
-    " rewrite tries lift-float-sum).")
-
+    "Reshape to a leading 1, reduce an inner axis with keep_dims, and reshape the result.")
 LITEFIT_RULE(kSplitConcatOrder, "split-concat-order", kWrong,
     "The runtime drops a CONCATENATION that reads only one SPLIT, even if it rearranges the "
     "parts.",
-    "Use SLICE in place of SPLIT (litefit rewrite tries split-as-slices).")
-
+    "Use SLICE in place of SPLIT.")
 LITEFIT_RULE(kSingleConcat, "single-concat", kWrong,
     "The shader of a one-input CONCATENATION whose first axis is 1 does not build, and the "
     "outputs stay unwritten.",
     "Remove it, or concatenate two halves.")
-
 LITEFIT_RULE(kTopKTail, "top-k-tail", kWrong,
     "TOPK_V2 never sees the last values of an axis whose size is not a multiple of 4.",
-    "Pad the last axis to a multiple of 4 with the lowest float (litefit rewrite tries "
-    "pad-top-k).")
-
+    "Pad the last axis to a multiple of 4 with the lowest float.")
 LITEFIT_RULE(kArgMaxPadding, "arg-max-padding", kWrong,
     "ARG_MAX over a last axis that is not a multiple of 4 also looks at the padding, which wins "
     "over negative values.",
-    "Append a unit axis, so that the op reduces an inner one (litefit rewrite tries "
-    "arg-max-inner-axis).")
-
+    "Append a unit axis, so that the op reduces an inner one.")
 LITEFIT_RULE(kIntegerPad, "integer-pad", kWrong,
     "The shader of a PAD of integers does not build, and the outputs stay unwritten.",
-    "Use CONCATENATION with a constant (litefit rewrite tries pad-as-concat).")
-
+    "Use CONCATENATION with a constant.")
 LITEFIT_RULE(kPadMerged, "pad-merged", kWrong,
     "The runtime merges the PAD into the next op's own padding, which has another value.",
-    "Copy the tensor between the two, or use the next op's SAME padding (litefit rewrite tries "
-    "copy-result).")
-
+    "Copy the tensor between the two, or use the next op's SAME padding.")
 LITEFIT_RULE(kBlocksBatch, "blocks-batch", kWrong,
     "The shaders of SPACE_TO_DEPTH and DEPTH_TO_SPACE do not build for a batch above 1.",
-    "Merge the batch into the height (litefit rewrite tries merge-block-batch).")
-
+    "Merge the batch into the height.")
 LITEFIT_RULE(kBiasDropped, "bias-dropped", kWrong,
     "FULLY_CONNECTED with runtime weights ignores its bias.",
     "Add the bias with a separate ADD.")
-
 LITEFIT_RULE(kGroupedConvolution, "grouped-convolution", kWrong,
     "The kernel needs constant weights, and groups of a multiple of 4 channels in and out.",
-    "Use one CONV_2D per group between SPLIT and CONCATENATION (litefit rewrite tries "
-    "ungroup-convolution).")
-
+    "Use one CONV_2D per group between SPLIT and CONCATENATION.")
 LITEFIT_RULE(kDepthwiseMultiplier, "depthwise-multiplier", kWrong,
-    "With a multiplier above 1, DEPTHWISE_CONV_2D misreads weights that are 1x1 or not constant.",
+    "With a multiplier above 1, DEPTHWISE_CONV_2D misreads its weights.",
     "Repeat each input channel first, and use a multiplier of 1.")
-
 LITEFIT_RULE(kTransposeConvPadding, "transpose-conv-padding", kWrong,
     "TRANSPOSE_CONV works out SAME padding from its input's size, not its output's, and so shifts"
     " the result.",
-    "Use VALID padding, and SLICE the result (litefit rewrite tries valid-transpose-conv).")
-
+    "Use VALID padding, and SLICE the result.")
 LITEFIT_RULE(kUpdateSliceLayout, "update-slice-layout", kWrong,
     "DYNAMIC_UPDATE_SLICE aligns its start indices from the right, but its operand's first axis "
     "lies in the batch.",
     "Reshape the operands to rank 4.")
-
 LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
     "The runtime fuses an ADD of two runtime tensors into REDUCE_MAX or REDUCE_MIN, and gets the "
     "result wrong.",
-    "Copy the sum between the two (litefit rewrite tries copy-result).")
-
+    "Copy the sum between the two.")
 LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
     "The runtime drops a slice, resize or concatenation that changes nothing, and mixes up the "
     "results of the op before it.",
     "Remove the op.")
-
 LITEFIT_RULE(kSpareChannelsNan, "spare-channels-nan", kWrong,
-    "The GPU stores channels in fours; a division or logarithm before this op leaves NaN in the "
-    "spare ones, and this op sums over them.",
-    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal "
-    "(litefit rewrite tries copy-operand).")
-
+    "The GPU stores channels in fours; an earlier op leaves an infinity or a NaN in the spare "
+    "ones, and this op multiplies them by zero.",
+    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal.")
 LITEFIT_RULE(kSpareChannelsPadded, "spare-channels-padded", kWrong,
     "The GPU stores channels in fours, and PAD copies what the spare ones hold into the padding.",
-    "Copy the input through a RESHAPE first, which clears them (litefit rewrite tries "
-    "copy-operand).")
-
+    "Copy the input through a RESHAPE first, which clears them.")
 LITEFIT_RULE(kConcatInFloat16, "concat-in-float16", kWrong,
     "A concatenation whose first input is a float16 constant rounds the others to float16 too.",
     "Store that constant as float32.")
-
 LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
     "Weights that DENSIFY unpacks on the CPU do not reach the GPU intact.",
-    "Store the weights dense (litefit rewrite tries densify).")
-
+    "Store the weights dense.")
 LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
     "A model output that is computed on the CPU and also read on the GPU is left unwritten.",
-    "Move its op to the GPU, or export the value through a copy (litefit rewrite tries "
-    "export-copy).")
-
+    "Move its op to the GPU, or export the value through a copy.")
 LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
-    "Export the value through a copy of its own (litefit rewrite tries export-copy).")
+    "Export the value through a copy of its own.")
+LITEFIT_RULE(kPadValue, "pad-value", kWrong,
+    "The value of PADV2 is printed into its kernel's text, which keeps six decimals and takes "
+    "nothing that the GPU's floats cannot hold.",
+    "Use CONCATENATION with a constant.")
+LITEFIT_RULE(kCorrelationFused, "correlation-fused", kWrong,
+    "The runtime takes dot products of slices that are then concatenated for one correlation, and"
+    " keeps nothing of their differences but a shift in height and width.",
+    "Copy one of the products before the concatenation.")
+LITEFIT_RULE(kGroupedScale, "grouped-scale", kWrong,
+    "A product with a constant vector is folded into the weights of the grouped convolution after"
+    " it, with the first group's factors for all.",
+    "Copy the tensor between the two, or convolve each group apart.")
+LITEFIT_RULE(kIgnoredActivation, "ignored-activation", kWrong,
+    "The CPU ignores a fused TANH, and the GPU applies it.",
+    "Remove the activation, or make it an op of its own if it was meant.")
+LITEFIT_RULE(kLeakySlope, "leaky-slope", kWrong,
+    "LEAKY_RELU is computed in a way that holds only for a slope from 0 to 1.",
+    "Use MAXIMUM or MINIMUM of x and its multiple.")
+LITEFIT_RULE(kMaxPoolFloor, "max-pool-floor", kWrong,
+    "MAX_POOL_2D never gives less than -10000, and the model's constants lead below that.",
+    "Scale down before the pool, and up after it.")
+LITEFIT_RULE(kNormFarMean, "norm-far-mean", kWrong,
+    "The runtime fuses a layer norm into a kernel that subtracts squares, and the model's "
+    "constants put the mean far above the spread.",
+    "Copy the mean, so that the ops are not fused.")
+LITEFIT_RULE(kNormOtherInput, "norm-other-input", kWrong,
+    "The runtime takes these ops for a layer norm, though the mean is of another tensor than the "
+    "one that it is subtracted from.",
+    "Copy one of the two tensors.")
+LITEFIT_RULE(kSliceBeginUnclamped, "slice-begin-unclamped", kWrong,
+    "A begin of STRIDED_SLICE that lies before the axis is not clamped to it.",
+    "Clamp the begin.")
+LITEFIT_RULE(kSplitAdd, "split-add", kWrong,
+    "The runtime drops an ADD of two parts of one split.",
+    "Copy one operand, or use SLICE in place of the split.")
+LITEFIT_RULE(kTransposeConvActivation, "transpose-conv-activation", kWrong,
+    "TRANSPOSE_CONV ignores its fused activation.",
+    "Make the activation an op of its own.")
+LITEFIT_RULE(kWideningMerged, "widening-merged", kWrong,
+    "An op that widens one channel by a constant vector is folded into its neighbour's weights, "
+    "and nothing then widens the tensor.",
+    "TILE the single channel first.")
+LITEFIT_RULE(kInfiniteMaximum, "infinite-maximum", kWrong,
+    "A maximum along the channels, as in SOFTMAX, gives NaN or misses values beside minus "
+    "infinity, which the model's constants reach; in fp16 anything below -65504 does.",
+    "Take the maximum along another axis, or use a mask that the GPU's floats hold.")
+LITEFIT_RULE(kQuantizedWeightsFlatten, "quantized-weights-flatten", kWrong,
+    "FULLY_CONNECTED with quantised weights does not merge its input's leading axes.",
+    "Reshape the input to a matrix first.")
+LITEFIT_RULE(kUnusedQuantizedResult, "unused-quantized-result", kWrong,
+    "The runtime crashes on a quantised result that nothing reads.",
+    "Use SLICE for the parts that are read.")
+LITEFIT_RULE(kMiscopiedTensor, "miscopied-tensor", kWrong,
+    "A tensor with a batch above 1 and at most two channels is scrambled on its way between the "
+    "CPU and a texture.",
+    "Give it a leading 1, or more channels.")
+LITEFIT_RULE(kSelectNarrowCondition, "select-narrow-condition", kWrong,
+    "SELECT does not broadcast a condition of one channel over two to four.",
+    "TILE what the condition compares.")
+LITEFIT_RULE(kSoftmaxLowLogits, "softmax-low-logits", kWrong,
+    "A SOFTMAX of few rows also takes the exponential of the spare channels, which overflows when"
+    " the model's constants put the logits some 88 below them.",
+    "Compute it along another axis, or pad the channels to a multiple of 4.")
+LITEFIT_RULE(kThinTransposeConv, "thin-transpose-conv", kWrong,
+    "With at most four output channels and a kernel as large as its stride, TRANSPOSE_CONV leaves"
+    " unwritten what no input reaches.",
+    "Compute the exact size, and PAD that.")
+LITEFIT_RULE(kSplitLinked, "split-linked", kWrong,
+    "The runtime appends the op to the kernel of a split, which then reads one part while it "
+    "writes it.",
+    "Copy one operand, or use SLICE in place of the split.")
 
 // No effect on the verdict.
-
-LITEFIT_RULE(kTopKRareTail, "top-k-rare-tail", kWarning,
-    "TOPK_V2 never sees the last one to three values of this long axis; the result is wrong when "
-    "one of them belongs in it.",
-    "Pad the last axis to a multiple of 4 with the lowest float (litefit rewrite tries "
-    "pad-top-k).")
-
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",
     "Keep the indices in int32, or run the GPU in fp32 and pass --precision fp32.")
-
 LITEFIT_RULE(kQuantizedInFloat, "quantized-in-float", kWarning,
     "The GPU computes quantised activations in float, so its outputs differ from the CPU's by "
     "rounding.",
     "Check accuracy on the GPU itself, or ship the float model.")
+LITEFIT_RULE(kOverwrittenOnCpu, "overwritten-on-cpu", kWarning,
+    "Without XNNPACK, the CPU may write this op's result over an operand that another op has yet "
+    "to read.",
+    "Copy the operand first.")
+LITEFIT_RULE(kUnknownShape, "unknown-shape", kWarning,
+    "The file does not give the shape of one of the op's tensors, and it cannot be inferred, so "
+    "the op's hazards were not checked.",
+    "Export the model with a converter that records every shape.")

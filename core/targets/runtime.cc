@@ -50,7 +50,17 @@ const Rule* Refusal(const OpView& op) {
 
 void AddHazards(absl::Span<const Hazard> hazards, const OpView& op, BrokenRules& broken) {
   for (const Hazard& hazard : hazards) {
-    if (hazard.applies(op)) broken.push_back(&hazard.rule);
+    if (hazard.applies(op) && !absl::c_linear_search(broken, &hazard.rule))
+      broken.push_back(&hazard.rule);
+  }
+}
+
+void AddGpuHazards(const OpView& op, BrokenRules& broken) {
+  if (op.IsFolded()) return;
+  if (op.AnyTensor([](const ir::Tensor& tensor) { return tensor.unranked; })) {
+    broken.push_back(&rules::kUnknownShape);
+  } else {
+    AddHazards(op.runtime().hazards, op, broken);
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "core/analysis/interval.h"
 #include "core/targets/op_view.h"
 #include "core/targets/target.h"
 
@@ -67,6 +68,10 @@ struct Runtime {
   absl::Span<const Hazard> load_hazards;
   // What a signature breaks that lacks an input or output of its subgraph. May be null.
   const Rule* incomplete_signature = nullptr;
+  // Of a tensor that crosses between the CPU and the GPU. May be null.
+  bool (*miscopies)(const ir::Tensor&) = nullptr;
+  // The spare channels of a tensor that comes from the CPU.
+  analysis::Interval uploaded_spare;
 };
 
 const Runtime& Mldrift();
@@ -77,5 +82,7 @@ const Rule* Refusal(const OpView& op);
 
 // Adds the rules of those hazards that apply to the op.
 void AddHazards(absl::Span<const Hazard> hazards, const OpView& op, BrokenRules& broken);
+// The same for the hazards of an op that is on the GPU.
+void AddGpuHazards(const OpView& op, BrokenRules& broken);
 
 }  // namespace litefit::targets

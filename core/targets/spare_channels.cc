@@ -1,93 +1,133 @@
 #include "core/targets/spare_channels.h"
 
-#include <algorithm>
-#include <cstdint>
-
+#include "core/analysis/ordinary_range.h"
 #include "core/ir/op_traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
 #include "core/targets/layout.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets::hazards {
 namespace {
 
 using enum ir::OpCode;
+using analysis::Interval;
+using analysis::OrdinaryRange;
 
 // How many ops a rule looks back over.
-constexpr int kMaxTrace = 16;
-
-// What a tensor holds in its spare channels, best first.
-enum class Spare : uint8_t { kZero, kFinite, kNonFinite };
+constexpr int kMaxTrace = 32;
 
 int64_t Channels(ir::DimSpan shape) { return RuntimeLayout(shape)[kChannels]; }
 
-Spare SpareOf(const OpView& op, int slot, int& budget);
-
-// An operand with one channel is copied into all four.
-Spare OperandSpare(const OpView& op, int slot, int& budget) {
-  if (op.constant(slot)) return LastDim(op.shape(slot)) == 1 ? Spare::kFinite : Spare::kZero;
-  const bool copied = Channels(op.shape(slot)) == 1 && (slot == 1 || Channels(op.out_shape()) > 1);
-  return copied ? Spare::kFinite : SpareOf(op, slot, budget);
-}
-
-Spare BinarySpare(const OpView& op, int& budget) {
-  const Spare left = OperandSpare(op, 0, budget);
-  const Spare right = OperandSpare(op, 1, budget);
-  const Spare worse = std::max(left, right);
-  if (worse == Spare::kNonFinite) return worse;
-  if (op.Is(kDiv, kFloorDiv, kFloorMod)) return right == Spare::kZero ? Spare::kNonFinite : left;
-  if (op.Is(kPow)) return Spare::kFinite;
-  return op.Is(kMul) ? std::min(left, right) : worse;
+// Whether the op's kernel writes zeros there, whatever its operands hold.
+bool Clears(const OpView& op) {
+  if (op.Is(kReshape)) return !KeepsLayout(op);
+  if (op.Is(kTranspose)) {
+    const std::optional<ir::Dims> order = op.Ints(1);
+    return order && op.rank(0) > 1 && ir::NormalAxis(LastDim(*order), op.rank(0)) != op.rank(0) - 1;
+  }
+  if (op.Is(kBatchMatmul)) return op.constant(1);
+  return op.Is(kConv2D, kFullyConnected, kTransposeConv, kDepthToSpace, kSpaceToDepth);
 }
 
 // Whether the op moves or combines whole groups of four channels.
 bool CarriesGroups(const OpView& op) {
-  if (op.Is(kSlice, kStridedSlice)) return true;
-  if (Channels(op.shape(op.DataSlot())) != Channels(op.out_shape())) return false;
-  if (op.Is(kReshape)) return KeepsLayout(op);
-  if (op.Is(kTranspose)) {
-    const std::optional<ir::Dims> order = op.Ints(1);
-    return order && LastDim(*order) == op.rank(0) - 1;
-  }
-  return op.Is(kAveragePool2D, kConcatenation, kDepthwiseConv2D, kGather, kMaxPool2D, kMean,
-               kMirrorPad, kPad, kPadv2, kResizeBilinear, kResizeNearestNeighbor, kReverseV2,
-               kSplit, kSplitV, kSum);
+  return Channels(op.shape(op.DataSlot())) == Channels(op.out_shape()) &&
+         op.Is(kAveragePool2D, kConcatenation, kCumsum, kDynamicUpdateSlice, kGather, kMaxPool2D,
+               kMean, kMirrorPad, kPad, kReduceMax, kReduceMin, kReshape, kResizeBilinear,
+               kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice, kSum,
+               kTranspose) &&
+         !(op.Is(kCumsum, kReverseV2, kMean, kReduceMax, kReduceMin, kSum) && op.rank(0) > 1 &&
+           op.NamesLastAxis());
 }
 
-Spare SpareOf(const OpView& op, int slot, int& budget) {
-  const std::optional<OpView> producer = --budget < 0 ? std::nullopt : op.GpuProducer(slot);
-  if (!producer || !ir::IsFloat(producer->out().type)) return Spare::kZero;
-  if (producer->Is(kSoftmax)) return Spare::kFinite;
-  const bool clamps = fusion::HasActivation(*producer) ||
-                      producer->Is(kMaxPool2D, kRelu, kRelu6, kReluN1To1, kTanh);
-  Spare spare = Spare::kZero;
-  if (IsBinary(*producer)) {
-    spare = BinarySpare(*producer, budget);
-  } else if (ir::IsUnaryElementwise(producer->code()) || CarriesGroups(*producer)) {
-    spare = SpareOf(*producer, producer->DataSlot(), budget);
-    for (int part = 1; producer->Is(kConcatenation) && part < producer->input_count(); ++part) {
-      spare = std::max(spare, SpareOf(*producer, part, budget));
+class Trace {
+ public:
+  Interval Of(const OpView& reader, int slot) {
+    if (reader.constant(slot)) return {};
+    const std::optional<OpView> writer = reader.GpuProducer(slot);
+    if (!writer) return reader.runtime().uploaded_spare;
+    if (--ops_left_ < 0) return analysis::kOrdinary;
+    Interval spare = Written(*writer);
+    if (writer->Is(kMaxPool2D, kRelu, kRelu6, kReluN1To1, kTanh) || fusion::HasActivation(*writer))
+      spare.nan = false;
+    spare = ApplyActivation(ir::FusedActivation(writer->op().attributes), spare);
+    const bool half = reader.settings().fp16 && ir::IsFloat(writer->out().type);
+    return Overflowed(spare, half ? analysis::kLargestHalf : std::numeric_limits<float>::max());
+  }
+
+ private:
+  // An operand with one channel is copied into all four, unless the kernel reads it first.
+  Interval Operand(const OpView& op, int slot) {
+    if ((op.constant(slot) ? LastDim(op.shape(slot)) : Channels(op.shape(slot))) != 1)
+      return Of(op, slot);
+    const Interval copied = OrdinaryRange(op.value(slot));
+    if (op.constant(slot) || Channels(op.out_shape()) > 1) return copied;
+    return slot == FirstOperand(op) && !op.Is(kAdd, kAddN, kMul) ? Of(op, slot)
+                                                                 : Hull(copied, Of(op, slot));
+  }
+
+  Interval Binary(const OpView& op) {
+    const Interval left = Operand(op, 0);
+    if (op.Is(kMul) && op.op().input(0) == op.op().input(1))
+      return *ApplyUnary({.code = kSquare}, left);
+    Interval right = Operand(op, 1);
+    // A divisor that is copied from the real channel is no worse there than here.
+    const bool copied = op.constant(1) ? LastDim(op.shape(1)) == 1
+                                       : Channels(op.shape(1)) < Channels(op.out_shape());
+    if (op.Is(kDiv, kFloorDiv, kFloorMod) && copied && right.Has(0)) right = {1, 1};
+    const Interval spare = ApplyBinary(op.code(), left, right).value_or(Hull(left, right));
+    // A constant that goes into a bias leaves the spare channels as they were.
+    return fusion::MergesIntoWriter(op) ? Hull(spare, {}) : spare;
+  }
+
+  Interval Written(const OpView& op) {
+    if (Clears(op)) return {};
+    if (IsBinary(op) || op.Is(kPrelu)) return Binary(op);
+    if (ir::IsUnaryElementwise(op.code())) {
+      const Interval operand = Of(op, 0);
+      return ApplyUnary(op.op(), operand).value_or(operand);
     }
-  }
-  if (spare == Spare::kFinite && producer->Is(kDepthwiseConv2D)) return Spare::kZero;
-  if (spare != Spare::kZero) return clamps ? Spare::kFinite : spare;
-  if (producer->Is(kLog, kRsqrt)) return Spare::kNonFinite;
-  return producer->Is(kCos, kExp, kLogistic) ? Spare::kFinite : Spare::kZero;
-}
+    if (op.Is(kSoftmax)) return {0, analysis::kOrdinary.most};
+    if (op.Is(kBatchMatmul, kDepthwiseConv2D)) {
+      const Interval carried = Of(op, op.Is(kBatchMatmul) ? 1 : 0);
+      if (op.Is(kDepthwiseConv2D) || carried == Interval()) return {.nan = !carried.is_finite()};
+      return Hull(carried, analysis::kOrdinary);
+    }
 
-Spare SpareOfInput(const OpView& op, int slot) {
-  int budget = kMaxTrace;
-  return Channels(op.shape(slot)) % 4 == 0 ? Spare::kZero : SpareOf(op, slot, budget);
-}
+    if (op.Is(kReshape, kTranspose)) return Of(op, 0);
+
+    Interval spare;
+    for (int slot = 0; slot < op.input_count() && ops_left_ > 0; ++slot) {
+      const bool is_data =
+          op.has(slot) && op.in(slot).type == op.in(op.DataSlot()).type && !op.constant(slot);
+      if ((is_data || op.Is(kSelect, kSelectV2)) && Channels(op.shape(slot)) % 4 != 0)
+        spare = Hull(spare, Of(op, slot));
+    }
+    if (op.Is(kPadv2)) return Hull(spare, OrdinaryRange(op.value(2)));
+    if (CarriesGroups(op)) return spare;
+    // Any other kernel may leave neighbours or partial results there.
+    return Hull(Hull(spare, OrdinaryRange(op.value(op.DataSlot()))),
+                OrdinaryRange({op.graph(), op.op().output()}));
+  }
+
+  int ops_left_ = kMaxTrace;
+};
 
 }  // namespace
 
+Interval SpareChannels(const OpView& op, int slot) {
+  return Channels(op.shape(slot)) % 4 == 0 ? Interval() : Trace().Of(op, slot);
+}
+
 // These kernels multiply the spare channels by zero to be rid of them.
 bool SpareChannelsNan(const OpView& op) {
+  const bool multiplies = op.Is(kConv2D, kFullyConnected, kTransposeConv);
+  if (multiplies && !SpareChannels(op, 1).is_finite()) return true;
   const bool sums_channels =
-      op.Is(kBatchMatmul, kConv2D, kFullyConnected, kTransposeConv) ||
-      (op.Is(kSum, kMean, kReduceProd) && Channels(op.shape(0)) > 1 && op.NamesLastAxis());
-  return sums_channels && SpareOfInput(op, op.DataSlot()) == Spare::kNonFinite;
+      multiplies || (op.Is(kBatchMatmul) && op.Option("adj_x") == 0) ||
+      (op.Is(kSum, kMean, kReduceProd) && op.rank(0) > 1 && op.NamesLastAxis());
+  return sums_channels && !SpareChannels(op, op.DataSlot()).is_finite();
 }
 
 // Where channels stay in their groups of four, PAD copies whole groups.
@@ -95,7 +135,7 @@ bool SpareChannelsPadded(const OpView& op) {
   const std::optional<fusion::Pad> pad = fusion::AsPad(op);
   if (!pad || pad->channels_after == 0 || pad->channels_before % 4 != 0) return false;
   if (Channels(op.shape(pad->data_slot)) % 4 == 0) return false;
-  return pad->fill != 0 || SpareOfInput(op, pad->data_slot) != Spare::kZero;
+  return pad->fill != 0 || SpareChannels(op, pad->data_slot) != Interval();
 }
 
 }  // namespace litefit::targets::hazards

@@ -1,11 +1,15 @@
 #pragma once
 
-// The GPU stores channels in fours, and elementwise ops compute on the spare ones too. Some kernels
-// count on those being zero, or finite. Both predicates are hazards of both runtimes.
+// The GPU stores channels in fours, and most kernels compute on the spare ones too. Some count on
+// those being zero, or finite. The predicates are hazards, each named after its rule.
 
+#include "core/analysis/interval.h"
 #include "core/targets/op_view.h"
 
 namespace litefit::targets::hazards {
+
+// What the spare channels of an operand may hold, for ordinary data. Zero if it has none.
+analysis::Interval SpareChannels(const OpView& op, int slot);
 
 bool SpareChannelsNan(const OpView& op);
 bool SpareChannelsPadded(const OpView& op);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -51,6 +53,8 @@ struct Assessment {
   };
 
   Verdict verdict = Verdict::kFull;
+  // False if the model fails wherever its ops are placed.
+  bool loads = true;
   // 0 if the model fails. `cpu_work` and `placements` still tell what the runtime claimed.
   int gpu_ops = 0;
   int total_ops = 0;
@@ -62,6 +66,12 @@ struct Assessment {
   // By subgraph.
   std::vector<Placement> placements;
 };
+
+// The ops of one graph that are accepted but cut off from the GPU, each by its first result, since
+// that outlasts a rewrite of the op.
+using Stranded = absl::flat_hash_set<ir::TensorId>;
+
+Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int index);
 
 // A GPU runtime. It knows nothing of rewrites.
 class Target {
@@ -75,8 +85,15 @@ class Target {
   // The rules that a live op breaks, apart from partitioning: a hazard is given as if the op and
   // its accepted neighbours were on the GPU, and only for an op that is not refused. It looks at
   // the op's neighbourhood alone, and is quick: the rewrite loop asks for every candidate.
-  virtual BrokenRules Inspect(const ir::Graph& graph, ir::OpId op,
-                              const Settings& settings) const = 0;
+  virtual BrokenRules Inspect(const ir::Graph& graph, ir::OpId op, const Settings& settings,
+                              const Stranded* stranded = nullptr) const = 0;
+
+  // The lowest version of the op that the runtime leaves on the CPU, if the CPU has a kernel for
+  // it.
+  virtual std::optional<int32_t> RefusedVersion(ir::OpCode code) const = 0;
+
+  // Whether a tensor of this shape is scrambled on its way between the CPU and the GPU.
+  virtual bool Miscopies(const ir::Tensor& tensor) const = 0;
 
   virtual Assessment Assess(const ir::Model& model, const Settings& settings) const = 0;
 };

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "core/base/text.h"
 #include "core/tflite/graph_reader.h"
+#include "core/tflite/metadata.h"
 #include "core/tflite/sniff.h"
 #include "core/tflite/source.h"
 
@@ -128,6 +130,17 @@ absl::Status ReadEnding(Source& source) {
   return absl::OkStatus();
 }
 
+absl::Status ReadNotes(Source& source, ir::Model& model) {
+  for (const fb::Metadata* entry : Tables(source.extras().table->metadata())) {
+    absl::string_view key = Bytes(entry->name());
+    if (!absl::ConsumePrefix(&key, kNotePrefix)) continue;
+    const absl::string_view text = source.extras().buffers[entry->buffer()].bytes;
+    RETURN_IF_ERROR(source.Spend(key.size() + text.size()));
+    model.notes.emplace(key, text);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<ir::Model> Read(absl::string_view file, Monitor& monitor) {
@@ -136,6 +149,7 @@ absl::StatusOr<ir::Model> Read(absl::string_view file, Monitor& monitor) {
   RETURN_IF_ERROR(ReadBuffers(source));
   RETURN_IF_ERROR(CheckCarriedParts(source));
   ir::Model model;
+  RETURN_IF_ERROR(ReadNotes(source, model));
   ASSIGN_OR_RETURN(model.graphs, ReadGraphs(source));
   for (const fb::Signature* table : Tables(source.extras().table->signatures())) {
     ASSIGN_OR_RETURN(model.signatures.emplace_back(), ReadSignature(source, *table, model.graphs));

@@ -102,6 +102,7 @@ absl::Status TensorReader::ReadData(Role role, TensorExtras& extras, ir::Tensor&
   tensor.external = table.external_buffer() != 0 && bytes.empty();
   tensor.constant = !bytes.empty() || tensor.external || ir::ElementCount(tensor.shape) == 0 ||
                     (tensor.sparsity != nullptr && extras.data.present());
+  tensor.lacks_buffer = tensor.constant && !tensor.external && !extras.data.present();
   if (bytes.empty()) return absl::OkStatus();
   tensor.data = Buffer::Borrow(bytes);
   if (std::ranges::any_of(Numbers(table.shape()), [](int32_t size) { return size < 0; })) {

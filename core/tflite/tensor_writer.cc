@@ -34,6 +34,7 @@ bool IsUnchanged(const ir::Tensor& tensor) {
                                               : tensor.data.data() == extras.data.bytes.data();
   return KeepsShape(tensor) && KeepsType(tensor) && tensor.name == Bytes(extras.table->name()) &&
          tensor.constant == extras.constant && keeps_data &&
+         (!tensor.constant || tensor.external || tensor.lacks_buffer != extras.data.present()) &&
          tensor.quantization == extras.quantization && tensor.sparsity == extras.sparsity &&
          tensor.is_variable == extras.table->is_variable();
 }
@@ -174,7 +175,8 @@ uint32_t TensorWriter::WriteData(ir::TensorId id) {
     return keep ? sink_.BufferOf(Buffer::Borrow(data.bytes), sink_.by_offset()) : 0;
   }
   // A runtime takes a tensor without elements for a constant only if it has an empty vector.
-  return tensor.constant && !tensor.external ? sink_.BufferOf(Buffer(), false) : 0;
+  const bool needs_vector = tensor.constant && !tensor.external && !tensor.lacks_buffer;
+  return needs_vector ? sink_.BufferOf(Buffer(), false) : 0;
 }
 
 absl::StatusOr<TableRef> TensorWriter::WriteQuantization(const ir::Tensor& tensor) {

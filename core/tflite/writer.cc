@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/tflite/graph_plan.h"
 #include "core/tflite/metadata.h"
@@ -136,13 +137,21 @@ TableList<fb::ExternalBuffer> CopyExternalBuffers(const fb::Model& source,
 }
 
 // `contents` has one item per entry of the source.
-TableList<fb::Metadata> WriteMetadata(const std::vector<Buffer>& contents, Sink& sink) {
+TableList<fb::Metadata> WriteMetadata(const ir::Model& model, const std::vector<Buffer>& contents,
+                                      Sink& sink) {
   std::vector<Offset<fb::Metadata>> tables;
-  for (const fb::Metadata* entry : Tables(sink.source().table->metadata())) {
+  for (size_t index = 0; const fb::Metadata* entry : Tables(sink.source().table->metadata())) {
+    const Buffer& content = contents[index++];
+    if (absl::StartsWith(Bytes(entry->name()), kNotePrefix)) continue;
     const uint32_t buffer =
-        sink.BufferOf(contents[tables.size()], sink.source().buffers[entry->buffer()].by_offset);
+        sink.BufferOf(content, sink.source().buffers[entry->buffer()].by_offset);
     tables.push_back(
         fb::CreateMetadata(sink.builder(), Copy(entry->name(), sink.builder()), buffer));
+  }
+  for (const auto& [key, text] : model.notes) {
+    const uint32_t buffer = sink.BufferOf(Buffer::Own(text), false);
+    const auto name = sink.builder().CreateString(absl::StrCat(kNotePrefix, key));
+    tables.push_back(fb::CreateMetadata(sink.builder(), name, buffer));
   }
   return VectorUnlessEmpty(tables, sink.builder());
 }
@@ -164,7 +173,7 @@ absl::StatusOr<Offset<fb::Model>> WriteStructure(const ir::Model& model,
                                                  const std::vector<Buffer>& metadata, Sink& sink) {
   FlatBufferBuilder& builder = sink.builder();
   const fb::Model& source = *sink.source().table;
-  const auto metadata_list = WriteMetadata(metadata, sink);
+  const auto metadata_list = WriteMetadata(model, metadata, sink);
   const auto nameless_metadata = WriteNamelessMetadata(sink);
   const auto description = Copy(source.description(), builder);
   const auto external_files = CopyExternalFiles(source, builder);

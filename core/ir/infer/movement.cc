@@ -134,6 +134,8 @@ Outputs RuntimeStridedSlice(const Inputs& in) {
     return in.Undecided("the bounds are not constant");
   }
   const std::optional<Dims> strides = in.Values(3);
+  // With this option the ends are lengths, and the kernel does not clamp them.
+  const std::optional<Dims> lengths = in.option("offset") != 0 ? in.Values(2) : std::nullopt;
   Dims shape;
   int axis = 0;
   for (int entry = 0; entry < entries; ++entry) {
@@ -146,9 +148,11 @@ Outputs RuntimeStridedSlice(const Inputs& in) {
     }
     if (axis == in.rank(0)) return in.Reject("more entries than the input has axes");
     const int64_t size = in.shape(0)[axis++];
-    const bool whole = masked("begin_mask") && masked("end_mask") && strides &&
-                       entry < Rank(*strides) && (*strides)[entry] == 1;
-    if (!masked("shrink_axis_mask")) shape.push_back(whole ? size : kUnknown);
+    if (masked("shrink_axis_mask")) continue;
+    const bool unit_stride = strides && entry < Rank(*strides) && (*strides)[entry] == 1;
+    const bool whole = unit_stride && masked("begin_mask") && masked("end_mask");
+    const bool counted = unit_stride && lengths && entry < Rank(*lengths);
+    shape.push_back(counted ? std::max((*lengths)[entry], kUnknown) : (whole ? size : kUnknown));
   }
   return One(in.type(0), Concat({shape, DimSpan(in.shape(0)).subspan(axis)}));
 }

@@ -71,6 +71,15 @@ Outputs ExpandDims(const Inputs& in) {
 
 }  // namespace
 
+std::optional<Inferred> ReshapeOfUnranked(const Inputs& in) {
+  if (in.op().code != OpCode::kReshape || !in.has(0) || !in.tensor(0).unranked) return std::nullopt;
+  const bool listed = in.count() == 2 && in.has(1) && in.rank(1) == 1 && in.type(1) == Type::kI32;
+  const std::vector<int64_t>& option = in.op().attributes.Ints("new_shape");
+  const std::optional<Dims> shape = listed ? in.Values(1) : Dims(option.begin(), option.end());
+  if (!shape || ElementCount(*shape) <= 0) return std::nullopt;
+  return Inferred{in.type(0), *shape};
+}
+
 Rule ReshapeRule(OpCode code) {
   using enum OpCode;
   switch (code) {

@@ -28,6 +28,9 @@ Rule GeneratorRule(OpCode code);
 Rule SpatialRule(OpCode code);
 Rule MatrixRule(OpCode code);
 
+// A RESHAPE to a static shape needs to know nothing of its data.
+std::optional<Inferred> ReshapeOfUnranked(const Inputs& in);
+
 inline Outputs One(Type type, Dims shape) {
   InferredOutputs outputs;
   outputs.push_back({type, std::move(shape)});

@@ -1,11 +1,21 @@
-//   y = f(x[?])  =>  y = []; for (i = 0; i < max(rows, 1); i += N) y = CONCATENATION(y,
-//   f(x[i:i+N]))
+// A loop over a dynamic batch. GPU runtimes give up on a model in which any size is unknown at
+// start-up, so the loop takes only whole chunks of N rows, and its values never change size.
 //
-// The loop carries i, its limit, the inputs, the other runtime values that f reads, and the results
-// so far. An empty batch takes one turn, so that it gives what f gives.
+//   y = f(x[?])  =>  last = f(x[start:])                       start: the last multiple of N below
+//   the size
+//                    ring = zeros, for the rows before start and one more
+//                    for (i = 0; i < start; i += N) ring = CONCATENATION(ring, f(x[i:i+N]))[N:]
+//                    y = CONCATENATION(ring, last)[1:]
+//
+// The extra row keeps the ring from being empty. All sizes come from the few ops that the
+// interpreter evaluates at start-up, which is why a SUM of a CONCATENATION stands for an ADD here.
+//
+// The loop carries i, start, the inputs, the other runtime values that f reads, and the results so
+// far.
 
 #include <algorithm>
-#include <limits>
+#include <array>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -13,6 +23,7 @@
 #include "core/base/status.h"
 #include "core/ir/constant.h"
 #include "core/ir/edit.h"
+#include "core/ir/refine.h"
 #include "core/rewrites/batch/chunks.h"
 #include "core/rewrites/batch/find_batch.h"
 #include "core/rewrites/state/copies.h"
@@ -24,84 +35,147 @@ constexpr size_t kCounter = 0;
 constexpr size_t kLimit = 1;
 constexpr size_t kFirstInput = 2;
 
-// For a result whose shape inference cannot see, since its parameters are runtime values.
-Value Shaped(Value value, const ir::Tensor& like, ir::Graph& graph) {
-  if (value) {
-    graph.mutable_tensor(value.id()).shape = like.shape;
-    graph.mutable_tensor(value.id()).stored_shape = like.stored_shape;
-  }
+// For a result whose shape inference cannot see, since its parameters are runtime values: that of
+// `like`, but starting at `size` along `axis`.
+Value Shaped(Value value, Value like, int axis, int64_t size, ir::Graph& graph) {
+  if (!value) return value;
+  ir::Tensor& tensor = graph.mutable_tensor(value.id());
+  tensor.shape = like.shape();
+  tensor.stored_shape = like.tensor().stored_shape;
+  tensor.shape[axis] = ir::kUnknown;
+  tensor.stored_shape[axis] = size;
   return value;
 }
 
-// A list with `on` at `axis` and `off` elsewhere.
-Value Marker(Value x, int axis, int64_t on, int64_t off, Builder& b) {
-  Dims list(x.rank(), off);
-  list[axis] = on;
-  return b.Ints(list);
-}
+int64_t StoredSize(Value x, int axis) { return x ? x.tensor().stored_shape[axis] : 0; }
 
 Value ShapeOf(Value x, Builder& b) {
   return b.Emit(OpCode::kShape, {x}, {{"out_type", static_cast<int64_t>(Type::kI32)}});
 }
 
-Value SizeOf(Value x, int axis, Builder& b) {
-  return b.Reshape(b.SliceAxis(ShapeOf(x, b), 0, axis, 1), {});
+// A list that is 1 at `axis` alone.
+Value Marker(Value x, int axis, Builder& b) {
+  Dims list(x.rank(), 0);
+  if (axis < x.rank()) list[axis] = 1;
+  return b.Ints(list);
 }
 
-// Rows [begin, end), cut short at the last. An input of one row is broadcast, so it stays whole.
-Value SliceRows(Value x, int axis, Value begin, Value end, ir::Graph& graph, Builder& b) {
-  const Value last = b.Emit(OpCode::kSub, {SizeOf(x, axis, b), b.Scalar(Type::kI32, 1)});
-  const Value marker = Marker(x, axis, 1, 0, b);
-  const int64_t others =
-      ((int64_t{1} << std::min(x.rank(), 31)) - 1) & ~(int64_t{1} << std::min(axis, 31));
-  const Value part =
-      b.Emit(OpCode::kStridedSlice,
-             {x, b.Emit(OpCode::kMul, {marker, b.Emit(OpCode::kMinimum, {begin, last})}),
-              b.Emit(OpCode::kMul, {marker, end}), b.Ints(Dims(x.rank(), 1))},
-             {{"begin_mask", others}, {"end_mask", others}});
-  return Shaped(part, x.tensor(), graph);
+// Each size is one number of this shape, so that no GPU runtime claims the ops that compute it.
+constexpr std::array<int64_t, 5> kSizeShape = {1, 1, 1, 1, 1};
+
+Value Size(int64_t size, Builder& b) { return b.Ints(kSizeShape, {size}); }
+
+Value AsSizes(Value list, Builder& b) {
+  return b.Reshape(list, {list.element_count(), 1, 1, 1, 1});
 }
 
-Value Append(Value so_far, Value part, int axis, ir::Graph& graph, Builder& b) {
-  if (so_far.unknown_dims() > 1) {
-    // Only the first chunk tells how long the other axes of the empty start are.
-    const Value rows = b.Emit(OpCode::kMul, {ShapeOf(so_far, b), Marker(part, axis, 1, 0, b)});
-    const Value rest = b.Emit(OpCode::kMul, {ShapeOf(part, b), Marker(part, axis, 0, 1, b)});
-    const Value shape = b.Emit(OpCode::kAdd, {rows, rest});
-    so_far = Shaped(b.Emit(OpCode::kReshape, {so_far, shape}), so_far.tensor(), graph);
+Value SizeOf(Value x, int axis, Builder& b) { return b.Gather(ShapeOf(x, b), Size(axis, b), 0); }
+
+// A list for the axes of x, with `size` at `axis` and zeros elsewhere.
+Value OnAxis(Value size, Value x, int axis, Builder& b) {
+  return b.Flatten(b.Emit(OpCode::kMul, {AsSizes(Marker(x, axis, b), b), size}));
+}
+
+Value Combine(OpCode reduction, const Values& sizes, Builder& b) {
+  return b.Reduce(reduction, b.Concat(sizes, 0), {0}, /*keep_dims=*/true);
+}
+
+// The multiples of `step` below `limit`. There are `count` at the stored sizes.
+Value Multiples(Value limit, Value step, int64_t count, ir::Graph& graph, Builder& b) {
+  const Value list =
+      b.Emit(OpCode::kRange, {b.Scalar(Type::kI32, 0), b.Reshape(limit, {}), b.Reshape(step, {})});
+  return Shaped(list, list, 0, count, graph);
+}
+
+// x without the first rows along `axis`: as many as that entry of `begin` says.
+Value DropRows(Value x, int axis, Value begin, Builder& b) {
+  const int64_t all = (int64_t{1} << std::min(x.rank(), 31)) - 1;
+  return b.Emit(OpCode::kStridedSlice,
+                {x, begin, b.Ints(Dims(x.rank(), 0)), b.Ints(Dims(x.rank(), 1))},
+                {{"begin_mask", all & ~(int64_t{1} << std::min(axis, 31))}, {"end_mask", all}});
+}
+
+// The sizes that the main graph works out, each with its value at the stored shapes.
+struct Sizes {
+  Value rows;
+  Value start;
+  Value last_rows;
+  int64_t stored_start = 0;
+  int64_t stored_last_rows = 0;
+};
+
+Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, ir::Graph& graph, Builder& b) {
+  // An empty batch counts as one row, so that it gives what f gives.
+  Values all = {Size(1, b)};
+  int64_t stored = 1;
+  for (const auto& [id, axis] : plan.inputs) {
+    all.push_back(SizeOf({graph, id}, axis, b));
+    stored = std::max(stored, StoredSize({graph, id}, axis));
   }
-  return b.Concat({so_far, part}, axis);
+  const Value rows = Combine(OpCode::kReduceMax, all, b);
+  const int64_t full_chunks = (stored - 1) / max_rows;
+  const Value start =
+      Combine(OpCode::kReduceMax,
+              {AsSizes(Multiples(rows, Size(max_rows, b), full_chunks + 1, graph, b), b)}, b);
+  const Value last_rows =
+      Combine(OpCode::kSum, {rows, b.Emit(OpCode::kMul, {start, Size(-1, b)})}, b);
+  return {rows, start, last_rows, full_chunks * max_rows, stored - full_chunks * max_rows};
 }
 
-double Identity(OpCode reduction) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (reduction == OpCode::kReduceMax) return -kInfinity;
-  if (reduction == OpCode::kReduceMin) return kInfinity;
-  return reduction == OpCode::kReduceProd || reduction == OpCode::kReduceAll ? 1 : 0;
+// An input of one row is broadcast, so it stays whole.
+Value LastRows(Value x, int axis, const Sizes& sizes, ir::Graph& graph, Builder& b) {
+  const Value last = Combine(OpCode::kSum, {SizeOf(x, axis, b), Size(-1, b)}, b);
+  const Value first = Combine(OpCode::kReduceMin, {sizes.start, last}, b);
+  const Value part = DropRows(x, axis, OnAxis(first, x, axis, b), b);
+  return Shaped(part, x, axis, std::min(StoredSize(x, axis), sizes.stored_last_rows), graph);
 }
 
-// A result before the first chunk: no rows, or one number that broadcasts.
-ir::Tensor Start(const BatchPlan& plan, Value result) {
-  ir::Tensor start;
-  if (const auto rows = plan.rows.find(result.id()); rows != plan.rows.end()) {
-    Dims shape = result.tensor().stored_shape;
-    shape[rows->second.axis] = 0;
-    start = ir::MakeConstant(result.type(), shape, {});
-  } else {
-    start = ir::MakeNumbers(result.type(), Dims(result.rank(), 1),
-                            {Identity(result.producer().code())});
+// Zeros for the rows of a result that come before those of `last`, and one more.
+Value Ring(Value last, const Rows& rows, const Sizes& sizes, ir::Graph& graph, Builder& b) {
+  const int64_t stored_per_row = StoredSize(last, rows.axis) / sizes.stored_last_rows;
+  const Value per_row =
+      rows.per_row() != ir::kUnknown
+          ? Size(rows.per_row(), b)
+          : SizeOf(Multiples(SizeOf(last, rows.axis, b), sizes.last_rows, stored_per_row, graph, b),
+                   0, b);
+  Values shape;
+  for (int axis = 0; axis < last.rank(); ++axis) {
+    shape.push_back(
+        axis == rows.axis
+            ? Combine(OpCode::kSum, {b.Emit(OpCode::kMul, {sizes.start, per_row}), Size(1, b)}, b)
+        : last.dim(axis) == ir::kUnknown ? SizeOf(last, axis, b)
+                                         : Size(last.dim(axis), b));
   }
-  start.quantization = result.tensor().quantization;
-  return start;
+  ir::Tensor zero = ir::MakeNumbers(last.type(), {}, {0});
+  zero.quantization = last.tensor().quantization;
+  const Value ring =
+      b.Emit(OpCode::kBroadcastTo, {b.Constant(std::move(zero)), b.Flatten(b.Concat(shape, 0))});
+  return Shaped(ring, last, rows.axis, sizes.stored_start * stored_per_row + 1, graph);
 }
 
-// A result as the loop carries it: each size that changes is dynamic.
-ir::Tensor Carried(Value start, Value result) {
-  ir::Tensor carried = TensorLike(start.tensor(), absl::StrCat(result.tensor().name, "/so_far"));
-  for (int axis = 0; axis < carried.rank(); ++axis) {
-    if (start.dim(axis) != result.dim(axis)) carried.shape[axis] = ir::kUnknown;
-  }
-  return carried;
+// Appends a chunk's result to the ring, and drops as many rows from its front.
+Value Turn(Value ring, Value part, int axis, ir::Graph& graph, Builder& b) {
+  const Value begin =
+      OnAxis(part.dim(axis) == ir::kUnknown ? SizeOf(part, axis, b) : Size(part.dim(axis), b), part,
+             axis, b);
+  return Shaped(DropRows(b.Concat({ring, part}, axis), axis, begin, b), ring, axis,
+                StoredSize(ring, axis), graph);
+}
+
+// A mean of `rows` rows becomes their sum.
+Value Weighted(Value partial, OpCode reduction, Value rows, Builder& b) {
+  return reduction == OpCode::kMean
+             ? b.Emit(OpCode::kMul, {partial, b.Reshape(b.Cast(rows, Type::kF32), {})})
+             : partial;
+}
+
+// Adds the steps for a chunk whose inputs are in `map`.
+void AddSteps(const ir::Graph& from, const BatchPlan& plan, absl::string_view suffix,
+              absl::FunctionRef<Value(Value operand, int axis)> outside, ir::Graph& to,
+              TensorMap& map) {
+  const ir::OpId first = to.op_id_limit();
+  CopySteps(from, plan, ir::kUnknown, suffix, outside, to, map);
+  for (const ir::OpId id : OpsFrom(to, first)) RefineResults(to, id);
 }
 
 // The runtime values that the steps read whole.
@@ -155,17 +229,20 @@ absl::Status FillBody(const ir::Graph& graph, const BatchPlan& plan, const Value
   Builder b(body, ir::kNoOp, budget);
   std::vector<ir::TensorId> next = body.inputs();
   const auto carried = [&](size_t slot) { return Value(body, body.inputs()[slot]); };
-  const Value left = b.Emit(OpCode::kSub, {carried(kLimit), carried(kCounter)});
-  const Value rows = b.Emit(OpCode::kMinimum, {left, b.Scalar(Type::kI32, max_rows)});
-  const Value end = b.Emit(OpCode::kAdd, {carried(kCounter), rows});
-  next[kCounter] = end.id();
+  next[kCounter] = b.Emit(OpCode::kAdd, {carried(kCounter), b.Ints({max_rows})}).id();
+  RETURN_IF_ERROR(b.Reserve(max_rows * ByteWidth(Type::kI32)));
+  std::vector<int64_t> offsets(max_rows);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  const Value wanted = b.Emit(OpCode::kAdd, {b.Ints({max_rows}, offsets), carried(kCounter)});
 
   const size_t first_result = operands.size() - plan.results.size();
   TensorMap map;
   for (size_t slot = kFirstInput; slot < first_result; ++slot) {
     Value value = carried(slot);
     if (const size_t nth = slot - kFirstInput; nth < plan.inputs.size()) {
-      value = SliceRows(value, plan.inputs[nth].axis, carried(kCounter), end, body, b);
+      const int axis = plan.inputs[nth].axis;
+      const Value last = b.Emit(OpCode::kSub, {b.Flatten(SizeOf(value, axis, b)), b.Ints({1})});
+      value = b.Gather(value, b.Emit(OpCode::kMinimum, {wanted, last}), axis);
     }
     map[operands[slot].id()] = value.id();
   }
@@ -173,18 +250,18 @@ absl::Status FillBody(const ir::Graph& graph, const BatchPlan& plan, const Value
   const auto constant = [&](Value operand, int /*axis*/) {
     return Value(body, map[operand.id()] = CopyConstant(operand, body));
   };
-  CopySteps(graph, plan, ir::kUnknown, "/chunk", constant, body, map);
+  AddSteps(graph, plan, "/chunk", constant, body, map);
 
   for (size_t slot = first_result; slot < next.size(); ++slot) {
     const ir::TensorId result = plan.results[slot - first_result];
-    Value part(body, map.at(result));
+    const Value part(body, map.at(result));
     const OpCode maker = part.producer().code();
-    if (const auto along = plan.rows.find(result); along != plan.rows.end()) {
-      next[slot] = Append(carried(slot), part, along->second.axis, body, b).id();
-      continue;
-    }
-    if (maker == OpCode::kMean) part = b.Emit(OpCode::kMul, {part, b.Cast(rows, Type::kF32)});
-    next[slot] = MergeParts(maker, carried(slot), part, b).id();
+    const auto along = plan.rows.find(result);
+    next[slot] =
+        (along != plan.rows.end()
+             ? Turn(carried(slot), part, along->second.axis, body, b)
+             : MergeParts(maker, carried(slot), Weighted(part, maker, b.Ints({max_rows}), b), b))
+            .id();
   }
   RETURN_IF_ERROR(b.status());
   body.set_outputs(std::move(next));
@@ -200,22 +277,29 @@ absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& 
   ir::Graph& graph = model.graphs[index];
   const ir::Graph::Mark start = graph.mark();
   Builder b(graph, plan.steps.front().op, job.budget);
-  Values operands = {b.Scalar(Type::kI32, 0), b.Scalar(Type::kI32, 1)};
+  const Sizes sizes = FindSizes(plan, max_rows, graph, b);
+  Values operands = {b.Ints({0}), b.Flatten(sizes.start)};
+  TensorMap lasts;
   for (const auto& [id, axis] : plan.inputs) {
     operands.emplace_back(graph, id);
-    operands[kLimit] =
-        b.Emit(OpCode::kMaximum, {operands[kLimit], SizeOf(operands.back(), axis, b)});
-  }
-  for (const Value& shared : SharedValues(graph, plan)) operands.push_back(shared);
-  std::vector<ir::Tensor> parameters;
-  for (const Value& operand : operands) {
-    parameters.push_back(TensorLike(operand.tensor(), operand.tensor().name));
-  }
-  for (const ir::TensorId result : plan.results) {
-    operands.push_back(b.Constant(Start(plan, Value(graph, result))));
-    parameters.push_back(Carried(operands.back(), Value(graph, result)));
+    lasts[id] = LastRows(operands.back(), axis, sizes, graph, b).id();
   }
   RETURN_IF_ERROR(b.status());
+  for (const Value& shared : SharedValues(graph, plan)) operands.push_back(shared);
+  AddSteps(
+      graph, plan, "/last_chunk", [](Value operand, int /*axis*/) { return operand; }, graph,
+      lasts);
+  for (const ir::TensorId result : plan.results) {
+    const Value last(graph, lasts.at(result));
+    const auto along = plan.rows.find(result);
+    operands.push_back(along != plan.rows.end()
+                           ? Ring(last, along->second, sizes, graph, b)
+                           : Weighted(last, last.producer().code(), sizes.last_rows, b));
+  }
+  RETURN_IF_ERROR(b.status());
+  std::vector<ir::Tensor> parameters;
+  for (const Value& operand : operands)
+    parameters.push_back(TensorLike(operand.tensor(), operand.tensor().name));
 
   ir::Graph condition = GraphOf(parameters, "litefit_batch_condition");
   RETURN_IF_ERROR(FillCondition(condition, job.budget));
@@ -234,9 +318,12 @@ absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& 
   Values wholes(outputs.end() - std::ssize(plan.results), outputs.end());
   for (size_t i = 0; i < wholes.size(); ++i) {
     const Value result(graph, plan.results[i]);
-    Shaped(wholes[i], result.tensor(), graph);
-    if (result.producer().code() == OpCode::kMean && !plan.rows.contains(result.id())) {
-      wholes[i] = b.Emit(OpCode::kDiv, {wholes[i], b.Cast(operands[kLimit], Type::kF32)});
+    if (const auto along = plan.rows.find(result.id()); along != plan.rows.end()) {
+      const int axis = along->second.axis;
+      const Value all = b.Concat({wholes[i], Value(graph, lasts.at(result.id()))}, axis);
+      wholes[i] = DropRows(all, axis, Marker(all, axis, b), b);
+    } else if (result.producer().code() == OpCode::kMean) {
+      wholes[i] = b.Emit(OpCode::kDiv, {wholes[i], b.Reshape(b.Cast(sizes.rows, Type::kF32), {})});
     }
   }
   RETURN_IF_ERROR(b.status());

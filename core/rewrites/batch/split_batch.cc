@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ir/op_traits.h"
@@ -177,8 +178,8 @@ class Splitter {
     }
     if (!plan.is_dynamic()) return;
     job_.journal.Warn(
-        "The batch is dynamic, so --max-batch made a WHILE loop, which keeps the model off the "
-        "GPU. "
+        "The batch is dynamic, so --max-batch made a WHILE loop, which keeps part of the model on "
+        "the CPU. "
         "--input-shape fixes the batch's size, and the chunks then need no loop.");
     if (!plan.inputs_all_meet) {
       job_.journal.Warn(
@@ -198,12 +199,18 @@ absl::Status SplitBatch(ir::Model& model, Job& job) {
   const int max_rows = job.request.options.max_batch();
   if (max_rows < 0) return BadInput("--max-batch must be positive, not ", max_rows);
   if (max_rows == 0) return absl::OkStatus();
+  // The rewrites that follow a split can make its chunks impossible to recognise.
+  std::string& note = model.notes["max_batch"];
+  if (int earlier = 0; absl::SimpleAtoi(note, &earlier) && earlier <= max_rows)
+    return absl::OkStatus();
+  note = absl::StrCat(max_rows);
   for (const int graph : EntryGraphs(model)) RETURN_IF_ERROR(Splitter(model, graph, job).Run());
   return absl::OkStatus();
 }
 
-// The rewrites that follow a split add and remove tensors, so this waits for them.
-absl::Status MeasureSplits(ir::Model& model, Job& job) {
+}  // namespace
+
+absl::Status MeasureSplits(const ir::Model& model, Job& job) {
   for (v1::BatchSplit& split : *job.journal.report().mutable_batch_splits()) {
     if (!split.loop()) {
       split.set_peak_activation_bytes_after(PeakActivationBytes(model.graphs[split.subgraph()]));
@@ -216,9 +223,6 @@ absl::Status MeasureSplits(ir::Model& model, Job& job) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
 extern const Pass kSplitBatch = {{&kLabel}, SplitBatch};
-extern const Pass kMeasureSplits = {.run = MeasureSplits};
 
 }  // namespace litefit::rewrites

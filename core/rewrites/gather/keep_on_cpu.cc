@@ -17,7 +17,7 @@ Candidate KeepOnCpu(const Node& gather, Builder& b, const Request& /*request*/) 
   if (gather.op().version > 1) return Decline("it is above version 1 already");
   const Node cast = gather.input(1).producer();
   if (cast.code() == OpCode::kCast && cast.input(0).type() == Type::kF32 &&
-      cast.op().origin == gather.op().origin) {
+      cast.op().lineage == gather.op().lineage) {
     return Decline("its indices went through floats only to bring it to the GPU");
   }
   return b.WithVersion(b.Rebuild(gather, gather.inputs()).front(), 2);

@@ -156,6 +156,7 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
     if (asked && job.request.options.max_batch() > 0) {
       job.journal.Skipped(kFlattenLabel, "the input would lose the batch axis of --max-batch");
     } else if (asked) {
+      model.notes[FlattenedKey(port)] = ir::ToString(graph.tensor(port.tensor).shape);
       Flatten(graph, port, job);
     } else {
       job.journal.Skipped(kFlattenLabel, "it changes the interface, which --narrow-io allows");

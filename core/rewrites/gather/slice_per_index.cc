@@ -2,7 +2,8 @@
 // --gather-strategy asks for this.
 //
 //   GATHER(table[V,D], ids[N])
-//       =>  RESHAPE(CONCATENATION(STRIDED_SLICE(table[1,V,D], [0,id,0], [0,id+1,0]) for each id))
+//       =>  RESHAPE(CONCATENATION(STRIDED_SLICE(table[1,V,D], from [0,id,0], [1,1,D] long) for each
+//       id))
 
 #include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
@@ -27,13 +28,20 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
   const Value direction = b.Ints({1, rank}, unit);
   const Value first = b.Emit(OpCode::kMul, {b.Reshape(ids, {ids.dim(0), 1}), direction});
   const Values begins = Unstack(first, b);
-  const Values ends = Unstack(b.Emit(OpCode::kAdd, {first, direction}), b);
   const Value strides = b.Ints(Dims(rank, 1));
+  // A slice of a given length has a size that is known at start-up, which GPU runtimes insist on.
+  Dims lengths = table.shape();
+  lengths[axis] = 1;
+  const bool counted = ir::IsStatic(lengths);
+  const Values ends = counted ? Values(begins.size(), b.Ints(lengths))
+                              : Unstack(b.Emit(OpCode::kAdd, {first, direction}), b);
   const int64_t others = ((int64_t{1} << rank) - 1) & ~(int64_t{1} << axis);
+  const ir::Attributes options = counted
+                                     ? ir::Attributes{{"offset", 1}}
+                                     : ir::Attributes{{"begin_mask", others}, {"end_mask", others}};
   std::vector<Value> slices;
   for (size_t i = 0; i < begins.size() && b.status().ok(); ++i) {
-    slices.push_back(b.Emit(OpCode::kStridedSlice, {table, begins[i], ends[i], strides},
-                            {{"begin_mask", others}, {"end_mask", others}}));
+    slices.push_back(b.Emit(OpCode::kStridedSlice, {table, begins[i], ends[i], strides}, options));
   }
   return ConcatMany(std::move(slices), axis, b);
 }

@@ -50,19 +50,6 @@ bool HasRuntimeBounds(const ir::Graph& graph) {
   });
 }
 
-void WarnOfRuntimeBounds(const ir::Model& model, Job& job) {
-  if (std::ranges::none_of(model.graphs, HasRuntimeBounds)) return;
-  const std::vector<targets::Assessment> assessments = job.request.Assess(model);
-  for (size_t index = 0; index < assessments.size(); ++index) {
-    const bool fails = assessments[index].verdict == targets::Verdict::kFails;
-    job.journal.Warn(
-        absl::StrCat(job.request.targets[index]->name(),
-                     " takes no slice bounds that are computed at run time, ",
-                     "so with --gather-strategy slices it ",
-                     fails ? "gives up on the whole model." : "leaves the slices on the CPU."));
-  }
-}
-
 absl::Status ForceGatherStrategy(ir::Model& model, Job& job) {
   const v1::GatherStrategy strategy = job.request.options.gather_strategy();
   if (strategy != v1::GATHER_STRATEGY_SLICES && strategy != v1::GATHER_STRATEGY_ONE_HOT) {
@@ -70,8 +57,11 @@ absl::Status ForceGatherStrategy(ir::Model& model, Job& job) {
   }
   const int64_t changes = job.journal.changes();
   for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(ForceInGraph(graph, job));
-  if (strategy == v1::GATHER_STRATEGY_SLICES && job.journal.changes() > changes) {
-    WarnOfRuntimeBounds(model, job);
+  if (strategy == v1::GATHER_STRATEGY_SLICES && job.journal.changes() > changes &&
+      std::ranges::any_of(model.graphs, HasRuntimeBounds)) {
+    job.journal.Warn(
+        "No GPU runtime takes slice bounds that are computed at run time, so the slices of "
+        "--gather-strategy slices stay on the CPU.");
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 #include "core/rewrites/loop/fingerprint.h"
 
 #include <algorithm>
+#include <bit>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
@@ -20,6 +21,11 @@ void AppendTensor(std::string& key, Value value) {
   Append(key, {static_cast<int64_t>(value.type()), value.rank(), value.is_constant(),
                value.is_quantized(), value.is_graph_input(), value.is_graph_output()});
   for (const int64_t dim : value.shape()) Append(key, {dim});
+  const ir::Tensor& tensor = value.tensor();
+  Append(key, {reinterpret_cast<intptr_t>(tensor.quantization.get()), std::ssize(tensor.data)});
+  const absl::string_view data = tensor.data.view();
+  if (data.size() <= kMaxConstantBytes) absl::StrAppend(&key, data);
+  if (data.size() > kMaxConstantBytes) Append(key, {reinterpret_cast<intptr_t>(data.data())});
 }
 
 void AppendReaders(std::string& key, const ir::Graph& graph, Value value) {
@@ -41,19 +47,14 @@ std::string Fingerprint(const Node& node) {
   for (const auto& [name, value] : node.attributes().entries()) {
     key += name;
     if (const auto* number = std::get_if<int64_t>(&value)) Append(key, {*number});
+    if (const auto* real = std::get_if<double>(&value))
+      Append(key, {std::bit_cast<int64_t>(*real)});
   }
-  // Which part a SLICE takes makes no difference to it.
-  const bool parameters_matter = node.code() != OpCode::kSlice;
   for (const Value& input : node.inputs()) {
     AppendTensor(key, input);
-    if (input.is_constant() && IsInteger(input.type()) && parameters_matter) {
-      const absl::string_view data = input.tensor().data.view();
-      absl::StrAppend(&key, data.substr(0, kMaxConstantBytes));
-      if (data.size() > kMaxConstantBytes) Append(key, {input.id()});
-    } else if (!input.is_constant()) {
-      Append(key, {static_cast<int64_t>(input.producer().code())});
-      AppendTensor(key, input.producer().input(0));
-    }
+    if (input.is_constant()) continue;
+    Append(key, {static_cast<int64_t>(input.producer().code())});
+    AppendTensor(key, input.producer().input(0));
   }
   for (const Value& output : node.outputs()) {
     AppendTensor(key, output);

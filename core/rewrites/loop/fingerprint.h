@@ -6,9 +6,8 @@
 
 namespace litefit::rewrites {
 
-// What the fate of a repair depends on: the op, its operands' types and shapes, the kinds of op
-// around it, and any indices that are constant. Models repeat themselves, so where one repair has
-// failed, the loop need not try the ops with the same fingerprint.
+// The op, its operands with their constants and scales, and the kinds of op around it. The search
+// for one op's repair reaches the same form by many ways, and need not fail on it twice.
 std::string Fingerprint(const ir::Node& node);
 
 }  // namespace litefit::rewrites

@@ -22,7 +22,6 @@ using targets::Verdict;
 constexpr int64_t kMaxAttempts = 64;
 constexpr int64_t kMinAttempts = 6;
 constexpr int64_t kMaxAttemptedOps = 200'000;
-constexpr int kMaxRounds = 4;
 
 Findings CountFindings(const Assessment& assessment) {
   Findings counts;
@@ -34,13 +33,16 @@ Findings CountFindings(const Assessment& assessment) {
   return counts;
 }
 
-// Whether the verdict is worse, or the model runs both times and leaves the CPU more to do.
-bool IsWorse(const Assessment& before, const Assessment& after) {
-  if (after.verdict != before.verdict) return after.verdict > before.verdict;
-  return before.verdict == Verdict::kPartial && after.cpu_work > before.cpu_work;
+bool IsRight(const Assessment& assessment) { return assessment.verdict < Verdict::kFails; }
+
+bool Gains(const Assessment& before, const Assessment& after) {
+  if (after.verdict != before.verdict) return after.verdict < before.verdict;
+  if (before.verdict == Verdict::kFull) return false;
+  return (before.verdict == Verdict::kPartial && after.cpu_work < before.cpu_work) ||
+         CountFindings(after) < CountFindings(before);
 }
 
-// The model after the loop has run with some sites banned.
+// The model after the loop has run with some roots banned.
 struct Attempt {
   ir::Model model;
   std::vector<CommittedChange> changes;
@@ -50,22 +52,22 @@ struct Attempt {
   std::string harm;
 };
 
-// Sites, those that are least likely to be at fault first: the ones that mend a hazard, then plain
+// Roots, those that are least likely to be at fault first: the ones that mend a hazard, then plain
 // gains, then those that buy one target's gain with another's loss.
-std::vector<std::vector<Site>> GroupSuspects(const std::vector<CommittedChange>& changes) {
+std::vector<std::vector<Root>> GroupSuspects(const std::vector<CommittedChange>& changes) {
   enum Kind : uint8_t { kMends, kGains, kTrades, kKinds };
-  std::map<Site, Kind> kinds;
-  for (const auto& [site, change] : changes) {
+  std::map<Root, Kind> kinds;
+  for (const auto& [root, site, change] : changes) {
     const Findings total = change.score.total();
     const bool trades = std::ranges::any_of(change.score.by_target, [](const Findings& findings) {
       return findings.refused > 0 || findings.refused_reshapes > 0;
     });
     const Kind kind = total.wrong < 0 || total.fatal < 0 ? kMends : (trades ? kTrades : kGains);
-    Kind& known = kinds.try_emplace(site, kind).first->second;
+    Kind& known = kinds.try_emplace(root, kind).first->second;
     if (known != kMends && kind != kGains) known = kind;
   }
-  std::vector<std::vector<Site>> groups(kKinds);
-  for (const auto& [site, kind] : kinds) groups[kind].push_back(site);
+  std::vector<std::vector<Root>> groups(kKinds);
+  for (const auto& [root, kind] : kinds) groups[kind].push_back(root);
   return groups;
 }
 
@@ -88,11 +90,11 @@ class Search {
     undone_ = std::move(everything.changes);
     everything = {};
 
-    for (const CommittedChange& change : undone_) banned_.insert(change.site);
-    for (bool mends = true; const std::vector<Site>& group : GroupSuspects(undone_)) {
+    for (const CommittedChange& change : undone_) banned_.insert(change.root);
+    for (bool mends = true; const std::vector<Root>& group : GroupSuspects(undone_)) {
       RETURN_IF_ERROR(Admit(group, std::exchange(mends, false)));
     }
-    std::erase_if(undone_, [this](const auto& change) { return !banned_.contains(change.site); });
+    std::erase_if(undone_, [this](const auto& change) { return !banned_.contains(change.root); });
     return std::move(best_);
   }
 
@@ -101,35 +103,31 @@ class Search {
 
  private:
   // If the changes that are not banned only mend hazards, they may cost other targets CPU work.
-  absl::StatusOr<Attempt> AttemptWithout(const std::set<Site>& banned, bool mends) {
+  absl::StatusOr<Attempt> AttemptWithout(const std::set<Root>& banned, bool mends) {
     const int64_t used = job_.budget.used();
     Attempt attempt{.model = start_};
-    ASSIGN_OR_RETURN(attempt.changes, RunLoop(attempt.model, catalogue_, banned, job_));
+    ASSIGN_OR_RETURN(LoopResult result, RunLoop(attempt.model, catalogue_, banned, job_));
+    attempt.changes = std::move(result.changes);
+    attempt.assessments = std::move(result.assessments);
     attempt.reserved_bytes = job_.budget.used() - used;
-    attempt.assessments = job_.request.Assess(attempt.model);
-    if (mends && KeepsThePromise(floor_, attempt.assessments)) return attempt;
-    for (size_t target = 0; target < floor_.size(); ++target) {
-      const Assessment& after = attempt.assessments[target];
-      if (!IsWorse(floor_[target], after)) continue;
-      attempt.harm = absl::StrCat("undone: it would leave ", job_.request.targets[target]->name(),
-                                  after.verdict > floor_[target].verdict ? " with a worse verdict"
-                                                                         : " more work on the CPU",
-                                  floor_.size() > 1 ? "; --target can leave that runtime out" : "");
+    const Excuse excuse = mends ? Excuse::kMend : Excuse::kNone;
+    if (const std::optional<Harm> harm = FindHarm(floor_, attempt.assessments, excuse)) {
+      attempt.harm = Describe(*harm, job_.request);
     }
     return attempt;
   }
 
-  absl::Status Admit(absl::Span<const Site> sites, bool mends) {
-    if (sites.empty() || attempts_left_-- <= 0) return absl::OkStatus();
-    std::set<Site> banned = banned_;
-    for (const Site& site : sites) banned.erase(site);
+  absl::Status Admit(absl::Span<const Root> roots, bool mends) {
+    if (roots.empty() || attempts_left_-- <= 0) return absl::OkStatus();
+    std::set<Root> banned = banned_;
+    for (const Root& root : roots) banned.erase(root);
     {
       ASSIGN_OR_RETURN(Attempt attempt, AttemptWithout(banned, mends));
       if (attempt.harm.empty()) {
         if (best_) job_.budget.Release(best_->reserved_bytes);
         for (size_t target = 0; target < floor_.size(); ++target) {
-          int& allowed = floor_[target].cpu_work;
-          allowed = std::max(allowed, attempt.assessments[target].cpu_work);
+          // What the mending costs is settled, and what it gains may not be traded away.
+          if (mends) floor_[target] = attempt.assessments[target];
         }
         best_ = std::move(attempt);
         banned_ = std::move(banned);
@@ -137,9 +135,9 @@ class Search {
       }
       job_.budget.Release(attempt.reserved_bytes);
     }
-    if (sites.size() == 1) return absl::OkStatus();
-    RETURN_IF_ERROR(Admit(sites.first(sites.size() / 2), mends));
-    return Admit(sites.subspan(sites.size() / 2), mends);
+    if (roots.size() == 1) return absl::OkStatus();
+    RETURN_IF_ERROR(Admit(roots.first(roots.size() / 2), mends));
+    return Admit(roots.subspan(roots.size() / 2), mends);
   }
 
   const ir::Model& start_;
@@ -147,7 +145,7 @@ class Search {
   Assessments floor_;
   Job& job_;
   int64_t attempts_left_ = 0;
-  std::set<Site> banned_;
+  std::set<Root> banned_;
   std::optional<Attempt> best_;
   std::vector<CommittedChange> undone_;
   std::string harm_;
@@ -155,50 +153,48 @@ class Search {
 
 }  // namespace
 
-bool KeepsThePromise(const Assessments& before, const Assessments& after) {
-  bool mended = false;
-  bool more_work = false;
+std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after, Excuse excuse) {
+  bool excused = excuse == Excuse::kFlag;
   for (size_t target = 0; target < before.size(); ++target) {
-    const Verdict was = before[target].verdict;
-    if (after[target].verdict > was) return false;
-    mended |= was >= Verdict::kFails && after[target].verdict < was;
-    more_work |= IsWorse(before[target], after[target]);
+    excused |= excuse == Excuse::kMend && !IsRight(before[target]) && IsRight(after[target]);
   }
-  return mended || !more_work;
+  for (size_t target = 0; target < before.size(); ++target) {
+    const Assessment& was = before[target];
+    const Assessment& now = after[target];
+    if (excused && IsRight(now)) continue;
+    if (now.verdict > was.verdict) return Harm{target, /*worse_verdict=*/true};
+    if (IsRight(was) && now.cpu_work > was.cpu_work) return Harm{target};
+  }
+  return std::nullopt;
 }
 
-bool IsGain(const Assessment& before, const Assessment& after) {
-  if (after.verdict != before.verdict) return after.verdict < before.verdict;
-  if (before.verdict == Verdict::kFull) return false;
-  return (before.verdict == Verdict::kPartial && after.cpu_work < before.cpu_work) ||
-         CountFindings(after) < CountFindings(before);
+std::string Describe(const Harm& harm, const Request& request) {
+  return absl::StrCat("undone: it would leave ", request.targets[harm.target]->name(),
+                      harm.worse_verdict ? " with a worse verdict" : " more work on the CPU",
+                      request.targets.size() > 1 ? "; --target can leave that runtime out" : "");
 }
 
-absl::StatusOr<Assessments> RunLoopNeverWorse(ir::Model& model, Catalogue catalogue,
-                                              const Assessments& floor, Job& job) {
-  // A second run would search afresh from the result, and might clear more. So search until that
-  // finds nothing.
-  std::optional<Assessments> reached;
-  for (int round = 1;; ++round) {
-    Search search(model, catalogue, reached ? *reached : floor, job);
-    ASSIGN_OR_RETURN(std::optional<Attempt> attempt, search.Run());
-    const bool changed = attempt && !attempt->changes.empty();
-    if (attempt) {
-      for (const auto& [site, change] : attempt->changes) {
-        for (const Step& step : change.steps) {
-          job.journal.Applied(step.rewrite->label, site, step.cost, step.check);
-        }
-      }
-      model = std::move(attempt->model);
-      reached = std::move(attempt->assessments);
-    }
-    if (changed && !search.undone().empty() && round < kMaxRounds) continue;
-    for (const auto& [site, change] : search.undone()) {
-      job.journal.Skipped(change.steps.front().rewrite->label, search.harm(), site,
-                          change.score.cost);
-    }
-    return reached ? *std::move(reached) : job.request.Assess(model);
+bool IsGain(const Assessments& before, const Assessments& after) {
+  return !std::ranges::equal(before, after, std::not_fn(Gains));
+}
+
+absl::Status RunLoopNeverWorse(ir::Model& model, Catalogue catalogue, const Assessments& floor,
+                               Job& job) {
+  for (ir::Graph& graph : model.graphs) graph.Renumber();
+  Search search(model, catalogue, floor, job);
+  ASSIGN_OR_RETURN(std::optional<Attempt> attempt, search.Run());
+  for (const auto& [root, site, change] : search.undone()) {
+    job.journal.Skipped(change.steps.front().rewrite->label, search.harm(), site,
+                        change.score.cost);
   }
+  if (!attempt) return absl::OkStatus();
+  for (const auto& [root, site, change] : attempt->changes) {
+    for (const Step& step : change.steps) {
+      job.journal.Applied(step.rewrite->label, site, step.cost, step.check);
+    }
+  }
+  model = std::move(attempt->model);
+  return absl::OkStatus();
 }
 
 }  // namespace litefit::rewrites

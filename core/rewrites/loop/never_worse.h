@@ -15,17 +15,33 @@ namespace litefit::rewrites {
 // One per chosen target.
 using Assessments = std::vector<targets::Assessment>;
 
-// Whether no verdict is worse, and no target that ran the model leaves the CPU more to do, unless
-// that mends a model which failed or was wrong.
-bool KeepsThePromise(const Assessments& before, const Assessments& after);
+// What lets a target that ran the model rightly end with more on the CPU. Nothing lets it stop
+// running rightly.
+enum class Excuse : uint8_t {
+  kNone,
+  // That another target now runs rightly, and did not before.
+  kMend,
+  // That an option asked for the change.
+  kFlag,
+};
 
-// Whether the verdict is better, the CPU has less to do, or there are fewer findings.
-bool IsGain(const targets::Assessment& before, const targets::Assessment& after);
+// A target that ends worse.
+struct Harm {
+  size_t target = 0;
+  bool worse_verdict = false;
+};
 
-// Runs the loop, and leaves out the changes that would make a target worse than `floor`. Both the
-// kept and the undone ones are journalled. Returns the assessments of the model as it is left;
-// they are worse than `floor` only if those of the model that came in were.
-absl::StatusOr<Assessments> RunLoopNeverWorse(ir::Model& model, Catalogue catalogue,
-                                              const Assessments& floor, Job& job);
+std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after, Excuse excuse);
+// Why a change was undone.
+std::string Describe(const Harm& harm, const Request& request);
+
+// Whether for some target the verdict is better, the CPU has less to do, or there are fewer
+// findings.
+bool IsGain(const Assessments& before, const Assessments& after);
+
+// Runs the loop, and leaves out the changes that would make a target worse than `floor`, which is
+// of the model as it comes. Both the kept and the undone ones are journalled.
+absl::Status RunLoopNeverWorse(ir::Model& model, Catalogue catalogue, const Assessments& floor,
+                               Job& job);
 
 }  // namespace litefit::rewrites

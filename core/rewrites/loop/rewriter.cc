@@ -58,34 +58,28 @@ absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first
 
 bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
   return (costly || rewrite.role != Role::kCostlyRepair) &&
+         (last_resort || rewrite.role != Role::kLastResort) &&
          (rounding || rewrite.label.fidelity == Fidelity::kExact);
 }
 
 Rewriter::Permissions Rewriter::Granted() const {
-  const v1::Options& options = job_.request.options;
+  const v1::Options& options = request_.options;
   return {.costly = options.require_full_gpu(), .rounding = !options.exact_only()};
-}
-
-absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op) {
-  return ImproveWith(op, catalogue_);
-}
-
-absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, const Rewrite& rewrite) {
-  dead_ends_.clear();
-  return ImproveWith(op, {&rewrite});
 }
 
 void Rewriter::Begin(Permissions permissions) {
   permissions_ = permissions;
   discredited_.clear();
   objections_.clear();
+  dead_ends_.clear();
 }
 
-absl::StatusOr<std::optional<Change>> Rewriter::ImproveWith(OpId op, Catalogue candidates) {
+absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resort) {
   Begin(Granted());
+  permissions_.last_resort = last_resort;
   while (true) {
     RETURN_IF_ERROR(job_.monitor.Poll());
-    std::optional<Trial> best = Choose(op, candidates);
+    std::optional<Trial> best = Choose(op);
     RETURN_IF_ERROR(job_.budget.monitor_status());
     if (!best) return std::nullopt;
     best->patch = {};
@@ -95,16 +89,16 @@ absl::StatusOr<std::optional<Change>> Rewriter::ImproveWith(OpId op, Catalogue c
 }
 
 // A costly form must do more than the best cheap one for a target whose partitions it joins.
-std::optional<Rewriter::Trial> Rewriter::Choose(OpId op, Catalogue candidates) {
+std::optional<Rewriter::Trial> Rewriter::Choose(OpId op) {
   const auto search = [&](bool costly) {
     permissions_.costly = costly;
     fuel_ = kCandidatesPerOp;
-    return Best(op, candidates, /*repair=*/true);
+    return Best(op, /*repair=*/true);
   };
   withheld_costly_ = false;
   std::optional<Trial> chosen = search(Granted().costly);
   std::vector<size_t> divided;
-  const Request& request = job_.request;
+  const Request& request = request_;
   for (size_t target = 0; withheld_costly_ && target < request.targets.size(); ++target) {
     if (SeparatesPartitions(graph_, op, *request.targets[target], request.settings)) {
       divided.push_back(target);
@@ -158,7 +152,7 @@ absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
     job_.budget.Release(job_.budget.used() - used);
     return check.status();
   }
-  ScoredPatch scored = UndoAndScore(graph_, mark, job_.request);
+  ScoredPatch scored = UndoAndScore(graph_, mark, request_);
   graph_.Redo(std::move(scored.patch));
   job_.journal.Applied(rewrite.label, SiteOf(graph_, op), scored.score.cost, *check);
   return absl::OkStatus();
@@ -169,7 +163,7 @@ absl::Status Rewriter::Explain(OpId op) {
   const Permissions granted = Granted();
   Begin({.costly = true, .rounding = true});
   fuel_ = kCandidatesPerOp;
-  std::optional<Trial> best = Best(op, catalogue_, /*repair=*/true);
+  std::optional<Trial> best = Best(op, /*repair=*/true);
   const Site site = SiteOf(graph_, op);
   if (best) {
     job_.budget.Release(best->reserved_bytes);
@@ -209,16 +203,16 @@ int Rewriter::Stalls(const targets::BrokenRules& rules) const {
   return stalls;
 }
 
-std::optional<Rewriter::Trial> Rewriter::Best(OpId op, Catalogue candidates, bool repair) {
+std::optional<Rewriter::Trial> Rewriter::Best(OpId op, bool repair) {
   const Node node(graph_, op);
   const targets::BrokenRules rules = repair && nesting_.size() < kMaxNesting
-                                         ? job_.request.Inspect(graph_, op)
+                                         ? request_.Inspect(graph_, op)
                                          : targets::BrokenRules();
   const int stalls = Stalls(rules);
-  if (rules.empty() || stalls > kMaxStalls) return TryEach(op, candidates, {});
+  if (rules.empty() || stalls > kMaxStalls) return TryEach(op, {});
 
   std::string key = Fingerprint(node);
-  absl::StrAppend(&key, stalls, permissions_.costly, candidates.size(), discredited_.size());
+  absl::StrAppend(&key, stalls, permissions_.costly, discredited_.size());
   for (const targets::Rule* rule : rules) absl::StrAppend(&key, rule->id);
   for (const Frame& frame : nesting_) {
     const Rewrite& barred = *frame.rewrite;
@@ -228,10 +222,10 @@ std::optional<Rewriter::Trial> Rewriter::Best(OpId op, Catalogue candidates, boo
       known != dead_ends_.end() && known->second.depth <= nesting_.size()) {
     for (const auto& [rewrite, reason] : known->second.objections) Object(*rewrite, reason);
     withheld_costly_ |= known->second.withheld_costly;
-    return TryEach(op, candidates, {});
+    return TryEach(op, {});
   }
   const auto earlier = std::ssize(objections_);
-  std::optional<Trial> best = TryEach(op, candidates, rules);
+  std::optional<Trial> best = TryEach(op, rules);
   if (!best && (fuel_ > 0 || nesting_.empty())) {
     dead_ends_[key] = {
         nesting_.size(), withheld_costly_, {objections_.begin() + earlier, objections_.end()}};
@@ -240,15 +234,15 @@ std::optional<Rewriter::Trial> Rewriter::Best(OpId op, Catalogue candidates, boo
 }
 
 // With no `rules`, only clean-ups are tried.
-std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, Catalogue candidates,
-                                                 targets::BrokenRules rules) {
+std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules rules) {
   const OpCode code = graph_.op(op).code;
   const bool repair = !rules.empty();
   Frame frame{.rules = std::move(rules)};
   std::optional<bool> understood;
   std::optional<Trial> best;
-  for (const Rewrite* rewrite : candidates) {
+  for (const Rewrite* rewrite : catalogue_) {
     if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
+    if (rewrite->role == Role::kLastResort && !nesting_.empty()) continue;
     withheld_costly_ |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
     if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
         std::ranges::count(nesting_, rewrite, &Frame::rewrite) > 0) {
@@ -262,7 +256,7 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, Catalogue candidates,
     const Score& score = trial->change.score;
     if (Pays(score, rewrite->role)) {
       if (!best || score.BetterThan(best->change.score)) std::swap(trial, best);
-    } else if (const auto* target = nesting_.empty() ? Beneficiary(score, job_.request) : nullptr) {
+    } else if (const auto* target = nesting_.empty() ? Beneficiary(score, request_) : nullptr) {
       Object(*rewrite, absl::StrCat("it would suit ", target->name(),
                                     " at another target's cost; "
                                     "--target ",
@@ -289,7 +283,7 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame) {
   FollowUp(mark, op, steps);
   nesting_.pop_back();
 
-  ScoredPatch scored = UndoAndScore(graph_, mark, job_.request);
+  ScoredPatch scored = UndoAndScore(graph_, mark, request_);
   steps.front().cost = scored.score.cost;
   for (const Step& later : absl::MakeSpan(steps).subspan(1)) steps.front().cost -= later.cost;
   return Trial{.change = {std::move(steps), std::move(scored.score)},
@@ -301,7 +295,7 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool 
   const Node node(graph_, op);
   const ir::TensorId first_new = graph_.tensor_count();
   Builder builder(graph_, op, job_.budget);
-  const Candidate candidate = rewrite.apply(node, builder, job_.request);
+  const Candidate candidate = rewrite.apply(node, builder, request_);
   RETURN_IF_ERROR(builder.status());
   RETURN_IF_ERROR(candidate.status());
   for (size_t slot = 0; slot < candidate->values.size(); ++slot) {
@@ -310,7 +304,7 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool 
   RETURN_IF_ERROR(builder.status());
   if (builder.replacements().empty()) return Decline("it changes nothing");
   absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
-  if (check) checked = CheckValues(builder, first_new, rewrite.label.fidelity);
+  if (check && !rewrite.folds) checked = CheckValues(builder, first_new, rewrite.label.fidelity);
   if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
   return checked;
 }
@@ -320,7 +314,7 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool 
 void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps) {
   const auto improve = [&](OpId op, bool repair) {
     if (!graph_.is_live(op)) return;
-    std::optional<Trial> best = Best(op, catalogue_, repair);
+    std::optional<Trial> best = Best(op, repair);
     if (!best) return;
     graph_.Redo(std::move(best->patch));
     absl::c_copy(best->change.steps, std::back_inserter(steps));
@@ -330,7 +324,7 @@ void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& s
     const bool gained_constant = absl::c_any_of(graph_.op(op).inputs, [&](ir::TensorId input) {
       return input >= mark.tensors && graph_.tensor(input).constant;
     });
-    improve(op, /*repair=*/gained_constant || graph_.op(op).origin == graph_.op(root).origin);
+    improve(op, /*repair=*/gained_constant || graph_.op(op).lineage == graph_.op(root).lineage);
   }
 }
 

@@ -40,13 +40,13 @@ struct Change {
 class Rewriter {
  public:
   Rewriter(ir::Graph& graph, Catalogue catalogue, Job& job)
-      : graph_(graph), catalogue_(catalogue), job_(job) {}
+      : Rewriter(graph, catalogue, job.request, job) {}
+  // `request` stands in for the job's.
+  Rewriter(ir::Graph& graph, Catalogue catalogue, const Request& request, Job& job)
+      : graph_(graph), catalogue_(catalogue), request_(request), job_(job) {}
 
   // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
-  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op);
-
-  // The same, with `rewrite` as the only candidate.
-  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op, const Rewrite& rewrite);
+  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op, bool last_resort = false);
 
   // Commits and journals `rewrite` whatever its score, for a transform that a flag asks for.
   // Nothing follows from it. If it declines, that is the error.
@@ -65,6 +65,7 @@ class Rewriter {
   struct Permissions {
     bool costly = false;
     bool rounding = false;
+    bool last_resort = false;
 
     bool Allow(const Rewrite& rewrite) const;
   };
@@ -85,11 +86,10 @@ class Rewriter {
 
   Permissions Granted() const;
   void Begin(Permissions permissions);
-  absl::StatusOr<std::optional<Change>> ImproveWith(ir::OpId op, Catalogue candidates);
-  std::optional<Trial> Choose(ir::OpId op, Catalogue candidates);
+  std::optional<Trial> Choose(ir::OpId op);
   int Stalls(const targets::BrokenRules& rules) const;
-  std::optional<Trial> Best(ir::OpId op, Catalogue candidates, bool repair);
-  std::optional<Trial> TryEach(ir::OpId op, Catalogue candidates, targets::BrokenRules rules);
+  std::optional<Trial> Best(ir::OpId op, bool repair);
+  std::optional<Trial> TryEach(ir::OpId op, targets::BrokenRules rules);
   std::optional<Trial> Try(ir::OpId op, const Frame& frame);
   void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
   bool Replay(std::vector<Step>& steps);
@@ -98,6 +98,7 @@ class Rewriter {
 
   ir::Graph& graph_;
   Catalogue catalogue_;
+  const Request& request_;
   Job& job_;
 
   Permissions permissions_;
@@ -111,7 +112,8 @@ class Rewriter {
   int fuel_ = 0;
   // What was said aloud since the current op was begun.
   Objections objections_;
-  // By the op's fingerprint, and whatever else limited the search.
+  // Of the ops that were met since the current op was begun: by fingerprint, and whatever else
+  // limited the search.
   absl::flat_hash_map<std::string, DeadEnd> dead_ends_;
 };
 

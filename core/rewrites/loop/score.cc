@@ -60,7 +60,7 @@ void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
     for (size_t target = 0; target < request.targets.size(); ++target) {
       Findings& findings = score.by_target[target];
       bool refused = false;
-      for (const auto* rule : request.targets[target]->Inspect(graph, id, request.settings)) {
+      for (const auto* rule : request.Inspect(target, graph, id)) {
         if (rule->severity == Severity::kWrong) findings.wrong += sign;
         if (rule->severity == Severity::kFatal) findings.fatal += sign;
         if (rule->severity == Severity::kWarning) findings.warnings += sign;

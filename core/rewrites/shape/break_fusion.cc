@@ -6,65 +6,71 @@
 //   ADD(chain, z)                          =>  ADD(RESHAPE(TRANSPOSE(RESHAPE(chain))), z)
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "core/ir/op_traits.h"
 #include "core/rewrites/rewrite.h"
+#include "core/rewrites/workarounds/barrier.h"
 
 namespace litefit::rewrites {
 namespace {
 
+// A runtime fuses no op that has more readers.
+constexpr size_t kMaxFusedReaders = 3;
+
 Candidate ExportCopy(const Node& node, Builder& b, const Request& request) {
   const Value result = node.output();
   if (node.op().outputs.size() != 1) return Decline("it has several results");
-  std::vector<Node> fused;
-  for (const Node& user : result.users()) {
-    if (!request.IsRefused(node.graph(), user.id())) fused.push_back(user);
+  if (node.graph().consumers(result.id()).size() > 2 * kMaxFusedReaders)
+    return Decline("it has many readers");
+  std::vector<Node> fused = result.users();
+  const size_t on_cpu = std::erase_if(fused, [&](const Node& user) {
+    return std::ranges::any_of(
+        std::views::iota(size_t{0}, request.targets.size()),
+        [&](size_t target) { return request.IsOnCpu(target, node.graph(), user.id()); });
+  });
+  const bool leaves = result.is_graph_output() || on_cpu > 0;
+  if (!leaves || fused.empty() || fused.size() > kMaxFusedReaders ||
+      !std::ranges::all_of(fused, &Node::IsUnderstood)) {
+    return Decline("its result does not both leave the GPU and feed a few ops there");
   }
-  const bool leaves = result.is_graph_output() || result.users().size() > 1;
-  if (!leaves || fused.size() != 1 || !fused.front().IsUnderstood()) {
-    return Decline("its result does not both leave the GPU and feed one op there");
-  }
+
   const Value inner = b.Rebuild(node, node.inputs()).front();
   b.Replace(result, b.Copy(inner, result.shape()));
-  Values operands = fused.front().inputs();
-  std::ranges::replace(operands, result, inner);
-  const Values results = b.Rebuild(fused.front(), operands);
-  for (size_t slot = 0; slot < results.size(); ++slot) {
-    b.Replace(fused.front().output(slot), results[slot]);
+  for (const Node& user : fused) {
+    Values operands = user.inputs();
+    std::ranges::replace(operands, result, inner);
+    const Values results = b.Rebuild(user, operands);
+    for (size_t slot = 0; slot < results.size(); ++slot)
+      b.Replace(user.output(slot), results[slot]);
   }
   return NewOutputs();
 }
 
-// Transposing an axis of size 1 moves nothing, but no runtime sees that and drops it.
-Value ThroughOwnKernel(Builder& b, Value x) {
-  if (x.rank() == 0) return b.Fail(Decline("it is a scalar"));
-  const int64_t rows = ir::ElementCount(DimSpan(x.shape()).first(x.rank() - 1));
-  return b.Reshape(b.Transpose(b.Reshape(x, {1, 1, rows, x.dim(-1)}), {0, 2, 1, 3}), x.shape());
-}
-
-template <int kSlot>
-Candidate CopyOperand(const Node& node, Builder& b, const Request& /*request*/) {
+// Copies the operands in the slots from kFirst to kLast.
+template <size_t kFirst, size_t kLast>
+Candidate CopyOperands(const Node& node, Builder& b, const Request& /*request*/) {
   Values operands = node.inputs();
-  const Value operand = node.input(kSlot);
-  const bool repeated = std::ranges::count(operands, operand) > 1;
-  if (!operand || ir::StoredConstant(operand) || (!operand.producer() && !repeated)) {
-    return Decline("no op makes the operand, and it is not given twice");
+  for (size_t slot = kFirst; slot <= kLast && slot < operands.size(); ++slot) {
+    const Value operand = operands[slot];
+    if (operand && !ir::StoredConstant(operand)) operands[slot] = Barrier(b, operand);
   }
-  operands[kSlot] = ThroughOwnKernel(b, operand);
+  if (operands == node.inputs()) return Decline("the operand is constant");
   return b.Rebuild(node, operands);
 }
 
 Candidate CopyResult(const Node& node, Builder& b, const Request& /*request*/) {
-  if (node.output().users().size() != 1) return Decline("its result does not feed just one op");
-  return ThroughOwnKernel(b, b.Rebuild(node, node.inputs()).front());
+  if (node.graph().consumers(node.output().id()).empty()) return Decline("no op reads its result");
+  return Barrier(b, b.Rebuild(node, node.inputs()).front());
 }
 
 bool MayNeedCopies(OpCode code) {
   using enum OpCode;
   return IsBinaryElementwise(code) ||
-         AnyOf<kBatchMatmul, kConcatenation, kConv2D, kFullyConnected, kMean, kPack, kPad,
-               kReduceProd, kSelect, kSelectV2, kSum>(code);
+         AnyOf<kAddN, kBatchMatmul, kConcatenation, kConv2D, kDepthwiseConv2D, kDynamicUpdateSlice,
+               kFullyConnected, kGather, kMean, kPack, kPad, kReduceMax, kReduceMin, kReduceProd,
+               kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
 }
 
 constexpr Label kCopyOperand = {"copy-operand",
@@ -77,11 +83,13 @@ extern const Rewrite kExportCopy = {
     {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
     AnyOp,
     ExportCopy};
-extern const Rewrite kCopyFirstOperand = {kCopyOperand, MayNeedCopies, CopyOperand<0>};
-extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperand<1>};
+extern const Rewrite kCopyFirstOperand = {kCopyOperand, MayNeedCopies, CopyOperands<0, 0>};
+extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperands<1, 1>};
+extern const Rewrite kCopyLaterOperands = {kCopyOperand, MayNeedCopies, CopyOperands<2, 64>};
 extern const Rewrite kCopyResult = {
     {"copy-result", "Copies a result, so that its op is not merged into the next."},
-    AnyOf<OpCode::kAdd, OpCode::kConcatenation, OpCode::kPad, OpCode::kPadv2>,
+    AnyOf<OpCode::kAdd, OpCode::kAddN, OpCode::kMul, OpCode::kMean, OpCode::kConcatenation,
+          OpCode::kPad, OpCode::kPadv2>,
     CopyResult};
 
 }  // namespace litefit::rewrites

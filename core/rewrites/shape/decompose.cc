@@ -14,6 +14,11 @@ using enum OpCode;
 
 // The CPU kernel never divides by a smaller norm.
 constexpr double kSmallestNorm = 1e-6;
+constexpr double kSmallestNormalHalf = 0x1p-14;
+// Half of what fp16 holds.
+constexpr double kLargestSum = 32768;
+// Its exponential is far below the rounding of a sum that is at least 1.
+constexpr double kVanishingLogit = -80;
 
 absl::Status NeedsFloats(const Node& node) {
   return node.input(0).type() == Type::kF32 ? absl::OkStatus() : Decline("its data is not float32");
@@ -27,10 +32,19 @@ Value OverLastAxis(Builder& b, OpCode reduction, Value x) {
 // might not.
 Candidate ArgMin(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
-  if (x.is_quantized() && !IsFloat(x.type())) x = b.EmitAs({.type = Type::kF32}, kDequantize, {x});
+  const ir::Quantization* quantization =
+      IsFloat(x.type()) ? nullptr : x.tensor().quantization.get();
+  if (quantization != nullptr && !quantization->per_tensor())
+    return Decline("it has several scales");
+  if (quantization != nullptr) x = b.EmitAs({.type = Type::kF32}, kDequantize, {x});
   if (x.type() != Type::kF32) return Decline("its data is not float32");
-  return b.EmitAs(node.output().tensor(), kArgMax, {b.Emit(kNeg, {x}), node.input(1)},
-                  node.attributes());
+  // With a zero point, DEQUANTIZE rounds by an element's place, and so parts equal values.
+  const bool uneven = quantization != nullptr && quantization->zero_points.front() != 0;
+  const Value negated =
+      uneven
+          ? b.Emit(kRound, {b.Emit(kMul, {x, b.Scalar(Type::kF32, -1 / quantization->scales[0])})})
+          : b.Emit(kNeg, {x});
+  return b.EmitAs(node.output().tensor(), kArgMax, {negated, node.input(1)}, node.attributes());
 }
 
 Candidate Relu0To1(const Node& node, Builder& b, const Request& /*request*/) {
@@ -46,27 +60,57 @@ Candidate Relu0To1(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Emit(kMinimum, {b.EmitAs(result, kRelu, {node.input(0)}), b.Constant(std::move(one))});
 }
 
-Candidate L2Normalization(const Node& node, Builder& b, const Request& /*request*/) {
+// The power of two by which terms of at most 1 must be scaled for their sum over the last axis to
+// fit.
+double SumScale(Value x, const Request& request) {
+  const auto terms = static_cast<double>(x.tensor().stored_shape.back());
+  return request.settings.fp16
+             ? std::exp2(-std::max(std::ceil(std::log2(terms / kLargestSum)), 0.0))
+             : 1;
+}
+
+// In fp16 the squares overflow from 256 and vanish below 2e-4, so each row is first divided by its
+// largest magnitude. Its norm is then at least 1, unless that magnitude was itself too small to
+// use.
+Candidate L2Normalization(const Node& node, Builder& b, const Request& request) {
   RETURN_IF_ERROR(NeedsFloats(node));
-  const Value x = node.input(0);
+  Value x = node.input(0);
+  double smallest_norm = kSmallestNorm;
+  if (request.settings.fp16) {
+    const double scale = SumScale(x, request);
+    const Value largest = OverLastAxis(b, kReduceMax, b.Emit(kAbs, {x}));
+    x = b.Emit(kDiv, {x, b.Emit(kMaximum, {largest, b.Scalar(Type::kF32, kSmallestNormalHalf)})});
+    if (scale < 1) x = b.Emit(kMul, {x, b.Scalar(Type::kF32, scale)});
+    smallest_norm *= scale / kSmallestNormalHalf;
+  }
   const Value norm = b.Emit(kSqrt, {OverLastAxis(b, kSum, b.Emit(kMul, {x, x}))});
-  return b.Emit(kDiv, {x, b.Emit(kMaximum, {norm, b.Scalar(Type::kF32, kSmallestNorm)})});
+  return b.Emit(kDiv, {x, b.Emit(kMaximum, {norm, b.Scalar(Type::kF32, smallest_norm)})});
 }
 
 // LOG(SOFTMAX(x)) would be shorter, but gives -inf for unlikely classes.
-Candidate LogSoftmax(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate LogSoftmax(const Node& node, Builder& b, const Request& request) {
   RETURN_IF_ERROR(NeedsFloats(node));
   const Value x = node.input(0);
-  const Value shifted = b.Emit(kSub, {x, OverLastAxis(b, kReduceMax, x)});
+  Value shifted = b.Emit(kSub, {x, OverLastAxis(b, kReduceMax, x)});
+  if (const double scale = SumScale(x, request); scale < 1) {
+    shifted = b.Emit(kAdd, {shifted, b.Scalar(Type::kF32, std::log(scale))});
+  }
   return b.Emit(kSub, {shifted, b.Emit(kLog, {OverLastAxis(b, kSum, b.Emit(kExp, {shifted}))})});
 }
 
-Candidate ScaledSoftmax(const Node& node, Builder& b, const Request& /*request*/) {
+// The CPU subtracts the largest logit before it multiplies, so a large beta overflows nothing
+// there.
+Candidate ScaledSoftmax(const Node& node, Builder& b, const Request& request) {
   RETURN_IF_ERROR(NeedsFloats(node));
   const double beta = node.attributes().Float("beta");
   if (beta == 1) return Decline("beta is 1 already");
-  const Value scaled = b.Emit(kMul, {node.input(0), b.Scalar(Type::kF32, beta)});
-  return b.Emit(kSoftmax, {scaled}, {{"beta", 1.0}});
+  if (beta < 0) return Decline("beta is negative");
+  Value x = node.input(0);
+  if (beta > 1 && request.settings.fp16) {
+    x = b.Emit(kMaximum, {b.Emit(kSub, {x, OverLastAxis(b, kReduceMax, x)}),
+                          b.Scalar(Type::kF32, kVanishingLogit / beta)});
+  }
+  return b.Emit(kSoftmax, {b.Emit(kMul, {x, b.Scalar(Type::kF32, beta)})}, {{"beta", 1.0}});
 }
 
 // As a balanced tree, which no GPU kernel fuses into one long chain.

@@ -103,12 +103,13 @@ constexpr Label kRounded = {"fold-float-constants",
 
 }  // namespace
 
-extern const Rewrite kFoldConstants = {kExact, IsNotDequantize,
-                                       FoldConstants<eval::Support::kExact>, Role::kCleanUp};
-extern const Rewrite kFoldFloatConstants = {kRounded, AnyOp,
-                                            FoldConstants<eval::Support::kRounding>};
+extern const Rewrite kFoldConstants = {
+    kExact, IsNotDequantize, FoldConstants<eval::Support::kExact>, Role::kCleanUp, /*folds=*/true};
+extern const Rewrite kFoldFloatConstants = {
+    kRounded, AnyOp, FoldConstants<eval::Support::kRounding>, Role::kRepair, /*folds=*/true};
 extern const Rewrite kFoldDequantize = {kExact, AnyOf<kDequantize>,
-                                        FoldConstants<eval::Support::kExact>};
+                                        FoldConstants<eval::Support::kExact>, Role::kRepair,
+                                        /*folds=*/true};
 extern const Rewrite kFoldBeforeDequantize = {
     kExact, AnyOf<kGather, kGatherNd, kSlice, kStridedSlice, kTile, kTranspose, kReverseV2>,
     MoveBeforeDequantize, Role::kCleanUp};

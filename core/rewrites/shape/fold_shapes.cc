@@ -43,7 +43,7 @@ void InferAndFold(ir::Graph& graph, Journal& journal) {
     if (!constants.ok()) continue;
     Cost saved{.constant_bytes = eval::FoldedBytes(node)};
     saved -= CostOf(graph, node.op());
-    journal.Applied(kLabel, SiteOf(graph, op), saved, v1::CHECK_EVERY_ELEMENT);
+    journal.Applied(kLabel, SiteOf(graph, op), saved);
     graph.RemoveOp(op);
     for (size_t slot = 0; slot < constants->size(); ++slot) {
       ir::Tensor& result = graph.mutable_tensor(node.op().outputs[slot]);
@@ -65,6 +65,6 @@ absl::Status InferAndFoldShapes(ir::Model& model, Job& job) {
   return absl::OkStatus();
 }
 
-extern const Pass kFoldShapes = {{&kLabel}, InferAndFoldShapes, /*on_request=*/false};
+extern const Pass kFoldShapes = {{&kLabel}, InferAndFoldShapes, Trigger::kGain};
 
 }  // namespace litefit::rewrites

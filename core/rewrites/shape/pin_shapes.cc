@@ -17,6 +17,7 @@
 namespace litefit::rewrites {
 namespace {
 
+constexpr Label kLabel = {"pin-shapes", "Fixes the dynamic dimensions of inputs."};
 constexpr absl::string_view kInputShapeFlag = "--input-shape";
 constexpr absl::string_view kPinFlag = "--pin-shapes";
 
@@ -28,6 +29,12 @@ void Pin(ir::Model& model, const Port& input, DimSpan shape, absl::string_view f
   job.journal.InterfaceChanged(flag, input.name, before, TypeAndShape(tensor));
 }
 
+// Whether an earlier run with the same flags pinned the input to `shape` and then flattened it.
+bool WasFlattenedFrom(DimSpan shape, const ir::Model& model, const Port& input) {
+  const auto note = model.notes.find(FlattenedKey(input));
+  return note != model.notes.end() && note->second == ir::ToString(shape);
+}
+
 absl::Status PinNamed(ir::Model& model, const v1::InputShape& asked, Job& job) {
   const Dims shape(asked.dims().begin(), asked.dims().end());
   if (std::ranges::any_of(shape, [](int64_t dim) { return dim <= 0; })) {
@@ -36,11 +43,7 @@ absl::Status PinNamed(ir::Model& model, const v1::InputShape& asked, Job& job) {
   ASSIGN_OR_RETURN(const std::vector<Port> inputs, FindInputs(model, asked.name()));
   for (const Port& input : inputs) {
     const ir::Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
-    // An earlier run with the same flags pinned the input and then flattened it.
-    if (job.request.options.narrow_io() && tensor.type == ir::Type::kI32 &&
-        tensor.shape == Dims{ir::ElementCount(shape)}) {
-      continue;
-    }
+    if (job.request.options.narrow_io() && WasFlattenedFrom(shape, model, input)) continue;
     if (!tensor.unranked && !ir::Compatible(tensor.shape, shape)) {
       return BadInput(kInputShapeFlag, ": ", Quoted(asked.name()), " is ", TypeAndShape(tensor),
                       " and cannot be ", ir::ToString(shape), "; only a ? can be chosen");
@@ -90,8 +93,10 @@ absl::Status PinShapes(ir::Model& model, Job& job) {
                     " of subgraph ", key.first, ", ", why.message());
   }
   for (const auto& [output, before] : outputs) {
-    const std::string after = TypeAndShape(model.graphs[output.graph].tensor(output.tensor));
+    ir::Tensor& tensor = model.graphs[output.graph].mutable_tensor(output.tensor);
+    const std::string after = TypeAndShape(tensor);
     if (after == before) continue;
+    tensor.declared = nullptr;
     job.journal.InterfaceChanged(options.pin_shapes() ? kPinFlag : kInputShapeFlag, output.name,
                                  before, after);
   }
@@ -100,6 +105,6 @@ absl::Status PinShapes(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kPinShapes = {.run = PinShapes};
+extern const Pass kPinShapes = {{&kLabel}, PinShapes};
 
 }  // namespace litefit::rewrites

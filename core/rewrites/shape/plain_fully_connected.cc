@@ -3,6 +3,8 @@
 //
 //   FULLY_CONNECTED(x[1,4,4,8], w[10,128])  =>  FULLY_CONNECTED(RESHAPE(x, [1,128]), w)
 
+#include "core/base/status.h"
+#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -20,17 +22,27 @@ Candidate PlainFullyConnected(const Node& node, Builder& b, const Request& /*req
 
 // GPU kernels take a bias only as a constant, and only beside constant weights.
 Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/) {
-  const Value bias = node.input(2);
-  if (!bias || bias.type() != Type::kF32) return Decline("it has no float bias");
-  if (ir::StoredConstant(bias) && ir::StoredConstant(node.input(1))) {
-    return Decline("its weights and bias are constant");
+  const int slot = node.code() == OpCode::kTransposeConv ? 3 : 2;
+  const Value bias = node.input(slot);
+  if (!bias || bias.type() != Type::kF32 || !bias.is_static())
+    return Decline("it has no float bias");
+  if (ir::StoredConstant(bias) &&
+      (ir::StoredConstant(node.input(1)) || node.code() != OpCode::kFullyConnected)) {
+    return Decline("its bias is a constant that the kernel takes");
+  }
+  Values inputs = node.inputs();
+  inputs[slot] = {};
+  if (node.code() != OpCode::kFullyConnected) {
+    // The CPU's convolutions insist on one.
+    RETURN_IF_ERROR(b.Reserve(StoredBytes(bias.tensor())));
+    inputs[slot] =
+        b.Constant(ir::MakeConstant(Type::kF32, {bias.element_count()},
+                                    Buffer::Own(std::string(StoredBytes(bias.tensor()), '\0'))));
   }
   const int64_t activation = node.attributes().Int("fused_activation_function");
   ir::Attributes attributes = node.attributes();
   attributes.Erase("fused_activation_function");
-  const Value product =
-      b.Rebuild(node, {node.input(0), node.input(1), Value()}, attributes).front();
-  return b.Emit(OpCode::kAdd, {product, b.Flatten(bias)},
+  return b.Emit(OpCode::kAdd, {b.Rebuild(node, inputs, attributes).front(), b.Flatten(bias)},
                 {{"fused_activation_function", activation}});
 }
 
@@ -42,9 +54,10 @@ extern const Rewrite kPlainFullyConnected = {
     PlainFullyConnected};
 
 extern const Rewrite kSeparateBias = {
-    {"separate-bias", "Adds the bias of FULLY_CONNECTED with an op of its own.",
+    {"separate-bias", "Adds the bias of a product or a convolution with an op of its own.",
      Fidelity::kRounding},
-    AnyOf<OpCode::kFullyConnected>,
+    AnyOf<OpCode::kFullyConnected, OpCode::kConv2D, OpCode::kDepthwiseConv2D,
+          OpCode::kTransposeConv>,
     SeparateBias};
 
 }  // namespace litefit::rewrites

@@ -19,6 +19,10 @@ constexpr int64_t kLanes = 4;
 
 int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+int64_t PartSize(int64_t whole) {
+  return kLanes * DivideRoundingUp(whole, kLanes * DivideRoundingUp(whole, kMaxOutputs));
+}
+
 // Rows of a constant, perhaps a dequantised one, with their scales. No weights are copied.
 Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
   const ir::Tensor& stored = ir::StoredConstant(whole).tensor();
@@ -52,8 +56,7 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& /*reques
   }
   const bool by_rows =
       node.code() == OpCode::kFullyConnected || node.attributes().Int("adj_y") != 0;
-  const int64_t each =
-      kLanes * DivideRoundingUp(outputs, kLanes * DivideRoundingUp(outputs, kMaxOutputs));
+  const int64_t each = PartSize(outputs);
   Values parts;
   for (int64_t first = 0; first < outputs; first += each) {
     const int64_t count = std::min(each, outputs - first);
@@ -66,12 +69,49 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& /*reques
   return b.Concat(parts, node.output().rank() - 1);
 }
 
+// The CPU scales the data to 8 bits by whole rows for quantised weights, so those cannot be split.
+Candidate SplitLongProduct(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value weights = node.input(1);
+  if (!ir::StoredConstant(weights) || weights.rank() != 2)
+    return Decline("its weights are not a constant matrix");
+  const bool by_rows =
+      node.code() == OpCode::kFullyConnected || node.attributes().Int("adj_y") != 0;
+  const int64_t length = weights.dim(by_rows ? 1 : 0);
+  if (length <= kMaxOutputs) return Decline("it has few enough inputs");
+  if (weights.type() != Type::kF32 || node.input(0).dim(-1) != length ||
+      node.attributes().Int("adj_x") != 0) {
+    return Decline("it is no plain product of floats");
+  }
+
+  ir::Attributes attributes = node.attributes();
+  attributes.Erase("fused_activation_function");
+  const int64_t each = PartSize(length);
+  Value sum;
+  for (int64_t first = 0; first < length; first += each) {
+    const int64_t count = std::min(each, length - first);
+    Values inputs = node.inputs();
+    inputs[0] = b.SliceAxis(inputs[0], -1, first, count);
+    inputs[1] = b.SliceAxis(weights, by_rows ? 1 : 0, first, count);
+    if (first > 0 && node.input(2)) inputs[2] = {};
+    const Value part = b.Rebuild(node, inputs, attributes).front();
+    const int64_t activation =
+        first + count == length ? node.attributes().Int("fused_activation_function") : 0;
+    sum = first == 0
+              ? part
+              : b.Emit(OpCode::kAdd, {sum, part}, {{"fused_activation_function", activation}});
+  }
+  return sum;
+}
+
+constexpr Label kLabel = {"split-wide-weights",
+                          "Computes a product with very many outputs or inputs in parts.",
+                          Fidelity::kRounding};
+
 }  // namespace
 
 extern const Rewrite kSplitWideWeights = {
-    {"split-wide-weights", "Computes a product with very many outputs in parts.",
-     Fidelity::kRounding},
-    AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>,
-    SplitWideWeights};
+    kLabel, AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>, SplitWideWeights};
+extern const Rewrite kSplitLongProduct = {
+    kLabel, AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>, SplitLongProduct};
 
 }  // namespace litefit::rewrites

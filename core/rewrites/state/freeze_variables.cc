@@ -111,6 +111,6 @@ absl::Status FreezeVariables(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kFreezeVariables = {{&kLabel}, FreezeVariables, /*on_request=*/false};
+extern const Pass kFreezeVariables = {{&kLabel}, FreezeVariables, Trigger::kGain};
 
 }  // namespace litefit::rewrites

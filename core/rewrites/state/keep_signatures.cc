@@ -17,6 +17,8 @@
 namespace litefit::rewrites {
 namespace {
 
+constexpr Label kLabel = {"keep-signature", "Drops the signatures that were not named."};
+
 constexpr absl::string_view kFlag = "--keep-signature";
 
 absl::Status CheckKeys(const ir::Model& model, const v1::Options& options) {
@@ -86,6 +88,6 @@ absl::Status KeepSignatures(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kKeepSignatures = {.run = KeepSignatures};
+extern const Pass kKeepSignatures = {{&kLabel}, KeepSignatures};
 
 }  // namespace litefit::rewrites

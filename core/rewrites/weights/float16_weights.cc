@@ -226,10 +226,8 @@ absl::Status StoreAsFloat16(ir::Model& model, Job& job) {
     RETURN_IF_ERROR(job.budget.monitor_status());
     if (!status.ok()) job.journal.Skipped(kLabel, status.message(), site);
   }
-  if (job.journal.changes() == changes) return absl::OkStatus();
-  converter.Summarize();
-  // A float16 table has forms that a float32 one lacks, and a second run must find none left.
-  return RunLoopNeverWorse(model, LoopRewrites(), job.request.Assess(model), job).status();
+  if (job.journal.changes() > changes) converter.Summarize();
+  return absl::OkStatus();
 }
 
 }  // namespace

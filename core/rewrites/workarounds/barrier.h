@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+
+// A copy of x that no runtime sees through. On the GPU it is a kernel of its own, which ends a
+// fused chain and leaves zeros in the spare channels. On the CPU it has memory of its own.
+Value Barrier(Builder& b, Value x);
+
+}  // namespace litefit::rewrites

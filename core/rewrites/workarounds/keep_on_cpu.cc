@@ -1,0 +1,205 @@
+// The last resort for an op that a runtime claims and then fails on or miscomputes: a form that it
+// refuses. The model then ends partly on the CPU, and right.
+//
+//   MAX_POOL_2D(x)          =>  MAX_POOL_2D.v3(x)
+//   CUMSUM(x, axis)         =>  CUMSUM(x, axis as [1,1,1,1,1])
+//   TILE(x[4,8], [2,1])     =>  RESHAPE(TILE(x[1,1,1,4,8], [1,1,1,2,1]))
+//
+// A higher version can leave the op to the runtimes that get it right. None takes rank 5.
+
+#include <numeric>
+
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/ir/kernel_table.h"
+#include "core/ir/op_traits.h"
+#include "core/ir/operands.h"
+#include "core/rewrites/rewrite.h"
+#include "core/rewrites/shape/elementwise.h"
+#include "core/rewrites/shape/layout.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+constexpr int kRefusedRank = kGpuRank + 1;
+
+bool Breaks(const targets::BrokenRules& rules) {
+  return std::ranges::any_of(
+      rules, [](const targets::Rule* rule) { return rule->severity >= targets::Severity::kFatal; });
+}
+
+// The lowest version of `code` that is refused by every target which `node` breaks.
+std::optional<int32_t> RefusedVersion(OpCode code, const Node& node, const Request& request) {
+  std::optional<int32_t> version;
+  for (size_t target = 0; target < request.targets.size(); ++target) {
+    if (!Breaks(request.Inspect(target, node.graph(), node.id()))) continue;
+    const std::optional<int32_t> refused = request.targets[target]->RefusedVersion(code);
+    if (!refused) return std::nullopt;
+    version = std::max(version, refused);
+  }
+  return version;
+}
+
+Candidate RaiseVersion(const Node& node, Builder& b, const Request& request) {
+  const std::optional<int32_t> version = RefusedVersion(node.code(), node, request);
+  if (!version) return Decline("no version of it is refused");
+  const Values results = b.Rebuild(node, node.inputs());
+  b.WithVersion(results.front(), *version);
+  return results;
+}
+
+// The slot of an operand whose kernel counts its elements and ignores its shape.
+std::optional<int> ShapelessSlot(OpCode code) {
+  if (AnyOf<kConv2D, kFullyConnected, kPadv2, kOneHot>(code)) return 2;
+  if (IsReduction(code) || AnyOf<kArgMax, kCumsum, kTopkV2>(code)) return 1;
+  return std::nullopt;
+}
+
+Candidate LiftParameter(const Node& node, Builder& b, const Request& /*request*/) {
+  const std::optional<int> slot = ShapelessSlot(node.code());
+  if (!slot || !node.input(*slot)) return Decline("every operand's shape matters");
+  Values inputs = node.inputs();
+  inputs[*slot] = b.Lift(inputs[*slot], kRefusedRank);
+  return b.Rebuild(node, inputs);
+}
+
+// A constant list with one entry, or `width`, for each axis, with `fill` for `lead` new axes.
+Value Prepend(Builder& b, Value list, int lead, int64_t fill, int64_t width = 1) {
+  const std::optional<Dims> values = ReadDims(list.tensor());
+  if (!values) return b.Fail(Decline("a parameter is known only at run time"));
+  const Dims all = ir::Concat({Dims(lead * width, fill), *values});
+  return width == 1 ? b.Ints(all) : b.Ints({ir::Rank(all) / width, width}, all);
+}
+
+// Constant axes of a tensor of `rank`, once it has `lead` more.
+Value ShiftAxes(Builder& b, Value axes, int rank, int lead, Dims all = {}) {
+  const std::optional<Dims> values = ReadDims(axes.tensor());
+  if (!values) return b.Fail(Decline("an axis is known only at run time"));
+  for (const int64_t axis : *values) all.push_back(ir::NormalAxis(axis, rank).value_or(0) + lead);
+  return axes.rank() == 0 ? b.Ints({}, all) : b.Ints(all);
+}
+
+Values LiftedOp(const Node& node, Builder& b) {
+  const OpCode code = node.code();
+  const int data = code == kSplit ? 1 : 0;
+  const int rank = node.input(data).rank();
+  const int lead = kRefusedRank - rank;
+  Values inputs = node.inputs();
+  ir::Attributes attributes = node.attributes();
+  if (IsPointwise(code) || AnyOf<kBatchMatmul, kConcatenation, kPack, kDynamicUpdateSlice>(code)) {
+    inputs = BroadcastOperands(b, node);
+    const bool broadcasts = !IsBinaryElementwise(code) ||
+                            ir::FindKernel(code).value_or(ir::Kernel()).max_rank >= kRefusedRank;
+    for (Value& input :
+         absl::MakeSpan(inputs).subspan(0, code == kDynamicUpdateSlice ? 2 : inputs.size())) {
+      input =
+          b.Lift(broadcasts ? input : b.BroadcastTo(input, node.output().shape()), kRefusedRank);
+    }
+    if (IsPointwise(code)) return {RebuildPointwise(b, node, inputs)};
+  } else {
+    inputs[data] = b.Lift(inputs[data], kRefusedRank);
+  }
+  if (AnyOf<kConcatenation, kPack, kUnpack, kGather>(code) && attributes.Int("axis") >= 0) {
+    attributes.Set("axis", attributes.Int("axis") + lead);
+  }
+  Dims leading(std::max(lead, 0));
+  std::iota(leading.begin(), leading.end(), 0);
+  if (code == kTranspose) inputs[1] = ShiftAxes(b, inputs[1], rank, lead, leading);
+  if (code == kReverseV2) inputs[1] = ShiftAxes(b, inputs[1], rank, lead);
+  if (code == kSplit) inputs[0] = ShiftAxes(b, inputs[0], rank, lead);
+  if (code == kSplitV) inputs[2] = ShiftAxes(b, inputs[2], rank, lead);
+  if (code == kTile) inputs[1] = Prepend(b, inputs[1], lead, 1);
+  if (AnyOf<kPad, kPadv2, kMirrorPad>(code)) inputs[1] = Prepend(b, inputs[1], lead, 0, 2);
+  if (code == kDynamicUpdateSlice) inputs[2] = b.Concat({b.Ints(Dims(lead, 0)), inputs[2]}, 0);
+  return b.Rebuild(node, inputs, attributes);
+}
+
+bool HasLiftedForm(OpCode code) {
+  return IsPointwise(code) ||
+         AnyOf<kBatchMatmul, kConcatenation, kDynamicUpdateSlice, kFullyConnected, kGather,
+               kMirrorPad, kPack, kPad, kPadv2, kReverseV2, kSoftmax, kSplit, kSplitV, kTile,
+               kTranspose, kUnpack>(code);
+}
+
+Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
+  if (node.attributes().Int("batch_dims") != 0) return Decline("its first axes are a batch");
+  if (node.code() == kPow && node.input(1).element_count() == 1)
+    return Decline("its kernel would round otherwise");
+  Values results = LiftedOp(node, b);
+  for (size_t slot = 0; slot < results.size(); ++slot) {
+    results[slot] = b.Reshape(results[slot], node.output(slot).shape());
+  }
+  return results;
+}
+
+Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
+  ASSIGN_OR_RETURN(const ir::SliceSpec slice, ReadSlice(node.graph(), node.op()));
+  if (!ir::IsStatic(slice.begin)) return Decline("it counts from the end of a dynamic axis");
+  const int lead = std::max(kRefusedRank - node.input(0).rank(), 0);
+  const auto lifted = [lead](DimSpan values, int64_t fill) {
+    return ir::Concat({Dims(lead, fill), values});
+  };
+  const Value part = b.StridedSlice(b.Lift(node.input(0), kRefusedRank), lifted(slice.begin, 0),
+                                    lifted(slice.stride, 1), lifted(slice.count, 1));
+  return b.Reshape(part, node.output().shape());
+}
+
+Candidate LiftReshape(const Node& node, Builder& b, const Request& /*request*/) {
+  const Dims& shape = node.output().shape();
+  return b.Copy(b.Copy(node.input(0), ir::WithRank(shape, kRefusedRank)), shape);
+}
+
+// For a tensor that is scrambled on its way to or from the GPU because it has so few channels. It
+// crosses with more, and the op on the CPU's side has a version that the runtime refuses.
+Value CrossWider(Builder& b, const Node& node, Value x, bool to_gpu, const Request& request) {
+  const std::optional<int32_t> version =
+      RefusedVersion(to_gpu ? kConcatenation : kSlice, node, request);
+  if (!version) return b.Fail(Decline("no version of the copy is refused"));
+  const Value wide = b.Concat({x, x, x}, x.rank() - 1);
+  const Value narrow = b.SliceAxis(wide, -1, 0, x.dim(-1));
+  b.WithVersion(to_gpu ? wide : narrow, *version);
+  return narrow;
+}
+
+Candidate CopyEdgesOnCpu(const Node& node, Builder& b, const Request& request) {
+  Values inputs = node.inputs();
+  for (Value& input : inputs) {
+    if (request.IsMiscopied(input, /*to_gpu=*/true))
+      input = CrossWider(b, node, input, /*to_gpu=*/true, request);
+  }
+  const auto is_miscopied = [&](Value result) {
+    return request.IsMiscopied(result, /*to_gpu=*/false);
+  };
+  if (inputs == node.inputs() && std::ranges::none_of(node.outputs(), is_miscopied)) {
+    return Decline("its tensors cross rightly");
+  }
+  Values results = b.Rebuild(node, inputs);
+  for (size_t slot = 0; slot < results.size(); ++slot) {
+    if (is_miscopied(node.output(slot)))
+      results[slot] = CrossWider(b, node, results[slot], /*to_gpu=*/false, request);
+  }
+  return results;
+}
+
+constexpr Label kLabel = {
+    "keep-on-cpu",
+    "Gives an op a form that is refused by a runtime which would fail on it or miscompute it."};
+
+}  // namespace
+
+extern const Rewrite kRaiseVersion = {kLabel, AnyOp, RaiseVersion, Role::kLastResort};
+extern const Rewrite kLiftParameter = {kLabel, AnyOp, LiftParameter, Role::kLastResort};
+extern const Rewrite kLiftData = {kLabel, HasLiftedForm, LiftData, Role::kLastResort};
+extern const Rewrite kLiftSlice = {kLabel, AnyOf<kSlice, kStridedSlice>, LiftSlice,
+                                   Role::kLastResort};
+extern const Rewrite kLiftReshape = {kLabel, AnyOf<kReshape>, LiftReshape, Role::kLastResort};
+extern const Rewrite kCopyEdgesOnCpu = {
+    {"copy-on-cpu",
+     "Gives a tensor more channels while it crosses to or from the GPU, which would scramble it."},
+    AnyOp,
+    CopyEdgesOnCpu,
+    Role::kLastResort};
+
+}  // namespace litefit::rewrites

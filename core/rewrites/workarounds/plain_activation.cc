@@ -1,0 +1,55 @@
+// The CPU ignores a fused TANH or SIGN_BIT that the GPU applies, and the GPU ignores any activation
+// of TRANSPOSE_CONV.
+//
+//   ADD(a, b) with TANH           =>  ADD(a, b)
+//   TRANSPOSE_CONV(x) with RELU   =>  RELU(TRANSPOSE_CONV(x))
+
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+Value WithoutActivation(const Node& node, Builder& b) {
+  ir::Attributes attributes = node.attributes();
+  attributes.Erase("fused_activation_function");
+  return b.Rebuild(node, node.inputs(), attributes).front();
+}
+
+Candidate DropActivation(const Node& node, Builder& b, const Request& /*request*/) {
+  if (FusedActivation(node.attributes()) < ir::Activation::kTanh)
+    return Decline("the CPU applies its activation");
+  if (node.code() == kFullyConnected && node.input(0).type() == Type::kF32 &&
+      node.input(1).is_quantized()) {
+    return Decline("the kernel for quantised weights applies every activation");
+  }
+  return WithoutActivation(node, b);
+}
+
+Candidate SeparateActivation(const Node& node, Builder& b, const Request& /*request*/) {
+  switch (FusedActivation(node.attributes())) {
+    case ir::Activation::kRelu:
+      return b.Emit(kRelu, {WithoutActivation(node, b)});
+    case ir::Activation::kRelu6:
+      return b.Emit(kRelu6, {WithoutActivation(node, b)});
+    case ir::Activation::kReluN1To1:
+      return b.Emit(kReluN1To1, {WithoutActivation(node, b)});
+    default:
+      return Decline("it clamps nothing");
+  }
+}
+
+}  // namespace
+
+extern const Rewrite kDropActivation = {
+    {"drop-ignored-activation", "Removes a fused activation that the CPU ignores."},
+    AnyOf<kAdd, kSub, kMul, kDiv, kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv,
+          kAveragePool2D, kMaxPool2D>,
+    DropActivation};
+extern const Rewrite kSeparateActivation = {
+    {"separate-activation", "Applies the activation of TRANSPOSE_CONV with an op of its own."},
+    AnyOf<kTransposeConv>,
+    SeparateActivation};
+
+}  // namespace litefit::rewrites

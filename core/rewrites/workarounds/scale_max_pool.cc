@@ -1,0 +1,42 @@
+// The GPU's MAX_POOL_2D starts from -10000, and never gives less. To scale by a power of two is
+// exact.
+//
+//   MAX_POOL_2D(x - 20000)  =>  MAX_POOL_2D((x - 20000) / 8) * 8
+
+#include <cmath>
+
+#include "core/analysis/ordinary_range.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+// The scaled values stay above minus this.
+constexpr double kSafeDepth = 4096;
+// Beyond this, ordinary values would sink among fp16's subnormal numbers.
+constexpr double kLargestFp16Scale = 16;
+
+Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
+  const Value x = node.input(0);
+  if (x.type() != Type::kF32) return Decline("its data is not float32");
+  const double depth = -analysis::OrdinaryRange(x).least;
+  if (depth <= kSafeDepth) return Decline("its values are not that low");
+  const double scale = std::exp2(std::ceil(std::log2(depth / kSafeDepth)));
+  if (scale > (request.settings.fp16 ? kLargestFp16Scale : 0x1p40))
+    return Decline("its values are too low to scale");
+  ir::Attributes attributes = node.attributes();
+  attributes.Erase("fused_activation_function");
+  const Value small = b.Emit(OpCode::kMul, {x, b.Scalar(Type::kF32, 1 / scale)});
+  return b.Emit(
+      OpCode::kMul, {b.Rebuild(node, {small}, attributes).front(), b.Scalar(Type::kF32, scale)},
+      {{"fused_activation_function", node.attributes().Int("fused_activation_function")}});
+}
+
+}  // namespace
+
+extern const Rewrite kScaleMaxPool = {
+    {"scale-max-pool", "Scales very low values down before MAX_POOL_2D, and up again after."},
+    AnyOf<OpCode::kMaxPool2D>,
+    ScaleMaxPool};
+
+}  // namespace litefit::rewrites
