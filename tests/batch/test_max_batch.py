@@ -70,10 +70,13 @@ def test_exact_only_takes_the_mean_of_the_whole(litefit):
     assert max(shape[0] for shape in input_shapes(result.path, "CONV_2D")) == 4
 
 
-def test_a_dynamic_batch_loops_and_the_report_names_the_way_out(litefit):
+def test_a_dynamic_batch_loops_and_the_report_names_the_way_out(litefit, accelerator):
     result = split(litefit, BATCH / "dynamic_rows.tflite")
     assert "WHILE" in CpuModel(result.path).op_names
     assert any("--input-shape" in warning for warning in result.report["warnings"])
+    assert result.verdict("mldrift") == result.verdict("classic") == "partial"
+    run = accelerator.run(result.path)
+    assert run.verdict == "partial" and not run.unchecked, run
 
 
 def test_a_pinned_batch_needs_no_loop(litefit, accelerator):

@@ -109,7 +109,12 @@ def _tensors(data: bytes | bytearray) -> list[Any]:
 
 
 def _at_stored_sizes(data: bytes) -> bytes:
-    """The model without dynamic dimensions, which LiteRT's wrapper can compile but not feed."""
+    """The model without dynamic inputs, which LiteRT's wrapper can compile but not feed."""
+    root = schema.Model.GetRootAs(data, 0)
+    graphs = map(root.Subgraphs, range(root.SubgraphsLength()))
+    inputs = [g.Tensors(g.Inputs(n)) for g in graphs for n in range(g.InputsLength())]
+    if not any(t.ShapeSignatureLength() and -1 in t.ShapeSignatureAsNumpy() for t in inputs):
+        return data
     copy = bytearray(data)
     for tensor in _tensors(copy):
         if tensor.ShapeSignatureLength() == tensor.ShapeLength() > 0:
@@ -188,7 +193,9 @@ class Accelerator:
         self, data: bytes, build: BuildName, precision: Precision, calls: list[GpuCall]
     ) -> GpuRun:
         """One run, whose outputs are left to the caller to judge."""
-        dtypes = {a.dtype.name for call in calls for a in [*call.feed.values(), *call.like.values()]}
+        dtypes = {
+            a.dtype.name for call in calls for a in [*call.feed.values(), *call.like.values()]
+        }
         if unknown := dtypes - self._builds[build].dtypes:
             return self._unchecked(data, build, precision, f"the wrapper has no {unknown.pop()}")
         static = _at_stored_sizes(data)

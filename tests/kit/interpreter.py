@@ -47,7 +47,9 @@ class CpuModel:
     would use, LiteRT's own kernels run, and a moved op does not change how its neighbours round.
     """
 
-    def __init__(self, model: Path | bytes, xnnpack: bool = False, keep_tensors: bool = False) -> None:
+    def __init__(
+        self, model: Path | bytes, xnnpack: bool = False, keep_tensors: bool = False
+    ) -> None:
         """With `keep_tensors` no two tensors share memory, and each can be read after a run."""
         self._keep_tensors = keep_tensors
         self.data = model if isinstance(model, bytes) else model.read_bytes()
@@ -69,7 +71,9 @@ class CpuModel:
         resolver = resolvers.AUTO if self.xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         with warnings.catch_warnings(action="ignore"):
             self.runtime = litert.Interpreter(
-                model_content=self.data, experimental_op_resolver_type=resolver, experimental_preserve_all_tensors=self._keep_tensors
+                model_content=self.data,
+                experimental_op_resolver_type=resolver,
+                experimental_preserve_all_tensors=self._keep_tensors,
             )
         self.runtime.allocate_tensors()
 

@@ -43,7 +43,9 @@ def _call(model: CompiledModel, call: GpuCall) -> list[bytes]:
         buffer.write(np.ascontiguousarray(call.feed[key]))
     model.run_by_index(index, inputs, outputs)
     by_key = dict(zip(ports["outputs"] if call.entry else call.like, outputs, strict=True))
-    return [np.asarray(by_key[k].read(a.size, a.dtype.type)).tobytes() for k, a in call.like.items()]
+    return [
+        np.asarray(by_key[k].read(a.size, a.dtype.type)).tobytes() for k, a in call.like.items()
+    ]
 
 
 def _serve(data: bytes, precision: Precision, calls: list[GpuCall], log: Path) -> list[bytes]:

@@ -18,7 +18,8 @@ Interface = Literal["same", "pinned", "changed"]
 # A rewrite that changes the ops may change these.
 _DERIVED_METADATA = {"min_runtime_version", "model_control_dependencies", "OfflineMemoryAllocation"}
 _SECOND_SIZE = 3
-# A rewrite changes which ops XNNPACK takes, and its kernels round otherwise than LiteRT's own.
+# A rewrite changes which ops XNNPACK takes, and its kernels round otherwise than LiteRT's own: by
+# this much, or by one step of a quantised output.
 _XNNPACK_ROUNDING = 1e-5
 
 
@@ -59,7 +60,8 @@ def magnitude(array: npt.NDArray[Any]) -> float:
 
 
 def _interface(model: CpuModel, pinned: bool) -> list[Any]:
-    fields = ["name", "dtype", "quantization", "shape"] + ["shape_signature"] * (not pinned)
+    """Until it has run, the interpreter may not know the size of a dynamic output."""
+    fields = ["name", "dtype", "quantization", "shape" if pinned else "shape_signature"]
     sides = [model.runtime.get_input_details(), model.runtime.get_output_details()]
     for entry in model.entries:
         sides += [
@@ -186,7 +188,8 @@ def _compare(
         for key, array in want.items():
             gap = distance(array, got[key]) if key in got else float("inf")
             result.max_abs_error = max(result.max_abs_error, gap)
-            if gap > atol + rtol * magnitude(array):
+            steps = xnnpack and before.outputs(entry)[key]["quantization"][0] != 0
+            if gap > atol + rtol * magnitude(array) + steps:
                 result.faults.append(f"output {key} differs by {gap:g}")
     result.unvarying = [key for results in by_entry.values() for key in unvarying(results)]
     return result

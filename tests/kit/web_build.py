@@ -45,7 +45,12 @@ def _with_more_types(route: Route) -> None:
 
 def _describe(call: GpuCall) -> dict[str, Any]:
     inputs = [
-        {"name": k, "dtype": a.dtype.name, "shape": a.shape, "data": b64encode(a.tobytes()).decode()}
+        {
+            "name": k,
+            "dtype": a.dtype.name,
+            "shape": a.shape,
+            "data": b64encode(a.tobytes()).decode(),
+        }
         for k, a in call.feed.items()
     ]
     return {"entry": call.entry, "inputs": inputs, "outputs": list(call.like)}

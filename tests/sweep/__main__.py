@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from tests.kit.accelerator import BUILDS
 from tests.sweep.worker import try_cases
 
 _CASES_PER_SHARE = 50
@@ -27,7 +28,9 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="shrink each failure, and write it here")
     parser.add_argument("--cpu-only", action="store_true", help="leave out the GPU; much quicker")
-    parser.add_argument("--originals", action="store_true", help="run every original on the GPU too")
+    parser.add_argument(
+        "--originals", action="store_true", help="run every original on the GPU too"
+    )
     return parser.parse_args()
 
 
@@ -47,7 +50,9 @@ def main() -> int:
     names = [name for argument in args.cases for name in _names(argument)]
     size = min(_CASES_PER_SHARE, -(-len(names) // args.jobs))
     shares = [names[first : first + size] for first in range(0, len(names), size)]
-    work = partial(try_cases, gpu=not args.cpu_only, originals=args.originals, keep=args.keep)
+    work = partial(
+        try_cases, builds=() if args.cpu_only else BUILDS, originals=args.originals, keep=args.keep
+    )
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
         outcomes = [outcome for share in pool.map(work, shares) for outcome in share]
     failed = sum(bool(outcome.faults) for outcome in outcomes)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tests.sweep.draft import Draft, ints, is_float, is_number, need, resized, without
 from tests.kit.builder import Tensor
+from tests.sweep.draft import Draft, ints, is_float, is_number, need, resized, without
 
 
 def reshape(d: Draft, x: Tensor) -> Tensor:
@@ -80,7 +80,9 @@ def index(d: Draft, x: Tensor) -> Tensor:
         return d.op("STRIDED_SLICE", x, *bounds, shape=x.shape, begin_mask=every, end_mask=every)
     at = d.randrange(x.shape[axis])
     bounds = [resized([0] * rank, axis, at), resized(x.shape, axis, at + 1), [1] * rank]
-    return d.op("STRIDED_SLICE", x, *bounds, shape=without(x.shape, axis), shrink_axis_mask=1 << axis)
+    return d.op(
+        "STRIDED_SLICE", x, *bounds, shape=without(x.shape, axis), shrink_axis_mask=1 << axis
+    )
 
 
 def concatenate(d: Draft, x: Tensor) -> Tensor:
@@ -209,7 +211,9 @@ def one_hot(d: Draft, x: Tensor) -> Tensor:
 def update_slice(d: Draft, x: Tensor) -> Tensor:
     need(is_number(x) and x.shape)
     update = d.operand([d.choice([extent, d.randint(1, extent)]) for extent in x.shape], x.dtype)
-    return d.op("DYNAMIC_UPDATE_SLICE", x, update, d.indices([len(x.shape)], x.shape), shape=x.shape)
+    return d.op(
+        "DYNAMIC_UPDATE_SLICE", x, update, d.indices([len(x.shape)], x.shape), shape=x.shape
+    )
 
 
 def move_blocks(d: Draft, x: Tensor) -> Tensor:

@@ -119,7 +119,9 @@ class Draft(random.Random):
             return self.choice(known)
         return self.constant(shape, dtype) if self.chance(0.5) else self.input(shape, dtype)
 
-    def indices(self, shape: Sequence[int], bounds: int | Sequence[int], wide: bool = False) -> Operand:
+    def indices(
+        self, shape: Sequence[int], bounds: int | Sequence[int], wide: bool = False
+    ) -> Operand:
         """If `wide`, they may be int64."""
         dtype = np.int64 if wide and self.chance(0.15) else np.int32
         if self.chance(0.3):

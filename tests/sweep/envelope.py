@@ -24,6 +24,8 @@ _NOISE = {"fp32": 2e-6, "fp16": 2e-3}
 _TOLERANCE = {"fp32": 1e-4, "fp16": 5e-3}
 # With int8 weights and float data the CPU rounds the data to 8 bits, and the GPU does not.
 _HYBRID_NOISE = 2e-2
+# What WebGPU allows, in any precision.
+_SINE_NOISE = 2**-11
 _QUANTISED_NOISE_STEPS = 0.7
 # Draws, and how strong they are. The second round is for a jump that the first did not meet.
 _ROUNDS = [(6, 1), (300, 2)]
@@ -75,6 +77,8 @@ class _Twin:
         values = np.abs(trace[tensor])
         if op is None or op_name(self._model.operatorCodes[op.opcodeIndex]) in _ROUND_EACH_ELEMENT:
             return _NOISE[self._precision] * values
+        if op_name(self._model.operatorCodes[op.opcodeIndex]) in ("SIN", "COS"):
+            return _SINE_NOISE + _NOISE[self._precision]
         hybrid = len(op.inputs) > 1 and self._graph.tensors[op.inputs[1]].type == _TYPES.INT8
         return (_HYBRID_NOISE if hybrid else _NOISE[self._precision]) * (values + values.max() + 1)
 
@@ -106,7 +110,10 @@ class _Twin:
         result = self._tensor(like, type_)
         op = schema.OperatorT(len(self._model.operatorCodes), inputs, [result])
         if code == "ADD":
-            op.builtinOptionsType, op.builtinOptions = schema.BuiltinOptions.AddOptions, schema.AddOptionsT()
+            op.builtinOptionsType, op.builtinOptions = (
+                schema.BuiltinOptions.AddOptions,
+                schema.AddOptionsT(),
+            )
         self._model.operatorCodes.append(operator_code(code, 1))
         self._graph.operators.append(op)
         return result

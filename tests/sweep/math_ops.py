@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tests.sweep.draft import Draft, ints, is_float, is_number, need, resized, without
 from tests.kit.builder import Tensor
+from tests.sweep.draft import Draft, ints, is_float, is_number, need, resized, without
 
 _UNARY = ["ABS", "NEG", "SQUARE", "TANH", "LOGISTIC", "RELU", "RELU6", "RELU_N1_TO_1", "ELU"]
 _UNARY += ["GELU", "HARD_SWISH", "SIGN", "RELU_0_TO_1", "LOG_SOFTMAX", "SIN", "COS"]
@@ -59,7 +59,9 @@ def rejoin(d: Draft, x: Tensor) -> Tensor:
         return y.dtype == x.dtype and all(a == b or 1 in (a, b) for a, b in sizes)
 
     need(x.dtype != bool)
-    return d.op(d.choice(["ADD", "ADD", *_BINARY]), *d.sample([x, d.choice([*filter(fits, d.values)])], 2))
+    return d.op(
+        d.choice(["ADD", "ADD", *_BINARY]), *d.sample([x, d.choice([*filter(fits, d.values)])], 2)
+    )
 
 
 def add_several(d: Draft, x: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Rewrites a case, and holds the result to the six promises on the real runtimes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tests.kit import Accelerator, Arrays, Call, CpuModel, GpuRun, Litefit, Rewritten, assessment
-from tests.kit.accelerator import BUILDS, VERDICTS, gpu_call, worst
+from tests.kit.accelerator import BUILDS, VERDICTS, BuildName, gpu_call, worst
 from tests.kit.builder import operator_code, pack
 from tests.kit.cli import Refused
 from tests.kit.interpreter import REFUSALS, operators
@@ -28,6 +28,8 @@ class Fault(NamedTuple):
     # The same for faults that a smaller model can stand for.
     kind: str
     detail: str
+    # What it takes to see it again.
+    builds: Sequence[BuildName] = ()
 
 
 @dataclass
@@ -44,7 +46,10 @@ def _feeds(case: Case, cpu: CpuModel) -> list[Arrays]:
 
 
 class _Trial:
-    def __init__(self, case: Case, folder: Path, accelerator: Accelerator) -> None:
+    def __init__(
+        self, case: Case, folder: Path, accelerator: Accelerator, builds: Sequence[BuildName]
+    ) -> None:
+        self._builds = builds
         self._case, self._folder, self._accelerator = case, folder, accelerator
         self._litefit = Litefit(folder)
         self._original = folder / "original.tflite"
@@ -97,7 +102,9 @@ class _Trial:
         """By the report. `true_verdicts` holds that to the runtimes."""
         targets = [entry["target"] for entry in self.result.report["targets"]]
         pairs = [(self.result.verdict(t, "before"), self.result.verdict(t)) for t in targets]
-        mends = any(was not in _RIGHT and VERDICTS.index(now) < VERDICTS.index(was) for was, now in pairs)
+        mends = any(
+            was not in _RIGHT and VERDICTS.index(now) < VERDICTS.index(was) for was, now in pairs
+        )
         asked = bool(_TRANSFORM_FLAGS & set(self._case.words))
         for target, (was, now) in zip(targets, pairs, strict=True):
             excused = now == "partial" and (mends or asked)
@@ -137,11 +144,15 @@ class _Trial:
         for target in (entry["target"] for entry in fresh["targets"]):
             said, found = assessment(self.result.report, target), assessment(fresh, target)
             if any(said[key] != found[key] for key in ("verdict", "gpu_ops", "placement")):
-                yield Fault("fresh analysis", f"{target}: {found['placement']}, not {said['placement']}")
+                yield Fault(
+                    "fresh analysis", f"{target}: {found['placement']}, not {said['placement']}"
+                )
 
     def explained(self) -> Iterator[Fault]:
         for entry in self.result.report["targets"]:
-            findings = [f for f in entry["after"]["findings"] if f["severity"] != "SEVERITY_WARNING"]
+            findings = [
+                f for f in entry["after"]["findings"] if f["severity"] != "SEVERITY_WARNING"
+            ]
             if bool(findings) != (entry["after"]["verdict"] != "VERDICT_FULL") or not all(
                 finding["cause"] and finding["remedy"] for finding in findings
             ):
@@ -160,9 +171,9 @@ class _Trial:
             # A denied op is on the CPU only in the report.
             miscounted = run.gpu_ops < gpu_ops and "--deny-op" not in self._case.words
             if run.verdict not in _RIGHT or (said == "full" and run.verdict != said):
-                yield Fault(f"false {said.upper()} {when}, {run.build}", str(run))
+                yield Fault(f"false {said.upper()} {when}, {run.build}", str(run), [run.build])
             elif miscounted:
-                yield Fault(f"miscounted {when}, {run.build}", f"not {gpu_ops}: {run}")
+                yield Fault(f"miscounted {when}, {run.build}", f"not {gpu_ops}: {run}", [run.build])
 
     def still_right(self) -> Iterator[Fault]:
         """Where the report owns up to a result that does not work."""
@@ -170,12 +181,12 @@ class _Trial:
             return
         before, after = worst(self.on_gpu(self._case.model)), worst(self.on_gpu(self.data))
         if before.verdict in _RIGHT and after.verdict not in _RIGHT:
-            yield Fault("made wrong", str(after))
+            yield Fault("made wrong", str(after), self._builds)
 
     def _on_gpu(self, data: bytes) -> list[GpuRun]:
         cpu, precision = CpuModel(data), self._case.precision
         calls = [gpu_call(cpu, Call(feed)) for feed in _feeds(self._case, cpu)]
-        runs = [self._accelerator.execute(data, build, precision, calls) for build in BUILDS]
+        runs = [self._accelerator.execute(data, build, precision, calls) for build in self._builds]
         envelope = self._envelope("fp16" if self._lossy and data == self.data else precision)
         for run in runs:
             if miss := envelope.miss(run.outputs) or run.unchecked:
@@ -188,23 +199,33 @@ def _calls_for_refusal(case: Case, error: Refused) -> bool:
 
 
 def judge(
-    case: Case, folder: Path, accelerator: Accelerator, gpu: bool = True, originals: bool = False
+    case: Case,
+    folder: Path,
+    accelerator: Accelerator,
+    builds: Sequence[BuildName] = BUILDS,
+    originals: bool = False,
 ) -> Outcome:
     """`folder` is for scratch files. Without `originals`, the GPU is asked about the original only
     where the report calls it FULL."""
     try:
-        trial = _Trial(case, folder, accelerator)
+        trial = _Trial(case, folder, accelerator, builds)
     except Refused as error:
         if not _calls_for_refusal(case, error):
             return Outcome([Fault("refused", str(error))])
         flags = [flag for flag in case.flags if flag[0] != "--max-batch"]
-        return judge(Case(case.model, case.feeds, flags), folder, accelerator, gpu, originals)
+        return judge(Case(case.model, case.feeds, flags), folder, accelerator, builds, originals)
     outcome = Outcome([*trial.same_answers()], changed=trial.data != case.model)
     if outcome.faults:
         return outcome
-    for promise in (trial.drop_in, trial.never_worse, trial.nothing_dropped, trial.repeatable, trial.explained):
+    for promise in (
+        trial.drop_in,
+        trial.never_worse,
+        trial.nothing_dropped,
+        trial.repeatable,
+        trial.explained,
+    ):
         outcome.faults += promise()
-    if not gpu:
+    if not builds:
         return outcome
     outcome.faults += [*trial.true_verdict("after"), *trial.still_right()]
     outcome.after = (trial.result.verdict("mldrift"), worst(trial.on_gpu(trial.data)).verdict)

@@ -73,7 +73,7 @@ std::ostream& operator<<(std::ostream& out, const Result& result) {
 
 absl::StatusOr<Result> TryRewriting(absl::string_view text, const std::string& options) {
   return Run(text, options, [](ir::Model& model, Job& job) -> absl::Status {
-    ASSIGN_OR_RETURN(std::optional<Fitted> fitted, Fit(model, job.request.Assess(model), job));
+    ASSIGN_OR_RETURN(std::optional<Fitted> fitted, Fit({model, job.request.Assess(model)}, job));
     if (fitted) model = std::move(fitted->model);
     return absl::OkStatus();
   });
@@ -86,7 +86,7 @@ Result Rewritten(absl::string_view text, const std::string& options) {
 Result Looped(const std::vector<const Rewrite*>& catalogue, absl::string_view text,
               const std::string& options) {
   return Unwrap(Run(text, options, [&](ir::Model& model, Job& job) {
-    return RunLoopNeverWorse(model, catalogue, job.request.Assess(model), job).status();
+    return RunLoopNeverWorse(model, catalogue, job.request.Assess(model), job);
   }));
 }
 

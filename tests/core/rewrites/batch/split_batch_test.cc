@@ -29,7 +29,10 @@ TEST(SplitBatch, RunsOneChunkAfterAnother) {
 TEST(SplitBatch, PutsADynamicBatchInALoop) {
   const Result result = Unwrap(Split("f32[?,4]", "%y = TANH(%x) : f32[?,4]"));
   EXPECT_TRUE(result.Find(OpCode::kWhile));
-  EXPECT_FALSE(result.Find(OpCode::kTanh));
+  EXPECT_EQ(std::ranges::count(result.Ops(0), "TANH"), 1);
+  for (const targets::Assessment& assessment : result.assessments) {
+    EXPECT_EQ(assessment.verdict, targets::Verdict::kPartial);
+  }
   EXPECT_EQ(std::ranges::count(result.Ops(2), "TANH"), 1);
 }
 

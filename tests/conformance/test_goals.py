@@ -1,0 +1,79 @@
+"""Each case of goals.tsv must end as its row says, by the real runtimes."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from tests.kit import CASES, SHARED, Call, CpuModel, assert_same, assessment, seeded_calls
+from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
+
+with (CASES / "goals.tsv").open() as file:
+    GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
+# As a relative L2 error.
+TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
+
+
+def find(case):
+    """The few cases that are too large for the repository lie with the real models."""
+    for folder in (CASES, SHARED / "cases"):
+        if (model := folder / f"{case}.tflite").exists():
+            return model
+    pytest.skip(f"needs {case}, which {SHARED} lacks")
+
+
+def calls_for(model):
+    cpu = CpuModel(model)
+    calls = seeded_calls(cpu, cpu.entries[0], 2)
+    if not (saved := model.with_suffix(".npz")).exists():
+        return calls
+    details = cpu.inputs(cpu.entries[0])
+    arrays = dict(np.load(saved))
+    arrays = (
+        arrays
+        if arrays.keys() == details.keys()
+        else dict(zip(details, arrays.values(), strict=True))
+    )
+    return [
+        *calls,
+        Call({key: array.astype(details[key]["dtype"]) for key, array in arrays.items()}),
+    ]
+
+
+def relative_error(want, got):
+    want, got = want.astype(np.float64), got.astype(np.float64)
+    return np.linalg.norm(want - got) / (np.linalg.norm(want) or 1)
+
+
+@pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "full"])
+def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
+    model, widened = find(case), float(GOALS[case]["tolerance"] or 0)
+    flags = ["--target", "mldrift", *GOALS[case]["flags"].split()]
+    result = litefit.rewrite(model, *flags)
+    assert result.verdict("mldrift") == "full"
+    assert litefit.rewrite(result.path, *flags).path.read_bytes() == result.path.read_bytes()
+    fresh = litefit.analyze(result.path, "--target", "mldrift")
+    assert assessment(fresh, "mldrift") == assessment(result.report, "mldrift")
+
+    calls = calls_for(model)
+    assert_same(model, result.path, calls=calls, rtol=max(1e-5, 2 * widened))
+    original = CpuModel(model)
+    jobs = [gpu_call(original, call) for call in calls]
+    for job in jobs:
+        got = CpuModel(result.path).run(job.feed)
+        assert all(
+            relative_error(want, got[k]) <= max(1e-5, widened) for k, want in job.like.items()
+        )
+    for build in BUILDS:
+        for precision in PRECISIONS:
+            run = accelerator.execute(result.path.read_bytes(), build, precision, jobs)
+            assert run.ok, run
+            for job, got in zip(jobs, run.outputs, strict=True):
+                worst = max(relative_error(want, got[key]) for key, want in job.like.items())
+                assert worst <= max(TOLERANCES[precision], widened), run
+
+
+@pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "true"])
+def test_the_verdict_is_true(case, litefit, accelerator):
+    result = litefit.rewrite(find(case), "--target", "mldrift", *GOALS[case]["flags"].split())
+    assert accelerator.run(result.path, build="native").verdict == result.verdict("mldrift")
