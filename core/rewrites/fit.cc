@@ -87,8 +87,11 @@ const Pass* Last(const Passes& passes, Trigger trigger) {
 
 // Runs a round, and again without each pass that breaks the promise. A flag's own transform may
 // cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
-absl::StatusOr<std::optional<Fitted>> GuardedRound(const Fitted& start, Job& job) {
+absl::StatusOr<std::optional<Fitted>> GuardedRound(const Fitted& start,
+                                                   std::vector<std::string>& undone_flags,
+                                                   Job& job) {
   job.journal.ForgetSkipped();
+  undone_flags.clear();
   Passes left_out;
   while (true) {
     const Journal so_far = job.journal;
@@ -113,7 +116,8 @@ absl::StatusOr<std::optional<Fitted>> GuardedRound(const Fitted& start, Job& job
     const std::string reason = Describe(*harm, job.request);
     job.journal.Skipped(*culprit->labels.front(), reason);
     if (culprit == asked) {
-      job.journal.Warn(absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason));
+      undone_flags.push_back(
+          absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason));
     }
   }
 }
@@ -130,11 +134,14 @@ Fitted Fitted::From(ir::Model model, const Request& request) {
 // what a second run over the result would be.
 absl::StatusOr<std::optional<Fitted>> Fit(const Fitted& input, Job& job) {
   std::optional<Fitted> best;
+  std::vector<std::string> undone_flags;
   for (int round = 0; round < kMaxRounds; ++round) {
-    ASSIGN_OR_RETURN(std::optional<Fitted> next, GuardedRound(best ? *best : input, job));
+    ASSIGN_OR_RETURN(std::optional<Fitted> next,
+                     GuardedRound(best ? *best : input, undone_flags, job));
     if (!next) break;
     best = std::move(next);
   }
+  for (const std::string& warning : undone_flags) job.journal.Warn(warning);
   const Fitted& last = best ? *best : input;
   ir::Model scratch = last.model;
   for (ir::Graph& graph : scratch.graphs) graph.Renumber();

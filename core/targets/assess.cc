@@ -1,6 +1,7 @@
 #include "core/targets/assess.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -153,6 +154,17 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
   result.verdict = VerdictOf(result);
   if (result.verdict == Verdict::kFails) result.gpu_ops = 0;
   return result;
+}
+
+void AddHazardsOf(const Assessment& other, Assessment& assessment) {
+  absl::flat_hash_set<std::tuple<const Rule*, int, ir::OpId>> known;
+  for (const auto& [rule, graph, op] : assessment.findings) known.insert({rule, graph, op});
+  for (const auto& [rule, graph, op] : other.findings) {
+    if (rule->severity >= Severity::kFatal && !known.contains(std::tuple(rule, graph, op)))
+      assessment.findings.push_back({rule, graph, op});
+  }
+  assessment.verdict = VerdictOf(assessment);
+  if (assessment.verdict == Verdict::kFails) assessment.gpu_ops = 0;
 }
 
 }  // namespace litefit::targets

@@ -112,13 +112,16 @@ const Rule* OneHot(const OpView& op) {
   if (op.Option("axis") != -1 && (indices.empty() || op.Option("axis") != indices.back())) {
     return &rules::kOpOption;
   }
-  if (ir::ElementCount(indices) != LastDim(indices)) return &rules::kOperandShape;
   for (const int slot : {2, 3}) {
     if (!op.constant(slot)) return &rules::kRuntimeParameter;
     if (op.in(slot).type != Type::kF32) return &rules::kTensorType;
     if (!IsSingleValue(op.shape(slot))) return &rules::kOperandShape;
   }
   return nullptr;
+}
+
+const Rule* OneHotRow(const OpView& op) {
+  return Require(ir::ElementCount(op.shape(0)) == LastDim(op.shape(0)), rules::kOperandShape);
 }
 
 const Rule* Pad(const OpView& op) {

@@ -28,6 +28,7 @@ const Rule* FullyConnected(const OpView& op);
 const Rule* Gather(const OpView& op);
 const Rule* Lstm(const OpView& op);
 const Rule* OneHot(const OpView& op);
+const Rule* OneHotRow(const OpView& op);
 const Rule* Pad(const OpView& op);
 const Rule* Reduce(const OpView& op);
 const Rule* Resize(const OpView& op);

@@ -117,7 +117,7 @@ constexpr AcceptedOp kOps[] = {
     {kMul, 3, kReals, kReals, {TwoInputs, Ranks, Activation}},
     {kNeg, 2, kReals, kReals, {RuntimeData}},
     {kNotEqual, 2, kReals, kBool, {TwoInputs, Comparison}},
-    {kOneHot, 1, kInt32, kReals, {checks::OneHot}},
+    {kOneHot, 1, kInt32, kReals, {checks::OneHot, checks::OneHotRow}},
     {kPack, kAnyVersion, kReals, kReals, {}},
     {kPad, 2, kReals, kReals, {RuntimeData, checks::Pad}},
     {kPadv2, 2, kReals, kReals, {RuntimeData, checks::Pad}},

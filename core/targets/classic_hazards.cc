@@ -298,6 +298,7 @@ constexpr Hazard kHazards[] = {
     {rules::kMatmulBroadcast, MatmulBroadcast},
     {rules::kMeanLayout, MeanLayout},
     {rules::kMissingKernel, MissingKernel},
+    {rules::kOneHotAxis, hazards::OneHotAxis},
     {rules::kOneHotIndices, OneHotIndices},
     {rules::kOneHotNonFinite, hazards::OneHotNonFinite},
     {rules::kOutputFusedAway, OutputFusedAway},

@@ -169,6 +169,10 @@ bool LastAxisMisplaced(const OpView& op) {
          (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown);
 }
 
+bool OneHotAxis(const OpView& op) {
+  return op.Is(kOneHot) && op.Option("axis") != -1 && op.Option("axis") != op.rank(0);
+}
+
 bool OneHotNonFinite(const OpView& op) {
   if (!op.Is(kFullyConnected, kBatchMatmul, kConv2D) || !op.constant(1)) return false;
   const std::optional<OpView> producer = op.Producer(0);

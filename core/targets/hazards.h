@@ -14,6 +14,7 @@ bool GatherBatchDims(const OpView& op);
 bool IgnoredActivation(const OpView& op);
 bool LastAxisMisplaced(const OpView& op);
 bool LeakySlope(const OpView& op);
+bool OneHotAxis(const OpView& op);
 bool OneHotNonFinite(const OpView& op);
 bool PadFirstAxis(const OpView& op);
 bool PreluBatch(const OpView& op);

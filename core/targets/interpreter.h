@@ -7,10 +7,6 @@
 
 namespace litefit::targets {
 
-// Whether the tensor is a constant, or one that the interpreter works out from constants and
-// shapes while it allocates.
-bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id);
-
 // The newest version that the interpreter has a kernel for, of the ops that can run on the GPU.
 int32_t NewestVersion(ir::OpCode code);
 

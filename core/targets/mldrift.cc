@@ -98,6 +98,8 @@ const Rule* Int32Parameters(const OpView& op) {
   return Require(op.in(1).type != Type::kI64, rules::kInt64Tensor);
 }
 
+const Rule* OneHotRank(const OpView& op) { return Require(op.rank(0) < 4, rules::kOperandRank); }
+
 const Rule* Prelu(const OpView& op) {
   if (!op.constant(1)) return &rules::kRuntimeParameter;
   return Require(checks::AlphaFits(op), rules::kOperandShape);
@@ -222,7 +224,7 @@ constexpr AcceptedOp kOps[] = {
     {kMul, 8, kNumber, kNumber, {Binary, Activation}},
     {kNeg, 2, kNumber, kNumber, {RuntimeData}},
     {kNotEqual, 2, kAll, kBool, {Binary}},
-    {kOneHot, 1, kInt32, kReals, {checks::OneHot}},
+    {kOneHot, 1, kInt32, kReals, {checks::OneHot, checks::OneHotRow}},
     {kPack, kAnyVersion, kAll, kAll, {}},
     {kPad, 5, kAll, kAll, {RuntimeData, checks::Pad, Int32Parameters}},
     {kPadv2, 5, kAll, kAll, {RuntimeData, checks::Pad, Int32Parameters}},
@@ -272,18 +274,33 @@ constexpr AcceptedOp kOps[] = {
     {kUnpack, kAnyVersion, kReals, kReals, {}},
 };
 
+constexpr AcceptedOp kNativeOps[] = {
+    {kDequantize, 6, kReals, kReals, {checks::Dequantize, Dequantize}},
+    {kOneHot, 1, kInt32, kReals, {checks::OneHot, OneHotRank}},
+    {kQuantize, 4, kReals, kReals, {RuntimeData, Quantize}},
+};
+
 }  // namespace
 
-const Runtime& Mldrift() {
+const Runtime& MldriftWeb() {
   static const Runtime kRuntime = {
       .name = "mldrift",
-      .version = "LiteRT GPU accelerator, @litertjs/core 2.5.3 on WebGPU",
+      .version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU",
       .ops = kOps,
       .common_check = OneScale,
       .hazards = MldriftHazards(),
       .load_hazards = MldriftLoadHazards(),
       .incomplete_signature = &rules::kIncompleteSignature,
   };
+  return kRuntime;
+}
+
+const Runtime& MldriftNative() {
+  static const Runtime kRuntime = [] {
+    Runtime native = MldriftWeb();
+    native.other_ops = kNativeOps;
+    return native;
+  }();
   return kRuntime;
 }
 

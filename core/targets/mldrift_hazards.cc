@@ -240,7 +240,9 @@ bool BiasDropped(const OpView& op) {
   return op.Is(kFullyConnected) && !op.constant(1) && op.constant(2);
 }
 
-bool OneHotIndices(const OpView& op) { return op.Is(kOneHot) && op.rank(0) == 0; }
+bool OneHotIndices(const OpView& op) {
+  return op.Is(kOneHot) && (op.rank(0) == 0 || (op.rank(0) == 3 && op.shape(0)[1] > 1));
+}
 
 // A BATCH_MATMUL with a batch reads each operand through a reshape of its own.
 bool RepeatedOperand(const OpView& op) {
@@ -316,6 +318,22 @@ bool ConcatInFloat16(const OpView& op) {
          op.in(0).type == ir::Type::kF16 && op.out().type == ir::Type::kF32;
 }
 
+bool QuantizedPointwise(const OpView& op) {
+  if (!op.Is(kConv2D) || !op.constant(1) || op.rank(1) != 4 || op.in(1).quantization == nullptr)
+    return false;
+  const bool pointwise =
+      op.shape(1)[1] == 1 && op.shape(1)[2] == 1 && op.in(1).type != ir::Type::kU8;
+  Bhwc layout = RuntimeLayout(op.shape(0));
+  const bool grouped =
+      std::exchange(layout[kChannels], FirstDim(op.shape(1))) != LastDim(op.shape(1));
+  return pointwise && (grouped || layout != RuntimeLayout(op.out_shape()));
+}
+
+bool CastOutputRead(const OpView& op) {
+  return op.Is(kCast) && op.settings().fp16 && op.out().type == ir::Type::kF32 && op.LeavesGpu() &&
+         !op.GpuReaders().empty();
+}
+
 bool SparseWeights(const OpView& op) {
   for (int slot = 0; slot < op.input_count(); ++slot) {
     std::optional<OpView> source = op.Producer(slot);
@@ -347,6 +365,8 @@ constexpr Hazard kHazards[] = {
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch},
     {rules::kBroadcastLayout, BroadcastLayout},
     {rules::kBroadcastLayout, hazards::SelectLayout},
+    {rules::kCastOutputRead, CastOutputRead},
+    {rules::kQuantizedPointwise, QuantizedPointwise},
     {rules::kConcatInFloat16, ConcatInFloat16},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
@@ -367,6 +387,7 @@ constexpr Hazard kHazards[] = {
     {rules::kLookupTable, LookupTable},
     {rules::kMatmulAdjoint, MatmulAdjoint},
     {rules::kMatmulBroadcast, MatmulBroadcast},
+    {rules::kOneHotAxis, hazards::OneHotAxis},
     {rules::kOneHotIndices, OneHotIndices},
     {rules::kOneHotNonFinite, hazards::OneHotNonFinite},
     {rules::kOutputFusedAway, fusion::OutputFusedAway},

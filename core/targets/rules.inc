@@ -393,6 +393,18 @@ LITEFIT_RULE(kSplitLinked, "split-linked", kWrong,
     "The runtime appends the op to the kernel of a split, which then reads one part while it "
     "writes it.",
     "Copy one operand, or use SLICE in place of the split.")
+LITEFIT_RULE(kOneHotAxis, "one-hot-axis", kWrong,
+    "ONE_HOT is accepted with an axis that equals the last size of its indices, and then always "
+    "puts the new axis last.",
+    "Put the new axis last, and transpose the result.")
+LITEFIT_RULE(kQuantizedPointwise, "quantized-pointwise", kWrong,
+    "A 1x1 CONV_2D with int8 or int4 weights is run as FULLY_CONNECTED, which ignores its strides"
+    " and groups.",
+    "Take the stride with a slice of its own.")
+LITEFIT_RULE(kCastOutputRead, "cast-output-read", kWrong,
+    "In fp16, the native build keeps a returned CAST in float32, and most kernels that read it do"
+    " not compile.",
+    "Return a copy of the result.")
 
 // No effect on the verdict.
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,

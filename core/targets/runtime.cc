@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "core/analysis/start_up.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/rules.h"
 
@@ -15,16 +16,24 @@ const Rule* TypeRefusal(const OpView& op, const AcceptedOp& row) {
   };
   for (int slot = 0; slot < op.input_count(); ++slot) {
     if (!op.has(slot) || op.constant(slot) || row.input_types.Has(op.in(slot).type)) continue;
-    if (!KnownAtStartUp(op.graph(), op.op().input(slot))) return refusal(op.in(slot));
+    if (!analysis::KnownAtStartUp(op.graph(), op.op().input(slot))) return refusal(op.in(slot));
   }
   for (int slot = 0; slot < op.output_count(); ++slot) {
     if (row.output_types.Has(op.out(slot).type)) continue;
-    if (!KnownAtStartUp(op.graph(), op.op().output(slot))) return refusal(op.out(slot));
+    if (!analysis::KnownAtStartUp(op.graph(), op.op().output(slot))) return refusal(op.out(slot));
   }
   return nullptr;
 }
 
 }  // namespace
+
+const AcceptedOp* Runtime::Row(ir::OpCode code) const {
+  for (const absl::Span<const AcceptedOp> rows : {other_ops, ops}) {
+    const auto* row = std::ranges::find(rows, code, &AcceptedOp::code);
+    if (row != rows.end()) return row;
+  }
+  return nullptr;
+}
 
 // The order is that of usefulness: a high version, say, is mostly a symptom of a type or a rank.
 const Rule* Refusal(const OpView& op) {
@@ -35,8 +44,8 @@ const Rule* Refusal(const OpView& op) {
     return &rules::kResourceVariable;
   }
   const Runtime& runtime = op.runtime();
-  const auto* row = std::ranges::find(runtime.ops, op.code(), &AcceptedOp::code);
-  if (row == runtime.ops.end()) return &rules::kUnsupportedOp;
+  const AcceptedOp* row = runtime.Row(op.code());
+  if (row == nullptr) return &rules::kUnsupportedOp;
   if (!op.has(0) || op.op().output() == ir::kNoTensor) return &rules::kOperandShape;
   if (op.AnyTensor([](const ir::Tensor& t) { return t.stored_shape.size() > 4; })) {
     return &rules::kRankAbove4;

@@ -57,9 +57,14 @@ struct Hazard {
 };
 
 struct Runtime {
+  // Null for an op that the runtime has no kernel for.
+  const AcceptedOp* Row(ir::OpCode code) const;
+
   absl::string_view name;
   absl::string_view version;
   absl::Span<const AcceptedOp> ops;
+  // In a variant of another runtime, the rows that take the place of those in `ops`.
+  absl::Span<const AcceptedOp> other_ops;
   // Made of every op that the table lists. May be null.
   Check common_check = nullptr;
   // These apply to ops on the GPU.
@@ -74,7 +79,8 @@ struct Runtime {
   analysis::Interval uploaded_spare;
 };
 
-const Runtime& Mldrift();
+const Runtime& MldriftWeb();
+const Runtime& MldriftNative();
 const Runtime& Classic();
 
 // The rule by which the op's runtime leaves it on the CPU; null if it is accepted.

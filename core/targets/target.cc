@@ -1,5 +1,6 @@
 #include "core/targets/target.h"
 
+#include "absl/algorithm/container.h"
 #include "core/targets/assess.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/rules.h"
@@ -8,32 +9,45 @@
 namespace litefit::targets {
 namespace {
 
+BrokenRules InspectOn(const Scene& scene, ir::OpId id) {
+  const OpView op(scene, id);
+  BrokenRules broken;
+  AddHazards(scene.runtime.load_hazards, op, broken);
+  if (const Rule* refusal = Refusal(op)) {
+    broken.push_back(refusal);
+  } else if (!op.IsStranded()) {
+    AddGpuHazards(op, broken);
+  }
+  return broken;
+}
+
+bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
+
+// One runtime, or the worse of it and a variant that accepts more. Then ops are placed as the
+// first places them, and the variant adds the hazards that only it meets.
 class TableTarget final : public Target {
  public:
-  explicit TableTarget(const Runtime& runtime) : runtime_(runtime) {}
+  explicit TableTarget(const Runtime& runtime, const Runtime* variant = nullptr)
+      : runtime_(runtime), variant_(variant) {}
 
   absl::string_view name() const override { return runtime_.name; }
   absl::string_view runtime_version() const override { return runtime_.version; }
 
   BrokenRules Inspect(const ir::Graph& graph, ir::OpId id, const Settings& settings,
                       const Stranded* stranded) const override {
-    const Scene scene{runtime_, graph, settings, stranded};
-    const OpView op(scene, id);
-    BrokenRules broken;
-    AddHazards(runtime_.load_hazards, op, broken);
-    if (const Rule* refusal = Refusal(op)) {
-      broken.push_back(refusal);
-    } else if (!op.IsStranded()) {
-      AddGpuHazards(op, broken);
+    BrokenRules broken = InspectOn({runtime_, graph, settings, stranded}, id);
+    if (variant_ == nullptr || (stranded == nullptr && !Differs(graph, id, settings)))
+      return broken;
+    for (const Rule* rule : InspectOn({*variant_, graph, settings, stranded}, id)) {
+      if (IsHazard(rule) && !absl::c_linear_search(broken, rule)) broken.push_back(rule);
     }
     return broken;
   }
 
   std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
-    const auto* row = std::ranges::find(runtime_.ops, code, &AcceptedOp::code);
-    if (row == runtime_.ops.end() || row->max_version >= NewestVersion(code) ||
-        NewestVersion(code) == kAnyVersion)
-      return std::nullopt;
+    const AcceptedOp* row = (variant_ != nullptr ? *variant_ : runtime_).Row(code);
+    const int32_t newest = NewestVersion(code);
+    if (row == nullptr || row->max_version >= newest || newest == kAnyVersion) return std::nullopt;
     return row->max_version + 1;
   }
 
@@ -42,11 +56,26 @@ class TableTarget final : public Target {
   }
 
   Assessment Assess(const ir::Model& model, const Settings& settings) const override {
-    return AssessModel(runtime_, model, settings);
+    Assessment first = AssessModel(runtime_, model, settings);
+    const auto differs = [&](const Finding& finding) {
+      return finding.op != ir::kNoOp && Differs(model.graphs[finding.graph], finding.op, settings);
+    };
+    if (variant_ != nullptr && absl::c_any_of(first.findings, differs)) {
+      AddHazardsOf(AssessModel(*variant_, model, settings), first);
+    }
+    return first;
   }
 
  private:
+  bool Differs(const ir::Graph& graph, ir::OpId id, const Settings& settings) const {
+    const ir::OpCode code = graph.op(id).code;
+    return variant_->Row(code) != runtime_.Row(code) &&
+           Refusal(OpView({runtime_, graph, settings}, id)) !=
+               Refusal(OpView({*variant_, graph, settings}, id));
+  }
+
   const Runtime& runtime_;
+  const Runtime* variant_;
 };
 
 }  // namespace
@@ -58,11 +87,16 @@ Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int 
       stranded.insert(graph.op(finding.op).output());
     }
   }
+  for (const Finding& finding : assessment.findings) {
+    if (finding.graph == index && finding.op != ir::kNoOp && IsHazard(finding.rule))
+      stranded.erase(graph.op(finding.op).output());
+  }
   return stranded;
 }
 
 absl::Span<const Target* const> AllTargets() {
-  static const Target* const kTargets[] = {new TableTarget(Mldrift()), new TableTarget(Classic())};
+  static const Target* const kTargets[] = {new TableTarget(MldriftWeb(), &MldriftNative()),
+                                           new TableTarget(Classic())};
   return kTargets;
 }
 

@@ -28,6 +28,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="shrink each failure, and write it here")
     parser.add_argument("--cpu-only", action="store_true", help="leave out the GPU; much quicker")
+    parser.add_argument("--build", choices=BUILDS, help="ask only this build of the accelerator")
     parser.add_argument(
         "--originals", action="store_true", help="run every original on the GPU too"
     )
@@ -50,15 +51,15 @@ def main() -> int:
     names = [name for argument in args.cases for name in _names(argument)]
     size = min(_CASES_PER_SHARE, -(-len(names) // args.jobs))
     shares = [names[first : first + size] for first in range(0, len(names), size)]
-    work = partial(
-        try_cases, builds=() if args.cpu_only else BUILDS, originals=args.originals, keep=args.keep
-    )
+    builds = () if args.cpu_only else [args.build] if args.build else BUILDS
+    work = partial(try_cases, builds=builds, originals=args.originals, keep=args.keep)
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
         outcomes = [outcome for share in pool.map(work, shares) for outcome in share]
     failed = sum(bool(outcome.faults) for outcome in outcomes)
     print(f"{len(names)} graphs, {sum(o.changed for o in outcomes)} changed, {failed} with a fault")
-    print(_agreement("Results", Counter(o.after for o in outcomes if o.after)))
-    if args.originals:
+    if builds:
+        print(_agreement("Results", Counter(o.after for o in outcomes if o.after)))
+    if builds and args.originals:
         print(_agreement("Originals", Counter(o.before for o in outcomes if o.before)))
     return int(failed > 0)
 

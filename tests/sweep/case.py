@@ -1,7 +1,7 @@
 """A model with its inputs and flags, and the values that it computes on the way."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -48,6 +48,17 @@ class Case:
             cpu.run(feed)
             traces.append({int(t): cpu.runtime.get_tensor(t) for t in tensors})
         return traces
+
+    def grown(self) -> Self | None:
+        """With inputs of twice the size along each dynamic axis. Nothing if there is none."""
+        graph = self.unpacked().subgraphs[0]
+        repeats = {
+            table.name.decode(): np.where(np.less(table.shapeSignature, 0), 2, 1)
+            for table in (graph.tensors[t] for t in graph.inputs)
+            if table.shapeSignature is not None
+        }
+        feed = {key: np.tile(self.feeds[0][key], repeats[key]) for key in repeats}
+        return replace(self, feeds=[self.feeds[0] | feed]) if repeats else None
 
     def save(self, path: Path) -> None:
         """Writes PATH.tflite, PATH.npz and PATH.flags."""

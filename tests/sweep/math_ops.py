@@ -175,7 +175,10 @@ def _weights(d: Draft, shape: list[int], axis: int | None = None) -> Tensor:
     return stored if d.chance(0.6) else d.op("DEQUANTIZE", stored, dtype=np.float32, version=5)
 
 
-def _bias(d: Draft, size: int) -> Tensor:
+def _bias(d: Draft, size: int, weights: Tensor) -> Tensor:
+    """XNNPACK does not start on int8 weights with a bias that is stored as anything but float32."""
+    if weights.quantization:
+        return d.graph.constant(d.floats([size]))
     return d.input([size]) if d.chance(0.05) else d.constant([size])
 
 
@@ -185,7 +188,7 @@ def fully_connected(d: Draft, x: Tensor) -> Tensor:
     width = x.shape[-1] if keep or d.chance(0.5) else math.prod(x.shape[d.axis(len(x.shape)) :])
     shape = resized(x.shape, -1, units) if keep else [math.prod(x.shape) // width, units]
     weights = _weights(d, [units, width], axis=0)
-    operands = [x, weights, _bias(d, units) if d.chance(0.6) else None]
+    operands = [x, weights, _bias(d, units, weights) if d.chance(0.6) else None]
     version = 12 if len(weights.quantization or ()) == 3 else 6
     options = {"keep_num_dims": keep, "fused_activation_function": d.activation()}
     return d.op("FULLY_CONNECTED", *operands, shape=shape, version=version, **options)
@@ -219,7 +222,8 @@ def convolution(d: Draft, x: Tensor) -> Tensor:
     weights = _weights(d, [units, size, size, x.shape[3] // groups], axis=0)
     if options["padding"] == _SAME and options["stride_h"] == 1 and d.chance(0.2):
         options |= {"dilation_h_factor": 2, "dilation_w_factor": 2}
-    return d.op("CONV_2D", x, weights, _bias(d, units), shape=[*shape, units], version=6, **options)
+    bias = _bias(d, units, weights)
+    return d.op("CONV_2D", x, weights, bias, shape=[*shape, units], version=6, **options)
 
 
 def depthwise(d: Draft, x: Tensor) -> Tensor:
@@ -227,7 +231,8 @@ def depthwise(d: Draft, x: Tensor) -> Tensor:
     size, shape, options = window(d, x)
     options["depth_multiplier"] = d.choice([1, 1, 2, 3])
     units = x.shape[3] * options["depth_multiplier"]
-    operands = [x, _weights(d, [1, size, size, units], axis=3), _bias(d, units)]
+    weights = _weights(d, [1, size, size, units], axis=3)
+    operands = [x, weights, _bias(d, units, weights)]
     return d.op("DEPTHWISE_CONV_2D", *operands, shape=[*shape, units], version=1, **options)
 
 
@@ -246,7 +251,7 @@ def transpose_convolution(d: Draft, x: Tensor) -> Tensor:
     operands = [d.graph.constant(ints(shape)), _weights(d, [shape[3], size, size, x.shape[3]]), x]
     options = {"padding": _SAME, "stride_h": stride, "stride_w": stride}
     if d.chance(0.4):
-        operands.append(_bias(d, shape[3]))
+        operands.append(_bias(d, shape[3], operands[1]))
     return d.op("TRANSPOSE_CONV", *operands, shape=shape, dtype=x.dtype, version=3, **options)
 
 

@@ -83,6 +83,22 @@ class _Trial:
                 if gap:
                     yield Fault("called exact", f"{self.result.rewrites} differ by {gap:g}")
 
+    def same_at_another_size(self) -> Iterator[Fault]:
+        grown = self._case.grown()
+        if grown is None or self.data == self._case.model or "--pin-shapes" in self._case.words:
+            return
+        try:
+            envelope = Envelope(grown, "fp16" if self._lossy else "fp32")
+        except REFUSALS:
+            return  # Shrinking has left a model that takes only one size.
+        try:
+            cpu = CpuModel(self.data)
+            miss = envelope.miss([cpu.run(feed) for feed in _feeds(grown, cpu)])
+        except REFUSALS as error:
+            miss = f"it does not run: {error}"
+        if miss:
+            yield Fault("changed answer, another size", miss)
+
     def _xnnpack_runs_the_original(self) -> bool:
         try:
             cpu = CpuModel(self._case.model, xnnpack=True)
@@ -92,7 +108,7 @@ class _Trial:
 
     def drop_in(self) -> Iterator[Fault]:
         listed = bool(self.result.report["interface_changes"])
-        if listed and "--narrow-io" not in self._case.words:
+        if listed and not {"--narrow-io", "--pin-shapes"} & set(self._case.words):
             yield Fault("not a drop-in", "the interface changed with no flag")
         models = CpuModel(self._case.model), CpuModel(self.data)
         for loss in losses(*models, "changed" if listed else "same"):
@@ -106,6 +122,7 @@ class _Trial:
             was not in _RIGHT and VERDICTS.index(now) < VERDICTS.index(was) for was, now in pairs
         )
         asked = bool(_TRANSFORM_FLAGS & set(self._case.words))
+        asked |= "--pin-shapes" in self._case.words and self._case.grown() is not None
         for target, (was, now) in zip(targets, pairs, strict=True):
             excused = now == "partial" and (mends or asked)
             if VERDICTS.index(now) > VERDICTS.index(was) and not excused:
@@ -162,7 +179,7 @@ class _Trial:
                 yield Fault("failed check", f"{entry['name']}: {entry['reason']}")
 
     def true_verdict(self, when: str) -> Iterator[Fault]:
-        """A hazard may spare a run by luck, so the report may be too wary, but never too trusting."""
+        """A hazard may spare a run by luck, so the report may be too wary, but not too trusting."""
         said = self.result.verdict("mldrift", when)
         if said not in _RIGHT:
             return
@@ -214,7 +231,9 @@ def judge(
             return Outcome([Fault("refused", str(error))])
         flags = [flag for flag in case.flags if flag[0] != "--max-batch"]
         return judge(Case(case.model, case.feeds, flags), folder, accelerator, builds, originals)
-    outcome = Outcome([*trial.same_answers()], changed=trial.data != case.model)
+    outcome = Outcome(
+        [*trial.same_answers(), *trial.same_at_another_size()], changed=trial.data != case.model
+    )
     if outcome.faults:
         return outcome
     for promise in (

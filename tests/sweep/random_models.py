@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from tests.kit import Arrays, build
-from tests.kit.builder import Tensor
+from tests.kit.builder import Tensor, pack
 from tests.kit.interpreter import REFUSALS
-from tests.sweep.case import Case
+from tests.sweep.case import Case, Trace
 from tests.sweep.data_ops import DATA_OPS
-from tests.sweep.draft import Draft, Unfit
+from tests.sweep.draft import Draft, Unfit, resized
 from tests.sweep.math_ops import MATH_OPS, convert
 from tests.sweep.quantised_ops import QUANTISED_OPS
 
@@ -67,6 +67,35 @@ def _feed(d: Draft) -> Arrays:
     return feed
 
 
+def _with_dynamic_axis(d: Draft, case: Case) -> Case:
+    """Frees an axis of the first input, and of those that share its size, if the graph bears it."""
+    model = case.unpacked()
+    graph = model.subgraphs[0]
+    inputs = [graph.tensors[t] for t in graph.inputs]
+    axis = 0 if d.chance(0.7) else d.randrange(4)
+    if axis >= len(inputs[0].shape):
+        return case
+    for table in inputs:
+        if list(table.shape[axis : axis + 1]) == [inputs[0].shape[axis]]:
+            table.shapeSignature = resized(table.shape, axis, -1)
+    try:
+        (trace,) = (replace(case, model=pack(model)).grown() or case).traces
+    except REFUSALS:
+        return case
+    for index, values in trace.items():
+        table = graph.tensors[index]
+        if values.ndim != len(table.shape):
+            return case
+        if values.shape != tuple(table.shape):
+            table.shapeSignature = np.where(np.equal(values.shape, table.shape), table.shape, -1)
+    return replace(case, model=pack(model)) if _is_ordinary([trace]) else case
+
+
+def _is_ordinary(traces: list[Trace]) -> bool:
+    arrays = (a for trace in traces for a in trace.values())
+    return all(a.size and (np.abs(a.astype(np.float64)) < _LARGEST).all() for a in arrays)
+
+
 def _draw(d: Draft) -> Case | None:
     """Nothing if the graph is too large, the CPU refuses it, or its values are not ordinary."""
     ends = _grow(d)
@@ -84,8 +113,10 @@ def _draw(d: Draft) -> Case | None:
         values = [np.abs(a.astype(np.float64)) for trace in case.traces for a in trace.values()]
     except REFUSALS:
         return None
-    if not all((a < _LARGEST).all() for a in values):
+    if not _is_ordinary(case.traces):
         return None
+    if d.chance(0.3):
+        case = _with_dynamic_axis(d, case)
     small = all(a.max() < _LARGEST_IN_FP16 and a.sum() < _LARGEST_SUM_IN_FP16 for a in values)
     if small or case.precision == "fp32":
         return case

@@ -1,14 +1,14 @@
 // A loop over a dynamic batch. GPU runtimes give up on a model in which any size is unknown at
 // start-up, so the loop takes only whole chunks of N rows, and its values never change size.
 //
-//   y = f(x[?])  =>  last = f(x[start:])                       start: the last multiple of N below
-//   the size
+//   y = f(x[?])  =>  start = the last multiple of N below the size
+//                    last = f(x[start:])
 //                    ring = zeros, for the rows before start and one more
 //                    for (i = 0; i < start; i += N) ring = CONCATENATION(ring, f(x[i:i+N]))[N:]
 //                    y = CONCATENATION(ring, last)[1:]
 //
 // The extra row keeps the ring from being empty. All sizes come from the few ops that the
-// interpreter evaluates at start-up, which is why a SUM of a CONCATENATION stands for an ADD here.
+// interpreter evaluates at start-up, which is why the length of a RANGE stands for a difference.
 //
 // The loop carries i, start, the inputs, the other runtime values that f reads, and the results so
 // far.
@@ -76,14 +76,10 @@ Value OnAxis(Value size, Value x, int axis, Builder& b) {
   return b.Flatten(b.Emit(OpCode::kMul, {AsSizes(Marker(x, axis, b), b), size}));
 }
 
-Value Combine(OpCode reduction, const Values& sizes, Builder& b) {
-  return b.Reduce(reduction, b.Concat(sizes, 0), {0}, /*keep_dims=*/true);
-}
-
-// The multiples of `step` below `limit`. There are `count` at the stored sizes.
-Value Multiples(Value limit, Value step, int64_t count, ir::Graph& graph, Builder& b) {
+// The numbers from `first` towards `limit`. There are `count` at the stored sizes.
+Value Range(Value first, Value limit, Value step, int64_t count, ir::Graph& graph, Builder& b) {
   const Value list =
-      b.Emit(OpCode::kRange, {b.Scalar(Type::kI32, 0), b.Reshape(limit, {}), b.Reshape(step, {})});
+      b.Emit(OpCode::kRange, {b.Reshape(first, {}), b.Reshape(limit, {}), b.Reshape(step, {})});
   return Shaped(list, list, 0, count, graph);
 }
 
@@ -105,52 +101,57 @@ struct Sizes {
 };
 
 Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, ir::Graph& graph, Builder& b) {
-  // An empty batch counts as one row, so that it gives what f gives.
-  Values all = {Size(1, b)};
+  Values sizes;
   int64_t stored = 1;
   for (const auto& [id, axis] : plan.inputs) {
-    all.push_back(SizeOf({graph, id}, axis, b));
+    sizes.push_back(b.Flatten(SizeOf({graph, id}, axis, b)));
     stored = std::max(stored, StoredSize({graph, id}, axis));
   }
-  const Value rows = Combine(OpCode::kReduceMax, all, b);
-  const int64_t full_chunks = (stored - 1) / max_rows;
+  for (size_t pair = 0; pair + 1 < sizes.size(); pair += 2) {
+    sizes.push_back(b.Emit(OpCode::kBroadcastArgs, {sizes[pair], sizes[pair + 1]}));
+  }
+  // An empty batch counts as one row, so that it gives what f gives.
+  const Value downward = AsSizes(Range(sizes.back(), Size(0, b), Size(-1, b), stored, graph, b), b);
+  const Value rows = b.Gather(b.Concat({downward, Size(1, b)}, 0), b.Ints({0}), 0);
+
+  const int64_t stored_start = (stored - 1) / max_rows * max_rows;
+  const Value starts =
+      Range(Size(0, b), rows, Size(max_rows, b), stored_start / max_rows + 1, graph, b);
   const Value start =
-      Combine(OpCode::kReduceMax,
-              {AsSizes(Multiples(rows, Size(max_rows, b), full_chunks + 1, graph, b), b)}, b);
+      b.Reshape(DropRows(AsSizes(starts, b), 0, b.Ints({-1, 0, 0, 0, 0}), b), kSizeShape);
   const Value last_rows =
-      Combine(OpCode::kSum, {rows, b.Emit(OpCode::kMul, {start, Size(-1, b)})}, b);
-  return {rows, start, last_rows, full_chunks * max_rows, stored - full_chunks * max_rows};
+      SizeOf(Range(start, rows, Size(1, b), stored - stored_start, graph, b), 0, b);
+  return {rows, start, last_rows, stored_start, stored - stored_start};
 }
 
-// An input of one row is broadcast, so it stays whole.
+// An input of one row is broadcast, and stays whole.
 Value LastRows(Value x, int axis, const Sizes& sizes, ir::Graph& graph, Builder& b) {
-  const Value last = Combine(OpCode::kSum, {SizeOf(x, axis, b), Size(-1, b)}, b);
-  const Value first = Combine(OpCode::kReduceMin, {sizes.start, last}, b);
-  const Value part = DropRows(x, axis, OnAxis(first, x, axis, b), b);
+  const Value from_end = b.Emit(OpCode::kMul, {sizes.last_rows, Size(-1, b)});
+  const Value part = DropRows(x, axis, OnAxis(from_end, x, axis, b), b);
   return Shaped(part, x, axis, std::min(StoredSize(x, axis), sizes.stored_last_rows), graph);
 }
 
 // Zeros for the rows of a result that come before those of `last`, and one more.
 Value Ring(Value last, const Rows& rows, const Sizes& sizes, ir::Graph& graph, Builder& b) {
   const int64_t stored_per_row = StoredSize(last, rows.axis) / sizes.stored_last_rows;
-  const Value per_row =
-      rows.per_row() != ir::kUnknown
-          ? Size(rows.per_row(), b)
-          : SizeOf(Multiples(SizeOf(last, rows.axis, b), sizes.last_rows, stored_per_row, graph, b),
-                   0, b);
+  const Value per_row = rows.per_row() != ir::kUnknown
+                            ? Size(rows.per_row(), b)
+                            : SizeOf(Range(Size(0, b), SizeOf(last, rows.axis, b), sizes.last_rows,
+                                           stored_per_row, graph, b),
+                                     0, b);
+  const int64_t stored_length = sizes.stored_start * stored_per_row + 1;
+  const Value earlier = b.Emit(OpCode::kMul, {sizes.start, per_row});
   Values shape;
   for (int axis = 0; axis < last.rank(); ++axis) {
-    shape.push_back(
-        axis == rows.axis
-            ? Combine(OpCode::kSum, {b.Emit(OpCode::kMul, {sizes.start, per_row}), Size(1, b)}, b)
-        : last.dim(axis) == ir::kUnknown ? SizeOf(last, axis, b)
-                                         : Size(last.dim(axis), b));
+    shape.push_back(last.dim(axis) == ir::kUnknown ? SizeOf(last, axis, b)
+                                                   : Size(last.dim(axis), b));
   }
+  shape[rows.axis] = SizeOf(Range(Size(-1, b), earlier, Size(1, b), stored_length, graph, b), 0, b);
   ir::Tensor zero = ir::MakeNumbers(last.type(), {}, {0});
   zero.quantization = last.tensor().quantization;
   const Value ring =
       b.Emit(OpCode::kBroadcastTo, {b.Constant(std::move(zero)), b.Flatten(b.Concat(shape, 0))});
-  return Shaped(ring, last, rows.axis, sizes.stored_start * stored_per_row + 1, graph);
+  return Shaped(ring, last, rows.axis, stored_length, graph);
 }
 
 // Appends a chunk's result to the ring, and drops as many rows from its front.

@@ -35,6 +35,13 @@ Findings CountFindings(const Assessment& assessment) {
 
 bool IsRight(const Assessment& assessment) { return assessment.verdict < Verdict::kFails; }
 
+const targets::Rule* FirstHazard(const Assessment& assessment) {
+  for (const targets::Finding& finding : assessment.findings) {
+    if (finding.rule->severity >= Severity::kFatal) return finding.rule;
+  }
+  return nullptr;
+}
+
 bool Gains(const Assessment& before, const Assessment& after) {
   if (after.verdict != before.verdict) return after.verdict < before.verdict;
   if (before.verdict == Verdict::kFull) return false;
@@ -162,7 +169,7 @@ std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after
     const Assessment& was = before[target];
     const Assessment& now = after[target];
     if (excused && IsRight(now)) continue;
-    if (now.verdict > was.verdict) return Harm{target, /*worse_verdict=*/true};
+    if (now.verdict > was.verdict) return Harm{target, /*worse_verdict=*/true, FirstHazard(now)};
     if (IsRight(was) && now.cpu_work > was.cpu_work) return Harm{target};
   }
   return std::nullopt;
@@ -171,6 +178,7 @@ std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after
 std::string Describe(const Harm& harm, const Request& request) {
   return absl::StrCat("undone: it would leave ", request.targets[harm.target]->name(),
                       harm.worse_verdict ? " with a worse verdict" : " more work on the CPU",
+                      harm.hazard != nullptr ? absl::StrCat(" (", harm.hazard->id, ")") : "",
                       request.targets.size() > 1 ? "; --target can leave that runtime out" : "");
 }
 

@@ -29,6 +29,8 @@ enum class Excuse : uint8_t {
 struct Harm {
   size_t target = 0;
   bool worse_verdict = false;
+  // What the target now fails on or miscomputes, if anything.
+  const targets::Rule* hazard = nullptr;
 };
 
 std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after, Excuse excuse);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "core/analysis/start_up.h"
 #include "core/base/status.h"
 #include "core/eval/compare.h"
 #include "core/rewrites/loop/fingerprint.h"
@@ -25,6 +26,8 @@ constexpr int kMaxStalls = 1;
 constexpr int kCandidatesPerOp = 600;
 
 bool Pays(const Score& score, Role role) {
+  // If that exposes a neighbour, the neighbour follows it to the CPU.
+  if (role == Role::kLastResort && !score.adds_hazard) return true;
   if (score.EndangersATarget()) return false;
   return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
 }
@@ -250,6 +253,10 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     }
     if (!understood) understood = Node(graph_, op).IsUnderstood();
     if (!*understood || fuel_ <= 0) break;
+    // On the GPU, or in other ops, it would no longer be worked out at start-up.
+    if (!rewrite->folds && rewrite->role != Role::kLastResort &&
+        analysis::ComputesASize({graph_, op}))
+      continue;
     frame.rewrite = rewrite;
     std::optional<Trial> trial = Try(op, frame);
     if (!trial) continue;

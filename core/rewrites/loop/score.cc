@@ -53,7 +53,7 @@ bool IsNearlyFree(ir::Node node) {
 }
 
 // Adds the findings of those `ops` that live, times `sign`.
-void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
+void CountFindings(const Graph& graph, const std::vector<OpId>& ops, OpId first_new, int sign,
                    const Request& request, Score& score) {
   for (const OpId id : ops) {
     if (id >= graph.op_id_limit() || !graph.is_live(id)) continue;
@@ -65,6 +65,7 @@ void CountFindings(const Graph& graph, const std::vector<OpId>& ops, int sign,
         if (rule->severity == Severity::kFatal) findings.fatal += sign;
         if (rule->severity == Severity::kWarning) findings.warnings += sign;
         refused |= rule->severity == Severity::kRefused;
+        score.adds_hazard |= id >= first_new && rule->severity >= Severity::kFatal;
       }
       if (!refused) continue;
       (IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused) += sign;
@@ -140,10 +141,10 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
   SortAndDeduplicate(constants);
   std::ranges::copy(NeighboursOfEdits(graph, mark), std::back_inserter(ops));
 
-  CountFindings(graph, ops, +1, request, score);
+  CountFindings(graph, ops, mark.ops, +1, request, score);
   score.cost.constant_bytes = LiveBytes(graph, constants);
   Graph::Patch patch = graph.Undo(mark);
-  CountFindings(graph, ops, -1, request, score);
+  CountFindings(graph, ops, mark.ops, -1, request, score);
   score.cost.constant_bytes -= LiveBytes(graph, constants);
   return {std::move(patch), std::move(score)};
 }

@@ -32,6 +32,8 @@ struct Score {
 
   absl::InlinedVector<Findings, 2> by_target;
   Cost cost;
+  // Whether an op that the edit adds is miscomputed or fatal somewhere.
+  bool adds_hazard = false;
 };
 
 // The live ops next to those that were added or removed since `mark`, and that are older than it.

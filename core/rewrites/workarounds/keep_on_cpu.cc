@@ -52,7 +52,7 @@ Candidate RaiseVersion(const Node& node, Builder& b, const Request& request) {
 
 // The slot of an operand whose kernel counts its elements and ignores its shape.
 std::optional<int> ShapelessSlot(OpCode code) {
-  if (AnyOf<kConv2D, kFullyConnected, kPadv2, kOneHot>(code)) return 2;
+  if (AnyOf<kConv2D, kPadv2, kOneHot>(code)) return 2;
   if (IsReduction(code) || AnyOf<kArgMax, kCumsum, kTopkV2>(code)) return 1;
   return std::nullopt;
 }
@@ -157,6 +157,7 @@ Value CrossWider(Builder& b, const Node& node, Value x, bool to_gpu, const Reque
   const std::optional<int32_t> version =
       RefusedVersion(to_gpu ? kConcatenation : kSlice, node, request);
   if (!version) return b.Fail(Decline("no version of the copy is refused"));
+  if (x.dim(-1) == ir::kUnknown) return b.Fail(Decline("its channels are dynamic"));
   const Value wide = b.Concat({x, x, x}, x.rank() - 1);
   const Value narrow = b.SliceAxis(wide, -1, 0, x.dim(-1));
   b.WithVersion(to_gpu ? wide : narrow, *version);

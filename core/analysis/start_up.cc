@@ -1,0 +1,115 @@
+#include "core/analysis/start_up.h"
+
+#include <algorithm>
+
+namespace litefit::analysis {
+namespace {
+
+using enum ir::OpCode;
+
+// Shape arithmetic is short. The caps keep a rule local, whatever the graph.
+constexpr int kMaxShapeDepth = 64;
+constexpr int kMaxShapeOps = 2048;
+
+bool EvaluatesEarly(const ir::Graph& graph, const ir::Op& op) {
+  constexpr int64_t kMaxEarlyProducts = 8;
+  constexpr ir::OpCode kCodes[] = {kBroadcastArgs, kConcatenation, kGather,       kMul,
+                                   kRange,         kReshape,       kStridedSlice, kTile};
+  if (op.output() == ir::kNoTensor) return false;
+  if (op.code == kReduceProd)
+    return ir::ElementCount(graph.tensor(op.output()).stored_shape) <= kMaxEarlyProducts;
+  return std::ranges::find(kCodes, op.code) != std::end(kCodes);
+}
+
+bool KnownWithin(const ir::Graph& graph, ir::TensorId id, int& budget, int depth = 0) {
+  if (id == ir::kNoTensor) return true;
+  if (graph.tensor(id).constant) return !graph.tensor(id).lacks_buffer;
+  if (graph.producer(id) == ir::kNoOp || --budget < 0 || depth > kMaxShapeDepth) return false;
+  const ir::Op& op = graph.op(graph.producer(id));
+  if (op.code == kShape || op.code == kRank) return true;
+  return EvaluatesEarly(graph, op) && std::ranges::all_of(op.inputs, [&](ir::TensorId input) {
+           return KnownWithin(graph, input, budget, depth + 1);
+         });
+}
+
+bool IsFullyDeclared(const ir::Tensor& tensor) {
+  return !tensor.is_declared_dynamic() &&
+         !(tensor.declared ? tensor.declared->shape : tensor.shape).empty();
+}
+
+using Slots = absl::InlinedVector<int, 3>;
+
+// The operands whose values decide the size of the op's result.
+Slots SizeSlots(const ir::Graph& graph, const ir::Op& op) {
+  // clang-format off
+  switch (op.code) {
+    case kConv3DTranspose: case kFill: case kMultinomial: case kRandomStandardNormal:
+    case kRandomUniform: case kSplit: case kTransposeConv: case kWhere:
+      return {0};
+    case kArgMax: case kArgMin: case kBroadcastTo: case kDilate: case kExpandDims: case kMean:
+    case kMirrorPad: case kOneHot: case kPad: case kPadv2: case kReduceAll: case kReduceAny:
+    case kReduceMax: case kReduceMin: case kReduceProd: case kReshape: case kResizeBilinear:
+    case kResizeNearestNeighbor: case kRfft2d: case kSparseToDense: case kSum: case kTile:
+    case kTopkV2: case kTranspose:
+      return {1};
+    case kNonMaxSuppressionV4: case kNonMaxSuppressionV5: case kScatterNd:
+      return {2};
+    case kSegmentSum:
+      return {0, 1};
+    case kBatchToSpaceNd: case kSpaceToBatchNd: case kSplitV: case kUnsortedSegmentMax:
+    case kUnsortedSegmentMin: case kUnsortedSegmentProd: case kUnsortedSegmentSum:
+      return {1, 2};
+    case kRange:
+      return {0, 1, 2};
+    case kSlice:
+      return IsFullyDeclared(ir::Value(graph, op.output()).tensor()) ? Slots() : Slots{1, 2};
+    case kStridedSlice:
+      return op.attributes.Int("offset") != 0 ? Slots{3} : Slots{1, 2, 3};
+    default:
+      return {};
+  }
+  // clang-format on
+}
+
+// Whether some op needs the tensor at start-up, to size its result.
+bool DecidesASize(const ir::Graph& graph, ir::TensorId id, int& budget) {
+  for (const ir::OpId reader : graph.consumers(id)) {
+    if (--budget < 0) return false;
+    const ir::Op& op = graph.op(reader);
+    if (std::ranges::any_of(SizeSlots(graph, op), [&](int slot) { return op.input(slot) == id; }))
+      return true;
+    if (EvaluatesEarly(graph, op) && KnownAtStartUp(graph, op.output()) &&
+        DecidesASize(graph, op.output(), budget)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id) {
+  int budget = kMaxShapeOps;
+  return KnownWithin(graph, id, budget);
+}
+
+bool IsSizedAtRunTime(const ir::Node& node) {
+  const ir::OpCode code = node.code();
+  if (code == kUnique || (code == kReshape && node.output().type() == ir::Type::kString))
+    return true;
+  const Slots slots = SizeSlots(node.graph(), node.op());
+  if ((code == kSlice || code == kTopkV2) && !slots.empty() &&
+      node.input(0).tensor().is_declared_dynamic())
+    return true;
+  return std::ranges::any_of(
+      slots, [&](int slot) { return !KnownAtStartUp(node.graph(), node.op().input(slot)); });
+}
+
+bool ComputesASize(const ir::Node& node) {
+  int budget = kMaxShapeOps;
+  return ir::IsInteger(node.output().type()) && EvaluatesEarly(node.graph(), node.op()) &&
+         KnownAtStartUp(node.graph(), node.op().output()) &&
+         DecidesASize(node.graph(), node.op().output(), budget);
+}
+
+}  // namespace litefit::analysis

@@ -1,0 +1,19 @@
+#pragma once
+
+// What the interpreter works out from constants and shapes while it allocates. GPU runtimes start
+// only on a model in which that settles every size.
+
+#include "core/ir/value.h"
+
+namespace litefit::analysis {
+
+// True of a constant too.
+bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id);
+
+// Whether the size of the op's result depends on a value that is not known at start-up.
+bool IsSizedAtRunTime(const ir::Node& node);
+
+// Whether the op is a step of the start-up arithmetic by which another op sizes its result.
+bool ComputesASize(const ir::Node& node);
+
+}  // namespace litefit::analysis

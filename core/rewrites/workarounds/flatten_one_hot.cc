@@ -1,0 +1,34 @@
+// GPU runtimes make one-hot rows only from a list of indices, and only along the last axis.
+//
+//   ONE_HOT(ids[2,3], 6, axis 1)  =>  TRANSPOSE(RESHAPE(ONE_HOT(RESHAPE(ids, [6]), 6), [2,3,6]))
+
+#include <numeric>
+
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate FlattenOneHot(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value indices = node.input(0);
+  const int rank = indices.rank();
+  const int64_t axis = ir::NormalAxis(node.attributes().Int("axis"), rank + 1).value_or(rank);
+  if (rank == 1 && node.attributes().Int("axis") == -1) return Decline("it has that form already");
+  Values inputs = node.inputs();
+  inputs[0] = b.Flatten(indices);
+  const Value rows = b.Rebuild(node, inputs, ir::Attributes{{"axis", -1}}).front();
+  Dims order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  order.insert(order.begin() + axis, rank);
+  return b.Transpose(b.Reshape(rows, ir::Concat({indices.shape(), {node.output().dim(axis)}})),
+                     order);
+}
+
+}  // namespace
+
+extern const Rewrite kFlattenOneHot = {
+    {"flatten-one-hot", "Gives ONE_HOT a list of indices, and its new axis last."},
+    AnyOf<OpCode::kOneHot>,
+    FlattenOneHot};
+
+}  // namespace litefit::rewrites
