@@ -71,19 +71,29 @@ Slots SizeSlots(const ir::Graph& graph, const ir::Op& op) {
   // clang-format on
 }
 
-// Whether some op needs the tensor at start-up, to size its result.
-bool DecidesASize(const ir::Graph& graph, ir::TensorId id, int& budget) {
+// Whether some op sizes its result by the tensor, or by what ops that pass `follows` make of it.
+bool DecidesASize(const ir::Graph& graph, ir::TensorId id, bool (*follows)(const ir::Node&),
+                  int& budget) {
   for (const ir::OpId reader : graph.consumers(id)) {
     if (--budget < 0) return false;
     const ir::Op& op = graph.op(reader);
-    if (std::ranges::any_of(SizeSlots(graph, op), [&](int slot) { return op.input(slot) == id; }))
-      return true;
-    if (EvaluatesEarly(graph, op) && KnownAtStartUp(graph, op.output()) &&
-        DecidesASize(graph, op.output(), budget)) {
-      return true;
-    }
+    const auto is_it = [&](int slot) { return op.input(slot) == id; };
+    if (std::ranges::any_of(SizeSlots(graph, op), is_it)) return true;
+    if (follows({graph, reader}) && DecidesASize(graph, op.output(), follows, budget)) return true;
   }
   return false;
+}
+
+bool IsEarlyArithmetic(const ir::Node& node) {
+  return ir::IsInteger(node.output().type()) && EvaluatesEarly(node.graph(), node.op());
+}
+
+bool RunsAtStartUp(const ir::Node& node) {
+  return IsEarlyArithmetic(node) && KnownAtStartUp(node.graph(), node.op().output());
+}
+
+bool MayRunAtStartUp(const ir::Node& node) {
+  return IsEarlyArithmetic(node) || (node.code() == kCast && node.output());
 }
 
 }  // namespace
@@ -107,9 +117,14 @@ bool IsSizedAtRunTime(const ir::Node& node) {
 
 bool ComputesASize(const ir::Node& node) {
   int budget = kMaxShapeOps;
-  return ir::IsInteger(node.output().type()) && EvaluatesEarly(node.graph(), node.op()) &&
-         KnownAtStartUp(node.graph(), node.op().output()) &&
-         DecidesASize(node.graph(), node.op().output(), budget);
+  return RunsAtStartUp(node) &&
+         DecidesASize(node.graph(), node.op().output(), RunsAtStartUp, budget);
+}
+
+bool FeedsASize(const ir::Node& node) {
+  int budget = kMaxShapeOps;
+  return IsEarlyArithmetic(node) &&
+         DecidesASize(node.graph(), node.op().output(), MayRunAtStartUp, budget);
 }
 
 }  // namespace litefit::analysis

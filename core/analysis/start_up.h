@@ -16,4 +16,7 @@ bool IsSizedAtRunTime(const ir::Node& node);
 // Whether the op is a step of the start-up arithmetic by which another op sizes its result.
 bool ComputesASize(const ir::Node& node);
 
+// Whether it would be, if the other steps were of the right kind and type.
+bool FeedsASize(const ir::Node& node);
+
 }  // namespace litefit::analysis

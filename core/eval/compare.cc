@@ -78,7 +78,10 @@ Value BeforeReshapes(Value value) {
 absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId first_new,
                                  bool exact) {
   const Dims& shape = SizesOf(old_value);
-  if (shape != SizesOf(new_value)) return Coverage::kNothing;
+  if (shape != SizesOf(new_value)) {
+    return Bug("it failed its check: it gives ", ir::ToString(SizesOf(new_value)), " for ",
+               ir::ToString(shape));
+  }
   const int64_t count = ir::ElementCount(shape);
   if (count == 0 || BeforeReshapes(old_value) == BeforeReshapes(new_value)) {
     return Coverage::kEveryElement;

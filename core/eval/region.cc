@@ -70,7 +70,8 @@ class Walk {
                (!needs_producer || reached.value.producer());
       });
     };
-    return !ends_apart(kNew, true) && !(ends_apart(kNew, false) && ends_apart(kOld, true));
+    const bool hides_more = ends_apart(kOld, true) || ends_apart(kBoth, true);
+    return !ends_apart(kNew, true) && !(ends_apart(kNew, false) && hides_more);
   }
 
   RegionInputs Inputs() const {

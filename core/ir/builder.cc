@@ -180,6 +180,11 @@ Value Builder::EmitUnchecked(OpCode code, absl::Span<const Value> inputs, Attrib
 
 Values Builder::Rebuild(const Node& node, absl::Span<const Value> inputs,
                         std::optional<Attributes> attributes) {
+  if (node.code() == OpCode::kPow && inputs.size() == 2 && node.input(1).element_count() == 1 &&
+      (inputs[0].shape() == inputs[1].shape()) !=
+          (node.input(0).shape() == node.input(1).shape())) {
+    Fail(BadInput("the CPU rounds a power otherwise when it broadcasts the exponent"));
+  }
   Op op = node.op();
   if (attributes) op.attributes = *std::move(attributes);
   absl::InlinedVector<const Tensor*, 4> likes;

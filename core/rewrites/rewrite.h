@@ -85,6 +85,8 @@ struct Rewrite {
   // The evaluator computes its results, so to compare them with the evaluator's would prove
   // nothing.
   bool folds = false;
+  // It may be tried on arithmetic that decides a size, as a fold and a last resort may.
+  bool suits_sizes = false;
 };
 
 template <OpCode... kCodes>

@@ -265,10 +265,10 @@ bool MiscopiedTensor(const OpView& op) {
   bool crosses = false;
   for (int slot = 0; slot < op.input_count(); ++slot) {
     crosses |= op.has(slot) && !op.constant(slot) && ClassicMiscopies(op.in(slot)) &&
-               !op.GpuProducer(slot);
+               !(op.IsPlaced() ? op.GpuProducer(slot) : op.Producer(slot));
   }
   for (int slot = 0; slot < op.output_count(); ++slot)
-    crosses |= ClassicMiscopies(op.out(slot)) && op.LeavesGpu(slot);
+    crosses |= ClassicMiscopies(op.out(slot)) && op.SurelyLeavesGpu(slot);
   return crosses && !CancelsMiscopy(op);
 }
 

@@ -6,6 +6,7 @@
 #include "absl/container/inlined_vector.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/layout.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets::fusion {
 namespace {
@@ -20,6 +21,35 @@ constexpr double kLowestHalf = -65504;
 
 bool IsIdle(const OpView& op) {
   return op.Is(kReshape, kSlice, kStridedSlice) && KeepsLayout(op) && op.OnGpu() && !op.LeavesGpu();
+}
+
+bool IsInnerReshape(const OpView& op) { return op.Is(kReshape) && op.OnGpu() && !op.LeavesGpu(); }
+
+// The first op of a run that ends in `last` and does nothing: the op itself if it is idle, or a
+// reshape that later ones undo, where the runtime merges reshapes.
+std::optional<OpView> IdleRunTo(const OpView& last) {
+  if (IsIdle(last)) return last;
+  if (!last.runtime().merges_reshapes || !IsInnerReshape(last)) return std::nullopt;
+  std::optional<OpView> first = last.Producer(0);
+  for (int step = 0;
+       step < kMaxIdleOps && first && IsInnerReshape(*first) && !first->HasSeveralUses(); ++step) {
+    if (RuntimeLayout(first->shape(0)) == RuntimeLayout(last.out_shape())) return first;
+    first = first->Producer(0);
+  }
+  return std::nullopt;
+}
+
+// The last op of such a run that starts with `first`.
+std::optional<OpView> IdleRunFrom(const OpView& first) {
+  if (IsIdle(first)) return first;
+  std::optional<OpView> last = first;
+  for (int step = 0;
+       step < kMaxIdleOps && first.runtime().merges_reshapes && last && IsInnerReshape(*last);
+       ++step) {
+    if (RuntimeLayout(first.shape(0)) == RuntimeLayout(last->out_shape())) return last;
+    last = last->SoleGpuConsumer();
+  }
+  return std::nullopt;
 }
 
 bool IsFloatZeros(const ir::Tensor& tensor) {
@@ -41,6 +71,13 @@ bool IsDropped(const OpView& op) {
   if (op.Is(kConcatenation)) return op.input_count() == 1;
   if (op.Is(kResizeBilinear, kResizeNearestNeighbor)) return KeepsLayout(op);
   return op.Is(kSlice, kStridedSlice) && KeepsLayout(op) && op.LeavesGpu();
+}
+
+// Whether there is an op before it to do that, and its result stays on the GPU.
+bool IsAbsorbed(const OpView& op) {
+  if (!IsDropped(op) || !op.OnGpu() || op.LeavesGpu()) return false;
+  const std::optional<OpView> producer = op.GpuProducer(0);
+  return producer && producer->RuntimeInputs() > 0 && producer->SoleGpuConsumer();
 }
 
 bool TakesPadding(const OpView& op) {
@@ -77,8 +114,10 @@ Source SourceOf(const OpView& op, int slot) {
   Source source = {op, slot};
   for (int step = 0; step < kMaxIdleOps; ++step) {
     const std::optional<OpView> producer = source.reader.Producer(source.slot);
-    if (!producer || !IsIdle(*producer)) break;
-    source = {*producer, 0, source.behind_slice || !producer->Is(kReshape)};
+    if (!producer) break;
+    const std::optional<OpView> idle = IsAbsorbed(*producer) ? producer : IdleRunTo(*producer);
+    if (!idle) break;
+    source = {*idle, 0, source.behind_slice || idle->Is(kSlice, kStridedSlice)};
   }
   return source;
 }
@@ -125,8 +164,10 @@ bool PadsFor(const OpView& op, const OpView& next) {
 
 std::optional<OpView> Successor(const OpView& op) {
   std::optional<OpView> next = op.SoleGpuConsumer();
-  for (int step = 0; step < kMaxIdleOps && next && IsIdle(*next); ++step) {
-    next = next->SoleGpuConsumer();
+  for (int step = 0; step < kMaxIdleOps && next; ++step) {
+    const std::optional<OpView> idle = IdleRunFrom(*next);
+    if (!idle) break;
+    next = idle->SoleGpuConsumer();
   }
   return next;
 }
@@ -176,9 +217,9 @@ bool HasActivation(const OpView& op) {
 // The op before it loses one result, and gets the dropped op's as its last.
 bool IdleOpDropped(const OpView& op) {
   if (!IsDropped(op)) return false;
-  const std::optional<OpView> producer = op.GpuProducer(0);
+  const std::optional<OpView> producer = Writer(op, 0);
   if (!producer || producer->output_count() < 2) return false;
-  const ir::TensorId input = op.op().input(0);
+  const ir::TensorId input = SourceOf(op, 0).tensor();
   const bool alone = op.Is(kSlice, kStridedSlice) ? op.graph().consumers(input).size() == 1
                                                   : producer->SoleGpuConsumer().has_value();
   return alone && (producer->op().outputs.back() != input || op.graph().IsOutput(input));

@@ -291,6 +291,7 @@ const Runtime& MldriftWeb() {
       .hazards = MldriftHazards(),
       .load_hazards = MldriftLoadHazards(),
       .incomplete_signature = &rules::kIncompleteSignature,
+      .merges_reshapes = true,
   };
   return kRuntime;
 }

@@ -1,6 +1,8 @@
 // Where LiteRT's current GPU accelerator gives up or goes wrong. Each predicate is named after its
 // rule.
 
+#include <bit>
+
 #include "absl/algorithm/container.h"
 #include "core/ir/edit.h"
 #include "core/ir/op_traits.h"
@@ -82,7 +84,7 @@ int LinkSlot(const OpView& op) {
   }
   const std::optional<OpView> left = Writer(op, 0);
   const std::optional<OpView> right = Writer(op, 1);
-  return right && (!left || left->Precedes(*right)) ? 1 : 0;
+  return right && (!left || !right->Precedes(*left)) ? 1 : 0;
 }
 
 // A kernel takes in the elementwise ops that follow it, as long as their other operands are ready.
@@ -174,7 +176,7 @@ bool ReverseLastAxis(const OpView& op) {
 // the concatenation's result.
 bool SplitConcatInput(const OpView& op) {
   const std::optional<OpView> split = fusion::FeedingSplit(op);
-  return split && !split->GpuProducer(split->DataSlot()) &&
+  return split && !Writer(*split, split->DataSlot()) &&
          RuntimeLayout(op.out_shape()) == RuntimeLayout(split->shape(split->DataSlot()));
 }
 
@@ -182,7 +184,7 @@ bool SplitConcatOrder(const OpView& op) {
   const std::optional<OpView> split = fusion::FeedingSplit(op);
   if (!split || SplitConcatInput(op)) return false;
   if (fusion::Rearranges(op, *split) || split->LeavesGpu()) return true;
-  const std::optional<OpView> source = split->GpuProducer(split->DataSlot());
+  const std::optional<OpView> source = Writer(*split, split->DataSlot());
   return source && (source->LeavesGpu() || !source->SoleGpuConsumer());
 }
 
@@ -198,20 +200,31 @@ bool IsOneKernelSplit(const OpView& op) {
          });
 }
 
+// The first of the parts that one kernel writes with `part`. Kernels take three each, and the last
+// up to four.
+ir::TensorId FirstOfItsKernel(const OpView& split, ir::TensorId part) {
+  constexpr int kPartsPerKernel = 3;
+  const ir::TensorIds& parts = split.op().outputs;
+  const int64_t place = std::min(absl::c_find(parts, part) - parts.begin(), std::ssize(parts) - 2);
+  return parts[std::max<int64_t>(place, 0) / kPartsPerKernel * kPartsPerKernel];
+}
+
+// An op is appended to a split's kernel through that first part.
 bool SplitLinked(const OpView& op) {
   if (!IsBinary(op) || op.RuntimeInputs() != 2) return false;
   for (const int slot : {0, 1}) {
     const std::optional<OpView> split = Writer(op, 1 - slot);
     if (!split || !IsOneKernelSplit(*split)) continue;
+    const ir::TensorId other = fusion::SourceOf(op, 1 - slot).tensor();
+    const ir::TensorId first = FirstOfItsKernel(*split, other);
     fusion::Source source = fusion::SourceOf(op, slot);
-    for (int step = 0; step < kMaxChain && source.tensor() != split->op().output(); ++step) {
+    if (first == other || (source.tensor() == first && slot != LinkSlot(op))) continue;
+    for (int step = 0; step < kMaxChain && source.tensor() != first; ++step) {
       const std::optional<OpView> link = source.reader.GpuProducer(source.slot);
       if (!link || !IsLinkable(*link)) break;
       source = fusion::SourceOf(*link, LinkSlot(*link));
     }
-    if (source.tensor() == split->op().output() &&
-        fusion::SourceOf(op, 1 - slot).tensor() != source.tensor())
-      return true;
+    if (source.tensor() == first) return true;
   }
   return false;
 }
@@ -226,6 +239,30 @@ bool TopKTail(const OpView& op) {
 
 bool ArgMaxPadding(const OpView& op) {
   return op.Is(kArgMax) && op.rank(0) > 1 && LastDim(op.shape(0)) % 4 != 0 && op.NamesLastAxis();
+}
+
+// Whether the operand takes few values, so that several are often the largest.
+bool IsDiscrete(const OpView& op, int steps_left = kMaxChain) {
+  if (!ir::IsFloat(op.in(0).type)) return true;
+  const std::optional<OpView> maker = op.Producer(0);
+  const bool keeps_ties = maker && maker->RuntimeInputs() == 1 && !maker->constant(0) &&
+                          maker->Is(kCast, kDequantize, kMul, kNeg, kReshape, kRound, kSlice,
+                                    kStridedSlice, kTranspose);
+  return keeps_ties && steps_left > 0 && IsDiscrete(*maker, steps_left - 1);
+}
+
+// Threads share a long axis. Where each takes several elements, they are compared out of order.
+bool ArgMaxTies(const OpView& op) {
+  constexpr int64_t kFewestThreads = 64;
+  constexpr int64_t kMostThreads = 256;
+  const std::optional<ir::Dims> named = op.Is(kArgMax) ? op.Ints(1) : std::nullopt;
+  const std::optional<int> axis =
+      named ? ir::NormalAxis(FirstDim(*named), op.rank(0)) : std::nullopt;
+  if (!axis) return false;
+  const int64_t size = op.shape(0)[*axis];
+  const int64_t steps = op.rank(0) > 1 && op.NamesLastAxis() ? (size + 3) / 4 : size;
+  const bool one_each = steps <= kMostThreads && std::has_single_bit(static_cast<uint64_t>(steps));
+  return steps > kFewestThreads && !one_each && IsDiscrete(op);
 }
 
 bool IntegerPad(const OpView& op) {
@@ -271,16 +308,21 @@ bool UpdateSliceLayout(const OpView& op) {
          ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
 }
 
+// An integer constant is read from a texture too.
+bool AddsTwoTextures(const OpView& op) {
+  if (!op.Is(kAdd, kAddN) || fusion::HasActivation(op)) return false;
+  const int slot = ConstantSlot(op);
+  return slot < 0 ? op.RuntimeInputs() == 2 : !IsBaked(op.in(slot));
+}
+
 bool AddFusedIntoReduction(const OpView& op) {
-  if (!op.Is(kAdd, kAddN) || op.RuntimeInputs() != 2 || fusion::HasActivation(op)) return false;
-  const std::optional<OpView> next = fusion::Successor(op);
-  return next && next->Is(kReduceMax, kReduceMin, kReduceProd) && op.shape(0) == op.shape(1);
+  const std::optional<OpView> next = AddsTwoTextures(op) ? fusion::Successor(op) : std::nullopt;
+  return next && next->Is(kReduceMax, kReduceMin, kReduceProd) &&
+         RuntimeLayout(op.shape(0)) == RuntimeLayout(op.shape(1));
 }
 
 bool OutputFusedIntoReduction(const OpView& op) {
-  if (!op.Is(kAdd, kAddN) || op.RuntimeInputs() != 2 || fusion::HasActivation(op) ||
-      !op.HasSeveralUses())
-    return false;
+  if (!AddsTwoTextures(op) || !op.HasSeveralUses()) return false;
   const std::optional<OpView> next = fusion::Successor(op);
   return next && ir::IsReduction(next->code()) && op.LeavesGpu();
 }
@@ -318,6 +360,12 @@ bool ConcatInFloat16(const OpView& op) {
          op.in(0).type == ir::Type::kF16 && op.out().type == ir::Type::kF32;
 }
 
+bool Float16Operand(const OpView& op) {
+  return op.Is(kSelect, kSelectV2, kPack) && !op.settings().fp16 &&
+         op.out().type == ir::Type::kF32 &&
+         op.AnyTensor([](const ir::Tensor& t) { return t.type == ir::Type::kF16; });
+}
+
 bool QuantizedPointwise(const OpView& op) {
   if (!op.Is(kConv2D) || !op.constant(1) || op.rank(1) != 4 || op.in(1).quantization == nullptr)
     return false;
@@ -330,8 +378,20 @@ bool QuantizedPointwise(const OpView& op) {
 }
 
 bool CastOutputRead(const OpView& op) {
-  return op.Is(kCast) && op.settings().fp16 && op.out().type == ir::Type::kF32 && op.LeavesGpu() &&
-         !op.GpuReaders().empty();
+  if (!op.Is(kCast) || !op.settings().fp16 || op.out().type != ir::Type::kF32) return false;
+  return op.SurelyLeavesGpu() && !op.GpuReaders().empty();
+}
+
+// Both kernels call their slope "alpha", and joining them renames one twice.
+bool SlopesLinked(const OpView& op) {
+  if (!op.Is(kLeakyRelu)) return false;
+  std::optional<OpView> link = Writer(op, 0);
+  for (int step = 0; step < kMaxChain && link && IsLinkable(*link) && fusion::Successor(*link);
+       ++step) {
+    if (link->Is(kPrelu) && Writer(*link, 0)) return true;
+    link = Writer(*link, LinkSlot(*link));
+  }
+  return false;
 }
 
 bool SparseWeights(const OpView& op) {
@@ -360,6 +420,7 @@ constexpr Hazard kLoadHazards[] = {
 constexpr Hazard kHazards[] = {
     {rules::kAddFusedIntoReduction, AddFusedIntoReduction},
     {rules::kArgMaxPadding, ArgMaxPadding},
+    {rules::kArgMaxTies, ArgMaxTies},
     {rules::kBiasDropped, BiasDropped},
     {rules::kBlocksBatch, BlocksBatch},
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch},
@@ -367,6 +428,8 @@ constexpr Hazard kHazards[] = {
     {rules::kBroadcastLayout, hazards::SelectLayout},
     {rules::kCastOutputRead, CastOutputRead},
     {rules::kQuantizedPointwise, QuantizedPointwise},
+    {rules::kFloat16Operand, Float16Operand},
+    {rules::kSlopesLinked, SlopesLinked},
     {rules::kConcatInFloat16, ConcatInFloat16},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},

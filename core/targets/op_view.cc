@@ -14,14 +14,14 @@ constexpr size_t kMaxReaders = 8;
 // Nor does it examine a neighbour with more operands than this, but takes it for accepted.
 constexpr int kMaxOperands = 64;
 
-const ir::Tensor& Missing() {
+}  // namespace
+
+const ir::Tensor& OpView::Missing() {
   static const auto* const kMissing = new ir::Tensor();
   return *kMissing;
 }
 
-}  // namespace
-
-const ir::Tensor& OpView::in(int slot) const {
+const ir::Tensor& OpView::FindInput(int slot) const {
   const ir::TensorId id = op_->input(slot);
   if (id == ir::kNoTensor) return Missing();
   const ir::OpId producer = graph().producer(id);
@@ -29,11 +29,6 @@ const ir::Tensor& OpView::in(int slot) const {
                       graph().op(producer).code == ir::OpCode::kDequantize &&
                       Other(producer).IsFolded();
   return graph().tensor(folded ? graph().op(producer).input(0) : id);
-}
-
-const ir::Tensor& OpView::out(int slot) const {
-  const ir::TensorId id = op_->output(slot);
-  return id == ir::kNoTensor ? Missing() : graph().tensor(id);
 }
 
 int OpView::RuntimeInputs() const {

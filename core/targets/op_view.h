@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -46,8 +47,15 @@ class OpView {
   int input_count() const { return static_cast<int>(op_->inputs.size()); }
   int output_count() const { return static_cast<int>(op_->outputs.size()); }
   bool has(int slot) const { return op_->input(slot) != ir::kNoTensor; }
-  const ir::Tensor& in(int slot) const;
-  const ir::Tensor& out(int slot = 0) const;
+  const ir::Tensor& in(int slot) const {
+    if (slot < 0 || slot >= std::ssize(inputs_)) return FindInput(slot);
+    if (inputs_[slot] == nullptr) inputs_[slot] = &FindInput(slot);
+    return *inputs_[slot];
+  }
+  const ir::Tensor& out(int slot = 0) const {
+    const ir::TensorId id = op_->output(slot);
+    return id == ir::kNoTensor ? Missing() : graph().tensor(id);
+  }
   ir::DimSpan shape(int slot) const { return in(slot).stored_shape; }
   ir::DimSpan out_shape() const { return out().stored_shape; }
   int rank(int slot) const { return ir::Rank(shape(slot)); }
@@ -79,6 +87,8 @@ class OpView {
   // A DEQUANTIZE of a float16 constant, which becomes no kernel.
   bool IsFolded() const;
   bool OnGpu() const;
+  // Whether the partitions are known. Until they are, an op on the CPU may be about to move.
+  bool IsPlaced() const { return scene_->on_gpu != nullptr || scene_->stranded != nullptr; }
   bool IsStranded() const {
     return scene_->stranded != nullptr && scene_->stranded->contains(op_->output());
   }
@@ -94,6 +104,10 @@ class OpView {
   // Whether a result is an output of the subgraph, or is read on the CPU.
   bool LeavesGpu() const;
   bool LeavesGpu(int slot) const;
+  // The same once the partitions are known, and until then only for an output.
+  bool SurelyLeavesGpu(int slot = 0) const {
+    return IsPlaced() ? LeavesGpu(slot) : graph().IsOutput(op_->output(slot));
+  }
   // The ops on the GPU that read a result. It stops after a few.
   std::vector<OpView> GpuReaders(int slot = 0) const;
 
@@ -101,9 +115,14 @@ class OpView {
   bool Precedes(const OpView& other) const;
 
  private:
+  static const ir::Tensor& Missing();
+  const ir::Tensor& FindInput(int slot) const;
+
   const Scene* scene_;
   ir::OpId id_;
   const ir::Op* op_;
+  // Every rule asks for these. A view lasts no longer than its graph stays as it is.
+  mutable std::array<const ir::Tensor*, 3> inputs_ = {};
 };
 
 }  // namespace litefit::targets

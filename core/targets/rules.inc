@@ -8,8 +8,7 @@ LITEFIT_RULE(kUnknownOp, "unknown-op", kRefused,
     "Export the model with builtin ops that the runtime lists.")
 LITEFIT_RULE(kUnsupportedOp, "unsupported-op", kRefused,
     "The runtime has no GPU kernel for this op.",
-    "Express it with supported ops; litefit rewrite does for gathers, reshapes and some others, "
-    "and the rest need a change in the source model.")
+    "Express it with ops that the runtime has.")
 LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
     "The op is treated as refused, as --deny-op asked.",
     "Avoid the op in the source model, or drop the flag.")
@@ -405,6 +404,17 @@ LITEFIT_RULE(kCastOutputRead, "cast-output-read", kWrong,
     "In fp16, the native build keeps a returned CAST in float32, and most kernels that read it do"
     " not compile.",
     "Return a copy of the result.")
+LITEFIT_RULE(kFloat16Operand, "float16-operand", kWrong,
+    "In fp32, the native build does not convert a float16 constant for PACK or SELECT, and the "
+    "kernel does not compile.",
+    "Store that constant as float32.")
+LITEFIT_RULE(kSlopesLinked, "slopes-linked", kWrong,
+    "A PRELU and a later LEAKY_RELU are fused into one kernel, which does not compile.",
+    "Copy the tensor between the two.")
+LITEFIT_RULE(kArgMaxTies, "arg-max-ties", kWrong,
+    "Along a long axis, ARG_MAX does not give the first of equal maxima, and quantised or integer"
+    " data has many.",
+    "Take the least index at which the data equals its maximum.")
 
 // No effect on the verdict.
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,

@@ -75,6 +75,8 @@ struct Runtime {
   const Rule* incomplete_signature = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
   bool (*miscopies)(const ir::Tensor&) = nullptr;
+  // Whether reshapes in a row become one, which is dropped if it does nothing.
+  bool merges_reshapes = false;
   // The spare channels of a tensor that comes from the CPU.
   analysis::Interval uploaded_spare;
 };

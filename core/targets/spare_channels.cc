@@ -105,7 +105,7 @@ class Trace {
         spare = Hull(spare, Of(op, slot));
     }
     if (op.Is(kPadv2)) return Hull(spare, OrdinaryRange(op.value(2)));
-    if (CarriesGroups(op)) return spare;
+    if (CarriesGroups(op) || op.Is(kPad)) return spare;
     // Any other kernel may leave neighbours or partial results there.
     return Hull(Hull(spare, OrdinaryRange(op.value(op.DataSlot()))),
                 OrdinaryRange({op.graph(), op.op().output()}));

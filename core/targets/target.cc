@@ -21,8 +21,6 @@ BrokenRules InspectOn(const Scene& scene, ir::OpId id) {
   return broken;
 }
 
-bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
-
 // One runtime, or the worse of it and a variant that accepts more. Then ops are placed as the
 // first places them, and the variant adds the hazards that only it meets.
 class TableTarget final : public Target {

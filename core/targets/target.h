@@ -27,6 +27,9 @@ struct Rule {
   absl::string_view remedy;
 };
 
+// Whether the rule makes a model fail or answer wrongly.
+inline bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
+
 using BrokenRules = absl::InlinedVector<const Rule*, 2>;
 
 // What the user says of the device.

@@ -167,6 +167,9 @@ extern const Rewrite kNarrowIntegers = {
     {"narrow-integers",
      "Computes a chain of int64 ops in int32, where the values are known to fit."},
     AnyOp,
-    NarrowIntegers};
+    NarrowIntegers,
+    Role::kRepair,
+    /*folds=*/false,
+    /*suits_sizes=*/true};
 
 }  // namespace litefit::rewrites

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -30,6 +31,16 @@ bool Pays(const Score& score, Role role) {
   if (role == Role::kLastResort && !score.adds_hazard) return true;
   if (score.EndangersATarget()) return false;
   return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
+}
+
+// Less is better. A last resort should leave the op on the GPU for the targets that run it rightly.
+auto Rank(const Change& change) {
+  const Findings total = change.score.total();
+  const bool last_resort = change.steps.front().rewrite->role == Role::kLastResort;
+  const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
+    return last_resort && findings.refused + findings.refused_reshapes > 0;
+  });
+  return std::tuple(total.wrong, total.fatal, displaced, total, change.score.cost.Weight());
 }
 
 // A target that would gain from a candidate which does not pay over all.
@@ -61,7 +72,6 @@ absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first
 
 bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
   return (costly || rewrite.role != Role::kCostlyRepair) &&
-         (last_resort || rewrite.role != Role::kLastResort) &&
          (rounding || rewrite.label.fidelity == Fidelity::kExact);
 }
 
@@ -236,6 +246,20 @@ std::optional<Rewriter::Trial> Rewriter::Best(OpId op, bool repair) {
   return best;
 }
 
+bool Rewriter::WithinLastResort() const {
+  return absl::c_any_of(
+      nesting_, [](const Frame& outer) { return outer.rewrite->role == Role::kLastResort; });
+}
+
+// A last resort comes after all else has been tried. Within another repair, it only keeps the
+// arithmetic of a size on the CPU.
+bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
+  const bool last_resort = frame.rewrite->role == Role::kLastResort;
+  if (nesting_.empty()) return last_resort == permissions_.last_resort;
+  return !last_resort || (absl::c_any_of(frame.rules, targets::IsHazard) &&
+                          (WithinLastResort() || analysis::ComputesASize({graph_, op})));
+}
+
 // With no `rules`, only clean-ups are tried.
 std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules rules) {
   const OpCode code = graph_.op(op).code;
@@ -245,7 +269,8 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
   std::optional<Trial> best;
   for (const Rewrite* rewrite : catalogue_) {
     if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
-    if (rewrite->role == Role::kLastResort && !nesting_.empty()) continue;
+    frame.rewrite = rewrite;
+    if (!IsItsTurn(frame, op)) continue;
     withheld_costly_ |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
     if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
         std::ranges::count(nesting_, rewrite, &Frame::rewrite) > 0) {
@@ -254,15 +279,16 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     if (!understood) understood = Node(graph_, op).IsUnderstood();
     if (!*understood || fuel_ <= 0) break;
     // On the GPU, or in other ops, it would no longer be worked out at start-up.
-    if (!rewrite->folds && rewrite->role != Role::kLastResort &&
-        analysis::ComputesASize({graph_, op}))
+    if (!rewrite->folds && !rewrite->suits_sizes && rewrite->role != Role::kLastResort &&
+        analysis::FeedsASize({graph_, op}))
       continue;
-    frame.rewrite = rewrite;
     std::optional<Trial> trial = Try(op, frame);
     if (!trial) continue;
     const Score& score = trial->change.score;
-    if (Pays(score, rewrite->role)) {
-      if (!best || score.BetterThan(best->change.score)) std::swap(trial, best);
+    // What follows a last resort must not bring the hazard back.
+    const bool undoes = score.adds_hazard && WithinLastResort();
+    if (!undoes && Pays(score, rewrite->role)) {
+      if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
     } else if (const auto* target = nesting_.empty() ? Beneficiary(score, request_) : nullptr) {
       Object(*rewrite, absl::StrCat("it would suit ", target->name(),
                                     " at another target's cost; "

@@ -46,6 +46,7 @@ class Rewriter {
       : graph_(graph), catalogue_(catalogue), request_(request), job_(job) {}
 
   // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
+  // With `last_resort`, the candidates are the last resorts alone.
   absl::StatusOr<std::optional<Change>> Improve(ir::OpId op, bool last_resort = false);
 
   // Commits and journals `rewrite` whatever its score, for a transform that a flag asks for.
@@ -89,6 +90,8 @@ class Rewriter {
   std::optional<Trial> Choose(ir::OpId op);
   int Stalls(const targets::BrokenRules& rules) const;
   std::optional<Trial> Best(ir::OpId op, bool repair);
+  bool WithinLastResort() const;
+  bool IsItsTurn(const Frame& frame, ir::OpId op) const;
   std::optional<Trial> TryEach(ir::OpId op, targets::BrokenRules rules);
   std::optional<Trial> Try(ir::OpId op, const Frame& frame);
   void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);

@@ -69,8 +69,8 @@ bool MayNeedCopies(OpCode code) {
   using enum OpCode;
   return IsBinaryElementwise(code) ||
          AnyOf<kAddN, kBatchMatmul, kConcatenation, kConv2D, kDepthwiseConv2D, kDynamicUpdateSlice,
-               kFullyConnected, kGather, kMean, kPack, kPad, kReduceMax, kReduceMin, kReduceProd,
-               kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
+               kFullyConnected, kGather, kLeakyRelu, kMean, kPack, kPad, kReduceMax, kReduceMin,
+               kReduceProd, kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
 }
 
 constexpr Label kCopyOperand = {"copy-operand",

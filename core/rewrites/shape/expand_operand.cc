@@ -15,9 +15,6 @@ template <unsigned kSlots>
 Candidate ExpandOperands(const Node& node, Builder& b, const Request& /*request*/) {
   const Dims& shape = node.output().shape();
   if (node.code() == OpCode::kAddN) return Decline("it does not broadcast");
-  if (node.code() == OpCode::kPow && node.input(1).element_count() == 1) {
-    return Decline("the CPU multiplies by a single exponent, and rounds otherwise for many");
-  }
   Values operands = BroadcastOperands(b, node);
   for (size_t slot = 0; slot < operands.size(); ++slot) {
     if ((kSlots >> slot & 1) == 0) continue;

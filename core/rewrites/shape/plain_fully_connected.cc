@@ -4,6 +4,7 @@
 //   FULLY_CONNECTED(x[1,4,4,8], w[10,128])  =>  FULLY_CONNECTED(RESHAPE(x, [1,128]), w)
 
 #include "core/base/status.h"
+#include "core/eval/fold.h"
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
@@ -29,6 +30,10 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
   if (ir::StoredConstant(bias) &&
       (ir::StoredConstant(node.input(1)) || node.code() != OpCode::kFullyConnected)) {
     return Decline("its bias is a constant that the kernel takes");
+  }
+  if (!ir::StoredConstant(bias) && bias.producer() &&
+      eval::FoldSupport(bias.producer()) == eval::Support::kExact) {
+    return Decline("its bias is to be folded");
   }
   Values inputs = node.inputs();
   inputs[slot] = {};

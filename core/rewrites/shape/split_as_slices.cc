@@ -14,6 +14,10 @@ using enum OpCode;
 
 Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.input(node.code() == kSplit ? 1 : 0);
+  if (node.code() != kUnpack && node.outputs().size() == 1) {
+    b.Replace(node.output(), whole);
+    return NewOutputs();
+  }
   const std::optional<Dims> named =
       node.code() == kUnpack ? Dims{node.attributes().Int("axis")}
                              : ReadDims(node.input(node.code() == kSplit ? 0 : 2).tensor());

@@ -25,16 +25,12 @@ using enum OpCode;
 
 constexpr int kRefusedRank = kGpuRank + 1;
 
-bool Breaks(const targets::BrokenRules& rules) {
-  return std::ranges::any_of(
-      rules, [](const targets::Rule* rule) { return rule->severity >= targets::Severity::kFatal; });
-}
-
 // The lowest version of `code` that is refused by every target which `node` breaks.
 std::optional<int32_t> RefusedVersion(OpCode code, const Node& node, const Request& request) {
   std::optional<int32_t> version;
   for (size_t target = 0; target < request.targets.size(); ++target) {
-    if (!Breaks(request.Inspect(target, node.graph(), node.id()))) continue;
+    if (std::ranges::none_of(request.Inspect(target, node.graph(), node.id()), targets::IsHazard))
+      continue;
     const std::optional<int32_t> refused = request.targets[target]->RefusedVersion(code);
     if (!refused) return std::nullopt;
     version = std::max(version, refused);
@@ -125,8 +121,6 @@ bool HasLiftedForm(OpCode code) {
 
 Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
   if (node.attributes().Int("batch_dims") != 0) return Decline("its first axes are a batch");
-  if (node.code() == kPow && node.input(1).element_count() == 1)
-    return Decline("its kernel would round otherwise");
   Values results = LiftedOp(node, b);
   for (size_t slot = 0; slot < results.size(); ++slot) {
     results[slot] = b.Reshape(results[slot], node.output(slot).shape());
@@ -135,15 +129,18 @@ Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const ir::SliceSpec slice, ReadSlice(node.graph(), node.op()));
-  if (!ir::IsStatic(slice.begin)) return Decline("it counts from the end of a dynamic axis");
-  const int lead = std::max(kRefusedRank - node.input(0).rank(), 0);
-  const auto lifted = [lead](DimSpan values, int64_t fill) {
-    return ir::Concat({Dims(lead, fill), values});
-  };
-  const Value part = b.StridedSlice(b.Lift(node.input(0), kRefusedRank), lifted(slice.begin, 0),
-                                    lifted(slice.stride, 1), lifted(slice.count, 1));
-  return b.Reshape(part, node.output().shape());
+  const int lead = kRefusedRank - node.input(0).rank();
+  if (lead <= 0) return Decline("it has rank 5 already");
+  Values inputs = node.inputs();
+  inputs[0] = b.Lift(inputs[0], kRefusedRank);
+  for (size_t slot = 1; slot < inputs.size(); ++slot)
+    inputs[slot] = Prepend(b, inputs[slot], lead, slot == 1 ? 0 : 1);
+  ir::Attributes attributes = node.attributes();
+  for (const char* mask :
+       {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}) {
+    if (attributes.Int(mask) != 0) attributes.Set(mask, (attributes.Int(mask) & 0xff) << lead);
+  }
+  return b.Reshape(b.Rebuild(node, inputs, attributes).front(), node.output().shape());
 }
 
 Candidate LiftReshape(const Node& node, Builder& b, const Request& /*request*/) {
