@@ -42,12 +42,7 @@ check '\.cc$' python tests/lint/tidy.py --build "$build"
 
 step buf lint
 install_tools
-if buf=$(PATH=$LITEFIT_TOOLS/bin:$PATH command -v buf); then
-  "$buf" lint proto || failed+=("buf lint")
-else
-  echo "Skipped: it needs buf, or micromamba to install it."
-  [[ -z ${LITEFIT_REQUIRE_TOOLS:-} ]] || failed+=("buf lint")
-fi
+"$LITEFIT_TOOLS/bin/buf" lint proto || failed+=("buf lint")
 
 if ((${#failed[@]})); then
   printf 'Failed: %s\n' "${failed[@]}" >&2

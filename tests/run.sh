@@ -27,6 +27,6 @@ status=0
 step GoogleTest
 ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)" || status=1
 step pytest
-"$venv/bin/pytest" -q --durations=10 tests "${pytest_arguments[@]}" || status=1
+"$venv/bin/pytest" -q --durations=10 --numprocesses "$(nproc)" --dist loadfile tests "${pytest_arguments[@]}" || status=1
 step "$( ((status)) && echo Failed || echo Passed)"
 exit "$status"

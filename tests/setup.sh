@@ -22,12 +22,24 @@ install_accelerator() {
   npm ci --prefix tests/kit/web --ignore-scripts --no-audit --no-fund
 }
 
-# Programs that Debian lacks. The checks that need one say so when it is absent.
+# Usage: from_conda PREFIX PACKAGE...
+from_conda() {
+  command -v micromamba >/dev/null || {
+    echo "The tests need micromamba, to install what Debian lacks: ${*:2}" >&2
+    exit 1
+  }
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}"
+}
+
 install_tools() {
-  [[ -x $LITEFIT_TOOLS/bin/buf ]] && return
-  command -v micromamba >/dev/null || return 0
-  micromamba create --yes --quiet --prefix "$LITEFIT_TOOLS" --channel conda-forge \
+  [[ -x $LITEFIT_TOOLS/bin/buf ]] || from_conda "$LITEFIT_TOOLS" \
     buf docker-compose etcd grpcurl kubernetes-client kubernetes-helm kubernetes-server
+}
+
+# A software GPU for the native accelerator, which does not start on Debian 12's.
+install_lavapipe() {
+  [[ -e $LITEFIT_TOOLS/vulkan/lib/libvulkan.so.1 ]] ||
+    from_conda "$LITEFIT_TOOLS/vulkan" mesa-lavapipe=26.2 libvulkan-loader
 }
 
 install_for_tests() {
@@ -37,6 +49,7 @@ install_for_tests() {
   install_python tests/requirements.txt
   install_accelerator
   install_tools
+  install_lavapipe
 }
 
 # Usage: build_all [CMAKE_OPTION...]

@@ -1,4 +1,4 @@
-"""The analyzer against what the real runtimes were recorded to do, in fp32."""
+"""The analyzer against what the real runtimes were recorded to do."""
 
 import csv
 import zipfile
@@ -6,22 +6,41 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.kit import CASES, REPO, assessment, verdict
+from tests.kit import CASES, REPO, assert_same, assessment, verdict
 
 VERDICTS = REPO / "tests" / "verdicts"
 TARGETS = ["mldrift", "classic"]
 
-# Recorded as full, and flagged all the same.
-LUCKY = {
+# What the analyzer says where it differs from the record. It is never more trusting.
+DIFFERENT = {
     "mldrift": {
-        "g_broadcast_as_mul.tflite",  # The misplaced constant is all ones.
-        "h_topk_rank2.tflite",  # Neither of the two unseen values was among the largest.
+        "g_broadcast_as_mul": "wrong",  # The misplaced constant is all ones.
+        "h_topk_rank2": "wrong",  # Neither of the two unseen values was among the largest.
     },
     "classic": {
-        "a_rt1x9x7_ax2_one_rtidx.tflite",  # Both read past their indices without a crash.
-        "a_rt1x9x7_ax2_rtidx.tflite",
+        # Both read past their indices without a crash.
+        "a_rt1x9x7_ax2_one_rtidx": "wrong",
+        "a_rt1x9x7_ax2_rtidx": "wrong",
+        # The recording device kept these narrow tensors in buffers. Others use textures.
+        "e_4x5x7_ax2_slice": "wrong",
+        "g_pack2x4x2x6_ax3": "wrong",
+        "g_unpack2x4x2x6_ax3": "wrong",
+    },
+    "classic_more": {
+        # These two do not start, where their neighbours start and are wrong.
+        "dots_two_sources": "wrong",
+        "norm_other_input": "wrong",
+        "inf_ok_other_lane": "wrong",  # The infinity lies in a lane that it does not upset.
     },
 }
+
+
+def unpacked(name, folder):
+    with zipfile.ZipFile(VERDICTS / f"{name}.zip") as archive:
+        archive.extractall(folder)
+    recorded = rows(VERDICTS / f"{name}.tsv")
+    assert len(recorded) > 150
+    return recorded
 
 
 def rows(path):
@@ -29,25 +48,46 @@ def rows(path):
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_recorded_verdicts_and_splits(litefit, tmp_path, target):
-    with zipfile.ZipFile(VERDICTS / f"{target}.zip") as archive:
-        archive.extractall(tmp_path)
+@pytest.mark.parametrize("name", DIFFERENT)
+def test_recorded_verdicts_and_splits(litefit, tmp_path, name):
+    target = name.removesuffix("_more")
+    # The further records are the worse of both precisions.
+    precision = "fp32" if name == target else "fp16"
 
     def agrees(row):
-        report = litefit.analyze(tmp_path / row["model"], "--target", target, "--precision", "fp32")
+        report = litefit.analyze(
+            tmp_path / row["model"], "--target", target, "--precision", precision
+        )
         found = assessment(report, target)
         split = [str(found["gpu_ops"]), str(found["total_ops"])]
         if row["verdict"] == "partial" and split != [row["gpu_ops"], row["total_ops"]]:
             return False
-        expected = "wrong" if row["model"] in LUCKY[target] else row["verdict"]
-        return verdict(report, target) == expected
+        return verdict(report, target) == DIFFERENT[name].get(
+            row["model"].removesuffix(".tflite"), row["verdict"]
+        )
 
-    recorded = rows(VERDICTS / f"{target}.tsv")
-    assert len(recorded) > 300
+    recorded = unpacked(name, tmp_path)
     with ThreadPoolExecutor(2) as pool:
         agreements = list(pool.map(agrees, recorded))
     assert [row["model"] for row, ok in zip(recorded, agreements, strict=True) if not ok] == []
+
+
+def test_each_further_hazard_of_classic_is_mended(litefit, tmp_path):
+    broken = [
+        row for row in unpacked("classic_more", tmp_path) if row["verdict"] in ("fails", "wrong")
+    ]
+    assert len(broken) > 70
+    for row in broken:
+        model = tmp_path / row["model"]
+        result = litefit.rewrite(model, "--target", "classic")
+        # A tensor that is scrambled as it crosses needs an op on the CPU to widen it.
+        assert result.verdict("classic") == (
+            "partial"
+            if "copy-on-cpu" in result.rewrites or "keep-on-cpu" in result.rewrites
+            else "full"
+        ), model.stem
+        assert result.verdict("classic") == "full" or model.stem.startswith("texture_")
+        assert_same(model, result.path, rtol=1e-5, atol=1e-6, unvarying_ok=True)
 
 
 def test_cases(litefit):
@@ -56,6 +96,8 @@ def test_cases(litefit):
     assert len(recorded) > 30
     for row in recorded:
         report = litefit.analyze(CASES / row["model"], "--precision", "fp32")
+        # Its input has two channels, which the recording device did not keep in a texture.
+        row |= {"classic": "wrong"} if "gather_batch_axis_constant" in row["model"] else {}
         assert [verdict(report, t) for t in TARGETS] == [row[t] for t in TARGETS], row["model"]
 
 

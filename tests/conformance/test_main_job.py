@@ -23,11 +23,13 @@ VOCABULARY, WIDTH = 30522, 128
 def test_a_lookup_goes_wholly_onto_the_accelerator(name, shared, remote, accelerator):
     model = shared / f"{name}.tflite"
     result = remote.rewrite(model, "--target", "mldrift")
-    assert result.verdict("mldrift", "before") == "partial"
+    # The recommender's TOPK_V2 can miss its last few items.
+    assert result.verdict("mldrift", "before") == ("wrong" if "recommender" in name else "partial")
     assert result.verdict("mldrift") == "full"
     assert_same(model, result.path)
     assert accelerator.compile(model).verdict == "partial"
-    run = accelerator.run(result.path)
+    # In fp16, scores that are nearly equal change places.
+    run = accelerator.run(result.path, "fp32" if "recommender" in name else None)
     assert run.ok, run
 
 

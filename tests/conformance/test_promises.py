@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.kit import CASES, SHARED, assert_same, assessment
+from tests.kit.accelerator import PRECISIONS
 from tests.kit.same_outputs import OriginalDoesNotRun
 
 VERDICTS = ["full", "partial", "fails", "wrong"]
@@ -19,6 +20,15 @@ DO_NOT_RUN = {
     "planestrike_flex",
     "sentencepiece_embedder_custom",
 }
+# A rewrite has nothing to offer these. Every other model that is not FULL must be changed.
+STAY = {
+    *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit", "gather_batch_axis"],
+    *["keyword_svdf", "lyra_encoder_f32_vars", "movenet_lightning_int8", "wakeword_okay_nabu_v2"],
+}
+# Its state counts up to 400,000, and no rule follows values that far.
+OVERFLOWS_FP16 = {"big_state"}
+# The CPU rounds its float input to 8 bits, and the GPU does not.
+TOLERANCES = {"int8_fully_connected_flattens": 3e-2}
 # The GPU computes these in float, and the CPU's rounding builds up beyond any useful tolerance.
 DEEPLY_QUANTISED = {"movenet_lightning_int8", "ssd_fpnlite_int8_rank5", "style_transfer_int8"}
 
@@ -44,6 +54,9 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
     assert served.report == result.report
     assert served.path.read_bytes() == result.path.read_bytes()
     assert litefit.rewrite(result.path).path.read_bytes() == result.path.read_bytes()
+    is_full = {result.verdict(target, "before") for target in ("mldrift", "classic")} == {"full"}
+    assert bool(result.rewrites) == (not is_full and model.stem not in STAY)
+    assert not {result.verdict("mldrift"), result.verdict("classic")} & {"wrong"}
     if not result.rewrites:
         assert result.path.read_bytes() == model.read_bytes()
     elif model.stem in DO_NOT_RUN:
@@ -57,10 +70,12 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
 
 
 @pytest.mark.parametrize("model", models(sampled=True))
-def test_the_accelerator_does_what_the_report_says(model, litefit, accelerator):
-    result = litefit.rewrite(model, "--target", "mldrift", "--precision", "fp32")
-    judge = accelerator.compile if model.stem in DEEPLY_QUANTISED else accelerator.run
-    run = judge(result.path)
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_the_accelerator_does_what_the_report_says(model, precision, litefit, accelerator):
+    result = litefit.rewrite(model, "--target", "mldrift", "--precision", precision)
+    if model.stem in DEEPLY_QUANTISED or (model.stem in OVERFLOWS_FP16 and precision == "fp16"):
+        run = accelerator.compile(result.path)
+    else:
+        run = accelerator.run(result.path, precision, tolerance=TOLERANCES.get(model.stem))
     assert run.verdict == result.verdict("mldrift"), run
-    if run.verdict != "fails":
-        assert run.gpu_ops == assessment(result.report, "mldrift")["gpu_ops"], run
+    assert run.gpu_ops == assessment(result.report, "mldrift")["gpu_ops"], run

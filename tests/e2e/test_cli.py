@@ -1,5 +1,6 @@
 """The command line: files, exit statuses and output."""
 
+import contextlib
 import io
 import json
 import os
@@ -189,6 +190,9 @@ def test_a_terminal_sees_progress(closed_port):
     command = [program("litefit"), "analyze", SMALL, "--server", closed_port, "--retries", "4"]
     subprocess.run(command, stderr=theirs, env={**os.environ, "TERM": "xterm"})
     os.close(theirs)
-    shown = os.read(ours, 1 << 16)
+    shown = b""
+    with contextlib.suppress(OSError):  # A terminal's way to end.
+        while more := os.read(ours, 1 << 16):
+            shown += more
     os.close(ours)
     assert b"\rretry\x1b[K\r\x1b[Klitefit: " in shown

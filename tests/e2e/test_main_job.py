@@ -43,7 +43,8 @@ def assert_local_equals_remote(litefit, remote, models, folder):
 
 
 def test_results_are_the_same_locally_and_remotely(litefit, remote, tmp_path):
-    assert_local_equals_remote(litefit, remote, sorted(CASES.glob("*/*.tflite")), tmp_path)
+    by_name = {model.name: model for model in sorted(CASES.glob("*/*.tflite"))}
+    assert_local_equals_remote(litefit, remote, [*by_name.values()], tmp_path)
 
 
 def test_so_are_those_of_real_models(litefit, remote, shared, tmp_path):

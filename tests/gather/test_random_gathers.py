@@ -19,6 +19,8 @@ def rewritten(litefit, tmp_path, case, *flags):
     model = tmp_path / "gather.tflite"
     model.write_bytes(case.data)
     result = litefit.rewrite(model, *flags)
+    before = {entry["before"]["verdict"] for entry in result.report["targets"]}
+    assert result.rewrites or before == {"VERDICT_FULL"} or result.report["skipped_rewrites"]
     interface = "changed" if "--narrow-io" in flags else "same"
     exact = all(entry["fidelity"] == "FIDELITY_EXACT" for entry in result.report["rewrites"])
     how = {"calls": case.calls, "interface": interface, "rtol": 0 if exact else 1e-6}
@@ -35,6 +37,11 @@ def fitted_calls(case, path):
         Call({key: feed[key].astype(d["dtype"]).reshape(d["shape"]) for key, d in inputs.items()})
         for feed, _ in case.calls
     ]
+
+
+def assert_runs_as_reported(accelerator, case, result):
+    run = accelerator.run(result.path, calls=fitted_calls(case, result.path))
+    assert (run.verdict, run.unchecked) == (result.verdict("mldrift"), ""), run
 
 
 @pytest.mark.parametrize("seed", seeds(12, 150))
@@ -63,9 +70,7 @@ def test_suits_both_targets(litefit, accelerator, tmp_path, family, flags, seed)
     for target in ("mldrift", "classic"):
         before, after = (RANKING.index(result.verdict(target, w)) for w in ("before", "after"))
         assert after <= min(before, RANKING.index("partial"))
-    if result.verdict("mldrift") == "full":
-        run = accelerator.run(result.path, calls=fitted_calls(case, result.path))
-        assert run.ok, (CpuModel(result.path).op_names, run)
+    assert_runs_as_reported(accelerator, case, result)
 
 
 @pytest.mark.parametrize("seed", seeds(5, 100))
@@ -82,7 +87,16 @@ def test_runs_without_gather(litefit, accelerator, tmp_path, family, seed):
     case = family(3000 + seed)
     flags = ["--target", "mldrift", "--deny-op", "GATHER", "--narrow-io"]
     result = rewritten(litefit, tmp_path, case, *flags)
-    if result.verdict("mldrift") == "full":
-        assert "GATHER" not in CpuModel(result.path).op_names
-        run = accelerator.run(result.path, calls=fitted_calls(case, result.path))
-        assert run.ok, (CpuModel(result.path).op_names, run)
+    # A computed table has no other form, nor has a wide one in fp16.
+    assert result.verdict("mldrift") in ("full", "partial")
+    if "GATHER" in CpuModel(result.path).op_names:
+        assert result.verdict("mldrift") == "partial"
+    else:
+        assert_runs_as_reported(accelerator, case, result)
+
+
+def test_most_gathers_have_a_form_without_gather(litefit, tmp_path):
+    flags = ["--target", "mldrift", "--deny-op", "GATHER", "--narrow-io"]
+    cases = [family(3000 + seed) for family in FAMILIES for seed in range(4)]
+    verdicts = [rewritten(litefit, tmp_path, case, *flags).verdict("mldrift") for case in cases]
+    assert verdicts.count("full") > len(cases) / 2

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.kit.accelerator import Accelerator, GpuRun
+from tests.kit.accelerator import PRECISIONS, Accelerator, GpuRun
 from tests.kit.cli import Litefit, assessment
 from tests.kit.same_outputs import Interface, OriginalDoesNotRun, same_outputs
 
@@ -31,7 +31,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--as-is", action="store_true", help="only ask the accelerator; no litefit")
     parser.add_argument("--gpu", choices=["run", "compile", "skip"], default="run")
-    parser.add_argument("--gpu-precision", choices=["fp32", "fp16"], default="fp32")
+    parser.add_argument("--gpu-precision", choices=PRECISIONS, help="default: both")
     parser.add_argument("--atol", type=float, default=1e-5, help="on the CPU, unless all is exact")
     parser.add_argument("--keep", type=Path, help="a folder for the results and their reports")
     parser.add_argument("--log", action="store_true", help="print the accelerator's log")
@@ -43,7 +43,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 def _on_gpu(accelerator: Accelerator, model: Path, args: argparse.Namespace) -> GpuRun:
     if args.gpu == "compile":
-        run = accelerator.compile(model, args.gpu_precision)
+        run = accelerator.compile(model)
     else:
         run = accelerator.run(model, args.gpu_precision)
     if args.log:

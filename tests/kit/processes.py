@@ -9,17 +9,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import pytest
-
 from tests.kit.paths import TOOLS
 
 
 def tool(name: str) -> str:
-    """A program's path. Without it the test is skipped with a message, or fails under CI."""
+    """A program's path."""
     found = shutil.which(name, path=f"{TOOLS}/bin:{os.environ['PATH']}:/usr/sbin")
     if found is None:
-        give_up = pytest.fail if os.environ.get("LITEFIT_REQUIRE_TOOLS") else pytest.skip
-        give_up(f"needs {name}, which tests/run.sh installs where it finds micromamba")
+        raise FileNotFoundError(f"no {name}: run tests/run.sh")
     return str(found)
 
 

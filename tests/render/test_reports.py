@@ -103,7 +103,7 @@ def test_the_picture_agrees_with_the_counts(litefit):
         for found in (assessment(report, target) for target in ("mldrift", "classic")):
             letters = "".join(found["placement"])
             assert len(letters) == found["total_ops"]
-            worst = next((letter for letter in "WFRC" if letter in letters), "G")
+            worst = next((letter for letter in "FWRC" if letter in letters), "G")
             verdict = {"W": "WRONG", "F": "FAILS", "G": "FULL"}.get(worst, "PARTIAL")
             assert found["verdict"] == f"VERDICT_{verdict}", model
             if verdict in ("FULL", "PARTIAL"):

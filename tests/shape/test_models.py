@@ -93,11 +93,10 @@ def not_right(models, litefit, accelerator):
     """Those whose rewrite is not wholly and rightly on the accelerator."""
     failures = []
     for model in models:
-        result = litefit.rewrite(model, *MLDRIFT, "--precision", "fp32")
-        if result.rewrites or result.verdict("mldrift") != "full":
-            assert_same(model, result.path, atol=1e-5, unvarying_ok=True)
-            if not accelerator.run(result.path).ok:
-                failures.append(model.stem)
+        result = litefit.rewrite(model, *MLDRIFT)
+        assert_same(model, result.path, atol=1e-5, unvarying_ok=True)
+        if not accelerator.run(result.path).ok:
+            failures.append(model.stem)
     return failures
 
 

@@ -252,7 +252,7 @@ def softmax_of_rank_1(g):
     return g.op("SOFTMAX", g.input("x", [10]), beta=1.0)
 
 
-@pattern("plain-cumsum")
+@pattern("plain-cumsum", "--precision", "fp32")
 def exclusive_cumsum(g):
     return g.op("CUMSUM", g.input("x", [1, 5, 8]), 1, shape=[1, 5, 8], exclusive=True)
 

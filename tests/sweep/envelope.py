@@ -49,6 +49,8 @@ class _Twin:
         self._graph = self._model.subgraphs[0]
         # By the name of the noise: its tensor, and the op that makes that.
         self._noisy: dict[str, tuple[int, Any]] = {}
+        if precision == "fp16":
+            self._round_constants()
         originals, self._graph.operators = self._graph.operators, []
         self._model.signatureDefs = []
         self._graph.inputs = list(self._graph.inputs)
@@ -65,10 +67,21 @@ class _Twin:
         noise = {}
         for name, (tensor, op) in self._noisy.items():
             values = self._case.traces[feed][tensor]
-            drawn = rng.uniform(-strength, strength, values.shape)
+            # A kernel's errors may all lean one way.
+            drawn = np.broadcast_to(
+                rng.uniform(-strength, strength, values.shape if rng.random() < 0.7 else ()),
+                values.shape,
+            )
             noise[name] = np.asarray(drawn * self._amplitude(feed, tensor, op), np.float32)
         self._cpu.run(self._case.feeds[feed] | noise)
         return [self._cpu.runtime.get_tensor(t) for t in self._graph.outputs]
+
+    def _round_constants(self) -> None:
+        for table in self._graph.tensors:
+            buffer = self._model.buffers[table.buffer]
+            if table.type == _TYPES.FLOAT32 and buffer.data is not None:
+                halves = np.frombuffer(bytes(buffer.data), np.float32).astype(np.float16)
+                buffer.data = halves.astype(np.float32).view(np.uint8)
 
     def _amplitude(self, feed: int, tensor: int, op: Any) -> Any:
         table, trace = self._graph.tensors[tensor], self._case.traces[feed]

@@ -74,7 +74,7 @@ class _Trial:
                 results, miss = [], f"it does not run: {error}"
             if miss and (kernels == "builtin" or self._xnnpack_runs_the_original()):
                 yield Fault(f"changed answer, {kernels}", miss)
-            elif kernels == "builtin" and self._fidelities <= {"FIDELITY_EXACT"}:
+            elif kernels == "builtin" and self._keeps_every_bit():
                 gap = max(
                     distance(want, got[f"output_{n}"])
                     for truth, got in zip(envelope.truth, results, strict=True)
@@ -82,6 +82,11 @@ class _Trial:
                 )
                 if gap:
                     yield Fault("called exact", f"{self.result.rewrites} differ by {gap:g}")
+
+    def _keeps_every_bit(self) -> bool:
+        """A kernel may round the last few elements of a tensor in a way of their own, and a chunk
+        has other last elements."""
+        return self._fidelities <= {"FIDELITY_EXACT"} and "split-batch" not in self.result.rewrites
 
     def same_at_another_size(self) -> Iterator[Fault]:
         grown = self._case.grown()

@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.kit import Arrays, build
 from tests.kit.builder import Tensor, pack
-from tests.kit.interpreter import REFUSALS
+from tests.kit.interpreter import REFUSALS, op_name
 from tests.sweep.case import Case, Trace
 from tests.sweep.data_ops import DATA_OPS
 from tests.sweep.draft import Draft, Unfit, resized
@@ -82,6 +82,14 @@ def _with_dynamic_axis(d: Draft, case: Case) -> Case:
         (trace,) = (replace(case, model=pack(model)).grown() or case).traces
     except REFUSALS:
         return case
+    for op in graph.operators:
+        # The CPU's kernel drops a last row that is incomplete.
+        if (
+            op_name(model.operatorCodes[op.opcodeIndex]) == "FULLY_CONNECTED"
+            and op.inputs[0] in trace
+            and trace[op.inputs[0]].size % graph.tensors[op.inputs[1]].shape[-1]
+        ):
+            return case
     for index, values in trace.items():
         table = graph.tensors[index]
         if values.ndim != len(table.shape):

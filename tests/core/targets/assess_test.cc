@@ -134,7 +134,11 @@ TEST(Assess, SurvivesAnyOpWithAnyOperands) {
                        ") {axis=-9} : f32[2]"));
       for (const Target* target : AllTargets()) {
         const Assessment result = target->Assess(model, {});
-        EXPECT_EQ(Ids(result), Inspected(*target, model)) << ir::Print(model);
+        // This loop is its own body, and so changes the size of what it carries.
+        const bool is_loop = code == static_cast<int>(ir::OpCode::kWhile);
+        EXPECT_EQ(Ids(result),
+                  absl::StrCat(is_loop ? "dynamic-tensor " : "", Inspected(*target, model)))
+            << ir::Print(model);
       }
     }
   }

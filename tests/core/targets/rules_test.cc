@@ -6,8 +6,8 @@
 
 #include <set>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "core/pipeline.h"
 #include "tests/core/targets/targets_support.h"
 
 namespace litefit::targets {
@@ -111,7 +111,7 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,8], %b: f32[5]", "%y = FULLY_CONNECTED(%x, f32[5,8], %b) : f32[1,5]", "runtime-weights", "runtime-weights"},
     {"%x: f32[9,1]", "%y = FULLY_CONNECTED(%x, f32[32769,1], _) : f32[9,32769]", "weights-too-wide", ""},
     {"%x: f32[8]", "%y = SOFTMAX(%x) {beta=1.0} : f32[8]", "last-axis-misplaced", "last-axis-misplaced"},
-    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-options"},
+    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-options cumsum-in-fp16"},
     {"%x: f32[10,5]", "%y = MEAN(%x, i32[] 0) : f32[5]", "", "mean-layout"},
     {"%x: f32[1,10,5]", "%y = MEAN(%x, i32[] 1) : f32[1,5]", "", ""},
 
@@ -120,18 +120,18 @@ constexpr Example kExamples[] = {
      "grouped-convolution", ""},
     {"%x: f32[1,5,5,4], %w: f32[1,1,1,8]",
      "%y = DEPTHWISE_CONV_2D(%x, %w, f32[8]) {stride_h=1, stride_w=1, depth_multiplier=2} : f32[1,5,5,8]",
-     "depthwise-multiplier", ""},
+     "depthwise-multiplier", "runtime-weights"},
     {"%x: f32[1,3,4,2]", "%y = TRANSPOSE_CONV(i32[4] [1,6,8,5], f32[5,3,3,2], %x) {stride_h=2, stride_w=2} : f32[1,6,8,5]",
      "transpose-conv-padding", "transpose-conv-padding"},
     {"%x: f32[1,2,4,2]", "%y = TRANSPOSE_CONV(i32[4] [1,4,8,5], f32[5,3,3,2], %x) {stride_h=2, stride_w=2} : f32[1,4,8,5]", "", ""},
-    {"%x: f32[2,3,3,4]", "%y = PRELU(%x, f32[3,3,4]) : f32[2,3,3,4]", "prelu-batch", ""},
+    {"%x: f32[2,3,3,4]", "%y = PRELU(%x, f32[3,3,4]) : f32[2,3,3,4]", "prelu-batch", "prelu-batch"},
     {"%a: f32[1,3,8], %b: f32[1,3,8]", "%s = ADD(%a, %b) : f32[1,3,8] %y = REDUCE_MAX(%s, i32[] 1) : f32[1,8]",
      "add-fused-into-reduction", ""},
     {"%x: f32[4,7]", "%y = ARG_MAX(%x, i32[] -1) {output_type=2} : i32[4]", "arg-max-padding", "unsupported-op"},
     {"%x: f32[4,7,1]", "%y = ARG_MAX(%x, i32[] 1) {output_type=2} : i32[4,1]", "", "unsupported-op"},
     {"%x: f32[1,3]", "%y, %i = TOPK_V2(%x, i32[] 1) : f32[1,1], i32[1,1]", "top-k-short-axis", "unsupported-op"},
     {"%x: f32[1,50]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-tail", "unsupported-op"},
-    {"%x: f32[1,1001]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-rare-tail", "unsupported-op"},
+    {"%x: f32[1,1001]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "top-k-tail", "unsupported-op"},
     {"%x: f32[1,52]", "%y, %i = TOPK_V2(%x, i32[] 5) : f32[1,5], i32[1,5]", "", "unsupported-op"},
     {"%x: f32[4,3]", "%d = DIV(%x, f32[3]) : f32[4,3] %y = FULLY_CONNECTED(%d, f32[5,3], _) : f32[4,5]",
      "spare-channels-nan", "spare-channels-nan"},
@@ -144,14 +144,15 @@ constexpr Example kExamples[] = {
      "spare-channels-padded", "spare-channels-padded"},
     {"%x: f32[1,5,6]", "%e = EXP(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]",
      "spare-channels-padded", "spare-channels-padded"},
-    {"%x: f32[1,5,6]", "%e = ABS(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]", "", ""},
+    {"%x: f32[1,5,6]", "%e = ABS(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]",
+     "", "spare-channels-padded"},
     {"%x: i32[1,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : i32[1,8,7]", "integer-pad", "tensor-type"},
     {"%x: f32[1,2,2,4]", "%p = PAD(%x, i32[4,2] [0,0,1,1,1,1,0,0]) : f32[1,4,4,4]"
                          "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]",
      "pad-merged", "pad-merged"},
     {"%x: f32[1,2,2,4]", "%r = RELU(%x) : f32[1,2,2,4] %p = PAD(%r, i32[4,2] [0,0,1,1,1,1,0,0]) : f32[1,4,4,4]"
                          "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]", "", ""},
-    {"%x: f32[2,2,2,1]", "%y = SPACE_TO_DEPTH(%x) {block_size=2} : f32[2,1,1,4]", "blocks-batch", ""},
+    {"%x: f32[2,2,2,1]", "%y = SPACE_TO_DEPTH(%x) {block_size=2} : f32[2,1,1,4]", "blocks-batch", "miscopied-tensor"},
     {"%x: f32[5,5], %u: f32[2,5], %s: i32[2]", "%y = DYNAMIC_UPDATE_SLICE(%x, %u, %s) : f32[5,5]",
      "update-slice-layout", "unsupported-op"},
     {"%x: f32[1,8]", "%y = SPLIT(i32[] 1, %x) {num_splits=1} : f32[1,8]", "single-split", ""},
@@ -177,6 +178,62 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,6,8]", "%t = ABS(%x) : f32[1,6,8] %a, %b = SPLIT(i32[] 1, %t) {num_splits=2} : f32[1,3,8], f32[1,3,8]"
                        "%c = CONCATENATION(%b, %a) {axis=1} : f32[1,6,8] %y = NEG(%c) : f32[1,6,8]",
      "split-concat-order", "split-concat-order"},
+    {"%i: i32[1,1]", "%y = ONE_HOT(%i, i32[] 6, f32[] 1, f32[] 0) {axis=1} : f32[1,6,1]", "one-hot-axis", "one-hot-axis"},
+    {"%x: f32[1,4,4,8]", "%y = PADV2(%x, i32[4,2] [0,0,1,1,0,0,0,0], f32[] 1e-7) : f32[1,6,4,8]", "pad-value", "pad-value"},
+    {"%x: f32[1,4,4,8]", "%y = PADV2(%x, i32[4,2] [0,0,1,1,0,0,0,0], f32[] -inf) : f32[1,6,4,8]", "pad-value", "pad-value-infinite"},
+    {"%x: f32[1,1,1,8]", "%y = STRIDED_SLICE(%x, i32[4] [0,0,0,-9], i32[4] [1,1,1,8], i32[4] [1,1,1,5]) : f32[1,1,1,2]",
+     "slice-begin-unclamped", "slice-begin-unclamped"},
+    {"%x: f32[?,8]", "%s = SHAPE(%x) : i32[2] %t = MUL(%s, i32[2] [1,1]) : i32[2] %y = FILL(%t, f32[]) : f32[?,8]",
+     "unsupported-op size-on-gpu unsupported-op", "unsupported-op broadcast-layout size-on-gpu unsupported-op"},
+
+    // Activations.
+    {"%x: f32[1,8]", "%y = ADD(%x, f32[8]) {fused_activation_function=4} : f32[1,8]", "ignored-activation", "ignored-activation"},
+    {"%x: f32[1,8]", "%y = LEAKY_RELU(%x) {alpha=1.5} : f32[1,8]", "leaky-slope", "leaky-slope"},
+    {"%x: f32[1,2,2,4]", "%y = TRANSPOSE_CONV(i32[4] [1,4,4,8], f32[8,2,2,4], %x)"
+                         "{stride_h=2, stride_w=2, fused_activation_function=1} : f32[1,4,4,8]",
+     "transpose-conv-activation", "transpose-conv-activation"},
+
+    {"%x: f32[1,8]", "%f = FULLY_CONNECTED(%x, f32[8,8], _) : f32[1,8] %p = PRELU(%f, f32[8]) : f32[1,8]"
+                     "%y = LEAKY_RELU(%p) {alpha=0.2} : f32[1,8]", "slopes-linked", ""},
+
+    // Kernels that are chosen by a shape or a type.
+    {"%x: i8[1,1000] quant(0.1, 0)", "%y = ARG_MAX.v2(%x, i32[] 1) {output_type=2} : i32[1]", "arg-max-ties", "unsupported-op"},
+    {"%x: i8[1,256] quant(0.1, 0)", "%y = ARG_MAX.v2(%x, i32[] 1) {output_type=2} : i32[1]", "", "unsupported-op"},
+    {"%x: f32[1,2,2,4]", "%y = TRANSPOSE_CONV(i32[4] [1,5,5,3], f32[3,2,2,4], %x) {padding=1, stride_h=2, stride_w=2} : f32[1,5,5,3]",
+     "", "thin-transpose-conv"},
+    {"%x: f32[1,4,4,8]", "%y = CONV_2D.v2(%x, i8[8,1,1,8] quant(0.1, 0), f32[8]) {stride_h=2, stride_w=2} : f32[1,2,2,8]",
+     "quantized-pointwise", ""},
+    {"%x: f32[2,3,8]", "%y = FULLY_CONNECTED.v3(%x, i8[4,8] quant(0.1, 0), _) : f32[6,4]",
+     "quantized-weights-flatten", "fully-connected-reshapes"},
+    {"%x: i8[1,2,8] quant(0.1, 0)",
+     "%y, %t = SPLIT.v2(i32[] 1, %x) {num_splits=2} : i8[1,1,8] quant(0.1, 0), i8[1,1,8] quant(0.1, 0)",
+     "unused-quantized-result", ""},
+    {"%i: i32[1,8], %x: f32[1,8]", "%y = CAST(%i) : f32[1,8] %t = SUB(%x, %y) : f32[1,8]", "cast-output-read", ""},
+    {"%c: f32[1,6,1], %x: f32[1,6,4]", "%b = LESS(%c, f32[]) : bool[1,6,1] %y = SELECT_V2(%b, %x, f32[]) : f32[1,6,4]",
+     "", "select-narrow-condition"},
+
+    // Values that the constants lead to.
+    {"%x: f32[1,4,4,8]", "%l = SUB(%x, f32[] 20000) : f32[1,4,4,8]"
+                         "%y = MAX_POOL_2D(%l) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,8]",
+     "max-pool-floor", "max-pool-floor"},
+    {"%x: f32[1,4]", "%m = ADD(%x, f32[4] [0,0,-inf,-inf]) : f32[1,4] %y = SOFTMAX(%m) {beta=1.0} : f32[1,4]",
+     "infinite-maximum", "infinite-maximum"},
+    {"%x: f32[1,3]", "%m = ADD(%x, f32[3] [-200,-200,-200]) : f32[1,3] %y = SOFTMAX(%m) {beta=1.0} : f32[1,3]",
+     "", "softmax-low-logits"},
+
+    // Ops that are taken together.
+    {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = ADD(%a, %b) : f32[1,1,8]",
+     "split-linked split-add", "split-add"},
+    {"%x: f32[1,2,2,8]", "%m = MUL(%x, f32[8]) : f32[1,2,2,8]"
+                         "%y = CONV_2D.v6(%m, f32[8,1,1,4], f32[8]) {stride_h=1, stride_w=1} : f32[1,2,2,8]",
+     "grouped-scale", "grouped-scale"},
+    {"%x: f32[1,8]", "%f = FULLY_CONNECTED(%x, f32[1,8], _) : f32[1,1] %y = MUL(%f, f32[8]) : f32[1,8]",
+     "widening-merged", "widening-merged"},
+    {"%x: f32[1,3,2,8], %m: f32[1,2,2,8], %n: f32[1,2,2,8]",
+     "%a = SLICE(%x, i32[4] [0,0,0,0], i32[4] [1,2,2,8]) : f32[1,2,2,8] %p = MUL(%a, %m) : f32[1,2,2,8]"
+     "%b = SLICE(%x, i32[4] [0,1,0,0], i32[4] [1,2,2,8]) : f32[1,2,2,8] %q = MUL(%b, %n) : f32[1,2,2,8]"
+     "%s = SUM(%p, i32[1] [3]) {keep_dims=true} : f32[1,2,2,1] %t = SUM(%q, i32[1] [3]) {keep_dims=true} : f32[1,2,2,1]"
+     "%y = CONCATENATION(%s, %t) {axis=3} : f32[1,2,2,2]", "correlation-fused", "correlation-fused"},
     {"%x: f32[1,8]", "%y = ABS(%x) : f32[1,8] %t = TANH(%y) : f32[1,8]", "", "output-fused-away"},
     {"%x: f32[1,8]", "%a = ABS(%x) : f32[1,8] %y = MUL(%a, f32[] 1) : f32[1,8] %t = TANH(%a) : f32[1,8]", "", ""},
 };
@@ -194,8 +251,9 @@ TEST(Rules, FindWhatEachExampleBreaks) {
 TEST(Rules, EachHasAnExample) {
   // These need other settings or a larger model, and have tests of their own.
   std::set<std::string> shown = {
-      "concat-in-float16", "denied-op",          "float16-weights-on-cpu", "incomplete-signature",
-      "outside-partition", "quantized-in-float", "too-many-textures"};
+      "float16-operand",      "norm-far-mean",     "norm-other-input",   "overwritten-on-cpu",
+      "unknown-shape",        "concat-in-float16", "denied-op",          "float16-weights-on-cpu",
+      "incomplete-signature", "outside-partition", "quantized-in-float", "too-many-textures"};
   for (const Example& example : kExamples) {
     const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
     for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))
@@ -206,18 +264,50 @@ TEST(Rules, EachHasAnExample) {
   EXPECT_THAT(ids, testing::UnorderedElementsAreArray(shown));
 }
 
-TEST(Rules, NameOnlyRewritesThatExist) {
-  std::vector<std::string> named;
-  for (const Rule* rule : rules::All()) {
-    const std::pair<absl::string_view, absl::string_view> parts =
-        absl::StrSplit(rule->remedy, "(litefit rewrite tries ");
-    for (const auto name :
-         absl::StrSplit(parts.second, absl::ByAnyChar(", )."), absl::SkipEmpty())) {
-      named.emplace_back(name);
-    }
+// A layer norm of %x, with the mean of %m.
+ir::Model NormOf(absl::string_view inputs, absl::string_view start) {
+  return ModelOf(inputs, absl::StrCat(start, R"(
+    %mean = MEAN(%m, i32[1] [2]) {keep_dims=true} : f32[1,4,1]
+    %d = SUB(%x, %mean) : f32[1,4,8]
+    %square = MUL(%d, %d) : f32[1,4,8]
+    %variance = MEAN(%square, i32[1] [2]) {keep_dims=true} : f32[1,4,1]
+    %sum = ADD(%variance, f32[] 0.001) : f32[1,4,1]
+    %scale = RSQRT(%sum) : f32[1,4,1]
+    %y = MUL(%d, %scale) : f32[1,4,8])"));
+}
+
+TEST(Rules, ALayerNormIsMatchedTooLoosely) {
+  const ir::Model other = NormOf("%x: f32[1,4,8], %m: f32[1,4,8]", "");
+  const ir::Model far = Unwrap(ir::Parse(absl::StrReplaceAll(
+      ir::Print(NormOf("%m: f32[1,4,8]", "%x = ADD(%m, f32[] 3000) : f32[1,4,8]")),
+      {{"MEAN(%m,", "MEAN(%x,"}})));
+  for (const Target* target : AllTargets()) {
+    EXPECT_EQ(Inspected(*target, other), "norm-other-input");
+    EXPECT_EQ(Inspected(*target, far), "norm-far-mean");
   }
-  EXPECT_THAT(named, testing::Contains("flatten-indices"));
-  EXPECT_THAT(named, testing::Each(testing::AnyOfArray(GetCapabilities().rewrites)));
+}
+
+TEST(Rules, TheCpuMayOverwriteAValueThatHasAnotherReader) {
+  const ir::Model model = ModelOf("%x: f32[1,8]", R"(
+    %t = TANH(%x) : f32[1,8]
+    %sum = ADD(%t, f32[8]) : f32[1,8]
+    %view = RESHAPE(%sum, i32[3] [1,1,8]) : f32[1,1,8]
+    %scaled = MUL(%view, f32[8]) : f32[1,1,8]
+    %y = SUB(%scaled, %sum) : f32[1,1,8])");
+  EXPECT_THAT(Ids(MldriftTarget().Assess(model, {.denied_ops = {ir::OpCode::kMul}})),
+              testing::HasSubstr("overwritten-on-cpu"));
+}
+
+TEST(Rules, AnUnknownShapeIsNotTakenForAScalar) {
+  const ir::Model model = ModelOf("%x: f32[*]", "%y = ABS(%x) : f32[*]");
+  EXPECT_EQ(Inspected(ClassicTarget(), model), "unknown-shape");
+}
+
+TEST(Rules, TheNativeBuildTakesWhatTheWebBuildRefuses) {
+  const ir::Model model = ModelOf(
+      "%i: i32[1,3,2]", "%y = ONE_HOT(%i, i32[] 6, f32[] 1, f32[] 0) {axis=-1} : f32[1,3,2,6]");
+  EXPECT_EQ(Ids(MldriftTarget().Assess(model, {})), "operand-shape one-hot-indices");
+  EXPECT_EQ(MldriftTarget().Assess(model, {}).verdict, Verdict::kWrong);
 }
 
 TEST(Rules, IndicesMayPassThroughFloatsInFp32) {
@@ -231,6 +321,14 @@ TEST(Rules, Float16RoundingCountsOnlyInFp32) {
     %c = DEQUANTIZE.v3(f16[4,8]) : f32[4,8]
     %y = CONCATENATION(%c, %x) : f32[7,8])");
   EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = false}), "concat-in-float16");
+  EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = true}), "");
+}
+
+TEST(Rules, SelectConvertsNoFloat16ConstantInFp32) {
+  const ir::Model model = ModelOf("%c: bool[1,8], %x: f32[1,8]", R"(
+    %h = DEQUANTIZE.v3(f16[1,8]) : f32[1,8]
+    %y = SELECT_V2(%c, %x, %h) : f32[1,8])");
+  EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = false}), "float16-operand");
   EXPECT_EQ(Inspected(MldriftTarget(), model, {.fp16 = true}), "");
 }
 

@@ -101,15 +101,15 @@ TEST(NarrowIo, FlattensAnIndexInputOnlyToRemoveAFinding) {
 
 TEST(IndexArithmetic, MayStayOnTheCpuToLetAGatherJoinTheGpu) {
   const Result result = Rewritten(R"(
-    graph main(%x: f32[100,100,1], %at: i64[17,2]) -> (%y) {
-      %before = TANH(%x) : f32[100,100,1]
-      %earlier = ABS(%before) : f32[100,100,1]
-      %rows = GATHER_ND(%earlier, %at) : f32[17,1]
-      %after = TANH(%rows) : f32[17,1]
-      %y = ABS(%after) : f32[17,1]
+    graph main(%x: f32[100,100,4], %at: i64[17,2]) -> (%y) {
+      %before = TANH(%x) : f32[100,100,4]
+      %earlier = ABS(%before) : f32[100,100,4]
+      %rows = GATHER_ND(%earlier, %at) : f32[17,4]
+      %after = TANH(%rows) : f32[17,4]
+      %y = ABS(%after) : f32[17,4]
     })");
   EXPECT_EQ(result.assessments[0].cpu_work, 1);
-  EXPECT_EQ(result.assessments[1].cpu_work, 3);
+  EXPECT_EQ(result.assessments[1].cpu_work, 3) << result;
 }
 
 }  // namespace

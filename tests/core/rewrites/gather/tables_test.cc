@@ -152,8 +152,7 @@ TEST(GatherStrategy, SlicesOncePerIndexAndSaysWhatThatCosts) {
       Rewritten(LookupIn("%table = const f32[50,8]"), "gather_strategy: GATHER_STRATEGY_SLICES");
   EXPECT_THAT(result.Ops(), Contains("STRIDED_SLICE").Times(6));
   EXPECT_EQ(result.Find(OpCode::kStridedSlice).input(0).shape(), (Dims{1, 50, 8}));
-  EXPECT_THAT(result.report.warnings(),
-              testing::ElementsAre(HasSubstr("mldrift takes no"), HasSubstr("classic takes no")));
+  EXPECT_THAT(result.report.warnings(), testing::ElementsAre(HasSubstr("stay on the CPU")));
 }
 
 TEST(GatherStrategy, ForcesOneHotOrSaysWhyNot) {

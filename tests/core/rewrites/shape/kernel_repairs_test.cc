@@ -26,8 +26,8 @@ TEST(ArgMaxInnerAxis, DeclinesAnotherAxis) {
 
 TEST(MergeBlockBatch, StacksTheImages) {
   const Result result = Rewritten(R"(
-    graph main(%x: f32[3,2,3,8]) -> (%y) { %y = DEPTH_TO_SPACE(%x) {block_size=2} : f32[3,4,6,2] })");
-  EXPECT_THAT(result.Find(OpCode::kDepthToSpace).input(0).shape(), ElementsAre(1, 6, 3, 8));
+    graph main(%x: f32[3,2,3,12]) -> (%y) { %y = DEPTH_TO_SPACE(%x) {block_size=2} : f32[3,4,6,3] })");
+  EXPECT_THAT(result.Find(OpCode::kDepthToSpace).input(0).shape(), ElementsAre(1, 6, 3, 12));
   EXPECT_THAT(result, IsFull());
 }
 
