@@ -57,14 +57,21 @@ class Trace {
   }
 
  private:
+  // The runtime reshapes an operand of a lower rank, which may clear them.
+  Interval Aligned(const OpView& op, int slot) {
+    const Interval spare = Of(op, slot);
+    const ir::Dims lifted = ir::WithRank(op.shape(slot), ir::Rank(op.out_shape()));
+    return RuntimeLayout(op.shape(slot)) == RuntimeLayout(lifted) ? spare : Hull(spare, {});
+  }
+
   // An operand with one channel is copied into all four, unless the kernel reads it first.
   Interval Operand(const OpView& op, int slot) {
     if ((op.constant(slot) ? LastDim(op.shape(slot)) : Channels(op.shape(slot))) != 1)
-      return Of(op, slot);
+      return Aligned(op, slot);
     const Interval copied = OrdinaryRange(op.value(slot));
     if (op.constant(slot) || Channels(op.out_shape()) > 1) return copied;
-    return slot == FirstOperand(op) && !op.Is(kAdd, kAddN, kMul) ? Of(op, slot)
-                                                                 : Hull(copied, Of(op, slot));
+    const Interval own = Aligned(op, slot);
+    return slot == FirstOperand(op) && !op.Is(kAdd, kAddN, kMul) ? own : Hull(copied, own);
   }
 
   Interval Binary(const OpView& op) {

@@ -99,6 +99,13 @@ def ties_along_a_long_axis(g):
     return g.op("ARG_MAX", x, 0, shape=[8], dtype=np.int32, output_type=2, version=2)
 
 
+def quotient_of_unequal_ranks(g):
+    divisor = g.op("ADD", g.op("ABS", g.input("a", [2, 1, 1])), 1.0)
+    x = g.op("DIV", g.input("b", [1, 1, 1, 1]), divisor, shape=[1, 2, 1, 1])
+    weights = [g.random([3, 2, 2, 1]), g.random([3])]
+    return g.op("CONV_2D", x, *weights, shape=[1, 2, 1, 3], **UNIT_STRIDES)
+
+
 def product_of_later_parts(g):
     parts = [g.tensor([2, 4, 3]) for _ in range(6)]
     g.add("SPLIT", [2, g.input("x", [2, 4, 18])], parts, num_splits=6)
@@ -173,6 +180,7 @@ def runtime_bias(g):
         returned_cast,
         ties_along_a_long_axis,
         product_of_later_parts,
+        quotient_of_unequal_ranks,
         read_twice_behind_two_idle_ops,
         sum_behind_reshapes_that_cancel,
         steep_leak,

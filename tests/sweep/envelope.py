@@ -27,8 +27,9 @@ _HYBRID_NOISE = 2e-2
 # What WebGPU allows, in any precision.
 _SINE_NOISE = 2**-11
 _QUANTISED_NOISE_STEPS = 0.7
-# Draws, and how strong they are. The second round is for a jump that the first did not meet.
-_ROUNDS = [(6, 1), (300, 2)]
+# Draws, and how strong they are. The later rounds are for a jump that the first did not meet, such
+# as that of two values which rounding alone makes equal.
+_ROUNDS = [(6, 1), (1, 0), (300, 2)]
 _KEEP_VALUES = {
     *["RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "SLICE", "STRIDED_SLICE", "TILE", "PACK"],
     *["UNPACK", "SPLIT", "SPLIT_V", "REVERSE_V2", "BROADCAST_TO", "GATHER", "GATHER_ND", "ABS"],
