@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/ir/refine.h"
+#include "core/engine/fit.h"
 #include "core/ir/verifier.h"
+#include "core/ops/refine.h"
+#include "core/passes/plan.h"
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
-#include "core/rewrites/fit.h"
 #include "core/saved_model/freeze.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
@@ -21,13 +22,13 @@ constexpr int64_t kWorkingBytesPerNode = 2048;
 
 // A model as it came, and what the chosen targets make of it.
 struct Input {
-  rewrites::Request request;
-  rewrites::Fitted file;
+  engine::Request request;
+  engine::Fitted file;
 };
 
 absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& options,
                                     Monitor& monitor) {
-  ASSIGN_OR_RETURN(rewrites::Request request, rewrites::Request::From(options));
+  ASSIGN_OR_RETURN(engine::Request request, engine::Request::From(options));
   monitor.BeginPhase("read");
   ASSIGN_OR_RETURN(ir::Model model, tflite::Read(file, monitor));
   RETURN_IF_ERROR(ir::Verify(model));
@@ -35,12 +36,12 @@ absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& o
 
   monitor.BeginPhase("analyze");
   RETURN_IF_ERROR(monitor.Poll());
-  rewrites::Fitted assessed = rewrites::Fitted::From(std::move(model), request);
+  engine::Fitted assessed = engine::Fitted::From(std::move(model), request);
   return Input{std::move(request), std::move(assessed)};
 }
 
 absl::StatusOr<v1::ModelSummary> Summarize(const report::AssessedFile& file,
-                                           const rewrites::Request& request, Monitor& monitor) {
+                                           const engine::Request& request, Monitor& monitor) {
   v1::ModelSummary summary = report::Summarize(file.model, file.size_bytes);
   if (request.options.verbose()) {
     ASSIGN_OR_RETURN(*summary.mutable_listing(), report::List(file, request.targets, monitor));
@@ -63,7 +64,7 @@ absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& moni
   return absl::OkStatus();
 }
 
-absl::Status DescribeOutput(const report::AssessedFile& file, const rewrites::Request& request,
+absl::Status DescribeOutput(const report::AssessedFile& file, const engine::Request& request,
                             Monitor& monitor, v1::Report& report) {
   ASSIGN_OR_RETURN(*report.mutable_output(), Summarize(file, request, monitor));
   for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
@@ -72,7 +73,7 @@ absl::Status DescribeOutput(const report::AssessedFile& file, const rewrites::Re
   return absl::OkStatus();
 }
 
-absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, rewrites::Journal& journal) {
+absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, engine::Journal& journal) {
   if (const absl::Status verified = ir::Verify(model); !verified.ok()) {
     return Bug("the rewritten model is malformed: ", verified.message());
   }
@@ -107,13 +108,14 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
     nodes += graph.op_count() + graph.tensor_count();
   RETURN_IF_ERROR(monitor.Charge(kWorkingBytesPerNode * nodes));
   ir::ConstantBudget budget(std::ssize(model), monitor);
-  rewrites::Job job{input.request, monitor, budget, rewrites::Journal(input.file.model)};
-  ASSIGN_OR_RETURN(std::optional<rewrites::Fitted> fitted, rewrites::Fit(input.file, job));
+  engine::Job job{input.request, monitor, budget, engine::Journal(input.file.model)};
+  ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
+                   engine::Fit(passes::StandardPlan(), input.file, job));
 
   monitor.BeginPhase("write");
   Outcome outcome{.output = {Buffer::Borrow(model)}};
   if (fitted) {
-    RestoreShapes(fitted->model);
+    ops::RestoreShapes(fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
   }
   outcome.report = std::move(job.journal.report());
@@ -138,7 +140,8 @@ absl::StatusOr<Outcome> Freeze(const Folder& folder, const v1::FreezeOptions& op
 }
 
 Capabilities GetCapabilities() {
-  Capabilities capabilities{.version = LITEFIT_VERSION, .rewrites = rewrites::RewriteNames()};
+  Capabilities capabilities{.version = LITEFIT_VERSION,
+                            .rewrites = engine::RewriteNames(passes::StandardPlan())};
   for (const targets::Target* target : targets::AllTargets()) {
     capabilities.targets.push_back(
         {std::string(target->name()), std::string(target->runtime_version())});

@@ -1,7 +1,8 @@
 #include "core/analysis/interval.h"
 
 #include "core/ir/constant.h"
-#include "core/ir/op_traits.h"
+#include "core/ops/options.h"
+#include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
@@ -160,7 +161,7 @@ std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x) {
     case kHardSwish:
       return Rectified(x, kLowestHardSwish);
     case kLeakyRelu:
-      return Leak(x, Interval::Of(op.attributes.Float("alpha")));
+      return Leak(x, Interval::Of(op.attributes.Get(opt::kAlpha)));
     case kRelu:
       return Clamp(x, 0, kInfinity);
     case kRelu0To1:
@@ -177,7 +178,7 @@ std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x) {
 }
 
 std::optional<Interval> ApplyBinary(ir::OpCode code, const Interval& a, const Interval& b) {
-  if (ir::IsComparison(code) || code == kLogicalAnd || code == kLogicalOr) return Interval{0, 1};
+  if (ops::IsComparison(code) || code == kLogicalAnd || code == kLogicalOr) return Interval{0, 1};
   const bool nan = a.nan || b.nan;
   switch (code) {
     case kAdd:

@@ -1,6 +1,6 @@
 #include "core/analysis/ordinary_range.h"
 
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
@@ -24,9 +24,9 @@ Interval HullOf(const Node& node, size_t first, size_t end, int& ops_left) {
 Interval BeforeActivation(const Node& node, int& ops_left) {
   const auto operand = [&](int slot) { return RangeWithin(node.input(slot), ops_left); };
   const ir::OpCode code = node.code();
-  if (ir::IsComparison(code)) return {0, 1};
-  if (ir::IsUnaryElementwise(code)) return ApplyUnary(node.op(), operand(0)).value_or(kOrdinary);
-  if (ir::IsBinaryElementwise(code)) {
+  if (ops::IsComparison(code)) return {0, 1};
+  if (ops::IsUnaryElementwise(code)) return ApplyUnary(node.op(), operand(0)).value_or(kOrdinary);
+  if (ops::IsBinaryElementwise(code)) {
     const Interval left = operand(0);
     if (code == kMul && node.input(0) == node.input(1)) return *ApplyUnary({.code = kSquare}, left);
     const Interval right = operand(1);

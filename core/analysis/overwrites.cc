@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
@@ -14,7 +14,7 @@ using ir::Value;
 // The interpreter does not bother to share this little.
 constexpr int64_t kScalarBytes = 4;
 
-bool IsView(const Node& node) { return ir::IsReshape(node.code()) || node.code() == kBitcast; }
+bool IsView(const Node& node) { return ops::IsReshape(node.code()) || node.code() == kBitcast; }
 
 bool HasOneReader(const ir::Graph& graph, Value value) {
   const absl::Span<const ir::OpId> readers = graph.consumers(value.id());

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ops/op_def.h"
+#include "core/ops/options.h"
+
 namespace litefit::analysis {
 namespace {
 
@@ -13,12 +16,9 @@ constexpr int kMaxShapeOps = 2048;
 
 bool EvaluatesEarly(const ir::Graph& graph, const ir::Op& op) {
   constexpr int64_t kMaxEarlyProducts = 8;
-  constexpr ir::OpCode kCodes[] = {kBroadcastArgs, kConcatenation, kGather,       kMul,
-                                   kRange,         kReshape,       kStridedSlice, kTile};
-  if (op.output() == ir::kNoTensor) return false;
-  if (op.code == kReduceProd)
-    return ir::ElementCount(graph.tensor(op.output()).stored_shape) <= kMaxEarlyProducts;
-  return std::ranges::find(kCodes, op.code) != std::end(kCodes);
+  if (!ops::DefOf(op.code).runs_at_start_up || op.output() == ir::kNoTensor) return false;
+  return op.code != kReduceProd ||
+         ir::ElementCount(graph.tensor(op.output()).stored_shape) <= kMaxEarlyProducts;
 }
 
 bool KnownWithin(const ir::Graph& graph, ir::TensorId id, int& budget, int depth = 0) {
@@ -41,34 +41,13 @@ using Slots = absl::InlinedVector<int, 3>;
 
 // The operands whose values decide the size of the op's result.
 Slots SizeSlots(const ir::Graph& graph, const ir::Op& op) {
-  // clang-format off
-  switch (op.code) {
-    case kConv3DTranspose: case kFill: case kMultinomial: case kRandomStandardNormal:
-    case kRandomUniform: case kSplit: case kTransposeConv: case kWhere:
-      return {0};
-    case kArgMax: case kArgMin: case kBroadcastTo: case kDilate: case kExpandDims: case kMean:
-    case kMirrorPad: case kOneHot: case kPad: case kPadv2: case kReduceAll: case kReduceAny:
-    case kReduceMax: case kReduceMin: case kReduceProd: case kReshape: case kResizeBilinear:
-    case kResizeNearestNeighbor: case kRfft2d: case kSparseToDense: case kSum: case kTile:
-    case kTopkV2: case kTranspose:
-      return {1};
-    case kNonMaxSuppressionV4: case kNonMaxSuppressionV5: case kScatterNd:
-      return {2};
-    case kSegmentSum:
-      return {0, 1};
-    case kBatchToSpaceNd: case kSpaceToBatchNd: case kSplitV: case kUnsortedSegmentMax:
-    case kUnsortedSegmentMin: case kUnsortedSegmentProd: case kUnsortedSegmentSum:
-      return {1, 2};
-    case kRange:
-      return {0, 1, 2};
-    case kSlice:
-      return IsFullyDeclared(ir::Value(graph, op.output()).tensor()) ? Slots() : Slots{1, 2};
-    case kStridedSlice:
-      return op.attributes.Int("offset") != 0 ? Slots{3} : Slots{1, 2, 3};
-    default:
-      return {};
+  if (op.code == kSlice && IsFullyDeclared(ir::Value(graph, op.output()).tensor())) return {};
+  if (op.code == kStridedSlice && op.attributes.Get(opt::kOffset)) return {3};
+  Slots slots;
+  for (int slot = 0, bits = ops::DefOf(op.code).sized_by; bits != 0; ++slot, bits >>= 1) {
+    if ((bits & 1) != 0) slots.push_back(slot);
   }
-  // clang-format on
+  return slots;
 }
 
 // Whether some op sizes its result by the tensor, or by what ops that pass `follows` make of it.

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/eval/families.h"
 #include "core/eval/region.h"
 #include "core/eval/tracer.h"
-#include "core/ir/op_traits.h"
+#include "core/ops/reader_parts.h"
+#include "core/ops/traits.h"
 
 namespace litefit::eval {
 namespace {
@@ -39,13 +39,13 @@ double SeededIndex(const Dims& bounds, int64_t count, int64_t index, uint64_t bi
   return index >= count - ir::Rank(bounds) ? 0 : static_cast<double>(bits % bound);
 }
 
-Reader SeededTensor(Value value, const Dims& bounds) {
+ops::Reader SeededTensor(Value value, const Dims& bounds) {
   return {[stream = value.id(), type = value.type(), bounds,
-           count = ir::ElementCount(SizesOf(value))](int64_t index) {
+           count = ir::ElementCount(ops::SizesOf(value))](int64_t index) {
     const uint64_t bits = Seeded(stream, index);
-    if (!bounds.empty()) return Represent(type, SeededIndex(bounds, count, index, bits));
-    if (IsFloat(type)) return Represent(type, static_cast<double>(bits >> 40) / (1 << 22) - 2);
-    return Represent(type, static_cast<double>(bits % (type == Type::kBool ? 2 : 127)));
+    if (!bounds.empty()) return ops::Represent(type, SeededIndex(bounds, count, index, bits));
+    if (IsFloat(type)) return ops::Represent(type, static_cast<double>(bits >> 40) / (1 << 22) - 2);
+    return ops::Represent(type, static_cast<double>(bits % (type == Type::kBool ? 2 : 127)));
   }};
 }
 
@@ -62,14 +62,14 @@ std::vector<int64_t> Sample(const Dims& shape, int64_t size) {
   return indices;
 }
 
-bool Agree(double expected, Element actual, bool exact) {
+bool Agree(double expected, ops::Element actual, bool exact) {
   if (!actual) return false;
   if (expected == *actual || (std::isnan(expected) && std::isnan(*actual))) return true;
   return !exact && std::abs(expected - *actual) <= kRoundingTolerance * (1 + std::abs(expected));
 }
 
 Value BeforeReshapes(Value value) {
-  while (IsReshape(value.producer().code())) value = value.producer().input(0);
+  while (ops::IsReshape(value.producer().code())) value = value.producer().input(0);
   return value;
 }
 
@@ -77,9 +77,9 @@ Value BeforeReshapes(Value value) {
 
 absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId first_new,
                                  bool exact) {
-  const Dims& shape = SizesOf(old_value);
-  if (shape != SizesOf(new_value)) {
-    return Bug("it failed its check: it gives ", ir::ToString(SizesOf(new_value)), " for ",
+  const Dims& shape = ops::SizesOf(old_value);
+  if (shape != ops::SizesOf(new_value)) {
+    return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
                ir::ToString(shape));
   }
   const int64_t count = ir::ElementCount(shape);
@@ -88,14 +88,14 @@ absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId 
   }
   const std::optional<RegionInputs> inputs = FindRegionInputs(old_value, new_value, first_new);
   if (!inputs) return Coverage::kNothing;
-  Tracer tracer([&](Value value) -> std::optional<Reader> {
+  Tracer tracer([&](Value value) -> std::optional<ops::Reader> {
     const auto input = inputs->find(value.id());
     if (input == inputs->end()) return std::nullopt;
     return SeededTensor(value, input->second);
   });
-  const Reader& before = tracer.Read(old_value);
-  const Reader& after = tracer.Read(new_value);
-  const int64_t work = std::max<int64_t>(MoreWork(before.work, after.work), 1);
+  const ops::Reader& before = tracer.Read(old_value);
+  const ops::Reader& after = tracer.Read(new_value);
+  const int64_t work = std::max<int64_t>(ops::MoreWork(before.work, after.work), 1);
   if (work > kMostWork / kFewestSamples) return Coverage::kNothing;
 
   const bool whole = ir::Times(count, work) <= kFullWork;
@@ -105,7 +105,7 @@ absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId 
   for (int64_t i = 0; i < (whole ? count : std::ssize(sample)); ++i) {
     const int64_t index = whole ? i : sample[i];
     // The original does not accept this input, so nothing is promised.
-    const Element expected = before.at(index);
+    const ops::Element expected = before.at(index);
     if (!expected) continue;
     if (!Agree(*expected, after.at(index), exact)) {
       return Bug("it failed its check: element ", index, " of ", ir::ToString(shape), " differs");

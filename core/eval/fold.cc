@@ -4,9 +4,9 @@
 #include <string>
 #include <utility>
 
-#include "core/eval/families.h"
 #include "core/eval/tracer.h"
 #include "core/ir/constant.h"
+#include "core/ops/reader_parts.h"
 
 namespace litefit::eval {
 namespace {
@@ -25,49 +25,51 @@ bool ReadsOnlyShapes(OpCode code) {
 
 int64_t Elements(const ir::Values& values) {
   int64_t total = 0;
-  for (const Value& value : values) total = MoreWork(total, ir::ElementCount(SizesOf(value)));
+  for (const Value& value : values)
+    total = ops::MoreWork(total, ir::ElementCount(ops::SizesOf(value)));
   return total;
 }
 
 }  // namespace
 
-Support FoldSupport(const Node& node) {
-  Support support = Support::kExact;
+ops::Support FoldSupport(const Node& node) {
+  ops::Support support = ops::Support::kExact;
   for (const ir::TensorId id : node.op().inputs) {
     const Value input(node.graph(), id);
     if (!input || node.code() == OpCode::kRank) continue;
     if (ReadsOnlyShapes(node.code()) ? !input.is_static()
                                      : !HasPlainData(StoredConstant(input).tensor())) {
-      return Support::kNone;
+      return ops::Support::kNone;
     }
     if (!ReadsOnlyShapes(node.code()) && !input.is_constant()) {
-      support = std::min(support, SupportFor(input.producer()));
+      support = std::min(support, ops::SupportFor(input.producer()));
     }
   }
-  if (!std::ranges::all_of(node.outputs(), &Value::is_static)) return Support::kNone;
-  return std::min(support, SupportFor(node));
+  if (!std::ranges::all_of(node.outputs(), &Value::is_static)) return ops::Support::kNone;
+  return std::min(support, ops::SupportFor(node));
 }
 
 int64_t FoldedBytes(const Node& node) {
   int64_t total = 0;
-  for (const Value& output : node.outputs()) total = MoreWork(total, StoredBytes(output.tensor()));
+  for (const Value& output : node.outputs())
+    total = ops::MoreWork(total, StoredBytes(output.tensor()));
   return total;
 }
 
 absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node) {
-  Tracer tracer([](Value /*value*/) { return std::optional<Reader>(); });
+  Tracer tracer([](Value /*value*/) { return std::optional<ops::Reader>(); });
   const int64_t most_work =
       kFreeWork + kWorkPerElement * (Elements(node.inputs()) + Elements(node.outputs()));
   std::vector<ir::Tensor> constants;
   for (const Value& output : node.outputs()) {
-    const Reader& reader = tracer.Read(output);
+    const ops::Reader& reader = tracer.Read(output);
     const int64_t count = output.element_count();
     if (ir::Times(count, reader.work) > most_work) {
       return absl::FailedPreconditionError("it is too much work to fold");
     }
     std::string bytes(count * ByteWidth(output.type()), '\0');
     for (int64_t index = 0; index < count; ++index) {
-      const Element element = reader.at(index);
+      const ops::Element element = reader.at(index);
       if (!element) return absl::FailedPreconditionError("the op would fail on these constants");
       StoreNumber(output.type(), *element, bytes.data(), index);
     }

@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/eval/kernel.h"
 #include "core/ir/value.h"
+#include "core/ops/reader.h"
 
 namespace litefit::eval {
 
 // How closely the op's results can be computed now: its inputs are constants, perhaps behind
 // DEQUANTIZE, or it reads nothing of them but a static shape. kNone if they cannot.
-Support FoldSupport(const ir::Node& node);
+ops::Support FoldSupport(const ir::Node& node);
 
 // The bytes that Fold will make.
 int64_t FoldedBytes(const ir::Node& node);

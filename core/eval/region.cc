@@ -4,9 +4,10 @@
 #include <tuple>
 #include <vector>
 
-#include "core/eval/families.h"
 #include "core/ir/constant.h"
-#include "core/ir/op_traits.h"
+#include "core/ops/options.h"
+#include "core/ops/reader_parts.h"
+#include "core/ops/traits.h"
 
 namespace litefit::eval {
 namespace {
@@ -51,9 +52,9 @@ class Walk {
       const bool is_new = value.id() >= first_new_;
       const bool from_constant = static_cast<bool>(StoredConstant(value));
       // A rewrite looks through reshapes, so one side may read both this value and its source.
-      const bool is_view = IsReshape(value.producer().code());
+      const bool is_view = ops::IsReshape(value.producer().code());
       if (reached.sides == kBoth && !from_constant && !is_view) continue;
-      if (SupportFor(value.producer()) == Support::kNone) {
+      if (ops::SupportFor(value.producer()) == ops::Support::kNone) {
         if (is_new) return false;
         continue;
       }
@@ -105,20 +106,20 @@ class Walk {
   static void BoundIndices(const Node& node, RegionInputs& inputs) {
     const bool is_lookup = node.code() == OpCode::kEmbeddingLookup;
     Value indices = node.input(is_lookup ? 0 : 1);
-    const Dims& table = SizesOf(node.input(is_lookup ? 1 : 0));
+    const Dims& table = ops::SizesOf(node.input(is_lookup ? 1 : 0));
     Dims bounds;
     if (is_lookup) {
       bounds = {table.front()};
     } else if (node.code() == OpCode::kGather) {
-      bounds = {table[*ir::NormalAxis(node.attributes().Int("axis"), ir::Rank(table))]};
+      bounds = {table[*ir::NormalAxis(node.attributes().Get(opt::kAxis), ir::Rank(table))]};
     } else if (node.code() == OpCode::kGatherNd) {
-      bounds.assign(table.begin(), table.begin() + SizesOf(indices).back());
+      bounds.assign(table.begin(), table.begin() + ops::SizesOf(indices).back());
     } else {
       return;
     }
     while (indices && !inputs.contains(indices.id())) {
       const Node maker = indices.producer();
-      const bool keeps_order = IsReshape(maker.code()) || maker.code() == OpCode::kCast;
+      const bool keeps_order = ops::IsReshape(maker.code()) || maker.code() == OpCode::kCast;
       indices = keeps_order ? maker.input(0) : Value();
     }
     if (indices && inputs[indices.id()].empty()) inputs[indices.id()] = std::move(bounds);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/eval/kernel.h"
+#include "core/ops/reader.h"
 
 namespace litefit::eval {
 
@@ -14,18 +14,18 @@ class Tracer {
  public:
   // Gives the reader of a value at the region's edge, and nothing for any other. Every other value
   // that is reached must be a constant or the result of a supported op.
-  using Edge = std::function<std::optional<Reader>(ir::Value value)>;
+  using Edge = std::function<std::optional<ops::Reader>(ir::Value value)>;
 
   explicit Tracer(Edge edge) : edge_(std::move(edge)) {}
 
   // Valid for as long as the tracer lives and the graph is unchanged.
-  const Reader& Read(ir::Value value);
+  const ops::Reader& Read(ir::Value value);
 
  private:
-  Reader Make(ir::Value value);
+  ops::Reader Make(ir::Value value);
 
   Edge edge_;
-  std::map<ir::TensorId, Reader> readers_;
+  std::map<ir::TensorId, ops::Reader> readers_;
 };
 
 }  // namespace litefit::eval

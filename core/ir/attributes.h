@@ -3,13 +3,18 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 
 namespace litefit::ir {
+
+template <typename T>
+struct Option;
 
 // An op's options, under the format's field names: "axis", "keep_dims", "stride_w". Flags and
 // enums are integers, and byte vectors are strings. A field that is absent has the format's
@@ -22,16 +27,34 @@ class Attributes {
   Attributes() = default;
   Attributes(std::initializer_list<Entry> entries);
 
-  // Each gives the fallback if the field is absent or of another kind.
-  int64_t Int(absl::string_view name, int64_t fallback = 0) const;
-  double Float(absl::string_view name, double fallback = 0) const;
-  absl::string_view String(absl::string_view name) const;
-  const std::vector<int64_t>& Ints(absl::string_view name) const;
+  // The option's default if it is absent or of another kind.
+  template <typename T>
+  T Get(const Option<T>& option) const {
+    const Value* value = Find(option.name);
+    if constexpr (std::is_same_v<T, absl::string_view>) {
+      if (const auto* text = std::get_if<std::string>(value)) return *text;
+    } else if constexpr (std::is_same_v<T, absl::Span<const int64_t>>) {
+      if (const auto* list = std::get_if<std::vector<int64_t>>(value)) return *list;
+    } else {
+      if (const auto* whole = std::get_if<int64_t>(value)) return static_cast<T>(*whole);
+      if constexpr (std::is_floating_point_v<T>) {
+        if (const auto* real = std::get_if<double>(value)) return *real;
+      }
+    }
+    return option.fallback;
+  }
+  template <typename T>
+  void Set(const Option<T>& option, std::type_identity_t<T> value) {
+    Set(option.name, option(value).second);
+  }
+  template <typename T>
+  void Erase(const Option<T>& option) {
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.first == option.name; });
+  }
 
-  // Null if absent.
+  // By name, for the formats. Null if absent.
   const Value* Find(absl::string_view name) const;
   void Set(absl::string_view name, Value value);
-  void Erase(absl::string_view name);
 
   // Sorted by name.
   const std::vector<Entry>& entries() const { return entries_; }
@@ -41,11 +64,24 @@ class Attributes {
   std::vector<Entry> entries_;
 };
 
-// The values of "fused_activation_function".
+// The name, type and default of one option. core/ops/options.h lists them.
+template <typename T>
+struct Option {
+  Attributes::Entry operator()(T value) const {
+    using Stored = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
+    return {std::string(name), static_cast<Stored>(value)};
+  }
+
+  absl::string_view name;
+  T fallback = {};
+};
+
 enum class Activation : uint8_t { kNone, kRelu, kReluN1To1, kRelu6, kTanh, kSignBit };
 
+inline constexpr Option<Activation> kActivation = {"fused_activation_function"};
+
 inline Activation FusedActivation(const Attributes& attributes) {
-  return static_cast<Activation>(attributes.Int("fused_activation_function"));
+  return attributes.Get(kActivation);
 }
 
 }  // namespace litefit::ir

@@ -58,4 +58,24 @@ void RemoveOpsUnusedSince(Graph& graph, const Graph::Mark& mark) {
   }
 }
 
+void KeepGraphs(const std::vector<int>& order, Model& model) {
+  std::vector<int> new_indices(model.graphs.size(), -1);
+  std::vector<Graph> kept;
+  for (const int index : order) {
+    new_indices[index] = static_cast<int>(kept.size());
+    kept.push_back(std::move(model.graphs[index]));
+  }
+  model.graphs = std::move(kept);
+  for (Signature& signature : model.signatures) signature.graph = new_indices[signature.graph];
+  for (Graph& graph : model.graphs) {
+    for (const OpId id : graph.Schedule()) {
+      if (CalledGraphs(graph.op(id)).empty()) continue;
+      Op call = graph.op(id);
+      RenumberCalledGraphs(new_indices, call);
+      graph.RemoveOp(id);
+      graph.AddOp(std::move(call));
+    }
+  }
+}
+
 }  // namespace litefit::ir

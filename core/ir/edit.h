@@ -2,7 +2,7 @@
 
 // Edits that span several ops. All can be undone.
 
-#include "core/ir/graph.h"
+#include "core/ir/model.h"
 
 namespace litefit::ir {
 
@@ -20,5 +20,9 @@ void RemoveOpsUnusedSince(Graph& graph, const Graph::Mark& mark);
 
 // Removes every pure op without a use.
 inline void RemoveUnusedOps(Graph& graph) { RemoveOpsUnusedSince(graph, {}); }
+
+// Keeps the subgraphs in `order`, and renumbers the calls and signatures, which must refer to no
+// other.
+void KeepGraphs(const std::vector<int>& order, Model& model);
 
 }  // namespace litefit::ir

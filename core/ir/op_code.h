@@ -15,6 +15,11 @@ enum class OpCode : int32_t {
 #undef LITEFIT_OP
 };
 
+template <OpCode... kCodes>
+bool AnyOf(OpCode code) {
+  return ((code == kCodes) || ...);
+}
+
 bool IsKnown(OpCode code);
 
 // Such as "GATHER", or "BUILTIN_300" for a code that is not known.

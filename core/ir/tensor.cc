@@ -27,4 +27,9 @@ std::string TypeAndShape(const Tensor& tensor) {
   return absl::StrCat(Name(tensor.type), tensor.unranked ? "[*]" : ToString(tensor.shape));
 }
 
+bool HasZeroPoint(const Tensor& tensor) {
+  return tensor.quantization && std::ranges::any_of(tensor.quantization->zero_points,
+                                                    [](int64_t zero) { return zero != 0; });
+}
+
 }  // namespace litefit::ir

@@ -108,4 +108,7 @@ bool SameQuantization(const Tensor& a, const Tensor& b);
 // Such as "f32[1,?,8]", or "f32[*]" if unranked.
 std::string TypeAndShape(const Tensor& tensor);
 
+// With a zero point, the CPU's DEQUANTIZE rounds an element by its place in the tensor.
+bool HasZeroPoint(const Tensor& tensor);
+
 }  // namespace litefit::ir

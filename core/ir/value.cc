@@ -1,9 +1,5 @@
 #include "core/ir/value.h"
 
-#include <algorithm>
-
-#include "core/ir/infer.h"
-
 namespace litefit::ir {
 
 const Tensor& Value::tensor() const {
@@ -34,24 +30,6 @@ Values Node::Tensors(const TensorIds& ids) const {
   Values values;
   for (const TensorId id : ids) values.push_back(Tensor(id));
   return values;
-}
-
-bool Node::IsUnderstood() const {
-  if (!*this || graph_->HasSideEffects(op())) return false;
-  const auto is_murky = [this](TensorId id) {
-    const ir::Tensor& tensor = Tensor(id).tensor();
-    return tensor.unranked || tensor.type == Type::kVariant;
-  };
-  if (std::ranges::any_of(op().inputs, is_murky) || std::ranges::any_of(op().outputs, is_murky)) {
-    return false;
-  }
-  const absl::StatusOr<InferredOutputs> inferred = Infer(*graph_, op());
-  const auto agrees = [this](const Inferred& expected, TensorId id) {
-    const Value recorded = Tensor(id);
-    return recorded && recorded.type() == expected.type &&
-           Compatible(recorded.shape(), expected.shape);
-  };
-  return inferred.ok() && std::ranges::equal(*inferred, op().outputs, agrees);
 }
 
 Value StoredConstant(Value value) {

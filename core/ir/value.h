@@ -68,12 +68,6 @@ class Node {
   Values inputs() const { return Tensors(op().inputs); }
   Values outputs() const { return Tensors(op().outputs); }
 
-  // Whether the op is pure and fully known, and its operands and recorded results agree with shape
-  // inference. Only then may a rewrite trust their number, ranks and parameters.
-  bool IsUnderstood() const;
-  // Whether it is an understood op of this kind.
-  bool Is(OpCode kind) const { return code() == kind && IsUnderstood(); }
-
  private:
   Value Tensor(TensorId id) const { return id == kNoTensor ? Value() : Value(*graph_, id); }
   Values Tensors(const TensorIds& ids) const;

@@ -6,12 +6,15 @@
 namespace litefit::rewrites {
 
 #define LITEFIT_REWRITE(name) extern const Rewrite name;
-#include "core/rewrites/gather/catalogue.inc"
-#include "core/rewrites/shape/catalogue.inc"
-#include "core/rewrites/workarounds/catalogue.inc"
+#include "core/rewrites/catalogue.inc"
 #undef LITEFIT_REWRITE
 
-// Every rewrite that the loop may try. Of two candidates that score the same, the earlier wins.
+// Only for --gather-strategy.
+extern const Rewrite kSlicePerIndex;
+extern const Rewrite kForcedOneHot;
+extern const Rewrite kForcedSelectionMatrix;
+
+// Every rewrite that the loop may try.
 absl::Span<const Rewrite* const> LoopRewrites();
 
 }  // namespace litefit::rewrites

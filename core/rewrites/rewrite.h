@@ -1,7 +1,7 @@
 #pragma once
 
 // What a rewrite is. To add one, write a function like this, define its Rewrite, and list that in
-// its folder's catalogue:
+// catalogue.inc:
 //
 //   Candidate Apply(const Node& node, Builder& b, const Request& request) {
 //     if (...) return Decline("the reason");
@@ -11,19 +11,23 @@
 // It need not make sure that the result is better, nor that the ops which it emits are accepted:
 // the loop repairs those in turn, scores the whole, and undoes what does not pay.
 
-#include <cstdint>
-#include <string>
-#include <utility>
-
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
-#include "core/ir/builder.h"
-#include "core/ir/value.h"
-#include "core/rewrites/request.h"
+#include "core/engine/rewrite.h"
+#include "core/ops/infer.h"
+#include "core/ops/options.h"
 
 namespace litefit::rewrites {
 
-using ir::Builder;
+using engine::AnyOp;
+using engine::Candidate;
+using engine::Decline;
+using engine::DeclineAloud;
+using engine::Fidelity;
+using engine::Label;
+using engine::NewOutputs;
+using engine::Request;
+using engine::Rewrite;
+using engine::Role;
+using ir::AnyOf;
 using ir::Dims;
 using ir::DimSpan;
 using ir::Node;
@@ -31,69 +35,6 @@ using ir::OpCode;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-
-// The values that take the place of a node's outputs, in order. It is empty when the rewrite has
-// named all that it replaces through Builder::Replace.
-struct NewOutputs {
-  NewOutputs() = default;
-  NewOutputs(Value value) : values{value} {}          // NOLINT(google-explicit-constructor)
-  NewOutputs(Values all) : values(std::move(all)) {}  // NOLINT(google-explicit-constructor)
-  Values values;
-};
-
-using Candidate = absl::StatusOr<NewOutputs>;
-
-// The rewrite does not apply here.
-inline absl::Status Decline(absl::string_view reason) {
-  return absl::FailedPreconditionError(reason);
-}
-
-// It would apply but for a limit, or a flag that the user can give. The report passes `reason` on
-// if the op keeps a finding.
-inline absl::Status DeclineAloud(absl::string_view reason) { return absl::OutOfRangeError(reason); }
-
-enum class Fidelity : uint8_t { kExact, kRounding, kLossy };
-
-enum class Role : uint8_t {
-  // Tried on an op with a finding, and kept if fewer findings are left.
-  kRepair,
-  // A repair that copies or multiplies by a whole table on each inference. It is kept only if it
-  // joins two GPU partitions, or under --require-full-gpu.
-  kCostlyRepair,
-  // Also tried on the ops around any change, and kept if it costs less and adds no finding.
-  kCleanUp,
-  // Tried only on an op that is still miscomputed or fatal when all else has been.
-  kLastResort,
-};
-
-// The report's entry for a rewrite, or for a whole-model pass.
-struct Label {
-  // Stable.
-  absl::string_view name;
-  // One sentence.
-  absl::string_view summary;
-  Fidelity fidelity = Fidelity::kExact;
-};
-
-struct Rewrite {
-  Label label;
-  // The ops that it is tried on.
-  bool (*matches)(OpCode code);
-  // The node is understood: see Node::IsUnderstood.
-  Candidate (*apply)(const Node& node, Builder& b, const Request& request);
-  Role role = Role::kRepair;
-  // The evaluator computes its results, so to compare them with the evaluator's would prove
-  // nothing.
-  bool folds = false;
-  // It may be tried on arithmetic that decides a size, as a fold and a last resort may.
-  bool suits_sizes = false;
-};
-
-template <OpCode... kCodes>
-bool AnyOf(OpCode code) {
-  return ((code == kCodes) || ...);
-}
-
-inline bool AnyOp(OpCode /*code*/) { return true; }
+using ops::Builder;
 
 }  // namespace litefit::rewrites

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/partition.h"
 #include "core/targets/rules.h"
@@ -24,7 +24,7 @@ struct GraphAssessment {
 };
 
 bool IsWork(const OpView& op) {
-  return op.Is(OpCode::kDequantize) ? !op.constant(0) : !ir::IsReshape(op.code());
+  return op.Is(OpCode::kDequantize) ? !op.constant(0) : !ops::IsReshape(op.code());
 }
 
 bool IsQuantizedActivation(const ir::Tensor& tensor) {

@@ -33,14 +33,14 @@ const Rule* Activation(const OpView& op) {
 }
 
 const Rule* Blocks(const OpView& op) {
-  return Require(op.Option("block_size") > 1, rules::kOpOption);
+  return Require(op.Option(opt::kBlockSize) > 1, rules::kOpOption);
 }
 
 const Rule* Convolution(const OpView& op) {
   if (op.RuntimeInputs() == 0) return &rules::kConstantOperands;
   if (op.RuntimeInputs() > 2) return &rules::kRuntimeParameter;
   if (op.rank(1) != 4) return &rules::kOperandRank;
-  return Require(op.Option("stride_h") > 0 && op.Option("stride_w") > 0, rules::kOpOption);
+  return Require(op.Option(opt::kStrideH) > 0 && op.Option(opt::kStrideW) > 0, rules::kOpOption);
 }
 
 const Rule* Cumsum(const OpView& op) {
@@ -64,7 +64,7 @@ const Rule* Custom(const OpView& op) {
 const Rule* Depthwise(const OpView& op) {
   if (op.rank(0) != 4 || op.out_shape().size() != 4) return &rules::kOperandRank;
   const int64_t channels = LastDim(op.out_shape());
-  const int64_t multiplier = std::max<int64_t>(op.Option("depth_multiplier"), 0);
+  const int64_t multiplier = std::max<int64_t>(op.Option(opt::kDepthMultiplier), 0);
   return Require(LastDim(op.shape(1)) == channels &&
                      ir::Times(LastDim(op.shape(0)), multiplier) == channels &&
                      (!op.has(2) || ir::ElementCount(op.shape(2)) == channels),
@@ -78,8 +78,8 @@ const Rule* Dequantize(const OpView& op) {
 const Rule* FullyConnected(const OpView& op) {
   if (op.constant(0)) return &rules::kConstantOperands;
   if (op.RuntimeInputs() > 2) return &rules::kRuntimeParameter;
-  if (op.Option("weights_format") != 0) return &rules::kOpOption;
-  return Require(op.Option("keep_num_dims") == 0 || op.rank(0) == ir::Rank(op.out_shape()),
+  if (op.Option(opt::kWeightsFormat) != 0) return &rules::kOpOption;
+  return Require(!op.Option(opt::kKeepNumDims) || op.rank(0) == ir::Rank(op.out_shape()),
                  rules::kOperandRank);
 }
 
@@ -93,7 +93,7 @@ const Rule* Gather(const OpView& op) {
 const Rule* Lstm(const OpView& op) {
   const bool tanh = ir::FusedActivation(op.op().attributes) == ir::Activation::kTanh;
   if (!tanh) return &rules::kOpOption;
-  const bool basic = op.Option("kernel_type") == 1;
+  const bool basic = op.Option(opt::kKernelType) == 1;
   if (!basic)
     return Require(op.input_count() == 20 || op.input_count() == 24, rules::kOperandShape);
   if (op.input_count() != 5 || op.RuntimeInputs() != 3 || op.output_count() != 4 ||
@@ -101,7 +101,7 @@ const Rule* Lstm(const OpView& op) {
     return &rules::kOperandShape;
   }
   const ir::Attributes& options = op.op().attributes;
-  return Require(options.Float("cell_clip") == 0 && options.Float("proj_clip") == 0,
+  return Require(options.Get(opt::kCellClip) == 0 && options.Get(opt::kProjClip) == 0,
                  rules::kOpOption);
 }
 
@@ -109,7 +109,7 @@ const Rule* OneHot(const OpView& op) {
   if (op.in(0).type != Type::kI32) return &rules::kTensorType;
   const ir::DimSpan indices = op.shape(0);
   // The runtimes compare the axis with the size of the last dimension, not with its number.
-  if (op.Option("axis") != -1 && (indices.empty() || op.Option("axis") != indices.back())) {
+  if (op.Option(opt::kAxis) != -1 && (indices.empty() || op.Option(opt::kAxis) != indices.back())) {
     return &rules::kOpOption;
   }
   for (const int slot : {2, 3}) {
@@ -125,7 +125,7 @@ const Rule* OneHotRow(const OpView& op) {
 }
 
 const Rule* Pad(const OpView& op) {
-  const bool symmetric = op.Is(kMirrorPad) && op.Option("mode") != 0;
+  const bool symmetric = op.Is(kMirrorPad) && op.Option(opt::kMode) == opt::MirrorMode::kSymmetric;
   if (symmetric) return &rules::kOpOption;
   return Require(op.rank(0) >= 3, rules::kOperandRank);
 }
@@ -136,7 +136,7 @@ const Rule* Reduce(const OpView& op) {
 }
 
 const Rule* Resize(const OpView& op) {
-  return Require(op.Option("align_corners") == 0 || op.Option("half_pixel_centers") == 0,
+  return Require(!op.Option(opt::kAlignCorners) || !op.Option(opt::kHalfPixelCenters),
                  rules::kOpOption);
 }
 
@@ -152,13 +152,13 @@ const Rule* Select(const OpView& op) {
 }
 
 const Rule* SliceMasks(const OpView& op) {
-  return Require(op.Option("shrink_axis_mask") == 0 && op.Option("ellipsis_mask") == 0 &&
-                     op.Option("new_axis_mask") == 0,
+  return Require(op.Option(opt::kShrinkAxisMask) == 0 && op.Option(opt::kEllipsisMask) == 0 &&
+                     op.Option(opt::kNewAxisMask) == 0,
                  rules::kSliceMasks);
 }
 
 const Rule* Softmax(const OpView& op) {
-  return Require(op.op().attributes.Float("beta") == 1, rules::kOpOption);
+  return Require(op.op().attributes.Get(opt::kBeta) == 1, rules::kOpOption);
 }
 
 bool SliceFits(const OpView& op, ir::DimSpan extents, ir::DimSpan result) {
@@ -174,8 +174,8 @@ bool SliceFits(const OpView& op, ir::DimSpan extents, ir::DimSpan result) {
     if (op.Is(kSlice)) end = end == -1 ? extents[axis] : begin + end;
     if (begin < 0) begin += extents[axis];
     if (end < 0) end += extents[axis];
-    if ((op.Option("begin_mask") >> axis & 1) != 0) begin = 0;
-    if ((op.Option("end_mask") >> axis & 1) != 0) end = extents[axis];
+    if ((op.Option(opt::kBeginMask) >> axis & 1) != 0) begin = 0;
+    if ((op.Option(opt::kEndMask) >> axis & 1) != 0) end = extents[axis];
     const int64_t stride = (*strides)[axis];
     if (stride <= 0 || (end - begin + stride - 1) / stride != result[axis]) return false;
   }

@@ -106,11 +106,11 @@ bool GatherConstantTable(const OpView& op) { return op.Is(kGather) && op.constan
 
 bool GatherLastAxis(const OpView& op) {
   return op.Is(kGather) && !op.constant(1) && op.rank(0) > 1 && FirstDim(op.shape(1)) % 4 != 0 &&
-         ir::NormalAxis(op.Option("axis"), op.rank(0)) == op.rank(0) - 1;
+         ir::NormalAxis(op.Option(opt::kAxis), op.rank(0)) == op.rank(0) - 1;
 }
 
 bool MatmulAdjoint(const OpView& op) {
-  return op.Is(kBatchMatmul) && (op.Option("adj_x") != 0 || op.Option("adj_y") != 0);
+  return op.Is(kBatchMatmul) && (op.Option(opt::kAdjX) || op.Option(opt::kAdjY));
 }
 
 // The rows of a runtime matrix of rank 2 lie in the batch.
@@ -200,7 +200,7 @@ bool PadMergedIntoProduct(const OpView& op) {
 bool CumsumInFp16(const OpView& op) { return op.Is(kCumsum) && op.settings().fp16; }
 
 bool HasMultiplier(const OpView& op) {
-  return op.Is(kDepthwiseConv2D) && op.Option("depth_multiplier") > 1;
+  return op.Is(kDepthwiseConv2D) && op.Option(opt::kDepthMultiplier) > 1;
 }
 
 bool DepthwiseMultiplier(const OpView& op) {
@@ -246,8 +246,8 @@ bool SelectNarrowCondition(const OpView& op) {
 bool ThinTransposeConv(const OpView& op) {
   if (!op.Is(kTransposeConv) || op.rank(1) != 4 || op.rank(2) != 4 || op.out_shape().size() != 4)
     return false;
-  const int64_t height = op.Option("stride_h");
-  const int64_t width = op.Option("stride_w");
+  const int64_t height = op.Option(opt::kStrideH);
+  const int64_t width = op.Option(opt::kStrideW);
   return op.shape(1)[0] <= 4 && op.shape(1)[1] == height && op.shape(1)[2] == width &&
          (op.out_shape()[1] > ir::Times(op.shape(2)[1], height) ||
           op.out_shape()[2] > ir::Times(op.shape(2)[2], width));

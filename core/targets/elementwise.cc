@@ -1,6 +1,6 @@
 #include "core/targets/elementwise.h"
 
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets {
@@ -9,7 +9,7 @@ using enum ir::OpCode;
 
 bool IsBinary(const OpView& op) {
   return op.Is(kAddN, kStablehloShiftLeft) ||
-         (ir::IsBinaryElementwise(op.code()) && !op.Is(kPrelu));
+         (ops::IsBinaryElementwise(op.code()) && !op.Is(kPrelu));
 }
 
 int ConstantSlot(const OpView& op) {
@@ -31,7 +31,7 @@ bool KeepsLayout(const OpView& op) {
 }
 
 bool IsLinkable(const OpView& op) {
-  if (ir::IsUnaryElementwise(op.code()) || op.Is(kPrelu)) return !op.constant(0);
+  if (ops::IsUnaryElementwise(op.code()) || op.Is(kPrelu)) return !op.constant(0);
   return IsBinary(op) && RuntimeLayout(op.shape(FirstOperand(op))) == RuntimeLayout(op.out_shape());
 }
 

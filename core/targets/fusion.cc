@@ -94,10 +94,11 @@ bool HasEmptyWindow(const OpView& pad, const OpView& pool) {
     const int64_t added = pad.out_shape()[axis] - pad.shape(pad.constant(0) ? 1 : 0)[axis];
     const int64_t widest =
         amounts ? std::max((*amounts)[2 * axis], (*amounts)[2 * axis + 1]) : added;
-    const bool same = pool.Option("padding") == 0;
+    const bool same = pool.Option(opt::kPadding) == opt::Padding::kSame;
     return widest > 0 && widest + (same ? window / 2 : 0) >= window;
   };
-  return is_empty(1, pool.Option("filter_height")) || is_empty(2, pool.Option("filter_width"));
+  return is_empty(1, pool.Option(opt::kFilterHeight)) ||
+         is_empty(2, pool.Option(opt::kFilterWidth));
 }
 
 // Whether the two become one op, with no tensor between them.
@@ -182,10 +183,11 @@ std::optional<OpView> FeedingSplit(const OpView& op) {
     const std::optional<OpView> producer = op.Producer(slot);
     if (!producer || producer->id() != split->id()) return std::nullopt;
   }
-  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis"))) {
+  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option(opt::kAxis))) {
     return std::nullopt;
   }
-  if (split->Is(kUnpack) && !PartsKeepLayout(split->shape(0), op.shape(0), split->Option("axis"))) {
+  if (split->Is(kUnpack) &&
+      !PartsKeepLayout(split->shape(0), op.shape(0), split->Option(opt::kAxis))) {
     return std::nullopt;
   }
   return split->OnGpu() && split->SoleGpuConsumer() ? split : std::nullopt;
@@ -246,7 +248,7 @@ bool PadMerged(const OpView& op) {
 // about when an op is dropped.
 bool ReadsTwice(const OpView& op, bool keeps_reshapes) {
   if (op.RuntimeInputs() < 2) return false;
-  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option("axis")))
+  if (op.Is(kPack) && !PartsKeepLayout(op.out_shape(), op.shape(0), op.Option(opt::kAxis)))
     return false;
   if (IsBinary(op) && op.rank(0) != op.rank(1) && FirstDim(op.shape(0)) > 1) return false;
   // Each read is its source, the operand in the file, and whether a slice lies between.

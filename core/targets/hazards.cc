@@ -48,7 +48,7 @@ Indices IndicesOf(const OpView& op) {
   if (op.Is(kEmbeddingLookup)) return {0, FirstDim(op.shape(1)) - 1.0};
   if (op.Is(kOneHot)) return {0, LastDim(op.out_shape()) - 1.0};
   if (op.Is(kGather)) {
-    const std::optional<int> axis = ir::NormalAxis(op.Option("axis"), op.rank(0));
+    const std::optional<int> axis = ir::NormalAxis(op.Option(opt::kAxis), op.rank(0));
     return {1, axis ? op.shape(0)[*axis] - 1.0 : 0};
   }
   // An arithmetic one-hot compares the indices with a float constant that counts up.
@@ -102,7 +102,7 @@ bool ConstantData(const OpView& op) {
 // The runtimes count the axis as if every tensor were aligned right, and do not wrap it.
 bool CumsumOptions(const OpView& op) {
   if (!op.Is(kCumsum)) return false;
-  if (op.Option("exclusive") != 0 || op.Option("reverse") != 0) return true;
+  if (op.Option(opt::kExclusive) || op.Option(opt::kReverse)) return true;
   const std::optional<ir::Dims> axes = op.Ints(1);
   if (!axes || axes->size() != 1) return true;
   const std::optional<int> axis = ir::NormalAxis(axes->front(), op.rank(0));
@@ -125,7 +125,7 @@ bool Fp16Index(const OpView& op) {
   return indices.largest > kLargestFp16Index && StemsFromCast(op, indices.slot, budget);
 }
 
-bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option("batch_dims") != 0; }
+bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option(opt::kBatchDims) != 0; }
 
 // The CPU's kernel for quantised weights does apply it.
 bool IgnoredActivation(const OpView& op) {
@@ -137,7 +137,7 @@ bool IgnoredActivation(const OpView& op) {
 
 bool LeakySlope(const OpView& op) {
   if (!op.Is(kLeakyRelu)) return false;
-  const double alpha = op.op().attributes.Float("alpha");
+  const double alpha = op.op().attributes.Get(opt::kAlpha);
   return alpha < 0 || alpha > 1;
 }
 
@@ -149,7 +149,7 @@ bool PreluBatch(const OpView& op) {
 bool SliceBeginUnclamped(const OpView& op) {
   const ir::Dims begins = op.Is(kStridedSlice) ? op.Ints(1).value_or(ir::Dims()) : ir::Dims();
   for (int axis = 0; axis < std::min(ir::Rank(begins), op.rank(0)); ++axis) {
-    if (begins[axis] < -op.shape(0)[axis] && (op.Option("begin_mask") >> axis & 1) == 0)
+    if (begins[axis] < -op.shape(0)[axis] && (op.Option(opt::kBeginMask) >> axis & 1) == 0)
       return true;
   }
   return false;
@@ -170,7 +170,7 @@ bool LastAxisMisplaced(const OpView& op) {
 }
 
 bool OneHotAxis(const OpView& op) {
-  return op.Is(kOneHot) && op.Option("axis") != -1 && op.Option("axis") != op.rank(0);
+  return op.Is(kOneHot) && op.Option(opt::kAxis) != -1 && op.Option(opt::kAxis) != op.rank(0);
 }
 
 bool OneHotNonFinite(const OpView& op) {
@@ -199,7 +199,7 @@ bool SelectConditionRank(const OpView& op) {
 bool SelectLayout(const OpView& op) { return MisplacesCondition(op) && !SelectConditionRank(op); }
 
 bool TransposeConvPadding(const OpView& op) {
-  const bool same = op.Option("padding") == 0;
+  const bool same = op.Option(opt::kPadding) == opt::Padding::kSame;
   if (!op.Is(kTransposeConv) || !same) return false;
   const auto shifts = [&](int axis, int64_t stride) {
     const auto before = [&](ir::DimSpan shape) {
@@ -208,7 +208,7 @@ bool TransposeConvPadding(const OpView& op) {
     };
     return before(op.shape(2)) != before(op.out_shape());
   };
-  return shifts(1, op.Option("stride_h")) || shifts(2, op.Option("stride_w"));
+  return shifts(1, op.Option(opt::kStrideH)) || shifts(2, op.Option(opt::kStrideW));
 }
 
 bool BroadcastsMatrices(const OpView& op) {

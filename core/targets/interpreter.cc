@@ -1,54 +1,14 @@
 #include "core/targets/interpreter.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/analysis/overwrites.h"
 #include "core/analysis/start_up.h"
+#include "core/ops/op_def.h"
 
 namespace litefit::targets {
 
 using enum ir::OpCode;
-
-int32_t NewestVersion(ir::OpCode code) {
-  // clang-format off
-  switch (code) {
-    case kStablehloCbrt: case kStablehloClamp: case kStablehloRemainder:
-      return 0;
-    case kAddN: case kAtan2: case kBitcast: case kCeil: case kCumsum: case kElu: case kFloor:
-    case kHardSwish: case kLogicalAnd: case kLogicalNot: case kLogicalOr: case kNeg: case kOneHot:
-    case kPow: case kPrelu: case kReduceAll: case kReduceAny: case kReluN1To1: case kReshape:
-    case kRightShift: case kRound: case kSquare: case kStablehloComposite: case kStablehloShiftLeft:
-      return 1;
-    case kCos: case kDepthToSpace: case kDiv: case kExp: case kFloorMod: case kGreater:
-    case kLeakyRelu: case kLessEqual: case kLog: case kReduceProd: case kSelectV2: case kSign:
-    case kSin: case kSpaceToDepth: case kSplitV: case kSqrt: case kSquaredDifference: case kSum:
-      return 2;
-    case kArgMax: case kAveragePool2D: case kFloorDiv: case kGelu: case kGreaterEqual: case kLess:
-    case kLogistic: case kMaxPool2D: case kMean: case kMirrorPad: case kReduceMax: case kReduceMin:
-    case kRelu: case kRelu6: case kReverseV2: case kRsqrt: case kTanh: case kTile: case kTopkV2:
-      return 3;
-    case kBatchMatmul: case kLstm: case kMaximum: case kMinimum: case kNotEqual: case kPack:
-    case kResizeBilinear: case kResizeNearestNeighbor: case kSelect: case kSoftmax: case kSplit:
-      return 4;
-    case kAbs: case kEmbeddingLookup: case kEqual: case kPad: case kPadv2: case kSub:
-    case kTransposeConv: case kUnpack:
-      return 5;
-    case kAdd: case kConcatenation: case kDynamicUpdateSlice: case kQuantize:
-      return 6;
-    case kDepthwiseConv2D: case kGather:
-      return 7;
-    case kCast: case kConv2D: case kDequantize: case kMul: case kSlice: case kStridedSlice:
-      return 8;
-    case kTranspose:
-      return 9;
-    case kFullyConnected:
-      return 14;
-    default:
-      return std::numeric_limits<int32_t>::max();
-  }
-  // clang-format on
-}
 
 bool DynamicTensor(const OpView& op) { return analysis::IsSizedAtRunTime({op.graph(), op.id()}); }
 
@@ -76,11 +36,13 @@ bool OverwrittenOnCpu(const OpView& op) {
   return analysis::MayOverwrite(node, 0) || analysis::MayOverwrite(node, 1);
 }
 
-bool UnknownOpVersion(const OpView& op) { return op.op().version > NewestVersion(op.code()); }
+bool UnknownOpVersion(const OpView& op) {
+  return op.op().version > ops::DefOf(op.code()).newest_version;
+}
 
 bool ReshapeInt64Shape(const OpView& op) {
   return op.Is(kReshape) && op.in(1).type == ir::Type::kI64 &&
-         op.op().attributes.Ints("new_shape").empty() && ir::ElementCount(op.out_shape()) != 1;
+         op.op().attributes.Get(opt::kNewShape).empty() && ir::ElementCount(op.out_shape()) != 1;
 }
 
 }  // namespace litefit::targets

@@ -7,9 +7,6 @@
 
 namespace litefit::targets {
 
-// The newest version that the interpreter has a kernel for, of the ops that can run on the GPU.
-int32_t NewestVersion(ir::OpCode code);
-
 // A case of dynamic-tensor, for an op that calls other graphs.
 bool HasDynamicResults(const ir::Op& call, const ir::Model& model);
 

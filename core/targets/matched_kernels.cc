@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/ordinary_range.h"
-#include "core/ir/operands.h"
+#include "core/ops/parameters.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
 #include "core/targets/layout.h"
@@ -81,8 +81,8 @@ std::optional<Dot> DotAt(const OpView& concat, int slot) {
 
 // Whether the slice only shifts along the height and the width.
 bool IsShift(const OpView& slice) {
-  const absl::StatusOr<ir::SliceSpec> spec =
-      ReadSlice(slice.graph(), slice.op(), ir::Sizes::kStored);
+  const absl::StatusOr<ops::SliceSpec> spec =
+      ops::ReadSlice(slice.graph(), slice.op(), ops::Sizes::kStored);
   return spec.ok() && !spec->whole.empty() && spec->whole.front() && spec->whole.back() &&
          std::ranges::all_of(spec->stride, [](int64_t stride) { return stride == 1; });
 }
@@ -94,8 +94,8 @@ bool CorrelationFused(const OpView& op) {
   if (!op.Is(kConcatenation, kPack) || op.input_count() < 2) return false;
   const std::optional<Dot> first = DotAt(op, 0);
   if (!first) return false;
-  bool alike =
-      ir::NormalAxis(op.Option("axis"), ir::Rank(op.out_shape())) == ir::Rank(op.out_shape()) - 1;
+  bool alike = ir::NormalAxis(op.Option(opt::kAxis), ir::Rank(op.out_shape())) ==
+               ir::Rank(op.out_shape()) - 1;
   for (int slot = 0; slot < op.input_count(); ++slot) {
     const std::optional<Dot> dot = DotAt(op, slot);
     if (!dot) return false;
@@ -159,7 +159,7 @@ bool SplitAdd(const OpView& op) {
   const std::optional<OpView> other = op.GpuProducer(1);
   if (!split || !other || split->id() != other->id() || !split->SoleGpuConsumer()) return false;
   return !split->Is(kUnpack) ||
-         PartsKeepLayout(split->shape(0), op.shape(0), split->Option("axis"));
+         PartsKeepLayout(split->shape(0), op.shape(0), split->Option(opt::kAxis));
 }
 
 bool WideningMerged(const OpView& op) {

@@ -154,7 +154,7 @@ const Rule* Custom(const OpView& op) {
 }
 
 const Rule* Composite(const OpView& op) {
-  const absl::string_view name = op.op().attributes.String("name");
+  const absl::string_view name = op.op().attributes.Get(opt::kName);
   if (name == "odml.group_norm" || name == "odml.rms_norm") return Norm(op);
   if (name == "odml.scaled_dot_product_attention") return Attention(op);
   if (name == "custom_call.rotary_positional_embedding") return PositionEmbedding(op);

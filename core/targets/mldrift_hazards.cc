@@ -5,7 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "core/ir/edit.h"
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/extreme_values.h"
 #include "core/targets/fusion.h"
@@ -163,7 +163,7 @@ bool MatmulBroadcast(const OpView& op) {
 
 bool MatmulAdjoint(const OpView& op) {
   return op.Is(kBatchMatmul) && HasPlainWeights(op) &&
-         (op.Option("adj_x") != 0 || op.Option("adj_y") != 0);
+         (op.Option(opt::kAdjX) || op.Option(opt::kAdjY));
 }
 
 bool ReverseLastAxis(const OpView& op) {
@@ -191,7 +191,7 @@ bool SplitConcatOrder(const OpView& op) {
 // A split along the channels in fours has a kernel for each part.
 bool IsOneKernelSplit(const OpView& op) {
   if (!op.Is(kSplit, kSplitV, kUnpack)) return false;
-  if (op.Is(kUnpack) && !PartsKeepLayout(op.shape(0), op.out_shape(), op.Option("axis")))
+  if (op.Is(kUnpack) && !PartsKeepLayout(op.shape(0), op.out_shape(), op.Option(opt::kAxis)))
     return false;
   const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
   return channels == RuntimeLayout(op.shape(op.DataSlot()))[kChannels] ||
@@ -298,7 +298,7 @@ bool GroupedConvolution(const OpView& op) {
 }
 
 bool DepthwiseMultiplier(const OpView& op) {
-  if (!op.Is(kDepthwiseConv2D) || op.Option("depth_multiplier") <= 1) return false;
+  if (!op.Is(kDepthwiseConv2D) || op.Option(opt::kDepthMultiplier) <= 1) return false;
   const bool pointwise = ir::ElementCount(op.shape(1)) == LastDim(op.shape(1));
   return !op.constant(1) || (pointwise && LastDim(op.shape(0)) > 1);
 }
@@ -324,7 +324,7 @@ bool AddFusedIntoReduction(const OpView& op) {
 bool OutputFusedIntoReduction(const OpView& op) {
   if (!AddsTwoTextures(op) || !op.HasSeveralUses()) return false;
   const std::optional<OpView> next = fusion::Successor(op);
-  return next && ir::IsReduction(next->code()) && op.LeavesGpu();
+  return next && ops::IsReduction(next->code()) && op.LeavesGpu();
 }
 
 bool InfiniteMaximum(const OpView& op) {

@@ -37,11 +37,6 @@ int OpView::RuntimeInputs() const {
   return count;
 }
 
-int OpView::DataSlot() const {
-  if (Is(ir::OpCode::kSplit)) return 1;
-  return Is(ir::OpCode::kTransposeConv) ? 2 : 0;
-}
-
 std::optional<ir::Dims> OpView::Ints(int slot) const {
   std::optional<ir::Dims> values = ir::ReadDims(in(slot));
   if (!values) return std::nullopt;

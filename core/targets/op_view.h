@@ -5,9 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "absl/strings/string_view.h"
 #include "core/ir/graph.h"
 #include "core/ir/value.h"
+#include "core/ops/op_def.h"
+#include "core/ops/options.h"
 #include "core/targets/target.h"
 
 namespace litefit::targets {
@@ -42,7 +43,10 @@ class OpView {
   bool Is(Codes... codes) const {
     return ((op_->code == codes) || ...);
   }
-  int64_t Option(absl::string_view name) const { return op_->attributes.Int(name); }
+  template <typename T>
+  T Option(const ir::Option<T>& which) const {
+    return op_->attributes.Get(which);
+  }
 
   int input_count() const { return static_cast<int>(op_->inputs.size()); }
   int output_count() const { return static_cast<int>(op_->outputs.size()); }
@@ -63,7 +67,7 @@ class OpView {
   int RuntimeInputs() const;
   ir::Value value(int slot) const { return {graph(), op_->input(slot)}; }
   // The slot of the tensor that the op works on.
-  int DataSlot() const;
+  int DataSlot() const { return ops::DefOf(code()).data_slot; }
 
   // A short list of constant integers, each cut to int32 as the runtimes read it.
   std::optional<ir::Dims> Ints(int slot) const;

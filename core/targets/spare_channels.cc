@@ -1,7 +1,7 @@
 #include "core/targets/spare_channels.h"
 
 #include "core/analysis/ordinary_range.h"
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
 #include "core/targets/layout.h"
@@ -91,7 +91,7 @@ class Trace {
   Interval Written(const OpView& op) {
     if (Clears(op)) return {};
     if (IsBinary(op) || op.Is(kPrelu)) return Binary(op);
-    if (ir::IsUnaryElementwise(op.code())) {
+    if (ops::IsUnaryElementwise(op.code())) {
       const Interval operand = Of(op, 0);
       return ApplyUnary(op.op(), operand).value_or(operand);
     }
@@ -132,7 +132,7 @@ bool SpareChannelsNan(const OpView& op) {
   const bool multiplies = op.Is(kConv2D, kFullyConnected, kTransposeConv);
   if (multiplies && !SpareChannels(op, 1).is_finite()) return true;
   const bool sums_channels =
-      multiplies || (op.Is(kBatchMatmul) && op.Option("adj_x") == 0) ||
+      multiplies || (op.Is(kBatchMatmul) && !op.Option(opt::kAdjX)) ||
       (op.Is(kSum, kMean, kReduceProd) && op.rank(0) > 1 && op.NamesLastAxis());
   return sums_channels && !SpareChannels(op, op.DataSlot()).is_finite();
 }

@@ -1,8 +1,8 @@
 #include "core/targets/target.h"
 
 #include "absl/algorithm/container.h"
+#include "core/ops/op_def.h"
 #include "core/targets/assess.h"
-#include "core/targets/interpreter.h"
 #include "core/targets/rules.h"
 #include "core/targets/runtime.h"
 
@@ -44,8 +44,9 @@ class TableTarget final : public Target {
 
   std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
     const AcceptedOp* row = (variant_ != nullptr ? *variant_ : runtime_).Row(code);
-    const int32_t newest = NewestVersion(code);
-    if (row == nullptr || row->max_version >= newest || newest == kAnyVersion) return std::nullopt;
+    const int32_t newest = ops::DefOf(code).newest_version;
+    if (row == nullptr || row->max_version >= newest || newest == ops::OpDef::kNoLimit)
+      return std::nullopt;
     return row->max_version + 1;
   }
 

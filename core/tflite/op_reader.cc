@@ -79,7 +79,7 @@ bool MayCallUnseenGraphs(const ir::Op& op, const OpExtras& extras) {
       OptionsOf(*extras.table), [](const StoredOptions& options) { return options.table; });
   return extras.unknown_field || std::ranges::any_of(extras.unknown_options, std::identity()) ||
          (!ir::IsKnown(op.code) && has_options) ||
-         !op.attributes.Ints("called_computations").empty();
+         !op.attributes.Get(ir::Option<absl::Span<const int64_t>>{"called_computations"}).empty();
 }
 
 }  // namespace

@@ -208,10 +208,15 @@ ir::Attributes OptionsType::Read(const fb::AnyTable& table) const {
 bool OptionsType::Understands(const ir::Attributes& attributes) const {
   for (const auto& [name, value] : attributes.entries()) {
     const Field& field = *layout_->fields()->LookupByKey(name.c_str());
-    if (Annotation(field.attributes(), "opaque") && !attributes.String(name).empty()) return false;
+    if (Annotation(field.attributes(), "opaque") &&
+        !attributes.Get(ir::Option<absl::string_view>{name}).empty())
+      return false;
     const int enumeration = field.type()->index();
-    if (enumeration >= 0 &&
-        !Schema().enums()->Get(enumeration)->values()->LookupByKey(attributes.Int(name))) {
+    if (enumeration >= 0 && !Schema()
+                                 .enums()
+                                 ->Get(enumeration)
+                                 ->values()
+                                 ->LookupByKey(attributes.Get(ir::Option<int64_t>{name}))) {
       return false;
     }
   }

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "absl/strings/str_join.h"
-#include "core/ir/infer.h"
-#include "core/ir/kernels.h"
+#include "core/ops/infer.h"
+#include "core/ops/versions.h"
 #include "core/tflite/reader.h"
 
 namespace litefit::ir {
@@ -21,9 +21,9 @@ std::string Recorded(const Graph& graph, const Op& op) {
   });
 }
 
-std::string Describe(const absl::StatusOr<InferredOutputs>& outputs) {
+std::string Describe(const absl::StatusOr<ops::InferredOutputs>& outputs) {
   if (!outputs.ok()) return outputs.status().ToString();
-  return absl::StrJoin(*outputs, " ", [](std::string* out, const Inferred& output) {
+  return absl::StrJoin(*outputs, " ", [](std::string* out, const ops::Inferred& output) {
     absl::StrAppend(out, Name(output.type), ToString(output.shape));
   });
 }
@@ -38,8 +38,8 @@ absl::Status Probe(const char* path) {
     for (const OpId id : graph.Schedule()) {
       const Op& op = graph.op(id);
       std::cout << path << '\t' << DisplayName(op) << '\t' << op.version << '\t'
-                << RequiredVersion(graph, op).value_or(0) << '\t' << Recorded(graph, op) << '\t'
-                << Describe(Infer(graph, op)) << '\n';
+                << ops::RequiredVersion(graph, op).value_or(0) << '\t' << Recorded(graph, op)
+                << '\t' << Describe(ops::Infer(graph, op)) << '\n';
     }
   }
   return absl::OkStatus();

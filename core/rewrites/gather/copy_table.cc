@@ -61,7 +61,7 @@ Candidate GatherFromCopy(const Gather& gather, Builder& b) {
     const Dims whole =
         axis == 1 ? Dims{shape[1], 1, shape[2], shape[3]} : Dims{shape[2], 1, 1, shape[3]};
     const Value copy =
-        b.Emit(OpCode::kConcatenation, {b.Reshape(lookup.table, whole)}, {{"axis", 0}});
+        b.Emit(OpCode::kConcatenation, {b.Reshape(lookup.table, whole)}, {opt::kAxis(0)});
     return GatherLike(gather, {copy, lookup.rows, axis == 1 ? kLiftedAxis : 0}, b);
   }
   const int64_t half = shape[axis] / 2;

@@ -15,7 +15,8 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
   const Value result = node.output();
   if (!result.is_static() || result.element_count() != 0) return Decline("it is not empty");
   const std::vector<Node> users = result.users();
-  if (users.size() == 1 && users[0].Is(OpCode::kConcatenation) && !result.is_graph_output()) {
+  if (users.size() == 1 && ops::IsA(users[0], OpCode::kConcatenation) &&
+      !result.is_graph_output()) {
     Values parts;
     for (const Value& part : users[0].inputs()) {
       if (part != result) parts.push_back(part);

@@ -17,7 +17,7 @@ namespace {
 
 Candidate FlattenIndices(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
-  if (gather.is_normal()) return Decline("the indices are already 1-D");
+  if (IsNormal(gather)) return Decline("the indices are already 1-D");
   return GatherLike(gather, Normalize(gather, b), b);
 }
 

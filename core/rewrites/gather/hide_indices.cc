@@ -36,7 +36,7 @@ Candidate HideIndices(const Node& node, Builder& b, const Request& request) {
     }
     ids = b.Constant(ir::MakeInts(kCarrier, {std::ssize(rows), 1, 1, 1}, rows));
   }
-  ids = b.Emit(OpCode::kConcatenation, {ids}, {{"axis", 0}});
+  ids = b.Emit(OpCode::kConcatenation, {ids}, {opt::kAxis(0)});
   return GatherLike(gather, {gather.table, b.Cast(b.Flatten(ids), Type::kI32), gather.axis}, b);
 }
 

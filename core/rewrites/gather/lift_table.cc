@@ -15,7 +15,7 @@ Candidate LiftTable(const Node& node, Builder& b, const Request& /*request*/) {
     ASSIGN_OR_RETURN(const Gather gather, ReadGather(found.node));
     const Value stored = ir::StoredConstant(gather.table);
     const bool dequantized = stored != gather.table && stored.is_quantized();
-    if (!dequantized && (stored || !gather.is_normal() || !gather.inner().empty())) {
+    if (!dequantized && (stored || !IsNormal(gather) || !gather.inner().empty())) {
       return Decline("its rank does no harm");
     }
     const Lookup lookup = Normalize(gather, b);

@@ -11,10 +11,11 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "core/analysis/integer_range.h"
 #include "core/base/status.h"
 #include "core/ir/constant.h"
-#include "core/ir/op_traits.h"
-#include "core/rewrites/gather/ranges.h"
+#include "core/ops/traits.h"
+#include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -77,19 +78,20 @@ class Narrower {
 
   // The operands that are data or indices, rather than axes or sizes.
   static Values DataOperands(const Node& node) {
-    if (IsGatherOp(node) || IsBinaryElementwise(node.code())) return node.inputs();
-    const Values moved = MovedOperands(node);
+    if (IsGatherOp(node) || ops::IsBinaryElementwise(node.code())) return node.inputs();
+    const Values moved = analysis::MovedOperands(node);
     return moved.empty() ? Values{node.input(0)} : moved;
   }
 
   bool CanNarrow(const Node& node) {
     const OpCode code = node.code();
-    const bool wraps = !MovedOperands(node).empty() || AnyOf<kAdd, kSub, kMul, kNeg, kSum>(code) ||
+    const bool wraps = !analysis::MovedOperands(node).empty() ||
+                       AnyOf<kAdd, kSub, kMul, kNeg, kSum>(code) ||
                        (code == kCast && node.output().type() == Type::kI32);
-    const bool must_fit =
-        IsComparison(code) || AnyOf<kCast, kDiv, kFloorDiv, kFloorMod, kMinimum, kMaximum, kAbs,
-                                    kReduceMax, kReduceMin, kArgMax, kArgMin, kOneHot>(code);
-    if ((!wraps && !must_fit) || !node.IsUnderstood()) return false;
+    const bool must_fit = ops::IsComparison(code) ||
+                          AnyOf<kCast, kDiv, kFloorDiv, kFloorMod, kMinimum, kMaximum, kAbs,
+                                kReduceMax, kReduceMin, kArgMax, kArgMin, kOneHot>(code);
+    if ((!wraps && !must_fit) || !ops::IsUnderstood(node)) return false;
     if (FusedActivation(node.attributes()) != ir::Activation::kNone) return false;
     const Values operands = DataOperands(node);
     if (IsWide(node.output()) && (code == kOneHot || !ranges_.Of(node.output()).FitsInt32())) {
@@ -125,7 +127,7 @@ class Narrower {
     if (!wide) return b_.Rebuild(node, inputs);
     ir::Attributes attributes = node.attributes();
     if (!AnyOf<kArgMax, kArgMin>(node.code())) return b_.EmitAll(node.code(), inputs, attributes);
-    attributes.Set("output_type", static_cast<int64_t>(Type::kI32));
+    attributes.Set(opt::kOutputType, Type::kI32);
     return {b_.EmitAs({.type = Type::kI32}, node.code(), inputs, attributes)};
   }
 
@@ -147,7 +149,7 @@ class Narrower {
   }
 
   Builder& b_;
-  Ranges ranges_;
+  analysis::Ranges ranges_;
   std::vector<Value> chain_;
   std::set<ir::TensorId> seen_;
   std::set<ir::OpId> ops_;

@@ -67,7 +67,7 @@ Value AddBatchOffsets(const Gather& gather, Value ids, Builder& b) {
 
 Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
   if (gather.indices.is_constant()) {
-    if (gather.is_normal()) return gather.indices;
+    if (IsNormal(gather)) return gather.indices;
     const absl::StatusOr<std::vector<int64_t>> rows = ConstantRows(gather, b);
     return rows.ok() ? b.Ints(*rows) : b.Fail(rows.status());
   }
@@ -79,29 +79,10 @@ Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
 
 }  // namespace
 
-Gather Gather::Of(const Node& node) {
-  const bool lookup = node.code() == OpCode::kEmbeddingLookup;
-  Gather gather{node, node.input(lookup ? 1 : 0), node.input(lookup ? 0 : 1), node.output()};
-  if (node.code() == OpCode::kGatherNd) gather.depth = static_cast<int>(gather.indices.dim(-1));
-  if (node.code() == OpCode::kGather) {
-    const int64_t batch_dims = node.attributes().Int("batch_dims");
-    gather.axis = ir::NormalAxis(node.attributes().Int("axis"), gather.table.rank()).value_or(0);
-    gather.batch_dims = static_cast<int>(batch_dims + (batch_dims < 0 ? gather.indices.rank() : 0));
-  }
-  return gather;
-}
-
-DimSpan Gather::indexed() const {
-  return DimSpan(table.shape()).first(axis + depth).subspan(outer().size());
-}
-
-DimSpan Gather::picked() const {
-  return DimSpan(result.shape()).first(result.rank() - inner().size()).subspan(outer().size());
-}
-
-bool Gather::is_normal() const {
-  return node.code() == OpCode::kGather && node.attributes().Int("batch_dims") == 0 &&
-         indices.rank() == 1 && indices.type() == Type::kI32 && table.rank() <= kGpuRank;
+bool IsNormal(const Gather& gather) {
+  return gather.node.code() == OpCode::kGather &&
+         gather.node.attributes().Get(opt::kBatchDims) == 0 && gather.indices.rank() == 1 &&
+         gather.indices.type() == Type::kI32 && gather.table.rank() <= kGpuRank;
 }
 
 absl::StatusOr<Gather> ReadGather(const Node& node) {
@@ -120,7 +101,7 @@ absl::StatusOr<Gather> ReadGather(const Node& node) {
 
 absl::StatusOr<Gather> ReadNormalGather(const Node& node) {
   ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
-  if (!gather.is_normal()) return Decline("its indices are to be flattened first");
+  if (!IsNormal(gather)) return Decline("its indices are to be flattened first");
   return gather;
 }
 
@@ -176,7 +157,7 @@ Dims LiftedShape(const Lookup& lookup) {
 
 Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
   const Values inputs = {lookup.table, lookup.rows};
-  const ir::Attributes attributes = {{"axis", lookup.axis}};
+  const ir::Attributes attributes = {opt::kAxis(lookup.axis)};
   // A GATHER that is rebuilt may keep a type, such as float16, that only newer kernels take.
   const Value rows = gather.node.code() == OpCode::kGather
                          ? b.Rebuild(gather.node, inputs, attributes).front()

@@ -1,47 +1,23 @@
 #pragma once
 
-// One view of GATHER, GATHER_ND and EMBEDDING_LOOKUP, and the form that all of them are brought to:
+// The form that GATHER, GATHER_ND and EMBEDDING_LOOKUP are all brought to:
 // a GATHER by 1-D int32 indices, with no batch dimensions, of a table of rank 4 at most.
 
 #include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/analysis/gather.h"
+#include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
-#include "core/rewrites/shape/layout.h"
 
 namespace litefit::rewrites {
 
-inline bool IsGather(OpCode code) {
-  return AnyOf<OpCode::kGather, OpCode::kGatherNd, OpCode::kEmbeddingLookup>(code);
-}
+using analysis::Gather;
+using analysis::GathersAt;
+using analysis::IsGather;
 
-//   table[outer..., indexed..., inner...]  =>  result[outer..., picked..., inner...]
-//
-// A row is one position in the indexed axes. With batch dimensions, every axis up to the gathered
-// one counts as indexed, so `outer` is empty.
-struct Gather {
-  // Any understood gather op. Its result may be empty, or of another type than its table.
-  static Gather Of(const Node& node);
-
-  DimSpan outer() const { return DimSpan(table.shape()).first(is_batched() ? 0 : axis); }
-  DimSpan indexed() const;
-  DimSpan picked() const;
-  DimSpan inner() const { return DimSpan(table.shape()).subspan(axis + depth); }
-  int64_t row_count() const { return ir::ElementCount(indexed()); }
-  int64_t batch_size() const { return ir::ElementCount(DimSpan(table.shape()).first(batch_dims)); }
-  bool is_batched() const { return batch_size() != 1; }
-  bool is_normal() const;
-
-  Node node;
-  Value table;
-  Value indices;
-  Value result;
-  // The first axis that the indices address, and how many they do.
-  int axis = 0;
-  int depth = 1;
-  int batch_dims = 0;
-};
+bool IsNormal(const Gather& gather);
 
 // Declines a gather that does more or less than copy rows: an empty one, or a lookup that also
 // dequantises.

@@ -47,8 +47,7 @@ absl::Status CheckCost(const Gather& gather) {
 }
 
 Value Product(Value x, Value weights, Builder& b) {
-  return b.Emit(OpCode::kFullyConnected, {x, weights, Value()},
-                {{"keep_num_dims", int64_t{x.rank() > 2}}});
+  return b.Emit(OpCode::kFullyConnected, {x, weights, Value()}, {opt::kKeepNumDims(x.rank() > 2)});
 }
 
 // The table [1,O,V,I] as float weights [O*I,V]. A float16 table stays float16.
@@ -91,7 +90,7 @@ absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, 
     return b.Emit(
         OpCode::kOneHot,
         {ids, b.Scalar(Type::kI32, rows), b.Scalar(Type::kF32, 1), b.Scalar(Type::kF32, 0)},
-        {{"axis", -1}});
+        {opt::kAxis(-1)});
   }
   if (!CountsExactlyInFloats(rows, request)) {
     return DeclineAloud("the GPU's floats cannot hold every row number; see --precision");

@@ -18,7 +18,7 @@ constexpr int64_t kMaxIndices = int64_t{1} << 16;
 constexpr int64_t kBytesPerSlice = 1024;
 
 Values Unstack(Value matrix, Builder& b) {
-  return b.EmitAll(OpCode::kUnpack, {matrix}, {{"axis", 0}, {"num", matrix.dim(0)}});
+  return b.EmitAll(OpCode::kUnpack, {matrix}, {opt::kAxis(0), opt::kNum(matrix.dim(0))});
 }
 
 Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
@@ -36,9 +36,9 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
   const Values ends = counted ? Values(begins.size(), b.Ints(lengths))
                               : Unstack(b.Emit(OpCode::kAdd, {first, direction}), b);
   const int64_t others = ((int64_t{1} << rank) - 1) & ~(int64_t{1} << axis);
-  const ir::Attributes options = counted
-                                     ? ir::Attributes{{"offset", 1}}
-                                     : ir::Attributes{{"begin_mask", others}, {"end_mask", others}};
+  const ir::Attributes options =
+      counted ? ir::Attributes{opt::kOffset(true)}
+              : ir::Attributes{opt::kBeginMask(others), opt::kEndMask(others)};
   std::vector<Value> slices;
   for (size_t i = 0; i < begins.size() && b.status().ok(); ++i) {
     slices.push_back(b.Emit(OpCode::kStridedSlice, {table, begins[i], ends[i], strides}, options));

@@ -8,31 +8,29 @@
 namespace litefit::rewrites {
 namespace {
 
-constexpr int64_t kValid = 1;
-
 Candidate ExactTransposeConv(const Node& node, Builder& b, const Request& /*request*/) {
   const Value weights = node.input(1);
   const Value x = node.input(2);
   const Dims& shape = node.output().shape();
-  if (x.type() != Type::kF32 || !x.is_static() || node.attributes().Int("padding") != kValid) {
+  if (x.type() != Type::kF32 || !x.is_static() ||
+      node.attributes().Get(opt::kPadding) != opt::Padding::kValid) {
     return Decline("it is no VALID convolution of floats with static sizes");
   }
   Dims exact = shape;
   for (const int axis : {1, 2}) {
-    const int64_t stride = node.attributes().Int(axis == 1 ? "stride_h" : "stride_w");
+    const int64_t stride = node.attributes().Get(axis == 1 ? opt::kStrideH : opt::kStrideW);
     exact[axis] = std::min(shape[axis], (x.dim(axis) - 1) * stride + weights.dim(axis));
   }
   if (exact == shape) return Decline("its input reaches all of its result");
 
   ir::Attributes attributes = node.attributes();
-  attributes.Erase("fused_activation_function");
+  attributes.Erase(opt::kActivation);
   const Value reached = b.Rebuild(node, {b.Ints(exact), weights, x}, attributes).front();
   const Value margins =
       b.Ints({4, 2}, {0, 0, 0, shape[1] - exact[1], 0, shape[2] - exact[2], 0, 0});
   const Value bias = node.input(3) ? node.input(3) : b.Scalar(Type::kF32, 0);
-  return b.Emit(
-      OpCode::kAdd, {b.Emit(OpCode::kPad, {reached, margins}), bias},
-      {{"fused_activation_function", node.attributes().Int("fused_activation_function")}});
+  return b.Emit(OpCode::kAdd, {b.Emit(OpCode::kPad, {reached, margins}), bias},
+                {opt::kActivation(node.attributes().Get(opt::kActivation))});
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 //
 //   SELECT_V2(GREATER(x[1,8,1], 0), a[1,8,4], b)  =>  SELECT_V2(GREATER(TILE(x, [1,1,4]), 0), a, b)
 
-#include "core/ir/op_traits.h"
+#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -12,7 +12,7 @@ namespace {
 Candidate ExpandComparison(const Node& node, Builder& b, const Request& /*request*/) {
   const Node comparison = node.input(0).producer();
   const Dims& shape = node.output().shape();
-  if (!IsComparison(comparison.code()) || !comparison.IsUnderstood() ||
+  if (!ops::IsComparison(comparison.code()) || !ops::IsUnderstood(comparison) ||
       node.input(0).shape() == shape) {
     return Decline("its condition is no comparison that it broadcasts");
   }

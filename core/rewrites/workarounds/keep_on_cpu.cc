@@ -11,12 +11,12 @@
 
 #include "core/base/status.h"
 #include "core/ir/constant.h"
-#include "core/ir/kernel_table.h"
-#include "core/ir/op_traits.h"
-#include "core/ir/operands.h"
+#include "core/ops/op_def.h"
+#include "core/ops/parameters.h"
+#include "core/ops/traits.h"
+#include "core/rewrites/layout.h"
+#include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
-#include "core/rewrites/shape/elementwise.h"
-#include "core/rewrites/shape/layout.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -49,7 +49,7 @@ Candidate RaiseVersion(const Node& node, Builder& b, const Request& request) {
 // The slot of an operand whose kernel counts its elements and ignores its shape.
 std::optional<int> ShapelessSlot(OpCode code) {
   if (AnyOf<kConv2D, kPadv2, kOneHot>(code)) return 2;
-  if (IsReduction(code) || AnyOf<kArgMax, kCumsum, kTopkV2>(code)) return 1;
+  if (ops::IsReduction(code) || AnyOf<kArgMax, kCumsum, kTopkV2>(code)) return 1;
   return std::nullopt;
 }
 
@@ -86,8 +86,8 @@ Values LiftedOp(const Node& node, Builder& b) {
   ir::Attributes attributes = node.attributes();
   if (IsPointwise(code) || AnyOf<kBatchMatmul, kConcatenation, kPack, kDynamicUpdateSlice>(code)) {
     inputs = BroadcastOperands(b, node);
-    const bool broadcasts = !IsBinaryElementwise(code) ||
-                            ir::FindKernel(code).value_or(ir::Kernel()).max_rank >= kRefusedRank;
+    const bool broadcasts =
+        !ops::IsBinaryElementwise(code) || ops::DefOf(code).max_rank >= kRefusedRank;
     for (Value& input :
          absl::MakeSpan(inputs).subspan(0, code == kDynamicUpdateSlice ? 2 : inputs.size())) {
       input =
@@ -97,8 +97,8 @@ Values LiftedOp(const Node& node, Builder& b) {
   } else {
     inputs[data] = b.Lift(inputs[data], kRefusedRank);
   }
-  if (AnyOf<kConcatenation, kPack, kUnpack, kGather>(code) && attributes.Int("axis") >= 0) {
-    attributes.Set("axis", attributes.Int("axis") + lead);
+  if (AnyOf<kConcatenation, kPack, kUnpack, kGather>(code) && attributes.Get(opt::kAxis) >= 0) {
+    attributes.Set(opt::kAxis, attributes.Get(opt::kAxis) + lead);
   }
   Dims leading(std::max(lead, 0));
   std::iota(leading.begin(), leading.end(), 0);
@@ -120,7 +120,7 @@ bool HasLiftedForm(OpCode code) {
 }
 
 Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
-  if (node.attributes().Int("batch_dims") != 0) return Decline("its first axes are a batch");
+  if (node.attributes().Get(opt::kBatchDims) != 0) return Decline("its first axes are a batch");
   Values results = LiftedOp(node, b);
   for (size_t slot = 0; slot < results.size(); ++slot) {
     results[slot] = b.Reshape(results[slot], node.output(slot).shape());
@@ -136,9 +136,9 @@ Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
   for (size_t slot = 1; slot < inputs.size(); ++slot)
     inputs[slot] = Prepend(b, inputs[slot], lead, slot == 1 ? 0 : 1);
   ir::Attributes attributes = node.attributes();
-  for (const char* mask :
-       {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}) {
-    if (attributes.Int(mask) != 0) attributes.Set(mask, (attributes.Int(mask) & 0xff) << lead);
+  for (const ir::Option<int64_t>& mask : {opt::kBeginMask, opt::kEndMask, opt::kEllipsisMask,
+                                          opt::kNewAxisMask, opt::kShrinkAxisMask}) {
+    if (attributes.Get(mask) != 0) attributes.Set(mask, (attributes.Get(mask) & 0xff) << lead);
   }
   return b.Reshape(b.Rebuild(node, inputs, attributes).front(), node.output().shape());
 }

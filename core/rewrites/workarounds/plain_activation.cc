@@ -13,7 +13,7 @@ using enum OpCode;
 
 Value WithoutActivation(const Node& node, Builder& b) {
   ir::Attributes attributes = node.attributes();
-  attributes.Erase("fused_activation_function");
+  attributes.Erase(opt::kActivation);
   return b.Rebuild(node, node.inputs(), attributes).front();
 }
 

@@ -5,7 +5,7 @@
 //   SOFTMAX(x)                   =>  e / SUM(e), where e = EXP(x - REDUCE_MAX(x))
 
 #include "core/base/status.h"
-#include "core/ir/operands.h"
+#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -14,7 +14,7 @@ namespace {
 using enum OpCode;
 
 Candidate ReduceInnerAxis(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
   const Value x = node.input(0);
   if (reduced.empty() || !reduced.back() || x.dim(-1) == 1)
     return Decline("it does not reduce the channels");
@@ -28,7 +28,7 @@ Candidate ReduceInnerAxis(const Node& node, Builder& b, const Request& /*request
 
 Candidate SoftmaxInSteps(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  if (x.type() != Type::kF32 || node.attributes().Float("beta") != 1)
+  if (x.type() != Type::kF32 || node.attributes().Get(opt::kBeta) != 1)
     return Decline("it is no plain SOFTMAX of floats");
   const int64_t count = ir::ElementCount(DimSpan(x.shape()).first(x.rank() - 1));
   const Value rows = b.Reshape(x, {1, count, x.dim(-1), 1});

@@ -17,7 +17,7 @@ Candidate RepeatChannels(const Node& node, Builder& b, const Request& /*request*
   inputs[0] = b.Reshape(b.Tile(column, {1, 1, 1, channels / x.dim(3)}),
                         {x.dim(0), x.dim(1), x.dim(2), channels});
   ir::Attributes attributes = node.attributes();
-  attributes.Set("depth_multiplier", 1);
+  attributes.Set(opt::kDepthMultiplier, 1);
   return b.Rebuild(node, inputs, attributes);
 }
 

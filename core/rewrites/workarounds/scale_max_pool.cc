@@ -25,11 +25,11 @@ Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
   if (scale > (request.settings.fp16 ? kLargestFp16Scale : 0x1p40))
     return Decline("its values are too low to scale");
   ir::Attributes attributes = node.attributes();
-  attributes.Erase("fused_activation_function");
+  attributes.Erase(opt::kActivation);
   const Value small = b.Emit(OpCode::kMul, {x, b.Scalar(Type::kF32, 1 / scale)});
-  return b.Emit(
-      OpCode::kMul, {b.Rebuild(node, {small}, attributes).front(), b.Scalar(Type::kF32, scale)},
-      {{"fused_activation_function", node.attributes().Int("fused_activation_function")}});
+  return b.Emit(OpCode::kMul,
+                {b.Rebuild(node, {small}, attributes).front(), b.Scalar(Type::kF32, scale)},
+                {opt::kActivation(node.attributes().Get(opt::kActivation))});
 }
 
 }  // namespace

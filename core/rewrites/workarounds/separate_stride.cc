@@ -10,11 +10,11 @@ namespace {
 Candidate SeparateStride(const Node& node, Builder& b, const Request& /*request*/) {
   const Value weights = node.input(1);
   ir::Attributes attributes = node.attributes();
-  const Dims stride = {1, attributes.Int("stride_h"), attributes.Int("stride_w"), 1};
+  const Dims stride = {1, attributes.Get(opt::kStrideH), attributes.Get(opt::kStrideW), 1};
   if (weights.dim(1) != 1 || weights.dim(2) != 1 || ir::ElementCount(stride) == 1)
     return Decline("it is not a 1x1 convolution with a stride");
-  attributes.Set("stride_h", 1);
-  attributes.Set("stride_w", 1);
+  attributes.Set(opt::kStrideH, 1);
+  attributes.Set(opt::kStrideW, 1);
   const auto thinned = [&](Value x) {
     const Dims& shape = node.output().shape();
     return b.StridedSlice(x, {0, 0, 0, 0}, stride, {shape[0], shape[1], shape[2], x.dim(3)});

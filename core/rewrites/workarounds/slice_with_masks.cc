@@ -4,7 +4,7 @@
 //   SLICE(x[?,8], [0,2], [-1,4])  =>  STRIDED_SLICE(x, the first axis masked, 2:6)
 
 #include "core/base/status.h"
-#include "core/ir/operands.h"
+#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -13,7 +13,7 @@ namespace {
 Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   if (!x.tensor().is_declared_dynamic()) return Decline("its input is static");
-  ASSIGN_OR_RETURN(const ir::SliceSpec slice, ReadSlice(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const ops::SliceSpec slice, ops::ReadSlice(node.graph(), node.op()));
   Dims end(x.rank(), 0);
   int64_t begin_mask = 0;
   int64_t end_mask = 0;
@@ -24,7 +24,7 @@ Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*
     if (!to_end) end[axis] = slice.begin[axis] + slice.count[axis];
   }
   return b.Emit(OpCode::kStridedSlice, {x, b.Ints(slice.begin), b.Ints(end), b.Ints(slice.stride)},
-                {{"begin_mask", begin_mask}, {"end_mask", end_mask}});
+                {opt::kBeginMask(begin_mask), opt::kEndMask(end_mask)});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ absl::StatusOr<std::vector<double>> Folded(absl::string_view op) {
   const ir::Model model = Unwrap(
       ir::Parse(absl::StrCat("graph g() -> (%y) { %m = const f32[2,3] [1,2,3,4,5,6] ", op, "}")));
   const ir::Node node(model.graphs[0], 0);
-  if (FoldSupport(node) == Support::kNone) return absl::UnimplementedError("not supported");
+  if (FoldSupport(node) == ops::Support::kNone) return absl::UnimplementedError("not supported");
   const absl::StatusOr<std::vector<ir::Tensor>> constants = Fold(node);
   if (!constants.ok()) return constants.status();
   return *ReadNumbers(constants->back());

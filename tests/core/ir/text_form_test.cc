@@ -75,7 +75,7 @@ TEST(TextForm, TakesInlineConstantsAndComments) {
   const Graph& graph = model.graphs[0];
   EXPECT_THAT(ReadInts(graph.tensor(graph.op(0).inputs[1])), Optional(ElementsAre(4, 8)));
   EXPECT_THAT(ReadInts(graph.tensor(graph.op(1).inputs[1])), Optional(ElementsAre(-1)));
-  EXPECT_EQ(graph.op(1).attributes.Int("keep_dims"), 1);
+  EXPECT_EQ(graph.op(1).attributes.Get(Option<int64_t>{"keep_dims"}), 1);
   EXPECT_THAT(Print(model), HasSubstr("%t1 = const i32[2] [4,8]\n  %r = RESHAPE(%x, %t1)"));
 }
 

@@ -2,7 +2,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/rewrites/fit.h"
+#include "core/engine/fit.h"
+#include "core/passes/plan.h"
 #include "gtest/gtest.h"
 
 namespace litefit::rewrites {
@@ -14,7 +15,7 @@ TEST(Docs, NameEveryRewrite) {
     if (page.path().extension() == ".md") docs << std::ifstream(page.path()).rdbuf();
   }
   const std::string text = docs.str();
-  for (const std::string& name : RewriteNames()) {
+  for (const std::string& name : engine::RewriteNames(passes::StandardPlan())) {
     EXPECT_TRUE(text.find("`" + name + "`") != std::string::npos) << name;
   }
 }

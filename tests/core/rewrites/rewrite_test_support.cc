@@ -4,11 +4,12 @@
 #include <ranges>
 
 #include "core/base/status.h"
-#include "core/ir/refine.h"
+#include "core/engine/fit.h"
+#include "core/engine/never_worse.h"
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
-#include "core/rewrites/fit.h"
-#include "core/rewrites/loop/never_worse.h"
+#include "core/ops/refine.h"
+#include "core/passes/plan.h"
 #include "google/protobuf/text_format.h"
 #include "litefit/v1/options.pb.h"
 
@@ -16,7 +17,7 @@ namespace litefit::rewrites {
 namespace {
 
 absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_text,
-                           const std::function<absl::Status(ir::Model&, Job&)>& transform) {
+                           const std::function<absl::Status(ir::Model&, engine::Job&)>& transform) {
   v1::Options options;
   if (!google::protobuf::TextFormat::ParseFromString(options_text, &options)) {
     return Bug("the test's options do not parse");
@@ -24,10 +25,10 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   ASSIGN_OR_RETURN(const Request request, Request::From(options));
   ir::Model input = Unwrap(ir::Parse(text));
   for (int index = 0; ir::Graph& graph : input.graphs) graph.origin = index++;
-  RefineShapes(input);
+  ops::RefineShapes(input);
   Monitor monitor;
   ir::ConstantBudget budget(0, monitor);
-  Job job{request, monitor, budget, Journal(input)};
+  engine::Job job{request, monitor, budget, engine::Journal(input)};
 
   Result result{.model = input};
   RETURN_IF_ERROR(transform(result.model, job));
@@ -72,8 +73,9 @@ std::ostream& operator<<(std::ostream& out, const Result& result) {
 }
 
 absl::StatusOr<Result> TryRewriting(absl::string_view text, const std::string& options) {
-  return Run(text, options, [](ir::Model& model, Job& job) -> absl::Status {
-    ASSIGN_OR_RETURN(std::optional<Fitted> fitted, Fit({model, job.request.Assess(model)}, job));
+  return Run(text, options, [](ir::Model& model, engine::Job& job) -> absl::Status {
+    ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
+                     engine::Fit(passes::StandardPlan(), {model, job.request.Assess(model)}, job));
     if (fitted) model = std::move(fitted->model);
     return absl::OkStatus();
   });
@@ -85,18 +87,19 @@ Result Rewritten(absl::string_view text, const std::string& options) {
 
 Result Looped(const std::vector<const Rewrite*>& catalogue, absl::string_view text,
               const std::string& options) {
-  return Unwrap(Run(text, options, [&](ir::Model& model, Job& job) {
-    return RunLoopNeverWorse(model, catalogue, job.request.Assess(model), job);
+  return Unwrap(Run(text, options, [&](ir::Model& model, engine::Job& job) {
+    return engine::RunLoopNeverWorse(model, catalogue, job.request.Assess(model), job);
   }));
 }
 
 absl::StatusOr<Result> Forced(const Rewrite& rewrite, absl::string_view text,
                               const std::string& options) {
-  return Run(text, options, [&](ir::Model& model, Job& job) {
+  return Run(text, options, [&](ir::Model& model, engine::Job& job) {
     ir::Graph& graph = model.graphs.front();
     const std::vector<ir::OpId> order = graph.Schedule();
     for (const ir::OpId op : std::views::reverse(order)) {
-      if (rewrite.matches(graph.op(op).code)) return Rewriter(graph, {}, job).Force(op, rewrite);
+      if (rewrite.matches(graph.op(op).code))
+        return engine::Rewriter(graph, {}, job).Force(op, rewrite);
     }
     return Bug("the rewrite matches no op");
   });

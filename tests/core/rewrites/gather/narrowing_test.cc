@@ -1,7 +1,7 @@
 #include <string>
 
+#include "core/analysis/integer_range.h"
 #include "core/ir/text.h"
-#include "core/rewrites/gather/ranges.h"
 #include "tests/core/rewrites/rewrite_test_support.h"
 
 namespace litefit::rewrites {
@@ -21,9 +21,9 @@ std::string AfterArgMax(const std::string& ops) {
          ops + "}";
 }
 
-Range RangeAfterArgMax(const std::string& op) {
+analysis::Range RangeAfterArgMax(const std::string& op) {
   const ir::Model model = Unwrap(ir::Parse(AfterArgMax("%y = " + op + " : i64[1]")));
-  return Ranges().Of({model.graphs[0], model.graphs[0].outputs()[0]});
+  return analysis::Ranges().Of({model.graphs[0], model.graphs[0].outputs()[0]});
 }
 
 TEST(Ranges, FollowArithmetic) {

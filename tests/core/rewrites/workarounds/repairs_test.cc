@@ -44,7 +44,7 @@ const Example kExamples[] = {
     {kExpandPrelu, "%x: f32[2,3,4]", "%y = PRELU(%x, f32[3,4]) : f32[2,3,4]", "MINIMUM MUL RELU ADD"},
     {kExpandPrelu, "%x: i8[2,4] quant(0.1, 0)", "%y = PRELU(%x, i8[4] quant(0.1, 0)) : i8[2,4] quant(0.1, 0)", "no: not float32"},
     {kFirstMaximum, "%x: i8[1,1000] quant(0.1, 0)", "%y = ARG_MAX.v2(%x, i32[] 1) {output_type=2} : i32[1]",
-     "RESHAPE REDUCE_MAX NOT_EQUAL CAST MUL MAXIMUM REDUCE_MIN RESHAPE"},
+     "DEQUANTIZE RESHAPE REDUCE_MAX NOT_EQUAL CAST MUL MAXIMUM REDUCE_MIN RESHAPE"},
     {kFirstMaximum, "%x: f32[1,1000]", "%y = ARG_MAX(%x, i32[] 1) {output_type=2} : i32[1]", "no: NaN"},
     {kFlattenOneHot, "%i: i32[2,3]", "%y = ONE_HOT(%i, i32[] 5, f32[] 1, f32[] 0) {axis=1} : f32[2,5,3]", "RESHAPE ONE_HOT RESHAPE TRANSPOSE"},
     {kFlattenOneHot, "%i: i32[3]", "%y = ONE_HOT(%i, i32[] 5, f32[] 1, f32[] 0) {axis=-1} : f32[3,5]", "no: already"},

@@ -1,0 +1,28 @@
+#pragma once
+
+// Which subgraphs run which.
+
+#include <vector>
+
+#include "core/ir/model.h"
+
+namespace litefit::analysis {
+
+struct OpRef {
+  int graph = 0;
+  ir::OpId op = ir::kNoOp;
+};
+
+// The main graph and the signatures' graphs, in order.
+std::vector<int> EntryGraphs(const ir::Model& model);
+
+// By subgraph, the live ops that run it.
+std::vector<std::vector<OpRef>> Callers(const ir::Model& model);
+
+// By subgraph, whether it is one of `roots` or is run by one, however indirectly.
+std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots);
+
+// By subgraph, whether it runs through CALL_ONCE and in no other way.
+std::vector<bool> InitGraphs(const ir::Model& model);
+
+}  // namespace litefit::analysis

@@ -1,0 +1,40 @@
+#include "core/analysis/gather.h"
+
+#include "core/ops/infer.h"
+#include "core/ops/options.h"
+
+namespace litefit::analysis {
+
+Gather Gather::Of(const ir::Node& node) {
+  const bool lookup = node.code() == ir::OpCode::kEmbeddingLookup;
+  Gather gather{node, node.input(lookup ? 1 : 0), node.input(lookup ? 0 : 1), node.output()};
+  if (node.code() == ir::OpCode::kGatherNd) gather.depth = static_cast<int>(gather.indices.dim(-1));
+  if (node.code() == ir::OpCode::kGather) {
+    const int64_t batch_dims = node.attributes().Get(opt::kBatchDims);
+    gather.axis =
+        ir::NormalAxis(node.attributes().Get(opt::kAxis), gather.table.rank()).value_or(0);
+    gather.batch_dims = static_cast<int>(batch_dims + (batch_dims < 0 ? gather.indices.rank() : 0));
+  }
+  return gather;
+}
+
+ir::DimSpan Gather::indexed() const {
+  return ir::DimSpan(table.shape()).first(axis + depth).subspan(outer().size());
+}
+
+ir::DimSpan Gather::picked() const {
+  return ir::DimSpan(result.shape()).first(result.rank() - inner().size()).subspan(outer().size());
+}
+
+std::vector<Gather> GathersAt(const ir::Node& node) {
+  if (IsGather(node.code())) return {Gather::Of(node)};
+  std::vector<Gather> gathers;
+  for (const ir::Node& user : node.output().users()) {
+    if (!IsGather(user.code()) || !ops::IsUnderstood(user)) continue;
+    const Gather gather = Gather::Of(user);
+    if (gather.table == node.output()) gathers.push_back(gather);
+  }
+  return gathers;
+}
+
+}  // namespace litefit::analysis

@@ -1,0 +1,169 @@
+#include "core/engine/fit.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "core/base/status.h"
+#include "core/engine/loop.h"
+#include "core/engine/never_worse.h"
+#include "core/ir/verifier.h"
+#include "core/ops/refine.h"
+
+namespace litefit::engine {
+namespace {
+
+// Every round but the last gains something, so these only bound a model that is made to be slow.
+constexpr int kMaxRounds = 12;
+constexpr int kMaxLoopsPerRound = 4;
+
+using Passes = std::vector<const Pass*>;
+
+// One run of the passes and the loop, on a copy of the model.
+class Round {
+ public:
+  Round(const Plan& plan, const Fitted& start, const Passes& left_out, Job& job)
+      : plan_(plan),
+        start_(start),
+        left_out_(left_out),
+        job_(job),
+        first_change_(job.journal.changes()) {}
+
+  // Nothing if nothing changed.
+  absl::StatusOr<std::optional<Fitted>> Run() {
+    ir::Model model = start_.model;
+    RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
+    for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
+      const Assessments floor = changed() ? job_.request.Assess(model) : start_.assessments;
+      RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
+      RETURN_IF_ERROR(Verify(model, "the rewrite loop"));
+      const size_t before = acted_.size();
+      RETURN_IF_ERROR(RunPasses(plan_.after_loop, model));
+      if (acted_.size() == before) break;
+    }
+    if (!changed()) return std::nullopt;
+    ops::RestoreShapes(model);
+    for (ir::Graph& graph : model.graphs) graph.Renumber();
+    return Fitted::From(std::move(model), job_.request);
+  }
+
+  // The passes that changed the model, in order.
+  const Passes& acted() const { return acted_; }
+
+ private:
+  bool changed() const { return job_.journal.changes() > first_change_; }
+
+  static absl::Status Verify(const ir::Model& model, absl::string_view stage) {
+    const absl::Status verified = ir::Verify(model);
+    return verified.ok() ? verified : Bug(stage, " left a malformed model: ", verified.message());
+  }
+
+  absl::Status RunPasses(absl::Span<const Pass* const> passes, ir::Model& model) {
+    for (const Pass* pass : passes) {
+      if (absl::c_linear_search(left_out_, pass)) continue;
+      if (pass->trigger == Trigger::kAnyChange && !changed()) continue;
+      RETURN_IF_ERROR(job_.monitor.Poll());
+      const int64_t changes = job_.journal.changes();
+      RETURN_IF_ERROR(pass->run(model, job_));
+      RETURN_IF_ERROR(job_.budget.monitor_status());
+      if (job_.journal.changes() == changes) continue;
+      RETURN_IF_ERROR(Verify(model, pass->labels.front()->name));
+      acted_.push_back(pass);
+    }
+    return absl::OkStatus();
+  }
+
+  const Plan& plan_;
+  const Fitted& start_;
+  const Passes& left_out_;
+  Job& job_;
+  const int64_t first_change_;
+  Passes acted_;
+};
+
+const Pass* Last(const Passes& passes, Trigger trigger) {
+  const auto found = std::find_if(passes.rbegin(), passes.rend(),
+                                  [&](const Pass* pass) { return pass->trigger == trigger; });
+  return found == passes.rend() ? nullptr : *found;
+}
+
+// Runs a round, and again without each pass that breaks the promise. A flag's own transform may
+// cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
+absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitted& start,
+                                                   std::vector<std::string>& undone_flags,
+                                                   Job& job) {
+  job.journal.ForgetSkipped();
+  undone_flags.clear();
+  Passes left_out;
+  while (true) {
+    const Journal so_far = job.journal;
+    const int64_t used = job.budget.used();
+    Round round(plan, start, left_out, job);
+    ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
+    if (!end) return end;
+    const Pass* asked = Last(round.acted(), Trigger::kFlag);
+    const Pass* unasked = Last(round.acted(), Trigger::kGain);
+    const Excuse excuse = asked != nullptr && unasked == nullptr ? Excuse::kFlag : Excuse::kMend;
+    const std::optional<Harm> harm = FindHarm(start.assessments, end->assessments, excuse);
+    if (!harm && (asked != nullptr || IsGain(start.assessments, end->assessments))) return end;
+
+    job.budget.Release(job.budget.used() - used);
+    const Pass* culprit = unasked != nullptr ? unasked : asked;
+    if (!harm || culprit == nullptr) {
+      job.journal.ForgetChangesSince(so_far);
+      return std::nullopt;
+    }
+    job.journal = so_far;
+    left_out.push_back(culprit);
+    const std::string reason = Describe(*harm, job.request);
+    job.journal.Skipped(*culprit->labels.front(), reason);
+    if (culprit == asked) {
+      undone_flags.push_back(
+          absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason));
+    }
+  }
+}
+
+}  // namespace
+
+Fitted Fitted::From(ir::Model model, const Request& request) {
+  ops::RefineShapes(model);
+  std::vector<targets::Assessment> assessments = request.Assess(model);
+  return {std::move(model), std::move(assessments)};
+}
+
+// A round depends on nothing but what a file holds. So the last one, which finds nothing to do, is
+// what a second run over the result would be.
+absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input, Job& job) {
+  std::optional<Fitted> best;
+  std::vector<std::string> undone_flags;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    ASSIGN_OR_RETURN(std::optional<Fitted> next,
+                     GuardedRound(plan, best ? *best : input, undone_flags, job));
+    if (!next) break;
+    best = std::move(next);
+  }
+  for (const std::string& warning : undone_flags) job.journal.Warn(warning);
+  const Fitted& last = best ? *best : input;
+  ir::Model scratch = last.model;
+  for (ir::Graph& graph : scratch.graphs) graph.Renumber();
+  RETURN_IF_ERROR(ExplainLeftovers(scratch, last.assessments, plan.loop, job));
+  RETURN_IF_ERROR(plan.conclude(last.model, job));
+  return best;
+}
+
+std::vector<std::string> RewriteNames(const Plan& plan) {
+  std::vector<std::string> names;
+  for (const Rewrite* rewrite : plan.loop) names.emplace_back(rewrite->label.name);
+  for (const Passes& passes : {plan.before_loop, plan.after_loop}) {
+    for (const Pass* pass : passes) {
+      for (const Label* label : pass->labels) names.emplace_back(label->name);
+    }
+  }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
+}  // namespace litefit::engine

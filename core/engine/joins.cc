@@ -1,0 +1,61 @@
+#include "core/engine/joins.h"
+
+#include <algorithm>
+
+#include "core/ir/value.h"
+#include "core/ops/traits.h"
+
+namespace litefit::engine {
+namespace {
+
+using ir::Node;
+using ir::Value;
+
+// How many reshapes, casts and dequantisations may stand between an op and its partition.
+constexpr int kMaxGlueOps = 3;
+
+bool IsGlue(const Node& node) {
+  return ops::IsReshape(node.code()) || node.code() == ir::OpCode::kCast ||
+         node.code() == ir::OpCode::kDequantize;
+}
+
+class Surroundings {
+ public:
+  Surroundings(const targets::Target& target, const targets::Settings& settings)
+      : target_(target), settings_(settings) {}
+
+  bool Refuses(const Node& node) const {
+    return std::ranges::any_of(
+        target_.Inspect(node.graph(), node.id(), settings_),
+        [](const targets::Rule* rule) { return rule->severity == targets::Severity::kRefused; });
+  }
+
+  bool WorkBefore(const Node& node, int glue_left = kMaxGlueOps) const {
+    return std::ranges::any_of(node.inputs(), [&](const Value& input) {
+      const Node maker = input.producer();
+      if (!maker) return false;
+      return IsGlue(maker) ? glue_left > 0 && WorkBefore(maker, glue_left - 1) : !Refuses(maker);
+    });
+  }
+
+  bool WorkAfter(const Node& node, int glue_left = kMaxGlueOps) const {
+    return std::ranges::any_of(node.output().users(), [&](const Node& user) {
+      return IsGlue(user) ? glue_left > 0 && WorkAfter(user, glue_left - 1) : !Refuses(user);
+    });
+  }
+
+ private:
+  const targets::Target& target_;
+  const targets::Settings& settings_;
+};
+
+}  // namespace
+
+bool SeparatesPartitions(const ir::Graph& graph, ir::OpId op, const targets::Target& target,
+                         const targets::Settings& settings) {
+  const Node node(graph, op);
+  const Surroundings around(target, settings);
+  return around.Refuses(node) && around.WorkBefore(node) && around.WorkAfter(node);
+}
+
+}  // namespace litefit::engine

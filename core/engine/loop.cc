@@ -1,0 +1,140 @@
+#include "core/engine/loop.h"
+
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace litefit::engine {
+namespace {
+
+using ir::Graph;
+using ir::OpId;
+
+// Each commit improves the score of its neighbourhood, so the loop ends by itself. These caps are
+// for rules that look further than that.
+constexpr int kMaxSweeps = 8;
+constexpr int64_t kMaxCommitsPerOp = 16;
+
+// To keep an op on the CPU can bring another partition, with hazards of its own, to the GPU.
+constexpr int kMaxPlacements = 24;
+
+std::deque<OpId> OpsWithFindings(const Graph& graph, const Request& request) {
+  std::deque<OpId> ops;
+  for (const OpId op : graph.Schedule()) {
+    if (request.HasFinding(graph, op)) ops.push_back(op);
+  }
+  return ops;
+}
+
+// By graph, the ops on the GPU that break a target which could otherwise run the model.
+std::map<int, std::set<OpId>> Breakers(const std::vector<targets::Assessment>& assessments) {
+  std::map<int, std::set<OpId>> breakers;
+  for (const targets::Assessment& assessment : assessments) {
+    if (!assessment.loads) continue;
+    for (const targets::Finding& finding : assessment.findings) {
+      if (finding.rule->severity >= targets::Severity::kFatal)
+        breakers[finding.graph].insert(finding.op);
+    }
+  }
+  return breakers;
+}
+
+class Loop {
+ public:
+  Loop(ir::Model& model, Catalogue catalogue, const std::set<Root>& banned, Job& job)
+      : model_(model), catalogue_(catalogue), banned_(banned), job_(job) {}
+
+  absl::StatusOr<LoopResult> Run() {
+    for (int index = 0; index < std::ssize(model_.graphs); ++index) RETURN_IF_ERROR(Sweep(index));
+    for (int placements = 1;; ++placements) {
+      std::vector<targets::Assessment> assessments = job_.request.Assess(model_);
+      const size_t before = changes_.size();
+      for (const bool last_resort : {false, true}) {
+        if (changes_.size() > before || placements > kMaxPlacements) break;
+        for (const auto& [index, ops] : Breakers(assessments)) {
+          RETURN_IF_ERROR(MendAsPlaced(index, ops, assessments, last_resort));
+        }
+      }
+      if (changes_.size() == before) return LoopResult{std::move(changes_), std::move(assessments)};
+    }
+  }
+
+ private:
+  absl::StatusOr<bool> Improve(int index, Rewriter& rewriter, OpId op, bool last_resort) {
+    const Graph& graph = model_.graphs[index];
+    const Root root(index, graph.op(op).lineage);
+    if (!graph.is_live(op) || banned_.contains(root)) return false;
+    ASSIGN_OR_RETURN(std::optional<Change> change, rewriter.Improve(op, last_resort));
+    if (change) changes_.push_back({root, SiteOf(graph, op), *std::move(change)});
+    return change.has_value();
+  }
+
+  absl::Status Sweep(int index) {
+    Graph& graph = model_.graphs[index];
+    Rewriter rewriter(graph, catalogue_, job_);
+    const size_t most_changes = changes_.size() + kMaxCommitsPerOp * graph.op_count();
+    for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
+      const size_t before = changes_.size();
+      std::deque<OpId> work = OpsWithFindings(graph, job_.request);
+      for (; !work.empty() && changes_.size() < most_changes; work.pop_front()) {
+        const OpId op = work.front();
+        if (!graph.is_live(op) || !job_.request.HasFinding(graph, op)) continue;
+        const Graph::Mark mark = graph.mark();
+        ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
+        if (!changed) continue;
+        for (const OpId neighbour : NeighboursOfEdits(graph, mark)) work.push_back(neighbour);
+        for (OpId added = mark.ops; added < graph.op_id_limit(); ++added) work.push_back(added);
+      }
+      if (changes_.size() == before) break;
+    }
+    return absl::OkStatus();
+  }
+
+  // Some hazards lie at the edge of the GPU's partition, which a sweep cannot see.
+  absl::Status MendAsPlaced(int index, const std::set<OpId>& ops,
+                            const std::vector<targets::Assessment>& assessments, bool last_resort) {
+    Graph& graph = model_.graphs[index];
+    Request request = job_.request;
+    for (const targets::Assessment& assessment : assessments) {
+      request.stranded.push_back(targets::FindStranded(assessment, graph, index));
+    }
+    Rewriter rewriter(graph, catalogue_, request, job_);
+    for (const OpId op : ops) RETURN_IF_ERROR(Improve(index, rewriter, op, last_resort).status());
+    return absl::OkStatus();
+  }
+
+  ir::Model& model_;
+  Catalogue catalogue_;
+  const std::set<Root>& banned_;
+  Job& job_;
+  std::vector<CommittedChange> changes_;
+};
+
+}  // namespace
+
+absl::StatusOr<LoopResult> RunLoop(ir::Model& model, Catalogue catalogue,
+                                   const std::set<Root>& banned, Job& job) {
+  return Loop(model, catalogue, banned, job).Run();
+}
+
+absl::Status ExplainLeftovers(ir::Model& model, const std::vector<targets::Assessment>& assessments,
+                              Catalogue catalogue, Job& job) {
+  std::map<int, std::set<OpId>> ops_by_graph;
+  for (const targets::Assessment& assessment : assessments) {
+    for (const targets::Finding& finding : assessment.findings) {
+      if (finding.op != ir::kNoOp) ops_by_graph[finding.graph].insert(finding.op);
+    }
+  }
+  for (const auto& [index, ops] : ops_by_graph) {
+    Graph& graph = model.graphs[index];
+    Rewriter rewriter(graph, catalogue, job);
+    for (const OpId op : ops) {
+      if (job.request.HasFinding(graph, op)) RETURN_IF_ERROR(rewriter.Explain(op));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace litefit::engine

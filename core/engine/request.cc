@@ -1,0 +1,104 @@
+#include "core/engine/request.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::engine {
+namespace {
+
+absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
+  std::vector<absl::string_view> known;
+  std::vector<const targets::Target*> chosen;
+  for (const targets::Target* target : targets::AllTargets()) {
+    known.push_back(target->name());
+    if (options.targets().empty() || absl::c_linear_search(options.targets(), target->name())) {
+      chosen.push_back(target);
+    }
+  }
+  for (const std::string& name : options.targets()) {
+    if (!absl::c_linear_search(known, name)) {
+      return BadInput("there is no target ", Quoted(name), "; the targets are ",
+                      absl::StrJoin(known, ", "));
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+absl::StatusOr<Request> Request::From(const v1::Options& options) {
+  if (!v1::Precision_IsValid(options.precision())) {
+    return BadInput("there is no precision ", options.precision());
+  }
+  if (!v1::GatherStrategy_IsValid(options.gather_strategy())) {
+    return BadInput("there is no gather strategy ", options.gather_strategy());
+  }
+  Request request{.options = options};
+  ASSIGN_OR_RETURN(request.targets, ChooseTargets(options));
+  request.settings.fp16 = options.precision() != v1::PRECISION_FP32;
+  for (const std::string& name : options.deny_ops()) {
+    const std::optional<ir::OpCode> code = ir::ParseOpCode(absl::AsciiStrToUpper(name));
+    if (!code) {
+      return BadInput("cannot deny ", Quoted(name), ": it is not a builtin op, such as GATHER");
+    }
+    request.settings.denied_ops.push_back(*code);
+  }
+  return request;
+}
+
+std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
+  std::vector<targets::Assessment> assessments;
+  assessments.reserve(targets.size());
+  for (const targets::Target* target : targets) {
+    assessments.push_back(target->Assess(model, settings));
+  }
+  return assessments;
+}
+
+targets::BrokenRules Request::Inspect(size_t target, const ir::Graph& graph, ir::OpId op) const {
+  return targets[target]->Inspect(graph, op, settings,
+                                  stranded.empty() ? nullptr : &stranded[target]);
+}
+
+bool Request::IsMiscopied(ir::Value value, bool to_gpu) const {
+  if (!value || ir::StoredConstant(value)) return false;
+  const ir::Graph& graph = value.graph();
+  for (size_t target = 0; target < targets.size(); ++target) {
+    if (!targets[target]->Miscopies(value.tensor())) continue;
+    const auto on_cpu = [&](const ir::Node& node) {
+      return !node || IsOnCpu(target, graph, node.id());
+    };
+    if (to_gpu ? on_cpu(value.producer())
+               : value.is_graph_output() || absl::c_any_of(value.users(), on_cpu))
+      return true;
+  }
+  return false;
+}
+
+bool Request::IsOnCpu(size_t target, const ir::Graph& graph, ir::OpId op) const {
+  return (!stranded.empty() && stranded[target].contains(graph.op(op).output())) ||
+         std::ranges::count(Inspect(target, graph, op), targets::Severity::kRefused,
+                            &targets::Rule::severity) > 0;
+}
+
+targets::BrokenRules Request::Inspect(const ir::Graph& graph, ir::OpId op) const {
+  targets::BrokenRules rules;
+  for (size_t target = 0; target < targets.size(); ++target) {
+    absl::c_copy(Inspect(target, graph, op), std::back_inserter(rules));
+  }
+  return rules;
+}
+
+bool Request::IsRefused(const ir::Graph& graph, ir::OpId op) const {
+  return std::ranges::count(Inspect(graph, op), targets::Severity::kRefused,
+                            &targets::Rule::severity) > 0;
+}
+
+}  // namespace litefit::engine

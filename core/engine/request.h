@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/ir/model.h"
+#include "core/ir/value.h"
+#include "core/targets/target.h"
+
+namespace litefit::v1 {
+class Options;
+}
+
+namespace litefit::engine {
+
+// What the caller asked for, with every name resolved.
+struct Request {
+  // Fails for a target or an op that does not exist. `options` must outlive the request.
+  static absl::StatusOr<Request> From(const v1::Options& options);
+
+  // One assessment per chosen target.
+  std::vector<targets::Assessment> Assess(const ir::Model& model) const;
+
+  // The rules that a live op breaks, for one chosen target or over all.
+  targets::BrokenRules Inspect(size_t target, const ir::Graph& graph, ir::OpId op) const;
+  targets::BrokenRules Inspect(const ir::Graph& graph, ir::OpId op) const;
+  bool HasFinding(const ir::Graph& graph, ir::OpId op) const { return !Inspect(graph, op).empty(); }
+  bool Breaks(const ir::Node& node, const targets::Rule& rule) const {
+    return std::ranges::count(Inspect(node.graph(), node.id()), &rule) > 0;
+  }
+  // Whether any chosen target leaves a live op on the CPU.
+  bool IsRefused(const ir::Graph& graph, ir::OpId op) const;
+  // Whether a chosen target scrambles the tensor as it crosses in that direction.
+  bool IsMiscopied(ir::Value value, bool to_gpu) const;
+  // Whether the target leaves it there, or is known to cut it off from the GPU.
+  bool IsOnCpu(size_t target, const ir::Graph& graph, ir::OpId op) const;
+
+  const v1::Options& options;
+  std::vector<const targets::Target*> targets;
+  targets::Settings settings;
+  // By target, for the one graph that is being rewritten. Empty until its partitions are known.
+  std::vector<targets::Stranded> stranded;
+};
+
+}  // namespace litefit::engine

@@ -1,0 +1,365 @@
+#include "core/engine/rewriter.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "core/analysis/start_up.h"
+#include "core/base/status.h"
+#include "core/engine/fingerprint.h"
+#include "core/engine/joins.h"
+#include "core/eval/compare.h"
+#include "core/ops/infer.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::engine {
+namespace {
+
+using ir::Graph;
+using ir::OpId;
+
+// How many repairs may build on one another before anything has to be gained, and how many of
+// those may leave an op that breaks the same rules as before. Without the second cap, an op that
+// nothing mends is tried in every combination of forms.
+constexpr size_t kMaxNesting = 5;
+constexpr int kMaxStalls = 1;
+constexpr int kCandidatesPerOp = 600;
+
+bool Pays(const Score& score, Role role) {
+  // If that exposes a neighbour, the neighbour follows it to the CPU.
+  if (role == Role::kLastResort && !score.adds_hazard) return true;
+  if (score.EndangersATarget()) return false;
+  return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
+}
+
+// Less is better. A last resort should leave the op on the GPU for the targets that run it rightly.
+auto Rank(const Change& change) {
+  const Findings total = change.score.total();
+  const bool last_resort = change.steps.front().rewrite->role == Role::kLastResort;
+  const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
+    return last_resort && findings.refused + findings.refused_reshapes > 0;
+  });
+  return std::tuple(total.wrong, total.fatal, displaced, total, change.score.cost.Weight());
+}
+
+// A target that would gain from a candidate which does not pay over all.
+const targets::Target* Beneficiary(const Score& score, const Request& request) {
+  for (size_t target = 0; target < score.by_target.size(); ++target) {
+    const Findings& findings = score.by_target[target];
+    if (findings < Findings{.refused_reshapes = std::numeric_limits<int>::min()}) {
+      return request.targets[target];
+    }
+  }
+  return nullptr;
+}
+
+// Compares each replacement with what it replaces, and gives the weakest check that any had.
+absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first_new,
+                                      Fidelity fidelity) {
+  if (fidelity == Fidelity::kLossy) return v1::CHECK_SHAPES;
+  eval::Coverage least = eval::Coverage::kEveryElement;
+  for (const auto& [old_value, new_value] : builder.replacements()) {
+    ASSIGN_OR_RETURN(const eval::Coverage coverage,
+                     eval::Compare(old_value, new_value, first_new, fidelity == Fidelity::kExact));
+    least = std::min(least, coverage);
+  }
+  if (least == eval::Coverage::kNothing) return v1::CHECK_SHAPES;
+  return least == eval::Coverage::kSample ? v1::CHECK_SAMPLE : v1::CHECK_EVERY_ELEMENT;
+}
+
+}  // namespace
+
+bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
+  return (costly || rewrite.role != Role::kCostlyRepair) &&
+         (rounding || rewrite.label.fidelity == Fidelity::kExact);
+}
+
+Rewriter::Permissions Rewriter::Granted() const {
+  const v1::Options& options = request_.options;
+  return {.costly = options.require_full_gpu(), .rounding = !options.exact_only()};
+}
+
+void Rewriter::Begin(Permissions permissions) {
+  permissions_ = permissions;
+  discredited_.clear();
+  objections_.clear();
+  dead_ends_.clear();
+}
+
+absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resort) {
+  Begin(Granted());
+  permissions_.last_resort = last_resort;
+  while (true) {
+    RETURN_IF_ERROR(job_.monitor.Poll());
+    std::optional<Trial> best = Choose(op);
+    RETURN_IF_ERROR(job_.budget.monitor_status());
+    if (!best) return std::nullopt;
+    best->patch = {};
+    job_.budget.Release(best->reserved_bytes);
+    if (Replay(best->change.steps)) return std::move(best->change);
+  }
+}
+
+// A costly form must do more than the best cheap one for a target whose partitions it joins.
+std::optional<Rewriter::Trial> Rewriter::Choose(OpId op) {
+  const auto search = [&](bool costly) {
+    permissions_.costly = costly;
+    fuel_ = kCandidatesPerOp;
+    return Best(op, /*repair=*/true);
+  };
+  withheld_costly_ = false;
+  std::optional<Trial> chosen = search(Granted().costly);
+  std::vector<size_t> divided;
+  const Request& request = request_;
+  for (size_t target = 0; withheld_costly_ && target < request.targets.size(); ++target) {
+    if (SeparatesPartitions(graph_, op, *request.targets[target], request.settings)) {
+      divided.push_back(target);
+    }
+  }
+  std::optional<Trial> other = divided.empty() ? std::nullopt : search(true);
+  const auto gains = [&](size_t target) {
+    const Findings cheap = chosen ? chosen->change.score.by_target[target] : Findings();
+    return other->change.score.by_target[target] < cheap;
+  };
+  if (other && absl::c_any_of(divided, gains)) std::swap(chosen, other);
+  if (other) job_.budget.Release(other->reserved_bytes);
+  return chosen;
+}
+
+// Checking costs more than building, so only the winner is checked. Ids follow from the order of
+// edits alone, so each step finds its op again.
+bool Rewriter::Replay(std::vector<Step>& steps) {
+  const Graph::Mark mark = graph_.mark();
+  const int64_t used = job_.budget.used();
+  for (Step& step : steps) {
+    const absl::StatusOr<v1::Check> check = Build(step.op, *step.rewrite, /*check=*/true);
+    if (check.ok()) {
+      step.check = *check;
+      continue;
+    }
+    graph_.Undo(mark);
+    job_.budget.Release(job_.budget.used() - used);
+    discredited_.push_back(step.rewrite);
+    Object(*step.rewrite, check.status().message());
+    return false;
+  }
+  return true;
+}
+
+void Rewriter::Object(const Rewrite& rewrite, absl::string_view reason) {
+  const std::pair objection(&rewrite, std::string(reason));
+  if (!absl::c_linear_search(objections_, objection)) objections_.push_back(objection);
+}
+
+absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
+  RETURN_IF_ERROR(job_.monitor.Poll());
+  if (!rewrite.matches(graph_.op(op).code) || !ops::IsUnderstood(Node(graph_, op))) {
+    return Decline("the op's operands or shapes are not understood");
+  }
+  const Graph::Mark mark = graph_.mark();
+  const int64_t used = job_.budget.used();
+  const absl::StatusOr<v1::Check> check = Build(op, rewrite, /*check=*/true);
+  if (!check.ok()) {
+    graph_.Undo(mark);
+    job_.budget.Release(job_.budget.used() - used);
+    return check.status();
+  }
+  ScoredPatch scored = UndoAndScore(graph_, mark, request_);
+  graph_.Redo(std::move(scored.patch));
+  job_.journal.Applied(rewrite.label, SiteOf(graph_, op), scored.score.cost, *check);
+  return absl::OkStatus();
+}
+
+absl::Status Rewriter::Explain(OpId op) {
+  RETURN_IF_ERROR(job_.monitor.Poll());
+  const Permissions granted = Granted();
+  Begin({.costly = true, .rounding = true});
+  fuel_ = kCandidatesPerOp;
+  std::optional<Trial> best = Best(op, /*repair=*/true);
+  const Site site = SiteOf(graph_, op);
+  if (best) {
+    job_.budget.Release(best->reserved_bytes);
+    const auto withheld = absl::c_find_if(
+        best->change.steps, [&](const Step& step) { return !granted.Allow(*step.rewrite); });
+    if (withheld != best->change.steps.end()) {
+      const bool costly = withheld->rewrite->role == Role::kCostlyRepair && !granted.costly;
+      job_.journal.Skipped(withheld->rewrite->label,
+                           costly ? "it works through a whole table on each inference; "
+                                    "--require-full-gpu allows that"
+                                  : "it changes rounding, which --exact-only forbids",
+                           site, best->change.score.cost);
+    } else {
+      // The loop passed over a candidate that pays, so it was undone or it failed its check.
+      const Graph::Mark mark = graph_.mark();
+      const int64_t used = job_.budget.used();
+      Replay(best->change.steps);
+      graph_.Undo(mark);
+      job_.budget.Release(job_.budget.used() - used);
+    }
+  }
+  for (const auto& [rewrite, reason] : objections_) {
+    job_.journal.Skipped(rewrite->label, reason, site);
+  }
+  return job_.budget.monitor_status();
+}
+
+int Rewriter::Stalls(const targets::BrokenRules& rules) const {
+  int stalls = 0;
+  for (size_t depth = 0; depth < nesting_.size(); ++depth) {
+    const auto& next = depth + 1 < nesting_.size() ? nesting_[depth + 1].rules : rules;
+    const auto persists = [&](const targets::Rule* rule) {
+      return absl::c_linear_search(next, rule);
+    };
+    stalls += !nesting_[depth].rules.empty() && absl::c_all_of(nesting_[depth].rules, persists);
+  }
+  return stalls;
+}
+
+std::optional<Rewriter::Trial> Rewriter::Best(OpId op, bool repair) {
+  const Node node(graph_, op);
+  const targets::BrokenRules rules = repair && nesting_.size() < kMaxNesting
+                                         ? request_.Inspect(graph_, op)
+                                         : targets::BrokenRules();
+  const int stalls = Stalls(rules);
+  if (rules.empty() || stalls > kMaxStalls) return TryEach(op, {});
+
+  std::string key = Fingerprint(node);
+  absl::StrAppend(&key, stalls, permissions_.costly, discredited_.size());
+  for (const targets::Rule* rule : rules) absl::StrAppend(&key, rule->id);
+  for (const Frame& frame : nesting_) {
+    const Rewrite& barred = *frame.rewrite;
+    if (barred.matches(node.code())) absl::StrAppend(&key, barred.label.name);
+  }
+  if (const auto known = dead_ends_.find(key);
+      known != dead_ends_.end() && known->second.depth <= nesting_.size()) {
+    for (const auto& [rewrite, reason] : known->second.objections) Object(*rewrite, reason);
+    withheld_costly_ |= known->second.withheld_costly;
+    return TryEach(op, {});
+  }
+  const auto earlier = std::ssize(objections_);
+  std::optional<Trial> best = TryEach(op, rules);
+  if (!best && (fuel_ > 0 || nesting_.empty())) {
+    dead_ends_[key] = {
+        nesting_.size(), withheld_costly_, {objections_.begin() + earlier, objections_.end()}};
+  }
+  return best;
+}
+
+bool Rewriter::WithinLastResort() const {
+  return absl::c_any_of(
+      nesting_, [](const Frame& outer) { return outer.rewrite->role == Role::kLastResort; });
+}
+
+// A last resort comes after all else has been tried. Within another repair, it only keeps the
+// arithmetic of a size on the CPU.
+bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
+  const bool last_resort = frame.rewrite->role == Role::kLastResort;
+  if (nesting_.empty()) return last_resort == permissions_.last_resort;
+  return !last_resort || (absl::c_any_of(frame.rules, targets::IsHazard) &&
+                          (WithinLastResort() || analysis::ComputesASize({graph_, op})));
+}
+
+// With no `rules`, only clean-ups are tried.
+std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules rules) {
+  const OpCode code = graph_.op(op).code;
+  const bool repair = !rules.empty();
+  Frame frame{.rules = std::move(rules)};
+  std::optional<bool> understood;
+  std::optional<Trial> best;
+  for (const Rewrite* rewrite : catalogue_) {
+    if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
+    frame.rewrite = rewrite;
+    if (!IsItsTurn(frame, op)) continue;
+    withheld_costly_ |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
+    if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
+        std::ranges::count(nesting_, rewrite, &Frame::rewrite) > 0) {
+      continue;
+    }
+    if (!understood) understood = ops::IsUnderstood(Node(graph_, op));
+    if (!*understood || fuel_ <= 0) break;
+    // On the GPU, or in other ops, it would no longer be worked out at start-up.
+    if (!rewrite->folds && !rewrite->suits_sizes && rewrite->role != Role::kLastResort &&
+        analysis::FeedsASize({graph_, op}))
+      continue;
+    std::optional<Trial> trial = Try(op, frame);
+    if (!trial) continue;
+    const Score& score = trial->change.score;
+    // What follows a last resort must not bring the hazard back.
+    const bool undoes = score.adds_hazard && WithinLastResort();
+    if (!undoes && Pays(score, rewrite->role)) {
+      if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
+    } else if (const auto* target = nesting_.empty() ? Beneficiary(score, request_) : nullptr) {
+      Object(*rewrite, absl::StrCat("it would suit ", target->name(),
+                                    " at another target's cost; "
+                                    "--target ",
+                                    target->name(), " allows that"));
+    }
+    if (trial) job_.budget.Release(trial->reserved_bytes);
+  }
+  return best;
+}
+
+std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame) {
+  const Graph::Mark mark = graph_.mark();
+  const int64_t used = job_.budget.used();
+  if (const absl::Status built = Build(op, *frame.rewrite, /*check=*/false).status(); !built.ok()) {
+    graph_.Undo(mark);
+    job_.budget.Release(job_.budget.used() - used);
+    if (absl::IsOutOfRange(built) || absl::IsInternal(built))
+      Object(*frame.rewrite, built.message());
+    return std::nullopt;
+  }
+  --fuel_;
+  std::vector<Step> steps = {{.rewrite = frame.rewrite, .op = op}};
+  nesting_.push_back(frame);
+  FollowUp(mark, op, steps);
+  nesting_.pop_back();
+
+  ScoredPatch scored = UndoAndScore(graph_, mark, request_);
+  steps.front().cost = scored.score.cost;
+  for (const Step& later : absl::MakeSpan(steps).subspan(1)) steps.front().cost -= later.cost;
+  return Trial{.change = {std::move(steps), std::move(scored.score)},
+               .patch = std::move(scored.patch),
+               .reserved_bytes = job_.budget.used() - used};
+}
+
+absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool check) {
+  const Node node(graph_, op);
+  const ir::TensorId first_new = graph_.tensor_count();
+  Builder builder(graph_, op, job_.budget);
+  const Candidate candidate = rewrite.apply(node, builder, request_);
+  RETURN_IF_ERROR(builder.status());
+  RETURN_IF_ERROR(candidate.status());
+  for (size_t slot = 0; slot < candidate->values.size(); ++slot) {
+    builder.Replace(node.output(slot), candidate->values[slot]);
+  }
+  RETURN_IF_ERROR(builder.status());
+  if (builder.replacements().empty()) return Decline("it changes nothing");
+  absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
+  if (check && !rewrite.folds) checked = CheckValues(builder, first_new, rewrite.label.fidelity);
+  if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
+  return checked;
+}
+
+// Clean-ups come first, so that no repair is spent on a reshape that is about to merge. Ops that
+// stem from elsewhere get their turn in the loop, unless this edit has made an operand constant.
+void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps) {
+  const auto improve = [&](OpId op, bool repair) {
+    if (!graph_.is_live(op)) return;
+    std::optional<Trial> best = Best(op, repair);
+    if (!best) return;
+    graph_.Redo(std::move(best->patch));
+    absl::c_copy(best->change.steps, std::back_inserter(steps));
+  };
+  for (const OpId op : NeighboursOfEdits(graph_, mark)) improve(op, /*repair=*/false);
+  for (OpId op = mark.ops; op < graph_.op_id_limit(); ++op) {
+    const bool gained_constant = absl::c_any_of(graph_.op(op).inputs, [&](ir::TensorId input) {
+      return input >= mark.tensors && graph_.tensor(input).constant;
+    });
+    improve(op, /*repair=*/gained_constant || graph_.op(op).lineage == graph_.op(root).lineage);
+  }
+}
+
+}  // namespace litefit::engine

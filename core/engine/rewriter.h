@@ -1,0 +1,123 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "core/engine/job.h"
+#include "core/engine/rewrite.h"
+#include "core/engine/score.h"
+#include "core/ir/graph.h"
+
+namespace litefit::engine {
+
+using Catalogue = absl::Span<const Rewrite* const>;
+
+// One use of one rewrite.
+struct Step {
+  const Rewrite* rewrite = nullptr;
+  ir::OpId op = ir::kNoOp;
+  // Its own, without that of the steps which followed from it.
+  Cost cost;
+  v1::Check check = v1::CHECK_SHAPES;
+};
+
+// A rewrite of one op, with the repairs and clean-ups that followed from it.
+struct Change {
+  std::vector<Step> steps;
+  Score score;
+};
+
+// Tries rewrites on the ops of one graph. A candidate is built in place, its neighbourhood is
+// cleaned up, the ops that it emitted are repaired in turn, and the whole is scored and undone.
+// Only then is the best one made again and checked, so a candidate is committed whole or not at
+// all.
+//
+// An error ends the call: it comes from the monitor, never from a rewrite.
+class Rewriter {
+ public:
+  Rewriter(ir::Graph& graph, Catalogue catalogue, Job& job)
+      : Rewriter(graph, catalogue, job.request, job) {}
+  // `request` stands in for the job's.
+  Rewriter(ir::Graph& graph, Catalogue catalogue, const Request& request, Job& job)
+      : graph_(graph), catalogue_(catalogue), request_(request), job_(job) {}
+
+  // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
+  // With `last_resort`, the candidates are the last resorts alone.
+  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op, bool last_resort = false);
+
+  // Commits and journals `rewrite` whatever its score, for a transform that a flag asks for.
+  // Nothing follows from it. If it declines, that is the error.
+  absl::Status Force(ir::OpId op, const Rewrite& rewrite);
+
+  // Journals what a flag or a limit keeps from improving the op. It changes nothing.
+  absl::Status Explain(ir::OpId op);
+
+ private:
+  struct Trial {
+    Change change;
+    ir::Graph::Patch patch;
+    int64_t reserved_bytes = 0;
+  };
+  // Which rewrites may be used at the op that is being improved.
+  struct Permissions {
+    bool costly = false;
+    bool rounding = false;
+    bool last_resort = false;
+
+    bool Allow(const Rewrite& rewrite) const;
+  };
+
+  using Objections = std::vector<std::pair<const Rewrite*, std::string>>;
+  // A search for a repair that found none.
+  struct DeadEnd {
+    size_t depth = 0;
+    bool withheld_costly = false;
+    Objections objections;
+  };
+  // A trial in progress.
+  struct Frame {
+    const Rewrite* rewrite;
+    // What its op broke.
+    targets::BrokenRules rules;
+  };
+
+  Permissions Granted() const;
+  void Begin(Permissions permissions);
+  std::optional<Trial> Choose(ir::OpId op);
+  int Stalls(const targets::BrokenRules& rules) const;
+  std::optional<Trial> Best(ir::OpId op, bool repair);
+  bool WithinLastResort() const;
+  bool IsItsTurn(const Frame& frame, ir::OpId op) const;
+  std::optional<Trial> TryEach(ir::OpId op, targets::BrokenRules rules);
+  std::optional<Trial> Try(ir::OpId op, const Frame& frame);
+  void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
+  bool Replay(std::vector<Step>& steps);
+  absl::StatusOr<v1::Check> Build(ir::OpId op, const Rewrite& rewrite, bool check);
+  void Object(const Rewrite& rewrite, absl::string_view reason);
+
+  ir::Graph& graph_;
+  Catalogue catalogue_;
+  const Request& request_;
+  Job& job_;
+
+  Permissions permissions_;
+  // Outermost first.
+  std::vector<Frame> nesting_;
+  // The rewrites that failed their check at the current op.
+  std::vector<const Rewrite*> discredited_;
+  // Whether a costly rewrite was passed over at the current op.
+  bool withheld_costly_ = false;
+  // How many more candidates the current op may build.
+  int fuel_ = 0;
+  // What was said aloud since the current op was begun.
+  Objections objections_;
+  // Of the ops that were met since the current op was begun: by fingerprint, and whatever else
+  // limited the search.
+  absl::flat_hash_map<std::string, DeadEnd> dead_ends_;
+};
+
+}  // namespace litefit::engine

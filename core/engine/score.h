@@ -1,0 +1,50 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "core/engine/request.h"
+#include "core/ir/graph.h"
+#include "core/ops/cost.h"
+
+namespace litefit::engine {
+
+// Counts of findings, the worst kind first, so that less is better.
+struct Findings {
+  int wrong = 0;
+  int fatal = 0;
+  int refused = 0;
+  // Nearly free on the CPU, and apt to merge with a neighbour later.
+  int refused_reshapes = 0;
+  int warnings = 0;
+
+  auto operator<=>(const Findings&) const = default;
+};
+
+// How an edit changed the findings and the cost. All zeros is "leave it".
+struct Score {
+  // Over all chosen targets.
+  Findings total() const;
+  // Whether some target has more miscomputed ops, or as many and more fatal ones.
+  bool EndangersATarget() const;
+  bool BetterThan(const Score& other) const;
+
+  absl::InlinedVector<Findings, 2> by_target;
+  ops::Cost cost;
+  // Whether an op that the edit adds is miscomputed or fatal somewhere.
+  bool adds_hazard = false;
+};
+
+// The live ops next to those that were added or removed since `mark`, and that are older than it.
+std::vector<ir::OpId> NeighboursOfEdits(const ir::Graph& graph, const ir::Graph::Mark& mark);
+
+struct ScoredPatch {
+  ir::Graph::Patch patch;
+  Score score;
+};
+
+// Undoes the edits since `mark`, and scores them.
+ScoredPatch UndoAndScore(ir::Graph& graph, const ir::Graph::Mark& mark, const Request& request);
+
+}  // namespace litefit::engine

@@ -1,0 +1,165 @@
+// The builder's shorthands for common ops.
+
+#include <algorithm>
+
+#include "core/base/status.h"
+#include "core/ops/builder.h"
+#include "core/ops/infer.h"
+#include "core/ops/options.h"
+#include "core/ops/traits.h"
+
+namespace litefit::ops {
+namespace {
+
+// A tensor can have thousands of readers, and each may be rewritten.
+constexpr size_t kReadersSearched = 8;
+
+bool AllEqual(DimSpan values, int64_t expected) {
+  return std::ranges::all_of(values, [expected](int64_t value) { return value == expected; });
+}
+
+// Whether a reshape to `shape` leaves x as it is at every size.
+bool HasShape(Value x, DimSpan shape) {
+  return !x.tensor().unranked && DimSpan(x.shape()) == shape && UnknownDims(shape) <= 1;
+}
+
+bool IsReshapeable(Value constant) {
+  const Tensor& tensor = constant.tensor();
+  return tensor.constant && !tensor.external && !tensor.sparsity &&
+         (!tensor.quantization || tensor.quantization->per_tensor());
+}
+
+// The result of a plain RESHAPE of x to `shape`, if one of x's latest readers is that.
+Value ExistingReshape(const Graph& graph, Value x, DimSpan shape) {
+  if (!x) return {};
+  const absl::Span<const OpId> readers = graph.consumers(x.id());
+  for (const OpId id : readers.last(std::min(readers.size(), kReadersSearched))) {
+    const Node node(graph, id);
+    if (node.code() == OpCode::kReshape && node.op().version == 1 && node.input(0) == x &&
+        node.input(1).is_constant() && node.input(1).type() == Type::kI32 &&
+        HasShape(node.output(), shape) && !node.output().is_graph_output() &&
+        SameQuantization(node.output().tensor(), x.tensor()) && IsUnderstood(node)) {
+      return node.output();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Value Builder::ReshapeConstant(Value constant, DimSpan shape) {
+  if (ElementCount(shape) != constant.element_count()) {
+    return Fail(BadInput(ToString(constant.shape()), " cannot become ", ToString(shape)));
+  }
+  Tensor view = constant.tensor();
+  view.set_shape(shape);
+  view.extras = nullptr;
+  return Constant(std::move(view));
+}
+
+Value Builder::Reshape(Value x, DimSpan shape) {
+  if (HasShape(x, shape)) return x;
+  for (Node maker = x.producer(); IsReshape(maker.code()); maker = x.producer()) {
+    const Value source = maker.input(0);
+    // A declared size that inference cannot see would be lost with the reshape that declares it.
+    const bool as_exact = source.unknown_dims() == 0 || x.unknown_dims() > 0;
+    if (!as_exact || !IsUnderstood(maker) || !SameQuantization(source.tensor(), x.tensor())) break;
+    x = source;
+    if (HasShape(x, shape)) return x;
+  }
+  const Value stored = StoredConstant(x);
+  if (!IsStatic(shape) || !IsReshapeable(stored)) {
+    const Value existing = ExistingReshape(graph_, x, shape);
+    return existing ? existing : Copy(x, shape);
+  }
+  const Value view = ReshapeConstant(stored, shape);
+  return stored == x ? view : Rebuild(x.producer(), {view}).front();
+}
+
+Value Builder::Copy(Value x, DimSpan shape) {
+  if (UnknownDims(shape) > 1) {
+    return Fail(BadInput("a reshape cannot leave two dimensions unknown"));
+  }
+  if (!IsStatic(shape) && ElementCount(shape) == 0) {
+    return Fail(BadInput("a reshape cannot find a dimension of an empty tensor"));
+  }
+  return Emit(OpCode::kReshape, {x, Ints(shape)});
+}
+
+Value Builder::Transpose(Value x, DimSpan permutation) {
+  if (Rank(permutation) == x.rank() && std::ranges::is_sorted(permutation)) return x;
+  return Emit(OpCode::kTranspose, {x, Ints(permutation)});
+}
+
+Value Builder::Slice(Value x, DimSpan begin, DimSpan size) {
+  const auto takes_all = [](int64_t taken, int64_t dim) { return taken < 0 || taken == dim; };
+  if (AllEqual(begin, 0) && std::ranges::equal(size, x.shape(), takes_all)) return x;
+  return Emit(OpCode::kSlice, {x, Ints(begin), Ints(size)});
+}
+
+Value Builder::SliceAxis(Value x, int axis, int64_t begin, int64_t size) {
+  const std::optional<int> normal = NormalAxis(axis, x.rank());
+  if (!normal) return Fail(BadInput(ToString(x.shape()), " has no axis ", axis));
+  Dims begins(x.rank(), 0);
+  Dims sizes = x.shape();
+  begins[*normal] = begin;
+  sizes[*normal] = size;
+  return Slice(x, begins, sizes);
+}
+
+Value Builder::StridedSlice(Value x, DimSpan begin, DimSpan stride, DimSpan count) {
+  if (Rank(begin) != x.rank() || Rank(stride) != x.rank() || Rank(count) != x.rank()) {
+    return Fail(BadInput("a slice needs one range per axis"));
+  }
+  Dims steps(stride.begin(), stride.end());
+  Dims end(x.rank(), 0);
+  int64_t begin_mask = 0;
+  int64_t end_mask = 0;
+  for (int axis = 0; axis < std::min(x.rank(), 31); ++axis) {
+    if (count[axis] == 0 || count[axis] == 1) steps[axis] = 1;
+    const int64_t stop = begin[axis] + (count[axis] - 1) * steps[axis] + (steps[axis] > 0 ? 1 : -1);
+    const bool open_ended = count[axis] < 0 || stop < 0;
+    const bool whole = begin[axis] == 0 && steps[axis] == 1 && count[axis] == x.dim(axis);
+    end[axis] = open_ended ? 0 : stop;
+    if (whole) begin_mask |= int64_t{1} << axis;
+    if (whole || open_ended) end_mask |= int64_t{1} << axis;
+  }
+  if (AllEqual(steps, 1)) return Slice(x, begin, count);
+  return Emit(OpCode::kStridedSlice, {x, Ints(begin), Ints(end), Ints(steps)},
+              {opt::kBeginMask(begin_mask), opt::kEndMask(end_mask)});
+}
+
+Value Builder::Concat(absl::Span<const Value> parts, int axis) {
+  if (parts.size() == 1) return parts.front();
+  return Emit(OpCode::kConcatenation, parts, {opt::kAxis(axis)});
+}
+
+Value Builder::Tile(Value x, DimSpan multiples) {
+  return AllEqual(multiples, 1) ? x : Emit(OpCode::kTile, {x, Ints(multiples)});
+}
+
+Value Builder::BroadcastTo(Value x, DimSpan shape) {
+  const Dims from = WithRank(x.shape(), Rank(shape));
+  if (!status_.ok() || from.size() != shape.size()) return Fail(Bug("a broadcast lowers the rank"));
+  Dims multiples(shape.size(), 1);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (from[axis] == shape[axis]) continue;
+    if (from[axis] != 1 || shape[axis] < 0) return Fail(BadInput("a broadcast size is dynamic"));
+    multiples[axis] = shape[axis];
+  }
+  return Tile(Reshape(x, from), multiples);
+}
+
+Value Builder::Gather(Value table, Value indices, int axis) {
+  return Emit(OpCode::kGather, {table, indices}, {opt::kAxis(axis)});
+}
+
+Value Builder::Cast(Value x, Type type) {
+  return x.type() == type ? x : EmitAs({.type = type}, OpCode::kCast, {x});
+}
+
+Value Builder::Reduce(OpCode code, Value x, DimSpan axes, bool keep_dims) {
+  return Emit(code, {x, Ints(axes)}, {opt::kKeepDims(keep_dims)});
+}
+
+}  // namespace litefit::ops

@@ -1,0 +1,185 @@
+// Ops that combine the elements of several tensors in the same place, after any broadcast.
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/ops/family.h"
+
+namespace litefit::ops {
+namespace {
+
+using enum OpCode;
+
+Outputs BinaryShape(const Inputs& in) {
+  RETURN_IF_ERROR(in.ExpectOneType());
+  std::optional<Dims> shape = in.op().code == OpCode::kAtan2 ? Unify(in.shape(0), in.shape(1))
+                                                             : Broadcast(in.shape(0), in.shape(1));
+  if (!shape) return in.RejectShapes(0, 1);
+  if (IsComparison(in.op().code)) return One(Type::kBool, *std::move(shape));
+  // A quantised product may have another width than its factors.
+  const bool may_differ = in.op().code == OpCode::kMul && in.tensor(0).quantization &&
+                          in.type(0) == Type::kI16 && ByteWidth(in.OutputType(Type::kI16)) == 1;
+  return One(may_differ ? in.OutputType(in.type(0)) : in.type(0), *std::move(shape));
+}
+
+Outputs AddNShape(const Inputs& in) {
+  RETURN_IF_ERROR(in.ExpectOneType());
+  std::optional<Dims> shape = in.shape(0);
+  for (int slot = 1; slot < in.count(); ++slot) {
+    shape = Unify(*shape, in.shape(slot));
+    if (!shape) return in.RejectShapes(0, slot);
+  }
+  return One(in.type(0), *shape);
+}
+
+absl::Status ExpectBranches(const Inputs& in) {
+  if (in.type(0) != Type::kBool) return in.Reject("the condition is not bool");
+  if (in.type(1) != in.type(2)) return in.Reject("the branches differ in type");
+  return absl::OkStatus();
+}
+
+// The condition has the branches' shape, is a scalar, or picks whole rows.
+Outputs SelectShape(const Inputs& in) {
+  RETURN_IF_ERROR(ExpectBranches(in));
+  if (ElementCount(Concat({in.shape(0), in.shape(1), in.shape(2)})) == 1) {
+    return One(in.type(1), Dims(std::max({in.rank(0), in.rank(1), in.rank(2)}), 1));
+  }
+  const std::optional<Dims> shape = Unify(in.shape(1), in.shape(2));
+  if (!shape) return in.RejectShapes(1, 2);
+  const bool by_row = in.rank(0) == 1 && !shape->empty() && MayEqual(in.shape(0)[0], (*shape)[0]);
+  if (in.rank(0) > 0 && !by_row && !Compatible(in.shape(0), *shape)) return in.RejectShapes(0, 1);
+  return One(in.type(1), *shape);
+}
+
+Outputs SelectV2Shape(const Inputs& in) {
+  RETURN_IF_ERROR(ExpectBranches(in));
+  const std::optional<Dims> branches = Broadcast(in.shape(1), in.shape(2));
+  if (!branches) return in.RejectShapes(1, 2);
+  const std::optional<Dims> shape = Broadcast(in.shape(0), *branches);
+  if (!shape) return in.RejectShapes(0, 1);
+  return One(in.type(1), *shape);
+}
+
+bool ScaleIsPowerOfTwo(const Tensor& tensor) {
+  constexpr float kKernelTolerance = 1e-3F;
+  if (!HasOneScale(tensor)) return false;
+  const float exponent = std::log2(tensor.quantization->scales[0]);
+  return std::abs(exponent - std::round(exponent)) < kKernelTolerance;
+}
+
+Version ArithmeticVersion(const Operands& op) {
+  const bool wide = op.HighestRank() > 4 && op.Broadcasts();
+  if (op.code() == OpCode::kDiv) return wide ? 2 : 1;
+  if (op.code() == OpCode::kMul) {
+    if (!IsNarrow(op.in(0))) return 1;
+    const auto scale = [](const Tensor& tensor) {
+      return HasOneScale(tensor) ? tensor.quantization->scales[0] : 1;
+    };
+    return scale(op.in(0)) * scale(op.in(1)) >= scale(op.out()) ? 3 : 1;
+  }
+  if (op.in(0).type == Type::kI16 && !op.option(opt::kPotScaleInt16)) {
+    return op.code() == OpCode::kAdd ? 3 : 5;
+  }
+  // With these scales the int16 kernel of ADD takes a path that aborts on a broadcast.
+  const bool shifts = op.code() == OpCode::kAdd && op.in(0).type == Type::kI16 &&
+                      ScaleIsPowerOfTwo(op.in(0)) && ScaleIsPowerOfTwo(op.in(1)) &&
+                      ScaleIsPowerOfTwo(op.out());
+  if (shifts && op.Broadcasts()) return std::nullopt;
+  return wide && op.code() != OpCode::kAdd ? 3 : 1;
+}
+
+Version SelectVersion(const Operands& op) { return op.HighestRank() > 4 ? 3 : 1; }
+
+// clang-format off
+constexpr OpDef kDefs[] = {
+    {.code = kAdd, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 4, .u8 = 1, .i8 = 2, .i16 = 1},
+     .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
+     .newest_version = 6, .formula = [](Numbers x) { return x[0] + x[1]; }},
+    {.code = kAddN, .operands = 2, .shape = AddNShape, .versions = {.f32 = 1, .i32 = 1},
+     .newest_version = 1},
+    {.code = kAtan2, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1}, .newest_version = 1},
+    {.code = kBitwiseXor, .family = Family::kBinary, .operands = 2, .shape = BinaryShape},
+    {.code = kDiv, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .u8 = 1}, .scales = Scales::kNeeded, .max_rank = 5,
+     .version_by_operands = ArithmeticVersion, .newest_version = 2,
+     .formula = [](Numbers x) { return x[0] / x[1]; }},
+    {.code = kEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
+     .newest_version = 5, .formula = [](Numbers x) { return Truth(x[0] == x[1]); }},
+    {.code = kFloorDiv, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 2, .i32 = 1, .i8 = 3, .i16 = 3}, .max_rank = 4, .newest_version = 3,
+     .formula = [](Numbers x) { return std::floor(x[0] / x[1]); }, .formula_rounds = true},
+    {.code = kFloorMod, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .i8 = 2, .i16 = 2}, .max_rank = 4,
+     .newest_version = 2,
+     .formula = [](Numbers x) { return x[0] - x[1] * std::floor(x[0] / x[1]); },
+     .formula_rounds = true},
+    {.code = kGreater, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
+     .newest_version = 2, .formula = [](Numbers x) { return Truth(x[0] > x[1]); }},
+    {.code = kGreaterEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .max_rank = 4,
+     .newest_version = 3, .formula = [](Numbers x) { return Truth(x[0] >= x[1]); }},
+    {.code = kLess, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .max_rank = 4,
+     .newest_version = 3, .formula = [](Numbers x) { return Truth(x[0] < x[1]); }},
+    {.code = kLessEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
+     .newest_version = 2, .formula = [](Numbers x) { return Truth(x[0] <= x[1]); }},
+    {.code = kLogicalAnd, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.boolean = 1}, .max_rank = 4, .newest_version = 1,
+     .formula = [](Numbers x) { return Truth(x[0] != 0 && x[1] != 0); }},
+    {.code = kLogicalOr, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.boolean = 1}, .max_rank = 4, .newest_version = 1,
+     .formula = [](Numbers x) { return Truth(x[0] != 0 || x[1] != 0); }},
+    {.code = kMaximum, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
+     .scales = Scales::kKept, .max_rank = 5, .version_by_operands = ArithmeticVersion,
+     .newest_version = 4, .formula = [](Numbers x) { return std::max(x[0], x[1]); }},
+    {.code = kMinimum, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
+     .scales = Scales::kKept, .max_rank = 5, .version_by_operands = ArithmeticVersion,
+     .newest_version = 4, .formula = [](Numbers x) { return std::min(x[0], x[1]); }},
+    {.code = kMul, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .runs_at_start_up = true,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 5, .u8 = 1, .i8 = 2, .i16 = 4},
+     .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
+     .newest_version = 8, .formula = [](Numbers x) { return x[0] * x[1]; }},
+    {.code = kNotEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
+     .newest_version = 4, .formula = [](Numbers x) { return Truth(x[0] != x[1]); }},
+    {.code = kPow, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1}, .max_rank = 4, .newest_version = 1,
+     .formula = [](Numbers x) { return std::pow(x[0], x[1]); }, .formula_rounds = true},
+    {.code = kPrelu, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .u8 = 1, .i8 = 1}, .scales = Scales::kNeeded, .max_rank = 4,
+     .newest_version = 1},
+    {.code = kRightShift, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .newest_version = 1},
+    {.code = kSelect, .operands = 3, .shape = SelectShape, .type_slot = 1,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 1},
+     .scales = Scales::kKept, .max_rank = 5, .version_by_operands = SelectVersion,
+     .newest_version = 4, .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
+    {.code = kSelectV2, .operands = 3, .shape = SelectV2Shape, .type_slot = 1,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1},
+     .scales = Scales::kKept, .max_rank = 5, .newest_version = 2,
+     .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
+    {.code = kSquaredDifference, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i8 = 2}, .scales = Scales::kNeeded, .max_rank = 4,
+     .newest_version = 2, .formula = [](Numbers x) { return (x[0] - x[1]) * (x[0] - x[1]); },
+     .formula_rounds = true},
+    {.code = kSub, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
+     .versions = {.f32 = 1, .i32 = 1, .i64 = 4, .u8 = 1, .i8 = 2, .i16 = 1},
+     .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
+     .newest_version = 5, .formula = [](Numbers x) { return x[0] - x[1]; }},
+};
+// clang-format on
+
+}  // namespace
+
+absl::Span<const OpDef> BinaryOps() { return kDefs; }
+
+}  // namespace litefit::ops

@@ -1,0 +1,147 @@
+// Ops that slide a window over images: [batch, spatial axes..., channels].
+
+#include <algorithm>
+#include <utility>
+
+#include "core/ops/family.h"
+#include "core/ops/weights.h"
+
+namespace litefit::ops {
+namespace {
+
+using enum OpCode;
+
+struct Window {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+};
+
+// The first input's shape once a window has slid along each spatial axis.
+Outputs Slide(const Inputs& in, absl::Span<const Window> windows, int64_t channels) {
+  Dims shape = in.shape(0);
+  for (size_t i = 0; i < windows.size(); ++i) {
+    const auto [size, stride, dilation] = windows[i];
+    if (stride < 1 || stride > kHuge || dilation < 1 || size == 0) {
+      return in.Reject("a stride, dilation or window size is not positive");
+    }
+    const int64_t reach =
+        in.option(opt::kPadding) == opt::Padding::kSame ? 0 : Times(size - 1, dilation);
+    int64_t& extent = shape[i + 1];
+    if (extent >= 0 && reach >= extent + stride) {
+      return in.Reject("the window is larger than ", ToString(in.shape(0)));
+    }
+    extent = extent < 0 || reach < 0 ? kUnknown : (extent - reach + stride - 1) / stride;
+  }
+  shape.back() = channels;
+  return One(in.type(0), std::move(shape));
+}
+
+Window Height(const Inputs& in, int64_t size) {
+  return {size, in.option(opt::kStrideH), in.option(opt::kDilationHFactor)};
+}
+
+Window Width(const Inputs& in, int64_t size) {
+  return {size, in.option(opt::kStrideW), in.option(opt::kDilationWFactor)};
+}
+
+absl::Status ExpectFilter(const Inputs& in, int rank, int channel_axis) {
+  RETURN_IF_ERROR(in.ExpectRank(0, rank));
+  RETURN_IF_ERROR(in.ExpectRank(1, rank));
+  const bool fits = !in.has(2) || MayEqual(ElementCount(in.shape(2)), in.shape(1)[channel_axis]);
+  return fits ? absl::OkStatus() : in.RejectShapes(1, 2);
+}
+
+Outputs Conv2DShape(const Inputs& in) {
+  RETURN_IF_ERROR(ExpectFilter(in, 4, 0));
+  const Dims& filter = in.shape(1);
+  if (!MayDivide(filter[3], in.shape(0)[3])) return in.RejectShapes(0, 1);
+  return Slide(in, {Height(in, filter[1]), Width(in, filter[2])}, filter[0]);
+}
+
+Outputs DepthwiseConv2DShape(const Inputs& in) {
+  RETURN_IF_ERROR(ExpectFilter(in, 4, 3));
+  const Dims& filter = in.shape(1);
+  if (!MayEqual(filter[0], 1) || !MayDivide(in.shape(0)[3], filter[3])) {
+    return in.RejectShapes(0, 1);
+  }
+  return Slide(in, {Height(in, filter[1]), Width(in, filter[2])}, filter[3]);
+}
+
+Outputs Conv3DShape(const Inputs& in) {
+  RETURN_IF_ERROR(ExpectFilter(in, 5, 4));
+  const Dims& filter = in.shape(1);
+  if (!MayEqual(filter[3], in.shape(0)[4])) return in.RejectShapes(0, 1);
+  const Window depth = {filter[0], in.option(opt::kStrideD), in.option(opt::kDilationDFactor)};
+  return Slide(in, {depth, Height(in, filter[1]), Width(in, filter[2])}, filter[4]);
+}
+
+Outputs TransposeConvShape(const Inputs& in) {
+  const int rank = in.op().code == OpCode::kTransposeConv ? 4 : 5;
+  RETURN_IF_ERROR(in.ExpectRank(1, rank));
+  RETURN_IF_ERROR(in.ExpectRank(2, rank));
+  if (!MayEqual(in.shape(1).back(), in.shape(2).back())) return in.RejectShapes(1, 2);
+  ASSIGN_OR_RETURN(Dims shape, in.SizeList(0));
+  if (Rank(shape) != rank) return in.Reject("the output's shape must have rank ", rank);
+  return One(in.type(2), std::move(shape));
+}
+
+Outputs PoolShape(const Inputs& in) {
+  RETURN_IF_ERROR(in.ExpectRank(0, 4));
+  const int64_t height = std::max<int64_t>(in.option(opt::kFilterHeight), 0);
+  const int64_t width = std::max<int64_t>(in.option(opt::kFilterWidth), 0);
+  return Slide(in, {Height(in, height), Width(in, width)}, in.shape(0)[3]);
+}
+
+Version ConvolutionVersion(const Operands& op) {
+  if (!op.has(2) || !WeightsFit(op.in(0), op.in(1), op.in(2), true)) return std::nullopt;
+  if (op.in(0).rank() != 4 || op.in(1).rank() != 4) return std::nullopt;
+  const bool per_channel = HasScalePerChannel(op.in(1));
+  if (op.code() == OpCode::kDepthwiseConv2D) {
+    if (IsHybrid(op)) return If(per_channel, 6);
+    return op.option(opt::kDilationWFactor) != 1 || op.option(opt::kDilationHFactor) != 1 ? 2 : 1;
+  }
+  if (op.in(0).type == Type::kI16 && op.option(opt::kQuantizedBiasType) != 0) return 8;
+  if (op.in(0).shape[3] >= 0 && op.in(0).shape[3] != op.in(1).shape[3]) return 6;
+  if (IsHybrid(op)) return per_channel ? 5 : 2;
+  return 1;
+}
+
+Version TransposeConvVersion(const Operands& op) {
+  if (op.in(0).type != Type::kI32 || op.in(1).type != op.in(2).type ||
+      !WeightsFit(op.in(2), op.in(1), op.in(3), op.has(3))) {
+    return std::nullopt;
+  }
+  if (op.option(opt::kActivation) != ir::Activation::kNone) return 4;
+  return op.has(3) ? 3 : 1;
+}
+
+// clang-format off
+constexpr OpDef kDefs[] = {
+    {.code = kAveragePool2D, .shape = PoolShape,
+     .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kKept,
+     .newest_version = 3},
+    {.code = kConv2D, .operands = 2, .shape = Conv2DShape,
+     .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 4}, .scales = Scales::kNeeded,
+     .version_by_operands = ConvolutionVersion, .newest_version = 8,
+     .multiply_adds = ProductsByFilter<0>},
+    {.code = kConv3D, .operands = 2, .shape = Conv3DShape},
+    {.code = kConv3DTranspose, .operands = 3, .shape = TransposeConvShape, .sized_by = Slots(0)},
+    {.code = kDepthwiseConv2D, .operands = 2, .shape = DepthwiseConv2DShape,
+     .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 5}, .scales = Scales::kNeeded,
+     .version_by_operands = ConvolutionVersion, .newest_version = 7,
+     .multiply_adds = ProductsByFilter<-1>},
+    {.code = kL2Pool2D, .shape = PoolShape, .versions = {.f32 = 1}},
+    {.code = kMaxPool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
+     .scales = Scales::kKept, .newest_version = 3},
+    {.code = kTransposeConv, .operands = 3, .data_slot = 2, .shape = TransposeConvShape,
+     .sized_by = Slots(0), .type_slot = 2, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
+     .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion, .newest_version = 5},
+};
+// clang-format on
+
+}  // namespace
+
+absl::Span<const OpDef> WindowsOps() { return kDefs; }
+
+}  // namespace litefit::ops

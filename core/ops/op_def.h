@@ -1,0 +1,105 @@
+#pragma once
+
+// All that litefit knows of one builtin op, apart from what GPU runtimes make of it.
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "core/ir/value.h"
+#include "core/ops/infer.h"
+#include "core/ops/reader.h"
+
+namespace litefit::ops {
+
+class Inputs;
+class Operands;
+
+// Ops that can be treated alike. traits.h says what each family promises.
+enum class Family : uint8_t { kOther, kUnary, kBinary, kComparison, kReduction, kReshape };
+
+// What a CPU kernel asks of 8-bit and 16-bit integers.
+enum class Scales : uint8_t {
+  kIgnored,
+  // Inputs and outputs have the same quantisation, or none.
+  kKept,
+  // Each has one scale.
+  kNeeded,
+};
+
+// Nothing where the CPU has no kernel.
+using Version = std::optional<int32_t>;
+
+// For each type, the version that first took it, or 0. It holds to what both LiteRT 2 and
+// TensorFlow 2.19 run.
+struct VersionsByType {
+  Version For(ir::Type type) const;
+
+  uint8_t f32 = 0, i32 = 0, i64 = 0, boolean = 0, u8 = 0, i8 = 0, i16 = 0, f16 = 0;
+};
+
+// A set of operands, one bit each.
+template <typename... Numbers>
+constexpr uint8_t Slots(Numbers... slots) {
+  return ((1 << slots) | ...);
+}
+
+// The elements in one place of an elementwise op's operands.
+using Numbers = const std::array<double, 3>&;
+
+struct OpDef {
+  static constexpr int kAnyOperands = -1;
+  static constexpr int32_t kNoLimit = std::numeric_limits<int32_t>::max();
+
+  ir::OpCode code = ir::OpCode::kCustom;
+  Family family = Family::kOther;
+  // How many it must have, and the one that it works on.
+  int operands = 1;
+  int data_slot = 0;
+
+  // Shapes.
+
+  // Called with the operands that it must have, all of known rank.
+  absl::StatusOr<InferredOutputs> (*shape)(const Inputs& in) = nullptr;
+  // The operands whose values decide the size of its result.
+  uint8_t sized_by = 0;
+  // Whether the interpreter computes it while it allocates, if its operands are known by then.
+  bool runs_at_start_up = false;
+
+  // The CPU's kernel.
+
+  // The operand whose type decides the version.
+  int type_slot = 0;
+  VersionsByType versions;
+  Scales scales = Scales::kIgnored;
+  // A binary op has no limit unless it broadcasts.
+  int max_rank = kNoLimit;
+  // What the options, the rank and the other operands ask for.
+  Version (*version_by_operands)(const Operands& op) = nullptr;
+  // Given only for the ops that can run on a GPU.
+  int32_t newest_version = kNoLimit;
+
+  // The reference evaluator: a formula for an elementwise op, or else a reader.
+
+  double (*formula)(Numbers x) = nullptr;
+  // Whether computing in double and rounding once may differ from the float kernel.
+  bool formula_rounds = false;
+  struct Evaluator {
+    // Of an understood op. `read` is called only where this allows.
+    Support (*support)(const ir::Node& node) = nullptr;
+    Reader (*read)(const ir::Node& node, int slot, const Sources& inputs) = nullptr;
+  } evaluator;
+
+  // Cost.
+
+  int64_t (*multiply_adds)(const ir::Node& node) = nullptr;
+  // Whether it reads no more of its data than it writes.
+  bool selects = false;
+};
+
+// For an op with no definition, one that claims nothing.
+const OpDef& DefOf(ir::OpCode code);
+
+}  // namespace litefit::ops

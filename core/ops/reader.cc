@@ -1,0 +1,123 @@
+#include "core/ops/reader.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "core/ir/constant.h"
+#include "core/ops/op_def.h"
+#include "core/ops/reader_parts.h"
+#include "core/ops/traits.h"
+
+namespace litefit::ops {
+namespace {
+
+// Up to here a double holds every integer.
+constexpr double kLargestExactInteger = 9007199254740991.0;
+
+// Kernels index by the stored shapes, so those must be the true ones.
+bool HasTrueSizes(const Node& node) {
+  if (IsReshape(node.code()))
+    return ir::ElementCount(SizesOf(node.input(0))) == ir::ElementCount(SizesOf(node.output()));
+  const absl::StatusOr<InferredOutputs> sizes = Infer(node.graph(), node.op(), Sizes::kStored);
+  const auto agrees = [](const Inferred& inferred, Value output) {
+    return inferred.shape == SizesOf(output);
+  };
+  return sizes.ok() && std::ranges::equal(*sizes, node.outputs(), agrees);
+}
+
+bool IsReadable(Value value) {
+  return !value || (IsNumeric(value.type()) && ir::ElementCount(SizesOf(value)) < ir::kHuge);
+}
+
+constexpr size_t kMaxOperands = std::tuple_size_v<std::remove_cvref_t<Numbers>>;
+
+// SELECT lines a 1-D condition up with the first axis.
+ir::Dims BroadcastShape(const Node& node, int slot) {
+  ir::Dims shape = SizesOf(node.input(slot));
+  const size_t rank = SizesOf(node.output()).size();
+  if (node.code() == OpCode::kSelect && slot == 0 && shape.size() == 1 && rank > 1)
+    shape.resize(rank, 1);
+  return shape;
+}
+
+Support FormulaSupport(const Node& node, const OpDef& def) {
+  if (node.op().inputs.size() > kMaxOperands || !std::ranges::all_of(node.inputs(), IsUnscaled) ||
+      !IsUnscaled(node.output())) {
+    return Support::kNone;
+  }
+  for (size_t slot = 0; slot < node.op().inputs.size(); ++slot) {
+    const ir::Dims& shape = SizesOf(node.output());
+    if (!node.input(slot) || ir::Broadcast(BroadcastShape(node, slot), shape) != shape) {
+      return Support::kNone;
+    }
+  }
+  return IsFloat(node.output().type()) && def.formula_rounds ? Support::kRounding : Support::kExact;
+}
+
+// Integer results are truncated by Represent, which also catches a division by zero.
+Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) {
+  std::vector<Reader> operands;
+  int64_t work = 1;
+  for (int slot = 0; const Value& input : node.inputs()) {
+    operands.push_back(
+        BroadcastReader(inputs(input), BroadcastShape(node, slot++), SizesOf(node.output())));
+    work = MoreWork(work, operands.back().work);
+  }
+  return {[node, operands = std::move(operands), apply = def.formula](int64_t index) -> Element {
+            std::array<double, kMaxOperands> values{};
+            for (size_t slot = 0; slot < operands.size(); ++slot) {
+              const Element value = operands[slot].at(index);
+              if (!value) return std::nullopt;
+              values[slot] = *value;
+            }
+            return Finish(node, apply(values));
+          },
+          work};
+}
+
+}  // namespace
+
+Support SupportFor(const Node& node) {
+  if (!IsUnderstood(node) || !std::ranges::all_of(node.inputs(), IsReadable) ||
+      !std::ranges::all_of(node.outputs(), IsReadable) || !HasTrueSizes(node)) {
+    return Support::kNone;
+  }
+  const OpDef& def = DefOf(node.code());
+  if (def.formula != nullptr) return FormulaSupport(node, def);
+  return def.evaluator.support != nullptr ? def.evaluator.support(node) : Support::kNone;
+}
+
+Reader Compile(const Node& node, int slot, const Sources& inputs) {
+  const OpDef& def = DefOf(node.code());
+  if (def.formula != nullptr && FormulaSupport(node, def) != Support::kNone)
+    return FormulaReader(node, def, inputs);
+  if (def.evaluator.support != nullptr && def.evaluator.support(node) != Support::kNone)
+    return def.evaluator.read(node, slot, inputs);
+  return {[](int64_t /*index*/) { return Element(); }};
+}
+
+std::optional<Reader> ReadConstant(const ir::Tensor& tensor) {
+  if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
+  return Reader{[type = tensor.type, data = tensor.data.data(),
+                 count = ir::ElementCount(tensor.shape)](int64_t index) -> Element {
+    if (index < 0 || index >= count) return std::nullopt;
+    const double value = ir::LoadNumber(type, data, index);
+    if (IsInteger(type) && std::abs(value) > kLargestExactInteger) return std::nullopt;
+    return value;
+  }};
+}
+
+Element Represent(Type type, double value) {
+  if (type == Type::kF32) return static_cast<float>(value);
+  char bytes[sizeof(double)] = {};
+  ir::StoreNumber(type, value, bytes, 0);
+  const double stored = ir::LoadNumber(type, bytes, 0);
+  if (IsInteger(type) && (stored != std::trunc(value) || std::abs(value) > kLargestExactInteger)) {
+    return std::nullopt;
+  }
+  return stored;
+}
+
+}  // namespace litefit::ops

@@ -1,0 +1,42 @@
+#pragma once
+
+// The reference evaluator computes one element at a time, on demand, so that a few elements of a
+// huge tensor cost no more than those of a small one. It works at the stored shapes.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "core/ir/value.h"
+
+namespace litefit::ops {
+
+// A stored number, with no scale applied. Nothing where the CPU kernel would fail or its result is
+// undefined: an index out of range, an integer overflow, a division by zero.
+using Element = std::optional<double>;
+
+// The elements of one tensor.
+struct Reader {
+  // By row-major index, which must be in range.
+  std::function<Element(int64_t index)> at;
+  // About how many reads one element takes.
+  int64_t work = 1;
+};
+
+// Gives the reader of an op's input. It stays valid while the op's own reader is used.
+using Sources = std::function<const Reader&(ir::Value input)>;
+
+// How closely the evaluator follows the op's CPU kernel.
+enum class Support : uint8_t { kNone, kRounding, kExact };
+Support SupportFor(const ir::Node& node);
+
+// The reader of one output of a supported op.
+Reader Compile(const ir::Node& node, int slot, const Sources& inputs);
+
+// The reader of a constant. Nothing unless its data is plain and numeric.
+std::optional<Reader> ReadConstant(const ir::Tensor& tensor);
+
+// `value` as `type` stores it; nothing if an integer type cannot hold it.
+Element Represent(ir::Type type, double value);
+
+}  // namespace litefit::ops

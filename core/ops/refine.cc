@@ -1,0 +1,110 @@
+#include "core/ops/refine.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/ir/value.h"
+#include "core/ir/verifier.h"
+#include "core/ops/infer.h"
+
+namespace litefit::ops {
+namespace {
+
+bool FitsTheFormat(const Inferred& inferred) {
+  return std::ranges::all_of(
+      inferred.shape, [](int64_t dim) { return dim <= std::numeric_limits<int32_t>::max(); });
+}
+
+// Whether a size that inference leaves open may be taken from the record. A converter can know more
+// than we do; but a record that is wholly static below a dynamic input predates shape signatures.
+bool TrustsRecord(const Node& node, const Tensor& record) {
+  const auto is_runtime_parameter = [](const Value& input) {
+    return input && !input.is_constant() && IsInteger(input.type()) && input.rank() <= 1;
+  };
+  const Values inputs = node.inputs();
+  return !IsStatic(record.shape) || std::ranges::all_of(inputs, &Value::is_static) ||
+         std::any_of(inputs.begin() + 1, inputs.end(), is_runtime_parameter);
+}
+
+// An old file does not tell a scalar from a tensor whose shape it leaves out.
+void PassScalars(Graph& graph, const Op& call, Model& model) {
+  if (call.code != OpCode::kWhile && call.code != OpCode::kIf) return;
+  const auto mark = [](Graph& owner, TensorId id) {
+    if (id != kNoTensor && owner.tensor(id).shape.empty())
+      owner.mutable_tensor(id).unranked = false;
+  };
+  // The first operand of IF is its condition.
+  const size_t skipped = call.code == OpCode::kIf ? 1 : 0;
+  for (size_t slot = skipped; slot < call.inputs.size(); ++slot) {
+    const Value operand(graph, call.inputs[slot]);
+    if (!operand || operand.tensor().unranked || operand.rank() > 0) continue;
+    if (call.code == OpCode::kWhile) mark(graph, call.output(slot));
+    for (const int index : CalledGraphs(call)) {
+      Graph& callee = model.graphs[index];
+      if (slot - skipped < callee.inputs().size()) mark(callee, callee.inputs()[slot - skipped]);
+    }
+  }
+}
+
+}  // namespace
+
+void RefineResults(Graph& graph, OpId op) {
+  const Node node(graph, op);
+  const absl::StatusOr<InferredOutputs> declared = Infer(graph, node.op());
+  if (node.op().opaque || !declared.ok() || declared->size() != node.op().outputs.size()) return;
+  const bool all_static = std::ranges::all_of(*declared, IsStatic, &Inferred::shape);
+  const auto stored = all_static ? declared : Infer(graph, node.op(), Sizes::kStored);
+
+  for (size_t slot = 0; slot < declared->size(); ++slot) {
+    const Value result = node.output(slot);
+    const Inferred& inferred = (*declared)[slot];
+    if (!result || result.is_constant() || result.type() != inferred.type) continue;
+    if (!FitsTheFormat(inferred) || (stored.ok() && !FitsTheFormat((*stored)[slot]))) continue;
+    Tensor& record = graph.mutable_tensor(result.id());
+    const bool comparable = !record.unranked && Compatible(record.shape, inferred.shape);
+    const bool trusted = comparable && (all_static || TrustsRecord(node, record));
+    Dims shape = inferred.shape;
+    Dims sizes = shape;
+    for (int axis = 0; axis < Rank(shape); ++axis) {
+      if (shape[axis] != kUnknown) continue;
+      if (trusted) shape[axis] = record.shape[axis];
+      sizes[axis] = stored.ok() ? (*stored)[slot].shape[axis] : kUnknown;
+      if (sizes[axis] == kUnknown) sizes[axis] = comparable ? record.stored_shape[axis] : 1;
+      if (shape[axis] != kUnknown) sizes[axis] = shape[axis];
+    }
+    const Tensor refined{
+        .shape = shape, .stored_shape = sizes, .quantization = record.quantization};
+    if (!VerifyQuantization(refined).ok()) continue;
+    if (!record.declared && (record.shape != shape || record.stored_shape != sizes)) {
+      record.declared =
+          std::make_shared<DeclaredShape>(record.shape, record.stored_shape, record.unranked);
+    }
+    record.set_shape(sizes);
+    record.shape = std::move(shape);
+  }
+}
+
+void RefineShapes(Model& model) {
+  for (Graph& graph : model.graphs) {
+    for (const OpId op : graph.Schedule()) {
+      RefineResults(graph, op);
+      PassScalars(graph, graph.op(op), model);
+    }
+  }
+}
+
+void RestoreShapes(Model& model) {
+  for (Graph& graph : model.graphs) {
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) {
+      Tensor& tensor = graph.mutable_tensor(id);
+      const std::shared_ptr<const DeclaredShape> declared = std::exchange(tensor.declared, nullptr);
+      if (declared == nullptr || !graph.IsOutput(id)) continue;
+      tensor.shape = declared->shape;
+      tensor.stored_shape = declared->stored_shape;
+      tensor.unranked = declared->unranked;
+    }
+  }
+}
+
+}  // namespace litefit::ops

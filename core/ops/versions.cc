@@ -1,0 +1,54 @@
+#include "core/ops/versions.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/ops/traits.h"
+#include "core/ops/version_rule.h"
+
+namespace litefit::ops {
+namespace {
+
+bool ScalesFit(const Operands& op, const OpDef& def) {
+  const Tensor& data = op.in(def.type_slot);
+  if (!IsNarrow(data)) return true;
+  const bool all_data = IsBinaryElementwise(op.code()) || op.code() == OpCode::kConcatenation ||
+                        op.code() == OpCode::kPack;
+  std::vector<const Tensor*> tensors = {&data};
+  for (int slot = 1; all_data && slot < op.count(); ++slot) tensors.push_back(&op.in(slot));
+  for (int slot = 0; slot < op.output_count(); ++slot) {
+    if (op.out(slot).type == data.type) tensors.push_back(&op.out(slot));
+  }
+  const auto scaled = [](const Tensor* tensor) { return HasOneScale(*tensor); };
+  const auto same = [&](const Tensor* tensor) { return SameQuantization(*tensor, data); };
+  switch (def.scales) {
+    case Scales::kIgnored:
+      return true;
+    case Scales::kKept:
+      // Only the uint8 kernel of CONCATENATION converts between scales.
+      return std::ranges::all_of(tensors, same) ||
+             (op.code() == OpCode::kConcatenation && data.type == Type::kU8 &&
+              std::ranges::all_of(tensors, scaled));
+    case Scales::kNeeded:
+      return std::ranges::all_of(tensors, scaled);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<int32_t> RequiredVersion(const Graph& graph, const Op& op) {
+  if (op.opaque) return std::nullopt;
+  const OpDef& def = DefOf(op.code);
+  if (def.type_slot == OpDef::kAnyOperands) return 1;
+  const Operands operands(graph, op);
+  const bool rank_is_free = IsBinaryElementwise(op.code) && !operands.Broadcasts();
+  if (!rank_is_free && operands.HighestRank() > def.max_rank) return std::nullopt;
+  if (!ScalesFit(operands, def)) return std::nullopt;
+  const Version by_type = def.versions.For(operands.in(def.type_slot).type);
+  const Version by_operands =
+      def.version_by_operands != nullptr ? def.version_by_operands(operands) : 1;
+  return by_type && by_operands ? std::max(by_type, by_operands) : std::nullopt;
+}
+
+}  // namespace litefit::ops

@@ -1,0 +1,230 @@
+// --max-batch: runs the batch in chunks, to bound the size of intermediate tensors.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
+#include "core/analysis/call_graph.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/ops/refine.h"
+#include "core/ops/traits.h"
+#include "core/passes/batch/chunks.h"
+#include "core/passes/batch/find_batch.h"
+#include "core/passes/batch/peak_memory.h"
+#include "core/passes/new_ports.h"
+#include "core/passes/pass.h"
+#include "core/passes/ports.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+namespace {
+
+constexpr Label kLabel = {"split-batch", "Runs the batch in chunks, and joins their results."};
+
+// A loop's savings are reported for a batch of so many chunks.
+constexpr int64_t kExampleChunks = 16;
+
+bool ReordersFloats(const ir::Graph& graph, const BatchPlan& plan) {
+  return std::ranges::any_of(plan.results, [&](ir::TensorId id) {
+    const Value result(graph, id);
+    return !plan.rows.contains(id) && IsFloat(result.type()) &&
+           !AnyOf<OpCode::kReduceMax, OpCode::kReduceMin>(result.producer().code());
+  });
+}
+
+// The tensors that depend on any of `inputs`.
+absl::flat_hash_set<ir::TensorId> Dependents(const ir::Graph& graph,
+                                             const std::vector<ir::TensorId>& inputs) {
+  absl::flat_hash_set<ir::TensorId> reached(inputs.begin(), inputs.end());
+  for (const ir::OpId id : graph.Schedule()) {
+    const ir::Op& op = graph.op(id);
+    if (std::ranges::any_of(op.inputs, [&](ir::TensorId in) { return reached.contains(in); })) {
+      reached.insert(op.outputs.begin(), op.outputs.end());
+    }
+  }
+  reached.erase(ir::kNoTensor);
+  return reached;
+}
+
+// Converters record FILL(SHAPE(x[?,1])) as [?,?], and rows cannot be followed through such sizes.
+void SharpenShapes(ir::Graph& graph) {
+  SizeLists lists;
+  for (const ir::OpId id : graph.Schedule()) {
+    ops::RefineResults(graph, id);
+    const Node node(graph, id);
+    if (lists.Add(node) || !ops::IsUnderstood(node)) continue;
+    const Dims& input = node.input(0).shape();
+    if (node.code() == OpCode::kShape && !ir::IsStatic(input)) {
+      lists.AddShape(node, std::ranges::find(input, ir::kUnknown) - input.begin(), 1);
+    }
+    if (!AnyOf<OpCode::kFill, OpCode::kBroadcastTo, OpCode::kReshape>(node.code())) continue;
+    const SizeList sizes = node.code() == OpCode::kReshape
+                               ? ReshapeTarget(node, lists)
+                               : lists.Of(node.input(node.code() == OpCode::kFill ? 0 : 1));
+    ir::Tensor& result = graph.mutable_tensor(node.output().id());
+    if (std::ssize(sizes) != result.rank()) continue;
+    for (int axis = 0; axis < result.rank(); ++axis) {
+      const int64_t size = sizes[axis].counts_rows ? 0 : sizes[axis].factor.value_or(0);
+      if (result.shape[axis] == ir::kUnknown && size > 0 && std::in_range<int32_t>(size)) {
+        result.shape[axis] = result.stored_shape[axis] = size;
+      }
+    }
+  }
+}
+
+// Splits the batches of one entry graph.
+class Splitter {
+ public:
+  Splitter(ir::Model& model, int graph, Job& job)
+      : model_(model), index_(graph), job_(job), max_rows_(job.request.options.max_batch()) {}
+
+  // The first input that holds a batch sets its size. Another input of that size whose rows never
+  // meet the first's has a batch of its own.
+  absl::Status Run() {
+    SharpenShapes(graph());
+    std::optional<int64_t> size;
+    for (const ir::TensorId input : BatchCandidates(graph())) {
+      RETURN_IF_ERROR(job_.monitor.Poll());
+      if (IsHandled(input) || (size && size != graph().tensor(input).shape[0])) continue;
+      const absl::StatusOr<FoundBatch> batch =
+          FindBatch(model_, index_, input, max_rows_, job_.request.options.exact_only());
+      if (absl::IsFailedPrecondition(batch.status())) {
+        job_.journal.Warn(absl::StrCat("--max-batch leaves the input ", Quoted(NameOf(input)),
+                                       " whole: it holds the weights or the table of ",
+                                       batch.status().message(), "."));
+        continue;
+      }
+      if (size && ServesEarlierBatch(input, batch)) continue;
+      if (!batch.ok()) return Refusal(input, batch.status());
+      size = batch->size;
+      handled_.push_back(input);
+      if (batch->plan) RETURN_IF_ERROR(Refusal(input, Split(*batch->plan)));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // Adding a loop moves the graphs.
+  ir::Graph& graph() { return model_.graphs[index_]; }
+
+  bool IsHandled(ir::TensorId input) const { return std::ranges::count(handled_, input) > 0; }
+
+  std::string NameOf(ir::TensorId input) const {
+    for (const Port& port : AllInputs(model_)) {
+      if (port.graph == index_ && port.tensor == input) return port.name;
+    }
+    return "";
+  }
+
+  absl::Status Refusal(ir::TensorId input, const absl::Status& why) const {
+    if (!absl::IsInvalidArgument(why)) return why;
+    return BadInput("--max-batch cannot split the batch of ", Quoted(NameOf(input)), ": ",
+                    why.message());
+  }
+
+  // Whether the input is shared by an earlier batch's rows, and only happens to be of its size.
+  bool ServesEarlierBatch(ir::TensorId input, const absl::StatusOr<FoundBatch>& batch) {
+    const absl::flat_hash_set<ir::TensorId> theirs = Dependents(graph(), handled_);
+    const auto is_theirs = [&](ir::TensorId id) { return theirs.contains(id); };
+    if (!batch.ok()) return std::ranges::any_of(Dependents(graph(), {input}), is_theirs);
+    return batch->plan && std::ranges::any_of(batch->plan->steps, [&](const BatchPlan::Step& step) {
+             return std::ranges::any_of(graph().op(step.op).inputs, is_theirs);
+           });
+  }
+
+  absl::Status Split(const BatchPlan& plan) {
+    for (const BatchInput& input : plan.inputs) handled_.push_back(input.tensor);
+    if (plan.results.empty()) return absl::OkStatus();
+    Label label = kLabel;
+    if (ReordersFloats(graph(), plan)) label.fidelity = Fidelity::kRounding;
+    const Site site = SiteOf(graph(), plan.steps.front().op);
+    const Cost before = CostOf(graph());
+    Describe(plan, *job_.journal.report().add_batch_splits());
+    RETURN_IF_ERROR(plan.is_dynamic() ? LoopOverChunks(plan, max_rows_, model_, index_, job_)
+                                      : UnrollChunks(plan, max_rows_, graph(), job_));
+    Cost cost = CostOf(graph());
+    if (plan.is_dynamic()) cost += CostOf(model_.graphs.back());
+    cost -= before;
+    job_.journal.Applied(label, site, cost);
+    Explain(plan);
+    return absl::OkStatus();
+  }
+
+  void Describe(const BatchPlan& plan, v1::BatchSplit& entry) {
+    entry.set_subgraph(index_);
+    for (const BatchInput& input : plan.inputs) entry.add_inputs(Printable(NameOf(input.tensor)));
+    entry.set_loop(plan.is_dynamic());
+    entry.set_rows(plan.is_dynamic() ? kExampleChunks * max_rows_ : plan.size);
+    entry.set_peak_activation_bytes_before(
+        plan.is_dynamic() ? PeakActivationBytes(graph(), plan, entry.rows(), /*sliced=*/false)
+                          : PeakActivationBytes(graph()));
+    if (plan.is_dynamic()) {
+      entry.set_peak_activation_bytes_after(
+          PeakActivationBytes(graph(), plan, max_rows_, /*sliced=*/true));
+    }
+  }
+
+  void Explain(const BatchPlan& plan) {
+    for (const ir::OpId id : plan.finale) {
+      const ir::Op& op = graph().op(id);
+      if (!ops::IsReduction(op.code) || !plan.rows.contains(op.input(0))) continue;
+      job_.journal.Note(kLabel, absl::StrCat(Name(op.code),
+                                             " runs on the whole batch: to merge it "
+                                             "from parts would change its values."));
+    }
+    if (!plan.is_dynamic()) return;
+    job_.journal.Warn(
+        "The batch is dynamic, so --max-batch made a WHILE loop, which keeps part of the model on "
+        "the CPU. "
+        "--input-shape fixes the batch's size, and the chunks then need no loop.");
+    if (!plan.inputs_all_meet) {
+      job_.journal.Warn(
+          "The inputs that --max-batch slices must have the same number of rows: one row is no "
+          "longer broadcast rightly.");
+    }
+  }
+
+  ir::Model& model_;
+  const int index_;
+  Job& job_;
+  const int64_t max_rows_;
+  std::vector<ir::TensorId> handled_;
+};
+
+absl::Status SplitBatch(ir::Model& model, Job& job) {
+  const int max_rows = job.request.options.max_batch();
+  if (max_rows < 0) return BadInput("--max-batch must be positive, not ", max_rows);
+  if (max_rows == 0) return absl::OkStatus();
+  // The rewrites that follow a split can make its chunks impossible to recognise.
+  std::string& note = model.notes["max_batch"];
+  if (int earlier = 0; absl::SimpleAtoi(note, &earlier) && earlier <= max_rows)
+    return absl::OkStatus();
+  note = absl::StrCat(max_rows);
+  for (const int graph : analysis::EntryGraphs(model))
+    RETURN_IF_ERROR(Splitter(model, graph, job).Run());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status MeasureSplits(const ir::Model& model, Job& job) {
+  for (v1::BatchSplit& split : *job.journal.report().mutable_batch_splits()) {
+    if (!split.loop()) {
+      split.set_peak_activation_bytes_after(PeakActivationBytes(model.graphs[split.subgraph()]));
+    }
+    job.journal.Note(kLabel,
+                     absl::StrCat("For a batch of ", split.rows(), ", activations peak at ",
+                                  split.peak_activation_bytes_before(), " bytes before and ",
+                                  split.peak_activation_bytes_after(), " after."));
+  }
+  return absl::OkStatus();
+}
+
+extern const Pass kSplitBatch = {{&kLabel}, SplitBatch};
+
+}  // namespace litefit::passes

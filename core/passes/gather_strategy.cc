@@ -1,0 +1,74 @@
+// --gather-strategy: gives every gather one form, whatever the targets make of it.
+
+#include <algorithm>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/engine/rewriter.h"
+#include "core/passes/pass.h"
+#include "core/rewrites/catalogue.h"
+#include "core/rewrites/gather/normal_form.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+
+namespace {
+
+const engine::Rewrite& FormFor(const Node& node, const v1::Options& options) {
+  if (options.gather_strategy() == v1::GATHER_STRATEGY_SLICES) return rewrites::kSlicePerIndex;
+  const bool selects =
+      ops::IsUnderstood(node) && analysis::Gather::Of(node).indices.is_constant() &&
+      !ir::StoredConstant(analysis::Gather::Of(node).table) && !options.exact_only();
+  return selects ? rewrites::kForcedSelectionMatrix : rewrites::kForcedOneHot;
+}
+
+absl::Status ForceInGraph(ir::Graph& graph, Job& job) {
+  engine::Rewriter rewriter(graph, {}, job);
+  // A rewrite gives its neighbours new ids, and a dequantising lookup becomes two gathers.
+  for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    const Node node(graph, id);
+    if (!graph.is_live(id) || !analysis::IsGather(node.code())) continue;
+    RETURN_IF_ERROR(job.monitor.Poll());
+    const bool dequantizes =
+        node.code() == OpCode::kEmbeddingLookup && node.input(1).type() != node.output().type();
+    const engine::Rewrite& form =
+        dequantizes ? rewrites::kDequantizeRows : FormFor(node, job.request.options);
+    const absl::Status status = rewriter.Force(id, form);
+    RETURN_IF_ERROR(job.budget.monitor_status());
+    if (!status.ok()) job.journal.Skipped(form.label, status.message(), SiteOf(graph, id));
+  }
+  return absl::OkStatus();
+}
+
+// Whether a live slice has bounds that are computed at run time.
+bool HasRuntimeBounds(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.Schedule(), [&graph](ir::OpId id) {
+    const Node node(graph, id);
+    return node.code() == OpCode::kStridedSlice && !node.input(1).is_constant();
+  });
+}
+
+absl::Status ForceGatherStrategy(ir::Model& model, Job& job) {
+  const v1::GatherStrategy strategy = job.request.options.gather_strategy();
+  if (strategy != v1::GATHER_STRATEGY_SLICES && strategy != v1::GATHER_STRATEGY_ONE_HOT) {
+    return absl::OkStatus();
+  }
+  const int64_t changes = job.journal.changes();
+  for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(ForceInGraph(graph, job));
+  if (strategy == v1::GATHER_STRATEGY_SLICES && job.journal.changes() > changes &&
+      std::ranges::any_of(model.graphs, HasRuntimeBounds)) {
+    job.journal.Warn(
+        "No GPU runtime takes slice bounds that are computed at run time, so the slices of "
+        "--gather-strategy slices stay on the CPU.");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kForceGatherStrategy = {
+    .labels = {&rewrites::kSlicePerIndex.label, &rewrites::kForcedOneHot.label,
+               &rewrites::kForcedSelectionMatrix.label},
+    .run = ForceGatherStrategy};
+
+}  // namespace litefit::passes

@@ -1,0 +1,183 @@
+// --narrow-io: int64 inputs and outputs become int32, behind CASTs that the loop then narrows away,
+// and an index input whose flattening a target refuses is declared flat.
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/analysis/integer_range.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/ir/edit.h"
+#include "core/ops/traits.h"
+#include "core/passes/pass.h"
+#include "core/passes/ports.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+namespace {
+
+using ir::Graph;
+using ir::TensorId;
+
+constexpr absl::string_view kFlag = "--narrow-io";
+constexpr Label kNarrowLabel = {"narrow-io", "Makes int64 inputs and outputs int32."};
+constexpr Label kFlattenLabel = {"flatten-index-input", "Declares an input of indices as 1-D."};
+
+bool IsWide(const ir::Model& model, const Port& port) {
+  const ir::Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
+  return tensor.type == Type::kI64 && !tensor.is_variable;
+}
+
+// Adds an int32 tensor that takes the port's place and name, among the inputs or the outputs.
+TensorId SwapInNarrow(ir::Model& model, const Port& port, bool input) {
+  Graph& graph = model.graphs[port.graph];
+  const ir::Tensor& wide = graph.tensor(port.tensor);
+  const TensorId narrow = graph.AddTensor({.name = wide.name,
+                                           .type = Type::kI32,
+                                           .shape = wide.shape,
+                                           .stored_shape = wide.stored_shape,
+                                           .unranked = wide.unranked});
+  std::vector<TensorId> ids = input ? graph.inputs() : graph.outputs();
+  std::ranges::replace(ids, port.tensor, narrow);
+  input ? graph.set_inputs(std::move(ids)) : graph.set_outputs(std::move(ids));
+  for (ir::Signature& signature : model.signatures) {
+    if (signature.graph != port.graph) continue;
+    for (ir::Signature::Port& named : input ? signature.inputs : signature.outputs) {
+      if (named.tensor == port.tensor) named.tensor = narrow;
+    }
+  }
+  return narrow;
+}
+
+void NarrowPort(ir::Model& model, const Port& port, bool input, Job& job) {
+  Graph& graph = model.graphs[port.graph];
+  const Value wide(graph, port.tensor);
+  const bool fits = !input && analysis::Ranges().Of(wide).FitsInt32();
+  const std::vector<Node> users = wide.users();
+  // The CAST is reported as part of the op that it serves.
+  const ir::Op& neighbour = (input ? (users.empty() ? Node() : users[0]) : wide.producer()).op();
+  const TensorId narrow = SwapInNarrow(model, port, input);
+  if (!input || IsUsed(graph, port.tensor)) {
+    graph.AddOp({.code = OpCode::kCast,
+                 .inputs = {input ? narrow : port.tensor},
+                 .outputs = {input ? port.tensor : narrow},
+                 .position = neighbour.position,
+                 .origin = neighbour.origin});
+  }
+  job.journal.Applied(kNarrowLabel);
+  job.journal.InterfaceChanged(kFlag, port.name, TypeAndShape(wide.tensor()),
+                               TypeAndShape(graph.tensor(narrow)),
+                               input || fits ? "" : "A value that int32 cannot hold wraps around.");
+}
+
+// A graph that an op calls must keep the types that its caller passes.
+std::vector<bool> CalledGraphsOf(const ir::Model& model) {
+  std::vector<bool> called(model.graphs.size(), false);
+  for (const Graph& graph : model.graphs) {
+    for (const ir::OpId id : graph.Schedule()) {
+      for (const int index : CalledGraphs(graph.op(id))) called[index] = true;
+    }
+  }
+  return called;
+}
+
+absl::Status NarrowIo(ir::Model& model, Job& job) {
+  if (!job.request.options.narrow_io()) return absl::OkStatus();
+  const std::vector<bool> called = CalledGraphsOf(model);
+  std::vector<Port> narrowed;
+  for (const bool input : {true, false}) {
+    for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
+      if (!IsWide(model, port)) continue;
+      if (called[port.graph]) {
+        job.journal.Skipped(kNarrowLabel, "an op calls the signature's graph with int64 values");
+        continue;
+      }
+      NarrowPort(model, port, input, job);
+      narrowed.push_back(port);
+    }
+  }
+  for (const Port& port : narrowed) {
+    model.graphs[port.graph].mutable_tensor(port.tensor).name += "/litefit_int64";
+  }
+  return absl::OkStatus();
+}
+
+// Whether the op flattens indices for other ops, and a target refuses it.
+bool IsRefusedFlattening(const Node& node, const Request& request) {
+  const auto takes_indices = [](const Node& user) {
+    return AnyOf<OpCode::kGather, OpCode::kEmbeddingLookup, OpCode::kOneHot>(user.code());
+  };
+  return ops::IsReshape(node.code()) && ops::IsUnderstood(node) && node.output().rank() == 1 &&
+         !node.output().is_graph_output() &&
+         std::ranges::any_of(node.output().users(), takes_indices) &&
+         request.IsRefused(node.graph(), node.id());
+}
+
+bool IsWorthFlattening(Value input, const Request& request) {
+  const std::vector<Node> users = input.users();
+  const auto flattens = [&](const Node& user) {
+    return user.input(0) == input && IsRefusedFlattening(user, request);
+  };
+  return input.type() == Type::kI32 && input.rank() != 1 && !input.is_graph_output() &&
+         !users.empty() && std::ranges::all_of(users, flattens);
+}
+
+void Flatten(Graph& graph, const Port& port, Job& job) {
+  ir::Tensor& input = graph.mutable_tensor(port.tensor);
+  const std::string before = TypeAndShape(input);
+  for (const Node& reshape : Value(graph, port.tensor).users()) {
+    graph.RemoveOp(reshape.id());
+    RedirectReaders(graph, reshape.output().id(), port.tensor);
+  }
+  input.shape = {ir::ElementCount(input.shape)};
+  input.stored_shape = {ir::ElementCount(input.stored_shape)};
+  job.journal.Applied(kFlattenLabel);
+  job.journal.InterfaceChanged(kFlag, port.name, before, TypeAndShape(input),
+                               "It takes the same values in the same order.");
+}
+
+// Whether a refused op reads or writes the port.
+bool HoldsBackAnOp(const Graph& graph, TensorId id, const Request& request) {
+  const auto is_refused = [&](ir::OpId op) {
+    return op != ir::kNoOp && request.IsRefused(graph, op);
+  };
+  return is_refused(graph.producer(id)) || std::ranges::any_of(graph.consumers(id), is_refused);
+}
+
+// Without the flag, the report says what it would do.
+absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
+  const bool asked = job.request.options.narrow_io();
+  const std::vector<bool> called = CalledGraphsOf(model);
+  for (const Port& port : AllInputs(model)) {
+    Graph& graph = model.graphs[port.graph];
+    if (called[port.graph] || !IsWorthFlattening({graph, port.tensor}, job.request)) continue;
+    if (asked && job.request.options.max_batch() > 0) {
+      job.journal.Skipped(kFlattenLabel, "the input would lose the batch axis of --max-batch");
+    } else if (asked) {
+      model.notes[FlattenedKey(port)] = ir::ToString(graph.tensor(port.tensor).shape);
+      Flatten(graph, port, job);
+    } else {
+      job.journal.Skipped(kFlattenLabel, "it changes the interface, which --narrow-io allows");
+    }
+  }
+  if (asked) return absl::OkStatus();
+  for (const std::vector<Port>& side : {AllInputs(model), AllOutputs(model)}) {
+    for (const Port& port : side) {
+      if (IsWide(model, port) &&
+          HoldsBackAnOp(model.graphs[port.graph], port.tensor, job.request)) {
+        job.journal.Skipped(
+            kNarrowLabel, absl::StrCat(Quoted(port.name), " is int64; --narrow-io makes it int32"));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kNarrowIo = {.labels = {&kNarrowLabel}, .run = NarrowIo};
+extern const Pass kFlattenIndexInputs = {.labels = {&kFlattenLabel}, .run = FlattenIndexInputs};
+
+}  // namespace litefit::passes

@@ -1,0 +1,34 @@
+#include "core/passes/plan.h"
+
+#include "core/rewrites/catalogue.h"
+
+namespace litefit::passes {
+
+extern const Pass kFlattenIndexInputs;
+extern const Pass kFloat16Weights;
+extern const Pass kFoldShapes;
+extern const Pass kForceGatherStrategy;
+extern const Pass kFreezeVariables;
+extern const Pass kGatherLengths;
+extern const Pass kKeepSignatures;
+extern const Pass kNarrowIo;
+extern const Pass kPinShapes;
+extern const Pass kProtectOperands;
+extern const Pass kSharpenRecords;
+extern const Pass kSplitBatch;
+extern const Pass kStateAsIo;
+
+absl::Status MeasureSplits(const ir::Model& model, Job& job);
+
+const engine::Plan& StandardPlan() {
+  static const auto* const kPlan =
+      new engine::Plan{.before_loop = {&kKeepSignatures, &kPinShapes, &kGatherLengths, &kStateAsIo,
+                                       &kNarrowIo, &kFreezeVariables, &kFoldShapes,
+                                       &kSharpenRecords, &kSplitBatch, &kForceGatherStrategy},
+                       .loop = rewrites::LoopRewrites(),
+                       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
+                       .conclude = MeasureSplits};
+  return *kPlan;
+}
+
+}  // namespace litefit::passes

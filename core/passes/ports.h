@@ -1,0 +1,33 @@
+#pragma once
+
+// A model's interface, under the names that users know it by.
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/ir/model.h"
+
+namespace litefit::passes {
+
+// An input or output of the main graph or of a signature's.
+struct Port {
+  int graph = 0;
+  ir::TensorId tensor = ir::kNoTensor;
+  // Its signature key or, failing that, its tensor name.
+  std::string name;
+};
+
+// The key of the model's note on the shape that an input had before it was declared flat.
+std::string FlattenedKey(const Port& input);
+
+// Each tensor once, by graph and then in the graph's order.
+std::vector<Port> AllInputs(const ir::Model& model);
+std::vector<Port> AllOutputs(const ir::Model& model);
+
+// The inputs with this signature key or, failing that, this tensor name. There are several if
+// signatures share the key. If there is none, the error lists the names.
+absl::StatusOr<std::vector<Port>> FindInputs(const ir::Model& model, absl::string_view name);
+
+}  // namespace litefit::passes

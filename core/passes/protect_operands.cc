@@ -1,0 +1,55 @@
+// Keeps the CPU's in-place ops from overwriting a value that is still needed; see
+// core/analysis/overwrites.h. Any rewrite that adds a reshape can bring that about.
+//
+//   MUL(RESHAPE(sum), c)  =>  MUL(a copy of RESHAPE(sum), c)
+
+#include "core/analysis/overwrites.h"
+#include "core/base/status.h"
+#include "core/ir/edit.h"
+#include "core/ops/cost.h"
+#include "core/passes/pass.h"
+#include "core/rewrites/barrier.h"
+
+namespace litefit::passes {
+namespace {
+
+constexpr Label kLabel = {
+    "protect-operand", "Copies an operand that the CPU would overwrite while another op needs it."};
+
+absl::Status Protect(ir::Graph& graph, ir::OpId& id, int slot, Job& job) {
+  const ir::Graph::Mark start = graph.mark();
+  Builder b(graph, id, job.budget);
+  ir::Op op = graph.op(id);
+  op.inputs[slot] = rewrites::Barrier(b, Value(graph, op.inputs[slot])).id();
+  RETURN_IF_ERROR(b.status());
+  Cost cost;
+  for (ir::OpId added = start.ops; added < graph.op_id_limit(); ++added) {
+    cost += CostOf({graph, added});
+  }
+  job.journal.Applied(kLabel, SiteOf(graph, id), cost);
+  graph.RemoveOp(id);
+  id = graph.AddOp(std::move(op));
+  RemoveOpsUnusedSince(graph, start);
+  return absl::OkStatus();
+}
+
+absl::Status ProtectOperands(ir::Model& model, Job& job) {
+  for (ir::Graph& graph : model.graphs) {
+    for (ir::OpId id : graph.Schedule()) {
+      for (int slot = 0; slot < analysis::kInPlaceSlots && graph.is_live(id); ++slot) {
+        if (!analysis::MayOverwrite(Node(graph, id), slot)) continue;
+        if (const absl::Status status = Protect(graph, id, slot, job); !status.ok()) {
+          return BadInput("cannot rewrite this model safely: the CPU may overwrite an operand of ",
+                          Name(graph.op(id).code), ", which cannot be copied: ", status.message());
+        }
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kProtectOperands = {{&kLabel}, ProtectOperands, Trigger::kAnyChange};
+
+}  // namespace litefit::passes

@@ -1,0 +1,70 @@
+// A tensor whose size is computed at run time loses a model the GPU, even if the size never varies.
+//
+//   RESHAPE(x[2,3,4], PACK(STRIDED_SLICE(SHAPE(x), 0), -1))  =>  RESHAPE(x, [2,-1])
+
+#include "core/passes/shapes/fold_shapes.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/eval/fold.h"
+#include "core/ir/edit.h"
+#include "core/ops/refine.h"
+#include "core/passes/pass.h"
+
+namespace litefit::passes {
+namespace {
+
+// Anything larger is data rather than a shape, and is left to the loop, which weighs its cost.
+constexpr int64_t kMaxShapeBytes = 512;
+
+constexpr Label kLabel = {"fold-shapes", "Computes the arithmetic on shapes that are static."};
+
+bool IsShapeArithmetic(const Node& node, const std::vector<bool>& folded) {
+  const auto is_folded = [&](ir::TensorId id) { return id != ir::kNoTensor && folded[id]; };
+  const bool reads_shape = AnyOf<OpCode::kShape, OpCode::kRank>(node.code());
+  if (!reads_shape && std::ranges::none_of(node.op().inputs, is_folded)) return false;
+  return node.code() != OpCode::kDequantize && eval::FoldSupport(node) == ops::Support::kExact &&
+         eval::FoldedBytes(node) <= kMaxShapeBytes &&
+         std::ranges::none_of(node.outputs(), &Value::is_graph_output);
+}
+
+// Results become constants where they stand, so that every other op keeps its id.
+void InferAndFold(ir::Graph& graph, Journal& journal) {
+  const ir::Graph::Mark start = graph.mark();
+  std::vector<bool> folded(graph.tensor_count());
+  for (const ir::OpId op : graph.Schedule()) {
+    ops::RefineResults(graph, op);
+    const Node node(graph, op);
+    if (!IsShapeArithmetic(node, folded)) continue;
+    absl::StatusOr<std::vector<ir::Tensor>> constants = eval::Fold(node);
+    if (!constants.ok()) continue;
+    Cost saved{.constant_bytes = eval::FoldedBytes(node)};
+    saved -= CostOf(node);
+    journal.Applied(kLabel, SiteOf(graph, op), saved);
+    graph.RemoveOp(op);
+    for (size_t slot = 0; slot < constants->size(); ++slot) {
+      ir::Tensor& result = graph.mutable_tensor(node.op().outputs[slot]);
+      result.constant = true;
+      result.data = std::move((*constants)[slot].data);
+      folded[node.op().outputs[slot]] = true;
+    }
+  }
+  RemoveOpsUnusedSince(graph, start);
+}
+
+}  // namespace
+
+absl::Status InferAndFoldShapes(ir::Model& model, Job& job) {
+  for (ir::Graph& graph : model.graphs) {
+    RETURN_IF_ERROR(job.monitor.Poll());
+    InferAndFold(graph, job.journal);
+  }
+  return absl::OkStatus();
+}
+
+extern const Pass kFoldShapes = {{&kLabel}, InferAndFoldShapes, Trigger::kGain};
+
+}  // namespace litefit::passes

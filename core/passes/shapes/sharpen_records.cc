@@ -1,0 +1,40 @@
+// The kernels of SLICE and TOPK_V2 go by the shapes that the file records. A -1 there, though the
+// size never varies, makes their results dynamic, and that loses the model the GPU.
+//
+//   SLICE(TANH(x[1,8,8,4]) recorded as [1,?,?,4])  =>  the same, recorded as [1,8,8,4]
+
+#include <algorithm>
+
+#include "core/passes/pass.h"
+
+namespace litefit::passes {
+namespace {
+
+constexpr Label kLabel = {"sharpen-records", "Records the sizes of a tensor that never vary."};
+
+bool IsVague(Value value) {
+  return value.is_static() && value.tensor().is_declared_dynamic() && !value.is_graph_output();
+}
+
+absl::Status SharpenRecords(ir::Model& model, Job& job) {
+  for (ir::Graph& graph : model.graphs) {
+    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+      const Node node(graph, id);
+      if (graph.is_live(id) && AnyOf<OpCode::kSlice, OpCode::kTopkV2>(node.code()) &&
+          (IsVague(node.input(0)) || IsVague(node.output()))) {
+        job.journal.Applied(kLabel, SiteOf(graph, id));
+      }
+    }
+    // Any result is written with the refined shapes.
+    for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) {
+      if (!graph.IsOutput(id)) graph.mutable_tensor(id).declared = nullptr;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kSharpenRecords = {{&kLabel}, SharpenRecords, Trigger::kGain};
+
+}  // namespace litefit::passes

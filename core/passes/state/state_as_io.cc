@@ -1,0 +1,152 @@
+// --state-as-io: no GPU runtime has variables, but a caller can carry the state from call to call.
+//
+//   y = f(x, READ_VARIABLE(v)); ASSIGN_VARIABLE(v, g(x))  =>  y = f(x, v_in); v_out = g(x)
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "core/analysis/call_graph.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/eval/fold.h"
+#include "core/ir/constant.h"
+#include "core/passes/new_ports.h"
+#include "core/passes/pass.h"
+#include "core/passes/state/normalize.h"
+#include "core/passes/state/thread_state.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+namespace {
+
+constexpr absl::string_view kFlag = "--state-as-io";
+constexpr Label kLabel = {"state-as-io",
+                          "Turns variables that the model writes into inputs and outputs."};
+
+// Names that no port has, and that any language can use as identifiers.
+void NamePorts(const Variable& variable, absl::flat_hash_set<std::string>& taken, State& state) {
+  constexpr size_t kMaxLength = 96;
+  std::string stem = variable.name().substr(0, kMaxLength);
+  std::ranges::replace_if(stem, std::not_fn(absl::ascii_isalnum), '_');
+  if (stem.empty() || absl::ascii_isdigit(stem.front())) stem.insert(0, "state");
+  state.tensor.name = stem;
+  for (size_t n = taken.size();
+       taken.contains(state.input_name()) || taken.contains(state.output_name()); ++n) {
+    state.tensor.name = absl::StrCat(stem, "_", n);
+  }
+  taken.insert({state.input_name(), state.output_name()});
+}
+
+absl::Status DescribeInitialValue(Value initial, ir::ConstantBudget& budget,
+                                  v1::StateVariable& entry) {
+  if (!StoredConstant(initial)) return Decline("their initial values are computed at run time");
+  RETURN_IF_ERROR(budget.Reserve(ir::Times(initial.element_count(), sizeof(double))));
+  ir::Tensor tensor = initial.tensor();
+  if (!initial.is_constant() && eval::FoldSupport(initial.producer()) != ops::Support::kNone) {
+    ASSIGN_OR_RETURN(std::vector<ir::Tensor> dequantized, eval::Fold(initial.producer()));
+    tensor = std::move(dequantized.front());
+  }
+  std::optional<std::vector<double>> numbers = ReadNumbers(tensor);
+  if (!numbers) return Decline("their initial values are not plain numbers in this file");
+  if (!numbers->empty() && std::ranges::count(*numbers, numbers->front()) == std::ssize(*numbers)) {
+    budget.Release(std::ssize(*numbers) * int64_t{sizeof(double)});
+    numbers->resize(1);
+  }
+  entry.mutable_initial_shape()->Add(tensor.shape.begin(), tensor.shape.end());
+  entry.mutable_initial_value()->Add(numbers->begin(), numbers->end());
+  return absl::OkStatus();
+}
+
+std::string StartsAt(const v1::StateVariable& entry) {
+  if (entry.initial_value().empty()) return "has no initial value";
+  if (entry.initial_value_size() > 1) return "starts at the values in the JSON report";
+  return absl::StrCat("starts with every element at ", entry.initial_value(0));
+}
+
+void Record(const Variable& variable, const State& state, v1::StateVariable entry, Site site,
+            Journal& journal) {
+  entry.set_variable(Printable(variable.name()));
+  entry.set_input(state.input_name());
+  entry.set_output(state.output_name());
+  entry.set_type(TypeAndShape(state.tensor));
+  journal.Applied(kLabel, site);
+  journal.InterfaceChanged(kFlag, entry.input(), "", entry.type(),
+                           absl::StrCat("An input for the variable ", Quoted(variable.name()),
+                                        ", which ", StartsAt(entry), "."));
+  journal.InterfaceChanged(
+      kFlag, entry.output(), "", entry.type(),
+      absl::StrCat("An output; feed it to ", entry.input(), " on the next call."));
+  *journal.report().add_state_variables() = std::move(entry);
+}
+
+// The state of LSTM, RNN and SVDF lives in tensors that their kernels update in place.
+void ReportBuiltInState(const ir::Model& model, Journal& journal) {
+  for (const ir::Graph& graph : model.graphs) {
+    for (const ir::OpId op : graph.Schedule()) {
+      const auto in_place = [](const Value& input) { return input.tensor().is_variable; };
+      if (std::ranges::none_of(Node(graph, op).inputs(), in_place)) continue;
+      journal.Skipped(kLabel,
+                      "a fused recurrent op keeps its state to itself; convert the model with "
+                      "the cell unrolled, or with its state as inputs and outputs",
+                      SiteOf(graph, op));
+    }
+  }
+}
+
+absl::Status StateAsIo(ir::Model& model, Job& job) {
+  if (!job.request.options.state_as_io()) return absl::OkStatus();
+  ReportBuiltInState(model, job.journal);
+  if (!HasVariables(model)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(ir::Model threaded, NormalizeVariables(model, job));
+  const std::vector<std::vector<analysis::OpRef>> callers = analysis::Callers(threaded);
+  absl::flat_hash_set<std::string> taken = PortNames(threaded);
+  std::vector<State> states;
+  std::vector<analysis::OpRef> initializations;
+  std::map<std::string, std::vector<std::string>> left;
+  for (const Variable& variable : FindVariables(threaded)) {
+    RETURN_IF_ERROR(job.monitor.Poll());
+    if (variable.writes.empty()) continue;
+    absl::StatusOr<State> state = PlanState(threaded, callers, variable);
+    absl::Status status = state.status();
+    v1::StateVariable entry;
+    if (const Value initial = InitialValue(threaded, variable); initial && status.ok()) {
+      status = DescribeInitialValue(initial, job.budget, entry);
+    }
+    if (!status.ok()) {
+      left[std::string(status.message())].push_back(variable.name());
+      continue;
+    }
+    NamePorts(variable, taken, *state);
+    const analysis::OpRef write = variable.writes.front();
+    Record(variable, *state, std::move(entry), SiteOf(threaded.graphs[write.graph], write.op),
+           job.journal);
+    states.push_back(*std::move(state));
+    std::ranges::copy(variable.initializations, std::back_inserter(initializations));
+  }
+  for (const auto& [reason, names] : left) {
+    job.journal.Skipped(kLabel, absl::StrCat("Still variables: ", ListNames(names), ": ", reason));
+  }
+  if (states.empty()) return absl::OkStatus();
+
+  for (const analysis::OpRef write : initializations)
+    threaded.graphs[write.graph].RemoveOp(write.op);
+  for (int graph = 0; graph < std::ssize(threaded.graphs); ++graph) {
+    RETURN_IF_ERROR(job.monitor.Poll());
+    ThreadStates(states, graph, threaded);
+  }
+  RemoveLeftovers(threaded);
+  model = std::move(threaded);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kStateAsIo = {{&kLabel}, StateAsIo};
+
+}  // namespace litefit::passes

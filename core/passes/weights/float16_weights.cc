@@ -1,0 +1,236 @@
+// --float16-weights: halves the file. Runtimes dequantise a constant once, when they load it.
+//
+//   CONV_2D(x, weights: f32)  =>  CONV_2D(x, DEQUANTIZE(weights: f16))
+//
+// A tensor stays as it is if float16 would overflow, or if a target would gain a finding.
+
+#include <fp16.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/engine/score.h"
+#include "core/ir/constant.h"
+#include "core/ir/edit.h"
+#include "core/passes/pass.h"
+#include "core/rewrites/gather/tables.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+namespace {
+
+using ir::Graph;
+using ir::TensorId;
+
+constexpr Label kLabel = {"float16-weights", "Stores float32 weights as float16.",
+                          Fidelity::kLossy};
+
+// A smaller tensor would save less than its DEQUANTIZE and second tensor take.
+constexpr int64_t kMinElements = 128;
+
+struct Use {
+  int graph = 0;
+  TensorId tensor = ir::kNoTensor;
+};
+
+struct Halves {
+  Buffer data;
+  double largest_error = 0;
+};
+
+// Not a float with scales: its readers could tell it from a restored copy, which has none.
+bool IsWeight(const Graph& graph, TensorId id) {
+  const ir::Tensor& tensor = graph.tensor(id);
+  // An op that we do not know may need its constants to be constant.
+  const auto is_foreign = [&graph](ir::OpId op) {
+    return graph.op(op).opaque || graph.op(op).code == OpCode::kCustom;
+  };
+  return tensor.type == Type::kF32 && ir::HasPlainData(tensor) && !tensor.is_variable &&
+         !tensor.quantization && ir::ElementCount(tensor.shape) >= kMinElements &&
+         !graph.IsInput(id) && !graph.IsOutput(id) && !graph.consumers(id).empty() &&
+         std::ranges::none_of(graph.consumers(id), is_foreign);
+}
+
+// Tensors that share their bytes are converted together, or the file would hold both forms.
+std::vector<std::vector<Use>> WeightsByBuffer(const ir::Model& model) {
+  std::vector<std::vector<Use>> groups;
+  std::map<std::pair<const char*, int64_t>, size_t> places;
+  for (int index = 0; index < std::ssize(model.graphs); ++index) {
+    const Graph& graph = model.graphs[index];
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) {
+      if (!IsWeight(graph, id)) continue;
+      const ir::Tensor& tensor = graph.tensor(id);
+      const auto [place, added] =
+          places.try_emplace({tensor.data.data(), StoredBytes(tensor)}, groups.size());
+      if (added) groups.emplace_back();
+      groups[place->second].push_back({index, id});
+    }
+  }
+  return groups;
+}
+
+absl::StatusOr<Halves> ToHalves(const ir::Tensor& tensor) {
+  const int64_t count = ir::ElementCount(tensor.shape);
+  std::string bytes(count * sizeof(uint16_t), '\0');
+  float largest_error = 0;
+  bool all_whole = true;
+  for (int64_t i = 0; i < count; ++i) {
+    float value = 0;
+    std::memcpy(&value, tensor.data.data() + i * sizeof value, sizeof value);
+    const uint16_t half = fp16_ieee_from_fp32_value(value);
+    std::memcpy(bytes.data() + i * sizeof half, &half, sizeof half);
+    if (!std::isfinite(value)) continue;
+    largest_error = std::max(largest_error, std::abs(fp16_ieee_to_fp32_value(half) - value));
+    all_whole = all_whole && value == std::trunc(value);
+  }
+  if (std::isinf(largest_error)) return Decline("a value would overflow float16");
+  if (all_whole && largest_error > 0) {
+    return Decline("it holds whole numbers, such as indices, that float16 would round");
+  }
+  return Halves{Buffer::Own(std::move(bytes)), largest_error};
+}
+
+bool AddsAFinding(const engine::Score& score) {
+  return std::ranges::any_of(score.by_target, [](const engine::Findings& findings) {
+    return findings.wrong > 0 || findings.fatal > 0 || findings.refused > 0 ||
+           findings.refused_reshapes > 0;
+  });
+}
+
+// Returns the tensor that the weight's readers now read.
+Value Dequantize(Graph& graph, TensorId weight, const Buffer& halves, Job& job) {
+  Builder b(graph, graph.consumers(weight).front(), job.budget);
+  const Value stored = b.Constant(ir::MakeConstant(Type::kF16, graph.tensor(weight).shape, halves));
+  const Value restored = b.EmitAs({.type = Type::kF32}, OpCode::kDequantize, {stored});
+  if (restored) RedirectReaders(graph, weight, restored.id());
+  return restored;
+}
+
+// No runtime gathers straight from a dequantised float16 constant. Says whether any op changed.
+bool CopyForGathers(Graph& graph, Value table, Job& job) {
+  bool copied = false;
+  for (const Node& user : table.users()) {
+    if (!graph.is_live(user.id()) || !analysis::IsGather(user.code()) || !ops::IsUnderstood(user))
+      continue;
+    const absl::StatusOr<analysis::Gather> gather = rewrites::ReadGather(user);
+    if (!gather.ok()) continue;
+    const Graph::Mark mark = graph.mark();
+    Builder b(graph, user.id(), job.budget);
+    const engine::Candidate rows = rewrites::GatherFromCopy(*gather, b);
+    if (rows.ok()) b.Replace(gather->result, rows->values.front());
+    if (rows.ok() && b.Commit().ok()) {
+      copied = true;
+    } else {
+      graph.Undo(mark);
+    }
+  }
+  return copied;
+}
+
+class Converter {
+ public:
+  Converter(ir::Model& model, Job& job) : model_(model), job_(job) {}
+
+  absl::Status Convert(const std::vector<Use>& uses) {
+    const ir::Tensor& tensor = model_.graphs[uses[0].graph].tensor(uses[0].tensor);
+    const int64_t bytes = StoredBytes(tensor) / 2;
+    RETURN_IF_ERROR(job_.budget.Reserve(bytes));
+    const absl::StatusOr<Halves> halves = ToHalves(tensor);
+    absl::Status status = halves.ok() ? ConvertAll(uses, *halves) : halves.status();
+    if (!status.ok()) {
+      job_.budget.Release(bytes);
+      return status;
+    }
+    if (halves->largest_error >= largest_error_) {
+      largest_error_ = halves->largest_error;
+      worst_tensor_ = tensor.name;
+    }
+    return absl::OkStatus();
+  }
+
+  void Summarize() const {
+    job_.journal.Note(kLabel, absl::StrFormat("The largest error in a weight is %.3g, in %s.",
+                                              largest_error_, Quoted(worst_tensor_)));
+    if (copied_) {
+      job_.journal.Note(kLabel, "To stay on the GPU, a gather copies its table on each inference.");
+    }
+  }
+
+ private:
+  struct Done {
+    Site site;
+    Cost cost;
+    bool copied = false;
+  };
+
+  absl::Status ConvertAll(const std::vector<Use>& uses, const Halves& halves) {
+    std::map<int, Graph::Mark> marks;
+    std::vector<Done> all;
+    for (const Use& use : uses) {
+      Graph& graph = model_.graphs[use.graph];
+      marks.try_emplace(use.graph, graph.mark());
+      std::optional<Done> done = ConvertOne(graph, use.tensor, halves, /*copy=*/false);
+      if (!done) done = ConvertOne(graph, use.tensor, halves, /*copy=*/true);
+      if (!done) {
+        for (const auto& [index, mark] : marks) model_.graphs[index].Undo(mark);
+        return Decline("a target would no longer run an op that reads it");
+      }
+      if (!all.empty()) done->cost.constant_bytes = 0;
+      all.push_back(*done);
+    }
+    for (const Done& done : all) {
+      job_.journal.Applied(kLabel, done.site, done.cost, v1::CHECK_EVERY_ELEMENT);
+      copied_ |= done.copied;
+    }
+    return absl::OkStatus();
+  }
+
+  std::optional<Done> ConvertOne(Graph& graph, TensorId weight, const Halves& halves, bool copy) {
+    if (graph.consumers(weight).empty()) return std::nullopt;
+    const Site site = SiteOf(graph, graph.consumers(weight).front());
+    const Graph::Mark mark = graph.mark();
+    const Value restored = Dequantize(graph, weight, halves.data, job_);
+    const bool built = restored && (!copy || CopyForGathers(graph, restored, job_));
+    engine::ScoredPatch scored = engine::UndoAndScore(graph, mark, job_.request);
+    if (!built || AddsAFinding(scored.score)) return std::nullopt;
+    graph.Redo(std::move(scored.patch));
+    return Done{site, scored.score.cost, copy};
+  }
+
+  ir::Model& model_;
+  Job& job_;
+  double largest_error_ = 0;
+  std::string worst_tensor_;
+  bool copied_ = false;
+};
+
+absl::Status StoreAsFloat16(ir::Model& model, Job& job) {
+  if (!job.request.options.float16_weights()) return absl::OkStatus();
+  const int64_t changes = job.journal.changes();
+  Converter converter(model, job);
+  for (const std::vector<Use>& uses : WeightsByBuffer(model)) {
+    RETURN_IF_ERROR(job.monitor.Poll());
+    const Graph& graph = model.graphs[uses[0].graph];
+    if (graph.consumers(uses[0].tensor).empty()) continue;
+    const Site site = SiteOf(graph, graph.consumers(uses[0].tensor).front());
+    const absl::Status status = converter.Convert(uses);
+    RETURN_IF_ERROR(job.budget.monitor_status());
+    if (!status.ok()) job.journal.Skipped(kLabel, status.message(), site);
+  }
+  if (job.journal.changes() > changes) converter.Summarize();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kFloat16Weights = {.labels = {&kLabel}, .run = StoreAsFloat16};
+
+}  // namespace litefit::passes

@@ -1,0 +1,59 @@
+// GPU runtimes split only floats of rank 4 at most, and drop a concatenation that joins the parts
+// of one split, in whatever order. Slices have neither fault.
+//
+//   UNPACK(x[3,1,4,20,8])  =>  RESHAPE(SLICE(x, row i)) for each i
+
+#include "core/ir/constant.h"
+#include "core/ir/edit.h"
+#include "core/rewrites/layout.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value whole = node.input(node.code() == kSplit ? 1 : 0);
+  if (node.code() != kUnpack && node.outputs().size() == 1) {
+    b.Replace(node.output(), whole);
+    return NewOutputs();
+  }
+  const std::optional<Dims> named =
+      node.code() == kUnpack ? Dims{node.attributes().Get(opt::kAxis)}
+                             : ReadDims(node.input(node.code() == kSplit ? 0 : 2).tensor());
+  if (!named || named->size() != 1) return Decline("its axis is known only at run time");
+  const std::optional<int> axis = ir::NormalAxis(named->front(), whole.rank());
+  if (!axis || whole.dim(*axis) == ir::kUnknown) return Decline("it splits a dynamic axis");
+
+  const Layout layout(whole.shape(), AlongAxis(whole.rank(), *axis));
+  const Value lifted = layout.Apply(b, whole);
+  int64_t begin = 0;
+  for (const Value& part : node.outputs()) {
+    const int64_t size = node.code() == kUnpack ? 1 : part.dim(*axis);
+    if (size == ir::kUnknown) return Decline("its sizes are known only at run time");
+    if (IsUsed(node.graph(), part.id())) {
+      b.Replace(part,
+                b.Reshape(b.SliceAxis(lifted, layout.Axis(*axis), begin, size), part.shape()));
+    }
+    begin += size;
+  }
+  return NewOutputs();
+}
+
+Candidate SliceInsteadOfSplitBefore(const Node& join, Builder& b, const Request& request) {
+  const Node split = join.input(0).producer();
+  if (!AnyOf<kSplit, kSplitV, kUnpack>(split.code()) || !ops::IsUnderstood(split)) {
+    return Decline("no split feeds it");
+  }
+  return SplitAsSlices(split, b, request);
+}
+
+constexpr Label kLabel = {"split-as-slices", "Writes SPLIT, SPLIT_V or UNPACK as slices."};
+
+}  // namespace
+
+extern const Rewrite kSplitAsSlices = {kLabel, AnyOf<kSplit, kSplitV, kUnpack>, SplitAsSlices};
+extern const Rewrite kSliceBeforeConcat = {kLabel, AnyOf<kConcatenation, kPack>,
+                                           SliceInsteadOfSplitBefore};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,120 @@
+// GPU runtimes refuse or fail on an op whose inputs are all constant.
+//
+//   TRANSPOSE(c)              =>  a constant
+//   TRANSPOSE(DEQUANTIZE(c))  =>  DEQUANTIZE(a constant), which keeps the weights small
+//   DENSIFY(sparse)           =>  a constant
+
+#include <algorithm>
+
+#include "core/analysis/gather.h"
+#include "core/base/status.h"
+#include "core/eval/densify.h"
+#include "core/eval/fold.h"
+#include "core/ops/traits.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+// One fold may make a constant this much larger than what it reads.
+constexpr int64_t kMaxGrowthBytes = int64_t{16} << 20;
+constexpr int64_t kMaxGrowthFactor = 4;
+// Above this, a fold is not worth trying merely as a clean-up.
+constexpr int64_t kMaxTidyBytes = 4096;
+
+absl::Status ReserveGrowth(const Node& node, Builder& b) {
+  int64_t read = 0;
+  for (const Value& input : node.inputs()) {
+    read += std::ssize(ir::StoredConstant(input).tensor().data);
+  }
+  const int64_t made = eval::FoldedBytes(node);
+  if (made > std::max(kMaxGrowthBytes, kMaxGrowthFactor * read)) {
+    return DeclineAloud(
+        absl::StrCat("folding may not grow a constant beyond ", kMaxGrowthBytes >> 20, " MiB"));
+  }
+  return b.Reserve(made);
+}
+
+// A gather has forms that keep its table at the stored size, but for zero points per channel.
+bool DequantizesATable(const Node& node) {
+  const Node dequantize = node.code() == kConcatenation ? node.input(0).producer() : node;
+  if (dequantize.code() != kDequantize) return false;
+  const ir::Tensor& stored = dequantize.input(0).tensor();
+  return (!HasZeroPoint(stored) || stored.quantization->per_tensor()) &&
+         !analysis::GathersAt(node).empty();
+}
+
+template <ops::Support kSupport>
+Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
+  if (eval::FoldSupport(node) != kSupport) return Decline("it cannot be computed now");
+  if (DequantizesATable(node)) return Decline("a table keeps its stored size");
+  if (ops::IsReshape(node.code())) return b.Reshape(node.input(0), node.output().shape());
+  if (eval::FoldedBytes(node) > kMaxTidyBytes && !request.HasFinding(node.graph(), node.id())) {
+    return Decline("it is large, and the targets take it as it is");
+  }
+  RETURN_IF_ERROR(ReserveGrowth(node, b));
+  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, eval::Fold(node));
+  Values results;
+  for (ir::Tensor& constant : constants) results.push_back(b.Constant(std::move(constant)));
+  return results;
+}
+
+Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& /*request*/) {
+  const Node dequantize = node.input(0).producer();
+  const auto parameters = absl::MakeConstSpan(node.op().inputs).subspan(1);
+  const auto is_constant = [&](ir::TensorId id) { return Value(node.graph(), id).is_constant(); };
+  if (!ir::StoredConstant(node.input(0)) || !ops::IsA(dequantize, kDequantize) ||
+      !std::ranges::all_of(parameters, is_constant)) {
+    return Decline("it does not move a dequantised constant");
+  }
+  if (ops::SupportFor(dequantize) != ops::Support::kExact) {
+    return Decline("how an element is dequantised depends on its place");
+  }
+  Values inputs = node.inputs();
+  inputs[0] = dequantize.input(0);
+  const ir::Tensor& stored = inputs[0].tensor();
+  if (stored.quantization && !stored.quantization->per_tensor()) {
+    return Decline("the constant has a scale per channel");
+  }
+  // The CPU need have no kernel for the stored type, since the op is folded at once.
+  const Node moved = b.EmitUnchecked(node.code(), inputs, node.attributes()).producer();
+  RETURN_IF_ERROR(b.status());
+  if (eval::FoldSupport(moved) != ops::Support::kExact) return Decline("it cannot be folded");
+  RETURN_IF_ERROR(ReserveGrowth(moved, b));
+  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, eval::Fold(moved));
+  return b.Rebuild(dequantize, {b.Constant(std::move(constants.front()))});
+}
+
+Candidate Densify(const Node& node, Builder& b, const Request& /*request*/) {
+  RETURN_IF_ERROR(b.Reserve(StoredBytes(node.input(0).tensor())));
+  ASSIGN_OR_RETURN(ir::Tensor dense, eval::Densify(node.input(0).tensor()));
+  dense.quantization = node.output().tensor().quantization;
+  return b.Constant(std::move(dense));
+}
+
+// A dequantised constant is left so unless a target objects.
+bool IsNotDequantize(OpCode code) { return code != kDequantize; }
+
+constexpr Label kExact = {"fold-constants", "Computes an op whose inputs are all constant."};
+constexpr Label kRounded = {"fold-float-constants",
+                            "Computes a float sum or function whose inputs are all constant.",
+                            Fidelity::kRounding};
+
+}  // namespace
+
+extern const Rewrite kFoldConstants = {kExact, IsNotDequantize, FoldConstants<ops::Support::kExact>,
+                                       Role::kCleanUp, /*folds=*/true};
+extern const Rewrite kFoldFloatConstants = {kRounded, AnyOp, FoldConstants<ops::Support::kRounding>,
+                                            Role::kRepair, /*folds=*/true};
+extern const Rewrite kFoldDequantize = {kExact, AnyOf<kDequantize>,
+                                        FoldConstants<ops::Support::kExact>, Role::kRepair,
+                                        /*folds=*/true};
+extern const Rewrite kFoldBeforeDequantize = {
+    kExact, AnyOf<kGather, kGatherNd, kSlice, kStridedSlice, kTile, kTranspose, kReverseV2>,
+    MoveBeforeDequantize, Role::kCleanUp};
+extern const Rewrite kDensifyWeights = {
+    {"densify", "Stores a sparse constant with its zeros."}, AnyOf<kDensify>, Densify};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,28 @@
+//   RESHAPE(RESHAPE(x, a), b)  =>  RESHAPE(x, b)
+//   RESHAPE(x, shape of x)     =>  x
+
+#include "core/ops/traits.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate MergeReshapes(const Node& reshape, Builder& b, const Request& /*request*/) {
+  const Value x = reshape.input(0);
+  const Dims& shape = reshape.output().shape();
+  if (!ops::IsReshape(x.producer().code()) && x.shape() != shape) return Decline("it stands alone");
+  if (ir::ElementCount(x.tensor().stored_shape) !=
+      ir::ElementCount(reshape.output().tensor().stored_shape))
+    return Decline("a dynamic size is recorded in two ways");
+  return b.Reshape(x, shape);
+}
+
+}  // namespace
+
+extern const Rewrite kMergeReshapes = {
+    {"merge-reshapes", "Merges reshapes that follow one another, and drops those that do nothing."},
+    ops::IsReshape,
+    MergeReshapes,
+    Role::kCleanUp};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,95 @@
+// GPU runtimes fuse neighbouring ops into one kernel. That loses a result which is also an output,
+// and a long chain reads more textures than one kernel may. A copy in between stops it. It also
+// clears the spare channels that round the last axis up to a multiple of 4.
+//
+//   y = ABS(x), returned and read by TANH  =>  t = ABS(x), TANH(t), y = RESHAPE(t)
+//   ADD(chain, z)                          =>  ADD(RESHAPE(TRANSPOSE(RESHAPE(chain))), z)
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+#include "core/ops/traits.h"
+#include "core/rewrites/barrier.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+// A runtime fuses no op that has more readers.
+constexpr size_t kMaxFusedReaders = 3;
+
+Candidate ExportCopy(const Node& node, Builder& b, const Request& request) {
+  const Value result = node.output();
+  if (node.op().outputs.size() != 1) return Decline("it has several results");
+  if (node.graph().consumers(result.id()).size() > 2 * kMaxFusedReaders)
+    return Decline("it has many readers");
+  std::vector<Node> fused = result.users();
+  const size_t on_cpu = std::erase_if(fused, [&](const Node& user) {
+    return std::ranges::any_of(
+        std::views::iota(size_t{0}, request.targets.size()),
+        [&](size_t target) { return request.IsOnCpu(target, node.graph(), user.id()); });
+  });
+  const bool leaves = result.is_graph_output() || on_cpu > 0;
+  if (!leaves || fused.empty() || fused.size() > kMaxFusedReaders ||
+      !std::ranges::all_of(fused, &ops::IsUnderstood)) {
+    return Decline("its result does not both leave the GPU and feed a few ops there");
+  }
+
+  const Value inner = b.Rebuild(node, node.inputs()).front();
+  b.Replace(result, b.Copy(inner, result.shape()));
+  for (const Node& user : fused) {
+    Values operands = user.inputs();
+    std::ranges::replace(operands, result, inner);
+    const Values results = b.Rebuild(user, operands);
+    for (size_t slot = 0; slot < results.size(); ++slot)
+      b.Replace(user.output(slot), results[slot]);
+  }
+  return NewOutputs();
+}
+
+// Copies the operands in the slots from kFirst to kLast.
+template <size_t kFirst, size_t kLast>
+Candidate CopyOperands(const Node& node, Builder& b, const Request& /*request*/) {
+  Values operands = node.inputs();
+  for (size_t slot = kFirst; slot <= kLast && slot < operands.size(); ++slot) {
+    const Value operand = operands[slot];
+    if (operand && !ir::StoredConstant(operand)) operands[slot] = Barrier(b, operand);
+  }
+  if (operands == node.inputs()) return Decline("the operand is constant");
+  return b.Rebuild(node, operands);
+}
+
+Candidate CopyResult(const Node& node, Builder& b, const Request& /*request*/) {
+  if (node.graph().consumers(node.output().id()).empty()) return Decline("no op reads its result");
+  return Barrier(b, b.Rebuild(node, node.inputs()).front());
+}
+
+bool MayNeedCopies(OpCode code) {
+  using enum OpCode;
+  return ops::IsBinaryElementwise(code) ||
+         AnyOf<kAddN, kBatchMatmul, kConcatenation, kConv2D, kDepthwiseConv2D, kDynamicUpdateSlice,
+               kFullyConnected, kGather, kLeakyRelu, kMean, kPack, kPad, kReduceMax, kReduceMin,
+               kReduceProd, kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
+}
+
+constexpr Label kCopyOperand = {"copy-operand",
+                                "Copies an operand that is given twice, ends a long fused chain, "
+                                "or has unclean spare channels."};
+
+}  // namespace
+
+extern const Rewrite kExportCopy = {
+    {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
+    AnyOp,
+    ExportCopy};
+extern const Rewrite kCopyFirstOperand = {kCopyOperand, MayNeedCopies, CopyOperands<0, 0>};
+extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperands<1, 1>};
+extern const Rewrite kCopyLaterOperands = {kCopyOperand, MayNeedCopies, CopyOperands<2, 64>};
+extern const Rewrite kCopyResult = {
+    {"copy-result", "Copies a result, so that its op is not merged into the next."},
+    AnyOf<OpCode::kAdd, OpCode::kAddN, OpCode::kMul, OpCode::kMean, OpCode::kConcatenation,
+          OpCode::kPad, OpCode::kPadv2>,
+    CopyResult};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,40 @@
+// For a runtime whose CUMSUM does not build. Each step doubles the number of terms that an element
+// holds. A product with a triangle of ones would be one op, but would spread an infinity backwards.
+//
+//   CUMSUM(x[N])  =>  x += x shifted by 1;  x += x shifted by 2;  x += x shifted by 4;  ...
+
+#include "core/ir/constant.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(0);
+  if (node.attributes().Get(opt::kExclusive) || node.attributes().Get(opt::kReverse)) {
+    return Decline("its options are to be removed first");
+  }
+  const std::optional<Dims> named = ReadDims(node.input(1).tensor());
+  if (x.type() != Type::kF32 || !named) return Decline("it is no sum of floats along a fixed axis");
+  const int axis = ir::NormalAxis(named->front(), x.rank()).value_or(0);
+  const int64_t size = x.dim(axis);
+  if (size <= 0) return Decline("its axis is dynamic");
+
+  const DimSpan shape = x.shape();
+  Value sums = b.Reshape(
+      x, {1, ir::ElementCount(shape.first(axis)), size, ir::ElementCount(shape.subspan(axis + 1))});
+  for (int64_t shift = 1; shift < size; shift *= 2) {
+    const Value padded = b.Emit(OpCode::kPad, {sums, b.Ints({4, 2}, {0, 0, 0, 0, shift, 0, 0, 0})});
+    sums = b.Emit(OpCode::kAdd, {b.SliceAxis(padded, 2, 0, size), sums});
+  }
+  return b.Reshape(sums, shape);
+}
+
+}  // namespace
+
+extern const Rewrite kCumsumInSteps = {
+    {"cumsum-in-steps", "Writes CUMSUM as a few sums of shifted copies.", Fidelity::kRounding},
+    AnyOf<OpCode::kCumsum>,
+    CumsumInSteps};
+
+}  // namespace litefit::rewrites

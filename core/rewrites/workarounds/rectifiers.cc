@@ -1,0 +1,41 @@
+// The GPU's LEAKY_RELU takes its slope to lie between 0 and 1, and its PRELU takes few shapes of
+// slope.
+//
+//   LEAKY_RELU(x, alpha)  =>  MAXIMUM(x, x * alpha), or MINIMUM if alpha is above 1
+//   PRELU(x, alpha)       =>  RELU(x) + MINIMUM(x, 0) * alpha
+
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+Candidate ExpandLeakyRelu(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(0);
+  if (x.type() != Type::kF32) return Decline("its data is not float32");
+  const double alpha = node.attributes().Get(opt::kAlpha);
+  if (alpha >= 0 && alpha <= 1) return Decline("its slope is an ordinary one");
+  return b.Emit(alpha > 1 ? kMinimum : kMaximum,
+                {b.Emit(kMul, {x, b.Scalar(Type::kF32, alpha)}), x});
+}
+
+Candidate ExpandPrelu(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(0);
+  if (x.type() != Type::kF32) return Decline("its data is not float32");
+  const Value negative = b.Emit(kMinimum, {x, b.Scalar(Type::kF32, 0)});
+  return b.Emit(kAdd, {b.Emit(kMul, {negative, node.input(1)}), b.Emit(kRelu, {x})});
+}
+
+}  // namespace
+
+extern const Rewrite kExpandLeakyRelu = {
+    {"expand-leaky-relu", "Writes LEAKY_RELU as the larger or smaller of x and its multiple."},
+    AnyOf<kLeakyRelu>,
+    ExpandLeakyRelu};
+extern const Rewrite kExpandPrelu = {
+    {"expand-prelu", "Writes PRELU as the sum of its positive and its scaled negative part."},
+    AnyOf<kPrelu>,
+    ExpandPrelu};
+
+}  // namespace litefit::rewrites
