@@ -12,7 +12,7 @@ LABEL org.opencontainers.image.title="litefit" \
       org.opencontainers.image.description="Rewrites .tflite models so that they run on the GPU"
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-      ca-certificates libgrpc++1.51 libprometheus-cpp-pull1.0 libxxhash0 \
+      ca-certificates libgrpc++1.51 libisal2 libprometheus-cpp-pull1.0 libxxhash0 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin litefit
 COPY --from=build /staged/bin/ /usr/local/bin/

@@ -28,7 +28,8 @@ struct Input {
 
 absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& options,
                                     Monitor& monitor) {
-  ASSIGN_OR_RETURN(engine::Request request, engine::Request::From(options));
+  ASSIGN_OR_RETURN(engine::Request request,
+                   engine::Request::From(options, engine::RewriteNames(passes::StandardPlan())));
   monitor.BeginPhase("read");
   ASSIGN_OR_RETURN(ir::Model model, tflite::Read(file, monitor));
   RETURN_IF_ERROR(ir::Verify(model));
@@ -107,8 +108,7 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   for (const ir::Graph& graph : input.file.model.graphs)
     nodes += graph.op_count() + graph.tensor_count();
   RETURN_IF_ERROR(monitor.Charge(kWorkingBytesPerNode * nodes));
-  ir::ConstantBudget budget(std::ssize(model), monitor);
-  engine::Job job{input.request, monitor, budget, engine::Journal(input.file.model)};
+  engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
 

@@ -10,8 +10,8 @@ packages=(
   ccache cmake g++ ninja-build
   flatbuffers-compiler libflatbuffers-dev
   grpc-proto libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-  libabsl-dev libcli11-dev libfp16-dev libspdlog-dev libxxhash-dev
-  prometheus-cpp-dev zlib1g-dev
+  libabsl-dev libcli11-dev libfp16-dev libisal-dev libssl-dev libxxhash-dev
+  prometheus-cpp-dev
   "$@"
 )
 

@@ -1,3 +1,4 @@
+find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
@@ -5,7 +6,8 @@ list(FILTER sources EXCLUDE REGEX /main.cc$)
 add_library(litefit_server STATIC ${sources})
 target_link_libraries(litefit_server
   PUBLIC litefit_core litefit_service absl::cord absl::time
-  PRIVATE CLI11::CLI11 gRPC::grpc++_reflection litefit_settings prometheus-cpp::pull)
+  PRIVATE CLI11::CLI11 gRPC::grpc++_reflection litefit_settings OpenSSL::Crypto
+          prometheus-cpp::pull)
 # The parser runs once, and takes far longer to optimise than to run.
 set_source_files_properties(config.cc PROPERTIES COMPILE_OPTIONS -O0)
 

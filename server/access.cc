@@ -1,8 +1,11 @@
 #include "server/access.h"
 
 #include <arpa/inet.h>
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <system_error>
 
@@ -53,13 +56,15 @@ absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
   return tokens;
 }
 
-// Takes a time that depends on the length of `offered` alone.
+std::array<unsigned char, SHA256_DIGEST_LENGTH> Digest(absl::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest = {};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return digest;
+}
+
+// Digests have one length, so the time tells nothing of how much of a token was right.
 bool Matches(absl::string_view offered, absl::string_view token) {
-  size_t difference = offered.size() ^ token.size();
-  for (size_t i = 0; i < offered.size(); ++i) {
-    difference |= static_cast<unsigned char>(offered[i] ^ token[i % token.size()]);
-  }
-  return difference == 0;
+  return CRYPTO_memcmp(Digest(offered).data(), Digest(token).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
 }  // namespace

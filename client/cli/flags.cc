@@ -76,6 +76,10 @@ void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
   forms.Value("--max-batch", "N", fit.max_batch, "Run the batch in chunks of at most N")
       ->check(CLI::Range(1, 1 << 30));
 
+  Section bisect(command, "Finding the cause of a bad result");
+  bisect.Value("--disable", "NAME", fit.disable, "Leave out a rewrite; repeatable")->delimiter(',');
+  bisect.Value("--dump-ir", "DIR", fit.dump_ir, "Write the model as text after each stage");
+
   Section changes(command, "Changes to the model's interface");
   changes.Value("--input-shape", "NAME=1,384", fit.input_shapes,
                 "Fix an input's dynamic dimensions; repeatable");

@@ -24,6 +24,9 @@ struct FitFlags {
   bool float16_weights = false;
   int max_batch = 0;
   bool verbose = false;
+  std::vector<std::string> disable;
+  // A folder.
+  std::string dump_ir;
   std::vector<std::string> input_shapes;
   bool pin_shapes = false;
   bool narrow_io = false;

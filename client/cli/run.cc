@@ -8,6 +8,8 @@
 #include <optional>
 #include <thread>
 
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
 #include "client/cli/in_process.h"
 #include "client/cli/plan.h"
@@ -44,6 +46,20 @@ absl::StatusOr<ExitCode> RunHealth(ServerFlags flags) {
 absl::StatusOr<std::unique_ptr<OutputFile>> CreateIfNamed(const std::string& path) {
   if (path.empty()) return nullptr;
   return OutputFile::Create(path);
+}
+
+// Moves the dumps out of the report, into files such as model.tflite.01-loop.txt.
+absl::Status SaveDumps(const std::filesystem::path& folder, const Job& job, v1::Report& report) {
+  for (int number = 0; const v1::IrDump& dump : report.ir_dumps()) {
+    // The name may come from a server.
+    const std::string stage = absl::StrReplaceAll(Printable(dump.stage()), {{"/", "_"}});
+    const std::string name = absl::StrFormat("%s.%02d-%s.txt", job.Title(), number++, stage);
+    ASSIGN_OR_RETURN(const auto file, OutputFile::Create(folder / name));
+    RETURN_IF_ERROR(file->Append(dump.text()));
+    RETURN_IF_ERROR(file->Commit());
+  }
+  report.clear_ir_dumps();
+  return absl::OkStatus();
 }
 
 // The targets that do not end FULL, separated by commas.
@@ -103,6 +119,7 @@ class Runner {
     ASSIGN_OR_RETURN(const auto result, CreateIfNamed(job.output));
     ASSIGN_OR_RETURN(const auto saved_report, CreateIfNamed(job.report));
     ASSIGN_OR_RETURN(v1::Report report, Call(job, result.get()));
+    if (options_.dump_ir()) RETURN_IF_ERROR(SaveDumps(flags_.fit.dump_ir, job, report));
     if (saved_report) {
       const render::Style style = {.verbose = flags_.fit.verbose, .title = job.Title()};
       RETURN_IF_ERROR(saved_report->Append(render::Render(report, job.report_format, style)));
@@ -138,7 +155,7 @@ absl::Status PrepareOutputs(const Flags& flags) {
   if (flags.output == "-" && isatty(STDOUT_FILENO)) {
     return BadInput("standard output is a terminal; redirect it, or name a file");
   }
-  for (const std::string& folder : {flags.out_dir, flags.report_dir}) {
+  for (const std::string& folder : {flags.out_dir, flags.report_dir, flags.fit.dump_ir}) {
     std::error_code error;
     if (!folder.empty()) std::filesystem::create_directories(folder, error);
     if (error) return client::FileError("make the folder", folder, error.value());

@@ -67,6 +67,8 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
   options.set_float16_weights(flags.float16_weights);
   options.set_max_batch(flags.max_batch);
   options.set_verbose(flags.verbose);
+  for (const std::string& name : flags.disable) options.add_disable(Printable(name));
+  options.set_dump_ir(!flags.dump_ir.empty());
   for (const std::string& text : flags.input_shapes) {
     ASSIGN_OR_RETURN(*options.add_input_shapes(), ParseInputShape(text));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 
@@ -12,5 +13,8 @@ std::string Printable(absl::string_view text);
 
 // Printable(text) in single quotes, cut to a length that suits an error message.
 std::string Quoted(absl::string_view text);
+
+// Those of `known` that `word` may be a slip for, or a part of; the nearest few.
+std::vector<std::string> NearWords(absl::string_view word, const std::vector<std::string>& known);
 
 }  // namespace litefit

@@ -8,8 +8,10 @@
 #include "core/base/status.h"
 #include "core/engine/loop.h"
 #include "core/engine/never_worse.h"
+#include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
 namespace {
@@ -19,6 +21,15 @@ constexpr int kMaxRounds = 12;
 constexpr int kMaxLoopsPerRound = 4;
 
 using Passes = std::vector<const Pass*>;
+
+absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job) {
+  if (!job.request.options.dump_ir()) return absl::OkStatus();
+  v1::IrDump& dump = *job.journal.report().add_ir_dumps();
+  dump.set_stage(std::string(stage));
+  dump.set_text(ir::Print(model));
+  // A round keeps a copy of the journal.
+  return job.monitor.Charge(2 * std::ssize(dump.text()));
+}
 
 // One run of the passes and the loop, on a copy of the model.
 class Round {
@@ -36,8 +47,9 @@ class Round {
     RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
     for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
       const Assessments floor = changed() ? job_.request.Assess(model) : start_.assessments;
+      const int64_t changes = job_.journal.changes();
       RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
-      RETURN_IF_ERROR(Verify(model, "the rewrite loop"));
+      if (job_.journal.changes() > changes) RETURN_IF_ERROR(EndStage(model, "loop"));
       const size_t before = acted_.size();
       RETURN_IF_ERROR(RunPasses(plan_.after_loop, model));
       if (acted_.size() == before) break;
@@ -54,21 +66,28 @@ class Round {
  private:
   bool changed() const { return job_.journal.changes() > first_change_; }
 
-  static absl::Status Verify(const ir::Model& model, absl::string_view stage) {
+  absl::Status EndStage(const ir::Model& model, absl::string_view stage) {
+    RETURN_IF_ERROR(Dump(model, stage, job_));
     const absl::Status verified = ir::Verify(model);
-    return verified.ok() ? verified : Bug(stage, " left a malformed model: ", verified.message());
+    return verified.ok()
+               ? verified
+               : Bug("the stage '", stage, "' left a malformed model: ", verified.message());
   }
 
   absl::Status RunPasses(absl::Span<const Pass* const> passes, ir::Model& model) {
     for (const Pass* pass : passes) {
-      if (absl::c_linear_search(left_out_, pass)) continue;
+      const auto is_disabled = [&](const Label* label) {
+        return job_.request.Disables(label->name);
+      };
+      if (absl::c_linear_search(left_out_, pass) || absl::c_all_of(pass->labels, is_disabled))
+        continue;
       if (pass->trigger == Trigger::kAnyChange && !changed()) continue;
       RETURN_IF_ERROR(job_.monitor.Poll());
       const int64_t changes = job_.journal.changes();
       RETURN_IF_ERROR(pass->run(model, job_));
       RETURN_IF_ERROR(job_.budget.monitor_status());
       if (job_.journal.changes() == changes) continue;
-      RETURN_IF_ERROR(Verify(model, pass->labels.front()->name));
+      RETURN_IF_ERROR(EndStage(model, pass->labels.front()->name));
       acted_.push_back(pass);
     }
     return absl::OkStatus();
@@ -99,6 +118,7 @@ absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitte
   while (true) {
     const Journal so_far = job.journal;
     const int64_t used = job.budget.used();
+    job.folder.Reset();
     Round round(plan, start, left_out, job);
     ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
     if (!end) return end;
@@ -136,6 +156,7 @@ Fitted Fitted::From(ir::Model model, const Request& request) {
 // A round depends on nothing but what a file holds. So the last one, which finds nothing to do, is
 // what a second run over the result would be.
 absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input, Job& job) {
+  RETURN_IF_ERROR(Dump(input.model, "input", job));
   std::optional<Fitted> best;
   std::vector<std::string> undone_flags;
   for (int round = 0; round < kMaxRounds; ++round) {
@@ -150,6 +171,8 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
   for (ir::Graph& graph : scratch.graphs) graph.Renumber();
   RETURN_IF_ERROR(ExplainLeftovers(scratch, last.assessments, plan.loop, job));
   RETURN_IF_ERROR(plan.conclude(last.model, job));
+  // A search that was stopped has only given up its candidates.
+  RETURN_IF_ERROR(job.monitor.Poll());
   return best;
 }
 

@@ -84,8 +84,11 @@ class Loop {
         const Graph::Mark mark = graph.mark();
         ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
         if (!changed) continue;
-        for (const OpId neighbour : NeighboursOfEdits(graph, mark)) work.push_back(neighbour);
-        for (OpId added = mark.ops; added < graph.op_id_limit(); ++added) work.push_back(added);
+        const auto revisit = [&](OpId id) {
+          if (!IsWideBystander(graph, id, op)) work.push_back(id);
+        };
+        std::ranges::for_each(NeighboursOfEdits(graph, mark), revisit);
+        for (OpId added = mark.ops; added < graph.op_id_limit(); ++added) revisit(added);
       }
       if (changes_.size() == before) break;
     }

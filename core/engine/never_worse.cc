@@ -23,6 +23,9 @@ constexpr int64_t kMaxAttempts = 64;
 constexpr int64_t kMinAttempts = 6;
 constexpr int64_t kMaxAttemptedOps = 200'000;
 
+// Less than shows in a whole percentage. One target may lose that for another's better verdict.
+constexpr double kNegligibleShare = 0.005;
+
 Findings CountFindings(const Assessment& assessment) {
   Findings counts;
   for (const targets::Finding& finding : assessment.findings) {
@@ -162,7 +165,9 @@ class Search {
 
 std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after, Excuse excuse) {
   bool excused = excuse == Excuse::kFlag;
+  double slack = 0;
   for (size_t target = 0; target < before.size(); ++target) {
+    if (after[target].verdict < before[target].verdict) slack = kNegligibleShare;
     excused |= excuse == Excuse::kMend && !IsRight(before[target]) && IsRight(after[target]);
   }
   for (size_t target = 0; target < before.size(); ++target) {
@@ -170,16 +175,17 @@ std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after
     const Assessment& now = after[target];
     if (excused && IsRight(now)) continue;
     if (now.verdict > was.verdict) return Harm{target, /*worse_verdict=*/true, FirstHazard(now)};
-    if (IsRight(was) && now.cpu_work > was.cpu_work) return Harm{target};
+    if (IsRight(was) && now.GpuWorkShare() < was.GpuWorkShare() - slack) return Harm{target};
   }
   return std::nullopt;
 }
 
 std::string Describe(const Harm& harm, const Request& request) {
-  return absl::StrCat("undone: it would leave ", request.targets[harm.target]->name(),
-                      harm.worse_verdict ? " with a worse verdict" : " more work on the CPU",
-                      harm.hazard != nullptr ? absl::StrCat(" (", harm.hazard->id, ")") : "",
-                      request.targets.size() > 1 ? "; --target can leave that runtime out" : "");
+  return absl::StrCat(
+      "undone: it would leave ", request.targets[harm.target]->name(),
+      harm.worse_verdict ? " with a worse verdict" : " a larger share of the work on the CPU",
+      harm.hazard != nullptr ? absl::StrCat(" (", harm.hazard->id, ")") : "",
+      request.targets.size() > 1 ? "; --target can leave that runtime out" : "");
 }
 
 bool IsGain(const Assessments& before, const Assessments& after) {

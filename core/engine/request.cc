@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "litefit/v1/options.pb.h"
@@ -31,9 +32,21 @@ absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Opti
   return chosen;
 }
 
+absl::StatusOr<std::string> FindRewrite(absl::string_view typed,
+                                        const std::vector<std::string>& known) {
+  std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripAsciiWhitespace(typed)),
+                                         {{"_", "-"}, {" ", "-"}});
+  if (absl::c_linear_search(known, name)) return name;
+  const std::vector<std::string> near = NearWords(name, known);
+  return BadInput("cannot disable ", Quoted(typed), ": there is no such rewrite; ",
+                  near.empty() ? "a report names those that were applied" : "did you mean ",
+                  absl::StrJoin(near, ", "), near.empty() ? "" : "?");
+}
+
 }  // namespace
 
-absl::StatusOr<Request> Request::From(const v1::Options& options) {
+absl::StatusOr<Request> Request::From(const v1::Options& options,
+                                      const std::vector<std::string>& rewrite_names) {
   if (!v1::Precision_IsValid(options.precision())) {
     return BadInput("there is no precision ", options.precision());
   }
@@ -50,7 +63,19 @@ absl::StatusOr<Request> Request::From(const v1::Options& options) {
     }
     request.settings.denied_ops.push_back(*code);
   }
+  for (const std::string& typed : options.disable()) {
+    ASSIGN_OR_RETURN(std::string name, FindRewrite(typed, rewrite_names));
+    if (!request.Disables(name)) request.disabled.push_back(std::move(name));
+  }
   return request;
+}
+
+targets::Limits Request::limits() const {
+  targets::Limits tightest;
+  for (const targets::Target* target : targets) {
+    tightest.weight_channels = std::min(tightest.weight_channels, target->limits().weight_channels);
+  }
+  return tightest;
 }
 
 std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/ir/model.h"
 #include "core/ir/value.h"
 #include "core/targets/target.h"
+
+namespace litefit::eval {
+class Folder;
+}
 
 namespace litefit::v1 {
 class Options;
@@ -16,8 +21,15 @@ namespace litefit::engine {
 
 // What the caller asked for, with every name resolved.
 struct Request {
-  // Fails for a target or an op that does not exist. `options` must outlive the request.
-  static absl::StatusOr<Request> From(const v1::Options& options);
+  // Fails for a target, an op or a rewrite that does not exist. `options` must outlive the request.
+  static absl::StatusOr<Request> From(const v1::Options& options,
+                                      const std::vector<std::string>& rewrite_names);
+
+  bool Disables(absl::string_view rewrite) const {
+    return std::ranges::count(disabled, rewrite) > 0;
+  }
+  // The tightest of the chosen targets'.
+  targets::Limits limits() const;
 
   // One assessment per chosen target.
   std::vector<targets::Assessment> Assess(const ir::Model& model) const;
@@ -39,6 +51,9 @@ struct Request {
   const v1::Options& options;
   std::vector<const targets::Target*> targets;
   targets::Settings settings;
+  std::vector<std::string> disabled;
+  // Computes the constants that rewrites fold. The job sets it.
+  eval::Folder* folder = nullptr;
   // By target, for the one graph that is being rewritten. Empty until its partitions are known.
   std::vector<targets::Stranded> stranded;
 };

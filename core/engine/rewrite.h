@@ -79,6 +79,8 @@ struct Rewrite {
   bool folds = false;
   // It may be tried on arithmetic that decides a size, as a fold and a last resort may.
   bool suits_sizes = false;
+  // If set, it is tried only on an op that breaks such a rule.
+  bool (*answers)(const targets::Rule* rule) = nullptr;
 };
 
 inline bool AnyOp(OpCode /*code*/) { return true; }

@@ -25,6 +25,8 @@ using ir::OpId;
 // nothing mends is tried in every combination of forms.
 constexpr size_t kMaxNesting = 5;
 constexpr int kMaxStalls = 1;
+// Any other rewrite may not build on itself. A chain of constant ops pays only at its end.
+constexpr int kMaxChainedFolds = 32;
 constexpr int kCandidatesPerOp = 600;
 
 bool Pays(const Score& score, Role role) {
@@ -41,7 +43,8 @@ auto Rank(const Change& change) {
   const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
     return last_resort && findings.refused + findings.refused_reshapes > 0;
   });
-  return std::tuple(total.wrong, total.fatal, displaced, total, change.score.cost.Weight());
+  return std::tuple(total.wrong, total.fatal, displaced, total, change.score.cost.Weight(),
+                    change.steps.size());
 }
 
 // A target that would gain from a candidate which does not pay over all.
@@ -155,6 +158,7 @@ void Rewriter::Object(const Rewrite& rewrite, absl::string_view reason) {
 
 absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
   RETURN_IF_ERROR(job_.monitor.Poll());
+  if (request_.Disables(rewrite.label.name)) return Decline("--disable leaves it out");
   if (!rewrite.matches(graph_.op(op).code) || !ops::IsUnderstood(Node(graph_, op))) {
     return Decline("the op's operands or shapes are not understood");
   }
@@ -255,6 +259,8 @@ bool Rewriter::WithinLastResort() const {
 // A last resort comes after all else has been tried. Within another repair, it only keeps the
 // arithmetic of a size on the CPU.
 bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
+  const auto answers = frame.rewrite->answers;
+  if (answers != nullptr && absl::c_none_of(frame.rules, answers)) return false;
   const bool last_resort = frame.rewrite->role == Role::kLastResort;
   if (nesting_.empty()) return last_resort == permissions_.last_resort;
   return !last_resort || (absl::c_any_of(frame.rules, targets::IsHazard) &&
@@ -271,10 +277,11 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
   for (const Rewrite* rewrite : catalogue_) {
     if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
     frame.rewrite = rewrite;
-    if (!IsItsTurn(frame, op)) continue;
+    if (!IsItsTurn(frame, op) || request_.Disables(rewrite->label.name)) continue;
     withheld_costly_ |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
     if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
-        std::ranges::count(nesting_, rewrite, &Frame::rewrite) > 0) {
+        std::ranges::count(nesting_, rewrite, &Frame::rewrite) >=
+            (rewrite->folds ? kMaxChainedFolds : 1)) {
       continue;
     }
     if (!understood) understood = ops::IsUnderstood(Node(graph_, op));
@@ -297,6 +304,8 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
                                     target->name(), " allows that"));
     }
     if (trial) job_.budget.Release(trial->reserved_bytes);
+    // Any other form of the op would end in the same fold.
+    if (best && best->change.steps.front().rewrite->folds && !best->change.score.adds_hazard) break;
   }
   return best;
 }
@@ -311,13 +320,13 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame) {
       Object(*frame.rewrite, built.message());
     return std::nullopt;
   }
-  --fuel_;
+  fuel_ = job_.monitor.Poll().ok() ? fuel_ - 1 : 0;
   std::vector<Step> steps = {{.rewrite = frame.rewrite, .op = op}};
   nesting_.push_back(frame);
   FollowUp(mark, op, steps);
   nesting_.pop_back();
 
-  ScoredPatch scored = UndoAndScore(graph_, mark, request_);
+  ScoredPatch scored = UndoAndScore(graph_, mark, request_, op);
   steps.front().cost = scored.score.cost;
   for (const Step& later : absl::MakeSpan(steps).subspan(1)) steps.front().cost -= later.cost;
   return Trial{.change = {std::move(steps), std::move(scored.score)},
@@ -347,7 +356,7 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool 
 // stem from elsewhere get their turn in the loop, unless this edit has made an operand constant.
 void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps) {
   const auto improve = [&](OpId op, bool repair) {
-    if (!graph_.is_live(op)) return;
+    if (!graph_.is_live(op) || IsWideBystander(graph_, op, root)) return;
     std::optional<Trial> best = Best(op, repair);
     if (!best) return;
     graph_.Redo(std::move(best->patch));

@@ -127,9 +127,19 @@ std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark)
   return neighbours;
 }
 
-ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request) {
+bool IsWideBystander(const Graph& graph, OpId op, OpId subject) {
+  constexpr size_t kMaxOperands = 64;
+  const ir::Op& other = graph.op(op);
+  return other.inputs.size() + other.outputs.size() > kMaxOperands && subject != ir::kNoOp &&
+         other.lineage != graph.op(subject).lineage;
+}
+
+ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request,
+                         OpId subject) {
   Score score{.by_target = decltype(Score::by_target)(request.targets.size())};
   std::vector<OpId> ops = EditedOps(graph, mark);
+  const auto waits = [&](OpId id) { return IsWideBystander(graph, id, subject); };
+  std::erase_if(ops, waits);
   std::vector<TensorId> constants;
   for (const OpId id : ops) {
     const ops::Cost cost = ops::CostOf({graph, id});
@@ -139,7 +149,7 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
     }
   }
   SortAndDeduplicate(constants);
-  std::ranges::copy(NeighboursOfEdits(graph, mark), std::back_inserter(ops));
+  std::ranges::remove_copy_if(NeighboursOfEdits(graph, mark), std::back_inserter(ops), waits);
 
   CountFindings(graph, ops, mark.ops, +1, request, score);
   score.cost.constant_bytes = LiveBytes(graph, constants);

@@ -44,7 +44,12 @@ struct ScoredPatch {
   Score score;
 };
 
-// Undoes the edits since `mark`, and scores them.
-ScoredPatch UndoAndScore(ir::Graph& graph, const ir::Graph::Mark& mark, const Request& request);
+// Whether the op has very many operands, and does not stem from the same op as `subject`. To look
+// at it again for each of its neighbours would take quadratic time, so it waits for its own turn.
+bool IsWideBystander(const ir::Graph& graph, ir::OpId op, ir::OpId subject);
+
+// Undoes the edits since `mark`, and scores them. `subject` is the op that they rewrite, if one is.
+ScoredPatch UndoAndScore(ir::Graph& graph, const ir::Graph::Mark& mark, const Request& request,
+                         ir::OpId subject = ir::kNoOp);
 
 }  // namespace litefit::engine

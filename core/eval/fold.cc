@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "core/base/status.h"
 #include "core/eval/tracer.h"
 #include "core/ir/constant.h"
 #include "core/ops/reader_parts.h"
@@ -18,6 +19,10 @@ using ir::Value;
 // A fold may take this many reads, and more in proportion to the elements that it takes and makes.
 constexpr int64_t kFreeWork = int64_t{1} << 20;
 constexpr int64_t kWorkPerElement = 8;
+
+constexpr int64_t kReadsPerPoll = int64_t{1} << 16;
+
+std::optional<ops::Reader> NoEdge(Value /*value*/) { return std::nullopt; }
 
 bool ReadsOnlyShapes(OpCode code) {
   return code == OpCode::kShape || code == OpCode::kRank || code == OpCode::kZerosLike;
@@ -56,8 +61,17 @@ int64_t FoldedBytes(const Node& node) {
   return total;
 }
 
-absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node) {
-  Tracer tracer([](Value /*value*/) { return std::optional<ops::Reader>(); });
+int64_t FoldReads(const Node& node) {
+  Tracer tracer(NoEdge);
+  int64_t reads = 0;
+  for (const Value& output : node.outputs()) {
+    reads = ops::MoreWork(reads, ir::Times(output.element_count(), tracer.Read(output).work));
+  }
+  return reads;
+}
+
+absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node, Monitor* monitor) {
+  Tracer tracer(NoEdge);
   const int64_t most_work =
       kFreeWork + kWorkPerElement * (Elements(node.inputs()) + Elements(node.outputs()));
   std::vector<ir::Tensor> constants;
@@ -68,7 +82,12 @@ absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node) {
       return absl::FailedPreconditionError("it is too much work to fold");
     }
     std::string bytes(count * ByteWidth(output.type()), '\0');
-    for (int64_t index = 0; index < count; ++index) {
+    for (int64_t index = 0, unpolled = 0; index < count; ++index) {
+      unpolled += reader.work;
+      if (monitor != nullptr && unpolled > kReadsPerPoll) {
+        RETURN_IF_ERROR(monitor->Poll());
+        unpolled = 0;
+      }
       const ops::Element element = reader.at(index);
       if (!element) return absl::FailedPreconditionError("the op would fail on these constants");
       StoreNumber(output.type(), *element, bytes.data(), index);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/monitor.h"
 #include "core/ir/value.h"
 #include "core/ops/reader.h"
 
@@ -15,8 +16,11 @@ ops::Support FoldSupport(const ir::Node& node);
 // The bytes that Fold will make.
 int64_t FoldedBytes(const ir::Node& node);
 
+// About how many numbers it will read.
+int64_t FoldReads(const ir::Node& node);
+
 // One constant per result of an op that FoldSupport takes. FAILED_PRECONDITION if the kernel would
 // fail, or if the work is out of proportion to the data.
-absl::StatusOr<std::vector<ir::Tensor>> Fold(const ir::Node& node);
+absl::StatusOr<std::vector<ir::Tensor>> Fold(const ir::Node& node, Monitor* monitor = nullptr);
 
 }  // namespace litefit::eval

@@ -2,9 +2,9 @@
 
 namespace litefit::ir {
 
-const Tensor& Value::tensor() const {
+const Tensor& Value::Nothing() {
   static const Tensor kNothing;
-  return *this ? graph_->tensor(id_) : kNothing;
+  return kNothing;
 }
 
 int64_t Value::dim(int axis) const {
@@ -21,9 +21,9 @@ std::vector<Node> Value::users() const {
   return nodes;
 }
 
-const Op& Node::op() const {
+const Op& Node::Nothing() {
   static const Op kNothing;
-  return *this ? graph_->op(id_) : kNothing;
+  return kNothing;
 }
 
 Values Node::Tensors(const TensorIds& ids) const {

@@ -24,7 +24,7 @@ class Value {
   TensorId id() const { return id_; }
   // Only for a value that exists.
   const Graph& graph() const { return *graph_; }
-  const Tensor& tensor() const;
+  const Tensor& tensor() const { return *this ? graph_->tensor(id_) : Nothing(); }
   Type type() const { return tensor().type; }
   const Dims& shape() const { return tensor().shape; }
   int rank() const { return tensor().rank(); }
@@ -42,6 +42,8 @@ class Value {
   std::vector<Node> users() const;
 
  private:
+  static const Tensor& Nothing();
+
   const Graph* graph_ = nullptr;
   TensorId id_ = kNoTensor;
 };
@@ -60,7 +62,7 @@ class Node {
   OpId id() const { return id_; }
   // Only for a node that exists.
   const Graph& graph() const { return *graph_; }
-  const Op& op() const;
+  const Op& op() const { return *this ? graph_->op(id_) : Nothing(); }
   OpCode code() const { return op().code; }
   const Attributes& attributes() const { return op().attributes; }
   Value input(size_t slot) const { return Tensor(op().input(slot)); }
@@ -69,6 +71,7 @@ class Node {
   Values outputs() const { return Tensors(op().outputs); }
 
  private:
+  static const Op& Nothing();
   Value Tensor(TensorId id) const { return id == kNoTensor ? Value() : Value(*graph_, id); }
   Values Tensors(const TensorIds& ids) const;
 

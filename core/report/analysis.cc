@@ -151,6 +151,7 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
   v1::Assessment result;
   result.set_verdict(ToProto(assessment.verdict));
   result.set_gpu_ops(assessment.gpu_ops);
+  result.set_gpu_work_share(assessment.GpuWorkShare());
   result.set_total_ops(assessment.total_ops);
   for (auto& group : groups) *result.add_findings() = std::move(group.second);
   for (std::string& letters : Placement(assessment, indices)) {

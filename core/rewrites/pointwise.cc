@@ -1,12 +1,21 @@
 #include "core/rewrites/pointwise.h"
 
 #include "core/ops/traits.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 
 bool IsPointwise(OpCode code) {
   return ops::IsUnaryElementwise(code) || ops::IsBinaryElementwise(code) ||
          AnyOf<OpCode::kSelect, OpCode::kSelectV2, OpCode::kAddN>(code);
+}
+
+bool MayRestOnOperands(const targets::Rule* rule) {
+  namespace rules = targets::rules;
+  static constexpr const targets::Rule* kAboutTheOp[] = {&rules::kBoolConsumers, &rules::kDeniedOp,
+                                                         &rules::kInt64Tensor, &rules::kTensorType,
+                                                         &rules::kUnsupportedOp};
+  return std::ranges::count(kAboutTheOp, rule) == 0;
 }
 
 Value RebuildPointwise(Builder& b, const Node& node, const Values& operands) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/ops/cost.h"
 #include "core/ops/traits.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/partition.h"
@@ -19,12 +20,15 @@ struct GraphAssessment {
   std::vector<bool> on_gpu;
   std::vector<Finding> findings;
   int gpu_ops = 0;
-  int cpu_work = 0;
+  double cpu_work = 0;
+  double gpu_work = 0;
   bool loads = true;
 };
 
-bool IsWork(const OpView& op) {
-  return op.Is(OpCode::kDequantize) ? !op.constant(0) : !ops::IsReshape(op.code());
+double Work(const OpView& op) {
+  if (ops::IsReshape(op.code())) return 0;
+  const ops::Cost cost = ops::CostOf({op.graph(), op.id()});
+  return static_cast<double>(cost.bytes_moved + cost.multiply_adds);
 }
 
 bool IsQuantizedActivation(const ir::Tensor& tensor) {
@@ -63,6 +67,7 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
     AddHazards(scene.runtime.load_hazards, op, broken);
     if (HasDynamicResults(op.op(), model)) broken.push_back(&rules::kDynamicTensor);
     result.loads &= broken.empty();
+    (result.on_gpu[id] ? result.gpu_work : result.cpu_work) += Work(op);
     if (result.on_gpu[id]) {
       ++result.gpu_ops;
       AddGpuHazards(op, broken);
@@ -70,7 +75,6 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
         broken.push_back(&rules::kQuantizedInFloat);
       }
     } else {
-      result.cpu_work += IsWork(op);
       if (OverwrittenOnCpu(op)) broken.push_back(&rules::kOverwrittenOnCpu);
       const Rule* stranded =
           op.IsFolded() ? &rules::kFloat16WeightsOnCpu : &rules::kOutsidePartition;
@@ -148,6 +152,7 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
     result.gpu_ops += graph.gpu_ops;
     result.total_ops += model.graphs[index].op_count();
     result.cpu_work += graph.cpu_work;
+    result.gpu_work += graph.gpu_work;
     result.loads &= graph.loads;
     result.findings.insert(result.findings.end(), graph.findings.begin(), graph.findings.end());
   }

@@ -163,7 +163,7 @@ const Runtime& Classic() {
   static const Runtime kRuntime = {
       .name = "classic",
       .version = "TFLite GPU delegate, LiteRT of August 2026 on OpenCL",
-      .ops = kOps,
+      .rows = Index(kOps),
       .hazards = ClassicHazards(),
       .load_hazards = ClassicLoadHazards(),
       .miscopies = ClassicMiscopies,

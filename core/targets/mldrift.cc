@@ -54,7 +54,10 @@ const Rule* RuntimeInput(const OpView& op) {
 }
 
 const Rule* AllRuntime(const OpView& op) {
-  return Require(op.RuntimeInputs() == op.input_count(), rules::kConstantOperands);
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    if (!op.has(slot) || op.constant(slot)) return &rules::kConstantOperands;
+  }
+  return nullptr;
 }
 
 const Rule* Dequantize(const OpView& op) {
@@ -286,22 +289,20 @@ const Runtime& MldriftWeb() {
   static const Runtime kRuntime = {
       .name = "mldrift",
       .version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU",
-      .ops = kOps,
+      .rows = Index(kOps),
       .common_check = OneScale,
       .hazards = MldriftHazards(),
       .load_hazards = MldriftLoadHazards(),
       .incomplete_signature = &rules::kIncompleteSignature,
+      // Four to a texel.
+      .limits = {.weight_channels = 4 * 8192},
       .merges_reshapes = true,
   };
   return kRuntime;
 }
 
 const Runtime& MldriftNative() {
-  static const Runtime kRuntime = [] {
-    Runtime native = MldriftWeb();
-    native.other_ops = kNativeOps;
-    return native;
-  }();
+  static const Runtime kRuntime = MldriftWeb().With(kNativeOps);
   return kRuntime;
 }
 

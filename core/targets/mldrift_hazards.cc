@@ -15,6 +15,7 @@
 #include "core/targets/matched_kernels.h"
 #include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 #include "core/targets/spare_channels.h"
 
 namespace litefit::targets {
@@ -150,10 +151,9 @@ bool HasPlainWeights(const OpView& op) { return op.constant(1) && op.rank(1) == 
 
 // For a few rows, the runtime chooses a kernel that reads the weights from a buffer.
 bool WeightsTooWide(const OpView& op) {
-  constexpr int64_t kMaxTextureChannels = 4 * 8192;
   constexpr int64_t kFewRows = 8;
   if (!op.Is(kFullyConnected, kBatchMatmul) || !HasPlainWeights(op)) return false;
-  return std::max(op.shape(1)[0], op.shape(1)[1]) > kMaxTextureChannels &&
+  return std::max(op.shape(1)[0], op.shape(1)[1]) > op.runtime().limits.weight_channels &&
          ir::ElementCount(op.out_shape()) > ir::Times(kFewRows, LastDim(op.out_shape()));
 }
 

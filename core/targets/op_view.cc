@@ -25,15 +25,15 @@ const ir::Tensor& OpView::FindInput(int slot) const {
   const ir::TensorId id = op_->input(slot);
   if (id == ir::kNoTensor) return Missing();
   const ir::OpId producer = graph().producer(id);
-  const bool folded = producer != ir::kNoOp &&
-                      graph().op(producer).code == ir::OpCode::kDequantize &&
-                      Other(producer).IsFolded();
-  return graph().tensor(folded ? graph().op(producer).input(0) : id);
+  if (producer == ir::kNoOp) return graph().tensor(id);
+  const OpView maker = Other(producer);
+  return graph().tensor(maker.IsFolded() ? maker.op().input(0) : id);
 }
 
 int OpView::RuntimeInputs() const {
   int count = 0;
-  for (int slot = 0; slot < input_count(); ++slot) count += has(slot) && !constant(slot);
+  for (int slot = 0; slot < input_count() && count < kMaxOperands; ++slot)
+    count += has(slot) && !constant(slot);
   return count;
 }
 

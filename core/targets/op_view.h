@@ -64,6 +64,7 @@ class OpView {
   ir::DimSpan out_shape() const { return out().stored_shape; }
   int rank(int slot) const { return ir::Rank(shape(slot)); }
   bool constant(int slot) const { return in(slot).constant; }
+  // It stops counting at 64.
   int RuntimeInputs() const;
   ir::Value value(int slot) const { return {graph(), op_->input(slot)}; }
   // The slot of the tensor that the op works on.

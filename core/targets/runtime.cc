@@ -27,12 +27,19 @@ const Rule* TypeRefusal(const OpView& op, const AcceptedOp& row) {
 
 }  // namespace
 
-const AcceptedOp* Runtime::Row(ir::OpCode code) const {
-  for (const absl::Span<const AcceptedOp> rows : {other_ops, ops}) {
-    const auto* row = std::ranges::find(rows, code, &AcceptedOp::code);
-    if (row != rows.end()) return row;
+RowsByCode Index(absl::Span<const AcceptedOp> table, RowsByCode earlier) {
+  for (const AcceptedOp& row : table) {
+    const auto code = static_cast<size_t>(row.code);
+    if (code >= earlier.size()) earlier.resize(code + 1);
+    earlier[code] = &row;
   }
-  return nullptr;
+  return earlier;
+}
+
+Runtime Runtime::With(absl::Span<const AcceptedOp> changed) const {
+  Runtime variant = *this;
+  variant.rows = Index(changed, rows);
+  return variant;
 }
 
 // The order is that of usefulness: a high version, say, is mostly a symptom of a type or a rank.

@@ -56,15 +56,22 @@ struct Hazard {
   bool (*applies)(const OpView&);
 };
 
+using RowsByCode = std::vector<const AcceptedOp*>;
+
+// `table` must outlive the result.
+RowsByCode Index(absl::Span<const AcceptedOp> table, RowsByCode earlier = {});
+
 struct Runtime {
   // Null for an op that the runtime has no kernel for.
-  const AcceptedOp* Row(ir::OpCode code) const;
+  const AcceptedOp* Row(ir::OpCode code) const {
+    return static_cast<size_t>(code) < rows.size() ? rows[static_cast<size_t>(code)] : nullptr;
+  }
+  // This runtime, but for the rows that `changed` replaces or adds.
+  Runtime With(absl::Span<const AcceptedOp> changed) const;
 
   absl::string_view name;
   absl::string_view version;
-  absl::Span<const AcceptedOp> ops;
-  // In a variant of another runtime, the rows that take the place of those in `ops`.
-  absl::Span<const AcceptedOp> other_ops;
+  RowsByCode rows;
   // Made of every op that the table lists. May be null.
   Check common_check = nullptr;
   // These apply to ops on the GPU.
@@ -75,6 +82,7 @@ struct Runtime {
   const Rule* incomplete_signature = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
   bool (*miscopies)(const ir::Tensor&) = nullptr;
+  Limits limits;
   // Whether reshapes in a row become one, which is dropped if it does nothing.
   bool merges_reshapes = false;
   // The spare channels of a tensor that comes from the CPU.

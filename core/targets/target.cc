@@ -30,6 +30,7 @@ class TableTarget final : public Target {
 
   absl::string_view name() const override { return runtime_.name; }
   absl::string_view runtime_version() const override { return runtime_.version; }
+  Limits limits() const override { return runtime_.limits; }
 
   BrokenRules Inspect(const ir::Graph& graph, ir::OpId id, const Settings& settings,
                       const Stranded* stranded) const override {
@@ -78,6 +79,12 @@ class TableTarget final : public Target {
 };
 
 }  // namespace
+
+double Assessment::GpuWorkShare() const {
+  if (verdict == Verdict::kFails) return 0;
+  if (cpu_work + gpu_work > 0) return gpu_work / (cpu_work + gpu_work);
+  return gpu_ops == total_ops ? 1 : 0;
+}
 
 Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int index) {
   Stranded stranded;

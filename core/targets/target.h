@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -39,6 +40,12 @@ struct Settings {
   std::vector<ir::OpCode> denied_ops;
 };
 
+// The sizes past which a runtime breaks, for the rewrites that keep within them.
+struct Limits {
+  // Of a layer's inputs, and of its outputs.
+  int64_t weight_channels = std::numeric_limits<int32_t>::max();
+};
+
 struct Finding {
   const Rule* rule = nullptr;
   int graph = 0;
@@ -55,14 +62,18 @@ struct Assessment {
     std::vector<bool> on_gpu;
   };
 
+  // From 0 to 1.
+  double GpuWorkShare() const;
+
   Verdict verdict = Verdict::kFull;
   // False if the model fails wherever its ops are placed.
   bool loads = true;
-  // 0 if the model fails. `cpu_work` and `placements` still tell what the runtime claimed.
+  // 0 if the model fails. The work and `placements` still tell what the runtime claimed.
   int gpu_ops = 0;
   int total_ops = 0;
-  // Ops left on the CPU, apart from reshapes and DEQUANTIZE of constants.
-  int cpu_work = 0;
+  // Multiply-adds and bytes moved. Reshapes and DEQUANTIZE of constants count for nothing.
+  double cpu_work = 0;
+  double gpu_work = 0;
   // By subgraph, then in the order in which the ops run. Every op on the CPU has a refusal. A
   // hazard is listed only where it strikes, so not for an op that is cut off from the GPU.
   std::vector<Finding> findings;
@@ -84,6 +95,7 @@ class Target {
   virtual absl::string_view name() const = 0;
   // What the rules were measured on.
   virtual absl::string_view runtime_version() const = 0;
+  virtual Limits limits() const = 0;
 
   // The rules that a live op breaks, apart from partitioning: a hazard is given as if the op and
   // its accepted neighbours were on the GPU, and only for an op that is not refused. It looks at

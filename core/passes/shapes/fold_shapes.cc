@@ -32,13 +32,13 @@ bool IsShapeArithmetic(const Node& node, const std::vector<bool>& folded) {
 }
 
 // Results become constants where they stand, so that every other op keeps its id.
-void InferAndFold(ir::Graph& graph, Journal& journal) {
+void InferAndFold(ir::Graph& graph, bool folds, Journal& journal) {
   const ir::Graph::Mark start = graph.mark();
   std::vector<bool> folded(graph.tensor_count());
   for (const ir::OpId op : graph.Schedule()) {
     ops::RefineResults(graph, op);
     const Node node(graph, op);
-    if (!IsShapeArithmetic(node, folded)) continue;
+    if (!folds || !IsShapeArithmetic(node, folded)) continue;
     absl::StatusOr<std::vector<ir::Tensor>> constants = eval::Fold(node);
     if (!constants.ok()) continue;
     Cost saved{.constant_bytes = eval::FoldedBytes(node)};
@@ -60,7 +60,7 @@ void InferAndFold(ir::Graph& graph, Journal& journal) {
 absl::Status InferAndFoldShapes(ir::Model& model, Job& job) {
   for (ir::Graph& graph : model.graphs) {
     RETURN_IF_ERROR(job.monitor.Poll());
-    InferAndFold(graph, job.journal);
+    InferAndFold(graph, !job.request.Disables(kLabel.name), job.journal);
   }
   return absl::OkStatus();
 }

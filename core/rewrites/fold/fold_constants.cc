@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/eval/densify.h"
 #include "core/eval/fold.h"
+#include "core/eval/folder.h"
 #include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
@@ -55,13 +56,13 @@ Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
     return Decline("it is large, and the targets take it as it is");
   }
   RETURN_IF_ERROR(ReserveGrowth(node, b));
-  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, eval::Fold(node));
+  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, request.folder->Fold(node));
   Values results;
   for (ir::Tensor& constant : constants) results.push_back(b.Constant(std::move(constant)));
   return results;
 }
 
-Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& request) {
   const Node dequantize = node.input(0).producer();
   const auto parameters = absl::MakeConstSpan(node.op().inputs).subspan(1);
   const auto is_constant = [&](ir::TensorId id) { return Value(node.graph(), id).is_constant(); };
@@ -83,7 +84,7 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& /*re
   RETURN_IF_ERROR(b.status());
   if (eval::FoldSupport(moved) != ops::Support::kExact) return Decline("it cannot be folded");
   RETURN_IF_ERROR(ReserveGrowth(moved, b));
-  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, eval::Fold(moved));
+  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, request.folder->Fold(moved));
   return b.Rebuild(dequantize, {b.Constant(std::move(constants.front()))});
 }
 

@@ -37,8 +37,9 @@ Candidate LiftElementwise(const Node& node, Builder& b, const Request& /*request
 }  // namespace
 
 extern const Rewrite kLiftElementwise = {
-    {"lift-elementwise", "Computes an elementwise op at rank 4, with a leading 1."},
-    IsPointwise,
-    LiftElementwise};
+    .label = {"lift-elementwise", "Computes an elementwise op at rank 4, with a leading 1."},
+    .matches = IsPointwise,
+    .apply = LiftElementwise,
+    .answers = MayRestOnOperands};
 
 }  // namespace litefit::rewrites

@@ -4,6 +4,7 @@
 //   ADD(a[1,20,32], b[20,32])  =>  ADD(a, RESHAPE(b, [1,20,32]))
 
 #include "core/ops/traits.h"
+#include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -18,8 +19,9 @@ Candidate RestoreRank(const Node& node, Builder& b, const Request& /*request*/) 
 }  // namespace
 
 extern const Rewrite kRestoreRank = {
-    {"restore-rank", "Gives both operands of an elementwise op the rank of its result."},
-    ops::IsBinaryElementwise,
-    RestoreRank};
+    .label = {"restore-rank", "Gives both operands of an elementwise op the rank of its result."},
+    .matches = ops::IsBinaryElementwise,
+    .apply = RestoreRank,
+    .answers = MayRestOnOperands};
 
 }  // namespace litefit::rewrites

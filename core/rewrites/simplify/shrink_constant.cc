@@ -7,6 +7,7 @@
 
 #include "core/ir/constant.h"
 #include "core/ops/traits.h"
+#include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -35,10 +36,13 @@ Candidate ShrinkConstant(const Node& node, Builder& b, const Request& /*request*
 }  // namespace
 
 extern const Rewrite kShrinkConstant = {
-    {"shrink-constant", "Replaces a constant operand whose elements are all equal by a scalar."},
-    [](OpCode code) {
-      return ops::IsBinaryElementwise(code) && code != OpCode::kPrelu && code != OpCode::kPow;
-    },
-    ShrinkConstant};
+    .label = {"shrink-constant",
+              "Replaces a constant operand whose elements are all equal by a scalar."},
+    .matches =
+        [](OpCode code) {
+          return ops::IsBinaryElementwise(code) && code != OpCode::kPrelu && code != OpCode::kPow;
+        },
+    .apply = ShrinkConstant,
+    .answers = MayRestOnOperands};
 
 }  // namespace litefit::rewrites

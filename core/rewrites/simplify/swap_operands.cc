@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -41,8 +42,10 @@ Candidate SwapOperands(const Node& node, Builder& b, const Request& /*request*/)
 }  // namespace
 
 extern const Rewrite kSwapOperands = {
-    {"swap-operands", "Puts the operands of an elementwise op in the order that GPU kernels need."},
-    Swaps,
-    SwapOperands};
+    .label = {"swap-operands",
+              "Puts the operands of an elementwise op in the order that GPU kernels need."},
+    .matches = Swaps,
+    .apply = SwapOperands,
+    .answers = MayRestOnOperands};
 
 }  // namespace litefit::rewrites

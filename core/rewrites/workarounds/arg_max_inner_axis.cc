@@ -2,6 +2,8 @@
 // multiple of 4. Along any other axis it does not.
 //
 //   ARG_MAX(x[8,10], axis 1)  =>  RESHAPE(ARG_MAX(x[1,8,10,1], axis 2), [8])
+//
+// Hazards: arg-max-padding.
 
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"

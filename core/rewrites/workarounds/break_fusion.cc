@@ -4,6 +4,10 @@
 //
 //   y = ABS(x), returned and read by TANH  =>  t = ABS(x), TANH(t), y = RESHAPE(t)
 //   ADD(chain, z)                          =>  ADD(RESHAPE(TRANSPOSE(RESHAPE(chain))), z)
+//
+// Hazards: output-fused-away, cpu-output-on-gpu, cast-output-read, repeated-operand,
+// spare-channels-nan, spare-channels-padded, pad-merged, split-add, split-linked, slopes-linked,
+// add-fused-into-reduction, too-many-textures, correlation-fused, norm-far-mean, norm-other-input.
 
 #include <algorithm>
 #include <ranges>
@@ -12,6 +16,7 @@
 #include "core/ops/traits.h"
 #include "core/rewrites/barrier.h"
 #include "core/rewrites/rewrite.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -73,6 +78,10 @@ bool MayNeedCopies(OpCode code) {
                kReduceProd, kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
 }
 
+bool NeedsACopy(const targets::Rule* rule) {
+  return targets::IsHazard(rule) || rule == &targets::rules::kSameOperandTwice;
+}
+
 constexpr Label kCopyOperand = {"copy-operand",
                                 "Copies an operand that is given twice, ends a long fused chain, "
                                 "or has unclean spare channels."};
@@ -80,16 +89,27 @@ constexpr Label kCopyOperand = {"copy-operand",
 }  // namespace
 
 extern const Rewrite kExportCopy = {
-    {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
-    AnyOp,
-    ExportCopy};
-extern const Rewrite kCopyFirstOperand = {kCopyOperand, MayNeedCopies, CopyOperands<0, 0>};
-extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperands<1, 1>};
-extern const Rewrite kCopyLaterOperands = {kCopyOperand, MayNeedCopies, CopyOperands<2, 64>};
+    .label = {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
+    .matches = AnyOp,
+    .apply = ExportCopy,
+    .answers = NeedsACopy};
+extern const Rewrite kCopyFirstOperand = {.label = kCopyOperand,
+                                          .matches = MayNeedCopies,
+                                          .apply = CopyOperands<0, 0>,
+                                          .answers = NeedsACopy};
+extern const Rewrite kCopySecondOperand = {.label = kCopyOperand,
+                                           .matches = MayNeedCopies,
+                                           .apply = CopyOperands<1, 1>,
+                                           .answers = NeedsACopy};
+extern const Rewrite kCopyLaterOperands = {.label = kCopyOperand,
+                                           .matches = MayNeedCopies,
+                                           .apply = CopyOperands<2, 64>,
+                                           .answers = NeedsACopy};
 extern const Rewrite kCopyResult = {
-    {"copy-result", "Copies a result, so that its op is not merged into the next."},
-    AnyOf<OpCode::kAdd, OpCode::kAddN, OpCode::kMul, OpCode::kMean, OpCode::kConcatenation,
-          OpCode::kPad, OpCode::kPadv2>,
-    CopyResult};
+    .label = {"copy-result", "Copies a result, so that its op is not merged into the next."},
+    .matches = AnyOf<OpCode::kAdd, OpCode::kAddN, OpCode::kMul, OpCode::kMean,
+                     OpCode::kConcatenation, OpCode::kPad, OpCode::kPadv2>,
+    .apply = CopyResult,
+    .answers = NeedsACopy};
 
 }  // namespace litefit::rewrites

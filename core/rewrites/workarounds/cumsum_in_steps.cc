@@ -2,6 +2,8 @@
 // holds. A product with a triangle of ones would be one op, but would spread an infinity backwards.
 //
 //   CUMSUM(x[N])  =>  x += x shifted by 1;  x += x shifted by 2;  x += x shifted by 4;  ...
+//
+// Hazards: cumsum-in-fp16.
 
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"

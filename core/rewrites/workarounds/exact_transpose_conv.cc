@@ -2,6 +2,8 @@
 // that no input reaches. Those hold the bias alone.
 //
 //   TRANSPOSE_CONV(x[1,2,3,4], 2x2, stride 2)[1,5,7,3]  =>  PAD(TRANSPOSE_CONV(x)[1,4,6,3]) + bias
+//
+// Hazards: thin-transpose-conv.
 
 #include "core/rewrites/rewrite.h"
 

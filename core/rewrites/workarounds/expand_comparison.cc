@@ -2,6 +2,8 @@
 // tile what was compared.
 //
 //   SELECT_V2(GREATER(x[1,8,1], 0), a[1,8,4], b)  =>  SELECT_V2(GREATER(TILE(x, [1,1,4]), 0), a, b)
+//
+// Hazards: select-narrow-condition.
 
 #include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"

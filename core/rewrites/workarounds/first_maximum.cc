@@ -1,6 +1,8 @@
 // Along a long axis, the GPU's ARG_MAX gives any one of equal maxima, and the CPU's the first.
 //
 //   ARG_MAX(x[N])  =>  REDUCE_MIN(MAXIMUM((x != REDUCE_MAX(x)) * (N - 1), [0, 1, ... N - 1]))
+//
+// Hazards: arg-max-ties.
 
 #include <numeric>
 

@@ -1,6 +1,8 @@
 // GPU runtimes make one-hot rows only from a list of indices, and only along the last axis.
 //
 //   ONE_HOT(ids[2,3], 6, axis 1)  =>  TRANSPOSE(RESHAPE(ONE_HOT(RESHAPE(ids, [6]), 6), [2,3,6]))
+//
+// Hazards: one-hot-indices, one-hot-axis.
 
 #include <numeric>
 

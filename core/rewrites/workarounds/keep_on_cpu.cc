@@ -6,6 +6,8 @@
 //   TILE(x[4,8], [2,1])     =>  RESHAPE(TILE(x[1,1,1,4,8], [1,1,1,2,1]))
 //
 // A higher version can leave the op to the runtimes that get it right. None takes rank 5.
+//
+// Hazards: miscopied-tensor, scalar-tensor, size-on-gpu, and any that nothing else mends.
 
 #include <numeric>
 

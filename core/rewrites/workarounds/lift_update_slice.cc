@@ -2,6 +2,8 @@
 //
 //   DYNAMIC_UPDATE_SLICE(x[6,8], u[2,8], at)  =>  the same on [1,1,6,8], at CONCATENATION([0,0],
 //   at)
+//
+// Hazards: update-slice-layout.
 
 #include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"

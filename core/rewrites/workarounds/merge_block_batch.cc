@@ -2,6 +2,8 @@
 // the images can be stacked.
 //
 //   SPACE_TO_DEPTH(x[3,4,6,8])  =>  RESHAPE(SPACE_TO_DEPTH(x[1,12,6,8]), [3,2,3,32])
+//
+// Hazards: blocks-batch.
 
 #include "core/rewrites/rewrite.h"
 

@@ -1,6 +1,8 @@
 // The GPU's PAD does not build for integers, and fills some channels with zeros whatever its value.
 //
 //   PADV2(x[1,6], [[0,0],[2,1]], 7)  =>  CONCATENATION(sevens[1,2], x, sevens[1,1])
+//
+// Hazards: integer-pad, pad-value, pad-value-infinite.
 
 #include <string>
 

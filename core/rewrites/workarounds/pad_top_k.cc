@@ -2,6 +2,8 @@
 // in the order of their indices, so padding at the end is never picked.
 //
 //   TOPK_V2(x[1,50], k)  =>  TOPK_V2(CONCATENATION(x, -inf[1,2]), k)
+//
+// Hazards: top-k-tail, top-k-short-axis.
 
 #include <limits>
 #include <vector>

@@ -3,6 +3,8 @@
 //
 //   ADD(a, b) with TANH           =>  ADD(a, b)
 //   TRANSPOSE_CONV(x) with RELU   =>  RELU(TRANSPOSE_CONV(x))
+//
+// Hazards: ignored-activation, transpose-conv-activation.
 
 #include "core/rewrites/rewrite.h"
 

@@ -2,6 +2,8 @@
 //
 //   CUMSUM(x, exclusive)  =>  CUMSUM(PAD(x without its last element, one zero in front))
 //   CUMSUM(x, reverse)    =>  REVERSE_V2(CUMSUM(REVERSE_V2(x)))
+//
+// Hazards: cumsum-options.
 
 #include <vector>
 

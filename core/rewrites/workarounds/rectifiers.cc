@@ -3,6 +3,8 @@
 //
 //   LEAKY_RELU(x, alpha)  =>  MAXIMUM(x, x * alpha), or MINIMUM if alpha is above 1
 //   PRELU(x, alpha)       =>  RELU(x) + MINIMUM(x, 0) * alpha
+//
+// Hazards: leaky-slope, prelu-batch.
 
 #include "core/rewrites/rewrite.h"
 

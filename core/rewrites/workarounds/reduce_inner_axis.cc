@@ -3,6 +3,8 @@
 //
 //   REDUCE_MAX(x[8,10], axis 1)  =>  RESHAPE(REDUCE_MAX(x[1,8,10,1], axis 2), [8])
 //   SOFTMAX(x)                   =>  e / SUM(e), where e = EXP(x - REDUCE_MAX(x))
+//
+// Hazards: infinite-maximum, softmax-low-logits.
 
 #include "core/base/status.h"
 #include "core/ops/parameters.h"

@@ -2,6 +2,8 @@
 //
 //   DEPTHWISE_CONV_2D(x[1,8,8,4], multiplier 2)  =>  DEPTHWISE_CONV_2D(each channel twice,
 //   multiplier 1)
+//
+// Hazards: depthwise-multiplier.
 
 #include "core/rewrites/rewrite.h"
 

@@ -2,6 +2,8 @@
 // exact.
 //
 //   MAX_POOL_2D(x - 20000)  =>  MAX_POOL_2D((x - 20000) / 8) * 8
+//
+// Hazards: max-pool-floor.
 
 #include <cmath>
 

@@ -1,6 +1,8 @@
 // A quantised 1x1 convolution is run as FULLY_CONNECTED, which knows no stride.
 //
 //   CONV_2D(x, w[16,1,1,8], stride 2)  =>  CONV_2D(x[:, ::2, ::2], w)
+//
+// Hazards: quantized-pointwise.
 
 #include "core/rewrites/rewrite.h"
 

@@ -2,6 +2,8 @@
 // STRIDED_SLICE sizes its result at start-up.
 //
 //   SLICE(x[?,8], [0,2], [-1,4])  =>  STRIDED_SLICE(x, the first axis masked, 2:6)
+//
+// Hazards: dynamic-tensor.
 
 #include "core/base/status.h"
 #include "core/ops/parameters.h"

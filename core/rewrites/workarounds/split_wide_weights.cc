@@ -3,6 +3,8 @@
 //
 //   FULLY_CONNECTED(x, w[50257,768])  =>  CONCATENATION(FULLY_CONNECTED(x, w[:25132]),
 //                                                       FULLY_CONNECTED(x, w[25132:]))
+//
+// Hazards: weights-too-wide.
 
 #include <algorithm>
 #include <memory>
@@ -14,13 +16,13 @@
 namespace litefit::rewrites {
 namespace {
 
-constexpr int64_t kMaxOutputs = 32768;
 constexpr int64_t kLanes = 4;
 
 int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-int64_t PartSize(int64_t whole) {
-  return kLanes * DivideRoundingUp(whole, kLanes * DivideRoundingUp(whole, kMaxOutputs));
+int64_t PartSize(int64_t whole, const Request& request) {
+  return kLanes * DivideRoundingUp(
+                      whole, kLanes * DivideRoundingUp(whole, request.limits().weight_channels));
 }
 
 // Rows of a constant, perhaps a dequantised one, with their scales. No weights are copied.
@@ -48,14 +50,14 @@ Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
   return whole.is_constant() ? rows : b.Rebuild(whole.producer(), {rows}).front();
 }
 
-Candidate SplitWideWeights(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request) {
   const int64_t outputs = node.output().dim(-1);
-  if (outputs <= kMaxOutputs) return Decline("it has few enough outputs");
+  if (outputs <= request.limits().weight_channels) return Decline("it has few enough outputs");
   if (!HasPlainData(ir::StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2) {
     return Decline("its weights are not a constant matrix");
   }
   const bool by_rows = node.code() == OpCode::kFullyConnected || node.attributes().Get(opt::kAdjY);
-  const int64_t each = PartSize(outputs);
+  const int64_t each = PartSize(outputs, request);
   Values parts;
   for (int64_t first = 0; first < outputs; first += each) {
     const int64_t count = std::min(each, outputs - first);
@@ -69,13 +71,13 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& /*reques
 }
 
 // The CPU scales the data to 8 bits by whole rows for quantised weights, so those cannot be split.
-Candidate SplitLongProduct(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request) {
   const Value weights = node.input(1);
   if (!ir::StoredConstant(weights) || weights.rank() != 2)
     return Decline("its weights are not a constant matrix");
   const bool by_rows = node.code() == OpCode::kFullyConnected || node.attributes().Get(opt::kAdjY);
   const int64_t length = weights.dim(by_rows ? 1 : 0);
-  if (length <= kMaxOutputs) return Decline("it has few enough inputs");
+  if (length <= request.limits().weight_channels) return Decline("it has few enough inputs");
   if (weights.type() != Type::kF32 || node.input(0).dim(-1) != length ||
       node.attributes().Get(opt::kAdjX)) {
     return Decline("it is no plain product of floats");
@@ -83,7 +85,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& /*reques
 
   ir::Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
-  const int64_t each = PartSize(length);
+  const int64_t each = PartSize(length, request);
   Value sum;
   for (int64_t first = 0; first < length; first += each) {
     const int64_t count = std::min(each, length - first);

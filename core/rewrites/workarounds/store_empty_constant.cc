@@ -1,6 +1,8 @@
 // A runtime takes a tensor with no elements for a constant only if the file gives it a buffer.
 //
 //   RESHAPE(x, an empty shape with no buffer)  =>  RESHAPE(x, an empty constant)
+//
+// Hazards: dynamic-tensor.
 
 #include "core/rewrites/rewrite.h"
 

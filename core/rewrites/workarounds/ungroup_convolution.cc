@@ -2,6 +2,8 @@
 //
 //   CONV_2D(x[1,8,8,6], w[10,3,3,3])  =>  CONCATENATION(CONV_2D(x[..., 0:3], w[0:5]),
 //                                                       CONV_2D(x[..., 3:6], w[5:10]))
+//
+// Hazards: grouped-convolution, grouped-scale.
 
 #include "core/rewrites/rewrite.h"
 

@@ -22,13 +22,13 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   if (!google::protobuf::TextFormat::ParseFromString(options_text, &options)) {
     return Bug("the test's options do not parse");
   }
-  ASSIGN_OR_RETURN(const Request request, Request::From(options));
+  ASSIGN_OR_RETURN(const Request request,
+                   Request::From(options, engine::RewriteNames(passes::StandardPlan())));
   ir::Model input = Unwrap(ir::Parse(text));
   for (int index = 0; ir::Graph& graph : input.graphs) graph.origin = index++;
   ops::RefineShapes(input);
   Monitor monitor;
-  ir::ConstantBudget budget(0, monitor);
-  engine::Job job{request, monitor, budget, engine::Journal(input)};
+  engine::Job job(request, input, 0, monitor);
 
   Result result{.model = input};
   RETURN_IF_ERROR(transform(result.model, job));

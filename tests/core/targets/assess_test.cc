@@ -22,7 +22,7 @@ TEST(Assess, TakesOnlyTheLargestPartition) {
   EXPECT_EQ(Ids(result), "outside-partition unsupported-op");
   EXPECT_EQ(result.gpu_ops, 2);
   EXPECT_EQ(result.total_ops, 4);
-  EXPECT_EQ(result.cpu_work, 2);
+  EXPECT_EQ(result.GpuWorkShare(), 0.5);
 }
 
 TEST(Assess, APartitionTakesEveryOpThatIsReady) {
@@ -67,7 +67,8 @@ TEST(Assess, Float16WeightsAreDelegatedOnlyWithEverythingElse) {
       Assess("%x: f32[1,8]", absl::StrCat(kHead, "%y = LOG_SOFTMAX(%a) : f32[1,8]"));
   EXPECT_EQ(Ids(part), "float16-weights-on-cpu unsupported-op");
   EXPECT_EQ(part.gpu_ops, 1);
-  EXPECT_EQ(part.cpu_work, 1);
+  // LOG_SOFTMAX reads and writes 8 floats.
+  EXPECT_EQ(part.cpu_work, 64);
 }
 
 TEST(Assess, LeavesOutTheDecompositionOfAnAcceptedComposite) {

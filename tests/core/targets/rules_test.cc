@@ -224,6 +224,10 @@ constexpr Example kExamples[] = {
     // Ops that are taken together.
     {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = ADD(%a, %b) : f32[1,1,8]",
      "split-add", "split-add"},
+    {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = MUL(%b, %a) : f32[1,1,8]",
+     "split-linked", ""},
+    {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = MUL(%a, %b) : f32[1,1,8]",
+     "", ""},
     {"%x: f32[1,2,2,8]", "%m = MUL(%x, f32[8]) : f32[1,2,2,8]"
                          "%y = CONV_2D.v6(%m, f32[8,1,1,4], f32[8]) {stride_h=1, stride_w=1} : f32[1,2,2,8]",
      "grouped-scale", "grouped-scale"},

@@ -108,8 +108,10 @@ TEST(IndexArithmetic, MayStayOnTheCpuToLetAGatherJoinTheGpu) {
       %after = TANH(%rows) : f32[17,4]
       %y = ABS(%after) : f32[17,4]
     })");
-  EXPECT_EQ(result.assessments[0].cpu_work, 1);
-  EXPECT_EQ(result.assessments[1].cpu_work, 3) << result;
+  for (const targets::Assessment& assessment : result.assessments) {
+    EXPECT_EQ(assessment.verdict, targets::Verdict::kPartial);
+    EXPECT_GT(assessment.GpuWorkShare(), 0.99) << result;
+  }
 }
 
 }  // namespace

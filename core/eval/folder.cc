@@ -1,0 +1,71 @@
+#include "core/eval/folder.h"
+
+#include <bit>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/status.h"
+#include "core/eval/fold.h"
+
+namespace litefit::eval {
+namespace {
+
+// A smaller fold takes less time than the rest of its candidate.
+constexpr int64_t kFreeBytes = 4096;
+// A parameter is made anew for each candidate, so it is known by its bytes.
+constexpr size_t kMaxParameterBytes = 256;
+
+void AppendTensor(const ir::Tensor& tensor, std::string& key) {
+  absl::StrAppend(&key, static_cast<int>(tensor.type), ir::ToString(tensor.stored_shape),
+                  std::bit_cast<uintptr_t>(tensor.quantization.get()), ",", tensor.data.size(),
+                  ":");
+  if (tensor.data.size() <= kMaxParameterBytes) {
+    absl::StrAppend(&key, tensor.data.view());
+  } else {
+    absl::StrAppend(&key, std::bit_cast<uintptr_t>(tensor.data.data()), ";");
+  }
+}
+
+// Equal for two ops only if their results are. Only whole-number options decide a fold.
+std::string Key(const ir::Node& node) {
+  std::string key = ir::Name(node.code());
+  for (const auto& [name, value] : node.attributes().entries()) {
+    if (const auto* number = std::get_if<int64_t>(&value)) absl::StrAppend(&key, name, *number);
+  }
+  for (const ir::Value& input : node.inputs()) {
+    AppendTensor(input.tensor(), key);
+    if (!input.is_constant()) AppendTensor(ir::StoredConstant(input).tensor(), key);
+  }
+  for (const ir::Value& output : node.outputs()) AppendTensor(output.tensor(), key);
+  return key;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<ir::Tensor>> Folder::Fold(const ir::Node& node) {
+  const int64_t bytes = FoldedBytes(node);
+  if (bytes <= kFreeBytes) return eval::Fold(node);
+  std::string key = Key(node);
+  if (const auto found = known_.find(key); found != known_.end()) return found->second.results;
+
+  const int64_t reads = FoldReads(node);
+  if (reads > limit_ - reads_) {
+    return absl::OutOfRangeError(absl::StrCat("folding may read at most ", limit_ / 1'000'000,
+                                              " million numbers for this model"));
+  }
+  RETURN_IF_ERROR(monitor_.Charge(bytes));
+  reads_ += reads;
+  charged_bytes_ += bytes;
+  Known known = {.results = eval::Fold(node, &monitor_)};
+  for (const ir::Value& input : node.inputs())
+    known.operands.push_back(ir::StoredConstant(input).tensor());
+  return known_.emplace(std::move(key), std::move(known)).first->second.results;
+}
+
+void Folder::Reset() {
+  known_.clear();
+  reads_ = 0;
+  monitor_.Refund(std::exchange(charged_bytes_, 0));
+}
+
+}  // namespace litefit::eval

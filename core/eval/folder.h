@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "core/base/monitor.h"
+#include "core/ir/value.h"
+
+namespace litefit::eval {
+
+// Folds for a search, which meets the same large fold in many candidates. It computes each once,
+// and stops at a number of reads, so that results do not depend on the machine.
+class Folder {
+ public:
+  // Enough for an attention mask of 2048 by 2048 that is made in a few ops.
+  static constexpr int64_t kBaseReads = 40'000'000;
+  static constexpr int64_t kReadsPerInputByte = 16;
+
+  Folder(int64_t input_bytes, Monitor& monitor)
+      : limit_(kBaseReads + kReadsPerInputByte * input_bytes), monitor_(monitor) {}
+
+  // As eval::Fold. OUT_OF_RANGE if the reads would run out.
+  absl::StatusOr<std::vector<ir::Tensor>> Fold(const ir::Node& node);
+
+  // Forgets the folds so far, and what they took.
+  void Reset();
+
+ private:
+  struct Known {
+    // Keys hold their addresses, which must not be used again.
+    std::vector<ir::Tensor> operands;
+    absl::StatusOr<std::vector<ir::Tensor>> results;
+  };
+
+  int64_t limit_;
+  Monitor& monitor_;
+  int64_t reads_ = 0;
+  int64_t charged_bytes_ = 0;
+  absl::flat_hash_map<std::string, Known> known_;
+};
+
+}  // namespace litefit::eval
