@@ -175,7 +175,10 @@ std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after
     const Assessment& now = after[target];
     if (excused && IsRight(now)) continue;
     if (now.verdict > was.verdict) return Harm{target, /*worse_verdict=*/true, FirstHazard(now)};
-    if (IsRight(was) && now.GpuWorkShare() < was.GpuWorkShare() - slack) return Harm{target};
+    // A share that falls only because there is less work in all is no loss.
+    const bool loses =
+        now.cpu_work > was.cpu_work && now.GpuWorkShare() < was.GpuWorkShare() - slack;
+    if (IsRight(was) && loses) return Harm{target};
   }
   return std::nullopt;
 }

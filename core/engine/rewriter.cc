@@ -263,8 +263,7 @@ bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
   if (answers != nullptr && absl::c_none_of(frame.rules, answers)) return false;
   const bool last_resort = frame.rewrite->role == Role::kLastResort;
   if (nesting_.empty()) return last_resort == permissions_.last_resort;
-  return !last_resort || (absl::c_any_of(frame.rules, targets::IsHazard) &&
-                          (WithinLastResort() || analysis::ComputesASize({graph_, op})));
+  return !last_resort || WithinLastResort() || analysis::ComputesASize({graph_, op});
 }
 
 // With no `rules`, only clean-ups are tried.

@@ -333,6 +333,10 @@ bool InfiniteMaximum(const OpView& op) {
   return over_channels && LastDim(op.shape(0)) > 1 && hazards::ReadsMinusInfinity(op);
 }
 
+bool MaskOverflows(const OpView& op) {
+  return op.settings().fp16 && op.Is(kSoftmax, kReduceMax) && hazards::ReadsMinusInfinity(op);
+}
+
 bool PadValueOverflows(const OpView& op) {
   return hazards::PadValueInfinite(op) || (op.settings().fp16 && hazards::PrintsPadValue(op) &&
                                            std::abs(op.FirstNumber(2)) > analysis::kLargestHalf);
@@ -448,6 +452,7 @@ constexpr Hazard kHazards[] = {
     {rules::kLastAxisMisplaced, hazards::LastAxisMisplaced},
     {rules::kLookupOperands, LookupOperands},
     {rules::kLookupTable, LookupTable},
+    {rules::kMaskOverflows, MaskOverflows},
     {rules::kMatmulAdjoint, MatmulAdjoint},
     {rules::kMatmulBroadcast, MatmulBroadcast},
     {rules::kOneHotAxis, hazards::OneHotAxis},

@@ -415,6 +415,10 @@ LITEFIT_RULE(kArgMaxTies, "arg-max-ties", kWrong,
     "Along a long axis, ARG_MAX does not give the first of equal maxima, and quantised or integer"
     " data has many.",
     "Take the least index at which the data equals its maximum.")
+LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
+    "The model's constants take the op's input below -65504, which the web build stores as NaN in "
+    "fp16, whether or not this op is on the GPU.",
+    "Use a mask of about -10000, or run the GPU in fp32 and pass --precision fp32.")
 
 // No effect on the verdict.
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,

@@ -50,6 +50,12 @@ def medians(rounds: int, *contenders: Callable[[], Cost]) -> list[Cost]:
     ]
 
 
+def without_start_up(rounds: int, *contenders: Callable[[], Cost]) -> list[float]:
+    """The CPU time of runs of litefit, less that of one which does nothing."""
+    idle, *costs = medians(rounds, lambda: measure(program("litefit"), "--version"), *contenders)
+    return [cost.cpu - idle.cpu for cost in costs]
+
+
 def rewrite_command(model: Path, output: Path, *flags: str, server: str = "") -> list[str | Path]:
     return [program("litefit"), "rewrite", model, "-o", output, "--server", server, *flags]
 

@@ -1,18 +1,22 @@
-"""What one does without litefit. Each is run as a process of its own, imports and all.
+"""What one does without litefit. Prints the CPU seconds of the job, without its imports.
 
 python tests/bench/python_baselines.py slices|repack MODEL OUT
 """
 
+import gc
 import sys
+import time
 from pathlib import Path
 from typing import Any
+
+import flatbuffers
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import ModelT
 
 
 def slices(model: bytes) -> bytes:
     """Converts a lookup again through TensorFlow, with one slice of its table per index."""
-    import tensorflow as tf
-    from ai_edge_litert.interpreter import Interpreter
-
     interpreter = Interpreter(model_content=model)
     (ids,) = interpreter.get_input_details()
     largest = max(interpreter.get_tensor_details(), key=lambda tensor: tensor["shape"].prod())
@@ -28,9 +32,6 @@ def slices(model: bytes) -> bytes:
 
 def repack(model: bytes) -> bytes:
     """Merely reads and writes the model, with FlatBuffers' object API."""
-    import flatbuffers
-    from ai_edge_litert.schema_py_generated import ModelT
-
     builder = flatbuffers.Builder(len(model))
     builder.Finish(ModelT.InitFromPackedBuf(model).Pack(builder), b"TFL3")
     return bytes(builder.Output())
@@ -38,4 +39,8 @@ def repack(model: bytes) -> bytes:
 
 if __name__ == "__main__":
     job, source, result = sys.argv[1:]
+    # The collector would otherwise walk all of TensorFlow during the job.
+    gc.freeze()
+    start = time.process_time()
     Path(result).write_bytes({"slices": slices, "repack": repack}[job](Path(source).read_bytes()))
+    print(time.process_time() - start)

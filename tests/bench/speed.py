@@ -5,38 +5,37 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.bench.measure import Cost, Scoreboard, measure, medians, rewrite_command
+from tests.bench.measure import Cost, Scoreboard, measure, rewrite_command, without_start_up
 from tests.bench.models import many_lookups
-from tests.kit import SHARED, Litefit, program
+from tests.kit import SHARED, Litefit
+from tests.kit.processes import run
 
 
 def main(folder: Path) -> None:
     board = Scoreboard()
     output = folder / "out.tflite"
 
-    def litefit(model: Path) -> Cost:
+    def litefit(model: Path, *flags: str) -> Cost:
         output.unlink(missing_ok=True)
-        return measure(*rewrite_command(model, output))
+        return measure(*rewrite_command(model, output, *flags))
 
-    def python(job: str, model: Path) -> Cost:
+    def python(job: str, model: Path) -> float:
         script = Path(__file__).with_name("python_baselines.py")
-        return measure(sys.executable, script, job, model, output)
+        return float(run(sys.executable, script, job, model, output).split()[-1])
 
     bert = SHARED / "cases" / "gather" / "embedding_bert.tflite"
-    (ours,) = medians(9, partial(litefit, bert))
-    board.ratio("embedding_bert, against TensorFlow", ours.cpu, python("slices", bert).cpu, 1 / 300)
+    (ours,) = without_start_up(9, partial(litefit, bert))
+    board.ratio("embedding_bert, against TensorFlow", ours, python("slices", bert), 1 / 300)
 
     visqol = SHARED / "models" / "visqol_lattice.tflite"
-    ours, theirs = medians(5, partial(litefit, visqol), partial(python, "repack", visqol))
-    board.ratio("visqol_lattice, against the object API", ours.cpu, theirs.cpu, 1 / 10)
+    (ours,) = without_start_up(5, partial(litefit, visqol, "--pin-shapes"))
+    board.ratio("visqol_lattice, against the object API", ours, python("repack", visqol), 1 / 10)
 
     small, large = (many_lookups(folder / f"{ops}.tflite", ops) for ops in (1_000, 10_000))
     if Litefit(folder).rewrite(large).verdict("mldrift") != "full":
         raise RuntimeError("the large model was not fitted, so its time means nothing")
-    start = partial(measure, program("litefit"), "--version")
-    idle, few, many = medians(3, start, partial(litefit, small), partial(litefit, large))
-    what = f"10,000 ops against 1,000, less {idle.cpu * 1e3:.0f} ms of start-up"
-    board.ratio(what, many.cpu - idle.cpu, few.cpu - idle.cpu, 12)
+    few, many = without_start_up(3, partial(litefit, small), partial(litefit, large))
+    board.ratio("10,000 ops against 1,000", many, few, 12)
     board.exit()
 
 

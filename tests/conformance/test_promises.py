@@ -20,10 +20,11 @@ DO_NOT_RUN = {
     "planestrike_flex",
     "sentencepiece_embedder_custom",
 }
-# A rewrite has nothing to offer these. Every other model that is not FULL must be changed.
+# A rewrite has nothing to offer these, or only at one target's cost.
+# Every other model that is not FULL must be changed.
 STAY = {
-    *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit", "gather_batch_axis"],
-    *["keyword_svdf", "lyra_encoder_f32_vars", "movenet_lightning_int8", "wakeword_okay_nabu_v2"],
+    *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit"],
+    *["keyword_svdf", "topk_int64_head", "lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"],
 }
 # Its state counts up to 400,000, and no rule follows values that far.
 OVERFLOWS_FP16 = {"big_state"}
@@ -49,6 +50,11 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
     for target in ("mldrift", "classic"):
         before, after = result.verdict(target, "before"), result.verdict(target)
         assert VERDICTS.index(after) <= VERDICTS.index(before)
+    if model.stem == "movenet_lightning_int8":
+        # It costs `classic` a few tiny ops.
+        assert result.verdict("mldrift") == "full"
+        before, after = (assessment(result.report, "classic", when) for when in ("before", "after"))
+        assert 0.9 < before["gpu_work_share"] < after["gpu_work_share"] + 0.01 < 1
 
     served = remote.rewrite(model)
     assert served.report == result.report

@@ -92,3 +92,17 @@ def test_a_decomposition_holds_in_fp16(litefit, accelerator, tmp_path, code, sca
     assert code not in CpuModel(result.path).op_names or options
     run = accelerator.run(result.path, calls=calls)
     assert run.ok, run
+
+
+@pytest.mark.parametrize("fill", [-1e9, -np.inf])
+def test_a_mask_beyond_fp16_is_not_called_mended(litefit, accelerator, tmp_path, fill):
+    g = Graph()
+    mask = np.where(np.tri(8), 0, fill).astype(np.float32).reshape([1, 1, 8, 8])
+    logits = g.op("ADD", g.input("x", [1, 2, 8, 8]), g.constant(mask))
+    model = g.save(tmp_path / "m.tflite", g.op("SOFTMAX", logits, beta=1.0))
+    for precision, wanted in [("fp16", "wrong"), ("fp32", "full")]:
+        result = litefit.rewrite(model, "--target", "mldrift", "--precision", precision)
+        assert (
+            result.verdict("mldrift") == accelerator.run(result.path, precision).verdict == wanted
+        )
+        assert accelerator.run(result.path, precision, build="native").ok

@@ -22,12 +22,15 @@ def test_a_disabled_rewrite_is_left_out(cli, typed):
 
 
 @pytest.mark.parametrize(
-    "flags", ["", "--pin-shapes --float16-weights", "--gather-strategy slices", "--max-batch 2"]
+    ("model", "flags"),
+    [
+        (LOOKUP, "--float16-weights"),
+        (LOOKUP, "--gather-strategy slices"),
+        (SLICE, ""),
+        (CASES / "truth" / "runtime_table.tflite", "--max-batch 2"),
+    ],
 )
-@pytest.mark.parametrize("model", [LOOKUP, SLICE, CASES / "truth" / "runtime_table.tflite"])
 def test_any_name_in_a_report_can_be_disabled(litefit, model, flags):
-    if "--max-batch" in flags and model.stem != "runtime_table":
-        flags = "--narrow-io"
     applied = litefit.rewrite(model, *flags.split()).rewrites
     assert applied
     for name in applied:

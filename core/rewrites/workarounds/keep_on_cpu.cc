@@ -19,6 +19,7 @@
 #include "core/rewrites/layout.h"
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -187,19 +188,30 @@ constexpr Label kLabel = {
     "keep-on-cpu",
     "Gives an op a form that is refused by a runtime which would fail on it or miscompute it."};
 
+// A mask is spoilt before it reaches the op that has the finding.
+bool CpuMends(const targets::Rule* rule) {
+  return targets::IsHazard(rule) && rule != &targets::rules::kMaskOverflows;
+}
+
+constexpr Rewrite LastResort(bool (*matches)(OpCode), decltype(Rewrite::apply) apply,
+                             Label label = kLabel) {
+  return {.label = label,
+          .matches = matches,
+          .apply = apply,
+          .role = Role::kLastResort,
+          .answers = CpuMends};
+}
+
 }  // namespace
 
-extern const Rewrite kRaiseVersion = {kLabel, AnyOp, RaiseVersion, Role::kLastResort};
-extern const Rewrite kLiftParameter = {kLabel, AnyOp, LiftParameter, Role::kLastResort};
-extern const Rewrite kLiftData = {kLabel, HasLiftedForm, LiftData, Role::kLastResort};
-extern const Rewrite kLiftSlice = {kLabel, AnyOf<kSlice, kStridedSlice>, LiftSlice,
-                                   Role::kLastResort};
-extern const Rewrite kLiftReshape = {kLabel, AnyOf<kReshape>, LiftReshape, Role::kLastResort};
-extern const Rewrite kCopyEdgesOnCpu = {
+extern const Rewrite kRaiseVersion = LastResort(AnyOp, RaiseVersion);
+extern const Rewrite kLiftParameter = LastResort(AnyOp, LiftParameter);
+extern const Rewrite kLiftData = LastResort(HasLiftedForm, LiftData);
+extern const Rewrite kLiftSlice = LastResort(AnyOf<kSlice, kStridedSlice>, LiftSlice);
+extern const Rewrite kLiftReshape = LastResort(AnyOf<kReshape>, LiftReshape);
+extern const Rewrite kCopyEdgesOnCpu = LastResort(
+    AnyOp, CopyEdgesOnCpu,
     {"copy-on-cpu",
-     "Gives a tensor more channels while it crosses to or from the GPU, which would scramble it."},
-    AnyOp,
-    CopyEdgesOnCpu,
-    Role::kLastResort};
+     "Gives a tensor more channels while it crosses to or from the GPU, which would scramble it."});
 
 }  // namespace litefit::rewrites
