@@ -7,6 +7,7 @@
 #include "core/ir/value.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
+#include "core/ops/traits.h"
 
 namespace litefit::ops {
 namespace {
@@ -25,6 +26,18 @@ bool TrustsRecord(const Node& node, const Tensor& record) {
   const Values inputs = node.inputs();
   return !IsStatic(record.shape) || std::ranges::all_of(inputs, &Value::is_static) ||
          std::any_of(inputs.begin() + 1, inputs.end(), is_runtime_parameter);
+}
+
+// The one dynamic size of a reshape's result follows from its input's, whatever the record says.
+void KeepCount(DimSpan input_sizes, DimSpan shape, Dims& sizes) {
+  if (UnknownDims(shape) != 1) return;
+  int64_t& open = sizes[std::ranges::find(shape, kUnknown) - shape.begin()];
+  const int64_t recorded = std::exchange(open, 1);
+  const int64_t count = ElementCount(input_sizes);
+  const int64_t rest = ElementCount(sizes);
+  const bool fits = rest > 0 && count > 0 && count % rest == 0 &&
+                    count / rest <= std::numeric_limits<int32_t>::max();
+  open = fits ? count / rest : recorded;
 }
 
 // An old file does not tell a scalar from a tensor whose shape it leaves out.
@@ -73,6 +86,7 @@ void RefineResults(Graph& graph, OpId op) {
       if (sizes[axis] == kUnknown) sizes[axis] = comparable ? record.stored_shape[axis] : 1;
       if (shape[axis] != kUnknown) sizes[axis] = shape[axis];
     }
+    if (IsReshape(node.code())) KeepCount(node.input(0).tensor().stored_shape, shape, sizes);
     const Tensor refined{
         .shape = shape, .stored_shape = sizes, .quantization = record.quantization};
     if (!VerifyQuantization(refined).ok()) continue;

@@ -241,16 +241,6 @@ bool ArgMaxPadding(const OpView& op) {
   return op.Is(kArgMax) && op.rank(0) > 1 && LastDim(op.shape(0)) % 4 != 0 && op.NamesLastAxis();
 }
 
-// Whether the operand takes few values, so that several are often the largest.
-bool IsDiscrete(const OpView& op, int steps_left = kMaxChain) {
-  if (!ir::IsFloat(op.in(0).type)) return true;
-  const std::optional<OpView> maker = op.Producer(0);
-  const bool keeps_ties = maker && maker->RuntimeInputs() == 1 && !maker->constant(0) &&
-                          maker->Is(kCast, kDequantize, kMul, kNeg, kReshape, kRound, kSlice,
-                                    kStridedSlice, kTranspose);
-  return keeps_ties && steps_left > 0 && IsDiscrete(*maker, steps_left - 1);
-}
-
 // Threads share a long axis. Where each takes several elements, they are compared out of order.
 bool ArgMaxTies(const OpView& op) {
   constexpr int64_t kFewestThreads = 64;
@@ -262,7 +252,7 @@ bool ArgMaxTies(const OpView& op) {
   const int64_t size = op.shape(0)[*axis];
   const int64_t steps = op.rank(0) > 1 && op.NamesLastAxis() ? (size + 3) / 4 : size;
   const bool one_each = steps <= kMostThreads && std::has_single_bit(static_cast<uint64_t>(steps));
-  return steps > kFewestThreads && !one_each && IsDiscrete(op);
+  return steps > kFewestThreads && !one_each;
 }
 
 bool IntegerPad(const OpView& op) {

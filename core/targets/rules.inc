@@ -412,8 +412,7 @@ LITEFIT_RULE(kSlopesLinked, "slopes-linked", kWrong,
     "A PRELU and a later LEAKY_RELU are fused into one kernel, which does not compile.",
     "Copy the tensor between the two.")
 LITEFIT_RULE(kArgMaxTies, "arg-max-ties", kWrong,
-    "Along a long axis, ARG_MAX does not give the first of equal maxima, and quantised or integer"
-    " data has many.",
+    "Along a long axis, ARG_MAX does not give the first of equal maxima.",
     "Take the least index at which the data equals its maximum.")
 LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
     "The model's constants take the op's input below -65504, which the web build stores as NaN in "

@@ -106,3 +106,20 @@ def test_a_mask_beyond_fp16_is_not_called_mended(litefit, accelerator, tmp_path,
             result.verdict("mldrift") == accelerator.run(result.path, precision).verdict == wanted
         )
         assert accelerator.run(result.path, precision, build="native").ok
+
+
+def test_a_long_arg_max_of_floats_keeps_the_first_of_equals(litefit, accelerator, tmp_path):
+    g = Graph()
+    x = g.input("x", [4, 1000])
+    model = g.save(
+        tmp_path / "m.tflite", g.op("ARG_MAX", x, 1, shape=[4], dtype=np.int32, output_type=2)
+    )
+    ties = np.zeros([4, 1000], np.float32)
+    for row, places in enumerate([[33, 273], [5, 999], [300, 600, 900], [998, 999]]):
+        ties[row, places] = 1
+    no_maximum = np.repeat(np.float32([[np.nan], [-np.inf], [np.inf], [0]]), 1000, axis=1)
+    result = litefit.rewrite(model, "--target", "mldrift")
+    assert accelerator.run(model, calls=[Call({"x": ties})]).verdict == "wrong"
+    assert (result.verdict("mldrift", "before"), result.verdict("mldrift")) == ("wrong", "full")
+    assert_same(model, result.path, calls=[Call({"x": ties}), Call({"x": no_maximum})])
+    assert accelerator.run(result.path, calls=[Call({"x": ties})]).ok

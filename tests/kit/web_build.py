@@ -65,6 +65,11 @@ class WebBuild:
         self.shaders: list[str] = []
 
     def ask(self, model: bytes, precision: Precision, calls: list[GpuCall]) -> Answer:
+        """A page that has run many models may crash of its own, so a new one has the last word."""
+        answer = self._ask(model, precision, calls)
+        return self._ask(model, precision, calls) if "Target crashed" in answer.error else answer
+
+    def _ask(self, model: bytes, precision: Precision, calls: list[GpuCall]) -> Answer:
         job = {
             "model": b64encode(model).decode(),
             "precision": precision,

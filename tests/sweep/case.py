@@ -15,6 +15,7 @@ from tests.kit.gpu_job import Precision
 
 # By tensor index.
 Trace = dict[int, npt.NDArray[Any]]
+_LARGEST = 1e5
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Case:
             cpu.run(feed)
             traces.append({int(t): cpu.runtime.get_tensor(t) for t in tensors})
         return traces
+
+    def is_ordinary(self) -> bool:
+        """Whether no tensor is empty, and every value is finite and of a modest size."""
+        arrays = (a for trace in self.traces for a in trace.values())
+        return all(a.size and (np.abs(a.astype(np.float64)) < _LARGEST).all() for a in arrays)
 
     def grown(self) -> Self | None:
         """With inputs of twice the size along each dynamic axis. Nothing if there is none."""

@@ -10,7 +10,7 @@ import numpy as np
 from tests.kit import Arrays, build
 from tests.kit.builder import Tensor, pack
 from tests.kit.interpreter import REFUSALS, op_name
-from tests.sweep.case import Case, Trace
+from tests.sweep.case import Case
 from tests.sweep.data_ops import DATA_OPS
 from tests.sweep.draft import Draft, Unfit, resized
 from tests.sweep.math_ops import MATH_OPS, convert
@@ -19,8 +19,7 @@ from tests.sweep.quantised_ops import QUANTISED_OPS
 _OPS = [*MATH_OPS, *DATA_OPS, *QUANTISED_OPS]
 _FEWEST_OPS, _MOST_OPS = 2, 30
 _MAX_ELEMENTS = 20_000
-# Ordinary magnitudes: of any value, and in fp16 of one whose square and of a sum that must fit.
-_LARGEST = 1e5
+# Ordinary magnitudes in fp16: of a value whose square must fit, and of a sum.
 _LARGEST_IN_FP16 = 200
 _LARGEST_SUM_IN_FP16 = 3e4
 _FLAGS = [
@@ -79,7 +78,8 @@ def _with_dynamic_axis(d: Draft, case: Case) -> Case:
         if list(table.shape[axis : axis + 1]) == [inputs[0].shape[axis]]:
             table.shapeSignature = resized(table.shape, axis, -1)
     try:
-        (trace,) = (replace(case, model=pack(model)).grown() or case).traces
+        grown = replace(case, model=pack(model)).grown() or case
+        (trace,) = grown.traces
     except REFUSALS:
         return case
     for op in graph.operators:
@@ -96,12 +96,7 @@ def _with_dynamic_axis(d: Draft, case: Case) -> Case:
             return case
         if values.shape != tuple(table.shape):
             table.shapeSignature = np.where(np.equal(values.shape, table.shape), table.shape, -1)
-    return replace(case, model=pack(model)) if _is_ordinary([trace]) else case
-
-
-def _is_ordinary(traces: list[Trace]) -> bool:
-    arrays = (a for trace in traces for a in trace.values())
-    return all(a.size and (np.abs(a.astype(np.float64)) < _LARGEST).all() for a in arrays)
+    return replace(case, model=pack(model)) if grown.is_ordinary() else case
 
 
 def _draw(d: Draft) -> Case | None:
@@ -121,7 +116,7 @@ def _draw(d: Draft) -> Case | None:
         values = [np.abs(a.astype(np.float64)) for trace in case.traces for a in trace.values()]
     except REFUSALS:
         return None
-    if not _is_ordinary(case.traces):
+    if not case.is_ordinary():
         return None
     if d.chance(0.3):
         case = _with_dynamic_axis(d, case)

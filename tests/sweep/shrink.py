@@ -86,7 +86,7 @@ def _is_sound(case: Case) -> bool:
     if not case.feeds[0] or set(graph.inputs) & set(graph.outputs):
         return False
     with contextlib.suppress(*REFUSALS):
-        return bool(case.traces)
+        return case.is_ordinary()
     return False
 
 

@@ -11,9 +11,6 @@ Candidate MergeReshapes(const Node& reshape, Builder& b, const Request& /*reques
   const Value x = reshape.input(0);
   const Dims& shape = reshape.output().shape();
   if (!ops::IsReshape(x.producer().code()) && x.shape() != shape) return Decline("it stands alone");
-  if (ir::ElementCount(x.tensor().stored_shape) !=
-      ir::ElementCount(reshape.output().tensor().stored_shape))
-    return Decline("a dynamic size is recorded in two ways");
   return b.Reshape(x, shape);
 }
 

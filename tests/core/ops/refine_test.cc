@@ -38,5 +38,14 @@ TEST(RefineResults, TrustsTheConverterOnARuntimeShape) {
             "f32[?,2,3]");
 }
 
+TEST(RefineResults, SizesAReshapeByItsInputAndNotByAStaleRecord) {
+  Graph graph = Unwrap(ir::Parse(R"(
+    graph g(%x: f32[?,6], %shape: i32[3]) -> (%y) { %y = RESHAPE(%x, %shape) : f32[?,2,3] })"))
+                    .graphs[0];
+  graph.mutable_tensor(graph.outputs()[0]).stored_shape = {5, 2, 3};
+  RefineResults(graph, 0);
+  EXPECT_EQ(graph.tensor(graph.outputs()[0]).stored_shape, Dims({1, 2, 3}));
+}
+
 }  // namespace
 }  // namespace litefit::ops
