@@ -186,15 +186,13 @@ class _Trial:
     def true_verdict(self, when: str) -> Iterator[Fault]:
         """A hazard may spare a run by luck, so the report may be too wary, but not too trusting."""
         said = self.result.verdict("mldrift", when)
-        if said not in _RIGHT:
+        if said not in _RIGHT or self._counts_on_a_denial(when):
             return
         gpu_ops = assessment(self.result.report, "mldrift", when)["gpu_ops"]
         for run in self.on_gpu(self._case.model if when == "before" else self.data):
-            # A denied op is on the CPU only in the report.
-            miscounted = run.gpu_ops < gpu_ops and "--deny-op" not in self._case.words
             if run.verdict not in _RIGHT or (said == "full" and run.verdict != said):
                 yield Fault(f"false {said.upper()} {when}, {run.build}", str(run), [run.build])
-            elif miscounted:
+            elif run.gpu_ops < gpu_ops:
                 yield Fault(f"miscounted {when}, {run.build}", f"not {gpu_ops}: {run}", [run.build])
 
     def still_right(self) -> Iterator[Fault]:
@@ -204,6 +202,11 @@ class _Trial:
         before, after = worst(self.on_gpu(self._case.model)), worst(self.on_gpu(self.data))
         if before.verdict in _RIGHT and after.verdict not in _RIGHT:
             yield Fault("made wrong", str(after), self._builds)
+
+    def _counts_on_a_denial(self, when: str) -> bool:
+        """The verdict is then for an older runtime: today's do not refuse the op."""
+        findings = assessment(self.result.report, "mldrift", when)["findings"]
+        return any(finding["id"] == "denied-op" for finding in findings)
 
     def _on_gpu(self, data: bytes) -> list[GpuRun]:
         cpu, precision = CpuModel(data), self._case.precision
