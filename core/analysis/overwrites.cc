@@ -32,7 +32,8 @@ bool MayWorkInPlace(const Node& node, int slot) {
   const ir::OpCode code = node.code();
   const bool binary = code == kAdd || code == kSub || code == kMul || code == kDiv;
   const bool unary = code == kSoftmax || code == kDynamicUpdateSlice;
-  if (!(binary || (unary && slot == 0)) || !MayShare(node, slot)) return false;
+  const bool may_write_there = binary || (unary && slot == 0);
+  if (!may_write_there || !MayShare(node, slot)) return false;
   const Value operand = node.input(slot);
   const int64_t bytes = StoredBytes(node.output().tensor());
   const bool fits = StoredBytes(operand.tensor()) == bytes && bytes > kScalarBytes;

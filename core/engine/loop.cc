@@ -67,8 +67,9 @@ class Loop {
     const Root root(index, graph.op(op).lineage);
     if (!graph.is_live(op) || banned_.contains(root)) return false;
     ASSIGN_OR_RETURN(std::optional<Change> change, rewriter.Improve(op, last_resort));
-    if (change) changes_.push_back({root, SiteOf(graph, op), *std::move(change)});
-    return change.has_value();
+    if (!change) return false;
+    changes_.push_back({root, SiteOf(graph, op), *std::move(change)});
+    return true;
   }
 
   absl::Status Sweep(int index) {

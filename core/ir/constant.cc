@@ -147,7 +147,7 @@ std::optional<Extremes> ReadExtremes(const Tensor& tensor) {
       std::memcpy(&stored, tensor.data.data() + i * sizeof stored, sizeof stored);
       const auto value = Convert<double>(stored);
       found = {std::min(found.least, value), std::max(found.most, value),
-               found.nan || value != value};
+               found.nan || std::isnan(value)};
     }
   });
   if (found.least > found.most) found.least = found.most = 0;

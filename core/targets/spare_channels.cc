@@ -32,13 +32,14 @@ bool Clears(const OpView& op) {
 
 // Whether the op moves or combines whole groups of four channels.
 bool CarriesGroups(const OpView& op) {
+  if (op.Is(kCumsum, kReverseV2, kMean, kReduceMax, kReduceMin, kSum) && op.rank(0) > 1 &&
+      op.NamesLastAxis())
+    return false;
   return Channels(op.shape(op.DataSlot())) == Channels(op.out_shape()) &&
          op.Is(kAveragePool2D, kConcatenation, kCumsum, kDynamicUpdateSlice, kGather, kMaxPool2D,
                kMean, kMirrorPad, kPad, kReduceMax, kReduceMin, kReshape, kResizeBilinear,
                kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice, kSum,
-               kTranspose) &&
-         !(op.Is(kCumsum, kReverseV2, kMean, kReduceMax, kReduceMin, kSum) && op.rank(0) > 1 &&
-           op.NamesLastAxis());
+               kTranspose);
 }
 
 class Trace {

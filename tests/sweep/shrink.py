@@ -15,7 +15,8 @@ from tests.sweep.case import Case
 def _pruned(case: Case, model: Any) -> Case:
     """Without what no output needs. A tensor that has lost its op becomes an input."""
     graph = model.subgraphs[0]
-    needed, kept = set(graph.outputs), []
+    needed = set(graph.outputs)
+    kept: list[Any] = []
     for op in reversed(graph.operators):
         if needed & set(op.outputs):
             kept.insert(0, op)

@@ -44,7 +44,7 @@ std::optional<int32_t> RefusedVersion(OpCode code, const Node& node, const Reque
 Candidate RaiseVersion(const Node& node, Builder& b, const Request& request) {
   const std::optional<int32_t> version = RefusedVersion(node.code(), node, request);
   if (!version) return Decline("no version of it is refused");
-  const Values results = b.Rebuild(node, node.inputs());
+  Values results = b.Rebuild(node, node.inputs());
   b.WithVersion(results.front(), *version);
   return results;
 }
