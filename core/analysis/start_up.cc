@@ -13,6 +13,7 @@ using enum ir::OpCode;
 // Shape arithmetic is short. The caps keep a rule local, whatever the graph.
 constexpr int kMaxShapeDepth = 64;
 constexpr int kMaxShapeOps = 2048;
+constexpr size_t kMaxSizeReaders = 64;
 
 bool EvaluatesEarly(const ir::Graph& graph, const ir::Op& op) {
   constexpr int64_t kMaxEarlyProducts = 8;
@@ -103,6 +104,7 @@ bool ComputesASize(const ir::Node& node) {
 bool FeedsASize(const ir::Node& node) {
   int budget = kMaxShapeOps;
   return IsEarlyArithmetic(node) &&
+         node.graph().consumers(node.op().output()).size() <= kMaxSizeReaders &&
          DecidesASize(node.graph(), node.op().output(), MayRunAtStartUp, budget);
 }
 

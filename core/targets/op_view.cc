@@ -107,9 +107,12 @@ bool OpView::LeavesGpu() const {
 
 bool OpView::LeavesGpu(int slot) const {
   const ir::TensorId result = op_->output(slot);
+  if (result == ir::kNoTensor) return false;
+  absl::Span<const ir::OpId> readers = graph().consumers(result);
+  // Very many are taken for accepted, until the partitions say otherwise.
+  if (!IsPlaced() && readers.size() > kMaxOperands) readers = {};
   const auto on_cpu = [this](ir::OpId reader) { return !Other(reader).OnGpu(); };
-  return result != ir::kNoTensor &&
-         (graph().IsOutput(result) || std::ranges::any_of(graph().consumers(result), on_cpu));
+  return graph().IsOutput(result) || std::ranges::any_of(readers, on_cpu);
 }
 
 std::vector<OpView> OpView::GpuReaders(int slot) const {
