@@ -30,6 +30,14 @@ ALREADY_FULL = [
     "face_detection_short_fp16",
     "sdpa_composite_torch",
 ]
+# In fp16, rounding reorders the first one's ranking, picks other codes for the second and other
+# steps for the third, and moves the last one's outputs by 0.04.
+FP32_ONLY = {
+    "recommender_history10",
+    "lyra_quantizer_2sig",
+    "t_int8_ADD_r1x20x32_r20x32",
+    "basic_pitch",
+}
 DYNAMIC_BATCH = CASES / "shape" / "dynamic_batch.tflite"
 
 
@@ -69,7 +77,7 @@ def test_real_model_runs_wholly_on_the_accelerator(name, litefit, accelerator, s
     if "int8" in name:  # The GPU computes it in float.
         assert accelerator.compile(result.path).verdict == "full"
     else:
-        run = accelerator.run(result.path)
+        run = accelerator.run(result.path, "fp32" if name in FP32_ONLY else None)
         assert run.ok, run
 
 
@@ -95,7 +103,7 @@ def not_right(models, litefit, accelerator):
     for model in models:
         result = litefit.rewrite(model, *MLDRIFT)
         assert_same(model, result.path, atol=1e-5, unvarying_ok=True)
-        if not accelerator.run(result.path).ok:
+        if not accelerator.run(result.path, "fp32" if model.stem in FP32_ONLY else None).ok:
             failures.append(model.stem)
     return failures
 
