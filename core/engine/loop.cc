@@ -34,8 +34,7 @@ std::map<int, std::set<OpId>> Breakers(const std::vector<targets::Assessment>& a
   for (const targets::Assessment& assessment : assessments) {
     if (!assessment.loads) continue;
     for (const targets::Finding& finding : assessment.findings) {
-      if (finding.rule->severity >= targets::Severity::kFatal)
-        breakers[finding.graph].insert(finding.op);
+      if (IsHazard(finding.rule)) breakers[finding.graph].insert(finding.op);
     }
   }
   return breakers;

@@ -40,7 +40,7 @@ bool IsRight(const Assessment& assessment) { return assessment.verdict < Verdict
 
 const targets::Rule* FirstHazard(const Assessment& assessment) {
   for (const targets::Finding& finding : assessment.findings) {
-    if (finding.rule->severity >= Severity::kFatal) return finding.rule;
+    if (IsHazard(finding.rule)) return finding.rule;
   }
   return nullptr;
 }

@@ -65,7 +65,7 @@ void CountFindings(const Graph& graph, const std::vector<OpId>& ops, OpId first_
         if (rule->severity == Severity::kFatal) findings.fatal += sign;
         if (rule->severity == Severity::kWarning) findings.warnings += sign;
         refused |= rule->severity == Severity::kRefused;
-        score.adds_hazard |= id >= first_new && rule->severity >= Severity::kFatal;
+        score.adds_hazard |= id >= first_new && IsHazard(rule);
       }
       if (!refused) continue;
       (IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused) += sign;

@@ -165,7 +165,7 @@ void AddHazardsOf(const Assessment& other, Assessment& assessment) {
   absl::flat_hash_set<std::tuple<const Rule*, int, ir::OpId>> known;
   for (const auto& [rule, graph, op] : assessment.findings) known.insert({rule, graph, op});
   for (const auto& [rule, graph, op] : other.findings) {
-    if (rule->severity >= Severity::kFatal && !known.contains(std::tuple(rule, graph, op)))
+    if (IsHazard(rule) && !known.contains(std::tuple(rule, graph, op)))
       assessment.findings.push_back({rule, graph, op});
   }
   assessment.verdict = VerdictOf(assessment);

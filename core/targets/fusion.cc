@@ -73,11 +73,15 @@ bool IsDropped(const OpView& op) {
   return op.Is(kSlice, kStridedSlice) && KeepsLayout(op) && op.LeavesGpu();
 }
 
-// Whether there is an op before it to do that, and its result stays on the GPU.
-bool IsAbsorbed(const OpView& op) {
-  if (!IsDropped(op) || !op.OnGpu() || op.LeavesGpu()) return false;
+// Whether there is an op before it that can do that.
+bool HasStandIn(const OpView& op) {
   const std::optional<OpView> producer = op.GpuProducer(0);
   return producer && producer->RuntimeInputs() > 0 && producer->SoleGpuConsumer();
+}
+
+// Whether it is dropped so, and its result stays on the GPU.
+bool IsAbsorbed(const OpView& op) {
+  return IsDropped(op) && op.OnGpu() && !op.LeavesGpu() && HasStandIn(op);
 }
 
 bool TakesPadding(const OpView& op) {
@@ -269,10 +273,8 @@ bool ReadsTwice(const OpView& op, bool keeps_reshapes) {
 }
 
 bool SingleConcat(const OpView& op) {
-  if (!op.Is(kConcatenation) || op.input_count() != 1 || FirstDim(op.shape(0)) != 1) return false;
-  const std::optional<OpView> producer = op.GpuProducer(0);
-  const bool dropped = producer && producer->RuntimeInputs() > 0 && producer->SoleGpuConsumer();
-  return !dropped;
+  return op.Is(kConcatenation) && op.input_count() == 1 && FirstDim(op.shape(0)) == 1 &&
+         !HasStandIn(op);
 }
 
 }  // namespace litefit::targets::fusion

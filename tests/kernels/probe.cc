@@ -1,5 +1,5 @@
-// Prints what ir::Infer and ir::RequiredVersion say of each op of the given .tflite files, so that
-// test_kernels.py can hold them against the interpreter. One line per op, parted by tabs:
+// Prints what ops::Infer and ops::RequiredVersion say of each op of the given .tflite files, so
+// that test_kernels.py can hold them against the interpreter. One line per op, parted by tabs:
 // file, op, version in the file, required version or 0, recorded results, inferred results.
 
 #include <fstream>
