@@ -7,6 +7,7 @@
 #include "core/engine/fit.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
+#include "core/passes/offers.h"
 #include "core/passes/plan.h"
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
@@ -20,6 +21,11 @@ namespace {
 // Rewriting holds a few copies of the graph, each with the ops that it has replaced.
 constexpr int64_t kWorkingBytesPerNode = 2048;
 
+const std::vector<std::string>& RewriteNames() {
+  static const auto& names = *new std::vector(engine::RewriteNames(passes::StandardPlan()));
+  return names;
+}
+
 // A model as it came, and what the chosen targets make of it.
 struct Input {
   engine::Request request;
@@ -28,8 +34,7 @@ struct Input {
 
 absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& options,
                                     Monitor& monitor) {
-  ASSIGN_OR_RETURN(engine::Request request,
-                   engine::Request::From(options, engine::RewriteNames(passes::StandardPlan())));
+  ASSIGN_OR_RETURN(engine::Request request, engine::Request::From(options, RewriteNames()));
   monitor.BeginPhase("read");
   ASSIGN_OR_RETURN(ir::Model model, tflite::Read(file, monitor));
   RETURN_IF_ERROR(ir::Verify(model));
@@ -66,10 +71,12 @@ absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& moni
 }
 
 absl::Status DescribeOutput(const report::AssessedFile& file, const engine::Request& request,
-                            Monitor& monitor, v1::Report& report) {
+                            const engine::Remedies& remedies, Monitor& monitor,
+                            v1::Report& report) {
   ASSIGN_OR_RETURN(*report.mutable_output(), Summarize(file, request, monitor));
   for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
-    *entry.mutable_after() = report::Describe(file.model, file.assessments[index++]);
+    *entry.mutable_after() = report::Describe(file.model, file.assessments[index], remedies[index]);
+    ++index;
   }
   return absl::OkStatus();
 }
@@ -111,6 +118,10 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
+  const engine::Fitted& result = fitted ? *fitted : input.file;
+  ASSIGN_OR_RETURN(
+      const engine::Remedies remedies,
+      engine::FindRemedies(passes::StandardPlan(), passes::OffersFor(result, job), result, job));
 
   monitor.BeginPhase("write");
   Outcome outcome{.output = {Buffer::Borrow(model)}};
@@ -121,11 +132,11 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   outcome.report = std::move(job.journal.report());
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
   const report::AssessedFile output = {
-      .model = fitted ? fitted->model : input.file.model,
+      .model = result.model,
       .size_bytes = static_cast<int64_t>(TotalSize(outcome.output)),
       .rewritten = fitted.has_value(),
-      .assessments = fitted ? fitted->assessments : input.file.assessments};
-  RETURN_IF_ERROR(DescribeOutput(output, input.request, monitor, outcome.report));
+      .assessments = result.assessments};
+  RETURN_IF_ERROR(DescribeOutput(output, input.request, remedies, monitor, outcome.report));
   return outcome;
 }
 
@@ -140,8 +151,7 @@ absl::StatusOr<Outcome> Freeze(const Folder& folder, const v1::FreezeOptions& op
 }
 
 Capabilities GetCapabilities() {
-  Capabilities capabilities{.version = LITEFIT_VERSION,
-                            .rewrites = engine::RewriteNames(passes::StandardPlan())};
+  Capabilities capabilities{.version = LITEFIT_VERSION, .rewrites = RewriteNames()};
   for (const targets::Target* target : targets::AllTargets()) {
     capabilities.targets.push_back(
         {std::string(target->name()), std::string(target->runtime_version())});

@@ -101,7 +101,10 @@ class HtmlWriter {
       page_.Add(R"( &emsp;<code>{}</code> <span class="quiet">on {}</span>)", extent.ops,
                 extent.targets);
     }
-    page_.Add("</p><p>{}</p><p><b>Remedy:</b> {}</p>", finding.cause(), finding.remedy());
+    page_.Add("</p><p>{}</p>", finding.cause());
+    for (const Issue::Remedy& remedy : issue.remedies) {
+      page_.Add("<p><b>{}:</b> {}</p>", issue.Title(remedy), remedy.text);
+    }
     Occurrences(issue);
     page_.Add("</div>\n");
   }

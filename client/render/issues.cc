@@ -43,17 +43,31 @@ void AddExtent(const std::string& target, std::string ops, Issue& issue) {
   }
 }
 
+void AddRemedy(const std::string& target, const v1::Finding& finding, Issue& issue) {
+  auto same = std::ranges::find(issue.remedies, finding.remedy(), &Issue::Remedy::text);
+  if (same == issue.remedies.end()) same = issue.remedies.insert(same, {finding.remedy()});
+  same->places.push_back(finding.op().empty() ? target
+                                              : absl::StrCat(finding.op(), " on ", target));
+}
+
 }  // namespace
+
+std::string Issue::Title(const Remedy& remedy) const {
+  return remedies.size() == 1 ? "Remedy" : "Remedy for " + absl::StrJoin(remedy.places, ", ");
+}
 
 std::vector<Issue> CollectIssues(const v1::Report& report, Moment moment) {
   std::vector<Issue> issues;
   for (const v1::TargetReport& target : report.targets()) {
-    for (Issue& found : GroupById(moment == Moment::kBefore ? target.before() : Latest(target))) {
+    for (const Issue& found :
+         GroupById(moment == Moment::kBefore ? target.before() : Latest(target))) {
       std::string ops = OpsText(found.findings);
       auto issue = std::ranges::find_if(
           issues, [&](const Issue& known) { return known.first().id() == found.first().id(); });
-      if (issue == issues.end()) issue = issues.insert(issue, std::move(found));
+      if (issue == issues.end()) issue = issues.insert(issue, found);
       AddExtent(target.target(), std::move(ops), *issue);
+      for (const v1::Finding* finding : found.findings)
+        AddRemedy(target.target(), *finding, *issue);
     }
   }
   std::ranges::stable_sort(issues, std::greater(), [](const Issue& issue) {

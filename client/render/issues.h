@@ -7,8 +7,8 @@
 
 namespace litefit::render {
 
-// Every finding with one id, over all kinds of op and all targets, so that its cause and its remedy
-// are told once. It points into the report.
+// Every finding with one id, over all kinds of op and all targets, so that its cause and each
+// remedy are told once. It points into the report.
 struct Issue {
   // Some targets, and the ops at which each of them has the finding.
   struct Extent {
@@ -18,9 +18,19 @@ struct Issue {
     std::string ops;
   };
 
+  struct Remedy {
+    std::string text;
+    // Such as "GATHER on classic".
+    std::vector<std::string> places;
+  };
+
+  // "Remedy", with its places if there are others.
+  std::string Title(const Remedy& remedy) const;
+
   // Those of the first target that has any. Never empty.
   std::vector<const v1::Finding*> findings;
   std::vector<Extent> extents;
+  std::vector<Remedy> remedies;
 
   const v1::Finding& first() const { return *findings.front(); }
   // The ops are sound, and stay on the CPU because of other issues.

@@ -103,7 +103,8 @@ class TextWriter {
   void Explain(const Issue& issue) {
     Headline(issue);
     Indented(issue.first().cause());
-    Indented("Remedy: " + issue.first().remedy());
+    for (const Issue::Remedy& remedy : issue.remedies)
+      Indented(issue.Title(remedy) + ": " + remedy.text);
     for (const v1::Finding* finding : issue.findings) {
       for (const v1::Occurrence& at : finding->occurrences()) {
         if (at.op_index() < 0) continue;
@@ -120,6 +121,7 @@ class TextWriter {
     int shown = 0;
     for (const Issue& issue : issues) {
       if (issue.first().severity() == v1::SEVERITY_WARNING) continue;
+      blocked_ = true;
       if (shown++ == 0) Heading(report_.has_output() ? "What still blocks" : "What blocks");
       if (verbose_ || (shown <= kBriefIssues && !issue.is_consequence())) {
         Explain(issue);
@@ -186,6 +188,9 @@ class TextWriter {
     page_.Paragraph(
         {""},
         absl::StrCat(SizeSummary(report_), ".", untouched ? " Nothing was changed." : "",
+                     blocked_ && !report_.has_output()
+                         ? " `litefit rewrite` tries its repairs and flags on these."
+                         : "",
                      shortened_ ? " --verbose shows more." : ""),
         Ink::kDim);
     if (!verbose_) return;
@@ -198,6 +203,7 @@ class TextWriter {
   const v1::Report& report_;
   const bool verbose_;
   TextPage page_;
+  bool blocked_ = false;
   bool shortened_ = false;
 };
 

@@ -13,7 +13,6 @@ using enum ir::OpCode;
 // Shape arithmetic is short. The caps keep a rule local, whatever the graph.
 constexpr int kMaxShapeDepth = 64;
 constexpr int kMaxShapeOps = 2048;
-constexpr size_t kMaxSizeReaders = 64;
 
 bool EvaluatesEarly(const ir::Graph& graph, const ir::Op& op) {
   constexpr int64_t kMaxEarlyProducts = 8;
@@ -104,7 +103,7 @@ bool ComputesASize(const ir::Node& node) {
 bool FeedsASize(const ir::Node& node) {
   int budget = kMaxShapeOps;
   return IsEarlyArithmetic(node) &&
-         node.graph().consumers(node.op().output()).size() <= kMaxSizeReaders &&
+         node.graph().consumers(node.op().output()).size() <= ir::kMaxFanOut &&
          DecidesASize(node.graph(), node.op().output(), MayRunAtStartUp, budget);
 }
 

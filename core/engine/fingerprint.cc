@@ -1,66 +1,69 @@
 #include "core/engine/fingerprint.h"
 
 #include <algorithm>
-#include <bit>
 #include <variant>
 
-#include "absl/strings/str_cat.h"
-#include "core/engine/rewrite.h"
+#include "core/analysis/interval.h"
+#include "core/ir/constant.h"
 
 namespace litefit::engine {
 namespace {
 
+using ir::Node;
+using ir::Value;
+
 constexpr size_t kMaxReaders = 4;
-constexpr size_t kMaxConstantBytes = 256;
+// No more of a constant is read.
+constexpr size_t kMaxBytes = 64 << 10;
 
-void Append(std::string& key, std::initializer_list<int64_t> numbers) {
-  key.append(reinterpret_cast<const char*>(numbers.begin()), numbers.size() * sizeof(int64_t));
-}
-
-void AppendTensor(std::string& key, Value value) {
-  Append(key, {static_cast<int64_t>(value.type()), value.rank(), value.is_constant(),
-               value.is_quantized(), value.is_graph_input(), value.is_graph_output()});
-  for (const int64_t dim : value.shape()) Append(key, {dim});
-  const ir::Tensor& tensor = value.tensor();
-  Append(key, {reinterpret_cast<intptr_t>(tensor.quantization.get()), std::ssize(tensor.data)});
+size_t OfConstant(const ir::Tensor& tensor) {
   const absl::string_view data = tensor.data.view();
-  if (data.size() <= kMaxConstantBytes) absl::StrAppend(&key, data);
-  if (data.size() > kMaxConstantBytes) Append(key, {reinterpret_cast<intptr_t>(data.data())});
+  const bool weights = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
+  if (!weights || ir::ElementCount(tensor.shape) == 1 || data.size() > kMaxBytes)
+    return absl::HashOf(data.substr(0, kMaxBytes));
+  const analysis::Interval range = analysis::StoredInterval(tensor).value_or(analysis::Interval());
+  return absl::HashOf(range.nan, range.magnitude() > analysis::kLargestHalf,
+                      range.least == range.most);
 }
 
-void AppendReaders(std::string& key, const ir::Graph& graph, Value value) {
-  if (!value) return;
-  const absl::Span<const ir::OpId> readers = graph.consumers(value.id());
-  Append(key, {std::min<int64_t>(std::ssize(readers), kMaxReaders + 1)});
-  if (readers.size() > kMaxReaders) return;
-  for (const ir::OpId id : readers) {
-    Append(key, {static_cast<int64_t>(graph.op(id).code)});
-    AppendTensor(key, Node(graph, id).output());
+size_t OfTensor(Value value) {
+  const ir::Tensor& tensor = value.tensor();
+  size_t print = absl::HashOf(tensor.type, tensor.shape, tensor.constant, value.is_graph_input(),
+                              value.is_graph_output());
+  if (const ir::Quantization* scaling = tensor.quantization.get()) {
+    print = With(print, absl::MakeConstSpan(scaling->scales).subspan(0, kMaxBytes / sizeof(float)),
+                 ir::HasZeroPoint(tensor), scaling->axis);
   }
+  return tensor.constant ? With(print, OfConstant(tensor)) : print;
+}
+
+size_t OfReaders(Value value) {
+  if (!value) return 0;
+  const absl::Span<const ir::OpId> readers = value.graph().consumers(value.id());
+  size_t print = std::min(readers.size(), kMaxReaders + 1);
+  if (readers.size() > kMaxReaders) return print;
+  for (const ir::OpId id : readers) {
+    const Node reader(value.graph(), id);
+    print = With(print, reader.code(), OfTensor(reader.output()));
+  }
+  return print;
 }
 
 }  // namespace
 
-std::string Fingerprint(const Node& node) {
-  std::string key;
-  Append(key, {static_cast<int64_t>(node.code()), node.op().version});
+size_t Fingerprint(const Node& node) {
+  size_t print = absl::HashOf(node.code(), node.op().version);
   for (const auto& [name, value] : node.attributes().entries()) {
-    key += name;
-    if (const auto* number = std::get_if<int64_t>(&value)) Append(key, {*number});
-    if (const auto* real = std::get_if<double>(&value))
-      Append(key, {std::bit_cast<int64_t>(*real)});
+    print = std::visit([&](const auto& option) { return With(print, name, option); }, value);
   }
   for (const Value& input : node.inputs()) {
-    AppendTensor(key, input);
-    if (input.is_constant()) continue;
-    Append(key, {static_cast<int64_t>(input.producer().code())});
-    AppendTensor(key, input.producer().input(0));
+    print = With(print, OfTensor(input));
+    if (const Node maker = input.producer())
+      print = With(print, maker.code(), OfTensor(maker.input(0)));
   }
-  for (const Value& output : node.outputs()) {
-    AppendTensor(key, output);
-    AppendReaders(key, node.graph(), output);
-  }
-  return key;
+  for (const Value& output : node.outputs())
+    print = With(print, OfTensor(output), OfReaders(output));
+  return print;
 }
 
 }  // namespace litefit::engine

@@ -1,13 +1,20 @@
 #pragma once
 
-#include <string>
+#include <cstddef>
 
+#include "absl/hash/hash.h"
 #include "core/ir/value.h"
 
 namespace litefit::engine {
 
-// The op, its operands with their constants and scales, and the kinds of op around it. The search
-// for one op's repair reaches the same form by many ways, and need not fail on it twice.
-std::string Fingerprint(const ir::Node& node);
+// Equal for two ops that a search for a repair would most likely treat alike: their options,
+// operands and nearest neighbours are. Small weights count only by whether fp16 holds them.
+size_t Fingerprint(const ir::Node& node);
+
+// The fingerprint of `known` together with more facts.
+template <typename... Facts>
+size_t With(size_t known, const Facts&... facts) {
+  return absl::HashOf(known, facts...);
+}
 
 }  // namespace litefit::engine

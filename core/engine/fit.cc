@@ -46,6 +46,7 @@ class Round {
     ir::Model model = start_.model;
     RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
     for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
+      for (ir::Graph& graph : model.graphs) graph.Renumber();
       const Assessments floor = changed() ? job_.request.Assess(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
       RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
@@ -119,6 +120,7 @@ absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitte
     const Journal so_far = job.journal;
     const int64_t used = job.budget.used();
     job.folder.Reset();
+    job.precedents.Reset();
     Round round(plan, start, left_out, job);
     ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
     if (!end) return end;
@@ -167,13 +169,19 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
   }
   for (const std::string& warning : undone_flags) job.journal.Warn(warning);
   const Fitted& last = best ? *best : input;
-  ir::Model scratch = last.model;
-  for (ir::Graph& graph : scratch.graphs) graph.Renumber();
-  RETURN_IF_ERROR(ExplainLeftovers(scratch, last.assessments, plan.loop, job));
+  ir::Model unchanged = best ? ir::Model() : input.model;
+  for (ir::Graph& graph : unchanged.graphs) graph.Renumber();
+  RETURN_IF_ERROR(
+      ExplainLeftovers(best ? best->model : unchanged, last.assessments, plan.loop, job));
   RETURN_IF_ERROR(plan.conclude(last.model, job));
   // A search that was stopped has only given up its candidates.
   RETURN_IF_ERROR(job.monitor.Poll());
   return best;
+}
+
+absl::StatusOr<std::optional<Fitted>> FitOnce(const Plan& plan, const Fitted& input, Job& job) {
+  std::vector<std::string> undone_flags;
+  return GuardedRound(plan, input, undone_flags, job);
 }
 
 std::vector<std::string> RewriteNames(const Plan& plan) {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
 #include <utility>
+#include <vector>
 
 #include "core/base/monitor.h"
 #include "core/engine/journal.h"
+#include "core/engine/precedents.h"
 #include "core/engine/request.h"
 #include "core/eval/folder.h"
 #include "core/ir/constant_budget.h"
@@ -14,12 +17,13 @@ namespace litefit::engine {
 // What a whole-model pass works with. A pass records every change in the journal, and one whose
 // goal already holds changes nothing.
 struct Job {
-  // `input` is the model as it was read, from a file of `input_bytes`.
-  Job(Request asked, const ir::Model& input, int64_t input_bytes, Monitor& watcher)
+  // `input` is the model as it was read, from a file of `file_bytes`.
+  Job(Request asked, const ir::Model& input, int64_t file_bytes, Monitor& watcher)
       : request(std::move(asked)),
+        input_bytes(file_bytes),
         monitor(watcher),
-        budget(input_bytes, watcher),
-        folder(input_bytes, watcher),
+        budget(file_bytes, watcher),
+        folder(file_bytes, watcher),
         journal(input) {
     request.folder = &folder;
   }
@@ -27,10 +31,15 @@ struct Job {
   Job& operator=(const Job&) = delete;
 
   Request request;
+  const int64_t input_bytes;
   Monitor& monitor;
   ir::ConstantBudget budget;
   eval::Folder folder;
+  Precedents precedents;
   Journal journal;
+  // For each op of the result that keeps a finding, by subgraph and id: the rewrites that gave a
+  // candidate for it.
+  std::map<std::pair<int, ir::OpId>, std::vector<const Rewrite*>> tried;
 };
 
 // Where an op of `graph` stems from.

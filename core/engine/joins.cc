@@ -13,8 +13,6 @@ using ir::Value;
 
 // How many reshapes, casts and dequantisations may stand between an op and its partition.
 constexpr int kMaxGlueOps = 3;
-// A neighbour with more is taken for accepted, since each of them would ask about it.
-constexpr size_t kMaxOperands = 64;
 
 bool IsGlue(const Node& node) {
   return ops::IsReshape(node.code()) || node.code() == ir::OpCode::kCast ||
@@ -27,7 +25,7 @@ class Surroundings {
       : target_(target), settings_(settings) {}
 
   bool Refuses(const Node& node) const {
-    if (node.op().inputs.size() > kMaxOperands) return false;
+    if (ir::IsWide(node.op())) return false;
     return std::ranges::any_of(
         target_.Inspect(node.graph(), node.id(), settings_),
         [](const targets::Rule* rule) { return rule->severity == targets::Severity::kRefused; });

@@ -46,6 +46,7 @@ class Journal {
 
   // For the fields that a pass has to itself. Their text must be Printable.
   v1::Report& report() { return report_; }
+  const v1::Report& report() const { return report_; }
 
  private:
   v1::AppliedRewrite& Entry(const Label& label);

@@ -12,25 +12,28 @@ namespace {
 using ir::Graph;
 using ir::OpId;
 
-// Each commit improves the score of its neighbourhood, so the loop ends by itself. These caps are
+// Each commit improves the score of its neighbourhood, so the loop ends by itself. This cap is
 // for rules that look further than that.
-constexpr int kMaxSweeps = 8;
 constexpr int64_t kMaxCommitsPerOp = 16;
 
 // To keep an op on the CPU can bring another partition, with hazards of its own, to the GPU.
 constexpr int kMaxPlacements = 24;
 
-std::deque<OpId> OpsWithFindings(const Graph& graph, const Request& request) {
-  std::deque<OpId> ops;
-  for (const OpId op : graph.Schedule()) {
-    if (request.HasFinding(graph, op)) ops.push_back(op);
+using OpsByGraph = std::map<int, std::set<OpId>>;
+
+OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments) {
+  OpsByGraph ops;
+  for (const targets::Assessment& assessment : assessments) {
+    for (const targets::Finding& finding : assessment.findings) {
+      if (finding.op != ir::kNoOp) ops[finding.graph].insert(finding.op);
+    }
   }
   return ops;
 }
 
-// By graph, the ops on the GPU that break a target which could otherwise run the model.
-std::map<int, std::set<OpId>> Breakers(const std::vector<targets::Assessment>& assessments) {
-  std::map<int, std::set<OpId>> breakers;
+// The ops on the GPU that break a target which could otherwise run the model.
+OpsByGraph Breakers(const std::vector<targets::Assessment>& assessments) {
+  OpsByGraph breakers;
   for (const targets::Assessment& assessment : assessments) {
     if (!assessment.loads) continue;
     for (const targets::Finding& finding : assessment.findings) {
@@ -45,10 +48,12 @@ class Loop {
   Loop(ir::Model& model, Catalogue catalogue, const std::set<Root>& banned, Job& job)
       : model_(model), catalogue_(catalogue), banned_(banned), job_(job) {}
 
-  absl::StatusOr<LoopResult> Run() {
-    for (int index = 0; index < std::ssize(model_.graphs); ++index) RETURN_IF_ERROR(Sweep(index));
+  absl::StatusOr<LoopResult> Run(const std::vector<targets::Assessment>& start) {
+    for (const auto& [index, ops] : OpsWithFindings(start))
+      RETURN_IF_ERROR(Sweep(index, {ops.begin(), ops.end()}));
     for (int placements = 1;; ++placements) {
-      std::vector<targets::Assessment> assessments = job_.request.Assess(model_);
+      std::vector<targets::Assessment> assessments =
+          changes_.empty() ? start : job_.request.Assess(model_);
       const size_t before = changes_.size();
       for (const bool last_resort : {false, true}) {
         if (changes_.size() > before || placements > kMaxPlacements) break;
@@ -71,26 +76,21 @@ class Loop {
     return true;
   }
 
-  absl::Status Sweep(int index) {
+  absl::Status Sweep(int index, std::deque<OpId> work) {
     Graph& graph = model_.graphs[index];
     Rewriter rewriter(graph, catalogue_, job_);
     const size_t most_changes = changes_.size() + kMaxCommitsPerOp * graph.op_count();
-    for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
-      const size_t before = changes_.size();
-      std::deque<OpId> work = OpsWithFindings(graph, job_.request);
-      for (; !work.empty() && changes_.size() < most_changes; work.pop_front()) {
-        const OpId op = work.front();
-        if (!graph.is_live(op) || !job_.request.HasFinding(graph, op)) continue;
-        const Graph::Mark mark = graph.mark();
-        ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
-        if (!changed) continue;
-        const auto revisit = [&](OpId id) {
-          if (!IsWideBystander(graph, id, op)) work.push_back(id);
-        };
-        std::ranges::for_each(NeighboursOfEdits(graph, mark), revisit);
-        for (OpId added = mark.ops; added < graph.op_id_limit(); ++added) revisit(added);
-      }
-      if (changes_.size() == before) break;
+    for (; !work.empty() && changes_.size() < most_changes; work.pop_front()) {
+      const OpId op = work.front();
+      if (!graph.is_live(op) || !job_.request.HasFinding(graph, op)) continue;
+      const Graph::Mark mark = graph.mark();
+      ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
+      if (!changed) continue;
+      const auto revisit = [&](OpId id) {
+        if (!IsWideBystander(graph, id, op)) work.push_back(id);
+      };
+      std::ranges::for_each(NeighboursOfEdits(graph, mark), revisit);
+      for (OpId added = mark.ops; added < graph.op_id_limit(); ++added) revisit(added);
     }
     return absl::OkStatus();
   }
@@ -117,24 +117,19 @@ class Loop {
 
 }  // namespace
 
-absl::StatusOr<LoopResult> RunLoop(ir::Model& model, Catalogue catalogue,
-                                   const std::set<Root>& banned, Job& job) {
-  return Loop(model, catalogue, banned, job).Run();
+absl::StatusOr<LoopResult> RunLoop(ir::Model& model, const std::vector<targets::Assessment>& start,
+                                   Catalogue catalogue, const std::set<Root>& banned, Job& job) {
+  return Loop(model, catalogue, banned, job).Run(start);
 }
 
 absl::Status ExplainLeftovers(ir::Model& model, const std::vector<targets::Assessment>& assessments,
                               Catalogue catalogue, Job& job) {
-  std::map<int, std::set<OpId>> ops_by_graph;
-  for (const targets::Assessment& assessment : assessments) {
-    for (const targets::Finding& finding : assessment.findings) {
-      if (finding.op != ir::kNoOp) ops_by_graph[finding.graph].insert(finding.op);
-    }
-  }
-  for (const auto& [index, ops] : ops_by_graph) {
+  for (const auto& [index, ops] : OpsWithFindings(assessments)) {
     Graph& graph = model.graphs[index];
     Rewriter rewriter(graph, catalogue, job);
     for (const OpId op : ops) {
-      if (job.request.HasFinding(graph, op)) RETURN_IF_ERROR(rewriter.Explain(op));
+      if (!job.request.HasFinding(graph, op)) continue;
+      ASSIGN_OR_RETURN(job.tried[std::pair(index, op)], rewriter.Explain(op));
     }
   }
   return absl::OkStatus();

@@ -52,9 +52,10 @@ bool Gains(const Assessment& before, const Assessment& after) {
          CountFindings(after) < CountFindings(before);
 }
 
-// The model after the loop has run with some roots banned.
+// A run of the loop with some roots banned.
 struct Attempt {
-  ir::Model model;
+  // By graph, once the run has been undone.
+  std::vector<ir::Graph::Patch> patches;
   std::vector<CommittedChange> changes;
   Assessments assessments;
   int64_t reserved_bytes = 0;
@@ -84,17 +85,21 @@ std::vector<std::vector<Root>> GroupSuspects(const std::vector<CommittedChange>&
 // Finds a large set of the loop's changes that harms no target, by halving.
 class Search {
  public:
-  Search(const ir::Model& start, Catalogue catalogue, Assessments floor, Job& job)
-      : start_(start), catalogue_(catalogue), floor_(std::move(floor)), job_(job) {
+  Search(ir::Model& model, Catalogue catalogue, const Assessments& start, Job& job)
+      : model_(model), catalogue_(catalogue), start_(start), floor_(start), job_(job) {
     int64_t ops = 1;
-    for (const ir::Graph& graph : start.graphs) ops += graph.op_count();
+    for (const ir::Graph& graph : model.graphs) {
+      ops += graph.op_count();
+      marks_.push_back(graph.mark());
+    }
     attempts_left_ = std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts);
   }
 
-  // Nothing if every change had to be undone.
-  absl::StatusOr<std::optional<Attempt>> Run() {
+  // Makes the changes, and gives them.
+  absl::StatusOr<std::vector<CommittedChange>> Run() {
     ASSIGN_OR_RETURN(Attempt everything, AttemptWithout({}, /*mends=*/false));
-    if (everything.harm.empty()) return everything;
+    if (everything.harm.empty()) return std::move(everything.changes);
+    Undo(everything);
     job_.budget.Release(everything.reserved_bytes);
     harm_ = everything.harm;
     undone_ = std::move(everything.changes);
@@ -105,18 +110,27 @@ class Search {
       RETURN_IF_ERROR(Admit(group, std::exchange(mends, false)));
     }
     std::erase_if(undone_, [this](const auto& change) { return !banned_.contains(change.root); });
-    return std::move(best_);
+    for (size_t index = 0; index < best_.patches.size(); ++index) {
+      model_.graphs[index].Redo(std::move(best_.patches[index]));
+    }
+    return std::move(best_.changes);
   }
 
   const std::vector<CommittedChange>& undone() const { return undone_; }
   const std::string& harm() const { return harm_; }
 
  private:
+  void Undo(Attempt& attempt) {
+    for (size_t index = 0; index < marks_.size(); ++index) {
+      attempt.patches.push_back(model_.graphs[index].Undo(marks_[index]));
+    }
+  }
+
   // If the changes that are not banned only mend hazards, they may cost other targets CPU work.
   absl::StatusOr<Attempt> AttemptWithout(const std::set<Root>& banned, bool mends) {
     const int64_t used = job_.budget.used();
-    Attempt attempt{.model = start_};
-    ASSIGN_OR_RETURN(LoopResult result, RunLoop(attempt.model, catalogue_, banned, job_));
+    Attempt attempt;
+    ASSIGN_OR_RETURN(LoopResult result, RunLoop(model_, start_, catalogue_, banned, job_));
     attempt.changes = std::move(result.changes);
     attempt.assessments = std::move(result.assessments);
     attempt.reserved_bytes = job_.budget.used() - used;
@@ -133,8 +147,9 @@ class Search {
     for (const Root& root : roots) banned.erase(root);
     {
       ASSIGN_OR_RETURN(Attempt attempt, AttemptWithout(banned, mends));
+      Undo(attempt);
       if (attempt.harm.empty()) {
-        if (best_) job_.budget.Release(best_->reserved_bytes);
+        job_.budget.Release(best_.reserved_bytes);
         for (size_t target = 0; target < floor_.size(); ++target) {
           // What the mending costs is settled, and what it gains may not be traded away.
           if (mends) floor_[target] = attempt.assessments[target];
@@ -150,13 +165,15 @@ class Search {
     return Admit(roots.subspan(roots.size() / 2), mends);
   }
 
-  const ir::Model& start_;
+  ir::Model& model_;
+  std::vector<ir::Graph::Mark> marks_;
   Catalogue catalogue_;
+  const Assessments& start_;
   Assessments floor_;
   Job& job_;
   int64_t attempts_left_ = 0;
   std::set<Root> banned_;
-  std::optional<Attempt> best_;
+  Attempt best_;
   std::vector<CommittedChange> undone_;
   std::string harm_;
 };
@@ -197,20 +214,17 @@ bool IsGain(const Assessments& before, const Assessments& after) {
 
 absl::Status RunLoopNeverWorse(ir::Model& model, Catalogue catalogue, const Assessments& floor,
                                Job& job) {
-  for (ir::Graph& graph : model.graphs) graph.Renumber();
   Search search(model, catalogue, floor, job);
-  ASSIGN_OR_RETURN(std::optional<Attempt> attempt, search.Run());
+  ASSIGN_OR_RETURN(const std::vector<CommittedChange> changes, search.Run());
   for (const auto& [root, site, change] : search.undone()) {
     job.journal.Skipped(change.steps.front().rewrite->label, search.harm(), site,
                         change.score.cost);
   }
-  if (!attempt) return absl::OkStatus();
-  for (const auto& [root, site, change] : attempt->changes) {
+  for (const auto& [root, site, change] : changes) {
     for (const Step& step : change.steps) {
       job.journal.Applied(step.rewrite->label, site, step.cost, step.check);
     }
   }
-  model = std::move(attempt->model);
   return absl::OkStatus();
 }
 

@@ -42,7 +42,7 @@ std::string Describe(const Harm& harm, const Request& request);
 bool IsGain(const Assessments& before, const Assessments& after);
 
 // Runs the loop, and leaves out the changes that would make a target worse than `floor`, which is
-// of the model as it comes. Both the kept and the undone ones are journalled.
+// of the model as it comes, renumbered. Both the kept and the undone ones are journalled.
 absl::Status RunLoopNeverWorse(ir::Model& model, Catalogue catalogue, const Assessments& floor,
                                Job& job);
 

@@ -38,9 +38,6 @@ struct Request {
   targets::BrokenRules Inspect(size_t target, const ir::Graph& graph, ir::OpId op) const;
   targets::BrokenRules Inspect(const ir::Graph& graph, ir::OpId op) const;
   bool HasFinding(const ir::Graph& graph, ir::OpId op) const { return !Inspect(graph, op).empty(); }
-  bool Breaks(const ir::Node& node, const targets::Rule& rule) const {
-    return std::ranges::count(Inspect(node.graph(), node.id()), &rule) > 0;
-  }
   // Whether any chosen target leaves a live op on the CPU.
   bool IsRefused(const ir::Graph& graph, ir::OpId op) const;
   // Whether a chosen target scrambles the tensor as it crosses in that direction.

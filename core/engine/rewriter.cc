@@ -84,11 +84,15 @@ Rewriter::Permissions Rewriter::Granted() const {
   return {.costly = options.require_full_gpu(), .rounding = !options.exact_only()};
 }
 
+void Rewriter::Restore(const Checkpoint& start) {
+  if (graph_.mark() != start.mark) graph_.Undo(start.mark);
+  job_.budget.Release(job_.budget.used() - start.used_bytes);
+}
+
 void Rewriter::Begin(Permissions permissions) {
   permissions_ = permissions;
   discredited_.clear();
-  objections_.clear();
-  dead_ends_.clear();
+  remarks_ = {};
 }
 
 absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resort) {
@@ -109,14 +113,13 @@ absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resor
 std::optional<Rewriter::Trial> Rewriter::Choose(OpId op) {
   const auto search = [&](bool costly) {
     permissions_.costly = costly;
-    fuel_ = kCandidatesPerOp;
-    return Best(op, /*repair=*/true);
+    return Search(op);
   };
-  withheld_costly_ = false;
+  remarks_.withheld_costly = false;
   std::optional<Trial> chosen = search(Granted().costly);
   std::vector<size_t> divided;
   const Request& request = request_;
-  for (size_t target = 0; withheld_costly_ && target < request.targets.size(); ++target) {
+  for (size_t target = 0; remarks_.withheld_costly && target < request.targets.size(); ++target) {
     if (SeparatesPartitions(graph_, op, *request.targets[target], request.settings)) {
       divided.push_back(target);
     }
@@ -131,29 +134,66 @@ std::optional<Rewriter::Trial> Rewriter::Choose(OpId op) {
   return chosen;
 }
 
+size_t Rewriter::KeyOf(OpId op, const targets::BrokenRules& rules) const {
+  return With(Fingerprint({graph_, op}), rules, permissions_.costly, permissions_.rounding);
+}
+
+std::optional<Rewriter::Trial> Rewriter::SearchAmong(Catalogue rewrites, OpId op) {
+  const Catalogue all = std::exchange(catalogue_, rewrites);
+  fuel_ = kCandidatesPerOp;
+  dead_ends_.clear();
+  std::optional<Trial> best = rewrites.empty() ? std::nullopt : Best(op, /*repair=*/true);
+  catalogue_ = all;
+  return best;
+}
+
+std::vector<const Rewrite*> Rewriter::UsedBy(const Change& change) const {
+  std::vector<const Rewrite*> used;
+  absl::c_copy_if(catalogue_, std::back_inserter(used), [&](const Rewrite* rewrite) {
+    return std::ranges::count(change.steps, rewrite, &Step::rewrite) > 0;
+  });
+  return used;
+}
+
+// A precedent is followed only if it gains this op as much as it did the others. A fingerprint
+// shows neither where the partitions lie nor which checks fail.
+std::optional<Rewriter::Trial> Rewriter::Search(OpId op) {
+  if (!request_.stranded.empty() || !discredited_.empty()) return SearchAmong(catalogue_, op);
+  const size_t key = KeyOf(op, request_.Inspect(graph_, op));
+  Remarks earlier = std::exchange(remarks_, {});
+  if (const Precedent* precedent = job_.precedents.Find(key)) {
+    std::optional<Trial> trial = SearchAmong(precedent->used, op);
+    if ((trial ? trial->change.score : Score()).by_target == precedent->score.by_target) {
+      remarks_ = std::move(earlier);
+      remarks_.Add(precedent->remarks);
+      return trial;
+    }
+    if (trial) job_.budget.Release(trial->reserved_bytes);
+    remarks_ = {};
+  }
+  std::optional<Trial> best = SearchAmong(catalogue_, op);
+  job_.precedents.Record(key, best ? Precedent{UsedBy(best->change), best->change.score, remarks_}
+                                   : Precedent{.remarks = remarks_});
+  remarks_.Add(earlier);
+  return best;
+}
+
 // Checking costs more than building, so only the winner is checked. Ids follow from the order of
 // edits alone, so each step finds its op again.
 bool Rewriter::Replay(std::vector<Step>& steps) {
-  const Graph::Mark mark = graph_.mark();
-  const int64_t used = job_.budget.used();
+  const Checkpoint start = Now();
   for (Step& step : steps) {
     const absl::StatusOr<v1::Check> check = Build(step.op, *step.rewrite, /*check=*/true);
     if (check.ok()) {
       step.check = *check;
       continue;
     }
-    graph_.Undo(mark);
-    job_.budget.Release(job_.budget.used() - used);
+    Restore(start);
     discredited_.push_back(step.rewrite);
-    Object(*step.rewrite, check.status().message());
+    remarks_.Object(step.rewrite, check.status().message());
     return false;
   }
   return true;
-}
-
-void Rewriter::Object(const Rewrite& rewrite, absl::string_view reason) {
-  const std::pair objection(&rewrite, std::string(reason));
-  if (!absl::c_linear_search(objections_, objection)) objections_.push_back(objection);
 }
 
 absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
@@ -162,51 +202,53 @@ absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
   if (!rewrite.matches(graph_.op(op).code) || !ops::IsUnderstood(Node(graph_, op))) {
     return Decline("the op's operands or shapes are not understood");
   }
-  const Graph::Mark mark = graph_.mark();
-  const int64_t used = job_.budget.used();
+  const Checkpoint start = Now();
   const absl::StatusOr<v1::Check> check = Build(op, rewrite, /*check=*/true);
   if (!check.ok()) {
-    graph_.Undo(mark);
-    job_.budget.Release(job_.budget.used() - used);
+    Restore(start);
     return check.status();
   }
-  ScoredPatch scored = UndoAndScore(graph_, mark, request_);
+  ScoredPatch scored = UndoAndScore(graph_, start.mark, request_);
   graph_.Redo(std::move(scored.patch));
   job_.journal.Applied(rewrite.label, SiteOf(graph_, op), scored.score.cost, *check);
   return absl::OkStatus();
 }
 
-absl::Status Rewriter::Explain(OpId op) {
-  RETURN_IF_ERROR(job_.monitor.Poll());
+// Whether one of the rewrites needs a permission that was not given.
+bool Rewriter::JournalWithheld(OpId op, Catalogue used, const Cost& cost) {
   const Permissions granted = Granted();
+  const auto withheld =
+      absl::c_find_if(used, [&](const Rewrite* one) { return !granted.Allow(*one); });
+  if (withheld == used.end()) return false;
+  const bool costly = (*withheld)->role == Role::kCostlyRepair && !granted.costly;
+  job_.journal.Skipped((*withheld)->label,
+                       costly ? "it works through a whole table on each inference; "
+                                "--require-full-gpu allows that"
+                              : "it changes rounding, which --exact-only forbids",
+                       SiteOf(graph_, op), cost);
+  return true;
+}
+
+absl::StatusOr<std::vector<const Rewrite*>> Rewriter::Explain(OpId op) {
+  RETURN_IF_ERROR(job_.monitor.Poll());
   Begin({.costly = true, .rounding = true});
-  fuel_ = kCandidatesPerOp;
-  std::optional<Trial> best = Best(op, /*repair=*/true);
-  const Site site = SiteOf(graph_, op);
-  if (best) {
+  if (const Precedent* like = job_.precedents.Find(KeyOf(op, request_.Inspect(graph_, op)));
+      like != nullptr && JournalWithheld(op, like->used, like->score.cost)) {
+    remarks_ = like->remarks;
+  } else if (std::optional<Trial> best = Search(op)) {
     job_.budget.Release(best->reserved_bytes);
-    const auto withheld = absl::c_find_if(
-        best->change.steps, [&](const Step& step) { return !granted.Allow(*step.rewrite); });
-    if (withheld != best->change.steps.end()) {
-      const bool costly = withheld->rewrite->role == Role::kCostlyRepair && !granted.costly;
-      job_.journal.Skipped(withheld->rewrite->label,
-                           costly ? "it works through a whole table on each inference; "
-                                    "--require-full-gpu allows that"
-                                  : "it changes rounding, which --exact-only forbids",
-                           site, best->change.score.cost);
-    } else {
+    if (!JournalWithheld(op, UsedBy(best->change), best->change.score.cost)) {
       // The loop passed over a candidate that pays, so it was undone or it failed its check.
-      const Graph::Mark mark = graph_.mark();
-      const int64_t used = job_.budget.used();
+      const Checkpoint start = Now();
       Replay(best->change.steps);
-      graph_.Undo(mark);
-      job_.budget.Release(job_.budget.used() - used);
+      Restore(start);
     }
   }
-  for (const auto& [rewrite, reason] : objections_) {
-    job_.journal.Skipped(rewrite->label, reason, site);
+  for (const auto& [rewrite, reason] : remarks_.objections) {
+    job_.journal.Skipped(rewrite->label, reason, SiteOf(graph_, op));
   }
-  return job_.budget.monitor_status();
+  RETURN_IF_ERROR(job_.budget.monitor_status());
+  return std::move(remarks_.tried);
 }
 
 int Rewriter::Stalls(const targets::BrokenRules& rules) const {
@@ -222,32 +264,23 @@ int Rewriter::Stalls(const targets::BrokenRules& rules) const {
 }
 
 std::optional<Rewriter::Trial> Rewriter::Best(OpId op, bool repair) {
-  const Node node(graph_, op);
   const targets::BrokenRules rules = repair && nesting_.size() < kMaxNesting
                                          ? request_.Inspect(graph_, op)
                                          : targets::BrokenRules();
   const int stalls = Stalls(rules);
   if (rules.empty() || stalls > kMaxStalls) return TryEach(op, {});
+  if (nesting_.empty()) return TryEach(op, rules);
 
-  std::string key = Fingerprint(node);
-  absl::StrAppend(&key, stalls, permissions_.costly, discredited_.size());
-  for (const targets::Rule* rule : rules) absl::StrAppend(&key, rule->id);
+  size_t key = With(KeyOf(op, rules), stalls);
   for (const Frame& frame : nesting_) {
-    const Rewrite& barred = *frame.rewrite;
-    if (barred.matches(node.code())) absl::StrAppend(&key, barred.label.name);
+    if (frame.rewrite->matches(graph_.op(op).code)) key = With(key, frame.rewrite->label.name);
   }
   if (const auto known = dead_ends_.find(key);
-      known != dead_ends_.end() && known->second.depth <= nesting_.size()) {
-    for (const auto& [rewrite, reason] : known->second.objections) Object(*rewrite, reason);
-    withheld_costly_ |= known->second.withheld_costly;
+      known != dead_ends_.end() && known->second <= nesting_.size()) {
     return TryEach(op, {});
   }
-  const auto earlier = std::ssize(objections_);
   std::optional<Trial> best = TryEach(op, rules);
-  if (!best && (fuel_ > 0 || nesting_.empty())) {
-    dead_ends_[key] = {
-        nesting_.size(), withheld_costly_, {objections_.begin() + earlier, objections_.end()}};
-  }
+  if (!best && fuel_ > 0) dead_ends_[key] = nesting_.size();
   return best;
 }
 
@@ -272,12 +305,14 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
   const bool repair = !rules.empty();
   Frame frame{.rules = std::move(rules)};
   std::optional<bool> understood;
+  std::optional<bool> feeds_a_size;
+  Baseline baseline;
   std::optional<Trial> best;
   for (const Rewrite* rewrite : catalogue_) {
     if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
     frame.rewrite = rewrite;
     if (!IsItsTurn(frame, op) || request_.Disables(rewrite->label.name)) continue;
-    withheld_costly_ |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
+    remarks_.withheld_costly |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
     if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
         std::ranges::count(nesting_, rewrite, &Frame::rewrite) >=
             (rewrite->folds ? kMaxChainedFolds : 1)) {
@@ -286,21 +321,23 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     if (!understood) understood = ops::IsUnderstood(Node(graph_, op));
     if (!*understood || fuel_ <= 0) break;
     // On the GPU, or in other ops, it would no longer be worked out at start-up.
-    if (!rewrite->folds && !rewrite->suits_sizes && rewrite->role != Role::kLastResort &&
-        analysis::FeedsASize({graph_, op}))
-      continue;
-    std::optional<Trial> trial = Try(op, frame);
+    if (!rewrite->folds && !rewrite->suits_sizes && rewrite->role != Role::kLastResort) {
+      if (!feeds_a_size) feeds_a_size = analysis::FeedsASize({graph_, op});
+      if (*feeds_a_size) continue;
+    }
+    std::optional<Trial> trial = Try(op, frame, baseline);
     if (!trial) continue;
+    if (nesting_.empty()) remarks_.tried.push_back(rewrite);
     const Score& score = trial->change.score;
     // What follows a last resort must not bring the hazard back.
     const bool undoes = score.adds_hazard && WithinLastResort();
     if (!undoes && Pays(score, rewrite->role)) {
       if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
     } else if (const auto* target = nesting_.empty() ? Beneficiary(score, request_) : nullptr) {
-      Object(*rewrite, absl::StrCat("it would suit ", target->name(),
-                                    " at another target's cost; "
-                                    "--target ",
-                                    target->name(), " allows that"));
+      remarks_.Object(rewrite, absl::StrCat("it would suit ", target->name(),
+                                            " at another target's cost; "
+                                            "--target ",
+                                            target->name(), " allows that"));
     }
     if (trial) job_.budget.Release(trial->reserved_bytes);
     // Any other form of the op would end in the same fold.
@@ -309,28 +346,26 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
   return best;
 }
 
-std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame) {
-  const Graph::Mark mark = graph_.mark();
-  const int64_t used = job_.budget.used();
+std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame, Baseline& baseline) {
+  const Checkpoint start = Now();
   if (const absl::Status built = Build(op, *frame.rewrite, /*check=*/false).status(); !built.ok()) {
-    graph_.Undo(mark);
-    job_.budget.Release(job_.budget.used() - used);
+    Restore(start);
     if (absl::IsOutOfRange(built) || absl::IsInternal(built))
-      Object(*frame.rewrite, built.message());
+      remarks_.Object(frame.rewrite, built.message());
     return std::nullopt;
   }
   fuel_ = job_.monitor.Poll().ok() ? fuel_ - 1 : 0;
   std::vector<Step> steps = {{.rewrite = frame.rewrite, .op = op}};
   nesting_.push_back(frame);
-  FollowUp(mark, op, steps);
+  FollowUp(start.mark, op, steps);
   nesting_.pop_back();
 
-  ScoredPatch scored = UndoAndScore(graph_, mark, request_, op);
+  ScoredPatch scored = UndoAndScore(graph_, start.mark, request_, op, baseline);
   steps.front().cost = scored.score.cost;
   for (const Step& later : absl::MakeSpan(steps).subspan(1)) steps.front().cost -= later.cost;
   return Trial{.change = {std::move(steps), std::move(scored.score)},
                .patch = std::move(scored.patch),
-               .reserved_bytes = job_.budget.used() - used};
+               .reserved_bytes = job_.budget.used() - start.used_bytes};
 }
 
 absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool check) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -53,8 +52,9 @@ class Rewriter {
   // Nothing follows from it. If it declines, that is the error.
   absl::Status Force(ir::OpId op, const Rewrite& rewrite);
 
-  // Journals what a flag or a limit keeps from improving the op. It changes nothing.
-  absl::Status Explain(ir::OpId op);
+  // Journals what a flag or a limit keeps from improving the op, and gives the rewrites that were
+  // tried on it. It changes nothing.
+  absl::StatusOr<std::vector<const Rewrite*>> Explain(ir::OpId op);
 
  private:
   struct Trial {
@@ -71,12 +71,9 @@ class Rewriter {
     bool Allow(const Rewrite& rewrite) const;
   };
 
-  using Objections = std::vector<std::pair<const Rewrite*, std::string>>;
-  // A search for a repair that found none.
-  struct DeadEnd {
-    size_t depth = 0;
-    bool withheld_costly = false;
-    Objections objections;
+  struct Checkpoint {
+    ir::Graph::Mark mark;
+    int64_t used_bytes = 0;
   };
   // A trial in progress.
   struct Frame {
@@ -86,18 +83,24 @@ class Rewriter {
   };
 
   Permissions Granted() const;
+  Checkpoint Now() const { return {graph_.mark(), job_.budget.used()}; }
+  void Restore(const Checkpoint& start);
   void Begin(Permissions permissions);
   std::optional<Trial> Choose(ir::OpId op);
+  size_t KeyOf(ir::OpId op, const targets::BrokenRules& rules) const;
+  std::optional<Trial> Search(ir::OpId op);
+  std::optional<Trial> SearchAmong(Catalogue rewrites, ir::OpId op);
+  std::vector<const Rewrite*> UsedBy(const Change& change) const;
+  bool JournalWithheld(ir::OpId op, Catalogue used, const Cost& cost);
   int Stalls(const targets::BrokenRules& rules) const;
   std::optional<Trial> Best(ir::OpId op, bool repair);
   bool WithinLastResort() const;
   bool IsItsTurn(const Frame& frame, ir::OpId op) const;
   std::optional<Trial> TryEach(ir::OpId op, targets::BrokenRules rules);
-  std::optional<Trial> Try(ir::OpId op, const Frame& frame);
+  std::optional<Trial> Try(ir::OpId op, const Frame& frame, Baseline& baseline);
   void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
   bool Replay(std::vector<Step>& steps);
   absl::StatusOr<v1::Check> Build(ir::OpId op, const Rewrite& rewrite, bool check);
-  void Object(const Rewrite& rewrite, absl::string_view reason);
 
   ir::Graph& graph_;
   Catalogue catalogue_;
@@ -109,15 +112,12 @@ class Rewriter {
   std::vector<Frame> nesting_;
   // The rewrites that failed their check at the current op.
   std::vector<const Rewrite*> discredited_;
-  // Whether a costly rewrite was passed over at the current op.
-  bool withheld_costly_ = false;
   // How many more candidates the current op may build.
   int fuel_ = 0;
-  // What was said aloud since the current op was begun.
-  Objections objections_;
-  // Of the ops that were met since the current op was begun: by fingerprint, and whatever else
-  // limited the search.
-  absl::flat_hash_map<std::string, DeadEnd> dead_ends_;
+  // Since the current op was begun.
+  Remarks remarks_;
+  // The ops for which the current search found no repair, each with how deep it was then.
+  absl::flat_hash_map<size_t, size_t> dead_ends_;
 };
 
 }  // namespace litefit::engine

@@ -52,24 +52,24 @@ bool IsNearlyFree(ir::Node node) {
   return false;
 }
 
-// Adds the findings of those `ops` that live, times `sign`.
-void CountFindings(const Graph& graph, const std::vector<OpId>& ops, OpId first_new, int sign,
-                   const Request& request, Score& score) {
-  for (const OpId id : ops) {
-    if (id >= graph.op_id_limit() || !graph.is_live(id)) continue;
-    for (size_t target = 0; target < request.targets.size(); ++target) {
-      Findings& findings = score.by_target[target];
-      bool refused = false;
-      for (const auto* rule : request.Inspect(target, graph, id)) {
-        if (rule->severity == Severity::kWrong) findings.wrong += sign;
-        if (rule->severity == Severity::kFatal) findings.fatal += sign;
-        if (rule->severity == Severity::kWarning) findings.warnings += sign;
-        refused |= rule->severity == Severity::kRefused;
-        score.adds_hazard |= id >= first_new && IsHazard(rule);
-      }
-      if (!refused) continue;
-      (IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused) += sign;
+FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request) {
+  FindingsByTarget all(request.targets.size());
+  for (size_t target = 0; Findings& findings : all) {
+    bool refused = false;
+    for (const auto* rule : request.Inspect(target++, graph, id)) {
+      findings.wrong += rule->severity == Severity::kWrong;
+      findings.fatal += rule->severity == Severity::kFatal;
+      findings.warnings += rule->severity == Severity::kWarning;
+      refused |= rule->severity == Severity::kRefused;
     }
+    if (refused) ++(IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused);
+  }
+  return all;
+}
+
+void Count(const FindingsByTarget& findings, int sign, Score& score) {
+  for (size_t target = 0; target < findings.size(); ++target) {
+    score.by_target[target].Add(findings[target], sign);
   }
 }
 
@@ -88,15 +88,17 @@ int64_t LiveBytes(const Graph& graph, const std::vector<TensorId>& constants) {
 
 }  // namespace
 
+void Findings::Add(const Findings& more, int times) {
+  wrong += times * more.wrong;
+  fatal += times * more.fatal;
+  refused += times * more.refused;
+  refused_reshapes += times * more.refused_reshapes;
+  warnings += times * more.warnings;
+}
+
 Findings Score::total() const {
   Findings sum;
-  for (const Findings& findings : by_target) {
-    sum.wrong += findings.wrong;
-    sum.fatal += findings.fatal;
-    sum.refused += findings.refused;
-    sum.refused_reshapes += findings.refused_reshapes;
-    sum.warnings += findings.warnings;
-  }
+  for (const Findings& findings : by_target) sum.Add(findings);
   return sum;
 }
 
@@ -128,15 +130,13 @@ std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark)
 }
 
 bool IsWideBystander(const Graph& graph, OpId op, OpId subject) {
-  constexpr size_t kMaxOperands = 64;
   const ir::Op& other = graph.op(op);
-  return other.inputs.size() + other.outputs.size() > kMaxOperands && subject != ir::kNoOp &&
-         other.lineage != graph.op(subject).lineage;
+  return ir::IsWide(other) && subject != ir::kNoOp && other.lineage != graph.op(subject).lineage;
 }
 
 ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request,
-                         OpId subject) {
-  Score score{.by_target = decltype(Score::by_target)(request.targets.size())};
+                         OpId subject, Baseline& baseline) {
+  Score score{.by_target = FindingsByTarget(request.targets.size())};
   std::vector<OpId> ops = EditedOps(graph, mark);
   const auto waits = [&](OpId id) { return IsWideBystander(graph, id, subject); };
   std::erase_if(ops, waits);
@@ -151,12 +151,30 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
   SortAndDeduplicate(constants);
   std::ranges::remove_copy_if(NeighboursOfEdits(graph, mark), std::back_inserter(ops), waits);
 
-  CountFindings(graph, ops, mark.ops, +1, request, score);
+  for (const OpId id : ops) {
+    if (!graph.is_live(id)) continue;
+    const FindingsByTarget findings = FindingsOf(graph, id, request);
+    Count(findings, +1, score);
+    score.adds_hazard |=
+        id >= mark.ops && std::ranges::any_of(findings, [](const Findings& of_target) {
+          return of_target.wrong + of_target.fatal > 0;
+        });
+  }
   score.cost.constant_bytes = LiveBytes(graph, constants);
   Graph::Patch patch = graph.Undo(mark);
-  CountFindings(graph, ops, mark.ops, -1, request, score);
+  for (const OpId id : ops) {
+    if (id >= mark.ops) continue;
+    const auto [known, is_new] = baseline.try_emplace(id);
+    if (is_new) known->second = FindingsOf(graph, id, request);
+    Count(known->second, -1, score);
+  }
   score.cost.constant_bytes -= LiveBytes(graph, constants);
   return {std::move(patch), std::move(score)};
+}
+
+ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request) {
+  Baseline baseline;
+  return UndoAndScore(graph, mark, request, ir::kNoOp, baseline);
 }
 
 }  // namespace litefit::engine

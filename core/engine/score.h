@@ -3,6 +3,7 @@
 #include <compare>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "core/engine/request.h"
 #include "core/ir/graph.h"
@@ -19,8 +20,11 @@ struct Findings {
   int refused_reshapes = 0;
   int warnings = 0;
 
+  void Add(const Findings& more, int times = 1);
   auto operator<=>(const Findings&) const = default;
 };
+
+using FindingsByTarget = absl::InlinedVector<Findings, 2>;
 
 // How an edit changed the findings and the cost. All zeros is "leave it".
 struct Score {
@@ -30,7 +34,7 @@ struct Score {
   bool EndangersATarget() const;
   bool BetterThan(const Score& other) const;
 
-  absl::InlinedVector<Findings, 2> by_target;
+  FindingsByTarget by_target;
   ops::Cost cost;
   // Whether an op that the edit adds is miscomputed or fatal somewhere.
   bool adds_hazard = false;
@@ -48,8 +52,12 @@ struct ScoredPatch {
 // at it again for each of its neighbours would take quadratic time, so it waits for its own turn.
 bool IsWideBystander(const ir::Graph& graph, ir::OpId op, ir::OpId subject);
 
+// The findings of ops in one state of a graph, which serve every candidate that starts from it.
+using Baseline = absl::flat_hash_map<ir::OpId, FindingsByTarget>;
+
 // Undoes the edits since `mark`, and scores them. `subject` is the op that they rewrite, if one is.
 ScoredPatch UndoAndScore(ir::Graph& graph, const ir::Graph::Mark& mark, const Request& request,
-                         ir::OpId subject = ir::kNoOp);
+                         ir::OpId subject, Baseline& baseline);
+ScoredPatch UndoAndScore(ir::Graph& graph, const ir::Graph::Mark& mark, const Request& request);
 
 }  // namespace litefit::engine

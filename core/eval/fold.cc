@@ -1,6 +1,7 @@
 #include "core/eval/fold.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -82,15 +83,19 @@ absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node, Monitor* monitor)
       return absl::FailedPreconditionError("it is too much work to fold");
     }
     std::string bytes(count * ByteWidth(output.type()), '\0');
-    for (int64_t index = 0, unpolled = 0; index < count; ++index) {
-      unpolled += reader.work;
+    const int64_t step =
+        std::clamp<int64_t>(kReadsPerPoll / std::max<int64_t>(reader.work, 1), 1, ops::kMaxRun);
+    std::array<double, ops::kMaxRun> values;
+    for (int64_t first = 0, unpolled = 0; first < count; first += step) {
+      unpolled += step * reader.work;
       if (monitor != nullptr && unpolled > kReadsPerPoll) {
         RETURN_IF_ERROR(monitor->Poll());
         unpolled = 0;
       }
-      const ops::Element element = reader.at(index);
-      if (!element) return absl::FailedPreconditionError("the op would fail on these constants");
-      StoreNumber(output.type(), *element, bytes.data(), index);
+      const absl::Span<double> run(values.data(), std::min(step, count - first));
+      if (!reader.Run(first, run))
+        return absl::FailedPreconditionError("the op would fail on these constants");
+      StoreNumbers(output.type(), run, bytes.data(), first);
     }
     constants.push_back(MakeConstant(output.type(), output.shape(), Buffer::Own(std::move(bytes))));
     constants.back().quantization = output.tensor().quantization;

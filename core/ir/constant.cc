@@ -114,6 +114,14 @@ void StoreNumber(Type type, double value, char* data, int64_t index) {
   Store(type, absl::MakeConstSpan(&value, 1), data + index * ByteWidth(type));
 }
 
+void LoadNumbers(Type type, const char* data, int64_t first, absl::Span<double> values) {
+  Load(type, data + first * ByteWidth(type), values);
+}
+
+void StoreNumbers(Type type, absl::Span<const double> values, char* data, int64_t first) {
+  Store(type, values, data + first * ByteWidth(type));
+}
+
 std::optional<std::vector<int64_t>> ReadInts(const Tensor& tensor) {
   return IsInteger(tensor.type) ? Read<std::vector<int64_t>>(tensor) : std::nullopt;
 }

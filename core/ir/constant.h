@@ -23,6 +23,10 @@ double LoadNumber(Type type, const char* data, int64_t index);
 // Rounds to a float type; truncates and saturates to an integer type.
 void StoreNumber(Type type, double value, char* data, int64_t index);
 
+// The same for a run of numbers.
+void LoadNumbers(Type type, const char* data, int64_t first, absl::Span<double> values);
+void StoreNumbers(Type type, absl::Span<const double> values, char* data, int64_t first);
+
 // Nothing unless the tensor has plain data of an integer type.
 std::optional<std::vector<int64_t>> ReadInts(const Tensor& tensor);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <limits>
 #include <queue>
 #include <utility>
 
@@ -86,7 +87,31 @@ bool Graph::HasSideEffects(const Op& op) const {
          std::ranges::any_of(op.outputs, holds_state) || !CalledGraphs(op).empty();
 }
 
+// Most graphs are in order as they stand.
+bool Graph::IsInOrder() const {
+  int32_t position = std::numeric_limits<int32_t>::min();
+  for (OpId id = 0; const Op& op : ops_) {
+    if (live_[id]) {
+      const auto comes_later = [&](TensorId input) {
+        return input != kNoTensor && producer(input) >= id;
+      };
+      if (op.position < position || std::ranges::any_of(op.inputs, comes_later)) return false;
+      position = op.position;
+    }
+    ++id;
+  }
+  return true;
+}
+
 std::vector<OpId> Graph::Schedule() const {
+  std::vector<OpId> order;
+  order.reserve(op_count());
+  if (IsInOrder()) {
+    for (OpId id = 0; id < op_id_limit(); ++id) {
+      if (live_[id]) order.push_back(id);
+    }
+    return order;
+  }
   using Turn = std::pair<int32_t, OpId>;
   std::vector<int> waits_for(ops_.size(), 0);
   std::vector<Turn> effects;
@@ -110,8 +135,6 @@ std::vector<OpId> Graph::Schedule() const {
   const auto release = [&](OpId id) {
     if (--waits_for[id] == 0) ready.emplace(ops_[id].position, id);
   };
-  std::vector<OpId> order;
-  order.reserve(op_count());
   size_t next_effect = 0;
   while (!ready.empty()) {
     const OpId id = ready.top().second;
@@ -138,6 +161,11 @@ void Graph::Renumber() {
     for (const OpId id : order) AddOp(std::move(old[id]));
   }
   for (int32_t index = 0; Op& op : ops_) op.position = op.lineage = index++;
+}
+
+void Graph::BecomeOrigin(int index) {
+  origin = index;
+  for (OpId id = 0; Op& op : ops_) op.origin = id++;
 }
 
 absl::Span<const OpId> Graph::RemovedSince(const Mark& mark) const {

@@ -28,6 +28,8 @@ class Graph {
     TensorId tensors = 0;
     OpId ops = 0;
     size_t removals = 0;
+
+    bool operator==(const Mark&) const = default;
   };
 
   // Edits that were undone. They fit only the graph as it was right after that.
@@ -84,6 +86,9 @@ class Graph {
   // and forgets the removed ones. Earlier edits can no longer be undone.
   void Renumber();
 
+  // Makes the graph, as it stands, the one that its ops stem from.
+  void BecomeOrigin(int index);
+
   Mark mark() const { return {tensor_count(), op_id_limit(), removals_.size()}; }
   // In order of removal. It includes ops that were also added since.
   absl::Span<const OpId> RemovedSince(const Mark& mark) const;
@@ -99,6 +104,7 @@ class Graph {
     absl::InlinedVector<OpId, 4> consumers;
   };
 
+  bool IsInOrder() const;
   void Link(OpId id);
   void Unlink(OpId id);
 

@@ -57,6 +57,11 @@ struct Op {
   }
 };
 
+// To stay local, a rule or a rewrite does not go through more operands of a neighbour than this,
+// nor through more readers of a tensor.
+inline constexpr size_t kMaxFanOut = 64;
+inline bool IsWide(const Op& op) { return op.inputs.size() + op.outputs.size() > kMaxFanOut; }
+
 // The builtin name, or a custom op's own. Printable.
 std::string DisplayName(const Op& op);
 

@@ -11,19 +11,6 @@ int UnknownDims(DimSpan shape) {
   return static_cast<int>(std::ranges::count_if(shape, [](int64_t dim) { return dim < 0; }));
 }
 
-int64_t Times(int64_t a, int64_t b) {
-  if (a == 0 || b == 0) return 0;
-  if (a < 0 || b < 0) return kUnknown;
-  int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? kHuge : std::min(product, kHuge);
-}
-
-int64_t ElementCount(DimSpan shape) {
-  int64_t count = 1;
-  for (const int64_t dim : shape) count = Times(count, dim);
-  return count;
-}
-
 Dims Strides(DimSpan shape) {
   Dims strides(shape.size(), 1);
   for (int axis = Rank(shape) - 2; axis >= 0; --axis) {

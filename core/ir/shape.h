@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -24,8 +25,18 @@ int UnknownDims(DimSpan shape);
 inline bool IsStatic(DimSpan shape) { return UnknownDims(shape) == 0; }
 
 // The product of two dimensions or counts: 0 if either is, else kUnknown if either is.
-int64_t Times(int64_t a, int64_t b);
-int64_t ElementCount(DimSpan shape);
+inline int64_t Times(int64_t a, int64_t b) {
+  if (a == 0 || b == 0) return 0;
+  if (a < 0 || b < 0) return kUnknown;
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? kHuge : std::min(product, kHuge);
+}
+
+inline int64_t ElementCount(DimSpan shape) {
+  int64_t count = 1;
+  for (const int64_t dim : shape) count = Times(count, dim);
+  return count;
+}
 
 // Row-major strides of a static shape.
 Dims Strides(DimSpan shape);

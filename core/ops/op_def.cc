@@ -27,14 +27,15 @@ std::vector<const OpDef*> DefsByCode() {
       defs[code] = &def;
     }
   }
+  defs.push_back(&kUndefined);
   return defs;
 }
 
 }  // namespace
 
-const OpDef& DefOf(ir::OpCode code) {
+absl::Span<const OpDef* const> AllDefs() {
   static const auto& defs = *new std::vector(DefsByCode());
-  return static_cast<size_t>(code) < defs.size() ? *defs[static_cast<size_t>(code)] : kUndefined;
+  return defs;
 }
 
 Version VersionsByType::For(ir::Type type) const {

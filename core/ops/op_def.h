@@ -2,6 +2,7 @@
 
 // All that litefit knows of one builtin op, apart from what GPU runtimes make of it.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -99,7 +100,13 @@ struct OpDef {
   bool selects = false;
 };
 
+// By code. The last is for every higher one.
+absl::Span<const OpDef* const> AllDefs();
+
 // For an op with no definition, one that claims nothing.
-const OpDef& DefOf(ir::OpCode code);
+inline const OpDef& DefOf(ir::OpCode code) {
+  static const absl::Span<const OpDef* const> defs = AllDefs();
+  return *defs[std::min(static_cast<size_t>(code), defs.size() - 1)];
+}
 
 }  // namespace litefit::ops

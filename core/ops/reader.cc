@@ -56,6 +56,22 @@ Support FormulaSupport(const Node& node, const OpDef& def) {
   return IsFloat(node.output().type()) && def.formula_rounds ? Support::kRounding : Support::kExact;
 }
 
+// Finish, for a run.
+bool FinishAll(const Node& node, absl::Span<double> values) {
+  const Type type = node.output().type();
+  if (FusedActivation(node.attributes()) == ir::Activation::kNone && !IsInteger(type)) {
+    std::array<char, kMaxRun * sizeof(double)> stored;
+    ir::StoreNumbers(type, values, stored.data(), 0);
+    ir::LoadNumbers(type, stored.data(), 0, values);
+    return true;
+  }
+  return std::ranges::all_of(values, [&](double& value) {
+    const Element finished = Finish(node, value);
+    value = finished.value_or(0);
+    return finished.has_value();
+  });
+}
+
 // Integer results are truncated by Represent, which also catches a division by zero.
 Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) {
   std::vector<Reader> operands;
@@ -65,6 +81,16 @@ Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) 
         BroadcastReader(inputs(input), BroadcastShape(node, slot++), SizesOf(node.output())));
     work = MoreWork(work, operands.back().work);
   }
+  const auto run = [node, operands, apply = def.formula](int64_t first, absl::Span<double> out) {
+    std::array<std::array<double, kMaxRun>, kMaxOperands> runs;
+    for (size_t slot = 0; slot < kMaxOperands; ++slot) {
+      const absl::Span<double> part(runs[slot].data(), out.size());
+      if (slot >= operands.size()) std::ranges::fill(part, 0);
+      if (slot < operands.size() && !operands[slot].Run(first, part)) return false;
+    }
+    for (size_t i = 0; i < out.size(); ++i) out[i] = apply({runs[0][i], runs[1][i], runs[2][i]});
+    return FinishAll(node, out);
+  };
   return {[node, operands = std::move(operands), apply = def.formula](int64_t index) -> Element {
             std::array<double, kMaxOperands> values{};
             for (size_t slot = 0; slot < operands.size(); ++slot) {
@@ -74,10 +100,19 @@ Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) 
             }
             return Finish(node, apply(values));
           },
-          work};
+          work, run};
 }
 
 }  // namespace
+
+bool Reader::Run(int64_t first, absl::Span<double> out) const {
+  if (run) return run(first, out);
+  return std::ranges::all_of(out, [&](double& value) {
+    const Element element = at(first++);
+    value = element.value_or(0);
+    return element.has_value();
+  });
+}
 
 Support SupportFor(const Node& node) {
   if (!IsUnderstood(node) || !std::ranges::all_of(node.inputs(), IsReadable) ||
@@ -100,13 +135,18 @@ Reader Compile(const Node& node, int slot, const Sources& inputs) {
 
 std::optional<Reader> ReadConstant(const ir::Tensor& tensor) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
-  return Reader{[type = tensor.type, data = tensor.data.data(),
-                 count = ir::ElementCount(tensor.shape)](int64_t index) -> Element {
-    if (index < 0 || index >= count) return std::nullopt;
-    const double value = ir::LoadNumber(type, data, index);
-    if (IsInteger(type) && std::abs(value) > kLargestExactInteger) return std::nullopt;
-    return value;
-  }};
+  const auto run = [type = tensor.type, data = tensor.data.data(),
+                    count = ir::ElementCount(tensor.shape)](int64_t first, absl::Span<double> out) {
+    if (first < 0 || first + std::ssize(out) > count) return false;
+    ir::LoadNumbers(type, data, first, out);
+    const auto is_exact = [](double value) { return std::abs(value) <= kLargestExactInteger; };
+    return (type != Type::kI64 && type != Type::kU64) || std::ranges::all_of(out, is_exact);
+  };
+  const auto at = [run](int64_t index) {
+    double value = 0;
+    return run(index, {&value, 1}) ? Element(value) : std::nullopt;
+  };
+  return Reader{.at = at, .run = run};
 }
 
 Element Represent(Type type, double value) {

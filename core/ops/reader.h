@@ -21,7 +21,15 @@ struct Reader {
   std::function<Element(int64_t index)> at;
   // About how many reads one element takes.
   int64_t work = 1;
+  // Where it is set, a quicker way to what Run gives.
+  std::function<bool(int64_t first, absl::Span<double> out)> run;
+
+  // The elements from `first` on. False if one of them is nothing.
+  bool Run(int64_t first, absl::Span<double> out) const;
 };
+
+// The most that Reader::Run is asked for at once.
+inline constexpr int64_t kMaxRun = 512;
 
 // Gives the reader of an op's input. It stays valid while the op's own reader is used.
 using Sources = std::function<const Reader&(ir::Value input)>;

@@ -13,18 +13,30 @@ Reader Strided(const Reader& source, const Dims& from, Dims begin, Dims step, Di
 
 Reader BroadcastReader(const Reader& source, ir::DimSpan from, ir::DimSpan to) {
   if (ir::ElementCount(from) == ir::ElementCount(to)) {
-    return {[&source](int64_t index) { return source.at(index); }, source.work};
+    return {[&source](int64_t index) { return source.at(index); }, source.work,
+            [&source](int64_t first, absl::Span<double> out) { return source.Run(first, out); }};
   }
   const ir::Dims lifted = ir::WithRank(from, ir::Rank(to));
   ir::Dims strides = ir::Strides(lifted);
   for (int axis = 0; axis < ir::Rank(to); ++axis) {
     if (lifted[axis] == 1) strides[axis] = 0;
   }
-  return {[&source, strides, shape = ir::Dims(to.begin(), to.end())](int64_t index) {
-            return source.at(
-                MapIndex(shape, index, [&](int axis, int64_t at) { return at * strides[axis]; }));
-          },
-          source.work};
+  const auto place = [strides, shape = ir::Dims(to.begin(), to.end())](int64_t index) {
+    return MapIndex(shape, index, [&](int axis, int64_t at) { return at * strides[axis]; });
+  };
+  const int64_t row = ir::ElementCount(from) == 1 ? ir::ElementCount(to) : to.back();
+  const auto run = [&source, place, row, repeats = strides.back() == 0](int64_t first,
+                                                                        absl::Span<double> out) {
+    while (!out.empty()) {
+      const absl::Span<double> part = out.subspan(0, row - first % row);
+      if (!source.Run(place(first), repeats ? part.first(1) : part)) return false;
+      if (repeats) std::ranges::fill(part, double{part.front()});
+      first += std::ssize(part);
+      out.remove_prefix(part.size());
+    }
+    return true;
+  };
+  return {[&source, place](int64_t index) { return source.at(place(index)); }, source.work, run};
 }
 
 Reader FirstInputReader(const Node& node, int /*slot*/, const Sources& inputs) {

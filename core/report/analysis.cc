@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/text.h"
-#include "core/targets/rules.h"
+#include "core/report/remedy.h"
 
 namespace litefit::report {
 namespace {
@@ -59,12 +59,6 @@ std::vector<int> WrittenIndices(const ir::Graph& graph) {
   return indices;
 }
 
-// Such a finding says nothing of its op's kind, and comes after those that cause it.
-bool FollowsFromOthers(const targets::Rule& rule) {
-  return &rule == &targets::rules::kOutsidePartition ||
-         &rule == &targets::rules::kFloat16WeightsOnCpu;
-}
-
 // The letters of Assessment.placement, least grave first.
 constexpr absl::string_view kPlacementLetters = "GCRFW";
 
@@ -104,7 +98,6 @@ v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
   finding.set_severity(ToProto(rule.severity));
   finding.set_op(op);
   finding.set_cause(std::string(rule.cause));
-  finding.set_remedy(std::string(rule.remedy));
   return finding;
 }
 
@@ -119,17 +112,21 @@ v1::TensorInfo DescribeTensor(const ir::Tensor& tensor) {
   return info;
 }
 
-v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment) {
+v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment,
+                        absl::Span<const engine::Remedy> remedies) {
   std::vector<std::pair<const targets::Rule*, v1::Finding>> groups;
+  std::vector<RemedyText> remedy_texts;
   absl::flat_hash_map<std::pair<const targets::Rule*, std::string>, size_t> group_of;
   std::vector<std::vector<int>> indices(model.graphs.size());
   std::ranges::transform(model.graphs, indices.begin(), WrittenIndices);
-  for (const auto& [rule, index, id] : assessment.findings) {
+  for (size_t at = 0; const auto& [rule, index, id] : assessment.findings) {
     const ir::Graph& graph = model.graphs[index];
     const ir::Op* op = id == ir::kNoOp ? nullptr : &graph.op(id);
     const std::string name = op == nullptr || FollowsFromOthers(*rule) ? "" : ir::DisplayName(*op);
     const auto [entry, is_new] = group_of.try_emplace({rule, name}, groups.size());
     if (is_new) groups.emplace_back(rule, NewFinding(*rule, name));
+    remedy_texts.resize(groups.size());
+    if (!remedies.empty()) remedy_texts[entry->second].Add(remedies[at++]);
     v1::Finding& finding = groups[entry->second].second;
     finding.set_count(finding.count() + 1);
     if (finding.occurrences_size() == kMaxOccurrences) continue;
@@ -144,6 +141,8 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
     DescribeTensors(graph, absl::MakeSpan(op->outputs).subspan(0, kMaxOperands),
                     *occurrence.mutable_outputs());
   }
+  for (size_t at = 0; auto& [rule, finding] : groups)
+    finding.set_remedy(remedy_texts[at++].Say(*rule));
   std::ranges::stable_sort(groups, std::greater(), [](const auto& group) {
     return std::pair(group.first->severity, !FollowsFromOthers(*group.first));
   });

@@ -11,8 +11,6 @@ namespace {
 
 // Before partitioning, a rule looks at no more readers of a tensor than this, to stay local.
 constexpr size_t kMaxReaders = 8;
-// Nor does it examine a neighbour with more operands than this, but takes it for accepted.
-constexpr int kMaxOperands = 64;
 
 }  // namespace
 
@@ -32,7 +30,7 @@ const ir::Tensor& OpView::FindInput(int slot) const {
 
 int OpView::RuntimeInputs() const {
   int count = 0;
-  for (int slot = 0; slot < input_count() && count < kMaxOperands; ++slot)
+  for (int slot = 0; slot < input_count() && count < ir::kMaxFanOut; ++slot)
     count += has(slot) && !constant(slot);
   return count;
 }
@@ -63,7 +61,7 @@ bool OpView::IsFolded() const {
 
 bool OpView::OnGpu() const {
   if (scene_->on_gpu != nullptr) return (*scene_->on_gpu)[id_];
-  return !IsStranded() && (input_count() > kMaxOperands || Refusal(*this) == nullptr);
+  return !IsStranded() && (ir::IsWide(*op_) || Refusal(*this) == nullptr);
 }
 
 std::optional<OpView> OpView::Producer(int slot) const {
@@ -110,7 +108,7 @@ bool OpView::LeavesGpu(int slot) const {
   if (result == ir::kNoTensor) return false;
   absl::Span<const ir::OpId> readers = graph().consumers(result);
   // Very many are taken for accepted, until the partitions say otherwise.
-  if (!IsPlaced() && readers.size() > kMaxOperands) readers = {};
+  if (!IsPlaced() && readers.size() > ir::kMaxFanOut) readers = {};
   const auto on_cpu = [this](ir::OpId reader) { return !Other(reader).OnGpu(); };
   return graph().IsOutput(result) || std::ranges::any_of(readers, on_cpu);
 }

@@ -7,8 +7,8 @@
 
 namespace litefit::targets::rules {
 
-#define LITEFIT_RULE(name, id, severity, cause, remedy) \
-  inline constexpr Rule name{id, Severity::severity, cause, remedy};
+#define LITEFIT_RULE(name, id, severity, cause, source_change) \
+  inline constexpr Rule name{id, Severity::severity, cause, source_change};
 #include "core/targets/rules.inc"
 #undef LITEFIT_RULE
 

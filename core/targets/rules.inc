@@ -11,22 +11,22 @@ LITEFIT_RULE(kUnsupportedOp, "unsupported-op", kRefused,
     "Express it with ops that the runtime has.")
 LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
     "The op is treated as refused, as --deny-op asked.",
-    "Avoid the op in the source model, or drop the flag.")
+    "Avoid the op.")
 LITEFIT_RULE(kOpVersion, "op-version", kRefused,
     "The op's version number is above the highest that the runtime accepts, whatever its types.",
     "Stamp the lowest version that the operands need, or avoid the type or option that raises it.")
 LITEFIT_RULE(kRankAbove4, "rank-above-4", kRefused,
     "The GPU holds no tensor of more than four axes.",
-    "Merge the axes that move together; dynamic shapes need --input-shape or --pin-shapes first.")
+    "Merge the axes that move together, and give them fixed sizes.")
 LITEFIT_RULE(kInt64Tensor, "int64-tensor", kRefused,
     "The GPU has no 64-bit integers, not even as the input of a CAST.",
-    "Use int32; for a model input or output that takes --narrow-io.")
+    "Use int32.")
 LITEFIT_RULE(kTensorType, "tensor-type", kRefused,
     "The op's GPU kernel does not take a tensor of this type.",
-    "Compute this part in float32 in the source model.")
+    "Compute this part in float32.")
 LITEFIT_RULE(kResourceVariable, "resource-variable", kRefused,
     "Variables live on the CPU.",
-    "Turn those that are only read into constants, and rewrite with --state-as-io for the rest.")
+    "Turn those that are only read into constants, and the rest into inputs and outputs.")
 LITEFIT_RULE(kPerChannelActivation, "per-channel-activation", kRefused,
     "A quantised runtime tensor must have one scale for all its elements.",
     "Quantise activations per tensor.")
@@ -35,8 +35,7 @@ LITEFIT_RULE(kConstantOperands, "constant-operands", kRefused,
     "Fold the op into a constant, or make the constant its right-hand side.")
 LITEFIT_RULE(kRuntimeParameter, "runtime-parameter", kRefused,
     "An axis, size, shape or weight that the kernel needs at start-up is computed at run time.",
-    "Make it a constant; if it follows from input shapes, rewrite with --input-shape or "
-    "--pin-shapes.")
+    "Make it a constant; if it follows from input shapes, fix those.")
 LITEFIT_RULE(kOperandRank, "operand-rank", kRefused,
     "The op's GPU kernel does not take operands of this rank.",
     "Reshape them to rank 4 with a leading 1.")
@@ -54,8 +53,7 @@ LITEFIT_RULE(kUnequalRanks, "unequal-ranks", kRefused,
     "Reshape both operands to the rank of the result.")
 LITEFIT_RULE(kGatherIndicesRank, "gather-indices-rank", kRefused,
     "GATHER runs on the GPU only with 1-D indices.",
-    "Flatten the indices and reshape the result; two dynamic dimensions need --input-shape or "
-    "--pin-shapes first.")
+    "Flatten the indices and reshape the result, with at most one dynamic dimension.")
 LITEFIT_RULE(kGatherFloat16Table, "gather-float16-table", kRefused,
     "The runtime folds DEQUANTIZE into the float16 table, whose type then differs from the "
     "result's.",
@@ -63,8 +61,7 @@ LITEFIT_RULE(kGatherFloat16Table, "gather-float16-table", kRefused,
 LITEFIT_RULE(kGatherTableOnCpu, "gather-table-on-cpu", kRefused,
     "The runtime cannot gather from a constant table; a version above 1 keeps the op on the CPU, "
     "where it would otherwise fail the model.",
-    "Leave it, since a lookup is cheap on the CPU, or rewrite with --require-full-gpu, which may "
-    "copy the table on each inference.")
+    "Look the rows up outside the model; or leave it, since a lookup is cheap on the CPU.")
 LITEFIT_RULE(kSliceMasks, "slice-masks", kRefused,
     "STRIDED_SLICE runs on the GPU only without shrink, ellipsis and new-axis masks.",
     "Use SLICE and RESHAPE.")
@@ -86,8 +83,7 @@ LITEFIT_RULE(kFloat16WeightsOnCpu, "float16-weights-on-cpu", kRefused,
 LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
     "The size of the op's result is known only at run time, and the GPU needs every size at "
     "start-up.",
-    "Rewrite with --input-shape or --pin-shapes; if the size depends on values, pad to a fixed "
-    "size in the source model.")
+    "Fix the shapes of the inputs; if the size depends on values, pad to a fixed size.")
 LITEFIT_RULE(kUnknownOpVersion, "unknown-op-version", kFatal,
     "The interpreter has no kernel of this version, so it does not load the model.",
     "Export with a converter that is no newer than the runtime.")
@@ -109,7 +105,7 @@ LITEFIT_RULE(kReshapeInt64Shape, "reshape-int64-shape", kFatal,
     "Store the shape as int32.")
 LITEFIT_RULE(kEmptyTensor, "empty-tensor", kFatal,
     "The GPU cannot allocate a tensor with no elements.",
-    "Remove the empty tensor from the source model.")
+    "Remove the empty tensor.")
 LITEFIT_RULE(kScalarTensor, "scalar-tensor", kFatal,
     "The runtime claims the op, but cannot hold a runtime tensor of rank 0.",
     "Give the tensor the shape [1].")
@@ -118,7 +114,7 @@ LITEFIT_RULE(kUnscaledInt8, "unscaled-int8", kFatal,
     "Quantise the tensor per tensor, or make it float32.")
 LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
     "The runtime claims the op, but its OpenCL back end has no kernel for it.",
-    "Avoid the op in the source model.")
+    "Avoid the op.")
 LITEFIT_RULE(kConstantData, "constant-data", kFatal,
     "The runtime claims the op, then finds a constant where it needs a runtime tensor.",
     "Fold the op into a constant, or make the constant its right-hand side.")
@@ -137,8 +133,7 @@ LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
     "Pass one operand through a copy.")
 LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
     "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
-    "Keep the op on the CPU by marking it version 2, or copy the table on each inference, which "
-    "--require-full-gpu allows.")
+    "Look the rows up outside the model.")
 LITEFIT_RULE(kGatherConstantIndices, "gather-constant-indices", kFatal,
     "The runtime claims a GATHER with several constant indices, then lays them along the wrong "
     "axis.",
@@ -169,7 +164,7 @@ LITEFIT_RULE(kSplitConcatInput, "split-concat-input", kFatal,
     "Use SLICE in place of SPLIT.")
 LITEFIT_RULE(kPreluBatch, "prelu-batch", kFatal,
     "PRELU with one alpha per element does not compile for a batch above 1.",
-    "Use RELU, MINIMUM and MUL, or rewrite with --max-batch 1.")
+    "Use RELU, MINIMUM and MUL, or a batch of 1.")
 LITEFIT_RULE(kSingleSplit, "single-split", kFatal,
     "A SPLIT into one part aborts the runtime.",
     "Remove it.")
@@ -185,7 +180,7 @@ LITEFIT_RULE(kPadValueInfinite, "pad-value-infinite", kFatal,
     "Use CONCATENATION with a constant.")
 LITEFIT_RULE(kSizeOnGpu, "size-on-gpu", kFatal,
     "The runtime claims an op that computes a size, which is then no longer known at start-up.",
-    "Rewrite with --input-shape or --pin-shapes.")
+    "Fix the shapes of the inputs.")
 
 // Accepted and miscomputed.
 LITEFIT_RULE(kBroadcastLayout, "broadcast-layout", kWrong,
@@ -417,12 +412,12 @@ LITEFIT_RULE(kArgMaxTies, "arg-max-ties", kWrong,
 LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
     "The model's constants take the op's input below -65504, which the web build stores as NaN in "
     "fp16, whether or not this op is on the GPU.",
-    "Use a mask of about -10000, or run the GPU in fp32 and pass --precision fp32.")
+    "Use a mask of about -10000.")
 
 // No effect on the verdict.
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",
-    "Keep the indices in int32, or run the GPU in fp32 and pass --precision fp32.")
+    "Keep the indices in int32.")
 LITEFIT_RULE(kQuantizedInFloat, "quantized-in-float", kWarning,
     "The GPU computes quantised activations in float, so its outputs differ from the CPU's by "
     "rounding.",

@@ -80,6 +80,10 @@ class TableTarget final : public Target {
 
 }  // namespace
 
+bool FollowsFromOthers(const Rule& rule) {
+  return &rule == &rules::kOutsidePartition || &rule == &rules::kFloat16WeightsOnCpu;
+}
+
 double Assessment::GpuWorkShare() const {
   if (verdict == Verdict::kFails) return 0;
   if (cpu_work + gpu_work > 0) return gpu_work / (cpu_work + gpu_work);

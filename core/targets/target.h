@@ -23,13 +23,17 @@ struct Rule {
   // Stable, and listed in docs/findings.md.
   absl::string_view id;
   Severity severity;
-  // One sentence each.
+  // One sentence each. The second is for the model's author, and names no flag: only a trial shows
+  // whether one helps.
   absl::string_view cause;
-  absl::string_view remedy;
+  absl::string_view source_change;
 };
 
 // Whether the rule makes a model fail or answer wrongly.
 inline bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
+
+// Such a finding says nothing of its op's kind, and comes after those that cause it.
+bool FollowsFromOthers(const Rule& rule);
 
 using BrokenRules = absl::InlinedVector<const Rule*, 2>;
 

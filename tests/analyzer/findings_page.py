@@ -31,7 +31,7 @@ class Rule(NamedTuple):
     id: str
     severity: str
     cause: str
-    remedy: str
+    source_change: str
 
 
 def rules() -> list[Rule]:
@@ -54,11 +54,16 @@ def render() -> str:
     sources = {path.stem: path.read_text() for path in _SOURCES.glob("*.cc")}
     lines = [_INTRODUCTION.rstrip()]
     for severity, heading in _HEADINGS.items():
-        lines += ["", f"## {heading}", "", "| Id | Target | Cause | Remedy |", "|---|---|---|---|"]
+        lines += [
+            "",
+            f"## {heading}",
+            "",
+            "| Id | Target | Cause | At the source |",
+            "|---|---|---|---|",
+        ]
         for rule in sorted(rule for rule in rules() if rule.severity == severity):
-            remedy = re.sub(r"--[a-z0-9-]+", r"`\g<0>`", rule.remedy)
             lines.append(
-                f"| `{rule.id}` | {_targets_of(rule, sources)} | {rule.cause} | {remedy} |"
+                f"| `{rule.id}` | {_targets_of(rule, sources)} | {rule.cause} | {rule.source_change} |"
             )
     return "\n".join(lines) + "\n"
 

@@ -12,7 +12,7 @@ LAYERS = ["base", "ir", "ops", "eval", "analysis", "targets", "engine", "rewrite
 BESIDE = {
     "tflite": {"base", "ir"},
     "saved_model": {"base"},
-    "report": {"base", "ir", "targets", "tflite"},
+    "report": {"base", "ir", "targets", "engine", "tflite"},
 }
 ALLOWED = {name: set(LAYERS[:n]) for n, name in enumerate(LAYERS)} | BESIDE
 

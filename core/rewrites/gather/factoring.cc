@@ -53,19 +53,27 @@ Term MakeTerm(List offsets) {
   const int64_t least = std::ranges::min(term.offsets);
   for (int64_t& offset : term.offsets) {
     offset -= least;
-    term.step = std::gcd(term.step, offset);
+    if (term.step != 1) term.step = std::gcd(term.step, offset);
     term.span = std::max(term.span, offset);
   }
   return term;
 }
 
+// The shortest block above 1 that the values repeat, which may be all of them.
+int64_t Period(const List& values) {
+  const int64_t count = std::ssize(values);
+  int64_t shortest = count;
+  for (int64_t length = 2; length * length <= count; ++length) {
+    if (count % length != 0) continue;
+    if (RepeatsEvery(values, length)) return length;
+    if (RepeatsEvery(values, count / length)) shortest = count / length;
+  }
+  return shortest;
+}
+
 // Splits as finely as it can, innermost first.
 void AppendTerms(List values, std::vector<Term>& terms) {
-  while (values.size() > 1) {
-    int64_t length = 2;
-    while (std::ssize(values) % length != 0 || !RepeatsEvery(values, length)) ++length;
-    terms.push_back(MakeTerm(Peel(values, length)));
-  }
+  while (values.size() > 1) terms.push_back(MakeTerm(Peel(values, Period(values))));
 }
 
 Sum Separate(List rows, ir::DimSpan picked) {

@@ -78,8 +78,13 @@ bool MayNeedCopies(OpCode code) {
                kReduceProd, kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
 }
 
+// No copy is made of a constant, so none mends a fault in one.
 bool NeedsACopy(const targets::Rule* rule) {
-  return targets::IsHazard(rule) || rule == &targets::rules::kSameOperandTwice;
+  namespace rules = targets::rules;
+  if (rule == &rules::kConstantRank || rule == &rules::kGatherConstantTable ||
+      rule == &rules::kGatherConstantIndices)
+    return false;
+  return targets::IsHazard(rule) || rule == &rules::kSameOperandTwice;
 }
 
 constexpr Label kCopyOperand = {"copy-operand",

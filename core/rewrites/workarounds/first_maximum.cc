@@ -19,13 +19,11 @@ namespace {
 
 using enum OpCode;
 
-Candidate FirstMaximum(const Node& node, Builder& b, const Request& request) {
+Candidate FirstMaximum(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
   const std::optional<Dims> named = ReadDims(node.input(1).tensor());
   const int axis = named ? ir::NormalAxis(named->front(), x.rank()).value_or(0) : 0;
   if (!named || x.dim(axis) <= 0) return Decline("its axis is not fixed");
-  if (!request.Breaks(node, targets::rules::kArgMaxTies))
-    return Decline("its axis is short enough");
   // The CPU compares 8-bit values after a rescaling that rounds, or aborts.
   if (!ir::IsFloat(x.type()))
     x = x.is_quantized() ? b.Emit(kDequantize, {x}) : b.Cast(x, Type::kI32);
@@ -49,8 +47,10 @@ Candidate FirstMaximum(const Node& node, Builder& b, const Request& request) {
 }  // namespace
 
 extern const Rewrite kFirstMaximum = {
-    {"first-maximum", "Writes ARG_MAX as the least index at which the data equals its maximum."},
-    AnyOf<kArgMax>,
-    FirstMaximum};
+    .label = {"first-maximum",
+              "Writes ARG_MAX as the least index at which the data equals its maximum."},
+    .matches = AnyOf<kArgMax>,
+    .apply = FirstMaximum,
+    .answers = [](const targets::Rule* rule) { return rule == &targets::rules::kArgMaxTies; }};
 
 }  // namespace litefit::rewrites

@@ -88,6 +88,7 @@ Result Rewritten(absl::string_view text, const std::string& options) {
 Result Looped(const std::vector<const Rewrite*>& catalogue, absl::string_view text,
               const std::string& options) {
   return Unwrap(Run(text, options, [&](ir::Model& model, engine::Job& job) {
+    for (ir::Graph& graph : model.graphs) graph.Renumber();
     return engine::RunLoopNeverWorse(model, catalogue, job.request.Assess(model), job);
   }));
 }

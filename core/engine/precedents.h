@@ -1,0 +1,54 @@
+#pragma once
+
+// Models repeat themselves, and a search among all rewrites is dear. Once it has ended the same way
+// for a few ops that look alike, the next such op is first tried with the rewrites that won.
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/engine/rewrite.h"
+#include "core/engine/score.h"
+
+namespace litefit::engine {
+
+// What a search met on its way, apart from the winner.
+struct Remarks {
+  void Object(const Rewrite* rewrite, absl::string_view reason);
+  void Add(const Remarks& more);
+
+  // What was said aloud.
+  std::vector<std::pair<const Rewrite*, std::string>> objections;
+  // The rewrites that gave a candidate for the op itself.
+  std::vector<const Rewrite*> tried;
+  // Whether a costly rewrite was passed over.
+  bool withheld_costly = false;
+};
+
+// How a search ended.
+struct Precedent {
+  // The rewrites of the winner, in the catalogue's order. Empty if nothing paid.
+  std::vector<const Rewrite*> used;
+  Score score;
+  Remarks remarks;
+};
+
+class Precedents {
+ public:
+  // Null until enough searches under this key have ended alike.
+  const Precedent* Find(size_t key) const;
+  void Record(size_t key, Precedent precedent);
+  void Reset() { entries_.clear(); }
+
+ private:
+  struct Entry {
+    Precedent latest;
+    int times_in_a_row = 0;
+  };
+
+  absl::flat_hash_map<size_t, Entry> entries_;
+};
+
+}  // namespace litefit::engine

@@ -1,0 +1,86 @@
+#include "core/passes/offers.h"
+
+#include <string>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "core/passes/ports.h"
+#include "core/targets/rules.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+namespace {
+
+using v1::Options;
+
+template <typename Test>
+bool AnyRule(const engine::Fitted& result, const Test& test) {
+  return absl::c_any_of(result.assessments, [&](const targets::Assessment& assessment) {
+    return absl::c_any_of(assessment.findings,
+                          [&](const targets::Finding& finding) { return test(finding.rule); });
+  });
+}
+
+bool HasDynamicInput(const ir::Model& model) {
+  return absl::c_any_of(AllInputs(model), [&](const Port& port) {
+    return !ir::IsStatic(model.graphs[port.graph].tensor(port.tensor).shape);
+  });
+}
+
+}  // namespace
+
+std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine::Job& job) {
+  const Options& given = job.request.options;
+  const auto skipped_for = [&](absl::string_view flag) {
+    return absl::c_any_of(job.journal.report().skipped_rewrites(),
+                          [&](const v1::SkippedRewrite& skipped) {
+                            return absl::StrContains(skipped.reason(), flag);
+                          });
+  };
+  const auto keeps = [&](const targets::Rule& wanted) {
+    return AnyRule(result, [&](const targets::Rule* rule) { return rule == &wanted; });
+  };
+  const auto may_be_precision = [](const targets::Rule* rule) {
+    return rule->severity != targets::Severity::kRefused &&
+           rule != &targets::rules::kQuantizedInFloat;
+  };
+
+  std::vector<engine::Offer> offers;
+  const auto offer = [&](bool may_help, std::string words, void (*make)(Options&),
+                         bool changes_device = false) {
+    if (may_help) offers.push_back({std::move(words), make, changes_device});
+  };
+  offer(!given.disable().empty(), "without --disable", [](Options& o) { o.clear_disable(); });
+  offer(given.exact_only(), "without --exact-only", [](Options& o) { o.set_exact_only(false); });
+  offer(skipped_for("--require-full-gpu"), "with --require-full-gpu",
+        [](Options& o) { o.set_require_full_gpu(true); });
+  offer(HasDynamicInput(result.model), "with --pin-shapes",
+        [](Options& o) { o.set_pin_shapes(true); });
+  offer(!given.narrow_io() && (skipped_for("--narrow-io") || keeps(targets::rules::kInt64Tensor)),
+        "with --narrow-io", [](Options& o) { o.set_narrow_io(true); });
+  offer(!given.state_as_io() && keeps(targets::rules::kResourceVariable), "with --state-as-io",
+        [](Options& o) { o.set_state_as_io(true); });
+  for (size_t index = 0; const targets::Target* target : job.request.targets) {
+    if (result.assessments[index++].verdict == targets::Verdict::kFull || !skipped_for("--target"))
+      continue;
+    const std::string name(target->name());
+    offers.push_back({absl::StrCat("with --target ", name),
+                      [name](Options& o) {
+                        o.clear_targets();
+                        o.add_targets(name);
+                      },
+                      /*changes_device=*/true});
+  }
+  offer(
+      keeps(targets::rules::kDeniedOp), "without --deny-op", [](Options& o) { o.clear_deny_ops(); },
+      true);
+  offer(
+      job.request.settings.fp16 &&
+          (skipped_for("--precision") || AnyRule(result, may_be_precision)),
+      "with --precision fp32, for a GPU that is set to fp32",
+      [](Options& o) { o.set_precision(v1::PRECISION_FP32); }, true);
+  return offers;
+}
+
+}  // namespace litefit::passes
