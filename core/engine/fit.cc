@@ -50,7 +50,10 @@ class Round {
       const Assessments floor = changed() ? job_.request.Assess(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
       RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
-      if (job_.journal.changes() > changes) RETURN_IF_ERROR(EndStage(model, "loop"));
+      if (job_.journal.changes() > changes) {
+        for (ir::Graph& graph : model.graphs) graph.Renumber();
+        RETURN_IF_ERROR(EndStage(model, "loop"));
+      }
       const size_t before = acted_.size();
       RETURN_IF_ERROR(RunPasses(plan_.after_loop, model));
       if (acted_.size() == before) break;

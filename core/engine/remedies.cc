@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
+#include "core/targets/rules.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
@@ -85,6 +86,8 @@ class Trials {
       for (size_t index = 0; const Finding& finding : result_.assessments[target].findings) {
         Remedy& remedy = remedies_[target][index++];
         if (!remedy.works.empty() || FollowsFromOthers(*finding.rule)) continue;
+        // Such a warning is given once, at whichever op comes first.
+        if (finding.rule == &targets::rules::kQuantizedInFloat) continue;
         const auto trouble = left.find(std::pair(finding.graph, finding.op));
         if (trouble != left.end() && trouble->second >= Gravity(finding)) continue;
         remedy.works = offer.words;

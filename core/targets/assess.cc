@@ -53,18 +53,31 @@ std::vector<bool> Place(const Scene& scene, absl::Span<const ir::OpId> schedule,
   return all_accepted ? accepted : LargestPartition(scene.graph, schedule, accepted);
 }
 
+std::vector<bool> ReadOnCpu(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
+                            const std::vector<bool>& on_gpu) {
+  std::vector<bool> read(graph.tensor_count(), false);
+  for (const ir::OpId id : schedule) {
+    for (const ir::TensorId input : graph.op(id).inputs) {
+      if (!on_gpu[id] && input != ir::kNoTensor) read[input] = true;
+    }
+  }
+  return read;
+}
+
 GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
   const std::vector<ir::OpId> schedule = scene.graph.Schedule();
   std::vector<const Rule*> refusals(scene.graph.op_id_limit(), nullptr);
   for (const ir::OpId id : schedule) refusals[id] = Refusal(OpView(scene, id));
 
   GraphAssessment result{.on_gpu = Place(scene, schedule, refusals)};
+  const std::vector<bool> read_on_cpu = ReadOnCpu(scene.graph, schedule, result.on_gpu);
   scene.on_gpu = &result.on_gpu;
+  scene.read_on_cpu = &read_on_cpu;
   bool warned_of_quantized = false;
   for (const ir::OpId id : schedule) {
     const OpView op(scene, id);
     BrokenRules broken;
-    AddHazards(scene.runtime.load_hazards, op, broken);
+    scene.runtime.load_hazards.Find(op, broken);
     if (HasDynamicResults(op.op(), model)) broken.push_back(&rules::kDynamicTensor);
     result.loads &= broken.empty();
     (result.on_gpu[id] ? result.gpu_work : result.cpu_work) += Work(op);

@@ -164,8 +164,8 @@ const Runtime& Classic() {
       .name = "classic",
       .version = "TFLite GPU delegate, LiteRT of August 2026 on OpenCL",
       .rows = Index(kOps),
-      .hazards = ClassicHazards(),
-      .load_hazards = ClassicLoadHazards(),
+      .hazards = {ClassicHazards()},
+      .load_hazards = {ClassicLoadHazards()},
       .miscopies = ClassicMiscopies,
       .uploaded_spare = {1, 3},
   };

@@ -7,11 +7,6 @@ namespace litefit::targets {
 
 using enum ir::OpCode;
 
-bool IsBinary(const OpView& op) {
-  return op.Is(kAddN, kStablehloShiftLeft) ||
-         (ops::IsBinaryElementwise(op.code()) && !op.Is(kPrelu));
-}
-
 int ConstantSlot(const OpView& op) {
   if (!IsBinary(op) || op.constant(0) == op.constant(1)) return -1;
   return op.constant(0) ? 0 : 1;

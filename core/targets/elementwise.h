@@ -2,12 +2,18 @@
 
 // How the runtimes classify elementwise ops.
 
+#include "core/ops/traits.h"
 #include "core/targets/op_view.h"
 
 namespace litefit::targets {
 
 // Two operands that broadcast.
-bool IsBinary(const OpView& op);
+inline bool IsBinaryCode(ir::OpCode code) {
+  using enum ir::OpCode;
+  return code == kAddN || code == kStablehloShiftLeft ||
+         (ops::IsBinaryElementwise(code) && code != kPrelu);
+}
+inline bool IsBinary(const OpView& op) { return IsBinaryCode(op.code()); }
 
 // The slot of a binary op's only constant operand, or -1 if it has none or two.
 int ConstantSlot(const OpView& op);

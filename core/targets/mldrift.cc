@@ -291,8 +291,8 @@ const Runtime& MldriftWeb() {
       .version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU",
       .rows = Index(kOps),
       .common_check = OneScale,
-      .hazards = MldriftHazards(),
-      .load_hazards = MldriftLoadHazards(),
+      .hazards = {MldriftHazards()},
+      .load_hazards = {MldriftLoadHazards()},
       .incomplete_signature = &rules::kIncompleteSignature,
       // Four to a texel.
       .limits = {.weight_channels = 4 * 8192},

@@ -24,8 +24,9 @@ const ir::Tensor& OpView::FindInput(int slot) const {
   if (id == ir::kNoTensor) return Missing();
   const ir::OpId producer = graph().producer(id);
   if (producer == ir::kNoOp) return graph().tensor(id);
-  const OpView maker = Other(producer);
-  return graph().tensor(maker.IsFolded() ? maker.op().input(0) : id);
+  const ir::Op& maker = graph().op(producer);
+  const bool folded = maker.code == ir::OpCode::kDequantize && Other(producer).IsFolded();
+  return graph().tensor(folded ? maker.input(0) : id);
 }
 
 int OpView::RuntimeInputs() const {
@@ -106,6 +107,8 @@ bool OpView::LeavesGpu() const {
 bool OpView::LeavesGpu(int slot) const {
   const ir::TensorId result = op_->output(slot);
   if (result == ir::kNoTensor) return false;
+  if (scene_->read_on_cpu != nullptr)
+    return graph().IsOutput(result) || (*scene_->read_on_cpu)[result];
   absl::Span<const ir::OpId> readers = graph().consumers(result);
   // Very many are taken for accepted, until the partitions say otherwise.
   if (!IsPlaced() && readers.size() > ir::kMaxFanOut) readers = {};

@@ -24,6 +24,8 @@ struct Scene {
   const Stranded* stranded = nullptr;
   // By OpId. Null before partitioning, when every accepted op counts as on the GPU.
   const std::vector<bool>* on_gpu = nullptr;
+  // By TensorId, and set together with `on_gpu`.
+  const std::vector<bool>* read_on_cpu = nullptr;
 };
 
 // An op as a GPU runtime sees it: at the stored shapes, and with each DEQUANTIZE of a float16

@@ -64,10 +64,24 @@ const Rule* Refusal(const OpView& op) {
   return op.op().version > row->max_version ? &rules::kOpVersion : nullptr;
 }
 
-void AddHazards(absl::Span<const Hazard> hazards, const OpView& op, BrokenRules& broken) {
-  for (const Hazard& hazard : hazards) {
-    if (hazard.applies(op) && !absl::c_linear_search(broken, &hazard.rule))
-      broken.push_back(&hazard.rule);
+Hazards::Hazards(std::initializer_list<absl::Span<const Hazard>> tables)
+    : by_code_(ops::AllDefs().size()) {
+  for (const absl::Span<const Hazard> table : tables) {
+    for (const Hazard& hazard : table) {
+      for (size_t code = 0; code < by_code_.size(); ++code) {
+        const bool rest = code + 1 == by_code_.size();
+        if (rest || hazard.concerns == nullptr || hazard.concerns(static_cast<ir::OpCode>(code)))
+          by_code_[code].push_back(&hazard);
+      }
+    }
+  }
+}
+
+void Hazards::Find(const OpView& op, BrokenRules& broken) const {
+  for (const Hazard* hazard :
+       by_code_[std::min(static_cast<size_t>(op.code()), by_code_.size() - 1)]) {
+    if (hazard->applies(op) && !absl::c_linear_search(broken, &hazard->rule))
+      broken.push_back(&hazard->rule);
   }
 }
 
@@ -76,7 +90,7 @@ void AddGpuHazards(const OpView& op, BrokenRules& broken) {
   if (op.AnyTensor([](const ir::Tensor& tensor) { return tensor.unranked; })) {
     broken.push_back(&rules::kUnknownShape);
   } else {
-    AddHazards(op.runtime().hazards, op, broken);
+    op.runtime().hazards.Find(op, broken);
   }
 }
 

@@ -54,6 +54,23 @@ struct AcceptedOp {
 struct Hazard {
   const Rule& rule;
   bool (*applies)(const OpView&);
+  // The ops that it is asked about. Null for all.
+  bool (*concerns)(ir::OpCode) = nullptr;
+};
+
+// A table of hazards, sorted by the ops that they concern.
+class Hazards {
+ public:
+  Hazards() = default;
+  // The tables must outlive it.
+  Hazards(std::initializer_list<absl::Span<const Hazard>> tables);
+
+  // Adds the rules of those that apply to the op.
+  void Find(const OpView& op, BrokenRules& broken) const;
+
+ private:
+  // The last is for every higher code.
+  std::vector<std::vector<const Hazard*>> by_code_ = {{}};
 };
 
 using RowsByCode = std::vector<const AcceptedOp*>;
@@ -75,9 +92,9 @@ struct Runtime {
   // Made of every op that the table lists. May be null.
   Check common_check = nullptr;
   // These apply to ops on the GPU.
-  absl::Span<const Hazard> hazards;
+  Hazards hazards;
   // These apply to every op, wherever it is placed.
-  absl::Span<const Hazard> load_hazards;
+  Hazards load_hazards;
   // What a signature breaks that lacks an input or output of its subgraph. May be null.
   const Rule* incomplete_signature = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
@@ -96,9 +113,7 @@ const Runtime& Classic();
 // The rule by which the op's runtime leaves it on the CPU; null if it is accepted.
 const Rule* Refusal(const OpView& op);
 
-// Adds the rules of those hazards that apply to the op.
-void AddHazards(absl::Span<const Hazard> hazards, const OpView& op, BrokenRules& broken);
-// The same for the hazards of an op that is on the GPU.
+// Adds the rules that an op on the GPU breaks.
 void AddGpuHazards(const OpView& op, BrokenRules& broken);
 
 }  // namespace litefit::targets

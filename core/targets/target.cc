@@ -12,7 +12,7 @@ namespace {
 BrokenRules InspectOn(const Scene& scene, ir::OpId id) {
   const OpView op(scene, id);
   BrokenRules broken;
-  AddHazards(scene.runtime.load_hazards, op, broken);
+  scene.runtime.load_hazards.Find(op, broken);
   if (const Rule* refusal = Refusal(op)) {
     broken.push_back(refusal);
   } else if (!op.IsStranded()) {

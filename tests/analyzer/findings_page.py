@@ -62,9 +62,8 @@ def render() -> str:
             "|---|---|---|---|",
         ]
         for rule in sorted(rule for rule in rules() if rule.severity == severity):
-            lines.append(
-                f"| `{rule.id}` | {_targets_of(rule, sources)} | {rule.cause} | {rule.source_change} |"
-            )
+            cells = [f"`{rule.id}`", _targets_of(rule, sources), rule.cause, rule.source_change]
+            lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""Models of 1 GiB and 3 GiB, against copying them. Needs 10 GB of disk and 4 GB of memory."""
+"""Models of 512 MiB to 3 GiB, against copying them. Needs 10 GB of disk and 4 GB of memory."""
 
 import filecmp
 import tempfile
@@ -13,27 +13,41 @@ from tests.kit import Litefit, program
 from tests.kit.server import Server
 
 
+def fresh(output: Path, *command: str | Path) -> Cost:
+    output.unlink(missing_ok=True)
+    return measure(*command)
+
+
+def half_gib(board: Scoreboard, _: Server, folder: Path) -> None:
+    model, output = large_lookup(folder / "model.tflite", 512 << 20), folder / "out.tflite"
+    local, copy = medians(
+        7,
+        lambda: fresh(output, *rewrite_command(model, output)),
+        lambda: fresh(output, "cp", "--reflink=auto", model, output),
+    )
+    board.ratio("512 MiB in-process, CPU against cp", local.cpu, copy.cpu, 1.5)
+    board.ratio("512 MiB in-process, wall time against cp", local.wall, copy.wall, 1.5)
+
+
 def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
     model, output = large_lookup(folder / "model.tflite", 1 << 30), folder / "out.tflite"
 
-    def fresh(*command: str | Path) -> Cost:
-        output.unlink(missing_ok=True)
-        return measure(*command)
-
     local, copy = medians(
         3,
-        lambda: fresh(*rewrite_command(model, output)),
-        lambda: fresh("cp", "--reflink=auto", model, output),
+        lambda: fresh(output, *rewrite_command(model, output)),
+        lambda: fresh(output, "cp", "--reflink=auto", model, output),
     )
     board.ratio("1 GiB in-process, CPU against cp", local.cpu, copy.cpu, 2)
     board.ratio("1 GiB in-process, wall time against cp", local.wall, copy.wall, 2)
 
     def remote() -> Cost:
         before = server.cpu_seconds()
-        client = fresh(*rewrite_command(model, output, server=server.address))
+        client = fresh(output, *rewrite_command(model, output, server=server.address))
         return Cost(client.cpu + server.cpu_seconds() - before, client.wall)
 
-    ours, echo = medians(3, remote, lambda: fresh(program("litefit-echo"), "tcp", model, output))
+    ours, echo = medians(
+        3, remote, lambda: fresh(output, program("litefit-echo"), "tcp", model, output)
+    )
     board.ratio("1 GiB remotely, CPU of both sides against a TCP echo", ours.cpu, echo.cpu, 2)
     peak = peak_memory(*rewrite_command(model, output, server=server.address))
     board.memory("1 GiB remotely, the client's peak", peak, 100e6)
@@ -60,7 +74,7 @@ def three_gib(board: Scoreboard, server: Server, folder: Path) -> None:
 if __name__ == "__main__":
     scoreboard = Scoreboard()
     with Server() as running_server:
-        for part in (one_gib, three_gib):
+        for part in (half_gib, one_gib, three_gib):
             with tempfile.TemporaryDirectory() as name:
                 part(scoreboard, running_server, Path(name))
     scoreboard.exit()

@@ -14,7 +14,8 @@ MODELS = [
     *sorted((SHARED / "cases" / "limits").glob("*.tflite")),
     SHARED / "models" / "movenet_lightning_int8.tflite",
 ]
-DEADLINE_SECONDS = 0.15
+# Where in a whole call each is cut off.
+FRACTIONS = (0.2, 0.4, 0.6, 0.8)
 MOST_OVERRUN_SECONDS = 0.1
 
 
@@ -23,19 +24,39 @@ def costs(board: Scoreboard, output: Path) -> None:
     analysis = partial(measure, program("litefit"), "analyze", visqol, "--server", "")
     for model in MODELS:
         rewrite = partial(measure, *rewrite_command(model, output))
-        ours, baseline = without_start_up(3, rewrite, analysis)
+        ours, baseline = without_start_up(7, rewrite, analysis)
         board.ratio(f"{model.stem}, against an analysis of visqol_lattice", ours, baseline, 15)
 
 
 def overruns(board: Scoreboard) -> None:
     with Server() as server, Rpc(server.address) as rpc:
+
+        def work_from_now() -> float:
+            before = server.cpu_seconds()
+            time.sleep(3 * MOST_OVERRUN_SECONDS)
+            return server.cpu_seconds() - before
+
+        def deadline(requests: list[bytes], seconds: float) -> float:
+            rpc.call(requests, timeout=seconds)
+            return work_from_now()
+
+        def cancel(requests: list[bytes], seconds: float) -> float:
+            call = rpc.open().send(*requests).done_sending()
+            time.sleep(seconds)
+            call.cancel()
+            return work_from_now()
+
         for model in MODELS:
-            reply = rpc.call(upload(model.read_bytes()), timeout=DEADLINE_SECONDS)
-            at_deadline = server.cpu_seconds()
-            time.sleep(5 * MOST_OVERRUN_SECONDS)
-            overrun = server.cpu_seconds() - at_deadline
-            figures = f"{reply.status}, then {overrun * 1e3:.0f} ms of work"
-            board.check(f"{model.stem}, with a deadline", figures, overrun <= MOST_OVERRUN_SECONDS)
+            requests = upload(model.read_bytes())
+            start = time.perf_counter()
+            if (reply := rpc.call(requests)).status != "OK":
+                raise RuntimeError(f"{model.stem}: {reply.details}")
+            whole = time.perf_counter() - start
+            for cut in (deadline, cancel):
+                worst = max(cut(requests, fraction * whole) for fraction in FRACTIONS)
+                figures = f"at most {worst * 1e3:.0f} ms more, of {whole * 1e3:.0f} in all"
+                what = f"{model.stem}, after a {cut.__name__}"
+                board.check(what, figures, worst <= MOST_OVERRUN_SECONDS)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,16 @@ def many_lookups(path: Path, ops: int) -> Path:
     return g.save(path, x)
 
 
+def wide_concatenation(path: Path, inputs: int) -> Path:
+    """One op that joins many lookups, each of which needs a rewrite."""
+    g = Graph()
+    rows = [
+        g.op("GATHER", g.random([16, 8]), g.input(f"ids{n}", [1, 1], np.int32), shape=[1, 1, 8])
+        for n in range(inputs)
+    ]
+    return g.save(path, g.op("CONCATENATION", *rows, shape=[1, inputs, 8], axis=1))
+
+
 def huge_fold(path: Path, size: int) -> Path:
     """A small file whose four FILLs, which no GPU runtime takes, fold to `size` bytes in all."""
     g = Graph()

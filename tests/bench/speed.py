@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.measure import Cost, Scoreboard, measure, rewrite_command, without_start_up
-from tests.bench.models import many_lookups
+from tests.bench.models import many_lookups, wide_concatenation
 from tests.kit import SHARED, Litefit
 from tests.kit.processes import run
 
@@ -34,8 +34,12 @@ def main(folder: Path) -> None:
     small, large = (many_lookups(folder / f"{ops}.tflite", ops) for ops in (1_000, 10_000))
     if Litefit(folder).rewrite(large).verdict("mldrift") != "full":
         raise RuntimeError("the large model was not fitted, so its time means nothing")
-    few, many = without_start_up(3, partial(litefit, small), partial(litefit, large))
+    few, many = without_start_up(5, partial(litefit, small), partial(litefit, large))
     board.ratio("10,000 ops against 1,000", many, few, 12)
+
+    narrow, wide = (wide_concatenation(folder / f"{n}_in.tflite", n) for n in (1_000, 10_000))
+    few, many = without_start_up(5, partial(litefit, narrow), partial(litefit, wide))
+    board.ratio("one op with 10,000 inputs against 1,000", many, few, 12)
     board.exit()
 
 

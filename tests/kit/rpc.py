@@ -98,9 +98,12 @@ class OpenCall:
         self._outbox.put(None)
         return reply
 
-    def finish(self) -> Reply:
+    def done_sending(self) -> Self:
         self._outbox.put(None)
-        return self.wait()
+        return self
+
+    def finish(self) -> Reply:
+        return self.done_sending().wait()
 
     def cancel(self) -> None:
         self._call.cancel()

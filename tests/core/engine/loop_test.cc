@@ -87,6 +87,38 @@ TEST(Loop, ExactOnlyForbidsRounding) {
   EXPECT_THAT(Looped({&kRounds}, kRefused, "exact_only: true"), HasOps("L2_NORMALIZATION"));
 }
 
+std::string Chain(int ops) {
+  std::string text = absl::StrCat("graph g(%t0: f32[1,8]) -> (%t", ops, ") {");
+  for (int n = 0; n < ops; ++n)
+    absl::StrAppend(&text, " %t", n + 1, " = L2_NORMALIZATION(%t", n, ") : f32[1,8]\n");
+  return text + "}";
+}
+
+int dear_calls = 0;
+Candidate CountedTwoOps(const Node& node, Builder& b, const Request& request) {
+  ++dear_calls;
+  return TwoOps(node, b, request);
+}
+
+TEST(Precedents, SpareOpsThatLookAlikeTheRewritesThatLost) {
+  const Rewrite counted = {{"dear"}, kOnRefused, CountedTwoOps};
+  dear_calls = 0;
+  EXPECT_THAT(Looped({&counted, &kCheap}, Chain(50)), IsFull());
+  EXPECT_LT(dear_calls, 10);
+}
+
+Candidate AllButOne(const Node& node, Builder& b, const Request& /*request*/) {
+  if (node.op().lineage == 30) return Decline("it differs in what no fingerprint shows");
+  return b.Emit(OpCode::kTanh, {node.input(0)});
+}
+
+TEST(Precedents, GiveWayToAFullSearchWhereTheyDoNotHold) {
+  const Rewrite fussy = {{"fussy"}, kOnRefused, AllButOne};
+  const Result result = Looped({&kDear, &fussy}, Chain(50));
+  EXPECT_THAT(result, IsFull());
+  EXPECT_EQ(result.Ops().size(), 51);
+}
+
 TEST(NeverWorse, UndoesOnlyTheChangeThatPullsAMiscomputedOpOntoTheGpu) {
   const Result result = Looped({&kCheap}, R"(
     graph g(%x: f32[1,8]) -> (%g) {

@@ -111,7 +111,7 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,8], %b: f32[5]", "%y = FULLY_CONNECTED(%x, f32[5,8], %b) : f32[1,5]", "runtime-weights", "runtime-weights"},
     {"%x: f32[9,1]", "%y = FULLY_CONNECTED(%x, f32[32769,1], _) : f32[9,32769]", "weights-too-wide", ""},
     {"%x: f32[8]", "%y = SOFTMAX(%x) {beta=1.0} : f32[8]", "last-axis-misplaced", "last-axis-misplaced"},
-    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-options cumsum-in-fp16"},
+    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-in-fp16 cumsum-options"},
     {"%x: f32[10,5]", "%y = MEAN(%x, i32[] 0) : f32[5]", "", "mean-layout"},
     {"%x: f32[1,10,5]", "%y = MEAN(%x, i32[] 1) : f32[1,5]", "", ""},
 
@@ -217,7 +217,7 @@ constexpr Example kExamples[] = {
                          "%y = MAX_POOL_2D(%l) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,8]",
      "max-pool-floor", "max-pool-floor"},
     {"%x: f32[1,4]", "%m = ADD(%x, f32[4] [0,0,-inf,-inf]) : f32[1,4] %y = SOFTMAX(%m) {beta=1.0} : f32[1,4]",
-     "mask-overflows infinite-maximum", "infinite-maximum"},
+     "infinite-maximum mask-overflows", "infinite-maximum"},
     {"%x: f32[1,3]", "%m = ADD(%x, f32[3] [-200,-200,-200]) : f32[1,3] %y = SOFTMAX(%m) {beta=1.0} : f32[1,3]",
      "", "softmax-low-logits"},
 

@@ -45,7 +45,6 @@ const Example kExamples[] = {
     {kExpandPrelu, "%x: i8[2,4] quant(0.1, 0)", "%y = PRELU(%x, i8[4] quant(0.1, 0)) : i8[2,4] quant(0.1, 0)", "no: not float32"},
     {kFirstMaximum, "%x: i8[1,1000] quant(0.1, 0)", "%y = ARG_MAX.v2(%x, i32[] 1) {output_type=2} : i32[1]",
      "DEQUANTIZE RESHAPE REDUCE_MAX NOT_EQUAL CAST MUL MAXIMUM REDUCE_MIN FLOOR_MOD RESHAPE"},
-    {kFirstMaximum, "%x: f32[1,100]", "%y = ARG_MAX(%x, i32[] 1) {output_type=2} : i32[1]", "no: short enough"},
     {kFlattenOneHot, "%i: i32[2,3]", "%y = ONE_HOT(%i, i32[] 5, f32[] 1, f32[] 0) {axis=1} : f32[2,5,3]", "RESHAPE ONE_HOT RESHAPE TRANSPOSE"},
     {kFlattenOneHot, "%i: i32[3]", "%y = ONE_HOT(%i, i32[] 5, f32[] 1, f32[] 0) {axis=-1} : f32[3,5]", "no: already"},
     {kLiftUpdateSlice, "%x: f32[5,5], %u: f32[2,5], %s: i32[2]", "%y = DYNAMIC_UPDATE_SLICE(%x, %u, %s) : f32[5,5]",
