@@ -9,6 +9,7 @@
 #include "core/ops/refine.h"
 #include "core/passes/offers.h"
 #include "core/passes/plan.h"
+#include "core/passes/ranges.h"
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
 #include "core/saved_model/freeze.h"
@@ -38,6 +39,7 @@ absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& o
   monitor.BeginPhase("read");
   ASSIGN_OR_RETURN(ir::Model model, tflite::Read(file, monitor));
   RETURN_IF_ERROR(ir::Verify(model));
+  RETURN_IF_ERROR(passes::CheckRanges(model, file, options));
   for (int index = 0; ir::Graph& graph : model.graphs) graph.origin = index++;
 
   monitor.BeginPhase("analyze");
@@ -127,6 +129,7 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   Outcome outcome{.output = {Buffer::Borrow(model)}};
   if (fitted) {
     ops::RestoreShapes(fitted->model);
+    passes::NoteMeasuredFile(options, fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
   }
   outcome.report = std::move(job.journal.report());

@@ -3,6 +3,7 @@ add_library(litefit_messages STATIC
   litefit/v1/analysis_report.proto
   litefit/v1/freeze.proto
   litefit/v1/options.proto
+  litefit/v1/ranges.proto
   litefit/v1/report.proto
   litefit/v1/rewrite_report.proto)
 protobuf_generate(TARGET litefit_messages IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR})

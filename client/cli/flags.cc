@@ -59,6 +59,9 @@ void AddTargetFlags(CLI::App& command, FitFlags& fit) {
   section
       .Value("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)")
       ->check(CLI::IsMember({"fp16", "fp32"}));
+  section.Value("--input-range", "NAME=LO,HI", fit.input_ranges,
+                "The values that an input takes; repeatable");
+  section.Value("--ranges", "FILE", fit.ranges, "The measured ranges of inner tensors");
   section.Value("--deny-op", "NAME", fit.deny_ops, "Treat an op as refused; repeatable")
       ->delimiter(',');
   section.Flag("--require-full-gpu", fit.require_full_gpu,

@@ -18,6 +18,9 @@ struct FitFlags {
   std::vector<std::string> targets;
   std::string precision = "fp16";
   std::vector<std::string> deny_ops;
+  std::vector<std::string> input_ranges;
+  // A file.
+  std::string ranges;
   bool require_full_gpu = false;
   bool exact_only = false;
   std::string gather_strategy = "auto";

@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/ranges.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -61,6 +62,12 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
   options.mutable_targets()->Add(flags.targets.begin(), flags.targets.end());
   options.set_precision(flags.precision == "fp32" ? v1::PRECISION_FP32 : v1::PRECISION_FP16);
   options.mutable_deny_ops()->Add(flags.deny_ops.begin(), flags.deny_ops.end());
+  for (const std::string& text : flags.input_ranges) {
+    ASSIGN_OR_RETURN(*options.add_input_ranges(), ParseInputRange(text));
+  }
+  if (!flags.ranges.empty()) {
+    ASSIGN_OR_RETURN(*options.mutable_ranges(), ReadRanges(flags.ranges));
+  }
   options.set_require_full_gpu(flags.require_full_gpu);
   options.set_exact_only(flags.exact_only);
   options.set_gather_strategy(GatherStrategy(flags.gather_strategy));

@@ -101,7 +101,7 @@ class HtmlWriter {
       page_.Add(R"( &emsp;<code>{}</code> <span class="quiet">on {}</span>)", extent.ops,
                 extent.targets);
     }
-    page_.Add("</p><p>{}</p>", finding.cause());
+    page_.Add("</p><p>{}</p>", issue.Cause());
     for (const Issue::Remedy& remedy : issue.remedies) {
       page_.Add("<p><b>{}:</b> {}</p>", issue.Title(remedy), remedy.text);
     }

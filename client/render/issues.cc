@@ -52,6 +52,12 @@ void AddRemedy(const std::string& target, const v1::Finding& finding, Issue& iss
 
 }  // namespace
 
+std::string Issue::Cause() const {
+  if (first().certainty() == v1::CERTAINTY_UNSPECIFIED) return first().cause();
+  return (first().certainty() == v1::CERTAINTY_CERTAIN ? "Certain: " : "Possible: ") +
+         first().cause();
+}
+
 std::string Issue::Title(const Remedy& remedy) const {
   return remedies.size() == 1 ? "Remedy" : "Remedy for " + absl::StrJoin(remedy.places, ", ");
 }

@@ -24,6 +24,8 @@ struct Issue {
     std::vector<std::string> places;
   };
 
+  // With whether it is certain, where that is said.
+  std::string Cause() const;
   // "Remedy", with its places if there are others.
   std::string Title(const Remedy& remedy) const;
 

@@ -102,7 +102,7 @@ class TextWriter {
 
   void Explain(const Issue& issue) {
     Headline(issue);
-    Indented(issue.first().cause());
+    Indented(issue.Cause());
     for (const Issue::Remedy& remedy : issue.remedies)
       Indented(issue.Title(remedy) + ": " + remedy.text);
     for (const v1::Finding* finding : issue.findings) {

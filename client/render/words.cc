@@ -148,8 +148,10 @@ std::string Place(int subgraph, int op_index) {
 }
 
 std::string Operands(const v1::Occurrence& occurrence) {
-  if (occurrence.outputs().empty()) return Types(occurrence.inputs());
-  return absl::StrCat(Types(occurrence.inputs()), " -> ", Types(occurrence.outputs()));
+  std::string text = Types(occurrence.inputs());
+  if (!occurrence.outputs().empty()) absl::StrAppend(&text, " -> ", Types(occurrence.outputs()));
+  if (occurrence.has_value()) absl::StrAppendFormat(&text, ", breaks at %.3g", occurrence.value());
+  return text;
 }
 
 std::string SizeSummary(const v1::Report& report) {

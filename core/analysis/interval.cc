@@ -52,7 +52,11 @@ Interval Negate(const Interval& x) { return {-x.most, -x.least, x.nan}; }
 
 Interval Add(const Interval& a, const Interval& b) {
   const bool cancels = std::isnan(a.least + b.most) || std::isnan(a.most + b.least);
-  return Spanning({a.least + b.least, a.most + b.most}, a.nan || b.nan || cancels);
+  const auto sum = [](double x, double y, double otherwise) {
+    return std::isnan(x + y) ? otherwise : x + y;
+  };
+  return {sum(a.least, b.least, -kInfinity), sum(a.most, b.most, kInfinity),
+          a.nan || b.nan || cancels};
 }
 
 Interval Multiply(const Interval& a, const Interval& b) {
@@ -115,9 +119,13 @@ std::optional<Interval> RealInterval(const ir::Tensor& constant) {
   if (quantization->opaque || quantization->scales.empty() || quantization->zero_points.empty()) {
     return std::nullopt;
   }
-  const auto [low_zero, high_zero] = std::ranges::minmax(quantization->zero_points);
-  const auto [low_scale, high_scale] = std::ranges::minmax(quantization->scales);
-  return Multiply(Add(*stored, {-1.0 * high_zero, -1.0 * low_zero}), {low_scale, high_scale});
+  return Dequantized(*stored, *quantization);
+}
+
+Interval Dequantized(const Interval& stored, const ir::Quantization& quantization) {
+  const auto [low_zero, high_zero] = std::ranges::minmax(quantization.zero_points);
+  const auto [low_scale, high_scale] = std::ranges::minmax(quantization.scales);
+  return Multiply(Add(stored, {-1.0 * high_zero, -1.0 * low_zero}), {low_scale, high_scale});
 }
 
 std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x) {

@@ -14,6 +14,8 @@ namespace litefit::analysis {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kLargestHalf = 65504;
+inline constexpr double kSmallestNormalHalf = 0x1p-14;
+inline constexpr double kSmallestHalf = 0x1p-24;
 
 // Both ends count, and may be infinite.
 struct Interval {
@@ -41,6 +43,9 @@ Interval Overflowed(Interval x, double largest);
 std::optional<Interval> StoredInterval(const ir::Tensor& constant);
 // The same with its scales applied.
 std::optional<Interval> RealInterval(const ir::Tensor& constant);
+
+// Stored numbers as real ones. There must be scales and zero points.
+Interval Dequantized(const Interval& stored, const ir::Quantization& quantization);
 
 // What an op gives for operands in these intervals. Nothing for an op that is not elementwise.
 std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x);

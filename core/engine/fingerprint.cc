@@ -1,6 +1,7 @@
 #include "core/engine/fingerprint.h"
 
 #include <algorithm>
+#include <cmath>
 #include <variant>
 
 #include "core/analysis/interval.h"
@@ -34,6 +35,7 @@ size_t OfTensor(Value value) {
     print = With(print, absl::MakeConstSpan(scaling->scales).subspan(0, kMaxBytes / sizeof(float)),
                  ir::HasZeroPoint(tensor), scaling->axis);
   }
+  if (tensor.bounds) print = With(print, std::ilogb(tensor.bounds->peak), tensor.bounds->reached);
   return tensor.constant ? With(print, OfConstant(tensor)) : print;
 }
 

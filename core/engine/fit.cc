@@ -47,7 +47,7 @@ class Round {
     RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
     for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
       for (ir::Graph& graph : model.graphs) graph.Renumber();
-      const Assessments floor = changed() ? job_.request.Assess(model) : start_.assessments;
+      const Assessments floor = changed() ? job_.request.Survey(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
       RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
       if (job_.journal.changes() > changes) {
@@ -154,7 +154,7 @@ absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitte
 
 Fitted Fitted::From(ir::Model model, const Request& request) {
   ops::RefineShapes(model);
-  std::vector<targets::Assessment> assessments = request.Assess(model);
+  std::vector<targets::Assessment> assessments = request.Survey(model);
   return {std::move(model), std::move(assessments)};
 }
 

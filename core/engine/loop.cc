@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/targets/half_precision.h"
 
 namespace litefit::engine {
 namespace {
@@ -21,11 +22,13 @@ constexpr int kMaxPlacements = 24;
 
 using OpsByGraph = std::map<int, std::set<OpId>>;
 
-OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments) {
+OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments,
+                           bool (*counts)(const targets::Rule*) = nullptr) {
   OpsByGraph ops;
   for (const targets::Assessment& assessment : assessments) {
     for (const targets::Finding& finding : assessment.findings) {
-      if (finding.op != ir::kNoOp) ops[finding.graph].insert(finding.op);
+      if (finding.op != ir::kNoOp && (counts == nullptr || counts(finding.rule)))
+        ops[finding.graph].insert(finding.op);
     }
   }
   return ops;
@@ -49,8 +52,11 @@ class Loop {
       : model_(model), catalogue_(catalogue), banned_(banned), job_(job) {}
 
   absl::StatusOr<LoopResult> Run(const std::vector<targets::Assessment>& start) {
-    for (const auto& [index, ops] : OpsWithFindings(start))
-      RETURN_IF_ERROR(Sweep(index, {ops.begin(), ops.end()}));
+    // A formula is recognised best as the converter wrote it, so guards come first.
+    for (const OpsByGraph& work :
+         {OpsWithFindings(start, targets::IsAboutHalf), OpsWithFindings(start)}) {
+      for (const auto& [index, ops] : work) RETURN_IF_ERROR(Sweep(index, {ops.begin(), ops.end()}));
+    }
     for (int placements = 1;; ++placements) {
       std::vector<targets::Assessment> assessments =
           changes_.empty() ? start : job_.request.Assess(model_);

@@ -9,6 +9,7 @@
 
 #include "core/base/status.h"
 #include "core/engine/loop.h"
+#include "core/targets/half_precision.h"
 
 namespace litefit::engine {
 namespace {
@@ -23,7 +24,8 @@ constexpr int64_t kMaxAttempts = 64;
 constexpr int64_t kMinAttempts = 6;
 constexpr int64_t kMaxAttemptedOps = 200'000;
 
-// Less than shows in a whole percentage. One target may lose that for another's better verdict.
+// Less than shows in a whole percentage. One target may lose that for another's better verdict,
+// or for its guards.
 constexpr double kNegligibleShare = 0.005;
 
 Findings CountFindings(const Assessment& assessment) {
@@ -32,6 +34,7 @@ Findings CountFindings(const Assessment& assessment) {
     if (finding.rule->severity == Severity::kWrong) ++counts.wrong;
     if (finding.rule->severity == Severity::kFatal) ++counts.fatal;
     if (finding.rule->severity == Severity::kRefused) ++counts.refused;
+    if (finding.rule->severity == Severity::kWarning) counts.warnings += IsAboutHalf(finding.rule);
   }
   return counts;
 }
@@ -47,7 +50,6 @@ const targets::Rule* FirstHazard(const Assessment& assessment) {
 
 bool Gains(const Assessment& before, const Assessment& after) {
   if (after.verdict != before.verdict) return after.verdict < before.verdict;
-  if (before.verdict == Verdict::kFull) return false;
   return (before.verdict == Verdict::kPartial && after.cpu_work < before.cpu_work) ||
          CountFindings(after) < CountFindings(before);
 }
@@ -184,7 +186,9 @@ std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after
   bool excused = excuse == Excuse::kFlag;
   double slack = 0;
   for (size_t target = 0; target < before.size(); ++target) {
-    if (after[target].verdict < before[target].verdict) slack = kNegligibleShare;
+    if (after[target].verdict < before[target].verdict ||
+        CountFindings(after[target]).warnings < CountFindings(before[target]).warnings)
+      slack = kNegligibleShare;
     excused |= excuse == Excuse::kMend && !IsRight(before[target]) && IsRight(after[target]);
   }
   for (size_t target = 0; target < before.size(); ++target) {

@@ -1,6 +1,7 @@
 #include "core/engine/request.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "absl/algorithm/container.h"
@@ -43,6 +44,22 @@ absl::StatusOr<std::string> FindRewrite(absl::string_view typed,
                   absl::StrJoin(near, ", "), near.empty() ? "" : "?");
 }
 
+absl::Status AddRanges(const google::protobuf::RepeatedPtrField<v1::ValueRange>& ranges,
+                       absl::string_view flag,
+                       absl::flat_hash_map<std::string, analysis::Interval>& known) {
+  for (const v1::ValueRange& range : ranges) {
+    const bool finite = std::isfinite(range.least()) && std::isfinite(range.most());
+    if (!finite || range.least() > range.most()) {
+      return BadInput(flag, ": the range of ", Quoted(range.name()), ", from ", range.least(),
+                      " to ", range.most(), finite ? ", is reversed" : ", is not finite");
+    }
+    const analysis::Interval interval = {range.least(), range.most()};
+    analysis::Interval& all = known.try_emplace(range.name(), interval).first->second;
+    all = Hull(all, interval);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Request> Request::From(const v1::Options& options,
@@ -63,6 +80,11 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
     }
     request.settings.denied_ops.push_back(*code);
   }
+  analysis::Facts facts;
+  RETURN_IF_ERROR(AddRanges(options.input_ranges(), "--input-range", facts.inputs));
+  RETURN_IF_ERROR(AddRanges(options.ranges().tensors(), "--ranges", facts.measured));
+  request.settings.has_ranges = !facts.empty();
+  request.facts = std::make_shared<const analysis::Facts>(std::move(facts));
   for (const std::string& typed : options.disable()) {
     ASSIGN_OR_RETURN(std::string name, FindRewrite(typed, rewrite_names));
     if (!request.Disables(name)) request.disabled.push_back(std::move(name));
@@ -76,6 +98,11 @@ targets::Limits Request::limits() const {
     tightest.weight_channels = std::min(tightest.weight_channels, target->limits().weight_channels);
   }
   return tightest;
+}
+
+std::vector<targets::Assessment> Request::Survey(ir::Model& model) const {
+  if (settings.fp16) analysis::SetBounds(model, *facts);
+  return Assess(model);
 }
 
 std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/analysis/bounds.h"
 #include "core/ir/model.h"
 #include "core/ir/value.h"
 #include "core/targets/target.h"
@@ -21,7 +23,8 @@ namespace litefit::engine {
 
 // What the caller asked for, with every name resolved.
 struct Request {
-  // Fails for a target, an op or a rewrite that does not exist. `options` must outlive the request.
+  // Fails for a target, an op or a rewrite that does not exist, and for a range that is none.
+  // `options` must outlive the request.
   static absl::StatusOr<Request> From(const v1::Options& options,
                                       const std::vector<std::string>& rewrite_names);
 
@@ -31,6 +34,8 @@ struct Request {
   // The tightest of the chosen targets'.
   targets::Limits limits() const;
 
+  // Sets the bounds of the tensors if the precision needs them, and assesses.
+  std::vector<targets::Assessment> Survey(ir::Model& model) const;
   // One assessment per chosen target.
   std::vector<targets::Assessment> Assess(const ir::Model& model) const;
 
@@ -48,6 +53,7 @@ struct Request {
   const v1::Options& options;
   std::vector<const targets::Target*> targets;
   targets::Settings settings;
+  std::shared_ptr<const analysis::Facts> facts;
   std::vector<std::string> disabled;
   // Computes the constants that rewrites fold. The job sets it.
   eval::Folder* folder = nullptr;

@@ -52,6 +52,8 @@ enum class Role : uint8_t {
   // A repair that copies or multiplies by a whole table on each inference. It is kept only if it
   // joins two GPU partitions, or under --require-full-gpu.
   kCostlyRepair,
+  // A repair of values that fp16 does not hold. No other rewrite may make such a finding go away.
+  kGuard,
   // Also tried on the ops around any change, and kept if it costs less and adds no finding.
   kCleanUp,
   // Tried only on an op that is still miscomputed or fatal when all else has been.

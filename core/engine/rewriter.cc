@@ -12,6 +12,7 @@
 #include "core/engine/joins.h"
 #include "core/eval/compare.h"
 #include "core/ops/infer.h"
+#include "core/targets/half_precision.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
@@ -34,6 +35,14 @@ bool Pays(const Score& score, Role role) {
   if (role == Role::kLastResort && !score.adds_hazard) return true;
   if (score.EndangersATarget()) return false;
   return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
+}
+
+// Another form of the same values would only keep a rule about fp16 from seeing them.
+bool HidesAFault(const Change& change) {
+  const Rewrite& first = *change.steps.front().rewrite;
+  return change.score.total().about_half < 0 && !first.folds && first.role != Role::kLastResort &&
+         absl::c_none_of(
+             change.steps, [](const Step& step) { return step.rewrite->role == Role::kGuard; });
 }
 
 // Less is better. A last resort should leave the op on the GPU for the targets that run it rightly.
@@ -294,6 +303,9 @@ bool Rewriter::WithinLastResort() const {
 bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
   const auto answers = frame.rewrite->answers;
   if (answers != nullptr && absl::c_none_of(frame.rules, answers)) return false;
+  const bool mends_values = frame.rewrite->role == Role::kGuard ||
+                            frame.rewrite->role == Role::kCleanUp || frame.rewrite->folds;
+  if (!mends_values && absl::c_all_of(frame.rules, targets::IsAboutHalf)) return false;
   const bool last_resort = frame.rewrite->role == Role::kLastResort;
   if (nesting_.empty()) return last_resort == permissions_.last_resort;
   return !last_resort || WithinLastResort() || analysis::ComputesASize({graph_, op});
@@ -331,9 +343,11 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     const Score& score = trial->change.score;
     // What follows a last resort must not bring the hazard back.
     const bool undoes = score.adds_hazard && WithinLastResort();
-    if (!undoes && Pays(score, rewrite->role)) {
+    const bool hides = HidesAFault(trial->change);
+    if (!undoes && !hides && Pays(score, rewrite->role)) {
       if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
-    } else if (const auto* target = nesting_.empty() ? Beneficiary(score, request_) : nullptr) {
+    } else if (const auto* target =
+                   nesting_.empty() && !hides ? Beneficiary(score, request_) : nullptr) {
       remarks_.Object(rewrite, absl::StrCat("it would suit ", target->name(),
                                             " at another target's cost; "
                                             "--target ",

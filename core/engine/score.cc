@@ -6,6 +6,7 @@
 
 #include "core/ir/value.h"
 #include "core/ops/traits.h"
+#include "core/targets/half_precision.h"
 
 namespace litefit::engine {
 namespace {
@@ -60,6 +61,7 @@ FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request)
       findings.wrong += rule->severity == Severity::kWrong;
       findings.fatal += rule->severity == Severity::kFatal;
       findings.warnings += rule->severity == Severity::kWarning;
+      findings.about_half += targets::IsAboutHalf(rule);
       refused |= rule->severity == Severity::kRefused;
     }
     if (refused) ++(IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused);
@@ -94,6 +96,7 @@ void Findings::Add(const Findings& more, int times) {
   refused += times * more.refused;
   refused_reshapes += times * more.refused_reshapes;
   warnings += times * more.warnings;
+  about_half += times * more.about_half;
 }
 
 Findings Score::total() const {

@@ -19,6 +19,8 @@ struct Findings {
   // Nearly free on the CPU, and apt to merge with a neighbour later.
   int refused_reshapes = 0;
   int warnings = 0;
+  // Those of the above that are about the values that fp16 holds.
+  int about_half = 0;
 
   void Add(const Findings& more, int times = 1);
   auto operator<=>(const Findings&) const = default;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 #include <limits>
 #include <queue>
 #include <utility>
@@ -10,14 +9,14 @@
 namespace litefit::ir {
 
 TensorId Graph::AddTensor(Tensor tensor) {
-  tensors_.push_back(std::move(tensor));
+  tensors_.Push(std::move(tensor));
   uses_.emplace_back();
   return tensor_count() - 1;
 }
 
 OpId Graph::AddOp(Op op) {
   const OpId id = op_id_limit();
-  ops_.push_back(std::move(op));
+  ops_.Push(std::move(op));
   live_.push_back(false);
   Link(id);
   return id;
@@ -90,15 +89,14 @@ bool Graph::HasSideEffects(const Op& op) const {
 // Most graphs are in order as they stand.
 bool Graph::IsInOrder() const {
   int32_t position = std::numeric_limits<int32_t>::min();
-  for (OpId id = 0; const Op& op : ops_) {
-    if (live_[id]) {
-      const auto comes_later = [&](TensorId input) {
-        return input != kNoTensor && producer(input) >= id;
-      };
-      if (op.position < position || std::ranges::any_of(op.inputs, comes_later)) return false;
-      position = op.position;
-    }
-    ++id;
+  for (OpId id = 0; id < op_id_limit(); ++id) {
+    if (!live_[id]) continue;
+    const Op& op = ops_[id];
+    const auto comes_later = [&](TensorId input) {
+      return input != kNoTensor && producer(input) >= id;
+    };
+    if (op.position < position || std::ranges::any_of(op.inputs, comes_later)) return false;
+    position = op.position;
   }
   return true;
 }
@@ -151,7 +149,8 @@ void Graph::Renumber() {
   const std::vector<OpId> order = Schedule();
   const bool in_order = order.size() == ops_.size() && std::ranges::is_sorted(order);
   if (!in_order) {
-    std::deque<Op> old = std::exchange(ops_, {});
+    StableVector<Op> old = std::move(ops_);
+    ops_ = {};
     live_.clear();
     removals_.clear();
     for (Uses& uses : uses_) {
@@ -160,12 +159,12 @@ void Graph::Renumber() {
     }
     for (const OpId id : order) AddOp(std::move(old[id]));
   }
-  for (int32_t index = 0; Op& op : ops_) op.position = op.lineage = index++;
+  for (OpId id = 0; id < op_id_limit(); ++id) ops_[id].position = ops_[id].lineage = id;
 }
 
 void Graph::BecomeOrigin(int index) {
   origin = index;
-  for (OpId id = 0; Op& op : ops_) op.origin = id++;
+  for (OpId id = 0; id < op_id_limit(); ++id) ops_[id].origin = id;
 }
 
 absl::Span<const OpId> Graph::RemovedSince(const Mark& mark) const {
@@ -184,13 +183,9 @@ Graph::Patch Graph::Undo(const Mark& mark) {
   for (const OpId id : patch.removals_) {
     if (id < mark.ops) Link(id);
   }
-  patch.ops_.assign(std::make_move_iterator(ops_.begin() + mark.ops),
-                    std::make_move_iterator(ops_.end()));
-  patch.tensors_.assign(std::make_move_iterator(tensors_.begin() + mark.tensors),
-                        std::make_move_iterator(tensors_.end()));
-  ops_.resize(mark.ops);
+  patch.ops_ = ops_.Cut(mark.ops);
+  patch.tensors_ = tensors_.Cut(mark.tensors);
   live_.resize(mark.ops);
-  tensors_.resize(mark.tensors);
   uses_.resize(mark.tensors);
   return patch;
 }
@@ -198,7 +193,7 @@ Graph::Patch Graph::Undo(const Mark& mark) {
 void Graph::Redo(Patch patch) {
   const OpId first_new = op_id_limit();
   for (Tensor& tensor : patch.tensors_) AddTensor(std::move(tensor));
-  std::ranges::move(patch.ops_, std::back_inserter(ops_));
+  for (Op& op : patch.ops_) ops_.Push(std::move(op));
   live_.resize(ops_.size(), true);
   for (const OpId id : patch.removals_) {
     if (id < first_new) Unlink(id);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "core/base/stable_vector.h"
 #include "core/ir/op.h"
 #include "core/ir/tensor.h"
 
@@ -108,9 +108,9 @@ class Graph {
   void Link(OpId id);
   void Unlink(OpId id);
 
-  std::deque<Tensor> tensors_;
+  StableVector<Tensor> tensors_;
   std::vector<Uses> uses_;
-  std::deque<Op> ops_;
+  StableVector<Op> ops_;
   std::vector<bool> live_;
   std::vector<OpId> removals_;
   std::vector<TensorId> inputs_;

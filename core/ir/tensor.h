@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,6 +63,25 @@ struct Extremes {
   bool nan = false;
 };
 
+// What analysis/bounds.h has worked out of a computed tensor's real values.
+struct Bounds {
+  float least = -std::numeric_limits<float>::infinity();
+  float most = std::numeric_limits<float>::infinity();
+  // The largest magnitude on the way there, as of a partial sum or before an activation.
+  float peak = std::numeric_limits<float>::infinity();
+  // A guess at how much of the magnitude ordinary values use, from 0 to 1.
+  float fill = 1;
+  bool nan = false;
+  // It is unbounded for want of a range, rather than because of one.
+  bool open = true;
+  // Some input gives the magnitude.
+  bool reached = false;
+  // Each element takes every value in the range, whatever the others do.
+  bool free = false;
+
+  float magnitude() const { return std::max(-least, most); }
+};
+
 struct Tensor {
   // Any bytes at all, and not unique.
   std::string name;
@@ -87,6 +109,9 @@ struct Tensor {
   bool is_variable = false;
   // Whatever else the file says of this tensor. Null for a new one.
   std::shared_ptr<const tflite::TensorExtras> extras;
+
+  // Unset for a constant, and for a tensor that is newer than the analysis.
+  std::optional<Bounds> bounds;
 
   // What ReadExtremes found, with the bytes and the type that it read.
   struct Reading;

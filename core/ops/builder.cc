@@ -205,6 +205,13 @@ Value Builder::WithVersion(Value result, int32_t version) {
   return result;
 }
 
+void Builder::Describe(Value result, std::string name, const ir::Bounds& bounds) {
+  if (result.id() < start_.tensors) return;
+  Tensor& tensor = graph_.mutable_tensor(result.id());
+  tensor.name = std::move(name);
+  tensor.bounds = bounds;
+}
+
 void Builder::Replace(Value old_value, Value new_value) {
   if (!status_.ok() || old_value == new_value) return;
   const Tensor& before = old_value.tensor();

@@ -60,6 +60,9 @@ class Builder {
   // Gives the new op that makes `result` a version above the one that it needs.
   Value WithVersion(Value result, int32_t version);
 
+  // Names a new result, and records what is known of its values.
+  void Describe(Value result, std::string name, const ir::Bounds& bounds);
+
   // Common ops. Where one would do nothing, it returns its input.
 
   // Looks through earlier reshapes, and reshapes a constant or a dequantised one with no op.

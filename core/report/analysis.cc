@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/base/text.h"
 #include "core/report/remedy.h"
+#include "core/targets/half_precision.h"
 
 namespace litefit::report {
 namespace {
@@ -98,6 +99,8 @@ v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
   finding.set_severity(ToProto(rule.severity));
   finding.set_op(op);
   finding.set_cause(std::string(rule.cause));
+  if (IsAboutHalf(&rule))
+    finding.set_certainty(IsHazard(&rule) ? v1::CERTAINTY_CERTAIN : v1::CERTAINTY_POSSIBLE);
   return finding;
 }
 
@@ -136,6 +139,8 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
     occurrence.set_op_index(-1);
     if (op == nullptr) continue;
     occurrence.set_op_index(indices[index][id]);
+    if (const std::optional<double> value = ValueThatBreaks(rule, {graph, id}))
+      occurrence.set_value(*value);
     DescribeTensors(graph, absl::MakeSpan(op->inputs).subspan(0, kMaxOperands),
                     *occurrence.mutable_inputs());
     DescribeTensors(graph, absl::MakeSpan(op->outputs).subspan(0, kMaxOperands),

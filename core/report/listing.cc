@@ -1,6 +1,7 @@
 #include "core/report/listing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <string>
@@ -75,6 +76,10 @@ std::string DetailsText(const ir::Tensor& tensor) {
   if (tensor.external) parts.emplace_back("in another file");
   if (tensor.is_variable) parts.emplace_back("updated in place");
   if (tensor.unranked) parts.emplace_back("rank unknown");
+  if (tensor.bounds && std::isfinite(tensor.bounds->magnitude()) && ir::IsFloat(tensor.type)) {
+    parts.push_back(absl::StrCat("from ", tensor.bounds->least, " to ", tensor.bounds->most,
+                                 tensor.bounds->nan ? " or NaN" : ""));
+  }
   return absl::StrJoin(parts, ", ");
 }
 

@@ -3,6 +3,7 @@
 #include "core/targets/classic.h"
 
 #include "core/targets/checks.h"
+#include "core/targets/half_precision.h"
 #include "core/targets/rules.h"
 
 namespace litefit::targets {
@@ -164,7 +165,7 @@ const Runtime& Classic() {
       .name = "classic",
       .version = "TFLite GPU delegate, LiteRT of August 2026 on OpenCL",
       .rows = Index(kOps),
-      .hazards = {ClassicHazards()},
+      .hazards = {ClassicHazards(), HalfHazards()},
       .load_hazards = {ClassicLoadHazards()},
       .miscopies = ClassicMiscopies,
       .uploaded_spare = {1, 3},

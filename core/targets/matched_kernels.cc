@@ -140,9 +140,8 @@ bool NormOtherInput(const OpView& op) {
   return averaged ? centred && averaged->id() == centred->id() : !centred;
 }
 
-bool OutputInsideNorm(const OpView& op) {
-  if (!op.Is(kMean, kSub, kSquare, kMul, kAdd, kRsqrt) || !op.HasSeveralUses() || !op.LeavesGpu())
-    return false;
+bool IsInsideNorm(const OpView& op) {
+  if (!op.Is(kMean, kSub, kSquare, kMul, kAdd, kRsqrt)) return false;
   const auto is_op = [&](const OpView& inner) { return inner.id() == op.id(); };
   std::optional<OpView> first = op;
   for (size_t step = 0; first && step < kNormOps; ++step) {
@@ -150,6 +149,10 @@ bool OutputInsideNorm(const OpView& op) {
     first = Writer(*first, first->Is(kSub) || first->constant(0) ? 1 : 0);
   }
   return false;
+}
+
+bool OutputInsideNorm(const OpView& op) {
+  return op.HasSeveralUses() && op.LeavesGpu() && IsInsideNorm(op);
 }
 
 // An ADD that one op feeds is taken to have one operand, and is dropped.

@@ -16,4 +16,7 @@ bool OutputInsideNorm(const OpView& op);
 bool SplitAdd(const OpView& op);
 bool WideningMerged(const OpView& op);
 
+// Whether the op becomes part of a layer norm's kernel, which computes in float32.
+bool IsInsideNorm(const OpView& op);
+
 }  // namespace litefit::targets::hazards

@@ -3,6 +3,7 @@
 #include "core/targets/mldrift.h"
 
 #include "core/targets/checks.h"
+#include "core/targets/half_precision.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
 
@@ -291,7 +292,7 @@ const Runtime& MldriftWeb() {
       .version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU",
       .rows = Index(kOps),
       .common_check = OneScale,
-      .hazards = {MldriftHazards()},
+      .hazards = {MldriftHazards(), HalfHazards(), HalfInfinityHazards()},
       .load_hazards = {MldriftLoadHazards()},
       .incomplete_signature = &rules::kIncompleteSignature,
       // Four to a texel.

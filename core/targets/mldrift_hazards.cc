@@ -324,10 +324,6 @@ bool InfiniteMaximum(const OpView& op) {
   return over_channels && LastDim(op.shape(0)) > 1 && hazards::ReadsMinusInfinity(op);
 }
 
-bool MaskOverflows(const OpView& op) {
-  return op.settings().fp16 && op.Is(kSoftmax, kReduceMax) && hazards::ReadsMinusInfinity(op);
-}
-
 bool PadValueOverflows(const OpView& op) {
   return hazards::PadValueInfinite(op) || (op.settings().fp16 && hazards::PrintsPadValue(op) &&
                                            std::abs(op.FirstNumber(2)) > analysis::kLargestHalf);
@@ -451,7 +447,6 @@ constexpr Hazard kHazards[] = {
     {rules::kLeakySlope, hazards::LeakySlope, AnyOf<kLeakyRelu>},
     {rules::kLookupOperands, LookupOperands, AnyOf<kEmbeddingLookup>},
     {rules::kLookupTable, LookupTable, AnyOf<kEmbeddingLookup>},
-    {rules::kMaskOverflows, MaskOverflows, AnyOf<kSoftmax, kReduceMax>},
     {rules::kMatmulAdjoint, MatmulAdjoint, AnyOf<kBatchMatmul>},
     {rules::kMatmulBroadcast, MatmulBroadcast, AnyOf<kBatchMatmul>},
     {rules::kMaxPoolFloor, hazards::MaxPoolFloor, AnyOf<kMaxPool2D>},

@@ -409,10 +409,6 @@ LITEFIT_RULE(kSlopesLinked, "slopes-linked", kWrong,
 LITEFIT_RULE(kArgMaxTies, "arg-max-ties", kWrong,
     "Along a long axis, ARG_MAX does not give the first of equal maxima.",
     "Take the least index at which the data equals its maximum.")
-LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
-    "The model's constants take the op's input below -65504, which the web build stores as NaN in "
-    "fp16, whether or not this op is on the GPU.",
-    "Use a mask of about -10000.")
 
 // No effect on the verdict.
 LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
@@ -430,3 +426,42 @@ LITEFIT_RULE(kUnknownShape, "unknown-shape", kWarning,
     "The file does not give the shape of one of the op's tensors, and it cannot be inferred, so "
     "the op's hazards were not checked.",
     "Export the model with a converter that records every shape.")
+
+// Values that fp16 does not hold.
+LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
+    "The model's constants take the op's input below -65504, which the web build stores as NaN in "
+    "fp16, whether or not this op is on the GPU.",
+    "Use a mask of about -10000.")
+LITEFIT_RULE(kConstantOverflows, "constant-overflows", kWrong,
+    "The op computes with a constant beyond 65504, which fp16 does not hold.",
+    "Use a mask of about -10000, or apply a large factor in steps.")
+LITEFIT_RULE(kConstantVanishes, "constant-vanishes", kWrong,
+    "The op multiplies or divides by a constant so small that fp16 loses its digits.",
+    "Apply the factor in steps.")
+LITEFIT_RULE(kEpsilonVanishes, "epsilon-vanishes", kWrong,
+    "The epsilon that keeps this op's operand from 0 is itself 0 in fp16.",
+    "Use an epsilon of at least 1e-6.")
+LITEFIT_RULE(kValuesOverflow, "values-overflow", kWrong,
+    "Within the given ranges, the op's values pass 65504, which fp16 does not hold.",
+    "Scale the values down before this op.")
+LITEFIT_RULE(kValuesMayOverflow, "values-may-overflow", kWarning,
+    "The given ranges do not keep the op's values within 65504, the most that fp16 holds.",
+    "Bound or scale the values, or measure the ranges of the inner tensors.")
+LITEFIT_RULE(kValuesMayVanish, "values-may-vanish", kWarning,
+    "Within the given ranges, all of the op's values are below 6.1e-5, where fp16 loses digits.",
+    "Scale the values up before this op.")
+LITEFIT_RULE(kMayBeUndefined, "may-be-undefined", kWarning,
+    "With fp16's rounding, the given ranges do not keep the operands where the op is defined.",
+    "Clamp the operand.")
+LITEFIT_RULE(kSquaresUnguarded, "squares-unguarded", kWarning,
+    "The squares under this root overflow fp16 from values of 256, and vanish below 2e-4.",
+    "Divide each row by its largest magnitude first.")
+LITEFIT_RULE(kSumUnguarded, "sum-unguarded", kWarning,
+    "A sum of so many terms may overflow fp16 before it is divided.",
+    "Use MEAN.")
+LITEFIT_RULE(kExponentialUnguarded, "exponential-unguarded", kWarning,
+    "An exponential on the way to this op overflows fp16 from 11, or vanishes below -10.",
+    "Use a form that takes the exponential only of negative numbers, and no logarithm of it.")
+LITEFIT_RULE(kPowerUnguarded, "power-unguarded", kWarning,
+    "The squares that this logarithm is taken of overflow fp16 from values of 256.",
+    "Scale the signal down, or give the range of the input so that litefit can.")

@@ -69,8 +69,7 @@ Hazards::Hazards(std::initializer_list<absl::Span<const Hazard>> tables)
   for (const absl::Span<const Hazard> table : tables) {
     for (const Hazard& hazard : table) {
       for (size_t code = 0; code < by_code_.size(); ++code) {
-        const bool rest = code + 1 == by_code_.size();
-        if (rest || hazard.concerns == nullptr || hazard.concerns(static_cast<ir::OpCode>(code)))
+        if (hazard.concerns == nullptr || hazard.concerns(static_cast<ir::OpCode>(code)))
           by_code_[code].push_back(&hazard);
       }
     }

@@ -42,6 +42,8 @@ struct Settings {
   // The GPU computes in fp16, in which whole numbers are exact only up to 2048.
   bool fp16 = true;
   std::vector<ir::OpCode> denied_ops;
+  // The bounds of the tensors follow from ranges that the user gave.
+  bool has_ranges = false;
 };
 
 // The sizes past which a runtime breaks, for the rewrites that keep within them.

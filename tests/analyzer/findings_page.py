@@ -13,8 +13,9 @@ _INTRODUCTION = """\
 # Findings
 
 Every finding in a report has one of these ids, which do not change. [Targets](targets.md) tells how
-findings add up to a verdict. Where a rewrite was tried and the finding remains, the report's
-skipped rewrites say why, if a flag or a limit is the reason.
+findings add up to a verdict, and [Half precision](precision.md) explains those about fp16's values.
+The last column is for the model's author. A rewrite's [remedy](reports.md#remedies) first says what
+was tried.
 
 This page is written from `core/targets/rules.inc` by `python -m tests.analyzer.findings_page`.
 """

@@ -7,6 +7,7 @@ import pytest
 
 from tests.kit import CASES, SHARED, Call, CpuModel, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
+from tests.kit.same_outputs import relative_error
 
 with (CASES / "goals.tsv").open() as file:
     GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
@@ -40,11 +41,6 @@ def calls_for(model):
     ]
 
 
-def relative_error(want, got):
-    want, got = want.astype(np.float64), got.astype(np.float64)
-    return np.linalg.norm(want - got) / (np.linalg.norm(want) or 1)
-
-
 @pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "full"])
 def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
     model, widened = find(case), float(GOALS[case]["tolerance"] or 0)
@@ -52,7 +48,7 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
     result = litefit.rewrite(model, *flags)
     assert result.verdict("mldrift") == "full"
     assert litefit.rewrite(result.path, *flags).path.read_bytes() == result.path.read_bytes()
-    fresh = litefit.analyze(result.path, "--target", "mldrift")
+    fresh = litefit.analyze(result.path, *(flags if "--input-range" in flags else flags[:2]))
     assert assessment(fresh, "mldrift") == assessment(result.report, "mldrift")
 
     calls = calls_for(model)

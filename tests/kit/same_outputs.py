@@ -52,6 +52,12 @@ def distance(want: npt.NDArray[Any], got: npt.NDArray[Any]) -> float:
     return float(np.nan_to_num(gap, nan=np.inf, posinf=np.inf).max())
 
 
+def relative_error(want: npt.NDArray[Any], got: npt.NDArray[Any]) -> float:
+    """In the L2 norm."""
+    want, got = want.astype(np.float64), got.astype(np.float64)
+    return float(np.linalg.norm(want - got) / (np.linalg.norm(want) or 1))
+
+
 def magnitude(array: npt.NDArray[Any]) -> float:
     """The largest finite magnitude."""
     if array.dtype.kind not in "fiu":

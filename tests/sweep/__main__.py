@@ -11,11 +11,10 @@ import multiprocessing
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from tests.kit.accelerator import BUILDS
-from tests.sweep.worker import try_cases
+from tests.sweep.worker import Sweep
 
 _CASES_PER_SHARE = 50
 
@@ -31,6 +30,11 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--build", choices=BUILDS, help="ask only this build of the accelerator")
     parser.add_argument(
         "--originals", action="store_true", help="run every original on the GPU too"
+    )
+    parser.add_argument(
+        "--magnitudes",
+        action="store_true",
+        help="scale the inputs by 1e-6 to 1e4, and look for NaN in fp16",
     )
     return parser.parse_args()
 
@@ -52,12 +56,15 @@ def main() -> int:
     size = min(_CASES_PER_SHARE, -(-len(names) // args.jobs))
     shares = [names[first : first + size] for first in range(0, len(names), size)]
     builds = () if args.cpu_only else [args.build] if args.build else BUILDS
-    work = partial(try_cases, builds=builds, originals=args.originals, keep=args.keep)
+    work = Sweep(builds, args.originals, args.magnitudes, args.keep).try_cases
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
         outcomes = [outcome for share in pool.map(work, shares) for outcome in share]
     failed = sum(bool(outcome.faults) for outcome in outcomes)
     print(f"{len(names)} graphs, {sum(o.changed for o in outcomes)} changed, {failed} with a fault")
-    if builds:
+    if builds and args.magnitudes:
+        pairs = sorted(Counter(o.after for o in outcomes if o.after).items())
+        print(", ".join(f"{said} and {real}: {count}" for (said, real), count in pairs))
+    elif builds:
         print(_agreement("Results", Counter(o.after for o in outcomes if o.after)))
     if builds and args.originals:
         print(_agreement("Originals", Counter(o.before for o in outcomes if o.before)))

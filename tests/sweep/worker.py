@@ -2,50 +2,51 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.kit import Accelerator
 from tests.kit.accelerator import BuildName
 from tests.sweep.case import Case
+from tests.sweep.magnitudes import judge_magnitudes, scaled_case
 from tests.sweep.promises import Outcome, judge
 from tests.sweep.random_models import random_case
 from tests.sweep.shrink import shrink
 
 
-def _judged(
-    case: Case, accelerator: Accelerator, builds: Sequence[BuildName], originals: bool
-) -> Outcome:
-    with tempfile.TemporaryDirectory() as folder:
-        return judge(case, Path(folder), accelerator, builds, originals)
+@dataclass(frozen=True)
+class Sweep:
+    builds: Sequence[BuildName]
+    originals: bool = False
+    magnitudes: bool = False
+    # A case that fails is shrunk and written here.
+    keep: Path | None = None
 
+    def try_cases(self, names: list[str]) -> list[Outcome]:
+        """Each name is a seed or a kept model. Prints the faults."""
+        with Accelerator() as accelerator:
+            return [self._try_case(name, accelerator) for name in names]
 
-def _try_case(
-    name: str,
-    accelerator: Accelerator,
-    builds: Sequence[BuildName],
-    originals: bool,
-    keep: Path | None,
-) -> Outcome:
-    case = random_case(int(name)) if name.isdigit() else Case.load(Path(name))
-    outcome = _judged(case, accelerator, builds, originals)
-    for fault in outcome.faults:
-        print(f"{name}: {fault.kind}: {fault.detail}", flush=True)
-    if outcome.faults and keep:
-        kind, _, needed = outcome.faults[0]
+    def _judged(self, case: Case, accelerator: Accelerator) -> Outcome:
+        with tempfile.TemporaryDirectory() as folder:
+            if self.magnitudes:
+                return judge_magnitudes(case, Path(folder), accelerator, self.builds)
+            return judge(case, Path(folder), accelerator, self.builds, self.originals)
 
-        def fails(smaller: Case) -> bool:
-            found = _judged(smaller, accelerator, needed, originals and "before" in kind)
-            return any(fault.kind == kind for fault in found.faults)
+    def _try_case(self, name: str, accelerator: Accelerator) -> Outcome:
+        draw = scaled_case if self.magnitudes else random_case
+        case = draw(int(name)) if name.isdigit() else Case.load(Path(name))
+        outcome = self._judged(case, accelerator)
+        for fault in outcome.faults:
+            print(f"{name}: {fault.kind}: {fault.detail}", flush=True)
+        if outcome.faults and self.keep:
+            kind, _, needed = outcome.faults[0]
+            narrow = replace(self, builds=needed, originals=self.originals and "before" in kind)
 
-        keep.mkdir(parents=True, exist_ok=True)
-        shrink(case, fails).save(keep / Path(name).stem)
-    return outcome
+            def fails(smaller: Case) -> bool:
+                return any(f.kind == kind for f in narrow._judged(smaller, accelerator).faults)
 
-
-def try_cases(
-    names: list[str], builds: Sequence[BuildName], originals: bool, keep: Path | None
-) -> list[Outcome]:
-    """Each name is a seed or a kept model. Prints the faults. A case that fails is shrunk and
-    written into `keep`."""
-    with Accelerator() as accelerator:
-        return [_try_case(name, accelerator, builds, originals, keep) for name in names]
+            self.keep.mkdir(parents=True, exist_ok=True)
+            # A smaller model would need other ranges.
+            (case if self.magnitudes else shrink(case, fails)).save(self.keep / Path(name).stem)
+        return outcome

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/analysis/interval.h"
 #include "core/base/status.h"
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
@@ -11,10 +12,10 @@ namespace litefit::rewrites {
 namespace {
 
 using enum OpCode;
+using analysis::kSmallestNormalHalf;
 
 // The CPU kernel never divides by a smaller norm.
 constexpr double kSmallestNorm = 1e-6;
-constexpr double kSmallestNormalHalf = 0x1p-14;
 // Half of what fp16 holds.
 constexpr double kLargestSum = 32768;
 // Its exponential is far below the rounding of a sum that is at least 1.

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "core/analysis/interval.h"
 #include "core/base/status.h"
 #include "core/ir/constant.h"
 #include "core/rewrites/gather/runs.h"
@@ -26,7 +27,6 @@ constexpr int64_t kCheapProduct = int64_t{1} << 24;
 constexpr int64_t kMaxProduct = int64_t{1} << 31;
 // Of the matrix of zeros and ones.
 constexpr int64_t kMaxSelectorElements = int64_t{1} << 24;
-constexpr double kLargestFp16 = 65504;
 
 int64_t SelectorElements(const Gather& gather) {
   int64_t count = gather.row_count();
@@ -72,7 +72,7 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
     double value = ir::LoadNumber(stored.type, stored.data.data(), i);
     if (quantized) value = (value - quantization->zero_points[0]) * quantization->scales[0];
     if (!std::isfinite(value)) return DeclineAloud("the table holds an infinity or a NaN");
-    if (request.settings.fp16 && std::abs(value) > kLargestFp16) {
+    if (request.settings.fp16 && std::abs(value) > analysis::kLargestHalf) {
       return DeclineAloud("the table overflows fp16; --precision fp32 says that the GPU has more");
     }
     const int64_t column = i / (rows * inner) * inner + i % inner;

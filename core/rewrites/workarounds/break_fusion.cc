@@ -16,6 +16,7 @@
 #include "core/ops/traits.h"
 #include "core/rewrites/barrier.h"
 #include "core/rewrites/rewrite.h"
+#include "core/targets/half_precision.h"
 #include "core/targets/rules.h"
 
 namespace litefit::rewrites {
@@ -84,7 +85,8 @@ bool NeedsACopy(const targets::Rule* rule) {
   if (rule == &rules::kConstantRank || rule == &rules::kGatherConstantTable ||
       rule == &rules::kGatherConstantIndices)
     return false;
-  return targets::IsHazard(rule) || rule == &rules::kSameOperandTwice;
+  return (targets::IsHazard(rule) && !targets::IsAboutHalf(rule)) ||
+         rule == &rules::kSameOperandTwice;
 }
 
 constexpr Label kCopyOperand = {"copy-operand",

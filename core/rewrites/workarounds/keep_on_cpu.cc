@@ -19,7 +19,7 @@
 #include "core/rewrites/layout.h"
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
+#include "core/targets/half_precision.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -188,9 +188,8 @@ constexpr Label kLabel = {
     "keep-on-cpu",
     "Gives an op a form that is refused by a runtime which would fail on it or miscompute it."};
 
-// A mask is spoilt before it reaches the op that has the finding.
 bool CpuMends(const targets::Rule* rule) {
-  return targets::IsHazard(rule) && rule != &targets::rules::kMaskOverflows;
+  return targets::IsHazard(rule) && !targets::IsAboutHalf(rule);
 }
 
 constexpr Rewrite LastResort(bool (*matches)(OpCode), decltype(Rewrite::apply) apply,

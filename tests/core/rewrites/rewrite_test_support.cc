@@ -27,6 +27,7 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   ir::Model input = Unwrap(ir::Parse(text));
   for (int index = 0; ir::Graph& graph : input.graphs) graph.origin = index++;
   ops::RefineShapes(input);
+  request.Survey(input);
   Monitor monitor;
   engine::Job job(request, input, 0, monitor);
 
@@ -35,7 +36,7 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   if (const absl::Status verified = ir::Verify(result.model); !verified.ok()) {
     return Bug(verified.message(), "\n", ir::Print(result.model));
   }
-  result.assessments = request.Assess(result.model);
+  result.assessments = request.Survey(result.model);
   result.report = job.journal.report();
   return result;
 }

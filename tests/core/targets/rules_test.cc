@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "core/analysis/bounds.h"
 #include "tests/core/targets/targets_support.h"
 
 namespace litefit::targets {
@@ -238,6 +239,18 @@ constexpr Example kExamples[] = {
      "%b = SLICE(%x, i32[4] [0,1,0,0], i32[4] [1,2,2,8]) : f32[1,2,2,8] %q = MUL(%b, %n) : f32[1,2,2,8]"
      "%s = SUM(%p, i32[1] [3]) {keep_dims=true} : f32[1,2,2,1] %t = SUM(%q, i32[1] [3]) {keep_dims=true} : f32[1,2,2,1]"
      "%y = CONCATENATION(%s, %t) {axis=3} : f32[1,2,2,2]", "correlation-fused", "correlation-fused"},
+    {"%x: f32[1,8]", "%y = DIV(%x, f32[] 1e6) : f32[1,8]", "constant-overflows", "constant-overflows"},
+    {"%x: f32[1,8]", "%y = MUL(%x, f32[] 1e-7) : f32[1,8]", "constant-vanishes", "constant-vanishes"},
+    {"%x: f32[1,8]", "%y = MUL(%x, f32[] 3.0517578125e-05) : f32[1,8]", "", ""},
+    {"%x: f32[1,8]", "%s = ADD(%x, f32[] 1e-8) : f32[1,8] %y = LOG(%s) : f32[1,8]", "epsilon-vanishes", "epsilon-vanishes"},
+    {"%x: f32[1,8]", "%s = ADD(%x, f32[] 1e-6) : f32[1,8] %y = LOG(%s) : f32[1,8]", "", ""},
+    {"%x: f32[1,8]", "%s = LOGISTIC(%x) : f32[1,8] %y = LOG(%s) : f32[1,8]", "exponential-unguarded", "exponential-unguarded"},
+    {"%x: f32[1,8]", "%t = TANH(%x) : f32[1,8] %s = LOGISTIC(%t) : f32[1,8] %y = LOG(%s) : f32[1,8]", "", ""},
+    {"%x: f32[1,8]", "%s = SQUARE(%x) : f32[1,8] %y = LOG(%s) : f32[1,8]", "power-unguarded", "power-unguarded"},
+    {"%x: f32[1,8]", "%s = SQUARE(%x) : f32[1,8] %t = SUM(%s, i32[1] [1]) {keep_dims=true} : f32[1,1] %y = SQRT(%t) : f32[1,1]",
+     "squares-unguarded", "squares-unguarded"},
+    {"%x: f32[1,400]", "%t = SUM(%x, i32[1] [1]) {keep_dims=true} : f32[1,1] %y = MUL(%t, f32[] 0.5) : f32[1,1]",
+     "sum-unguarded", "sum-unguarded"},
     {"%x: f32[1,8]", "%y = ABS(%x) : f32[1,8] %t = TANH(%y) : f32[1,8]", "", "output-fused-away"},
     {"%x: f32[1,8]", "%a = ABS(%x) : f32[1,8] %y = MUL(%a, f32[] 1) : f32[1,8] %t = TANH(%a) : f32[1,8]", "", ""},
 };
@@ -255,9 +268,10 @@ TEST(Rules, FindWhatEachExampleBreaks) {
 TEST(Rules, EachHasAnExample) {
   // These need other settings or a larger model, and have tests of their own.
   std::set<std::string> shown = {
-      "float16-operand",      "norm-far-mean",     "norm-other-input",   "overwritten-on-cpu",
-      "unknown-shape",        "concat-in-float16", "denied-op",          "float16-weights-on-cpu",
-      "incomplete-signature", "outside-partition", "quantized-in-float", "too-many-textures"};
+      "float16-operand",      "norm-far-mean",       "norm-other-input",   "overwritten-on-cpu",
+      "unknown-shape",        "concat-in-float16",   "denied-op",          "float16-weights-on-cpu",
+      "incomplete-signature", "outside-partition",   "quantized-in-float", "too-many-textures",
+      "may-be-undefined",     "values-may-overflow", "values-may-vanish",  "values-overflow"};
   for (const Example& example : kExamples) {
     const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
     for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))
@@ -266,6 +280,19 @@ TEST(Rules, EachHasAnExample) {
   std::vector<std::string> ids;
   for (const Rule* rule : rules::All()) ids.emplace_back(rule->id);
   EXPECT_THAT(ids, testing::UnorderedElementsAreArray(shown));
+}
+
+TEST(Rules, WithRangesFollowEveryValue) {
+  const auto found = [](absl::string_view body, analysis::Interval range) {
+    ir::Model model = ModelOf("%x: f32[1,8]", body);
+    analysis::SetBounds(model, {.inputs = {{"x", range}}});
+    return Inspected(MldriftTarget(), model, {.has_ranges = true});
+  };
+  EXPECT_EQ(found("%y = SQUARE(%x) : f32[1,8]", {-200, 200}), "");
+  EXPECT_EQ(found("%y = SQUARE(%x) : f32[1,8]", {-300, 200}), "values-overflow");
+  EXPECT_EQ(found("%y = SQUARE(%x) : f32[1,8]", {0, 1e-3}), "values-may-vanish");
+  EXPECT_EQ(found("%y = RSQRT(%x) : f32[1,8]", {0, 1}), "values-may-overflow");
+  EXPECT_EQ(found("%y = SQRT(%x) : f32[1,8]", {-1, 1}), "may-be-undefined");
 }
 
 // A layer norm of %x, with the mean of %m.

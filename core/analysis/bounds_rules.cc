@@ -1,0 +1,331 @@
+#include "core/analysis/bounds_rules.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/analysis/integer_range.h"
+#include "core/analysis/norms.h"
+#include "core/analysis/patterns.h"
+#include "core/analysis/weighted_sums.h"
+#include "core/ir/constant.h"
+#include "core/ops/options.h"
+#include "core/ops/traits.h"
+
+namespace litefit::analysis {
+namespace {
+
+using enum ir::OpCode;
+using ir::AnyOf;
+using ir::Bounds;
+using ir::Node;
+using ir::Value;
+
+constexpr int kHalfDigits = 10;
+constexpr int kLowestNormalExponent = -14;
+constexpr double kTiniest = 0x1p-120;
+// The relative error of a function or a quotient, and of a sum of many terms.
+constexpr double kFunctionError = 0x1p-8;
+constexpr double kSumError = 0x1p-6;
+// A smaller table is read even without facts.
+constexpr int64_t kSmallTableBytes = 4096;
+
+double RoundedUp(double end) {
+  const double size = std::abs(end);
+  if (size == 0 || std::isinf(size)) return end;
+  if (size < kSmallestHalf / 2 && end < 0) return 0;
+  const int exponent = std::ilogb(std::max(size, kTiniest));
+  const double step = std::ldexp(
+      1, (size < kSmallestHalf / 2 ? exponent : std::max(exponent, kLowestNormalExponent)) -
+             kHalfDigits);
+  return std::ceil(end / step) * step;
+}
+
+// The ends of a function's own range stay where they are.
+Interval Widened(const Interval& range, double error, bool stays_within_one = false) {
+  const auto up = [&](double end) { return std::isinf(end) ? end : end + std::abs(end) * error; };
+  const Interval wide = {-up(-range.least), up(range.most), range.nan};
+  if (!stays_within_one) return wide;
+  return {std::max(wide.least, -1.0), std::min(wide.most, 1.0), range.nan};
+}
+
+Interval Times(const Interval& range, const Interval& factor) {
+  return *ApplyBinary(kMul, range, factor);
+}
+
+class Rule {
+ public:
+  Rule(Value result, absl::FunctionRef<Bounds(Value)> of_operand, bool reads_weights)
+      : result_(result),
+        node_(result.producer()),
+        of_operand_(of_operand),
+        reads_weights_(reads_weights) {}
+
+  Bounds Apply() {
+    const std::optional<Interval> raw = node_.op().opaque ? std::nullopt : BeforeActivation();
+    if (!raw) {
+      for (const ir::TensorId id : node_.op().inputs) {
+        if (reads_weights_ && id != ir::kNoTensor) Read({node_.graph(), id});
+      }
+    }
+    const Interval before = raw.value_or(Interval{-kInfinity, kInfinity});
+    const ir::Activation activation = FusedActivation(node_.attributes());
+    Interval range = ApplyActivation(activation, before);
+    // Only some kernels apply it.
+    if (activation >= ir::Activation::kTanh) range = Hull(range, {-1, 1});
+    if (!ir::IsFloat(result_.type())) return OfWholeNumbers(range);
+
+    Bounds bounds = Closed(range);
+    bounds.peak = Closed({0, std::max(before.magnitude(), peak_)}).most;
+    bounds.open = std::isinf(bounds.peak) && (open_ || !reads_weights_);
+    bounds.fill = fill_;
+    // A product reaches both its ends.
+    bounds.reached = reached_ && (activation == ir::Activation::kNone ||
+                                  (activation == ir::Activation::kRelu && peak_ > 0));
+    bounds.free = free_ && bounds.reached;
+    return bounds;
+  }
+
+ private:
+  Bounds Read(Value operand) {
+    const Bounds bounds = of_operand_(operand);
+    open_ |= bounds.open;
+    return bounds;
+  }
+  Interval Operand(int slot) { return ToInterval(Read(node_.input(slot))); }
+  // The result has as much room to spare as this operand.
+  Bounds Follow(Value operand) {
+    const Bounds bounds = Read(operand);
+    fill_ = bounds.fill;
+    return bounds;
+  }
+
+  Bounds OfWholeNumbers(const Interval& range) const {
+    Bounds type = OfType(result_.tensor());
+    if (result_.is_quantized() || result_.type() == ir::Type::kBool) return type;
+    const double largest = std::ldexp(1, ir::BitWidth(result_.type()) - 1) - 1;
+    const bool is_unsigned = result_.type() == ir::Type::kU8 || result_.type() == ir::Type::kU16 ||
+                             result_.type() == ir::Type::kU32 || result_.type() == ir::Type::kU64;
+    type.open = open_ || !reads_weights_;
+    if (!ir::IsInteger(result_.type()) || !range.is_finite() || range.magnitude() > largest ||
+        (is_unsigned && range.least < 0))
+      return type;
+    return Closed({std::floor(range.least), std::ceil(range.most)});
+  }
+
+  std::optional<Interval> Unary() {
+    const ir::OpCode code = node_.code();
+    const Bounds x = Follow(node_.input(0));
+    Interval operand = ToInterval(x);
+    if (code == kLog && operand.least == 0 && LiftedOperand(SkipViews(node_.input(0)).producer())) {
+      operand.least = std::numeric_limits<float>::denorm_min();
+    }
+    const std::optional<Interval> range = ApplyUnary(node_.op(), operand);
+    if (!range) return std::nullopt;
+    free_ = x.free && AnyOf<kAbs, kNeg, kSquare, kExp, kRelu, kCast>(code);
+    reached_ = free_ || (x.reached && AnyOf<kAbs, kNeg, kSquare>(code));
+    if (code == kSquare) fill_ *= fill_;
+    if (code == kSqrt) fill_ = std::sqrt(fill_);
+    if (AnyOf<kExp, kRsqrt>(code))
+      fill_ = static_cast<float>(std::min(1 / range->magnitude(), 1.0));
+    const bool within_one = AnyOf<kTanh, kLogistic, kSin, kCos>(code);
+    if (within_one || AnyOf<kLog, kRelu6, kReluN1To1, kRelu0To1, kSign>(code)) fill_ = 1;
+    const bool rounds =
+        within_one || AnyOf<kExp, kLog, kSqrt, kRsqrt, kElu, kGelu, kHardSwish, kLeakyRelu>(code);
+    if (!rounds) return range;
+    // The error of these does not shrink with their result.
+    const bool coarse = AnyOf<kTanh, kSin, kElu, kLog>(code);
+    const auto slack = [&](double end) { return coarse && end != 0 ? kFunctionError : 0; };
+    const Interval wide = Widened(*range, kFunctionError);
+    const double least = range->least > 0 ? std::max(wide.least - slack(range->least), 0.0)
+                                          : wide.least - slack(range->least);
+    return Widened({least, wide.most + slack(range->most), wide.nan}, 0, within_one);
+  }
+
+  std::optional<Interval> Binary() {
+    const ir::OpCode code = node_.code();
+    if (const Value operand = SquaredOperand(node_)) {
+      const Bounds x = Read(operand);
+      fill_ = x.fill * x.fill;
+      reached_ = x.reached;
+      free_ = x.free;
+      return Widened(*ApplyUnary({.code = kSquare}, ToInterval(x)), code == kPow ? kSumError : 0);
+    }
+    if (const std::optional<double> limit = NormalizedLimit(node_)) {
+      fill_ = static_cast<float>(std::min(1 / *limit, 1.0));
+      return Widened({-*limit, *limit}, kSumError);
+    }
+    const Bounds a = Read(node_.input(0));
+    const Bounds b = Read(node_.input(1));
+    const std::optional<Interval> range = ApplyBinary(code, ToInterval(a), ToInterval(b));
+    if (!range) return std::nullopt;
+    const bool multiplies = AnyOf<kMul, kDiv>(code);
+    fill_ = multiplies ? a.fill * b.fill : (a.magnitude() < b.magnitude() ? b.fill : a.fill);
+    if (code == kSquaredDifference) fill_ *= fill_;
+    if (code == kPow || (code == kDiv && !node_.input(1).is_constant()))
+      fill_ = static_cast<float>(std::min(1 / range->magnitude(), 1.0));
+    const bool second = node_.input(1).is_constant();
+    if ((second || (node_.input(0).is_constant() && code != kDiv)) &&
+        (multiplies || AnyOf<kAdd, kSub>(code))) {
+      const Bounds& x = second ? a : b;
+      const bool uniform = UniformValue(node_.input(second ? 1 : 0)).has_value();
+      reached_ = (x.free && (uniform || code != kDiv)) || (x.reached && multiplies && uniform);
+      free_ = x.free && uniform && node_.input(second ? 0 : 1).shape() == result_.shape();
+    }
+    if (code == kFloorDiv) return Interval{range->least - 1, range->most + 1, range->nan};
+    return Widened(*range, code == kPow ? kSumError : (code == kDiv ? kFunctionError : 0));
+  }
+
+  Interval HullOf(absl::Span<const Value> operands) {
+    Bounds largest = Read(operands.front());
+    Interval all = ToInterval(largest);
+    for (const Value& operand : operands.subspan(1)) {
+      const Bounds next = Read(operand);
+      all = Hull(all, ToInterval(next));
+      if (next.magnitude() > largest.magnitude()) largest = next;
+    }
+    fill_ = largest.fill;
+    const bool is_view = IsView(node_) || node_.code() == kTranspose;
+    free_ = largest.free && (is_view || AnyOf<kSlice, kStridedSlice, kReverseV2>(node_.code()));
+    reached_ = free_ || (largest.reached && is_view);
+    return all;
+  }
+
+  std::optional<Interval> Lookup(Value table) {
+    const Value stored = ir::StoredConstant(table);
+    if (!reads_weights_ && std::ssize(stored.tensor().data) > kSmallTableBytes) return std::nullopt;
+    return HullOf({table});
+  }
+
+  // Of a sum of up to that many of the operand's elements.
+  Interval Total(double terms) {
+    const Bounds x = Follow(node_.input(0));
+    if (!node_.input(0).is_static()) {
+      open_ = true;
+      return Times(ToInterval(x), {0, kInfinity});
+    }
+    if (x.least < 0 && x.most > 0) fill_ /= static_cast<float>(std::sqrt(std::max(terms, 1.0)));
+    reached_ = x.free && node_.code() == kSum;
+    return Widened(Times(ToInterval(x), {node_.code() == kSum ? terms : 0, terms}), kSumError);
+  }
+
+  std::optional<Interval> Product() {
+    if (!reads_weights_) return std::nullopt;
+    const std::optional<WeightedSum> sum =
+        BoundWeightedSum(node_, [&](Value operand) { return Read(operand); });
+    if (!sum) return std::nullopt;
+    peak_ = sum->peak * (1 + kSumError);
+    fill_ = sum->fill;
+    reached_ = sum->reached;
+    return Widened(sum->range, kSumError);
+  }
+
+  std::optional<Interval> BeforeActivation() {
+    const ir::OpCode code = node_.code();
+    if (ops::IsUnaryElementwise(code)) return Unary();
+    if (ops::IsBinaryElementwise(code)) return Binary();
+    if (AnyOf<kGather, kGatherNd, kEmbeddingLookup>(code))
+      return Lookup(node_.input(code == kEmbeddingLookup ? 1 : 0));
+    if (const ir::Values moved = MovedOperands(node_); !moved.empty()) return HullOf(moved);
+    const auto count = [](Value value) {
+      return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
+    };
+    // clang-format off
+    switch (code) {
+      case kBatchMatmul: case kConv2D: case kDepthwiseConv2D: case kFullyConnected: case kTransposeConv:
+        return Product();
+      case kDepthToSpace: case kMaxPool2D: case kReduceMax: case kReduceMin: case kResizeNearestNeighbor: case kSpaceToDepth:
+        return HullOf({node_.input(0)});
+      case kAveragePool2D: case kMean: case kResizeBilinear:
+        return Widened(HullOf({node_.input(0)}), kFunctionError);
+      case kPad:
+        return Hull(HullOf({node_.input(0)}), {});
+      case kPadv2:
+        return HullOf({node_.input(0), node_.input(2)});
+      case kOneHot:
+        return HullOf({node_.input(2), node_.input(3)});
+      case kFill:
+        return HullOf({node_.input(1)});
+      case kSum:
+        return Total(TermsOf(node_));
+      case kCumsum: {
+        const std::optional<double> axis = UniformValue(node_.input(1));
+        return Total(axis && std::abs(*axis) <= result_.rank() ? static_cast<double>(result_.dim(static_cast<int>(*axis))) : count(result_));
+      }
+      case kAddN:
+        return Widened(Times(HullOf(node_.inputs()), {1, static_cast<double>(node_.op().inputs.size())}), kSumError);
+      case kReduceProd: {
+        const double largest = std::pow(std::max(Operand(0).magnitude(), 1.0) * (1 + kFunctionError), TermsOf(node_));
+        fill_ = static_cast<float>(1 / largest);
+        if (!node_.input(0).is_static()) return std::nullopt;
+        return Interval{-largest, largest};
+      }
+      case kSoftmax:
+        return Interval{0, 1, Operand(0).nan};
+      case kL2Normalization:
+        return Widened({-1, 1, Operand(0).nan}, kSumError);
+      case kLogSoftmax: {
+        const Interval x = Operand(0);
+        if (!result_.is_static() || !x.is_finite()) return std::nullopt;
+        return Interval{(x.least - x.most - std::log(count(result_) + 1)) * (1 + kSumError), kFunctionError};
+      }
+      case kTopkV2:
+        if (result_ == node_.output(0)) return HullOf({node_.input(0)});
+        [[fallthrough]];
+      case kArgMax: case kArgMin:
+        if (!node_.input(0).is_static()) open_ = true;
+        return Interval{0, open_ ? kInfinity : count(node_.input(0))};
+      default:
+        return std::nullopt;
+    }
+    // clang-format on
+  }
+
+  const Value result_;
+  const Node node_;
+  const absl::FunctionRef<Bounds(Value)> of_operand_;
+  const bool reads_weights_;
+
+  bool open_ = false;
+  bool reached_ = false;
+  bool free_ = false;
+  float fill_ = 1;
+  double peak_ = 0;
+};
+
+}  // namespace
+
+Bounds Closed(const Interval& range) {
+  const auto least = static_cast<float>(-RoundedUp(-range.least));
+  const auto most = static_cast<float>(RoundedUp(range.most));
+  return {.least = least,
+          .most = most,
+          .peak = std::max(-least, most),
+          .nan = range.nan,
+          .open = false};
+}
+
+Bounds OfConstant(const ir::Tensor& constant) {
+  const std::optional<Interval> range = RealInterval(constant);
+  return range ? Closed(*range) : OfType(constant);
+}
+
+Bounds OfType(const ir::Tensor& tensor) {
+  if (tensor.type == ir::Type::kBool) return Closed({0, 1});
+  const ir::Quantization* scaling = tensor.quantization.get();
+  if (scaling == nullptr || scaling->opaque || !ir::IsInteger(tensor.type) ||
+      scaling->scales.empty() || scaling->zero_points.empty())
+    return {};
+  const double count = std::ldexp(1, ir::BitWidth(tensor.type));
+  const double lowest = tensor.type == ir::Type::kU8 ? 0 : -count / 2;
+  return Closed(Dequantized({lowest, lowest + count - 1}, *scaling));
+}
+
+Bounds OfResult(Value result, absl::FunctionRef<Bounds(Value)> of_operand, bool reads_weights) {
+  // A dequantised constant is most likely weights.
+  const bool large = std::ssize(ir::StoredConstant(result).tensor().data) > kSmallTableBytes;
+  if (large && !reads_weights) return {};
+  return Rule(result, of_operand, reads_weights).Apply();
+}
+
+}  // namespace litefit::analysis

@@ -1,0 +1,129 @@
+#include "core/analysis/half_forms.h"
+
+#include <cmath>
+
+#include "core/analysis/patterns.h"
+#include "core/ops/options.h"
+
+namespace litefit::analysis {
+namespace {
+
+using enum ir::OpCode;
+using ir::Node;
+using ir::Value;
+using Form = Exponential::Form;
+
+constexpr int kMaxSteps = 8;
+
+// Whether the largest element has been subtracted from x.
+bool IsShifted(Value x) {
+  Node shift = SkipCopies(x).producer();
+  if (const std::optional<WithNumber> offset = ReadWithNumber(shift))
+    shift = SkipCopies(offset->x).producer();
+  return shift.code() == kSub && SkipCopies(shift.input(1)).producer().code() == kReduceMax;
+}
+
+std::optional<Exponential> ReadSumWithExp(const Node& sum, Form form) {
+  if (!IsPlain(sum, kAdd)) return std::nullopt;
+  const std::optional<WithNumber> with = ReadWithNumber(sum);
+  if (with && with->number > 0 && std::isfinite(with->number) && ExponentOf(with->x)) {
+    return Exponential{form, with->x, ExponentOf(with->x), {}, with->number, sum};
+  }
+  if (form != Form::kSoftplus || !ExponentOf(sum.input(0)) || !ExponentOf(sum.input(1)))
+    return std::nullopt;
+  return Exponential{form, sum.input(0), ExponentOf(sum.input(0)), sum.input(1), 0, sum};
+}
+
+std::optional<Exponential> ReadSumOfExps(const Node& sum, Form form) {
+  const Value x = sum.code() == kSum ? ExponentOf(sum.input(0)) : Value();
+  if (!x || IsShifted(x)) return std::nullopt;
+  return Exponential{.form = form, .inner = sum.input(0), .x = x, .sum = sum};
+}
+
+}  // namespace
+
+Value ExponentOf(Value value) {
+  const Node exp = SkipViews(value).producer();
+  return exp.code() == kExp ? exp.input(0) : Value();
+}
+
+std::optional<Exponential> ReadExponential(const Node& node) {
+  if (node.code() == kLog) {
+    const Node maker = SkipViews(node.input(0)).producer();
+    if (maker.code() == kLogistic)
+      return Exponential{Form::kLogSigmoid, maker.output(), maker.input(0)};
+    if (maker.code() == kSoftmax && maker.attributes().Get(opt::kBeta) == 1) {
+      return Exponential{Form::kLogSoftmax, maker.output(), maker.input(0)};
+    }
+    return maker.code() == kAdd ? ReadSumWithExp(maker, Form::kSoftplus)
+                                : ReadSumOfExps(maker, Form::kLogSumExp);
+  }
+  if (node.code() != kDiv) return std::nullopt;
+  if (const Node sum = SkipCopies(node.input(1)).producer(); sum.code() == kSum) {
+    return SkipViews(sum.input(0)) == SkipViews(node.input(0)) ? ReadSumOfExps(sum, Form::kSoftmax)
+                                                               : std::nullopt;
+  }
+  std::optional<Exponential> sigmoid =
+      ReadSumWithExp(SkipViews(node.input(1)).producer(), Form::kSigmoid);
+  if (sigmoid) sigmoid->other = node.input(0);
+  return sigmoid;
+}
+
+std::optional<int> PoleSlot(const Node& node) {
+  if (node.code() == kDiv) return 1;
+  const bool has_pole = ir::AnyOf<kLog, kRsqrt>(node.code()) ||
+                        (node.code() == kPow && UniformValue(node.input(1)).value_or(0) < 0);
+  return has_pole ? std::optional(0) : std::nullopt;
+}
+
+std::optional<Epsilon> ReadEpsilon(const Node& pole) {
+  const std::optional<int> slot = PoleSlot(pole);
+  Value value = slot ? pole.input(*slot) : Value();
+  // The operand is factor * value ^ power.
+  double factor = 1;
+  double power = 1;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Node maker = SkipCopies(value).producer();
+    if (maker.code() == kSqrt) {
+      power /= 2;
+      value = maker.input(0);
+      continue;
+    }
+    const std::optional<WithNumber> with = ReadWithNumber(maker);
+    if (!with || with->number <= 0) break;
+    if (ir::AnyOf<kAdd, kMaximum>(maker.code())) {
+      const double least = factor * std::pow(with->number, power);
+      return Epsilon{with->x, std::min(with->number, least), least};
+    }
+    if (maker.code() == kMul) factor *= std::pow(with->number, power);
+    if (!ir::AnyOf<kMinimum, kMul>(maker.code())) break;
+    value = with->x;
+  }
+  return std::nullopt;
+}
+
+Node ShrinkerOf(const Node& sum) {
+  const Node next = SoleReader(sum.output());
+  if (const std::optional<WithNumber> scaling = ReadScaling(next))
+    return std::abs(scaling->number) < 1 ? next : Node();
+  const bool divides = next.code() == kDiv && SkipViews(next.input(0)) == sum.output() &&
+                       SkipViews(next.input(1)) != sum.output();
+  return divides ? next : Node();
+}
+
+Value SquaredBeforeLog(const Node& log) {
+  Value value = log.input(0);
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Node maker = SkipCopies(value).producer();
+    if (const Value x = SquaredOperand(maker)) return x;
+    const std::optional<WithNumber> with = ReadWithNumber(maker);
+    const Value lifted = LiftedOperand(maker);
+    if (!with &&
+        !ir::AnyOf<kAdd, kSum, kMean, kSqrt, kFullyConnected, kBatchMatmul, kConv2D>(maker.code()))
+      break;
+    value = with ? with->x : (lifted ? lifted : maker.input(0));
+  }
+  return {};
+}
+
+}  // namespace litefit::analysis

@@ -1,0 +1,63 @@
+#pragma once
+
+// Formulas whose result fits fp16 though a value on the way may not. Norms are in norms.h.
+
+#include <cstdint>
+#include <optional>
+
+#include "core/ir/value.h"
+
+namespace litefit::analysis {
+
+// A formula that goes through exponentials, and ends in the op that it is read from.
+struct Exponential {
+  enum class Form : uint8_t {
+    // LOG(EXP(x) + number), or LOG(EXP(x) + EXP(other))
+    kSoftplus,
+    // other / (EXP(x) + number)
+    kSigmoid,
+    // LOG(LOGISTIC(x))
+    kLogSigmoid,
+    // LOG(SOFTMAX(x))
+    kLogSoftmax,
+    // LOG(SUM(EXP(x)))
+    kLogSumExp,
+    // EXP(x) / SUM(EXP(x))
+    kSoftmax,
+  };
+
+  Form form;
+  // The result of the EXP, LOGISTIC or SOFTMAX, in the shape in which the next op reads it.
+  ir::Value inner;
+  ir::Value x;
+  // For kSoftplus, the result of the second EXP.
+  ir::Value other;
+  double number = 0;
+  // The ADD or the SUM, if there is one.
+  ir::Node sum;
+};
+
+std::optional<Exponential> ReadExponential(const ir::Node& node);
+
+// The x of EXP(x), or of a view of that.
+ir::Value ExponentOf(ir::Value value);
+
+// The slot of the operand at whose 0 the op has a pole.
+std::optional<int> PoleSlot(const ir::Node& node);
+
+// A constant that is added to that operand, or is its floor, to keep it from 0.
+struct Epsilon {
+  ir::Value kept_from_zero;
+  // The least that it becomes on its way to the pole, and what it is there.
+  double number = 0;
+  double at_pole = 0;
+};
+std::optional<Epsilon> ReadEpsilon(const ir::Node& pole);
+
+// For a SUM, the op that makes its result smaller: a product with a number, or a quotient.
+ir::Node ShrinkerOf(const ir::Node& sum);
+
+// For a LOG of a weighted sum of squares, one of the values that are squared.
+ir::Value SquaredBeforeLog(const ir::Node& log);
+
+}  // namespace litefit::analysis

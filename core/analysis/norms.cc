@@ -1,0 +1,202 @@
+#include "core/analysis/norms.h"
+
+#include <cmath>
+#include <vector>
+
+#include "core/analysis/interval.h"
+#include "core/analysis/patterns.h"
+#include "core/ops/parameters.h"
+
+namespace litefit::analysis {
+namespace {
+
+using enum ir::OpCode;
+using ir::Node;
+using ir::Value;
+
+// Of each stretch of the formula.
+constexpr int kMaxSteps = 8;
+
+bool IsSum(const Node& node) { return ir::AnyOf<kSum, kMean>(node.code()); }
+
+// The op that makes the value, past any copies.
+Node Maker(Value value, Norm& norm) {
+  const Value source = SkipCopies(value);
+  norm.regular &= source == SkipViews(value);
+  return source.producer();
+}
+
+Node Before(const Node& node, Value operand, Norm& norm) {
+  norm.regular &= operand.element_count() == node.output().element_count();
+  return Maker(operand, norm);
+}
+
+// Reads back from the root over the epsilon and the factors.
+Node ReadEpsilon(Norm& norm) {
+  Node node = Maker(norm.root.input(0), norm);
+  for (int step = 0; step < kMaxSteps; ++step) {
+    if (const Value lifted = node.code() == kRelu ? node.input(0) : LiftedOperand(node)) {
+      node = Before(node, lifted, norm);
+      continue;
+    }
+    const std::optional<WithNumber> scaling = ReadScaling(node);
+    const std::optional<WithNumber> with = scaling ? scaling : ReadWithNumber(node);
+    if (!with || !ir::AnyOf<kMul, kDiv, kAdd, kMaximum>(node.code())) return node;
+    if (with->number < 0 || !std::isfinite(with->number)) return {};
+    if (scaling) {
+      norm.scale *= with->number;
+    } else if (with->number > 0) {
+      if (norm.epsilon > 0) return {};
+      norm.epsilon = with->number * norm.scale;
+      norm.clamps = node.code() == kMaximum;
+    }
+    node = Before(node, with->x, norm);
+  }
+  return {};
+}
+
+// Reads a run of reductions, and gives what they reduce.
+Value ReadReductions(Node node, Norm& norm) {
+  // By axis of the tensor that has been reached.
+  std::vector<bool> reduced(node.output().rank(), false);
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const absl::StatusOr<std::vector<bool>> own = ops::ReadReducedAxes(node.graph(), node.op());
+    if (!own.ok()) return {};
+    const Value x = node.input(0);
+    const bool keeps = node.output().rank() == x.rank();
+    std::vector<bool> all = *own;
+    for (size_t axis = 0, later = 0; axis < all.size(); ++axis) {
+      if ((keeps || !(*own)[axis]) && later < reduced.size() && reduced[later++]) all[axis] = true;
+    }
+    reduced = std::move(all);
+    if (step == 0) norm.averages = node.code() == kMean;
+    norm.terms *= TermsOf(node);
+    norm.regular &= norm.averages == (node.code() == kMean);
+    node = SkipCopies(x).producer();
+    if (!IsSum(node)) {
+      norm.shape = x.shape();
+      for (int axis = 0; axis < x.rank(); ++axis) {
+        if (reduced[axis] && x.dim(axis) != 1) norm.axes.push_back(axis);
+      }
+      return x;
+    }
+    norm.regular &= node == x.producer();
+  }
+  return {};
+}
+
+// The m of MEAN(x * x) - m * m, with m = MEAN(x).
+Value MeanOfDifference(const Node& difference, const Norm& squares) {
+  const Value mean = SkipViews(SquaredOperand(SkipViews(difference.input(1)).producer()));
+  Norm own;
+  const Value x = mean.producer().code() == kMean ? ReadReductions(mean.producer(), own) : Value();
+  const bool same = x && own.regular && squares.averages && !squares.mean &&
+                    own.shape == squares.shape && own.axes == squares.axes &&
+                    SkipViews(x) == SkipViews(squares.data);
+  return same ? mean : Value();
+}
+
+bool ReadSquares(const Node& sum, Norm& norm) {
+  Node square = Maker(ReadReductions(sum, norm), norm);
+  if (const std::optional<WithNumber> scaling = ReadScaling(square);
+      scaling && scaling->number > 0) {
+    norm.scale *= scaling->number;
+    square = Before(square, scaling->x, norm);
+  }
+  norm.data = SquaredOperand(square);
+  Node difference = norm.data ? SkipViews(norm.data).producer() : square;
+  if (!norm.data && square.code() != kSquaredDifference) return false;
+  const int64_t count = difference.output().element_count();
+  if (norm.data && (!IsPlain(difference, kSub) || difference.input(0).element_count() != count))
+    return true;
+  // The order of a squared difference does not matter.
+  const int whole = difference.input(0).element_count() == count ? 0 : 1;
+  norm.data = difference.input(whole);
+  norm.mean = difference.input(1 - whole);
+  return true;
+}
+
+// d / MAXIMUM(REDUCE_MAX(|d|), a number above 0)
+bool IsOverItsLargest(const Node& node) {
+  const Node floored = SkipViews(node.input(1)).producer();
+  if (node.code() != kDiv || floored.code() != kMaximum) return false;
+  const std::optional<WithNumber> floor = ReadWithNumber(floored);
+  const Node largest =
+      floor && floor->number >= kSmallestHalf ? SkipViews(floor->x).producer() : Node();
+  const Node size = SkipViews(largest.input(0)).producer();
+  const Value d = node.input(0);
+  return largest.code() == kReduceMax && size.code() == kAbs &&
+         SkipViews(size.input(0)) == SkipViews(d) && largest.input(0).shape() == d.shape() &&
+         largest.output().shape() == ir::WithRank(node.input(1).shape(), d.rank());
+}
+
+}  // namespace
+
+std::optional<Norm> ReadNorm(const Node& root) {
+  const double power = root.code() == kPow ? UniformValue(root.input(1)).value_or(0) : 0;
+  if (!ir::AnyOf<kSqrt, kRsqrt>(root.code()) && std::abs(power) != 0.5) return std::nullopt;
+  Norm norm{.root = root, .inverse = root.code() == kRsqrt || power < 0};
+  norm.regular = root.input(0).shape() == root.output().shape();
+  const Node top = ReadEpsilon(norm);
+  const bool subtracts =
+      IsPlain(top, kSub) ||
+      (top.code() == kSub && FusedActivation(top.attributes()) == ir::Activation::kRelu);
+  const double outer_scale = norm.scale;
+  const Node sum = subtracts ? Before(top, top.input(0), norm) : top;
+  if (!IsSum(sum) || !ReadSquares(sum, norm) || norm.scale <= 0) return std::nullopt;
+  if (subtracts) {
+    norm.mean = MeanOfDifference(top, norm);
+    if (!norm.mean || norm.scale != outer_scale) return std::nullopt;
+    norm.regular &= top.input(0).shape() == top.input(1).shape();
+    norm.subtracts_squares = true;
+  }
+  norm.regular &= !norm.axes.empty();
+  return norm;
+}
+
+bool IsGuarded(const Norm& norm) {
+  Node quotient = SkipCopies(norm.data).producer();
+  if (const std::optional<WithNumber> scaling = ReadScaling(quotient))
+    quotient = SkipCopies(scaling->x).producer();
+  if (norm.mean || quotient.code() != kDiv) return false;
+  Node largest = SkipCopies(quotient.input(1)).producer();
+  if (const std::optional<WithNumber> floor = ReadWithNumber(largest))
+    largest = SkipCopies(floor->x).producer();
+  if (largest.code() != kReduceMax) return false;
+  for (int step = 0; step < kMaxSteps && largest.code() == kReduceMax; ++step)
+    largest = SkipCopies(largest.input(0)).producer();
+  return largest.code() == kAbs && SkipCopies(largest.input(0)) == SkipCopies(quotient.input(0));
+}
+
+bool IsDeviation(Value value, const Norm& norm) {
+  const Value source = SkipViews(value);
+  if (!norm.mean) return source == SkipViews(norm.data);
+  const Node difference = source.producer();
+  return IsPlain(difference, kSub) && difference.input(0) == norm.data &&
+         difference.input(1) == norm.mean;
+}
+
+ir::Dims RowsOf(const Norm& norm) {
+  ir::Dims rows = norm.shape;
+  for (const int64_t axis : norm.axes) rows[axis] = 1;
+  return rows;
+}
+
+std::optional<double> NormalizedLimit(const Node& node) {
+  if (IsOverItsLargest(node)) return 1;
+  for (const int slot : {1, 0}) {
+    if (node.code() != kMul && (node.code() != kDiv || slot == 0)) break;
+    const Value factor = node.input(slot);
+    const Value d = node.input(1 - slot);
+    const std::optional<Norm> norm = ReadNorm(SkipViews(factor).producer());
+    if (norm && norm->regular && !norm->subtracts_squares &&
+        norm->inverse == (node.code() == kMul) && norm->epsilon > 0 && d.is_static() &&
+        d.shape() == norm->shape && ir::WithRank(factor.shape(), d.rank()) == RowsOf(*norm) &&
+        IsDeviation(d, *norm)) {
+      return std::sqrt((norm->averages ? norm->terms : 1) / norm->scale);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace litefit::analysis

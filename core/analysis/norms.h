@@ -1,0 +1,50 @@
+#pragma once
+
+// The root of a sum of squares, which is at the heart of layer, RMS, instance, group and L2 norms.
+
+#include <optional>
+
+#include "core/ir/value.h"
+
+namespace litefit::analysis {
+
+// root = (scale * reduction(d * d) + epsilon) ^ (1/2 or -1/2), where d is `data`, less `mean` if
+// there is one.
+struct Norm {
+  ir::Node root;
+  bool inverse = false;
+  ir::Value data;
+  ir::Value mean;
+  // The shape in which the squares are reduced, and along which axes.
+  ir::Dims shape;
+  ir::Dims axes;
+  bool averages = false;
+  // At the stored sizes.
+  double terms = 1;
+  double scale = 1;
+  double epsilon = 0;
+  // MAXIMUM(..., epsilon) stands in place of the sum with it.
+  bool clamps = false;
+  // The variance is the mean of the squares less the square of `mean`, which has any shape.
+  bool subtracts_squares = false;
+  // Whether `shape` and `axes` tell the whole layout, so that the ops can be written anew.
+  bool regular = true;
+};
+
+// Nothing unless the op is such a root.
+std::optional<Norm> ReadNorm(const ir::Node& root);
+
+// Whether d has been divided by its largest magnitude.
+bool IsGuarded(const Norm& norm);
+
+// Whether `value` is d, in any shape.
+bool IsDeviation(ir::Value value, const Norm& norm);
+
+// `shape`, with a 1 for each reduced axis.
+ir::Dims RowsOf(const Norm& norm);
+
+// For d times the inverse root, over the root, or over its own largest magnitude: the magnitude
+// that the result cannot pass.
+std::optional<double> NormalizedLimit(const ir::Node& node);
+
+}  // namespace litefit::analysis

@@ -1,0 +1,121 @@
+#include "core/analysis/patterns.h"
+
+#include <algorithm>
+
+#include "core/analysis/interval.h"
+#include "core/ir/constant.h"
+#include "core/ops/traits.h"
+
+namespace litefit::analysis {
+namespace {
+
+using enum ir::OpCode;
+using ir::Node;
+using ir::Value;
+
+// A file may hold any number of views in a row.
+constexpr int kMaxSkipped = 16;
+
+template <typename Test>
+Value Skip(Value value, const Test& test) {
+  for (int step = 0; step < kMaxSkipped && test(value.producer()); ++step)
+    value = value.producer().input(0);
+  return value;
+}
+
+bool MovesOnlyUnitAxes(const Node& transpose) {
+  const Value x = transpose.input(0);
+  const std::optional<ir::Dims> order = ir::ReadDims(transpose.input(1).tensor());
+  if (!order) return false;
+  int last = -1;
+  for (const int64_t named : *order) {
+    const std::optional<int> axis = ir::NormalAxis(named, x.rank());
+    if (!axis || (x.dim(*axis) != 1 && std::exchange(last, *axis) > *axis)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool IsView(const Node& node) {
+  return ops::IsReshape(node.code()) || (node.code() == kTranspose && MovesOnlyUnitAxes(node));
+}
+
+Value SkipViews(Value value) { return Skip(value, IsView); }
+
+Value SkipCopies(Value value) {
+  return Skip(value, [](const Node& node) {
+    return ops::IsReshape(node.code()) || ir::AnyOf<kTranspose, kTile, kBroadcastTo>(node.code());
+  });
+}
+
+Node SoleReader(Value value) {
+  for (int step = 0; step < kMaxSkipped && value && !value.is_graph_output(); ++step) {
+    const absl::Span<const ir::OpId> readers = value.graph().consumers(value.id());
+    if (readers.size() != 1) break;
+    const Node reader(value.graph(), readers.front());
+    if (!IsView(reader)) return reader;
+    value = reader.output();
+  }
+  return {};
+}
+
+std::optional<double> UniformValue(Value value) {
+  const Value stored = ir::StoredConstant(value);
+  const std::optional<Interval> range = stored ? RealInterval(stored.tensor()) : std::nullopt;
+  return range && !range->nan && range->least == range->most ? std::optional(range->least)
+                                                             : std::nullopt;
+}
+
+bool IsPlain(const Node& node, ir::OpCode code) {
+  return node && node.code() == code && FusedActivation(node.attributes()) == ir::Activation::kNone;
+}
+
+std::optional<WithNumber> ReadWithNumber(const Node& node) {
+  if (!ops::IsBinaryElementwise(node.code()) || !IsPlain(node, node.code())) return std::nullopt;
+  for (const int slot : {1, 0}) {
+    if (const std::optional<double> number = UniformValue(node.input(slot)))
+      return WithNumber{node.input(1 - slot), *number};
+    if (!ir::AnyOf<kAdd, kMul, kMaximum, kMinimum>(node.code())) break;
+  }
+  return std::nullopt;
+}
+
+std::optional<WithNumber> ReadScaling(const Node& node) {
+  std::optional<WithNumber> scaling =
+      ir::AnyOf<kMul, kDiv>(node.code()) ? ReadWithNumber(node) : std::nullopt;
+  if (scaling && node.code() == kDiv) scaling->number = 1 / scaling->number;
+  return scaling;
+}
+
+Value SquaredOperand(const Node& node) {
+  const bool squares =
+      node.code() == kSquare ||
+      (node.code() == kMul && node.input(0).shape() == node.input(1).shape() &&
+       SkipViews(node.input(0)) == SkipViews(node.input(1)) && IsPlain(node, kMul)) ||
+      (node.code() == kPow && UniformValue(node.input(1)) == 2 &&
+       node.input(0).shape() == node.output().shape());
+  return squares ? node.input(0) : Value();
+}
+
+Value LiftedOperand(const Node& node) {
+  if (!IsPlain(node, kAdd) || node.input(0).shape() != node.input(1).shape()) return {};
+  for (const int slot : {0, 1}) {
+    const Node lift = SkipViews(node.input(1 - slot)).producer();
+    if (!IsPlain(lift, kSub) || UniformValue(lift.input(0)) != 1) continue;
+    Node sign = SkipViews(lift.input(1)).producer();
+    if (sign.code() == kAbs) sign = SkipViews(sign.input(0)).producer();
+    if (sign.code() == kSign && SkipViews(sign.input(0)) == SkipViews(node.input(slot)))
+      return node.input(slot);
+  }
+  return {};
+}
+
+double TermsOf(const Node& reduction) {
+  const auto count = [](Value value) {
+    return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
+  };
+  return count(reduction.input(0)) / std::max(count(reduction.output()), 1.0);
+}
+
+}  // namespace litefit::analysis

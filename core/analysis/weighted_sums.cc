@@ -1,0 +1,129 @@
+#include "core/analysis/weighted_sums.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "core/analysis/bounds.h"
+#include "core/ir/constant.h"
+#include "core/ops/infer.h"
+#include "core/ops/options.h"
+
+namespace litefit::analysis {
+namespace {
+
+using enum ir::OpCode;
+using ir::Node;
+using ir::Value;
+
+constexpr double kNegligibleBias = 0x1p-6;
+
+// The sums of one output channel's weights.
+struct Channel {
+  double positive = 0;
+  double negative = 0;
+  double squares = 0;
+};
+
+// Element i of the weights belongs to channel i / stride % count.
+struct Layout {
+  int64_t count = 1;
+  int64_t stride = 1;
+};
+
+Layout LayoutOf(const Node& node, const ir::Dims& shape) {
+  const int64_t total = ir::ElementCount(shape);
+  if (node.code() == kBatchMatmul && node.attributes().Get(opt::kAdjY))
+    return {shape[shape.size() - 2], shape.back()};
+  if (ir::AnyOf<kBatchMatmul, kDepthwiseConv2D>(node.code())) return {shape.back(), 1};
+  return {shape.front(), total / shape.front()};
+}
+
+std::vector<Channel> ReadChannels(const ir::Tensor& weights, Layout layout) {
+  constexpr int64_t kStep = 1024;
+  std::vector<Channel> channels(layout.count);
+  std::array<double, kStep> numbers{};
+  const int64_t total = ir::ElementCount(weights.shape);
+  int64_t channel = 0;
+  int64_t within = 0;
+  for (int64_t first = 0; first < total; first += kStep) {
+    const absl::Span<double> run(numbers.data(), std::min(kStep, total - first));
+    ir::LoadNumbers(weights.type, weights.data.data(), first, run);
+    for (const double weight : run) {
+      Channel& sums = channels[channel];
+      sums.positive += std::max(weight, 0.0);
+      sums.negative += std::min(weight, 0.0);
+      sums.squares += weight * weight;
+      if (++within < layout.stride) continue;
+      within = 0;
+      channel = channel + 1 == layout.count ? 0 : channel + 1;
+    }
+  }
+  return channels;
+}
+
+// Any term may be missing, as at a padded edge or from a partial sum.
+WeightedSum OfChannels(const std::vector<Channel>& channels, const ir::Bounds& x) {
+  const Interval term = Hull(ToInterval(x), {});
+  WeightedSum sum;
+  double typical = 0;
+  for (const Channel& channel : channels) {
+    sum.range =
+        Hull(sum.range, *ApplyBinary(kAdd, *ApplyBinary(kMul, term, Interval::Of(channel.positive)),
+                                     *ApplyBinary(kMul, term, Interval::Of(channel.negative))));
+    typical = std::max(typical, std::sqrt(channel.squares) * x.fill * term.magnitude());
+  }
+  const double fill = typical / sum.range.magnitude();
+  sum.fill = std::isfinite(fill) ? static_cast<float>(std::min(fill, 1.0)) : 1;
+  return sum;
+}
+
+}  // namespace
+
+std::optional<ProductSlots> SlotsOfProduct(ir::OpCode code) {
+  if (code == kTransposeConv) return ProductSlots{.data = 2, .bias = 3};
+  if (ir::AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected>(code))
+    return ProductSlots{};
+  return std::nullopt;
+}
+
+std::optional<WeightedSum> BoundWeightedSum(const Node& node,
+                                            absl::FunctionRef<ir::Bounds(Value)> of_operand) {
+  const std::optional<ProductSlots> slots = SlotsOfProduct(node.code());
+  const Value weights = slots ? node.input(slots->weights) : Value();
+  if (!slots || !ops::IsUnderstood(node) || weights.rank() < 2) return std::nullopt;
+  const ir::Dims& shape = weights.tensor().stored_shape;
+  if (ir::ElementCount(shape) <= 0) return std::nullopt;
+  const ir::Bounds x = of_operand(node.input(slots->data));
+  const ir::Tensor& stored = ir::StoredConstant(weights).tensor();
+  const Layout layout = LayoutOf(node, shape);
+
+  WeightedSum sum;
+  if (ir::HasPlainData(stored) && ir::IsFloat(stored.type) && ir::IsNumeric(stored.type) &&
+      stored.shape == shape) {
+    sum = OfChannels(ReadChannels(stored, layout), x);
+    sum.reached = x.free && ToInterval(x).Has(0) &&
+                  ir::AnyOf<kFullyConnected, kBatchMatmul>(node.code()) && weights.rank() == 2;
+  } else {
+    const ir::Bounds w = of_operand(weights);
+    const bool batched = node.code() == kBatchMatmul;
+    const int inner = batched && node.attributes().Get(opt::kAdjY) ? -1 : -2;
+    const int64_t count = batched ? weights.dim(inner)
+                                  : ir::Times(ir::ElementCount(shape) / layout.count,
+                                              weights.is_static() ? 1 : ir::kUnknown);
+    const double terms = count < 0 ? kInfinity : static_cast<double>(count);
+    sum.range = *ApplyBinary(kMul, *ApplyBinary(kMul, ToInterval(x), ToInterval(w)), {0, terms});
+    sum.fill = x.fill * w.fill / static_cast<float>(std::sqrt(terms));
+  }
+  sum.peak = sum.range.magnitude();
+  if (const Value bias = node.input(slots->bias)) {
+    const Interval offset = ToInterval(of_operand(bias));
+    // The channel with the largest sum need not have the largest bias.
+    sum.reached &= offset.magnitude() < kNegligibleBias * sum.peak;
+    sum.range = *ApplyBinary(kAdd, sum.range, offset);
+  }
+  return sum;
+}
+
+}  // namespace litefit::analysis

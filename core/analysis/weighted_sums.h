@@ -1,0 +1,35 @@
+#pragma once
+
+// The bounds of convolutions and matrix products.
+
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "core/analysis/interval.h"
+#include "core/ir/value.h"
+
+namespace litefit::analysis {
+
+// Where such an op has its operands. A bias may be missing.
+struct ProductSlots {
+  int data = 0;
+  int weights = 1;
+  int bias = 2;
+};
+std::optional<ProductSlots> SlotsOfProduct(ir::OpCode code);
+
+struct WeightedSum {
+  // Before any activation.
+  Interval range;
+  // Of any partial sum, which some GPUs hold in fp16 too.
+  double peak = 0;
+  // As in ir::Bounds.
+  float fill = 1;
+  bool reached = false;
+};
+
+// Reads every weight. Nothing if the operands are not as the op needs them.
+std::optional<WeightedSum> BoundWeightedSum(const ir::Node& node,
+                                            absl::FunctionRef<ir::Bounds(ir::Value)> of_operand);
+
+}  // namespace litefit::analysis

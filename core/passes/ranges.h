@@ -1,0 +1,19 @@
+#pragma once
+
+// Whether --input-range and --ranges belong to a model.
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "core/ir/model.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+
+// Fails for a name that the model lacks, and for ranges that were measured on another file.
+absl::Status CheckRanges(const ir::Model& model, absl::string_view file,
+                         const v1::Options& options);
+
+// Notes in a result what the ranges were measured on, so that it takes them too.
+void NoteMeasuredFile(const v1::Options& options, ir::Model& result);
+
+}  // namespace litefit::passes

@@ -1,0 +1,113 @@
+// EXP overflows fp16 from 11. These forms take it only of numbers that are not positive.
+//
+//   LOG(EXP(x) + 1)         =>  MAXIMUM(x, 0) + LOG(EXP(-|x|) + 1)
+//   a / (EXP(x) + 1)        =>  a * LOGISTIC(-x)
+//   LOG(LOGISTIC(x))        =>  MINIMUM(x, 0) - LOG(EXP(-|x|) + 1)
+//   LOG(SOFTMAX(x))         =>  LOG_SOFTMAX(x)
+//   LOG(SUM(EXP(x)))        =>  m + LOG(SUM(EXP(x - m))), with m = REDUCE_MAX(x)
+//   EXP(x) / SUM(EXP(x))    =>  the same of x - m
+
+#include <cmath>
+
+#include "core/analysis/half_forms.h"
+#include "core/analysis/ordinary_range.h"
+#include "core/analysis/patterns.h"
+#include "core/rewrites/precision/formula.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+using analysis::Exponential;
+using Form = Exponential::Form;
+
+Value Plus(Builder& b, Value x, double number) {
+  return number == 0 ? x : WithNumber(b, kAdd, x, number);
+}
+
+// LOG(EXP(-|x|) + 1)
+Value Remainder(Builder& b, Value x) {
+  return b.Emit(kLog, {Plus(b, b.Emit(kExp, {b.Emit(kNeg, {b.Emit(kAbs, {x})})}), 1)});
+}
+
+Value Softplus(const Exponential& formula, Value x, Builder& b) {
+  if (formula.other) {
+    const Value y = b.Reshape(analysis::ExponentOf(formula.other), formula.other.shape());
+    return b.Emit(kAdd, {b.Emit(kMaximum, {x, y}), Remainder(b, b.Emit(kSub, {x, y}))});
+  }
+  const double knee = std::log(formula.number);
+  return b.Emit(kAdd, {WithNumber(b, kMaximum, x, knee), Remainder(b, Plus(b, x, -knee))});
+}
+
+Candidate Sigmoid(const Node& node, const Exponential& formula, Value x, Builder& b) {
+  if (!analysis::IsPlain(node, kDiv) || formula.inner.shape() != formula.sum.output().shape())
+    return Decline("it does more than divide");
+  const Value power = analysis::SkipViews(formula.inner);
+  const Value logit = b.Reshape(Plus(b, x, -std::log(formula.number)), node.input(1).shape());
+  const Node dividend = analysis::SkipViews(formula.other).producer();
+  const bool same_shape = formula.other.shape() == node.input(1).shape();
+  if (same_shape && dividend.output() == power) return b.Emit(kLogistic, {logit});
+  const std::optional<analysis::WithNumber> offset = analysis::ReadWithNumber(dividend);
+  if (same_shape && offset && analysis::SkipViews(offset->x) == power &&
+      AnyOf<kAdd, kSub>(dividend.code()) &&
+      offset->number == (dividend.code() == kSub ? formula.number : -formula.number)) {
+    return b.Emit(kTanh, {Times(b, logit, 0.5)});
+  }
+  if (analysis::SoleReader(power) != formula.sum) return Decline("the exponential has other uses");
+  const Value share = Times(b, b.Emit(kLogistic, {b.Emit(kNeg, {logit})}), 1 / formula.number);
+  return same_shape || analysis::UniformValue(formula.other) != 1
+             ? b.Emit(kMul, {share, formula.other})
+             : b.BroadcastTo(share, node.output().shape());
+}
+
+Candidate Shifted(const Node& node, const Exponential& formula, Value x, Builder& b) {
+  const Node sum = formula.sum;
+  if (!ops::IsUnderstood(sum) || !analysis::OrdinaryRange(formula.x).is_finite())
+    return Decline("a whole row may be infinite");
+  const Value largest = b.Emit(kReduceMax, {x, sum.input(1)}, {opt::kKeepDims(true)});
+  const Value powers = b.Emit(kExp, {b.Emit(kSub, {x, largest})});
+  const Value total = b.Emit(kSum, {powers, sum.input(1)}, {opt::kKeepDims(true)});
+  if (formula.form == Form::kLogSumExp)
+    return b.Reshape(b.Emit(kAdd, {b.Emit(kLog, {total}), largest}), node.output().shape());
+  if (node.input(0).shape() != x.shape() ||
+      ir::WithRank(node.input(1).shape(), x.rank()) != total.shape()) {
+    return Decline("the sums are not those of the rows that they divide");
+  }
+  return b.Rebuild(node, {powers, b.Reshape(total, node.input(1).shape())});
+}
+
+Candidate GuardExponential(const Node& node, Builder& b, const Request& /*request*/) {
+  const std::optional<Exponential> formula = analysis::ReadExponential(node);
+  if (!formula || formula->x.type() != Type::kF32)
+    return Decline("it ends no formula of exponentials");
+  const Value x = b.Reshape(formula->x, formula->inner.shape());
+  const Dims& shape = node.output().shape();
+  switch (formula->form) {
+    case Form::kSoftplus:
+      return b.Reshape(b.BroadcastTo(Softplus(*formula, x, b), formula->sum.output().shape()),
+                       shape);
+    case Form::kSigmoid:
+      return Sigmoid(node, *formula, x, b);
+    case Form::kLogSigmoid:
+      return b.Reshape(b.Emit(kSub, {WithNumber(b, kMinimum, x, 0), Remainder(b, x)}), shape);
+    case Form::kLogSoftmax:
+      if (analysis::OrdinaryRange(x).magnitude() > analysis::kLargestHalf)
+        return Decline("its result is masked");
+      return b.Reshape(b.Emit(kLogSoftmax, {x}), shape);
+    default:
+      return Shifted(node, *formula, x, b);
+  }
+}
+
+}  // namespace
+
+extern const Rewrite kGuardExponential = {
+    .label = {"guard-exponential",
+              "Writes softplus or a relative so that no exponential overflows or vanishes.",
+              Fidelity::kRounding},
+    .matches = AnyOf<kDiv, kLog>,
+    .apply = GuardExponential,
+    .role = Role::kGuard,
+    .answers = AnyRule<targets::rules::kExponentialUnguarded>};
+
+}  // namespace litefit::rewrites

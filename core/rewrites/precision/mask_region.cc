@@ -1,0 +1,95 @@
+#include "core/rewrites/precision/mask_region.h"
+
+#include <cmath>
+#include <set>
+
+#include "core/analysis/integer_range.h"
+#include "core/analysis/ordinary_range.h"
+#include "core/analysis/patterns.h"
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/ops/traits.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+constexpr size_t kMaxTensors = 4096;
+constexpr size_t kMaxMagnitudes = 8;
+constexpr int kMaxFlagOps = 32;
+
+absl::Status AddMagnitudes(const ir::Tensor& constant, std::set<double>& magnitudes) {
+  if (!ir::HasPlainData(constant) || !ir::IsFloat(constant.type))
+    return Decline("the mask is quantised");
+  double last = 0;
+  for (int64_t index = 0, count = ir::ElementCount(constant.shape); index < count; ++index) {
+    const double size = MaskSize(ir::LoadNumber(constant.type, constant.data.data(), index));
+    if (size >= kHugeNumber && std::exchange(last, size) != size) magnitudes.insert(size);
+    if (magnitudes.size() > kMaxMagnitudes)
+      return Decline("its large constants are too many to be a mask");
+  }
+  return absl::OkStatus();
+}
+
+bool IsMadeOfFlags(Value value, int& ops_left) {
+  if (!ir::IsFloat(value.type())) return !value.is_quantized();
+  if (const Value stored = ir::StoredConstant(value)) {
+    const std::optional<ir::Extremes> ends = ir::ReadExtremes(stored.tensor());
+    return ends && !stored.is_quantized() && std::max(-ends->least, ends->most) == 1;
+  }
+  const Node maker = value.producer();
+  if (!maker) return true;
+  Values operands = analysis::MovedOperands(maker);
+  if (AnyOf<kAbs, kAdd, kBatchMatmul, kCast, kMaximum, kMinimum, kMul, kNeg, kPad, kRelu, kSub>(
+          maker.code()))
+    operands = maker.inputs();
+  if (AnyOf<kReduceMax, kReduceMin>(maker.code())) operands = {maker.input(0)};
+  const auto is_flags = [&](Value operand) {
+    return analysis::UniformValue(operand) == 0 || IsMadeOfFlags(operand, ops_left);
+  };
+  return --ops_left >= 0 &&
+         (maker.code() == kSign || (!operands.empty() && std::ranges::all_of(operands, is_flags)));
+}
+
+}  // namespace
+
+bool IsHuge(Value value) {
+  return value && value.type() == Type::kF32 &&
+         analysis::OrdinaryRange(value).magnitude() >= kHugeNumber;
+}
+
+absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
+  Values values;
+  std::set<ir::TensorId> seen;
+  const auto reach = [&](Value value) {
+    if (value && seen.insert(value.id()).second && IsHuge(value)) values.push_back(value);
+  };
+  reach(start);
+  std::set<ir::OpId> ends;
+  std::set<double> magnitudes;
+  for (size_t next = 0; next < values.size(); ++next) {
+    if (seen.size() > kMaxTensors) return Decline("the mask reaches too far");
+    const Value value = values[next];
+    if (const Value stored = ir::StoredConstant(value)) {
+      RETURN_IF_ERROR(AddMagnitudes(stored.tensor(), magnitudes));
+    } else {
+      std::ranges::for_each(value.producer().inputs(), reach);
+    }
+    for (const Node& user : value.users()) {
+      if (user.code() == kSoftmax || ops::IsComparison(user.code())) ends.insert(user.id());
+      if (ops::IsComparison(user.code())) std::ranges::for_each(user.inputs(), reach);
+      std::ranges::for_each(user.outputs(), reach);
+    }
+  }
+  MaskRegion region{.magnitudes = {magnitudes.begin(), magnitudes.end()}};
+  for (const ir::OpId id : ends) region.ends.emplace_back(start.graph(), id);
+  return region;
+}
+
+bool IsMadeOfFlags(Value value) {
+  int ops_left = kMaxFlagOps;
+  return IsMadeOfFlags(value, ops_left);
+}
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,38 @@
+#pragma once
+
+// The tensors that carry an attention mask's huge numbers, and the ops at which those end.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+
+// From here on, a number is taken for a mask. Two such overflow fp16.
+inline constexpr double kHugeNumber = 32768;
+
+// The CPU's own ADD turns an infinity into the largest float, so the two are one mask.
+inline double MaskSize(double number) {
+  return std::min<double>(std::abs(number), std::numeric_limits<float>::max());
+}
+
+bool IsHuge(Value value);
+
+struct MaskRegion {
+  // Each SOFTMAX and comparison that reads one of the tensors.
+  std::vector<Node> ends;
+  // The huge magnitudes in the constants, least first.
+  std::vector<double> magnitudes;
+};
+
+// All that is joined to `start`, so that layers which share a mask still do afterwards.
+absl::StatusOr<MaskRegion> FindMaskRegion(Value start);
+
+// Whether the value is made of flags, whole numbers or inputs alone, as a mask's 0s and 1s are.
+bool IsMadeOfFlags(Value value);
+
+}  // namespace litefit::rewrites

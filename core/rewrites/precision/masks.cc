@@ -1,0 +1,292 @@
+// A mask of -1e9 or less overflows fp16, and -8192 hides as well. In float32 a score that is added
+// to the larger number is lost in it, which decides the rows that are masked throughout. So a
+// masked score is multiplied by 0.
+//
+//   SOFTMAX(scores + m * -1e9)         =>  SOFTMAX(scores * keep + m * -8192), with keep = (m == 0)
+//   SOFTMAX(SELECT(c, scores, -1e9))   =>  SOFTMAX(SELECT(c, scores, -8192))
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/analysis/integer_range.h"
+#include "core/analysis/interval.h"
+#include "core/analysis/patterns.h"
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/ops/traits.h"
+#include "core/rewrites/precision/formula.h"
+#include "core/rewrites/precision/mask_region.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+// The least huge number becomes this, so that several masks still add up within fp16.
+constexpr double kLevel = 8192;
+constexpr double kLevelStep = 1024;
+// Up to this ratio, huge numbers keep their proportions; beyond it, only their order.
+constexpr double kMaxRatio = 3;
+// Beside this much float32 keeps nothing of a score below 2, and beside the next nothing below 32.
+constexpr double kAbsorbs = 0x1p25;
+constexpr double kAbsorbsAll = 0x1p29;
+// A factor may take the level no nearer to the scores than this.
+constexpr double kLeastLevel = 200;
+constexpr int kMaxDepth = 64;
+
+// A value whose huge numbers have become levels.
+struct Lowered {
+  Value value;
+  // The least magnitude of a masked element; 0 if there is none.
+  double level = 0;
+  // All other elements are 0.
+  bool pure = false;
+  // Some masked element is a sum with a score.
+  bool has_masked_scores = false;
+};
+
+// Two values that add up to one. Either may be missing.
+struct Parts {
+  Value scores;
+  Value mask;
+};
+
+bool HasOpenElementInEachRow(const ir::Tensor& mask) {
+  const int64_t width = mask.shape.empty() ? 1 : mask.shape.back();
+  for (int64_t row = 0, count = ir::ElementCount(mask.shape); row < count; row += width) {
+    int64_t at = 0;
+    while (at < width &&
+           std::abs(ir::LoadNumber(mask.type, mask.data.data(), row + at)) >= kHugeNumber)
+      ++at;
+    if (at == width) return false;
+  }
+  return true;
+}
+
+class Lowering {
+ public:
+  Lowering(const MaskRegion& region, Builder& b) : magnitudes_(region.magnitudes), b_(b) {}
+
+  // What SOFTMAX cannot tell from `logits`.
+  Value Logits(Value logits) {
+    const Node sum = logits.producer();
+    const int slot = IsHuge(sum.input(0)) ? 0 : 1;
+    const Value stored = ir::StoredConstant(sum.input(slot));
+    if (analysis::IsPlain(sum, kAdd) && stored && !IsHuge(sum.input(1 - slot)) &&
+        stored.dim(-1) == logits.dim(-1) && HasOpenElementInEachRow(stored.tensor())) {
+      return b_.Emit(kAdd, {sum.input(1 - slot), Lower(sum.input(slot)).value});
+    }
+    const Lowered lowered = Lower(logits);
+    if (Absorbs() || !lowered.has_masked_scores) return lowered.value;
+    // The scores of a row that is masked throughout still count, and fp16 would round them away.
+    splits_left_ = kMaxDepth;
+    const auto [scores, mask] = Split(logits);
+    if (!scores || !mask || mask.rank() == 0) return lowered.value;
+    const Value highest = b_.Reduce(kReduceMax, mask, {mask.rank() - 1}, /*keep_dims=*/true);
+    return b_.BroadcastTo(b_.Emit(kAdd, {scores, b_.Emit(kSub, {mask, highest})}), logits.shape());
+  }
+
+  Value Comparison(const Node& node) {
+    return b_.Rebuild(node, {Lower(node.input(0)).value, Lower(node.input(1)).value}).front();
+  }
+
+ private:
+  bool Absorbs() const { return magnitudes_.front() >= kAbsorbs; }
+
+  double LevelOf(double number) const {
+    const double size = MaskSize(number);
+    if (!(size >= kHugeNumber)) return number;
+    const auto rank = std::ranges::lower_bound(magnitudes_, size) - magnitudes_.begin();
+    const bool proportional = magnitudes_.back() / magnitudes_.front() <= kMaxRatio;
+    return std::copysign(proportional ? kLevel * size / magnitudes_.front()
+                                      : kLevel + kLevelStep * static_cast<double>(rank),
+                         number);
+  }
+
+  Lowered Refuse(absl::string_view reason) { return {b_.Fail(Decline(reason))}; }
+
+  Lowered Lower(Value value) {
+    if (const auto known = lowered_.find(value.id()); known != lowered_.end()) return known->second;
+    if (!IsHuge(value)) return {.value = value, .pure = analysis::UniformValue(value) == 0};
+    if (++depth_ > kMaxDepth) return Refuse("the mask is made in too many steps");
+    const Lowered lowered =
+        ir::StoredConstant(value) ? LowerConstant(value) : LowerResult(value.producer());
+    --depth_;
+    return lowered_[value.id()] = lowered;
+  }
+
+  Lowered LowerConstant(Value constant) {
+    bool pure = true;
+    const Value levels = MapConstant(b_, constant, [&](double number) {
+      pure &= number == 0 || std::abs(number) >= kHugeNumber;
+      return LevelOf(number);
+    });
+    return {levels, kLevel, pure};
+  }
+
+  Lowered LowerResult(const Node& node) {
+    const OpCode code = node.code();
+    if (!ops::IsUnderstood(node) || !analysis::IsPlain(node, code) || node.op().outputs.size() != 1)
+      return Refuse("an op on the mask does more than move it");
+    if (AnyOf<kAdd, kSub>(code)) return LowerSum(node);
+    if (AnyOf<kMul, kDiv>(code)) return LowerProduct(node);
+    const Values moved =
+        AnyOf<kMaximum, kMinimum, kNeg>(code) ? node.inputs() : analysis::MovedOperands(node);
+    Values operands = node.inputs();
+    Lowered all{.level = analysis::kInfinity, .pure = true};
+    for (Value& operand : operands) {
+      if (std::ranges::count(moved, operand) == 0) continue;
+      const Lowered part = Lower(operand);
+      operand = part.value;
+      all.pure &= part.pure;
+      all.has_masked_scores |= part.has_masked_scores;
+      if (part.level > 0) all.level = std::min(all.level, part.level);
+    }
+    if (std::isinf(all.level)) return Refuse("an op on the mask does more than move it");
+    all.value = b_.Rebuild(node, operands).front();
+    return all;
+  }
+
+  // 1 for an element that is not masked, else 0.
+  Value Keep(const Lowered& mask) {
+    Value& keep = keeps_[mask.value.id()];
+    if (keep) return keep;
+    const Value room = b_.Emit(
+        kSub, {b_.Scalar(Type::kF32, mask.pure ? 1 : mask.level / 2), b_.Emit(kAbs, {mask.value})},
+        {ir::kActivation(ir::Activation::kRelu)});
+    return keep = mask.pure ? room : WithNumber(b_, kMinimum, room, 1);
+  }
+
+  // `own`, less what float32 would lose beside the masked elements of `other`.
+  Value Beside(const Lowered& own, const Lowered& other) {
+    if (own.pure || other.level == 0 || !Absorbs()) return own.value;
+    Value keep = Keep(other);
+    if (own.level > 0)
+      keep = b_.Emit(kMaximum, {b_.Emit(kSub, {b_.Scalar(Type::kF32, 1), Keep(own)}), keep});
+    return b_.Emit(kMul, {own.value, keep});
+  }
+
+  Lowered LowerSum(const Node& node) {
+    const Lowered left = Lower(node.input(0));
+    const Lowered right = Lower(node.input(1));
+    if (left.level == 0 && right.level == 0) return Refuse("no constant makes the sum large");
+    const Value first = Beside(left, right);
+    Value sum = b_.Emit(node.code(), {first, Beside(right, left)});
+    const bool both = left.level > 0 && right.level > 0;
+    const double level = both ? std::min(left.level, right.level) : left.level + right.level;
+    // Two of the lowest floats add up to the lowest float.
+    if (both && MaskSize(2 * magnitudes_.front()) == MaskSize(analysis::kInfinity))
+      sum = WithNumber(b_, kMaximum, sum, -level);
+    return {sum, level, left.pure && right.pure, !left.pure || !right.pure};
+  }
+
+  Lowered LowerProduct(const Node& node) {
+    const int slot = IsHuge(node.input(0)) ? 0 : 1;
+    const Value factor = node.input(1 - slot);
+    Lowered product = Lower(node.input(slot));
+    if (const std::optional<analysis::WithNumber> scaling = analysis::ReadScaling(node);
+        scaling && scaling->x == node.input(slot)) {
+      product.level *= std::abs(scaling->number);
+    } else if (node.code() == kDiv || IsHuge(factor) || !product.pure || !IsMadeOfFlags(factor) ||
+               (analysis::SkipCopies(factor).is_graph_input() &&
+                analysis::UniformValue(node.input(slot)) > 0)) {
+      return Refuse("the large factor multiplies no mask");
+    }
+    if (product.level < kLeastLevel || product.level > kHugeNumber)
+      return Refuse("the mask is scaled too far");
+    Values operands = node.inputs();
+    operands[slot] = product.value;
+    product.value = b_.Rebuild(node, operands).front();
+    return product;
+  }
+
+  Value Join(OpCode code, Value left, Value right) {
+    if (left && right) return b_.Emit(code, {left, right});
+    return right && code == kSub ? b_.Emit(kNeg, {right}) : (right ? right : left);
+  }
+
+  // Of a value that has been lowered. What cannot be parted counts as scores.
+  Parts Split(Value value) {
+    const Lowered lowered = Lower(value);
+    if (lowered.pure) return {.mask = lowered.value};
+    const Node node = value.producer();
+    if (lowered.level == 0 || !node || --splits_left_ < 0) return {.scores = lowered.value};
+    if (AnyOf<kAdd, kSub>(node.code())) {
+      const Parts left = Split(node.input(0));
+      const Parts right = Split(node.input(1));
+      return {Join(node.code(), left.scores, right.scores),
+              Join(node.code(), left.mask, right.mask)};
+    }
+    if (const std::optional<analysis::WithNumber> scaling = analysis::ReadScaling(node)) {
+      const auto [scores, mask] = Split(scaling->x);
+      return {scores ? Times(b_, scores, scaling->number) : scores,
+              mask ? Times(b_, mask, scaling->number) : mask};
+    }
+    if (ops::IsReshape(node.code())) {
+      const auto [scores, mask] = Split(node.input(0));
+      const auto view = [&](Value part) {
+        return part ? b_.Reshape(b_.BroadcastTo(part, node.input(0).shape()), value.shape()) : part;
+      };
+      return {view(scores), view(mask)};
+    }
+    if (node.code() != kSelectV2) return {.scores = lowered.value};
+    const Parts chosen = Split(node.input(1));
+    const Parts other = Split(node.input(2));
+    const auto select = [&](Value first, Value second) {
+      const Value zero = b_.Scalar(Type::kF32, 0);
+      return b_.Emit(kSelectV2, {node.input(0), first ? first : zero, second ? second : zero});
+    };
+    return {select(chosen.scores, other.scores), select(chosen.mask, other.mask)};
+  }
+
+  const std::vector<double>& magnitudes_;
+  Builder& b_;
+  absl::flat_hash_map<ir::TensorId, Lowered> lowered_;
+  std::map<ir::TensorId, Value> keeps_;
+  int depth_ = 0;
+  int splits_left_ = 0;
+};
+
+template <bool kExact>
+Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
+  ASSIGN_OR_RETURN(const MaskRegion region,
+                   FindMaskRegion(node.code() == kSoftmax ? node.input(0) : node.output()));
+  if (region.magnitudes.empty() || std::ranges::count(region.ends, kSoftmax, &Node::code) == 0)
+    return Decline("it is no mask of a SOFTMAX");
+  if ((region.magnitudes.front() >= kAbsorbsAll) != kExact)
+    return Decline("the mask has the other size");
+  Lowering lowering(region, b);
+  for (const Node& end : region.ends) {
+    if (!ops::IsUnderstood(end)) return Decline("an op that reads the mask is not understood");
+    if (end.code() == kSoftmax && end.attributes().Get(opt::kBeta) * kLevel < kLeastLevel)
+      return Decline("beta is too small");
+    b.Replace(end.output(), end.code() == kSoftmax
+                                ? b.Rebuild(end, {lowering.Logits(end.input(0))}).front()
+                                : lowering.Comparison(end));
+  }
+  return NewOutputs();
+}
+
+constexpr auto kMayMask = AnyOf<kAdd, kMul, kSelect, kSelectV2, kSoftmax, kSub>;
+constexpr auto kAnswers = AnyRule<targets::rules::kConstantOverflows,
+                                  targets::rules::kInfiniteMaximum, targets::rules::kMaskOverflows>;
+constexpr absl::string_view kName = "lower-mask";
+constexpr absl::string_view kSummary = "Gives the mask of a SOFTMAX a size that fp16 holds.";
+
+}  // namespace
+
+extern const Rewrite kLowerMask = {.label = {kName, kSummary},
+                                   .matches = kMayMask,
+                                   .apply = LowerMask<true>,
+                                   .role = Role::kGuard,
+                                   .answers = kAnswers};
+// Float32 keeps some digits of a score beside such a mask.
+extern const Rewrite kLowerMildMask = {.label = {kName, kSummary, Fidelity::kRounding},
+                                       .matches = kMayMask,
+                                       .apply = LowerMask<false>,
+                                       .role = Role::kGuard,
+                                       .answers = kAnswers};
+
+}  // namespace litefit::rewrites

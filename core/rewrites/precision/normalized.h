@@ -1,0 +1,27 @@
+#pragma once
+
+// Where a norm's root is applied to its data, in whichever order a converter multiplied it out.
+
+#include <optional>
+
+#include "core/analysis/norms.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+
+// result = factor * d / (the root of the norm) * gain + offset
+struct Normalized {
+  Value result;
+  double factor = 1;
+  // Constants. Each may be missing.
+  Value gain;
+  Value offset;
+};
+
+// Nothing unless all that the root is used for ends in one such value.
+std::optional<Normalized> FindNormalized(const analysis::Norm& norm);
+
+// Puts `unit`, which is d over the root, in its place.
+void ReplaceNormalized(const Normalized& found, Value unit, Builder& b);
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,51 @@
+// A factor that fp16 does not hold is applied in steps that it does. All but one are powers of two,
+// so the CPU rounds as before.
+//
+//   MUL(x, 1e-8)  =>  MUL(MUL(x, 1e-8 * 2^14), 2^-14)
+
+#include <cmath>
+
+#include "core/analysis/bounds.h"
+#include "core/analysis/ordinary_range.h"
+#include "core/rewrites/precision/formula.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+// The constant is brought to within this many doublings of 1.
+constexpr int kRoom = 12;
+
+Candidate SplitFactor(const Node& node, Builder& b, const Request& /*request*/) {
+  const int slot = ir::StoredConstant(node.input(1)) ? 1 : 0;
+  const Value stored = ir::StoredConstant(node.input(slot));
+  const std::optional<analysis::Interval> range = analysis::RealInterval(stored.tensor());
+  if (!range || !range->is_finite() || range->magnitude() == 0)
+    return Decline("it has no finite factor");
+  if (FusedActivation(node.attributes()) > ir::Activation::kRelu)
+    return Decline("it clamps its result");
+  if (analysis::BoundsOf(node.output()).peak > analysis::kLargestHalf &&
+      analysis::OrdinaryRange(node.output()).magnitude() > analysis::kLargestHalf) {
+    return Decline("its result does not fit either");
+  }
+  const int size = std::ilogb(range->magnitude());
+  const int excess = size - std::clamp(size, -kRoom, kRoom);
+  if (excess == 0) return Decline("its factor fits");
+  Values operands = node.inputs();
+  operands[slot] =
+      MapConstant(b, stored, [&](double number) { return std::ldexp(number, -excess); });
+  const bool divides = node.code() == kDiv && slot == 1;
+  return TimesPowerOfTwo(b, b.Rebuild(node, operands).front(), divides ? -excess : excess);
+}
+
+}  // namespace
+
+extern const Rewrite kSplitFactor = {
+    .label = {"split-factor", "Applies a factor that fp16 does not hold in steps."},
+    .matches = AnyOf<kMul, kDiv>,
+    .apply = SplitFactor,
+    .role = Role::kGuard,
+    .answers = AnyRule<targets::rules::kConstantOverflows, targets::rules::kConstantVanishes>};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,198 @@
+"""Each risky form, in several spellings and layouts, on values that break it in fp16."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from tests.kit import CASES, Call, CpuModel, Graph
+from tests.kit.accelerator import gpu_call
+from tests.precision.formulas import (
+    EXPONENTIALS,
+    LOWEST,
+    MASKS,
+    NORMS,
+    added_selection,
+    biased,
+    constant,
+    reduce,
+)
+from tests.precision.judge import MLDRIFT, assert_mended, gpu_errors, half_findings
+
+LAYOUTS = [([1, 6, 64], [2]), ([5, 30], [1]), ([2, 3, 10], [2]), ([1, 8, 6, 5], [1, 2]),
+           ([1, 4, 3, 50], [2, 3]), ([1, 7, 4, 4], [1]), ([1, 200, 180, 3], [1, 2])]  # fmt: skip
+
+
+def normal(shape):
+    return np.random.default_rng(0).standard_normal(shape)
+
+
+def one_input(folder, shape, formula):
+    g = Graph()
+    return g.save(folder / "model.tflite", formula(g, g.input("x", shape)))
+
+
+def norm_cases():
+    """Each spelling over the last axis, and in three of the other layouts."""
+    others = itertools.cycle(LAYOUTS[1:])
+    epsilons = itertools.cycle([1e-12, 1e-5, 1e-6, 1e-12, 1e-20])
+    for norm in NORMS:
+        for shape, axes in [LAYOUTS[0], *itertools.islice(others, 3)]:
+            epsilon = next(epsilons)
+            yield pytest.param(norm, shape, axes, epsilon, id=f"{norm.__name__}{shape}{epsilon}")
+        next(others)
+
+
+@pytest.mark.parametrize(("norm", "shape", "axes", "epsilon"), [*norm_cases()])
+def test_a_norm_is_right_for_rows_of_any_size(
+    norm, shape, axes, epsilon, litefit, accelerator, tmp_path
+):
+    rows = [1 if n in axes else size for n, size in enumerate(shape)]
+    sizes = np.resize([400, 0, 2e-4, 1], rows)
+    model = one_input(tmp_path, shape, lambda g, x: norm(g, x, axes, epsilon))
+    assert_mended(litefit, accelerator, model, {"x": normal(shape) * sizes}, cpu_tolerance=1e-4)
+
+
+def test_a_layer_norm_costs_nothing(litefit, tmp_path):
+    model = one_input(tmp_path, [1, 6, 64], lambda g, x: NORMS[2](g, x, [2], 1e-12))
+    result = litefit.rewrite(model)
+    assert result.rewrites[-1] == "fuse-layer-norm", result.rewrites
+    assert result.report["output"]["ops"] == 7
+    assert not half_findings(litefit.analyze(result.path))
+
+
+def test_a_norm_keeps_a_dynamic_batch(litefit, tmp_path):
+    model = one_input(tmp_path, [-1, 4, 16], lambda g, x: NORMS[5](g, x, [2], 1e-6))
+    result = litefit.rewrite(model, *MLDRIFT)
+    assert "scale-norm" in result.rewrites
+    feed = {"x": np.float32(normal([3, 4, 16]))}
+    np.testing.assert_allclose(
+        *(CpuModel(m).run(feed)["output_0"] for m in (model, result.path)), atol=1e-5
+    )
+
+
+def mask_cases():
+    shapes = itertools.cycle(
+        [
+            ([1, 2, 5, 5], [1, 1, 1, 5]),
+            ([1, 6, 8], [1, 6, 8]),
+            ([3, 4, 7], [3, 1, 7]),
+            ([4, 9], [4, 9]),
+        ]
+    )
+    for spelling, huge in [
+        *itertools.product(MASKS, [-1e9, LOWEST, -1e5]),
+        *itertools.product([added_selection, constant, biased], [-np.inf]),
+    ]:
+        yield pytest.param(spelling, huge, *next(shapes), id=f"{spelling.__name__}{huge:g}")
+
+
+def masked_softmax(folder, spelling, huge, shape, mask_shape):
+    g = Graph()
+    logits = spelling(g, g.input("scores", shape), g.input("mask", mask_shape), huge)
+    return g.save(folder / "model.tflite", g.op("SOFTMAX", logits, beta=1.0))
+
+
+@pytest.mark.parametrize(("spelling", "huge", "shape", "mask_shape"), [*mask_cases()])
+def test_a_mask_keeps_the_answer_of_every_row(
+    spelling, huge, shape, mask_shape, litefit, accelerator, tmp_path
+):
+    """It is padded on the left, and where it has several rows the last is masked throughout."""
+    mask = np.ones(mask_shape).reshape(-1, mask_shape[-1])
+    mask[:, :2] = 0
+    mask[1:][-1:] = 0
+    model = masked_softmax(tmp_path, spelling, huge, shape, mask_shape)
+    feed = {"scores": 3 * normal(shape), "mask": mask.reshape(mask_shape)}
+    # Beside -1e5, float32 itself rounds a score to 1/128.
+    assert_mended(litefit, accelerator, model, feed, cpu_tolerance=4e-3 if huge == -1e5 else 1e-6)
+
+
+def test_layers_that_share_a_mask_still_do(litefit, tmp_path):
+    g = Graph()
+    x, mask = g.input("x", [1, 8, 8]), g.input("mask", [1, 1, 8])
+    hidden = g.op("MUL", g.op("SUB", 1.0, mask), -1e9)
+    for _ in range(6):
+        x = g.op("SOFTMAX", g.op("ADD", x, hidden), beta=1.0)
+    (entry,) = litefit.rewrite(g.save(tmp_path / "m.tflite", x)).report["rewrites"]
+    assert (entry["name"], entry["cost"]["ops"]) == ("lower-mask", 6 + 2)
+
+
+def test_a_large_factor_is_not_taken_for_a_mask(litefit, tmp_path):
+    def sharpened(g, x):
+        return g.op("SOFTMAX", g.op("MUL", g.op("TANH", x), -1e6), beta=1.0)
+
+    result = litefit.rewrite(one_input(tmp_path, [1, 8], sharpened), *MLDRIFT)
+    assert result.verdict("mldrift") == "wrong"
+    assert "lower-mask" not in result.rewrites
+    assert "--precision fp32" in half_findings(result.report)["constant-overflows"]["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), list(zip(EXPONENTIALS, itertools.cycle([[1, 5, 8], [3, 10], [1, 2, 3, 7]])))
+)
+def test_no_exponential_overflows(name, shape, litefit, accelerator, tmp_path):
+    model = one_input(tmp_path, shape, EXPONENTIALS[name])
+    assert_mended(litefit, accelerator, model, {"x": np.clip(15 * normal(shape), -35, 35)})
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"), [([1, 40, 40, 3], [1, 2]), ([2, 1000], [1]), ([1, 3, 20011], [2])]
+)
+@pytest.mark.parametrize("divisor", ["factor", "number", "count"])
+def test_a_pooled_sum_fits(shape, axes, divisor, litefit, accelerator, tmp_path):
+    def pooled(g, x):
+        total = reduce(g, "SUM", x, axes)
+        if divisor == "count":
+            count = reduce(g, "SUM", g.op("SIGN", x), axes)
+            return g.op("DIV", total, g.op("MAXIMUM", count, 1e-9))
+        return g.op("MUL", total, 1e-3) if divisor == "factor" else g.op("DIV", total, 1600.0)
+
+    model = one_input(tmp_path, shape, pooled)
+    assert_mended(litefit, accelerator, model, {"x": 200 * np.abs(normal(shape))})
+
+
+EPSILONS = {
+    "log": lambda g, x: g.op("LOG", g.op("ADD", x, 1e-10)),
+    "floor": lambda g, x: g.op("LOG", g.op("MINIMUM", g.op("MAXIMUM", x, 1e-12), 1.0)),
+    "share": lambda g, x: g.op("DIV", x, g.op("ADD", reduce(g, "SUM", x, [2]), 1e-8)),
+    "root": lambda g, x: g.op("RSQRT", g.op("ADD", x, 1e-8)),
+    "tiny root": lambda g, x: g.op("MUL", x, g.op("RSQRT", g.op("ADD", x, 1e-14))),
+    "small factor": lambda g, x: g.op("MUL", g.op("MUL", x, 3e4), 1e-8),
+    "large divisor": lambda g, x: g.op("DIV", g.op("MUL", x, 3e4), 1e6),
+}
+
+
+@pytest.mark.parametrize("name", EPSILONS)
+def test_a_constant_that_fp16_loses_is_mended_exactly(name, litefit, accelerator, tmp_path):
+    x = np.random.default_rng(0).uniform(0.1, 2, [1, 3, 6])
+    x[0, 0] = 0
+    model = one_input(tmp_path, x.shape, EPSILONS[name])
+    job = gpu_call(CpuModel(model), Call({"x": np.float32(x)}))
+    assert max(gpu_errors(accelerator, model, job)) > 0.1
+    assert_mended(litefit, accelerator, model, {"x": x}, "--exact-only", cpu_tolerance=1e-7)
+
+
+def test_exact_only_leaves_the_warning_of_a_norm(litefit):
+    result = litefit.rewrite(CASES / "fp16" / "epsilon.tflite", *MLDRIFT, "--exact-only")
+    assert result.rewrites == ["lift-zero"]
+    (finding,) = half_findings(result.report).values()
+    assert (finding["id"], finding["certainty"]) == ("squares-unguarded", "CERTAINTY_POSSIBLE")
+    assert "without --exact-only" in finding["remedy"]
+
+
+@pytest.mark.parametrize("model", sorted((CASES / "fp16").glob("*.tflite")), ids=lambda m: m.stem)
+def test_fp32_gets_no_guard_but_for_an_infinite_mask(model, litefit):
+    result = litefit.rewrite(model, *MLDRIFT, "--precision", "fp32")
+    assert not half_findings(result.report, "before")
+    assert bool(result.rewrites) == (result.verdict("mldrift", "before") == "wrong")
+    assert not result.rewrites or model.stem.startswith("mask")
+
+
+def test_a_finding_names_the_op_the_value_and_the_certainty(litefit):
+    model = CASES / "fp16" / "epsilon.tflite"
+    finding = half_findings(litefit.analyze(model))["epsilon-vanishes"]
+    assert (finding["op"], finding["certainty"]) == ("RSQRT", "CERTAINTY_CERTAIN")
+    assert finding["occurrences"][0]["value"] == pytest.approx(1e-12, rel=1e-6, abs=0)
+    text = " ".join(litefit.run("analyze", model).stdout.split())
+    assert "Certain: The epsilon" in text
+    assert "breaks at 1e-12" in text
