@@ -177,6 +177,7 @@ class Rule {
   }
 
   Interval HullOf(absl::Span<const Value> operands) {
+    if (operands.empty()) return {};
     Bounds largest = Read(operands.front());
     Interval all = ToInterval(largest);
     for (const Value& operand : operands.subspan(1)) {

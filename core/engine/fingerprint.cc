@@ -35,7 +35,9 @@ size_t OfTensor(Value value) {
     print = With(print, absl::MakeConstSpan(scaling->scales).subspan(0, kMaxBytes / sizeof(float)),
                  ir::HasZeroPoint(tensor), scaling->axis);
   }
-  if (tensor.bounds) print = With(print, std::ilogb(tensor.bounds->peak), tensor.bounds->reached);
+  if (tensor.bounds && !tensor.bounds->open && tensor.bounds->peak > analysis::kLargestHalf) {
+    print = With(print, std::ilogb(tensor.bounds->peak), tensor.bounds->reached);
+  }
   return tensor.constant ? With(print, OfConstant(tensor)) : print;
 }
 

@@ -1,5 +1,6 @@
 #include "core/engine/loop.h"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <utility>
@@ -21,14 +22,15 @@ constexpr int64_t kMaxCommitsPerOp = 16;
 constexpr int kMaxPlacements = 24;
 
 using OpsByGraph = std::map<int, std::set<OpId>>;
+using RuleTest = bool (*)(const targets::Rule*);
 
-OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments,
-                           bool (*counts)(const targets::Rule*) = nullptr) {
+bool AnyRule(const targets::Rule* /*rule*/) { return true; }
+
+OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments, RuleTest counts) {
   OpsByGraph ops;
   for (const targets::Assessment& assessment : assessments) {
     for (const targets::Finding& finding : assessment.findings) {
-      if (finding.op != ir::kNoOp && (counts == nullptr || counts(finding.rule)))
-        ops[finding.graph].insert(finding.op);
+      if (finding.op != ir::kNoOp && counts(finding.rule)) ops[finding.graph].insert(finding.op);
     }
   }
   return ops;
@@ -52,10 +54,11 @@ class Loop {
       : model_(model), catalogue_(catalogue), banned_(banned), job_(job) {}
 
   absl::StatusOr<LoopResult> Run(const std::vector<targets::Assessment>& start) {
-    // A formula is recognised best as the converter wrote it, so guards come first.
-    for (const OpsByGraph& work :
-         {OpsWithFindings(start, targets::IsAboutHalf), OpsWithFindings(start)}) {
-      for (const auto& [index, ops] : work) RETURN_IF_ERROR(Sweep(index, {ops.begin(), ops.end()}));
+    // A formula is recognised best as the converter wrote it, so its guard comes first.
+    for (const RuleTest counts : {targets::IsAboutAFormula, targets::IsAboutHalf, AnyRule}) {
+      for (const auto& [index, ops] : OpsWithFindings(start, counts)) {
+        RETURN_IF_ERROR(Sweep(index, {ops.begin(), ops.end()}, counts));
+      }
     }
     for (int placements = 1;; ++placements) {
       std::vector<targets::Assessment> assessments =
@@ -82,13 +85,19 @@ class Loop {
     return true;
   }
 
-  absl::Status Sweep(int index, std::deque<OpId> work) {
+  // Improves the ops that break a rule which `counts`. The last sweep meets ops that are cut off
+  // from the GPU, so it starts no guard.
+  absl::Status Sweep(int index, std::deque<OpId> work, RuleTest counts) {
     Graph& graph = model_.graphs[index];
     Rewriter rewriter(graph, catalogue_, job_);
     const size_t most_changes = changes_.size() + kMaxCommitsPerOp * graph.op_count();
     for (; !work.empty() && changes_.size() < most_changes; work.pop_front()) {
       const OpId op = work.front();
-      if (!graph.is_live(op) || !job_.request.HasFinding(graph, op)) continue;
+      if (!graph.is_live(op)) continue;
+      const targets::BrokenRules rules = job_.request.Inspect(graph, op);
+      if (std::ranges::none_of(rules, counts) ||
+          (counts == AnyRule && std::ranges::all_of(rules, targets::IsAboutHalf)))
+        continue;
       const Graph::Mark mark = graph.mark();
       ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
       if (!changed) continue;
@@ -130,7 +139,7 @@ absl::StatusOr<LoopResult> RunLoop(ir::Model& model, const std::vector<targets::
 
 absl::Status ExplainLeftovers(ir::Model& model, const std::vector<targets::Assessment>& assessments,
                               Catalogue catalogue, Job& job) {
-  for (const auto& [index, ops] : OpsWithFindings(assessments)) {
+  for (const auto& [index, ops] : OpsWithFindings(assessments, AnyRule)) {
     Graph& graph = model.graphs[index];
     Rewriter rewriter(graph, catalogue, job);
     for (const OpId op : ops) {

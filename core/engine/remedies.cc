@@ -61,14 +61,17 @@ class Trials {
     options.set_dump_ir(false);
     offer.make(options);
     ASSIGN_OR_RETURN(const Request request, Request::From(options, job_.request.disabled));
-    Fitted start = {result_.model, request.Assess(result_.model)};
-    for (int index = 0; ir::Graph& graph : start.model.graphs) graph.BecomeOrigin(index++);
+    if (start_.model.graphs.empty()) {
+      start_.model = result_.model;
+      for (int index = 0; ir::Graph& graph : start_.model.graphs) graph.BecomeOrigin(index++);
+    }
+    start_.assessments = offer.changes_device ? request.Assess(start_.model) : result_.assessments;
 
-    Job trial(request, start.model, job_.input_bytes, job_.monitor);
-    const absl::StatusOr<std::optional<Fitted>> end = FitOnce(plan_, start, trial);
+    Job trial(request, start_.model, job_.input_bytes, job_.monitor);
+    const absl::StatusOr<std::optional<Fitted>> end = FitOnce(plan_, start_, trial);
     trial.budget.Release(trial.budget.used());
     trial.folder.Reset();
-    if (end.ok()) Credit(offer, request, end->has_value() ? **end : start);
+    if (end.ok()) Credit(offer, request, end->has_value() ? **end : start_);
     // A flag that the model does not suit is no remedy, and no error either.
     return absl::IsInvalidArgument(end.status()) || absl::IsInternal(end.status())
                ? absl::OkStatus()
@@ -99,6 +102,8 @@ class Trials {
   const Plan& plan_;
   const Fitted& result_;
   const Job& job_;
+  // The result, as the origin of its own ops. Empty until the first trial.
+  Fitted start_;
   Remedies remedies_;
   int64_t unmended_ = 0;
 };

@@ -86,6 +86,17 @@ struct Tensor {
   // Any bytes at all, and not unique.
   std::string name;
   Type type = Type::kF32;
+  // The value is in the file. `data` is empty if there are no elements, or if `external`.
+  bool constant = false;
+  // The value is a constant in another file.
+  bool external = false;
+  // It has no elements and the file gives it no buffer, so runtimes do not see that it is constant.
+  bool lacks_buffer = false;
+  // State that ops such as LSTM update in place. Resource variables are another matter.
+  bool is_variable = false;
+  // Null unless the tensor has scales or opaque parameters.
+  std::shared_ptr<const Quantization> quantization;
+
   // What holds for every input; a dynamic dimension is kUnknown.
   Dims shape;
   // The sizes that a runtime starts with: `shape`, with a number for each dynamic dimension.
@@ -95,18 +106,8 @@ struct Tensor {
   // The file's record, where inference has improved on it. Some kernels go by the record.
   std::shared_ptr<const DeclaredShape> declared;
 
-  // The value is in the file. `data` is empty if there are no elements, or if `external`.
-  bool constant = false;
-  // The value is a constant in another file.
-  bool external = false;
-  // It has no elements and the file gives it no buffer, so runtimes do not see that it is constant.
-  bool lacks_buffer = false;
   Buffer data;
-  // Null unless the tensor has scales or opaque parameters.
-  std::shared_ptr<const Quantization> quantization;
   std::shared_ptr<const Sparsity> sparsity;
-  // State that ops such as LSTM update in place. Resource variables are another matter.
-  bool is_variable = false;
   // Whatever else the file says of this tensor. Null for a new one.
   std::shared_ptr<const tflite::TensorExtras> extras;
 

@@ -88,7 +88,7 @@ void RefineResults(Graph& graph, OpId op) {
     }
     if (IsReshape(node.code())) KeepCount(node.input(0).tensor().stored_shape, shape, sizes);
     const Tensor refined{
-        .shape = shape, .stored_shape = sizes, .quantization = record.quantization};
+        .quantization = record.quantization, .shape = shape, .stored_shape = sizes};
     if (!VerifyQuantization(refined).ok()) continue;
     if (!record.declared && (record.shape != shape || record.stored_shape != sizes)) {
       record.declared =

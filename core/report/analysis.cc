@@ -156,6 +156,7 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
   result.set_verdict(ToProto(assessment.verdict));
   result.set_gpu_ops(assessment.gpu_ops);
   result.set_gpu_work_share(assessment.GpuWorkShare());
+  result.set_work(assessment.cpu_work + assessment.gpu_work);
   result.set_total_ops(assessment.total_ops);
   for (auto& group : groups) *result.add_findings() = std::move(group.second);
   for (std::string& letters : Placement(assessment, indices)) {

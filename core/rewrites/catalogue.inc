@@ -11,6 +11,7 @@ LITEFIT_REWRITE(kDensifyWeights)
 // Half precision.
 LITEFIT_REWRITE(kLowerMask)
 LITEFIT_REWRITE(kLowerMildMask)
+LITEFIT_REWRITE(kLowerMaskOfMaximum)
 LITEFIT_REWRITE(kFuseLayerNorm)
 LITEFIT_REWRITE(kScaleNorm)
 LITEFIT_REWRITE(kLiftZero)

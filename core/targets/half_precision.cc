@@ -10,6 +10,7 @@
 #include "core/analysis/patterns.h"
 #include "core/analysis/weighted_sums.h"
 #include "core/ops/reader.h"
+#include "core/targets/fusion.h"
 #include "core/targets/matched_kernels.h"
 #include "core/targets/rules.h"
 
@@ -187,6 +188,17 @@ bool InHalf(const OpView& op) {
   return ComputesInHalf(op) && kFault({op.graph(), op.id()}) && !hazards::IsInsideNorm(op);
 }
 
+// A sum that becomes minus infinity does no harm if its own kernel goes on to a floor or to EXP.
+template <Fault (*kFault)(const Node&)>
+bool UnlessFloored(const OpView& op) {
+  if (!InHalf<kFault>(op)) return false;
+  const std::optional<OpView> next =
+      op.Is(kAdd, kSub) && !op.HasSeveralUses() ? fusion::Successor(op) : std::nullopt;
+  const bool floored =
+      next && (next->Is(kExp) || (next->Is(kMaximum) && next->RuntimeInputs() == 1));
+  return !floored || analysis::OrdinaryRange({op.graph(), op.op().output()}).most > kLargestHalf;
+}
+
 template <Fault (*kFault)(const Node&)>
 bool GivenRanges(const OpView& op) {
   return op.settings().has_ranges && InHalf<kFault>(op);
@@ -213,7 +225,7 @@ bool IsProduct(ir::OpCode code) { return analysis::SlotsOfProduct(code).has_valu
 constexpr auto kArithmetic = AnyOf<kAdd, kSub, kMul, kDiv, kSquaredDifference, kSelect, kSelectV2>;
 
 constexpr Hazard kHazards[] = {
-    {rules::kConstantOverflows, InHalf<FiniteConstantOverflows>, kArithmetic},
+    {rules::kConstantOverflows, UnlessFloored<FiniteConstantOverflows>, kArithmetic},
     {rules::kConstantOverflows, GivenRanges<FiniteConstantOverflows>, IsProduct},
     {rules::kConstantVanishes, InHalf<ConstantVanishes>, AnyOf<kMul, kDiv>},
     {rules::kConstantVanishes, GivenRanges<ConstantVanishes>, IsProduct},
@@ -229,7 +241,7 @@ constexpr Hazard kHazards[] = {
 };
 
 constexpr Hazard kInfinityHazards[] = {
-    {rules::kConstantOverflows, InHalf<ConstantOverflows>, kArithmetic},
+    {rules::kConstantOverflows, UnlessFloored<ConstantOverflows>, kArithmetic},
     {rules::kMaskOverflows, InHalf<MaskOverflows>, AnyOf<kSoftmax, kReduceMax>},
 };
 
@@ -259,6 +271,12 @@ absl::Span<const Hazard> HalfHazards() { return kHazards; }
 absl::Span<const Hazard> HalfInfinityHazards() { return kInfinityHazards; }
 
 bool IsAboutHalf(const Rule* rule) { return std::ranges::count(kCauses, rule, &Cause::rule) > 0; }
+
+bool IsAboutAFormula(const Rule* rule) {
+  return IsAboutHalf(rule) && rule != &rules::kMayBeUndefined &&
+         rule != &rules::kValuesMayOverflow && rule != &rules::kValuesMayVanish &&
+         rule != &rules::kValuesOverflow;
+}
 
 std::optional<double> ValueThatBreaks(const Rule* rule, const Node& node) {
   const Cause* cause = std::ranges::find(kCauses, rule, &Cause::rule);

@@ -17,6 +17,9 @@ absl::Span<const Hazard> HalfInfinityHazards();
 // layout, nor by keeping one op on the CPU.
 bool IsAboutHalf(const Rule* rule);
 
+// Those of them that a formula breaks by its form, whatever ranges are given.
+bool IsAboutAFormula(const Rule* rule);
+
 // For such a rule and an op that breaks it, the value that does.
 std::optional<double> ValueThatBreaks(const Rule* rule, const ir::Node& node);
 

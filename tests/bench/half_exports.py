@@ -14,12 +14,16 @@ from pathlib import Path
 import numpy as np
 
 from tests.bench.measure import Scoreboard
-from tests.kit import Accelerator, Arrays, Call, CpuModel, Litefit
+from tests.kit import Accelerator, Arrays, Call, CpuModel, Litefit, assessment
 from tests.kit.accelerator import gpu_call
 from tests.kit.gpu_job import GpuCall
 from tests.kit.same_outputs import fitted, relative_error
 
 MOST_ERROR = 5e-2
+GUARDS = [
+    *["fuse-layer-norm", "guard-exponential", "lift-zero", "lower-mask", "rescale", "scale-norm"],
+    *["split-factor", "sum-as-mean"],
+]
 
 
 def feeds(model: Path, cpu: CpuModel) -> Iterator[Arrays]:
@@ -54,6 +58,9 @@ def main(models: list[Path]) -> None:
                 result = Litefit(Path(folder)).rewrite(model, *flags)
                 after = worst_error(accelerator, result.path, calls)
                 figures = f"{result.verdict('mldrift')}, error {before:.2g} -> {after:.2g}"
+                guards = [r["cost"] for r in result.report["rewrites"] if r["name"] in GUARDS]
+                added = sum(int(c["bytes_moved"]) + int(c["multiply_adds"]) for c in guards)
+                figures += f", guards {added / assessment(result.report, 'mldrift')['work']:+.1%}"
                 board.check(" ".join([model.stem, *flags]), figures, after <= MOST_ERROR)
     board.exit()
 

@@ -7,6 +7,7 @@ import pytest
 from tests.kit import CASES, SHARED, assert_same, assessment
 from tests.kit.accelerator import PRECISIONS
 from tests.kit.same_outputs import OriginalDoesNotRun
+from tests.precision.judge import half_findings
 
 VERDICTS = ["full", "partial", "fails", "wrong"]
 SMALL = sorted(CASES.rglob("*.tflite"))
@@ -26,8 +27,9 @@ STAY = {
     *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit"],
     *["keyword_svdf", "topk_int64_head", "lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"],
 }
-# Its state counts up to 400,000, and no rule follows values that far.
-OVERFLOWS_FP16 = {"big_state"}
+# With no range given, nothing follows the state that counts up to 400,000, and the power spectrum
+# gets only a warning.
+OVERFLOWS_FP16 = {"big_state", "log_power"}
 # The CPU rounds its float input to 8 bits, and the GPU does not.
 TOLERANCES = {"int8_fully_connected_flattens": 3e-2}
 # The GPU computes these in float, and the CPU's rounding builds up beyond any useful tolerance.
@@ -61,7 +63,11 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
     assert served.path.read_bytes() == result.path.read_bytes()
     assert litefit.rewrite(result.path).path.read_bytes() == result.path.read_bytes()
     is_full = {result.verdict(target, "before") for target in ("mldrift", "classic")} == {"full"}
-    assert bool(result.rewrites) == (not is_full and model.stem not in STAY)
+    guards = {"fuse-layer-norm", "scale-norm", "sum-as-mean", "guard-exponential"}
+    if is_full and guards & set(result.rewrites):
+        assert half_findings(result.report, "before")
+    else:
+        assert bool(result.rewrites) == (not is_full and model.stem not in STAY)
     assert not {result.verdict("mldrift"), result.verdict("classic")} & {"wrong"}
     if not result.rewrites:
         assert result.path.read_bytes() == model.read_bytes()

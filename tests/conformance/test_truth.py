@@ -94,20 +94,6 @@ def test_a_decomposition_holds_in_fp16(litefit, accelerator, tmp_path, code, sca
     assert run.ok, run
 
 
-@pytest.mark.parametrize("fill", [-1e9, -np.inf])
-def test_a_mask_beyond_fp16_is_not_called_mended(litefit, accelerator, tmp_path, fill):
-    g = Graph()
-    mask = np.where(np.tri(8), 0, fill).astype(np.float32).reshape([1, 1, 8, 8])
-    logits = g.op("ADD", g.input("x", [1, 2, 8, 8]), g.constant(mask))
-    model = g.save(tmp_path / "m.tflite", g.op("SOFTMAX", logits, beta=1.0))
-    for precision, wanted in [("fp16", "wrong"), ("fp32", "full")]:
-        result = litefit.rewrite(model, "--target", "mldrift", "--precision", precision)
-        assert (
-            result.verdict("mldrift") == accelerator.run(result.path, precision).verdict == wanted
-        )
-        assert accelerator.run(result.path, precision, build="native").ok
-
-
 def test_a_long_arg_max_of_floats_keeps_the_first_of_equals(litefit, accelerator, tmp_path):
     g = Graph()
     x = g.input("x", [4, 1000])

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.kit import CASES, Call, CpuModel, Graph
+from tests.kit import CASES, Call, CpuModel, Graph, assert_same
 from tests.kit.accelerator import gpu_call
 from tests.precision.formulas import (
     EXPONENTIALS,
@@ -107,6 +107,20 @@ def test_a_mask_keeps_the_answer_of_every_row(
     assert_mended(litefit, accelerator, model, feed, cpu_tolerance=4e-3 if huge == -1e5 else 1e-6)
 
 
+@pytest.mark.parametrize("end", ["REDUCE_MAX", "EXP", "MAXIMUM"])
+def test_a_constant_mask_before_other_ops(end, litefit, accelerator, tmp_path):
+    def formula(g, x):
+        masked = g.op("ADD", x, np.float32([-1e9, 0, 0, 0, 0, -np.inf]))
+        if end == "REDUCE_MAX":
+            return reduce(g, end, masked, [2])
+        return g.op(end, masked, *[-50.0] * (end == "MAXIMUM"))
+
+    result = litefit.rewrite(one_input(tmp_path, [1, 3, 6], formula), *MLDRIFT)
+    assert ("lower-mask" in result.rewrites) == (end == "REDUCE_MAX")
+    assert result.verdict("mldrift") == "full"
+    assert accelerator.run(result.path, "fp16").ok
+
+
 def test_layers_that_share_a_mask_still_do(litefit, tmp_path):
     g = Graph()
     x, mask = g.input("x", [1, 8, 8]), g.input("mask", [1, 1, 8])
@@ -170,6 +184,16 @@ def test_a_constant_that_fp16_loses_is_mended_exactly(name, litefit, accelerator
     job = gpu_call(CpuModel(model), Call({"x": np.float32(x)}))
     assert max(gpu_errors(accelerator, model, job)) > 0.1
     assert_mended(litefit, accelerator, model, {"x": x}, "--exact-only", cpu_tolerance=1e-7)
+
+
+def test_a_composite_norm_is_guarded_where_its_body_runs(shared, litefit, accelerator):
+    model = shared / "cases" / "fp16" / "rms_norm_composite.tflite"
+    assert litefit.rewrite(model, *MLDRIFT).rewrites == []
+    result = litefit.rewrite(model)
+    assert "scale-norm" in result.rewrites
+    assert_same(model, result.path, atol=1e-5)
+    # Its kernel computes in float32. The native build crashes on it.
+    assert accelerator.run(result.path, "fp16", build="web").ok
 
 
 def test_exact_only_leaves_the_warning_of_a_norm(litefit):

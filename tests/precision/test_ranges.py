@@ -8,7 +8,7 @@ import pytest
 
 from tests.kit import CASES, REPO, CpuModel, Graph
 from tests.kit.processes import run
-from tests.precision.formulas import dense, reduce, rms_norm
+from tests.precision.formulas import dense, reduce, rms_norm, torch_norm
 from tests.precision.judge import MLDRIFT, assert_mended, half_findings
 
 X = np.random.default_rng(0).uniform(-4, 4, [1, 6, 16])
@@ -115,6 +115,12 @@ def test_a_range_that_is_proven_needs_no_guard(litefit, tmp_path):
     wide = litefit.rewrite(model, "--input-range", "x=-3e4,3e4")
     assert wide.rewrites
     assert not half_findings(wide.report)
+
+
+def test_a_layer_norm_is_fused_rather_than_rescaled(litefit, tmp_path):
+    model = saved(tmp_path, lambda g, x: torch_norm(g, dense(g, x, weights(30)), [2], 1e-12))
+    result = litefit.rewrite(model, *MLDRIFT, *RANGE)
+    assert (result.rewrites, half_findings(result.report)) == (["fuse-layer-norm"], {})
 
 
 @pytest.mark.parametrize("typed", ["x=-4,4", " x = -4 , 4 ", "x=[-4.0, 4e0]", "x=\u22124,+4"])

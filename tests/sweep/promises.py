@@ -132,6 +132,10 @@ class _Trial:
             excused = now == "partial" and (mends or asked)
             if VERDICTS.index(now) > VERDICTS.index(was) and not excused:
                 yield Fault("worse verdict", f"{target}: {was} to {now}")
+        findings = (
+            f for t in targets for f in assessment(self.result.report, t, "before")["findings"]
+        )
+        asked |= any(finding["certainty"] == "CERTAINTY_POSSIBLE" for finding in findings)
         if not asked and {was for was, _ in pairs} == {"full"} and self.data != self._case.model:
             yield Fault("needless change", str(self.result.rewrites))
 

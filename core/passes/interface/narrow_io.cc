@@ -76,7 +76,8 @@ void NarrowPort(ir::Model& model, const Port& port, bool input, Job& job) {
 std::vector<bool> CalledGraphsOf(const ir::Model& model) {
   std::vector<bool> called(model.graphs.size(), false);
   for (const Graph& graph : model.graphs) {
-    for (const ir::OpId id : graph.Schedule()) {
+    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+      if (!graph.is_live(id)) continue;
       for (const int index : CalledGraphs(graph.op(id))) called[index] = true;
     }
   }

@@ -13,10 +13,10 @@ namespace litefit::passes {
 ir::Tensor TensorLike(const ir::Tensor& model, std::string name) {
   return {.name = std::move(name),
           .type = model.type,
+          .quantization = model.quantization,
           .shape = model.shape,
           .stored_shape = model.stored_shape,
-          .unranked = model.unranked,
-          .quantization = model.quantization};
+          .unranked = model.unranked};
 }
 
 void Copies::Add(ir::TensorId from, ir::TensorId to, const ir::Op& anchor) {

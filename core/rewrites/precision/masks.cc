@@ -12,9 +12,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/analysis/integer_range.h"
 #include "core/analysis/interval.h"
+#include "core/analysis/ordinary_range.h"
 #include "core/analysis/patterns.h"
 #include "core/base/status.h"
 #include "core/ir/constant.h"
+#include "core/ops/parameters.h"
 #include "core/ops/traits.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/mask_region.h"
@@ -69,15 +71,19 @@ class Lowering {
  public:
   Lowering(const MaskRegion& region, Builder& b) : magnitudes_(region.magnitudes), b_(b) {}
 
-  // What SOFTMAX cannot tell from `logits`.
-  Value Logits(Value logits) {
+  // For a sum with a constant mask that hides no row wholly; else nothing.
+  Value WithOpenRows(Value logits) {
     const Node sum = logits.producer();
     const int slot = IsHuge(sum.input(0)) ? 0 : 1;
     const Value stored = ir::StoredConstant(sum.input(slot));
-    if (analysis::IsPlain(sum, kAdd) && stored && !IsHuge(sum.input(1 - slot)) &&
-        stored.dim(-1) == logits.dim(-1) && HasOpenElementInEachRow(stored.tensor())) {
-      return b_.Emit(kAdd, {sum.input(1 - slot), Lower(sum.input(slot)).value});
-    }
+    const bool open = analysis::IsPlain(sum, kAdd) && stored && !IsHuge(sum.input(1 - slot)) &&
+                      stored.dim(-1) == logits.dim(-1) && HasOpenElementInEachRow(stored.tensor());
+    return open ? b_.Emit(kAdd, {sum.input(1 - slot), Lower(sum.input(slot)).value}) : Value();
+  }
+
+  // What SOFTMAX cannot tell from `logits`.
+  Value Logits(Value logits) {
+    if (const Value plain = WithOpenRows(logits)) return plain;
     const Lowered lowered = Lower(logits);
     if (Absorbs() || !lowered.has_masked_scores) return lowered.value;
     // The scores of a row that is masked throughout still count, and fp16 would round them away.
@@ -249,6 +255,20 @@ class Lowering {
   int splits_left_ = 0;
 };
 
+// The maximum of a row is that of its open elements, if it has any.
+Candidate LowerBeforeMaximum(const Node& maximum, Builder& b, const Request& /*request*/) {
+  const Value x = maximum.input(0);
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced,
+                   ops::ReadReducedAxes(maximum.graph(), maximum.op()));
+  ASSIGN_OR_RETURN(const MaskRegion region, FindMaskRegion(x));
+  if (region.magnitudes.empty() || reduced.empty() || !reduced.back() ||
+      analysis::OrdinaryRange(x).most >= kHugeNumber)
+    return Decline("it is not over a masked last axis");
+  const Value lowered = Lowering(region, b).WithOpenRows(x);
+  if (!lowered) return Decline("a row may be masked throughout");
+  return b.Rebuild(maximum, {lowered, maximum.input(1)});
+}
+
 template <bool kExact>
 Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const MaskRegion region,
@@ -273,7 +293,7 @@ constexpr auto kMayMask = AnyOf<kAdd, kMul, kSelect, kSelectV2, kSoftmax, kSub>;
 constexpr auto kAnswers = AnyRule<targets::rules::kConstantOverflows,
                                   targets::rules::kInfiniteMaximum, targets::rules::kMaskOverflows>;
 constexpr absl::string_view kName = "lower-mask";
-constexpr absl::string_view kSummary = "Gives the mask of a SOFTMAX a size that fp16 holds.";
+constexpr absl::string_view kSummary = "Gives a mask a size that fp16 holds.";
 
 }  // namespace
 
@@ -282,6 +302,11 @@ extern const Rewrite kLowerMask = {.label = {kName, kSummary},
                                    .apply = LowerMask<true>,
                                    .role = Role::kGuard,
                                    .answers = kAnswers};
+extern const Rewrite kLowerMaskOfMaximum = {.label = {kName, kSummary},
+                                            .matches = AnyOf<kReduceMax>,
+                                            .apply = LowerBeforeMaximum,
+                                            .role = Role::kGuard,
+                                            .answers = kAnswers};
 // Float32 keeps some digits of a score beside such a mask.
 extern const Rewrite kLowerMildMask = {.label = {kName, kSummary, Fidelity::kRounding},
                                        .matches = kMayMask,

@@ -28,6 +28,7 @@ using analysis::Norm;
 
 // A sum of no more squares of at most 1 fits.
 constexpr double kMaxSummedTerms = 32768;
+constexpr double kMaxScaleExponent = 28;
 // Its square is a float32.
 constexpr double kSmallestFloor = 1e-18;
 // Times this, a root whose inverse would overflow becomes 0.
@@ -38,6 +39,7 @@ absl::StatusOr<Norm> ReadRegularNorm(const Node& root) {
   if (!norm || norm->data.type() != Type::kF32 || analysis::IsGuarded(*norm))
     return Decline("it is no root of plain squares");
   if (!norm->regular) return Decline("its squares are rearranged on the way");
+  if (std::abs(std::log2(norm->scale)) > kMaxScaleExponent) return Decline("its factor is extreme");
   return *norm;
 }
 

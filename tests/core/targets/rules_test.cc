@@ -218,7 +218,7 @@ constexpr Example kExamples[] = {
                          "%y = MAX_POOL_2D(%l) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,8]",
      "max-pool-floor", "max-pool-floor"},
     {"%x: f32[1,4]", "%m = ADD(%x, f32[4] [0,0,-inf,-inf]) : f32[1,4] %y = SOFTMAX(%m) {beta=1.0} : f32[1,4]",
-     "infinite-maximum mask-overflows", "infinite-maximum"},
+     "constant-overflows infinite-maximum mask-overflows", "infinite-maximum"},
     {"%x: f32[1,3]", "%m = ADD(%x, f32[3] [-200,-200,-200]) : f32[1,3] %y = SOFTMAX(%m) {beta=1.0} : f32[1,3]",
      "", "softmax-low-logits"},
 

@@ -104,7 +104,8 @@ TEST(Workarounds, GiveTheirFormOrSayWhyNot) {
 TEST(KeepOnCpu, EndsAHazardThatNothingMends) {
   const Result result = Rewritten(Graph("%x: f32[1,4,4,8]", R"(
     %low = SUB(%x, f32[] 1e30) : f32[1,4,4,8]
-    %y = MAX_POOL_2D(%low) {stride_h=4, stride_w=4, filter_height=4, filter_width=4} : f32[1,1,1,8])"));
+    %y = MAX_POOL_2D(%low) {stride_h=4, stride_w=4, filter_height=4, filter_width=4} : f32[1,1,1,8])"),
+                                  "precision: PRECISION_FP32");
   EXPECT_THAT(result.Applied(), ElementsAre("keep-on-cpu"));
   for (const targets::Assessment& assessment : result.assessments) {
     EXPECT_EQ(assessment.verdict, Verdict::kPartial);
