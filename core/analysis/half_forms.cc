@@ -14,6 +14,16 @@ using ir::Value;
 using Form = Exponential::Form;
 
 constexpr int kMaxSteps = 8;
+// A result of more times the mean may fit where the mean would vanish.
+constexpr double kMostMeans = 32;
+
+// A sum of weights or a whole number, perhaps with an epsilon.
+bool IsCount(Value value) {
+  Node maker = SkipCopies(value).producer();
+  if (const std::optional<WithNumber> with = ReadWithNumber(maker))
+    maker = SkipCopies(with->x).producer();
+  return maker.code() == kSum || (maker.code() == kCast && ir::IsInteger(maker.input(0).type()));
+}
 
 // Whether the largest element has been subtracted from x.
 bool IsShifted(Value x) {
@@ -104,11 +114,12 @@ std::optional<Epsilon> ReadEpsilon(const Node& pole) {
 
 Node ShrinkerOf(const Node& sum) {
   const Node next = SoleReader(sum.output());
-  if (const std::optional<WithNumber> scaling = ReadScaling(next))
-    return std::abs(scaling->number) < 1 ? next : Node();
+  if (const std::optional<WithNumber> scaling = ReadScaling(next)) {
+    return std::abs(scaling->number) * TermsOf(sum) <= kMostMeans ? next : Node();
+  }
   const bool divides = next.code() == kDiv && SkipViews(next.input(0)) == sum.output() &&
                        SkipViews(next.input(1)) != sum.output();
-  return divides ? next : Node();
+  return divides && IsCount(next.input(1)) ? next : Node();
 }
 
 Value SquaredBeforeLog(const Node& log) {

@@ -54,7 +54,7 @@ struct Epsilon {
 };
 std::optional<Epsilon> ReadEpsilon(const ir::Node& pole);
 
-// For a SUM, the op that makes its result smaller: a product with a number, or a quotient.
+// For a SUM, the op that makes about a mean of its result: by a factor, or by dividing by a count.
 ir::Node ShrinkerOf(const ir::Node& sum);
 
 // For a LOG of a weighted sum of squares, one of the values that are squared.

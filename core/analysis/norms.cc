@@ -27,7 +27,8 @@ Node Maker(Value value, Norm& norm) {
 }
 
 Node Before(const Node& node, Value operand, Norm& norm) {
-  norm.regular &= operand.element_count() == node.output().element_count();
+  norm.regular &= operand.is_static() ? operand.element_count() == node.output().element_count()
+                                      : operand.shape() == node.output().shape();
   return Maker(operand, norm);
 }
 

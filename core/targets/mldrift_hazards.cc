@@ -219,7 +219,9 @@ bool SplitLinked(const OpView& op) {
     const ir::TensorId other = fusion::SourceOf(op, 1 - slot).tensor();
     const ir::TensorId first = FirstOfItsKernel(*split, other);
     fusion::Source source = fusion::SourceOf(op, slot);
-    if (first == other || (source.tensor() == first && slot != LinkSlot(op))) continue;
+    const bool through_other =
+        slot != LinkSlot(op) && RuntimeLayout(op.shape(1 - slot)) == RuntimeLayout(op.out_shape());
+    if (first == other || (source.tensor() == first && through_other)) continue;
     for (int step = 0; step < kMaxChain && source.tensor() != first; ++step) {
       const std::optional<OpView> link = source.reader.GpuProducer(source.slot);
       if (!link || !IsLinkable(*link)) break;

@@ -152,8 +152,15 @@ def unmasked_where_empty(g, scores, mask, huge):
     return g.op("ADD", scores, g.op("MUL", hidden, reduce(g, "REDUCE_MAX", is_open, _last(mask))))
 
 
+def soft_padding(g, scores, mask, huge):
+    """As in GPT-2: a padded place still ranks above one in the future."""
+    past = np.tri(*scores.shape[-2:], dtype=bool).reshape(_causal(scores, 0).shape)
+    causal = g.op("ADD", scores, np.where(past, 0, huge).astype(np.float32))
+    return g.op("ADD", causal, _select(g, _is_open(g, mask), 0.0, -1e4, mask.shape))
+
+
 MASKS = [added_product, subtracted_product, added_selection, filled, blended, constant]
-MASKS += [causal_and_padding, scaled_after, biased, unmasked_where_empty]
+MASKS += [causal_and_padding, scaled_after, biased, unmasked_where_empty, soft_padding]
 
 
 def _one_plus_exp(g, x):

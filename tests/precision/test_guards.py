@@ -104,7 +104,8 @@ def test_a_mask_keeps_the_answer_of_every_row(
     model = masked_softmax(tmp_path, spelling, huge, shape, mask_shape)
     feed = {"scores": 3 * normal(shape), "mask": mask.reshape(mask_shape)}
     # Beside -1e5, float32 itself rounds a score to 1/128.
-    assert_mended(litefit, accelerator, model, feed, cpu_tolerance=4e-3 if huge == -1e5 else 1e-6)
+    mild = huge == -1e5 or spelling.__name__ == "soft_padding"
+    assert_mended(litefit, accelerator, model, feed, cpu_tolerance=4e-3 if mild else 1e-6)
 
 
 @pytest.mark.parametrize("end", ["REDUCE_MAX", "EXP", "MAXIMUM"])

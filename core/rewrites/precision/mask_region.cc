@@ -82,6 +82,9 @@ absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
       std::ranges::for_each(user.outputs(), reach);
     }
   }
+  const auto too_near = [](double less, double more) { return more - less < kHugeNumber; };
+  if (std::ranges::adjacent_find(magnitudes, too_near) != magnitudes.end())
+    return Decline("its large constants are too near each other to be masks");
   MaskRegion region{.magnitudes = {magnitudes.begin(), magnitudes.end()}};
   for (const ir::OpId id : ends) region.ends.emplace_back(start.graph(), id);
   return region;

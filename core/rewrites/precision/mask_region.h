@@ -12,8 +12,9 @@
 
 namespace litefit::rewrites {
 
-// From here on, a number is taken for a mask. Two such overflow fp16.
-inline constexpr double kHugeNumber = 32768;
+// From here on, a number is taken for a mask. One that fits fp16 must still rank below one that
+// does not.
+inline constexpr double kHugeNumber = 4096;
 
 // The CPU's own ADD turns an infinity into the largest float, so the two are one mask.
 inline double MaskSize(double number) {

@@ -28,9 +28,10 @@ using enum OpCode;
 
 // The least huge number becomes this, so that several masks still add up within fp16.
 constexpr double kLevel = 8192;
-constexpr double kLevelStep = 1024;
-// Up to this ratio, huge numbers keep their proportions; beyond it, only their order.
-constexpr double kMaxRatio = 3;
+// Up to this one, the others keep their proportions if they stay apart by it; else only their
+// order.
+constexpr double kHighestLevel = 20480;
+constexpr double kLeastGap = 1024;
 // Beside this much float32 keeps nothing of a score below 2, and beside the next nothing below 32.
 constexpr double kAbsorbs = 0x1p25;
 constexpr double kAbsorbsAll = 0x1p29;
@@ -45,8 +46,12 @@ struct Lowered {
   double level = 0;
   // All other elements are 0.
   bool pure = false;
-  // Some masked element is a sum with a score.
+  // Some masked element is a sum with a score that still counts.
   bool has_masked_scores = false;
+  // What the least of the levels stands for.
+  double size = analysis::kInfinity;
+
+  bool absorbs() const { return level > 0 && size >= kAbsorbs; }
 };
 
 // Two values that add up to one. Either may be missing.
@@ -85,7 +90,7 @@ class Lowering {
   Value Logits(Value logits) {
     if (const Value plain = WithOpenRows(logits)) return plain;
     const Lowered lowered = Lower(logits);
-    if (Absorbs() || !lowered.has_masked_scores) return lowered.value;
+    if (!lowered.has_masked_scores) return lowered.value;
     // The scores of a row that is masked throughout still count, and fp16 would round them away.
     splits_left_ = kMaxDepth;
     const auto [scores, mask] = Split(logits);
@@ -99,16 +104,24 @@ class Lowering {
   }
 
  private:
-  bool Absorbs() const { return magnitudes_.front() >= kAbsorbs; }
+  bool KeepsProportions() const {
+    const double unit = kLevel / magnitudes_.front();
+    const auto too_near = [&](double less, double more) {
+      return (more - less) * unit < kLeastGap;
+    };
+    return magnitudes_.back() * unit <= kHighestLevel &&
+           std::ranges::adjacent_find(magnitudes_, too_near) == magnitudes_.end();
+  }
 
+  // Of a huge number.
   double LevelOf(double number) const {
     const double size = MaskSize(number);
-    if (!(size >= kHugeNumber)) return number;
-    const auto rank = std::ranges::lower_bound(magnitudes_, size) - magnitudes_.begin();
-    const bool proportional = magnitudes_.back() / magnitudes_.front() <= kMaxRatio;
-    return std::copysign(proportional ? kLevel * size / magnitudes_.front()
-                                      : kLevel + kLevelStep * static_cast<double>(rank),
-                         number);
+    if (proportional_) return std::copysign(kLevel * size / magnitudes_.front(), number);
+    const auto rank =
+        static_cast<double>(std::ranges::lower_bound(magnitudes_, size) - magnitudes_.begin());
+    return std::copysign(
+        kLevel + (kHighestLevel - kLevel) * rank / static_cast<double>(magnitudes_.size() - 1),
+        number);
   }
 
   Lowered Refuse(absl::string_view reason) { return {b_.Fail(Decline(reason))}; }
@@ -124,12 +137,15 @@ class Lowering {
   }
 
   Lowered LowerConstant(Value constant) {
-    bool pure = true;
-    const Value levels = MapConstant(b_, constant, [&](double number) {
-      pure &= number == 0 || std::abs(number) >= kHugeNumber;
-      return LevelOf(number);
+    Lowered lowered{.pure = true};
+    lowered.value = MapConstant(b_, constant, [&](double number) {
+      const bool huge = std::abs(number) >= kHugeNumber;
+      lowered.pure &= huge || number == 0;
+      if (huge) lowered.size = std::min(lowered.size, MaskSize(number));
+      return huge ? LevelOf(number) : number;
     });
-    return {levels, kLevel, pure};
+    lowered.level = LevelOf(lowered.size);
+    return lowered;
   }
 
   Lowered LowerResult(const Node& node) {
@@ -147,6 +163,7 @@ class Lowering {
       const Lowered part = Lower(operand);
       operand = part.value;
       all.pure &= part.pure;
+      all.size = std::min(all.size, part.size);
       all.has_masked_scores |= part.has_masked_scores;
       if (part.level > 0) all.level = std::min(all.level, part.level);
     }
@@ -167,9 +184,9 @@ class Lowering {
 
   // `own`, less what float32 would lose beside the masked elements of `other`.
   Value Beside(const Lowered& own, const Lowered& other) {
-    if (own.pure || other.level == 0 || !Absorbs()) return own.value;
+    if (own.pure || !other.absorbs()) return own.value;
     Value keep = Keep(other);
-    if (own.level > 0)
+    if (own.absorbs())
       keep = b_.Emit(kMaximum, {b_.Emit(kSub, {b_.Scalar(Type::kF32, 1), Keep(own)}), keep});
     return b_.Emit(kMul, {own.value, keep});
   }
@@ -183,9 +200,14 @@ class Lowering {
     const bool both = left.level > 0 && right.level > 0;
     const double level = both ? std::min(left.level, right.level) : left.level + right.level;
     // Two of the lowest floats add up to the lowest float.
-    if (both && MaskSize(2 * magnitudes_.front()) == MaskSize(analysis::kInfinity))
+    const double size = std::min(left.size, right.size);
+    if (both && MaskSize(2 * size) == MaskSize(analysis::kInfinity))
       sum = WithNumber(b_, kMaximum, sum, -level);
-    return {sum, level, left.pure && right.pure, !left.pure || !right.pure};
+    const auto keeps_scores = [](const Lowered& own, const Lowered& other) {
+      return own.has_masked_scores || (!own.pure && other.level > 0 && !other.absorbs());
+    };
+    return {sum, level, left.pure && right.pure,
+            keeps_scores(left, right) || keeps_scores(right, left), size};
   }
 
   Lowered LowerProduct(const Node& node) {
@@ -200,7 +222,7 @@ class Lowering {
                 analysis::UniformValue(node.input(slot)) > 0)) {
       return Refuse("the large factor multiplies no mask");
     }
-    if (product.level < kLeastLevel || product.level > kHugeNumber)
+    if (product.level < kLeastLevel || product.level > 2 * kHighestLevel)
       return Refuse("the mask is scaled too far");
     Values operands = node.inputs();
     operands[slot] = product.value;
@@ -220,8 +242,15 @@ class Lowering {
     const Node node = value.producer();
     if (lowered.level == 0 || !node || --splits_left_ < 0) return {.scores = lowered.value};
     if (AnyOf<kAdd, kSub>(node.code())) {
-      const Parts left = Split(node.input(0));
-      const Parts right = Split(node.input(1));
+      const auto part = [&](int slot) {
+        Parts own = Split(node.input(slot));
+        if (const Lowered other = Lower(node.input(1 - slot)); own.scores && other.absorbs()) {
+          own.scores = b_.Emit(kMul, {own.scores, Keep(other)});
+        }
+        return own;
+      };
+      const Parts left = part(0);
+      const Parts right = part(1);
       return {Join(node.code(), left.scores, right.scores),
               Join(node.code(), left.mask, right.mask)};
     }
@@ -230,12 +259,15 @@ class Lowering {
       return {scores ? Times(b_, scores, scaling->number) : scores,
               mask ? Times(b_, mask, scaling->number) : mask};
     }
-    if (ops::IsReshape(node.code())) {
+    if (analysis::MovedOperands(node) == Values{node.input(0)}) {
       const auto [scores, mask] = Split(node.input(0));
-      const auto view = [&](Value part) {
-        return part ? b_.Reshape(b_.BroadcastTo(part, node.input(0).shape()), value.shape()) : part;
+      const auto moved = [&](Value part) {
+        if (!part) return part;
+        Values operands = node.inputs();
+        operands[0] = b_.BroadcastTo(part, operands[0].shape());
+        return b_.Rebuild(node, operands).front();
       };
-      return {view(scores), view(mask)};
+      return {moved(scores), moved(mask)};
     }
     if (node.code() != kSelectV2) return {.scores = lowered.value};
     const Parts chosen = Split(node.input(1));
@@ -248,6 +280,7 @@ class Lowering {
   }
 
   const std::vector<double>& magnitudes_;
+  const bool proportional_ = KeepsProportions();
   Builder& b_;
   absl::flat_hash_map<ir::TensorId, Lowered> lowered_;
   std::map<ir::TensorId, Value> keeps_;

@@ -21,7 +21,7 @@ using enum OpCode;
 Candidate SumAsMean(const Node& sum, Builder& b, const Request& /*request*/) {
   const Node next = analysis::ShrinkerOf(sum);
   if (!ops::IsUnderstood(next) || sum.output().type() != Type::kF32)
-    return Decline("nothing makes its result smaller");
+    return Decline("nothing makes a mean of it");
   ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(sum.graph(), sum.op()));
   for (int axis = 0; axis < std::ssize(reduced); ++axis) {
     if (reduced[axis] && sum.input(0).dim(axis) <= 0)

@@ -229,6 +229,8 @@ constexpr Example kExamples[] = {
      "split-linked", ""},
     {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = MUL(%a, %b) : f32[1,1,8]",
      "", ""},
+    {"%x: f32[9]", "%a, %b = SPLIT_V(%x, i32[2] [8,1], i32[] 0) {num_splits=2} : f32[8], f32[1] %y = MUL(%a, %b) : f32[8]",
+     "split-linked", ""},
     {"%x: f32[1,2,2,8]", "%m = MUL(%x, f32[8]) : f32[1,2,2,8]"
                          "%y = CONV_2D.v6(%m, f32[8,1,1,4], f32[8]) {stride_h=1, stride_w=1} : f32[1,2,2,8]",
      "grouped-scale", "grouped-scale"},
@@ -249,7 +251,7 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,8]", "%s = SQUARE(%x) : f32[1,8] %y = LOG(%s) : f32[1,8]", "power-unguarded", "power-unguarded"},
     {"%x: f32[1,8]", "%s = SQUARE(%x) : f32[1,8] %t = SUM(%s, i32[1] [1]) {keep_dims=true} : f32[1,1] %y = SQRT(%t) : f32[1,1]",
      "squares-unguarded", "squares-unguarded"},
-    {"%x: f32[1,400]", "%t = SUM(%x, i32[1] [1]) {keep_dims=true} : f32[1,1] %y = MUL(%t, f32[] 0.5) : f32[1,1]",
+    {"%x: f32[1,400]", "%t = SUM(%x, i32[1] [1]) {keep_dims=true} : f32[1,1] %y = MUL(%t, f32[] 0.0025) : f32[1,1]",
      "sum-unguarded", "sum-unguarded"},
     {"%x: f32[1,8]", "%y = ABS(%x) : f32[1,8] %t = TANH(%y) : f32[1,8]", "", "output-fused-away"},
     {"%x: f32[1,8]", "%a = ABS(%x) : f32[1,8] %y = MUL(%a, f32[] 1) : f32[1,8] %t = TANH(%a) : f32[1,8]", "", ""},
