@@ -164,9 +164,11 @@ bool TransposeConvActivation(const OpView& op) {
 bool LastAxisMisplaced(const OpView& op) {
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
   if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));
-  // The stored size of a dynamic dimension inside the graph may be stale.
-  return op.Is(kFullyConnected) && channels != LastDim(op.shape(1)) &&
-         (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown);
+  const int64_t width = LastDim(op.shape(1));
+  // The stored size of a dynamic dimension may be stale, and then seldom makes whole rows.
+  const bool makes_rows = width > 0 && ir::ElementCount(op.shape(0)) % width == 0;
+  return op.Is(kFullyConnected) && channels != width &&
+         (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown || makes_rows);
 }
 
 bool OneHotAxis(const OpView& op) {

@@ -38,7 +38,7 @@ def main(folder: Path) -> None:
     board.ratio("10,000 ops against 1,000", many, few, 12)
 
     narrow, wide = (wide_concatenation(folder / f"{n}_in.tflite", n) for n in (1_000, 10_000))
-    few, many = without_start_up(5, partial(litefit, narrow), partial(litefit, wide))
+    few, many = without_start_up(9, partial(litefit, narrow), partial(litefit, wide))
     board.ratio("one op with 10,000 inputs against 1,000", many, few, 12)
     board.exit()
 

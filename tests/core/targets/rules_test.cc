@@ -229,6 +229,7 @@ constexpr Example kExamples[] = {
      "split-linked", ""},
     {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = MUL(%a, %b) : f32[1,1,8]",
      "", ""},
+    {"%x: f32[1,8,?]", "%y = FULLY_CONNECTED(%x, f32[4,8], _) : f32[?,4]", "last-axis-misplaced", "fully-connected-reshapes"},
     {"%x: f32[9]", "%a, %b = SPLIT_V(%x, i32[2] [8,1], i32[] 0) {num_splits=2} : f32[8], f32[1] %y = MUL(%a, %b) : f32[8]",
      "split-linked", ""},
     {"%x: f32[1,2,2,8]", "%m = MUL(%x, f32[8]) : f32[1,2,2,8]"
