@@ -67,7 +67,9 @@ Value ReadReductions(Node node, Norm& norm) {
     const bool keeps = node.output().rank() == x.rank();
     std::vector<bool> all = *own;
     for (size_t axis = 0, later = 0; axis < all.size(); ++axis) {
-      if ((keeps || !(*own)[axis]) && later < reduced.size() && reduced[later++]) all[axis] = true;
+      if ((!keeps && (*own)[axis]) || later == reduced.size()) continue;
+      all[axis] = all[axis] || reduced[later];
+      ++later;
     }
     reduced = std::move(all);
     if (step == 0) norm.averages = node.code() == kMean;
@@ -86,15 +88,21 @@ Value ReadReductions(Node node, Norm& norm) {
   return {};
 }
 
-// The m of MEAN(x * x) - m * m, with m = MEAN(x).
-Value MeanOfDifference(const Node& difference, const Norm& squares) {
-  const Value mean = SkipViews(SquaredOperand(SkipViews(difference.input(1)).producer()));
+// What `mean` is the mean of, if that is over the norm's rows.
+Value Averaged(Value mean, const Norm& norm) {
+  const Node reduction = SkipViews(mean).producer();
   Norm own;
-  const Value x = mean.producer().code() == kMean ? ReadReductions(mean.producer(), own) : Value();
-  const bool same = x && own.regular && squares.averages && !squares.mean &&
-                    own.shape == squares.shape && own.axes == squares.axes &&
-                    SkipViews(x) == SkipViews(squares.data);
-  return same ? mean : Value();
+  const Value x = reduction.code() == kMean ? ReadReductions(reduction, own) : Value();
+  return own.regular && own.shape == norm.shape && own.axes == norm.axes ? x : Value();
+}
+
+// The mean of the data, if MEAN(d * d) - m * m is its variance. That holds for m = MEAN(d), whether
+// d is the data or the data less its mean.
+Value MeanOfDifference(const Node& difference, const Norm& squares) {
+  const Value m = SkipViews(SquaredOperand(SkipViews(difference.input(1)).producer()));
+  const Value d = Averaged(m, squares);
+  if (!d || !squares.averages || !IsDeviation(d, squares)) return {};
+  return squares.mean ? (IsCentred(squares) ? squares.mean : Value()) : m;
 }
 
 bool ReadSquares(const Node& sum, Norm& norm) {
@@ -117,6 +125,41 @@ bool ReadSquares(const Node& sum, Norm& norm) {
   return true;
 }
 
+std::optional<Norm> ReadKnownForm(Norm norm) {
+  norm.regular = norm.root.input(0).shape() == norm.root.output().shape();
+  const Node top = ReadEpsilon(norm);
+  const bool subtracts =
+      IsPlain(top, kSub) ||
+      (top.code() == kSub && FusedActivation(top.attributes()) == ir::Activation::kRelu);
+  const double outer_scale = norm.scale;
+  const Node sum = subtracts ? Before(top, top.input(0), norm) : top;
+  if (!IsSum(sum) || !ReadSquares(sum, norm) || norm.scale <= 0) return std::nullopt;
+  if (subtracts) {
+    norm.mean = MeanOfDifference(top, norm);
+    if (!norm.mean || norm.scale != outer_scale) return std::nullopt;
+    norm.regular &= top.input(0).shape() == top.input(1).shape();
+    norm.subtracts_squares = true;
+  }
+  norm.regular &= !norm.axes.empty();
+  return norm;
+}
+
+// A form that is not known still gets its finding.
+std::optional<Norm> FindAnySquares(Value value, const Norm& start, int& ops_left) {
+  const Node maker = SkipCopies(value).producer();
+  if (--ops_left < 0) return std::nullopt;
+  if (Norm norm = start; IsSum(maker) && ReadSquares(maker, norm)) {
+    norm.regular = false;
+    return norm;
+  }
+  if (!ir::AnyOf<kAbs, kAdd, kDiv, kMaximum, kMinimum, kMul, kRelu, kSub>(maker.code()))
+    return std::nullopt;
+  for (const int slot : {0, 1}) {
+    if (std::optional<Norm> norm = FindAnySquares(maker.input(slot), start, ops_left)) return norm;
+  }
+  return std::nullopt;
+}
+
 // d / MAXIMUM(REDUCE_MAX(|d|), a number above 0)
 bool IsOverItsLargest(const Node& node) {
   const Node floored = SkipViews(node.input(1)).producer();
@@ -136,23 +179,15 @@ bool IsOverItsLargest(const Node& node) {
 std::optional<Norm> ReadNorm(const Node& root) {
   const double power = root.code() == kPow ? UniformValue(root.input(1)).value_or(0) : 0;
   if (!ir::AnyOf<kSqrt, kRsqrt>(root.code()) && std::abs(power) != 0.5) return std::nullopt;
-  Norm norm{.root = root, .inverse = root.code() == kRsqrt || power < 0};
-  norm.regular = root.input(0).shape() == root.output().shape();
-  const Node top = ReadEpsilon(norm);
-  const bool subtracts =
-      IsPlain(top, kSub) ||
-      (top.code() == kSub && FusedActivation(top.attributes()) == ir::Activation::kRelu);
-  const double outer_scale = norm.scale;
-  const Node sum = subtracts ? Before(top, top.input(0), norm) : top;
-  if (!IsSum(sum) || !ReadSquares(sum, norm) || norm.scale <= 0) return std::nullopt;
-  if (subtracts) {
-    norm.mean = MeanOfDifference(top, norm);
-    if (!norm.mean || norm.scale != outer_scale) return std::nullopt;
-    norm.regular &= top.input(0).shape() == top.input(1).shape();
-    norm.subtracts_squares = true;
-  }
-  norm.regular &= !norm.axes.empty();
-  return norm;
+  const Norm start{.root = root, .inverse = root.code() == kRsqrt || power < 0};
+  if (std::optional<Norm> norm = ReadKnownForm(start)) return norm;
+  int ops_left = 2 * kMaxSteps;
+  return FindAnySquares(root.input(0), start, ops_left);
+}
+
+bool IsCentred(const Norm& norm) {
+  const Value x = Averaged(norm.mean, norm);
+  return x && SkipViews(x) == SkipViews(norm.data);
 }
 
 bool IsGuarded(const Norm& norm) {

@@ -25,14 +25,18 @@ struct Norm {
   double epsilon = 0;
   // MAXIMUM(..., epsilon) stands in place of the sum with it.
   bool clamps = false;
-  // The variance is the mean of the squares less the square of `mean`, which has any shape.
+  // The variance has the square of a mean subtracted. `mean` is then that of the data, in any
+  // shape.
   bool subtracts_squares = false;
-  // Whether `shape` and `axes` tell the whole layout, so that the ops can be written anew.
+  // Whether these fields tell the whole formula, so that the ops can be written anew.
   bool regular = true;
 };
 
 // Nothing unless the op is such a root.
 std::optional<Norm> ReadNorm(const ir::Node& root);
+
+// Whether `mean` is that of each row of the data.
+bool IsCentred(const Norm& norm);
 
 // Whether d has been divided by its largest magnitude.
 bool IsGuarded(const Norm& norm);

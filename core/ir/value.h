@@ -72,7 +72,9 @@ class Node {
 
  private:
   static const Op& Nothing();
-  Value Tensor(TensorId id) const { return id == kNoTensor ? Value() : Value(*graph_, id); }
+  Value Tensor(TensorId id) const {
+    return id == kNoTensor || graph_ == nullptr ? Value() : Value(*graph_, id);
+  }
   Values Tensors(const TensorIds& ids) const;
 
   const Graph* graph_ = nullptr;

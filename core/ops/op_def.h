@@ -105,8 +105,8 @@ absl::Span<const OpDef* const> AllDefs();
 
 // For an op with no definition, one that claims nothing.
 inline const OpDef& DefOf(ir::OpCode code) {
-  static const absl::Span<const OpDef* const> defs = AllDefs();
-  return *defs[std::min(static_cast<size_t>(code), defs.size() - 1)];
+  static const absl::Span<const OpDef* const> kDefs = AllDefs();
+  return *kDefs[std::min(static_cast<size_t>(code), kDefs.size() - 1)];
 }
 
 }  // namespace litefit::ops

@@ -61,6 +61,15 @@ def test_a_layer_norm_costs_nothing(litefit, tmp_path):
     assert not half_findings(litefit.analyze(result.path))
 
 
+def test_squares_in_an_unknown_form_keep_their_warning(litefit, tmp_path):
+    def formula(g, x):
+        lengths = [reduce(g, "SUM", g.op("SQUARE", y), [1]) for y in (x, g.op("NEG", x))]
+        return g.op("RSQRT", g.op("MUL", *lengths))
+
+    result = litefit.rewrite(one_input(tmp_path, [3, 8], formula), *MLDRIFT)
+    assert list(half_findings(result.report)) == ["squares-unguarded"]
+
+
 def test_a_norm_keeps_a_dynamic_batch(litefit, tmp_path):
     model = one_input(tmp_path, [-1, 4, 16], lambda g, x: NORMS[5](g, x, [2], 1e-6))
     result = litefit.rewrite(model, *MLDRIFT)

@@ -15,7 +15,6 @@
 #include "core/analysis/interval.h"
 #include "core/analysis/patterns.h"
 #include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/normalized.h"
 
@@ -38,7 +37,7 @@ absl::StatusOr<Norm> ReadRegularNorm(const Node& root) {
   const std::optional<Norm> norm = analysis::ReadNorm(root);
   if (!norm || norm->data.type() != Type::kF32 || analysis::IsGuarded(*norm))
     return Decline("it is no root of plain squares");
-  if (!norm->regular) return Decline("its squares are rearranged on the way");
+  if (!norm->regular) return Decline("its squares are combined in an unknown way");
   if (std::abs(std::log2(norm->scale)) > kMaxScaleExponent) return Decline("its factor is extreme");
   return *norm;
 }
@@ -47,25 +46,10 @@ bool HasFixedTerms(const Norm& norm) {
   return std::ranges::all_of(norm.axes, [&](int64_t axis) { return norm.shape[axis] > 0; });
 }
 
-// Whether `mean` is that of each row.
-bool IsCentred(const Norm& norm) {
-  if (norm.subtracts_squares) return true;
-  const Node mean = analysis::SkipViews(norm.mean).producer();
-  if (mean.code() != kMean || mean.input(0).shape() != norm.shape ||
-      analysis::SkipViews(mean.input(0)) != analysis::SkipViews(norm.data))
-    return false;
-  const absl::StatusOr<std::vector<bool>> reduced = ops::ReadReducedAxes(mean.graph(), mean.op());
-  Dims rows = norm.shape;
-  for (size_t axis = 0; reduced.ok() && axis < rows.size(); ++axis) {
-    if ((*reduced)[axis]) rows[axis] = 1;
-  }
-  return rows == RowsOf(norm);
-}
-
 Candidate FuseLayerNorm(const Node& root, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Norm norm, ReadRegularNorm(root));
   const int last = ir::Rank(norm.shape) - 1;
-  if (norm.axes != Dims{last} || !IsCentred(norm) || norm.clamps || !HasFixedTerms(norm))
+  if (norm.axes != Dims{last} || !analysis::IsCentred(norm) || norm.clamps || !HasFixedTerms(norm))
     return Decline("it is no layer norm over the last axis");
   std::optional<Normalized> found = FindNormalized(norm);
   if (!found) return Decline("its root has other uses");
