@@ -30,7 +30,7 @@ bool IsShifted(Value x) {
   Node shift = SkipCopies(x).producer();
   if (const std::optional<WithNumber> offset = ReadWithNumber(shift))
     shift = SkipCopies(offset->x).producer();
-  return shift.code() == kSub && SkipCopies(shift.input(1)).producer().code() == kReduceMax;
+  return SubtractsLargest(shift);
 }
 
 std::optional<Exponential> ReadSumWithExp(const Node& sum, Form form) {
@@ -51,6 +51,15 @@ std::optional<Exponential> ReadSumOfExps(const Node& sum, Form form) {
 }
 
 }  // namespace
+
+bool SubtractsLargest(const Node& node) {
+  if (!IsPlain(node, kSub)) return false;
+  Node largest = SkipCopies(node.input(1)).producer();
+  if (const std::optional<WithNumber> floor =
+          largest.code() == kMaximum ? ReadWithNumber(largest) : std::nullopt)
+    largest = SkipCopies(floor->x).producer();
+  return largest.code() == kReduceMax && SkipCopies(largest.input(0)) == SkipCopies(node.input(0));
+}
 
 Value ExponentOf(Value value) {
   const Node exp = SkipViews(value).producer();

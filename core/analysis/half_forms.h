@@ -39,6 +39,9 @@ struct Exponential {
 
 std::optional<Exponential> ReadExponential(const ir::Node& node);
 
+// Whether the op is x - REDUCE_MAX(x). The maximum may have a floor.
+bool SubtractsLargest(const ir::Node& node);
+
 // The x of EXP(x), or of a view of that.
 ir::Value ExponentOf(ir::Value value);
 

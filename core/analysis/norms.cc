@@ -105,7 +105,23 @@ Value MeanOfDifference(const Node& difference, const Norm& squares) {
   return squares.mean ? (IsCentred(squares) ? squares.mean : Value()) : m;
 }
 
+// A product of each row with itself, as einsum writes it.
+bool ReadDotProduct(const Node& product, Norm& norm) {
+  const Value x = product.input(0);
+  if (x.rank() < 2 || SkipViews(x) != SkipViews(product.input(1)) ||
+      product.output().dim(-1) != 1 || product.output().dim(-2) != 1)
+    return false;
+  norm.data = x;
+  norm.shape = x.shape();
+  norm.axes = {x.dim(-1) == 1 ? x.rank() - 2 : x.rank() - 1};
+  norm.terms = TermsOf(product);
+  norm.regular &= x.is_static() && x.shape()[norm.axes[0]] == static_cast<int64_t>(norm.terms);
+  return true;
+}
+
 bool ReadSquares(const Node& sum, Norm& norm) {
+  if (sum.code() == kBatchMatmul) return ReadDotProduct(sum, norm);
+  if (!IsSum(sum)) return false;
   Node square = Maker(ReadReductions(sum, norm), norm);
   if (const std::optional<WithNumber> scaling = ReadScaling(square);
       scaling && scaling->number > 0) {
@@ -133,7 +149,7 @@ std::optional<Norm> ReadKnownForm(Norm norm) {
       (top.code() == kSub && FusedActivation(top.attributes()) == ir::Activation::kRelu);
   const double outer_scale = norm.scale;
   const Node sum = subtracts ? Before(top, top.input(0), norm) : top;
-  if (!IsSum(sum) || !ReadSquares(sum, norm) || norm.scale <= 0) return std::nullopt;
+  if (!ReadSquares(sum, norm) || norm.scale <= 0) return std::nullopt;
   if (subtracts) {
     norm.mean = MeanOfDifference(top, norm);
     if (!norm.mean || norm.scale != outer_scale) return std::nullopt;
@@ -148,7 +164,7 @@ std::optional<Norm> ReadKnownForm(Norm norm) {
 std::optional<Norm> FindAnySquares(Value value, const Norm& start, int& ops_left) {
   const Node maker = SkipCopies(value).producer();
   if (--ops_left < 0) return std::nullopt;
-  if (Norm norm = start; IsSum(maker) && ReadSquares(maker, norm)) {
+  if (Norm norm = start; ReadSquares(maker, norm)) {
     norm.regular = false;
     return norm;
   }

@@ -106,8 +106,16 @@ def shared_scale_norm(g: Graph, x: Tensor, axes: Axes, epsilon: float) -> Tensor
     return g.op("MUL", g.op("NEG", x), g.op("RSQRT", g.op("ADD", mean, epsilon)))
 
 
+def dot_norm(g: Graph, x: Tensor, axes: Axes, epsilon: float) -> Tensor:
+    """As einsum writes it. It takes the trailing axes from the first that is named."""
+    count, terms = int(np.prod(x.shape[: axes[0]])), int(np.prod(x.shape[axes[0] :]))
+    row, column = g.reshape(x, [count, 1, terms]), g.reshape(x, [count, terms, 1])
+    total = g.op("BATCH_MATMUL", row, column, shape=[count, 1, 1])
+    return g.op("DIV", row, g.op("SQRT", g.op("ADD", total, epsilon)))
+
+
 NORMS = [tensorflow_norm, keras_norm, torch_norm, flax_norm, onnx_norm]
-NORMS += [rms_norm, l2_norm, torch_normalize, shared_scale_norm, two_pass_norm]
+NORMS += [rms_norm, l2_norm, torch_normalize, shared_scale_norm, two_pass_norm, dot_norm]
 
 
 def _is_open(g: Graph, mask: Tensor) -> Tensor:

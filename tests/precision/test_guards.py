@@ -131,6 +131,18 @@ def test_a_constant_mask_before_other_ops(end, litefit, accelerator, tmp_path):
     assert accelerator.run(result.path, "fp16").ok
 
 
+def test_a_mask_of_a_softmax_along_an_inner_axis(litefit, accelerator, tmp_path):
+    g = Graph()
+    logits = added_selection(g, g.input("scores", [2, 6, 4]), g.input("mask", [2, 6, 1]), -1e9)
+    powers = g.op("EXP", g.op("SUB", logits, reduce(g, "REDUCE_MAX", logits, [1])))
+    model = g.save(tmp_path / "m.tflite", g.op("DIV", powers, reduce(g, "SUM", powers, [1])))
+    feed = {
+        "scores": normal([2, 6, 4]),
+        "mask": np.reshape([0, 0, 1, 1, 1, 1] + [0] * 6, [2, 6, 1]),
+    }
+    assert_mended(litefit, accelerator, model, feed)
+
+
 def test_layers_that_share_a_mask_still_do(litefit, tmp_path):
     g = Graph()
     x, mask = g.input("x", [1, 8, 8]), g.input("mask", [1, 1, 8])

@@ -3,6 +3,8 @@
 //
 //   SPACE_TO_BATCH_ND(x[N,H,W,C], [p,q])  =>  TRANSPOSE(PAD(x) as [N,H/p,p,W/q,q,C]) as [p*q*N,...]
 
+#include <algorithm>
+
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
@@ -13,7 +15,7 @@ namespace {
 struct Blocks {
   Blocks(DimSpan blocks, DimSpan batched) {
     const int count = ir::Rank(blocks);
-    const int64_t batch = batched.front() / ir::ElementCount(blocks);
+    const int64_t batch = batched.front() / std::max<int64_t>(ir::ElementCount(blocks), 1);
     in_batch = ir::Concat({blocks, {batch}, batched.subspan(1)});
     to_space = {count};
     padded = {batch};

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/analysis/half_forms.h"
 #include "core/analysis/integer_range.h"
 #include "core/analysis/ordinary_range.h"
 #include "core/analysis/patterns.h"
@@ -77,7 +78,7 @@ absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
       std::ranges::for_each(value.producer().inputs(), reach);
     }
     for (const Node& user : value.users()) {
-      if (user.code() == kSoftmax || ops::IsComparison(user.code())) ends.insert(user.id());
+      if (IsSoftmax(user) || ops::IsComparison(user.code())) ends.insert(user.id());
       if (ops::IsComparison(user.code())) std::ranges::for_each(user.inputs(), reach);
       std::ranges::for_each(user.outputs(), reach);
     }
@@ -88,6 +89,11 @@ absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
   MaskRegion region{.magnitudes = {magnitudes.begin(), magnitudes.end()}};
   for (const ir::OpId id : ends) region.ends.emplace_back(start.graph(), id);
   return region;
+}
+
+bool IsSoftmax(const Node& node) {
+  return node.code() == kSoftmax ||
+         (node.code() == kExp && analysis::SubtractsLargest(node.input(0).producer()));
 }
 
 bool IsMadeOfFlags(Value value) {

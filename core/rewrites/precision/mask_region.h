@@ -24,7 +24,7 @@ inline double MaskSize(double number) {
 bool IsHuge(Value value);
 
 struct MaskRegion {
-  // Each SOFTMAX and comparison that reads one of the tensors.
+  // Each softmax and comparison that reads one of the tensors.
   std::vector<Node> ends;
   // The huge magnitudes in the constants, least first.
   std::vector<double> magnitudes;
@@ -32,6 +32,9 @@ struct MaskRegion {
 
 // All that is joined to `start`, so that layers which share a mask still do afterwards.
 absl::StatusOr<MaskRegion> FindMaskRegion(Value start);
+
+// A SOFTMAX, or the EXP(x - REDUCE_MAX(x)) with which one is spelt out along another axis.
+bool IsSoftmax(const Node& node);
 
 // Whether the value is made of flags, whole numbers or inputs alone, as a mask's 0s and 1s are.
 bool IsMadeOfFlags(Value value);

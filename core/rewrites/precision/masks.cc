@@ -99,8 +99,15 @@ class Lowering {
     return b_.BroadcastTo(b_.Emit(kAdd, {scores, b_.Emit(kSub, {mask, highest})}), logits.shape());
   }
 
-  Value Comparison(const Node& node) {
-    return b_.Rebuild(node, {Lower(node.input(0)).value, Lower(node.input(1)).value}).front();
+  // The result of an op at which the mask ends.
+  Value End(const Node& end) {
+    const auto rebuilt = [&](const Node& node) {
+      return b_.Rebuild(node, {Lower(node.input(0)).value, Lower(node.input(1)).value}).front();
+    };
+    if (!IsSoftmax(end)) return rebuilt(end);
+    const Value operand =
+        end.code() == kExp ? rebuilt(end.input(0).producer()) : Logits(end.input(0));
+    return b_.Rebuild(end, {operand}).front();
   }
 
  private:
@@ -154,8 +161,9 @@ class Lowering {
       return Refuse("an op on the mask does more than move it");
     if (AnyOf<kAdd, kSub>(code)) return LowerSum(node);
     if (AnyOf<kMul, kDiv>(code)) return LowerProduct(node);
-    const Values moved =
+    Values moved =
         AnyOf<kMaximum, kMinimum, kNeg>(code) ? node.inputs() : analysis::MovedOperands(node);
+    if (code == kReduceMax) moved = {node.input(0)};
     Values operands = node.inputs();
     Lowered all{.level = analysis::kInfinity, .pure = true};
     for (Value& operand : operands) {
@@ -306,7 +314,7 @@ template <bool kExact>
 Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const MaskRegion region,
                    FindMaskRegion(node.code() == kSoftmax ? node.input(0) : node.output()));
-  if (region.magnitudes.empty() || std::ranges::count(region.ends, kSoftmax, &Node::code) == 0)
+  if (region.magnitudes.empty() || std::ranges::none_of(region.ends, IsSoftmax))
     return Decline("it is no mask of a SOFTMAX");
   if ((region.magnitudes.front() >= kAbsorbsAll) != kExact)
     return Decline("the mask has the other size");
@@ -315,9 +323,7 @@ Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
     if (!ops::IsUnderstood(end)) return Decline("an op that reads the mask is not understood");
     if (end.code() == kSoftmax && end.attributes().Get(opt::kBeta) * kLevel < kLeastLevel)
       return Decline("beta is too small");
-    b.Replace(end.output(), end.code() == kSoftmax
-                                ? b.Rebuild(end, {lowering.Logits(end.input(0))}).front()
-                                : lowering.Comparison(end));
+    b.Replace(end.output(), lowering.End(end));
   }
   return NewOutputs();
 }

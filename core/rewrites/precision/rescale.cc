@@ -166,9 +166,9 @@ class Rescaler {
   Value Make(const Node& node, int exponent) {
     const std::optional<analysis::ProductSlots> weighted = WeightedSlots(node);
     // An op that takes the power into its weights may end in any activation.
-    if (!IsScalable(node) && !(weighted && exponent == 0 && ops::IsUnderstood(node) &&
-                               node.output().type() == Type::kF32))
-      return Refuse(node);
+    const bool absorbs =
+        weighted && exponent == 0 && ops::IsUnderstood(node) && node.output().type() == Type::kF32;
+    if (!absorbs && !IsScalable(node)) return Refuse(node);
     if (weighted) return MakeWeighted(node, *weighted, exponent);
     Values operands = node.inputs();
     // That of the op on the scaled operands.
