@@ -272,10 +272,11 @@ absl::Span<const Hazard> HalfInfinityHazards() { return kInfinityHazards; }
 
 bool IsAboutHalf(const Rule* rule) { return std::ranges::count(kCauses, rule, &Cause::rule) > 0; }
 
+// Not an epsilon: its size depends on the rescaling.
 bool IsAboutAFormula(const Rule* rule) {
-  return IsAboutHalf(rule) && rule != &rules::kMayBeUndefined &&
-         rule != &rules::kValuesMayOverflow && rule != &rules::kValuesMayVanish &&
-         rule != &rules::kValuesOverflow;
+  return rule == &rules::kConstantOverflows || rule == &rules::kExponentialUnguarded ||
+         rule == &rules::kMaskOverflows || rule == &rules::kSquaresUnguarded ||
+         rule == &rules::kSumUnguarded;
 }
 
 std::optional<double> ValueThatBreaks(const Rule* rule, const Node& node) {

@@ -8,6 +8,7 @@ import pytest
 from tests.kit import CASES, SHARED, Call, CpuModel, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.same_outputs import relative_error
+from tests.precision.judge import half_findings
 
 with (CASES / "goals.tsv").open() as file:
     GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
@@ -47,6 +48,7 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
     flags = ["--target", "mldrift", *GOALS[case]["flags"].split()]
     result = litefit.rewrite(model, *flags)
     assert result.verdict("mldrift") == "full"
+    assert not half_findings(result.report)
     assert litefit.rewrite(result.path, *flags).path.read_bytes() == result.path.read_bytes()
     fresh = litefit.analyze(result.path, *(flags if "--input-range" in flags else flags[:2]))
     assert assessment(fresh, "mldrift") == assessment(result.report, "mldrift")

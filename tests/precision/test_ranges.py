@@ -75,6 +75,21 @@ def test_rescaling_fits_a_tensor_and_keeps_every_bit(name, litefit, accelerator,
     np.testing.assert_array_equal(before["output_0"], after["output_0"])
 
 
+@pytest.mark.parametrize(
+    ("shape", "gain", "floor"),
+    [([5, 16], 32768.0, "ADD"), ([2, 3, 16], 1000.0, "MAXIMUM"), ([1, 2, 3, 16], 100.0, "ADD")],
+)
+def test_a_power_spectrum_before_log(shape, gain, floor, litefit, accelerator, tmp_path):
+    g = Graph()
+    signal = g.op("MUL", g.input("x", shape), gain)
+    power = g.op("ADD", *(g.op("SQUARE", dense(g, signal, w)) for w in (weights(1), weights(1).T)))
+    bands = g.op(floor, dense(g, power, np.abs(weights(1))), 1e-10)
+    model = g.save(tmp_path / "model.tflite", g.op("LOG", bands))
+    x = np.resize(X, shape)
+    x[0] *= len(x) == 1
+    assert_mended(litefit, accelerator, model, {"x": x}, *RANGE)
+
+
 def test_an_output_that_may_not_fit_does_not_hold_back_the_rest(litefit, accelerator, tmp_path):
     model = saved(tmp_path, layers(300, 300, 1e-3))
     assert_mended(litefit, accelerator, model, {"x": X}, *RANGE, left=["values-may-overflow"])

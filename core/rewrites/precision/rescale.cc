@@ -34,15 +34,17 @@ constexpr float kLeastFill = 0x1p-19F;
 constexpr int kWeightRoom = 8;
 constexpr size_t kMaxTensors = 256;
 
-// The power of two by which the value fits; 0 if it does as it is.
+// The power of two by which the value fits; 0 if it does as it is. An even one passes through a
+// square.
 int ExponentFor(Value value) {
   if (!value || value.type() != Type::kF32 || ir::StoredConstant(value)) return 0;
   const ir::Bounds bounds = BoundsOf(value);
   if (!std::isfinite(bounds.peak) || bounds.magnitude() == 0) return 0;
   const int size = std::ilogb(bounds.peak) + 1;
-  if (bounds.peak > analysis::kLargestHalf) return kTopExponent - size;
-  return bounds.magnitude() < analysis::kSmallestNormalHalf ? std::max(kRaisedExponent - size, 0)
-                                                            : 0;
+  if (bounds.peak > analysis::kLargestHalf) return (kTopExponent - size) & ~1;
+  return bounds.magnitude() < analysis::kSmallestNormalHalf
+             ? std::max(kRaisedExponent - size, 0) & ~1
+             : 0;
 }
 
 // The operands by whose common factor the op's result is scaled too.
@@ -148,10 +150,11 @@ class Rescaler {
       return known->second;
     if (exponent > Headroom(value))
       return b_.Fail(Decline("an operand would overflow in its turn"));
-    const bool absorbs = Own(value) == 0 && analysis::SoleReader(value) &&
-                         WeightedSlots(value.producer()) && IsScalable(value.producer());
+    const Node maker = value.producer();
+    const bool absorbs = analysis::SoleReader(value) &&
+                         (Own(value) != 0 || (WeightedSlots(maker) && IsScalable(maker)));
     const Value scaled = absorbs || exponent == Own(value)
-                             ? Make(value.producer(), exponent)
+                             ? Make(maker, exponent)
                              : TimesPowerOfTwo(b_, At(value, Own(value)), exponent - Own(value));
     return made_[{value.id(), exponent}] = Named(scaled, value, exponent);
   }
