@@ -30,6 +30,8 @@ STAY = {
 # With no range given, nothing follows the state that counts up to 400,000, and the power spectrum
 # gets only a warning.
 OVERFLOWS_FP16 = {"big_state", "log_power"}
+# Their values fit fp16, but its rounding changes a ranking, a code, or single outputs by 0.04.
+NEED_MORE_DIGITS = {"basic_pitch", "lyra_quantizer_2sig", "recommender_history10"}
 # The CPU rounds its float input to 8 bits, and the GPU does not.
 TOLERANCES = {"int8_fully_connected_flattens": 3e-2}
 # The GPU computes these in float, and the CPU's rounding builds up beyond any useful tolerance.
@@ -83,9 +85,14 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
 
 @pytest.mark.parametrize("model", models(sampled=True))
 @pytest.mark.parametrize("precision", PRECISIONS)
-def test_the_accelerator_does_what_the_report_says(model, precision, litefit, accelerator):
+def test_the_accelerator_does_what_the_report_says(model, precision, litefit, accelerator, request):
+    if model.stem == "sdpa_composite_torch":
+        reason = "a false FULL: the native build crashes on the composite"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     result = litefit.rewrite(model, "--target", "mldrift", "--precision", precision)
-    if model.stem in DEEPLY_QUANTISED or (model.stem in OVERFLOWS_FP16 and precision == "fp16"):
+    if model.stem in DEEPLY_QUANTISED or (
+        model.stem in OVERFLOWS_FP16 | NEED_MORE_DIGITS and precision == "fp16"
+    ):
         run = accelerator.compile(result.path)
     else:
         run = accelerator.run(result.path, precision, tolerance=TOLERANCES.get(model.stem))

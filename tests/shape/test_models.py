@@ -31,11 +31,13 @@ ALREADY_FULL = [
     "sdpa_composite_torch",
 ]
 # In fp16, rounding reorders the first one's ranking, picks other codes for the second and other
-# steps for the third, and moves the last one's outputs by 0.04.
+# steps for the int8 ones, and moves the last one's outputs by 0.04.
 FP32_ONLY = {
     "recommender_history10",
     "lyra_quantizer_2sig",
     "t_int8_ADD_r1x20x32_r20x32",
+    "t_int8_ADD_r1x20x32_r20x32_fixed",
+    "t_int8_MUL_r1x20x32_r20x32_fixed",
     "basic_pitch",
 }
 DYNAMIC_BATCH = CASES / "shape" / "dynamic_batch.tflite"
