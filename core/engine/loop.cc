@@ -26,13 +26,16 @@ using RuleTest = bool (*)(const targets::Rule*);
 
 bool AnyRule(const targets::Rule* /*rule*/) { return true; }
 
+void AddOpsWithFindings(const targets::Assessment& assessment, RuleTest counts, OpsByGraph& ops) {
+  for (const targets::Finding& finding : assessment.findings) {
+    if (finding.op != ir::kNoOp && counts(finding.rule)) ops[finding.graph].insert(finding.op);
+  }
+}
+
 OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments, RuleTest counts) {
   OpsByGraph ops;
-  for (const targets::Assessment& assessment : assessments) {
-    for (const targets::Finding& finding : assessment.findings) {
-      if (finding.op != ir::kNoOp && counts(finding.rule)) ops[finding.graph].insert(finding.op);
-    }
-  }
+  for (const targets::Assessment& assessment : assessments)
+    AddOpsWithFindings(assessment, counts, ops);
   return ops;
 }
 
@@ -40,10 +43,7 @@ OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments, 
 OpsByGraph Breakers(const std::vector<targets::Assessment>& assessments) {
   OpsByGraph breakers;
   for (const targets::Assessment& assessment : assessments) {
-    if (!assessment.loads) continue;
-    for (const targets::Finding& finding : assessment.findings) {
-      if (IsHazard(finding.rule)) breakers[finding.graph].insert(finding.op);
-    }
+    if (assessment.loads) AddOpsWithFindings(assessment, targets::IsHazard, breakers);
   }
   return breakers;
 }

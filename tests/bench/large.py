@@ -18,27 +18,24 @@ def fresh(output: Path, *command: str | Path) -> Cost:
     return measure(*command)
 
 
-def half_gib(board: Scoreboard, _: Server, folder: Path) -> None:
-    model, output = large_lookup(folder / "model.tflite", 512 << 20), folder / "out.tflite"
+def against_cp(board: Scoreboard, size: str, model: Path, runs: int, goal: float) -> None:
+    output = model.with_name("out.tflite")
     local, copy = medians(
-        7,
+        runs,
         lambda: fresh(output, *rewrite_command(model, output)),
         lambda: fresh(output, "cp", "--reflink=auto", model, output),
     )
-    board.ratio("512 MiB in-process, CPU against cp", local.cpu, copy.cpu, 1.5)
-    board.ratio("512 MiB in-process, wall time against cp", local.wall, copy.wall, 1.5)
+    board.ratio(f"{size} in-process, CPU against cp", local.cpu, copy.cpu, goal)
+    board.ratio(f"{size} in-process, wall time against cp", local.wall, copy.wall, goal)
+
+
+def half_gib(board: Scoreboard, _: Server, folder: Path) -> None:
+    against_cp(board, "512 MiB", large_lookup(folder / "model.tflite", 512 << 20), runs=7, goal=1.5)
 
 
 def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
     model, output = large_lookup(folder / "model.tflite", 1 << 30), folder / "out.tflite"
-
-    local, copy = medians(
-        3,
-        lambda: fresh(output, *rewrite_command(model, output)),
-        lambda: fresh(output, "cp", "--reflink=auto", model, output),
-    )
-    board.ratio("1 GiB in-process, CPU against cp", local.cpu, copy.cpu, 2)
-    board.ratio("1 GiB in-process, wall time against cp", local.wall, copy.wall, 2)
+    against_cp(board, "1 GiB", model, runs=3, goal=2)
 
     def remote() -> Cost:
         before = server.cpu_seconds()
