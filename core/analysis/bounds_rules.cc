@@ -30,6 +30,10 @@ constexpr double kSumError = 0x1p-6;
 // A smaller table is read even without facts.
 constexpr int64_t kSmallTableBytes = 4096;
 
+bool IsLargeConstant(Value value) {
+  return std::ssize(ir::StoredConstant(value).tensor().data) > kSmallTableBytes;
+}
+
 double RoundedUp(double end) {
   const double size = std::abs(end);
   if (size == 0 || std::isinf(size)) return end;
@@ -192,10 +196,11 @@ class Rule {
     return all;
   }
 
-  std::optional<Interval> Lookup(Value table) {
-    const Value stored = ir::StoredConstant(table);
-    if (!reads_weights_ && std::ssize(stored.tensor().data) > kSmallTableBytes) return std::nullopt;
-    return HullOf({table});
+  // Of an op that passes on elements. With nothing but large constants to pass on, it is a lookup
+  // or the copy of a table.
+  std::optional<Interval> Moved(absl::Span<const Value> operands) {
+    if (!reads_weights_ && std::ranges::all_of(operands, IsLargeConstant)) return std::nullopt;
+    return HullOf(operands);
   }
 
   // Of a sum of up to that many of the operand's elements.
@@ -225,9 +230,8 @@ class Rule {
     const ir::OpCode code = node_.code();
     if (ops::IsUnaryElementwise(code)) return Unary();
     if (ops::IsBinaryElementwise(code)) return Binary();
-    if (AnyOf<kGather, kGatherNd, kEmbeddingLookup>(code))
-      return Lookup(node_.input(code == kEmbeddingLookup ? 1 : 0));
-    if (const ir::Values moved = MovedOperands(node_); !moved.empty()) return HullOf(moved);
+    if (code == kEmbeddingLookup) return Moved({node_.input(1)});
+    if (const ir::Values moved = MovedOperands(node_); !moved.empty()) return Moved(moved);
     const auto count = [](Value value) {
       return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
     };
@@ -324,8 +328,7 @@ Bounds OfType(const ir::Tensor& tensor) {
 
 Bounds OfResult(Value result, absl::FunctionRef<Bounds(Value)> of_operand, bool reads_weights) {
   // A dequantised constant is most likely weights.
-  const bool large = std::ssize(ir::StoredConstant(result).tensor().data) > kSmallTableBytes;
-  if (large && !reads_weights) return {};
+  if (!reads_weights && IsLargeConstant(result)) return {};
   return Rule(result, of_operand, reads_weights).Apply();
 }
 

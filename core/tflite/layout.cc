@@ -17,6 +17,9 @@ constexpr size_t kRegionAlignment = 64;
 constexpr size_t kLargestCopied = 256;
 // Larger data is never read, so it is shared only where it has one address.
 constexpr size_t kLargestCompared = 4096;
+// The kernel copies between files a third faster if the bytes keep their place within its blocks.
+constexpr size_t kBlockBytes = 64 << 10;
+constexpr size_t kLeastKeptInPlace = 256 * kBlockBytes;
 
 }  // namespace
 
@@ -45,8 +48,8 @@ void Layout::Run::MoveTo(Pieces& pieces) {
   for (Buffer& piece : pieces_) pieces.push_back(std::move(piece));
 }
 
-Layout::Layout(absl::string_view original) : original_(original) {
-  regions_[kOriginal].Add(Buffer::Borrow(original));
+Layout::Layout(absl::string_view original, bool keeps_original) : original_(original) {
+  if (keeps_original) regions_[kOriginal].Add(Buffer::Borrow(original));
 }
 
 std::optional<uint64_t> Layout::FindInOriginal(absl::string_view bytes) const {
@@ -66,7 +69,7 @@ Layout::Place Layout::Keep(absl::string_view data, bool by_offset) {
   return place;
 }
 
-Layout::Place Layout::Store(const Buffer& data, bool by_offset) {
+Layout::Place Layout::Store(const Buffer& data, bool by_offset, bool may_merge) {
   const std::pair<const void*, size_t> address(data.data(), data.size());
   // What the original holds is used as it is stored there.
   for (const bool form : {by_offset, !by_offset}) {
@@ -75,7 +78,7 @@ Layout::Place Layout::Store(const Buffer& data, bool by_offset) {
     if (found->second.region == kOriginal) reused_.insert(address);
     if (form == by_offset || found->second.region == kOriginal) return found->second;
   }
-  if (data.size() > kLargestCompared)
+  if (!may_merge || data.size() > kLargestCompared)
     return by_address_[by_offset][address] = Allot(data, by_offset);
   const auto [entry, is_new] = by_content_[by_offset].try_emplace(data.view());
   if (is_new) entry->second = Allot(data, by_offset);
@@ -85,9 +88,15 @@ Layout::Place Layout::Store(const Buffer& data, bool by_offset) {
 Layout::Place Layout::Allot(const Buffer& data, bool by_offset) {
   const Region region = by_offset ? kOutside : kVectors;
   Run& run = regions_[region];
-  if (by_offset) {
+  const std::optional<uint64_t> was_at = FindInOriginal(data.view());
+  if (data.size() >= kLeastKeptInPlace && was_at && *was_at % kDataAlignment == 0) {
+    starts_on_block_[region] = true;
+    run.Align(kBlockBytes,
+              kBlockBytes - *was_at % kBlockBytes + (by_offset ? 0 : sizeof(uoffset_t)));
+  } else if (by_offset) {
     run.Align(kRegionAlignment);
-  } else {
+  }
+  if (!by_offset) {
     const auto length = static_cast<uoffset_t>(data.size());
     run.Align(kDataAlignment, sizeof(length));
     run.Copy({reinterpret_cast<const char*>(&length), sizeof(length)});
@@ -149,13 +158,16 @@ std::optional<Pieces> Layout::Finish(flatbuffers::Offset<fb::Model> root) {
   std::string structure(reinterpret_cast<const char*>(builder_.GetBufferPointer()),
                         builder_.GetSize());
   std::array<uint64_t, kRegionCount> starts = {};
+  std::array<size_t, kRegionCount> gaps = {};
   uint64_t end = structure.size();
   regions_[kVectors].Align(sizeof(uoffset_t));
   for (int region = 0; region < kRegionCount; ++region) {
     const bool is_followed = std::any_of(regions_.begin() + region + 1, regions_.end(),
                                          [](const Run& run) { return run.size() != 0; });
     if (is_followed) regions_[region].Align(kRegionAlignment);
-    starts[region] = std::exchange(end, end + regions_[region].size());
+    if (starts_on_block_[region]) gaps[region] = flatbuffers::PaddingBytes(end, kBlockBytes);
+    starts[region] = end + gaps[region];
+    end = starts[region] + regions_[region].size();
   }
   for (const auto& [from_end, target] : links_) {
     const size_t field = structure.size() - from_end;
@@ -169,7 +181,10 @@ std::optional<Pieces> Layout::Finish(flatbuffers::Offset<fb::Model> root) {
     }
   }
   Pieces pieces = {Buffer::Own(std::move(structure))};
-  for (Run& region : regions_) region.MoveTo(pieces);
+  for (int region = 0; region < kRegionCount; ++region) {
+    if (gaps[region] > 0) pieces.push_back(Buffer::Own(std::string(gaps[region], '\0')));
+    regions_[region].MoveTo(pieces);
+  }
   return pieces;
 }
 

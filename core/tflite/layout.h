@@ -44,13 +44,13 @@ class Layout {
     bool by_offset = false;
   };
 
-  // `original` is empty unless it is to be kept.
-  explicit Layout(absl::string_view original);
+  Layout(absl::string_view original, bool keeps_original);
 
   flatbuffers::FlatBufferBuilder& builder() { return builder_; }
 
   // Finds room for the bytes, aligned, unless they have some already. They must outlive the layout.
-  Place Store(const Buffer& data, bool by_offset);
+  // Equal bytes from another address share it if `may_merge`.
+  Place Store(const Buffer& data, bool by_offset, bool may_merge = true);
   // Makes a buffer of the kept original known to Store, however it is aligned.
   Place Keep(absl::string_view data, bool by_offset);
 
@@ -106,6 +106,8 @@ class Layout {
   absl::string_view original_;
   flatbuffers::FlatBufferBuilder builder_;
   std::array<Run, kRegionCount> regions_;
+  // Whether the region must start on a block, since some of its data keeps its place in one.
+  std::array<bool, kRegionCount> starts_on_block_ = {};
   std::vector<Link> links_;
   // Each indexed by Place::by_offset.
   absl::flat_hash_map<std::pair<const void*, size_t>, Place> by_address_[2];

@@ -15,9 +15,7 @@ constexpr size_t kLargestStructure = size_t{1} << 30;
 }  // namespace
 
 Sink::Sink(const ModelExtras& source, bool by_offset)
-    : source_(source),
-      by_offset_(by_offset),
-      layout_(source.has_unknown_tables ? source.body : absl::string_view()) {
+    : source_(source), by_offset_(by_offset), layout_(source.body, source.has_unknown_tables) {
   if (keeps_original()) KeepOriginalLists();
   // Buffer 0 is that of every tensor without data.
   if (buffers_.empty()) buffers_.emplace_back(fb::CreateBuffer(builder()));
@@ -51,8 +49,8 @@ TableRef Sink::WriteBuffer(const Layout::Place& place) {
   return TableRef(table.Finish());
 }
 
-uint32_t Sink::BufferOf(const Buffer& data, bool by_offset) {
-  const Layout::Place place = layout_.Store(data, by_offset && !data.empty());
+uint32_t Sink::BufferOf(const Buffer& data, bool by_offset, bool may_merge) {
+  const Layout::Place place = layout_.Store(data, by_offset && !data.empty(), may_merge);
   const auto [entry, is_new] =
       buffer_indices_.try_emplace({place.region, place.offset, place.size}, buffers_.size());
   if (is_new) buffers_.push_back(WriteBuffer(place));

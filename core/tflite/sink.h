@@ -30,7 +30,7 @@ class Sink {
   absl::Status CheckRoom();
 
   // The index of a buffer that holds `data`, which must outlive the sink.
-  uint32_t BufferOf(const Buffer& data, bool by_offset);
+  uint32_t BufferOf(const Buffer& data, bool by_offset, bool may_merge = true);
   // The index of the op's code.
   uint32_t CodeOf(const ir::Op& op);
 
