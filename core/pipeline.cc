@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/each_model.h"
 #include "core/engine/fit.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
@@ -98,18 +99,16 @@ absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, engine::Journal& jou
   return std::move(written.pieces);
 }
 
-}  // namespace
-
-absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
-                                   Monitor& monitor) {
+absl::StatusOr<Outcome> AnalyzeModel(absl::string_view model, const v1::Options& options,
+                                     Monitor& monitor) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
-  v1::Report report;
-  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, report));
-  return report;
+  Outcome outcome;
+  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
+  return outcome;
 }
 
-absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
-                                Monitor& monitor) {
+absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options& options,
+                                     Monitor& monitor) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
 
   monitor.BeginPhase("rewrite");
@@ -126,7 +125,7 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
       engine::FindRemedies(passes::StandardPlan(), passes::OffersFor(result, job), result, job));
 
   monitor.BeginPhase("write");
-  Outcome outcome{.output = {Buffer::Borrow(model)}};
+  Outcome outcome;
   if (fitted) {
     ops::RestoreShapes(fitted->model);
     passes::NoteMeasuredFile(options, fitted->model);
@@ -136,10 +135,25 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
   const report::AssessedFile output = {
       .model = result.model,
-      .size_bytes = static_cast<int64_t>(TotalSize(outcome.output)),
+      .size_bytes = static_cast<int64_t>(fitted ? TotalSize(outcome.output) : model.size()),
       .rewritten = fitted.has_value(),
       .assessments = result.assessments};
   RETURN_IF_ERROR(DescribeOutput(output, input.request, remedies, monitor, outcome.report));
+  return outcome;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
+                                   Monitor& monitor) {
+  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, AnalyzeModel));
+  return std::move(outcome.report);
+}
+
+absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
+                                Monitor& monitor) {
+  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, RewriteModel));
+  if (outcome.output.empty()) outcome.output = {Buffer::Borrow(model)};
   return outcome;
 }
 

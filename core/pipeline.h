@@ -23,12 +23,11 @@ struct Outcome {
   Pieces output;
 };
 
-// What each chosen target does with the .tflite file `model`.
+// What each chosen target does with `model`: a .tflite file, or a .litertlm or .task file of them.
 absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
                                    Monitor& monitor);
 
-// Fits the .tflite file `model` to the chosen targets. A model that stays partly on the CPU is a
-// success.
+// Fits such a file to the chosen targets. A model that stays partly on the CPU is a success.
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
                                 Monitor& monitor);
 

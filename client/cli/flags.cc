@@ -54,7 +54,9 @@ class Section {
 
 void AddTargetFlags(CLI::App& command, FitFlags& fit) {
   Section section(command, "Targets");
-  section.Value("--target", "mldrift,classic", fit.targets, "Runtimes to fit (default: both)")
+  section
+      .Value("--target", "NAME,...", fit.targets,
+             "mldrift, mldrift-native, mldrift-web or classic (default: mldrift,classic)")
       ->delimiter(',');
   section
       .Value("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)")
@@ -76,6 +78,8 @@ void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
              "Lower gathers by auto (default), slices or one-hot")
       ->check(CLI::IsMember({"auto", "slices", "one-hot"}));
   forms.Flag("--float16-weights", fit.float16_weights, "Store float32 weights as float16 (lossy)");
+  forms.Flag("--dequantize", fit.dequantize,
+             "Compute in float where quantised ops would stay on the CPU (lossy)");
   forms.Value("--max-batch", "N", fit.max_batch, "Run the batch in chunks of at most N")
       ->check(CLI::Range(1, 1 << 30));
 
@@ -146,7 +150,10 @@ CLI::App& AddCommand(CLI::App& app, Flags& flags, Command command, const char* n
 }
 
 void AddModels(CLI::App& command, Flags& flags) {
-  command.add_option("MODEL", flags.models, ".tflite files, or - for standard input")->required();
+  command
+      .add_option("MODEL", flags.models,
+                  ".tflite, .litertlm or .task files, or - for standard input")
+      ->required();
   Section(command, "Options")
       .Value("-j,--jobs", "N", flags.jobs, "Models at a time (default: one per core, at most 8)")
       ->check(CLI::Range(1, 256));

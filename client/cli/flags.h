@@ -25,6 +25,7 @@ struct FitFlags {
   bool exact_only = false;
   std::string gather_strategy = "auto";
   bool float16_weights = false;
+  bool dequantize = false;
   int max_batch = 0;
   bool verbose = false;
   std::vector<std::string> disable;

@@ -72,6 +72,7 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
   options.set_exact_only(flags.exact_only);
   options.set_gather_strategy(GatherStrategy(flags.gather_strategy));
   options.set_float16_weights(flags.float16_weights);
+  options.set_dequantize(flags.dequantize);
   options.set_max_batch(flags.max_batch);
   options.set_verbose(flags.verbose);
   for (const std::string& name : flags.disable) options.add_disable(Printable(name));

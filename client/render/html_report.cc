@@ -16,10 +16,22 @@ namespace {
 
 class HtmlWriter {
  public:
-  HtmlWriter(const v1::Report& report, const Style& style) : report_(report), style_(style) {}
+  HtmlWriter(const v1::Report& report, const Style& style, Markup& page)
+      : report_(report), style_(style), page_(page) {}
 
-  std::string Write() && {
+  void Write() {
     Head();
+    for (const v1::Part& part : report_.parts()) {
+      page_.Add("<header><h1>{}</h1><p class=\"quiet\">{}</p></header>\n", part.name(),
+                SizeSummary(part.report()));
+      HtmlWriter(part.report(), style_, page_).Model();
+    }
+    if (report_.parts().empty()) Model();
+    page_.Add("<footer>litefit {}</footer>\n</body>\n</html>\n", report_.litefit_version());
+  }
+
+ private:
+  void Model() {
     for (const v1::TargetReport& target : report_.targets()) Target(target);
     DrawLegend(report_, page_);
     Findings();
@@ -30,11 +42,7 @@ class HtmlWriter {
     if (style_.verbose) {
       for (const Table& table : ListingTables(report_)) Listing(table);
     }
-    page_.Add("<footer>litefit {}</footer>\n</body>\n</html>\n", report_.litefit_version());
-    return std::move(page_).Finish();
   }
-
- private:
   void Head() {
     const std::string title = style_.title.empty() ? "litefit report" : style_.title;
     page_.Add(R"(<!doctype html>
@@ -155,13 +163,15 @@ class HtmlWriter {
 
   const v1::Report& report_;
   const Style& style_;
-  Markup page_;
+  Markup& page_;
 };
 
 }  // namespace
 
 std::string HtmlReport(const v1::Report& report, const Style& style) {
-  return HtmlWriter(report, style).Write();
+  Markup page;
+  HtmlWriter(report, style, page).Write();
+  return std::move(page).Finish();
 }
 
 }  // namespace litefit::render

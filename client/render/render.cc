@@ -21,6 +21,8 @@ std::string JsonReport(const v1::Report& report) {
 v1::Report WithoutListings(v1::Report report) {
   if (report.has_input()) report.mutable_input()->clear_listing();
   if (report.has_output()) report.mutable_output()->clear_listing();
+  for (v1::Part& part : *report.mutable_parts())
+    *part.mutable_report() = WithoutListings(std::move(*part.mutable_report()));
   return report;
 }
 

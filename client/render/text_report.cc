@@ -46,11 +46,25 @@ std::string NameEnd(const std::string& name) {
 
 class TextWriter {
  public:
-  TextWriter(const v1::Report& report, const Style& style)
-      : report_(report), verbose_(style.verbose), page_(style.color) {}
+  TextWriter(const v1::Report& report, const Style& style, TextPage& page)
+      : report_(report), style_(style), verbose_(style.verbose), page_(page) {}
 
-  std::string Write() && {
+  void Write() {
     Verdicts();
+    for (const v1::Part& part : report_.parts()) {
+      Heading("== " + part.name());
+      TextWriter(part.report(), style_, page_).Write();
+    }
+    if (report_.parts().empty()) {
+      Details();
+    } else {
+      Heading("== In all");
+    }
+    Closing();
+  }
+
+ private:
+  void Details() {
     const std::vector<Issue> issues = CollectIssues(report_, Moment::kLatest);
     Blockers(issues);
     for (const Table& table : ChangeTables(report_)) Show(table);
@@ -60,11 +74,7 @@ class TextWriter {
       Show(ByteTable(report_));
       for (const Table& table : ListingTables(report_)) Show(table);
     }
-    Closing();
-    return std::move(page_).Finish();
   }
-
- private:
   void Verdicts() {
     std::vector<TextPage::Row> rows;
     for (const v1::TargetReport& target : report_.targets()) {
@@ -201,8 +211,9 @@ class TextWriter {
   }
 
   const v1::Report& report_;
+  const Style& style_;
   const bool verbose_;
-  TextPage page_;
+  TextPage& page_;
   bool blocked_ = false;
   bool shortened_ = false;
 };
@@ -210,7 +221,9 @@ class TextWriter {
 }  // namespace
 
 std::string TextReport(const v1::Report& report, const Style& style) {
-  return TextWriter(report, style).Write();
+  TextPage page(style.color);
+  TextWriter(report, style, page).Write();
+  return std::move(page).Finish();
 }
 
 }  // namespace litefit::render

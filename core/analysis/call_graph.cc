@@ -39,6 +39,14 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots) {
   return reached;
 }
 
+bool MayHaveUnseenCalls(const ir::Model& model) {
+  return std::ranges::any_of(model.graphs, [](const ir::Graph& graph) {
+    return std::ranges::any_of(graph.Schedule(), [&](ir::OpId id) {
+      return graph.op(id).opaque || graph.op(id).code == ir::OpCode::kStablehloCustomCall;
+    });
+  });
+}
+
 std::vector<bool> InitGraphs(const ir::Model& model) {
   const auto calls_once = [&](OpRef caller) {
     return model.graphs[caller.graph].op(caller.op).code == ir::OpCode::kCallOnce;

@@ -25,4 +25,7 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots);
 // By subgraph, whether it runs through CALL_ONCE and in no other way.
 std::vector<bool> InitGraphs(const ir::Model& model);
 
+// Whether an op that we do not know may hold a subgraph's number, which must then stay as it is.
+bool MayHaveUnseenCalls(const ir::Model& model);
+
 }  // namespace litefit::analysis

@@ -83,6 +83,10 @@ Range Ranges::Of(Value value, int depth) {
   if (const auto values = ir::ReadInts(value.tensor()); values && value.type() != Type::kU64) {
     const auto [least, most] = std::ranges::minmax_element(*values);
     range = values->empty() ? Range{} : Spanning({1.0 * *least, 1.0 * *most});
+  } else if (const auto& given = value.tensor().bounds;
+             given && value.is_graph_input() && !value.is_quantized()) {
+    range = {std::max<double>(range.least, given->least),
+             std::min<double>(range.most, given->most)};
   } else if (ir::IsInteger(value.type()) && !value.is_quantized() && depth < kMaxDepth) {
     const std::optional<Range> made = FromProducer(value, depth + 1);
     // A result that may have wrapped around can be anything.
@@ -116,6 +120,7 @@ std::optional<Range> Ranges::FromProducer(Value value, int depth) {
       return Range{-operand(0).most, -operand(0).least};
     case kAbs:
       return Range{0, std::max(-operand(0).least, operand(0).most)};
+    case kCumsum:
     case kSum: {
       const auto terms = static_cast<double>(node.input(0).element_count());
       if (terms < 0) return std::nullopt;

@@ -20,7 +20,8 @@ absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Opti
   std::vector<const targets::Target*> chosen;
   for (const targets::Target* target : targets::AllTargets()) {
     known.push_back(target->name());
-    if (options.targets().empty() || absl::c_linear_search(options.targets(), target->name())) {
+    if (options.targets().empty() ? absl::c_linear_search(targets::DefaultTargets(), target)
+                                  : absl::c_linear_search(options.targets(), target->name())) {
       chosen.push_back(target);
     }
   }
@@ -96,12 +97,13 @@ targets::Limits Request::limits() const {
   targets::Limits tightest;
   for (const targets::Target* target : targets) {
     tightest.weight_channels = std::min(tightest.weight_channels, target->limits().weight_channels);
+    tightest.gathers_float16 &= target->limits().gathers_float16;
   }
   return tightest;
 }
 
 std::vector<targets::Assessment> Request::Survey(ir::Model& model) const {
-  if (settings.fp16) analysis::SetBounds(model, *facts);
+  if (settings.fp16 || settings.has_ranges) analysis::SetBounds(model, *facts);
   return Assess(model);
 }
 

@@ -52,7 +52,10 @@ auto Rank(const Change& change) {
   const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
     return last_resort && findings.refused + findings.refused_reshapes > 0;
   });
-  return std::tuple(total.wrong, total.fatal, displaced, total, change.score.cost.Weight(),
+  const auto lossy = absl::c_count_if(change.steps, [](const Step& step) {
+    return step.rewrite->label.fidelity == Fidelity::kLossy;
+  });
+  return std::tuple(total.wrong, total.fatal, displaced, total, lossy, change.score.cost.Weight(),
                     change.steps.size());
 }
 
@@ -85,7 +88,7 @@ absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first
 
 bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
   return (costly || rewrite.role != Role::kCostlyRepair) &&
-         (rounding || rewrite.label.fidelity == Fidelity::kExact);
+         (rounding || rewrite.label.fidelity != Fidelity::kRounding);
 }
 
 Rewriter::Permissions Rewriter::Granted() const {

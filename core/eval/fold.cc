@@ -62,6 +62,13 @@ int64_t FoldedBytes(const Node& node) {
   return total;
 }
 
+bool GrowsTooMuch(const Node& node) {
+  constexpr int64_t kMaxGrowthFactor = 4;
+  int64_t read = 0;
+  for (const Value& input : node.inputs()) read += std::ssize(StoredConstant(input).tensor().data);
+  return FoldedBytes(node) > std::max(kMaxGrowthBytes, kMaxGrowthFactor * read);
+}
+
 int64_t FoldReads(const Node& node) {
   Tracer tracer(NoEdge);
   int64_t reads = 0;
@@ -79,7 +86,7 @@ absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node, Monitor* monitor)
   for (const Value& output : node.outputs()) {
     const ops::Reader& reader = tracer.Read(output);
     const int64_t count = output.element_count();
-    if (ir::Times(count, reader.work) > most_work) {
+    if (monitor == nullptr && ir::Times(count, reader.work) > most_work) {
       return absl::FailedPreconditionError("it is too much work to fold");
     }
     std::string bytes(count * ByteWidth(output.type()), '\0');

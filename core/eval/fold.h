@@ -16,11 +16,15 @@ ops::Support FoldSupport(const ir::Node& node);
 // The bytes that Fold will make.
 int64_t FoldedBytes(const ir::Node& node);
 
+// Whether that is more than this, and several times what it reads.
+inline constexpr int64_t kMaxGrowthBytes = int64_t{16} << 20;
+bool GrowsTooMuch(const ir::Node& node);
 // About how many numbers it will read.
 int64_t FoldReads(const ir::Node& node);
 
-// One constant per result of an op that FoldSupport takes. FAILED_PRECONDITION if the kernel would
-// fail, or if the work is out of proportion to the data.
+// One constant per result of an op that FoldSupport takes, or of one that follows from such ops.
+// FAILED_PRECONDITION if the kernel would fail. A caller with a monitor bounds the work itself; for
+// any other it must be in proportion to the data.
 absl::StatusOr<std::vector<ir::Tensor>> Fold(const ir::Node& node, Monitor* monitor = nullptr);
 
 }  // namespace litefit::eval

@@ -12,6 +12,7 @@ namespace {
 
 // A smaller fold takes less time than the rest of its candidate.
 constexpr int64_t kFreeBytes = 4096;
+constexpr int64_t kFreeReads = 1 << 16;
 // A parameter is made anew for each candidate, so it is known by its bytes.
 constexpr size_t kMaxParameterBytes = 256;
 
@@ -26,11 +27,13 @@ void AppendTensor(const ir::Tensor& tensor, std::string& key) {
   }
 }
 
-// Equal for two ops only if their results are. Only whole-number options decide a fold.
+// Equal for two ops only if their results are. Only options that are numbers decide a fold.
 std::string Key(const ir::Node& node) {
   std::string key = ir::Name(node.code());
   for (const auto& [name, value] : node.attributes().entries()) {
     if (const auto* number = std::get_if<int64_t>(&value)) absl::StrAppend(&key, name, *number);
+    if (const auto* real = std::get_if<double>(&value))
+      absl::StrAppend(&key, name, std::bit_cast<uint64_t>(*real));
   }
   for (const ir::Value& input : node.inputs()) {
     AppendTensor(input.tensor(), key);
@@ -44,7 +47,7 @@ std::string Key(const ir::Node& node) {
 
 absl::StatusOr<std::vector<ir::Tensor>> Folder::Fold(const ir::Node& node) {
   const int64_t bytes = FoldedBytes(node);
-  if (bytes <= kFreeBytes) return eval::Fold(node);
+  if (bytes <= kFreeBytes && FoldReads(node) <= kFreeReads) return eval::Fold(node);
   std::string key = Key(node);
   if (const auto found = known_.find(key); found != known_.end()) return found->second.results;
 

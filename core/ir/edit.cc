@@ -32,6 +32,16 @@ void Rename(Graph& graph, TensorId from, TensorId to) {
   RedirectReaders(graph, from, to);
 }
 
+void BecomeConstants(Graph& graph, OpId op, std::vector<Tensor> constants) {
+  graph.RemoveOp(op);
+  for (size_t slot = 0; slot < constants.size(); ++slot) {
+    Tensor& result = graph.mutable_tensor(graph.op(op).outputs[slot]);
+    result.constant = true;
+    result.data = std::move(constants[slot].data);
+    result.bounds.reset();
+  }
+}
+
 void RemoveOpsUnusedSince(Graph& graph, const Graph::Mark& mark) {
   std::vector<OpId> suspects;
   const auto suspect_producers = [&](OpId id) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Edits that span several ops. All can be undone.
+// Edits that span several ops. All can be undone, unless they say otherwise.
 
 #include "core/ir/model.h"
 
@@ -14,6 +14,10 @@ void RedirectReaders(Graph& graph, TensorId from, TensorId to);
 
 // `to`, which has no producer, takes the place of `from` in every op.
 void Rename(Graph& graph, TensorId from, TensorId to);
+
+// Removes the op, and gives its results the data of `constants`. Every other op keeps its id. Not
+// undone.
+void BecomeConstants(Graph& graph, OpId op, std::vector<Tensor> constants);
 
 // Removes the pure ops that the edits since `mark` added or left without a use.
 void RemoveOpsUnusedSince(Graph& graph, const Graph::Mark& mark);

@@ -45,6 +45,9 @@ class Graph {
   int origin = -1;
   // Whatever else the file says of this subgraph. Null for a new one.
   std::shared_ptr<const tflite::GraphExtras> extras;
+  // Whether the model has the signatures that LiteRT-LM runs, and the sizes that it would patch.
+  bool is_of_language_model = false;
+  std::vector<int64_t> placeholders;
 
   // Tensors are never removed. The writer leaves out those that nothing refers to.
   TensorId tensor_count() const { return static_cast<TensorId>(tensors_.size()); }

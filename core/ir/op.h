@@ -26,6 +26,9 @@ using TensorIds = absl::InlinedVector<TensorId, 4>;
 struct Op {
   OpCode code = OpCode::kCustom;
   int32_t version = 1;
+  // The version that the CPU's kernel needs, where `version` is lower. The file lists it too, so
+  // that an interpreter that is too old for the op still refuses the model.
+  int32_t needed_version = 0;
   // kNoTensor stands for an optional input that is left out.
   TensorIds inputs;
   TensorIds outputs;

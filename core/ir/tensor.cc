@@ -1,6 +1,7 @@
 #include "core/ir/tensor.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_cat.h"
 
@@ -11,6 +12,15 @@ void Tensor::set_shape(DimSpan dims) {
   stored_shape = shape;
   std::ranges::replace(stored_shape, kUnknown, 1);
   unranked = false;
+}
+
+Dims Tensor::written_shape() const {
+  Dims written = shape;
+  for (uint32_t axes = placeholder_axes; axes != 0; axes &= axes - 1) {
+    const int axis = std::countr_zero(axes);
+    if (axis < rank()) written[axis] = stored_shape[axis];
+  }
+  return written;
 }
 
 int64_t StoredBytes(const Tensor& tensor) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
 #include "core/ir/shape.h"
 #include "core/ir/type.h"
@@ -30,6 +31,10 @@ struct Quantization {
   int32_t axis = 0;
   // Blockwise or custom parameters, which only the file's reader and writer understand.
   bool opaque = false;
+  // Set for symmetric blockwise parameters, which are opaque too. Each run of this many elements
+  // along the last axis has one float16 in `block_scales`, which lie in the input file.
+  int32_t block_size = 0;
+  absl::string_view block_scales;
 
   bool per_tensor() const { return !opaque && scales.size() == 1; }
   bool operator==(const Quantization&) const = default;
@@ -105,6 +110,9 @@ struct Tensor {
   bool unranked = false;
   // The file's record, where inference has improved on it. Some kernels go by the record.
   std::shared_ptr<const DeclaredShape> declared;
+  // One bit for each axis whose size is a placeholder: see placeholders.h. It is kUnknown in
+  // `shape`.
+  uint32_t placeholder_axes = 0;
 
   Buffer data;
   std::shared_ptr<const Sparsity> sparsity;
@@ -121,7 +129,11 @@ struct Tensor {
   int rank() const { return Rank(shape); }
   bool is_static() const { return !unranked && IsStatic(shape); }
   // Whether the file records a dynamic dimension, or will when it is written.
-  bool is_declared_dynamic() const { return !IsStatic(declared ? declared->shape : shape); }
+  bool is_declared_dynamic() const {
+    return !IsStatic(declared ? declared->shape : written_shape());
+  }
+  // `shape`, with the placeholders as the numbers that a file holds for them.
+  Dims written_shape() const;
   // For a static shape, or one whose dynamic dimensions start at 1.
   void set_shape(DimSpan dims);
 };

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/ir/constant.h"
 #include "core/ir/edit.h"
+#include "core/ir/placeholders.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
 #include "core/ops/versions.h"
@@ -63,6 +64,28 @@ bool PreparesInputIndices(const Graph& graph, const Op& op) {
          std::ranges::all_of(op.outputs, is_index);
 }
 
+// Whether the loader's patch leaves the op right: what varies with a placeholder is a multiple of
+// one, and nothing else is. `is_original` says that its patched operand may stem from the file.
+bool FollowsPlaceholders(const Graph& graph, const Op& op, bool is_original) {
+  if (graph.placeholders.empty()) return true;
+  bool reads_placeholder = false;
+  bool reads_dynamic = false;
+  for (const TensorId id : op.inputs) {
+    reads_placeholder |= Value(graph, id).tensor().placeholder_axes != 0;
+    reads_dynamic |= !IsStatic(Value(graph, id).tensor().written_shape());
+  }
+  const bool is_patched = ir::HasPatchedOperand(op.code) && (reads_placeholder || is_original);
+  for (const TensorId id : op.outputs) {
+    const Tensor& result = graph.tensor(id);
+    for (int axis = 0; axis < result.rank(); ++axis) {
+      const bool varies = result.shape[axis] == kUnknown;
+      const bool is_multiple = ir::IsPlaceholderSize(graph, result.stored_shape[axis]);
+      if (is_multiple ? !varies && !is_patched : varies && !reads_dynamic) return false;
+    }
+  }
+  return !ir::ReadsPlaceholderAsData(graph, op);
+}
+
 }  // namespace
 
 Builder::Builder(Graph& graph, OpId anchor, ConstantBudget& budget)
@@ -86,6 +109,9 @@ TensorId Builder::AddNamed(Tensor tensor) {
 
 Value Builder::Constant(Tensor tensor) {
   if (!status_.ok()) return {};
+  if (std::ranges::any_of(tensor.shape,
+                          [this](int64_t size) { return ir::IsPlaceholderSize(graph_, size); }))
+    return Fail(BadInput("LiteRT-LM would take the size of a constant for a placeholder"));
   return {graph_, AddNamed(std::move(tensor))};
 }
 
@@ -153,12 +179,18 @@ Values Builder::Add(Op op, absl::Span<const Value> inputs, absl::Span<const Tens
     return nothing;
   }
   op.outputs = *std::move(results);
+  if (!FollowsPlaceholders(graph_, op, op.code == anchor_.code)) {
+    Fail(BadInput("a size would no longer follow the placeholder that LiteRT-LM patches"));
+    return nothing;
+  }
+  for (const TensorId id : op.outputs) ir::MarkPlaceholders(graph_, graph_.mutable_tensor(id));
   if (PreparesInputIndices(graph_, op)) op.position = kAheadOfAll;
   const std::optional<int32_t> version = RequiredVersion(graph_, op);
   if (!version && must_know_version) {
     Fail(BadInput("the CPU has no ", Name(op.code), " kernel for these operands"));
     return nothing;
   }
+  if (version) op.needed_version = 0;
   op.version = version.value_or(op.version);
   return Node(graph_, graph_.AddOp(std::move(op))).outputs();
 }
@@ -196,10 +228,12 @@ Values Builder::Rebuild(const Node& node, absl::Span<const Value> inputs,
 }
 
 Value Builder::WithVersion(Value result, int32_t version) {
+  if (!status_.ok()) return {};
   const Node producer = result.producer();
   if (producer.id() < start_.ops) return Fail(Bug("only a new op can be given a version"));
   Op op = producer.op();
-  op.version = std::max(op.version, version);
+  op.needed_version = std::max(op.needed_version, op.version);
+  op.version = version;
   graph_.RemoveOp(producer.id());
   graph_.AddOp(std::move(op));
   return result;

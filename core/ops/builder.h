@@ -57,7 +57,7 @@ class Builder {
   // The same op on other inputs. Its results keep their types and quantisation.
   Values Rebuild(const Node& node, absl::Span<const Value> inputs,
                  std::optional<Attributes> attributes = std::nullopt);
-  // Gives the new op that makes `result` a version above the one that it needs.
+  // Gives the new op that makes `result` another version than the one that it needs.
   Value WithVersion(Value result, int32_t version);
 
   // Names a new result, and records what is known of its values.

@@ -23,10 +23,37 @@ bool HasShape(Value x, DimSpan shape) {
   return !x.tensor().unranked && DimSpan(x.shape()) == shape && UnknownDims(shape) <= 1;
 }
 
-bool IsReshapeable(Value constant) {
+// The axis of `shape` along which the tensor's scales would run.
+std::optional<int> AxisOfScales(const Tensor& tensor, DimSpan shape) {
+  const Quantization& scaling = *tensor.quantization;
+  if (scaling.opaque || scaling.axis < 0 || scaling.axis >= tensor.rank()) return std::nullopt;
+  const int64_t outer = ElementCount(DimSpan(tensor.shape).first(scaling.axis));
+  for (int axis = 0; axis < Rank(shape); ++axis) {
+    if (shape[axis] == tensor.shape[scaling.axis] && ElementCount(shape.first(axis)) == outer)
+      return axis;
+  }
+  return std::nullopt;
+}
+
+bool IsReshapeable(Value constant, DimSpan shape) {
   const Tensor& tensor = constant.tensor();
   return tensor.constant && !tensor.external && !tensor.sparsity &&
-         (!tensor.quantization || tensor.quantization->per_tensor());
+         (!tensor.quantization || tensor.quantization->per_tensor() || AxisOfScales(tensor, shape));
+}
+
+// `shape` with x's placeholders as numbers, if it only adds or removes axes of size 1.
+std::optional<Dims> WithPlaceholders(Value x, DimSpan shape) {
+  const Dims written = x.tensor().written_shape();
+  if (!IsStatic(written)) return std::nullopt;
+  Dims sizes(shape.begin(), shape.end());
+  int axis = 0;
+  for (int64_t& size : sizes) {
+    if (size == 1) continue;
+    while (axis < x.rank() && written[axis] == 1) ++axis;
+    if (axis == x.rank() || x.dim(axis) != size) return std::nullopt;
+    size = written[axis++];
+  }
+  return sizes;
 }
 
 // The result of a plain RESHAPE of x to `shape`, if one of x's latest readers is that.
@@ -52,6 +79,12 @@ Value Builder::ReshapeConstant(Value constant, DimSpan shape) {
     return Fail(BadInput(ToString(constant.shape()), " cannot become ", ToString(shape)));
   }
   Tensor view = constant.tensor();
+  if (view.quantization && !view.quantization->per_tensor()) {
+    Quantization scaling = *view.quantization;
+    scaling.axis = *AxisOfScales(view, shape);
+    if (scaling.axis != view.quantization->axis)
+      view.quantization = std::make_shared<Quantization>(std::move(scaling));
+  }
   view.set_shape(shape);
   view.extras = nullptr;
   return Constant(std::move(view));
@@ -68,7 +101,7 @@ Value Builder::Reshape(Value x, DimSpan shape) {
     if (HasShape(x, shape)) return x;
   }
   const Value stored = StoredConstant(x);
-  if (!IsStatic(shape) || !IsReshapeable(stored)) {
+  if (!IsStatic(shape) || !IsReshapeable(stored, shape)) {
     const Value existing = ExistingReshape(graph_, x, shape);
     return existing ? existing : Copy(x, shape);
   }
@@ -78,6 +111,8 @@ Value Builder::Reshape(Value x, DimSpan shape) {
 
 Value Builder::Copy(Value x, DimSpan shape) {
   if (UnknownDims(shape) > 1) {
+    if (const std::optional<Dims> sizes = WithPlaceholders(x, shape))
+      return Emit(OpCode::kReshape, {x, Ints(*sizes)});
     return Fail(BadInput("a reshape cannot leave two dimensions unknown"));
   }
   if (!IsStatic(shape) && ElementCount(shape) == 0) {

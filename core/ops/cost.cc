@@ -57,6 +57,13 @@ Cost CostOf(const ir::Node& node) {
           .ops = 1};
 }
 
+Cost CostSince(const ir::Graph& graph, const ir::Graph::Mark& mark) {
+  Cost added;
+  for (ir::OpId id = mark.ops; id < graph.op_id_limit(); ++id) added += CostOf({graph, id});
+  for (const ir::OpId id : graph.RemovedSince(mark)) added -= CostOf({graph, id});
+  return added;
+}
+
 Cost CostOf(const ir::Graph& graph) {
   Cost total;
   for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {

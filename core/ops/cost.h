@@ -25,5 +25,7 @@ Cost CostOf(const ir::Node& node);
 
 // Of every live op, and of the constants that they read.
 Cost CostOf(const ir::Graph& graph);
+// What the edits since `mark` add, without constant_bytes.
+Cost CostSince(const ir::Graph& graph, const ir::Graph::Mark& mark);
 
 }  // namespace litefit::ops

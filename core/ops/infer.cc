@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/placeholders.h"
 #include "core/ops/op_def.h"
 #include "core/ops/options.h"
 #include "core/ops/shape_rule.h"
@@ -32,7 +33,9 @@ absl::StatusOr<InferredOutputs> Infer(const Graph& graph, const Op& op, Sizes si
 }
 
 bool IsUnderstood(const Node& node) {
-  if (!node || node.graph().HasSideEffects(node.op())) return false;
+  if (!node || node.graph().HasSideEffects(node.op()) ||
+      ir::ReadsPlaceholderAsData(node.graph(), node.op()))
+    return false;
   const auto is_murky = [&](TensorId id) {
     const Tensor& tensor = Value(node.graph(), id).tensor();
     return tensor.unranked || tensor.type == Type::kVariant;

@@ -42,6 +42,9 @@ inline constexpr ir::Option<bool> kExclusive = {"exclusive"};
 inline constexpr ir::Option<int64_t> kFilterHeight = {"filter_height"};
 inline constexpr ir::Option<int64_t> kFilterWidth = {"filter_width"};
 inline constexpr ir::Option<bool> kHalfPixelCenters = {"half_pixel_centers"};
+inline constexpr ir::Option<int64_t> kIndexVectorDim = {"index_vector_dim"};
+inline constexpr ir::Option<absl::Span<const int64_t>> kInsertedWindowDims = {
+    "inserted_window_dims"};
 inline constexpr ir::Option<bool> kKeepDims = {"keep_dims"};
 inline constexpr ir::Option<bool> kKeepNumDims = {"keep_num_dims"};
 inline constexpr ir::Option<int64_t> kKernelType = {"kernel_type"};
@@ -62,6 +65,8 @@ inline constexpr ir::Option<double> kProjClip = {"proj_clip"};
 inline constexpr ir::Option<int64_t> kQuantizedBiasType = {"quantized_bias_type"};
 inline constexpr ir::Option<int64_t> kRank = {"rank"};
 inline constexpr ir::Option<bool> kReverse = {"reverse"};
+inline constexpr ir::Option<absl::Span<const int64_t>> kScatteredDims = {
+    "scatter_dims_to_operand_dims"};
 inline constexpr ir::Option<absl::string_view> kSharedName = {"shared_name"};
 inline constexpr ir::Option<int64_t> kShrinkAxisMask = {"shrink_axis_mask"};
 inline constexpr ir::Option<absl::Span<const int64_t>> kSqueezeDims = {"squeeze_dims"};
@@ -69,6 +74,7 @@ inline constexpr ir::Option<int64_t> kStrideD = {"stride_d"};
 inline constexpr ir::Option<int64_t> kStrideH = {"stride_h"};
 inline constexpr ir::Option<int64_t> kStrideW = {"stride_w"};
 inline constexpr ir::Option<bool> kTimeMajor = {"time_major"};
+inline constexpr ir::Option<absl::Span<const int64_t>> kUpdateWindowDims = {"update_window_dims"};
 inline constexpr ir::Option<int64_t> kValuesCount = {"values_count"};
 inline constexpr ir::Option<int64_t> kWeightsFormat = {"weights_format"};
 

@@ -103,6 +103,23 @@ Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) 
           work, run};
 }
 
+// What is not chosen may be undefined, as is the bucket of a distance of 0 in a position bias.
+Reader ChoiceReader(const Node& node, Reader eager, const Sources& inputs) {
+  const auto operand = [&](int slot) {
+    return BroadcastReader(inputs(node.input(slot)), BroadcastShape(node, slot),
+                           SizesOf(node.output()));
+  };
+  Reader lazy = {[condition = operand(0), yes = operand(1), no = operand(2)](int64_t index) {
+                   const Element holds = condition.at(index);
+                   return holds ? (*holds != 0 ? yes : no).at(index) : holds;
+                 },
+                 eager.work};
+  lazy.run = [eager = std::move(eager), lazy](int64_t first, absl::Span<double> out) {
+    return eager.Run(first, out) || lazy.Run(first, out);
+  };
+  return lazy;
+}
+
 }  // namespace
 
 bool Reader::Run(int64_t first, absl::Span<double> out) const {
@@ -126,8 +143,11 @@ Support SupportFor(const Node& node) {
 
 Reader Compile(const Node& node, int slot, const Sources& inputs) {
   const OpDef& def = DefOf(node.code());
-  if (def.formula != nullptr && FormulaSupport(node, def) != Support::kNone)
-    return FormulaReader(node, def, inputs);
+  if (def.formula != nullptr && FormulaSupport(node, def) != Support::kNone) {
+    Reader reader = FormulaReader(node, def, inputs);
+    const bool chooses = ir::AnyOf<OpCode::kSelect, OpCode::kSelectV2>(node.code());
+    return chooses ? ChoiceReader(node, std::move(reader), inputs) : reader;
+  }
   if (def.evaluator.support != nullptr && def.evaluator.support(node) != Support::kNone)
     return def.evaluator.read(node, slot, inputs);
   return {[](int64_t /*index*/) { return Element(); }};

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "core/ir/placeholders.h"
 #include "core/ir/value.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
@@ -75,6 +77,8 @@ void RefineResults(Graph& graph, OpId op) {
     if (!result || result.is_constant() || result.type() != inferred.type) continue;
     if (!FitsTheFormat(inferred) || (stored.ok() && !FitsTheFormat((*stored)[slot]))) continue;
     Tensor& record = graph.mutable_tensor(result.id());
+    ir::UnmarkPlaceholders(record);
+    const absl::Cleanup mark = [&] { ir::MarkPlaceholders(graph, record); };
     const bool comparable = !record.unranked && Compatible(record.shape, inferred.shape);
     const bool trusted = comparable && (all_static || TrustsRecord(node, record));
     Dims shape = inferred.shape;
@@ -100,6 +104,7 @@ void RefineResults(Graph& graph, OpId op) {
 }
 
 void RefineShapes(Model& model) {
+  ir::FindPlaceholders(model);
   for (Graph& graph : model.graphs) {
     for (const OpId op : graph.Schedule()) {
       RefineResults(graph, op);
@@ -112,6 +117,7 @@ void RestoreShapes(Model& model) {
   for (Graph& graph : model.graphs) {
     for (TensorId id = 0; id < graph.tensor_count(); ++id) {
       Tensor& tensor = graph.mutable_tensor(id);
+      ir::UnmarkPlaceholders(tensor);
       const std::shared_ptr<const DeclaredShape> declared = std::exchange(tensor.declared, nullptr);
       if (declared == nullptr || !graph.IsOutput(id)) continue;
       tensor.shape = declared->shape;

@@ -11,7 +11,8 @@ namespace litefit::ops {
 // runtimes ignore the record and converters often leave it vague or stale. Not undone.
 void RefineResults(Graph& graph, OpId op);
 
-// Refines the results of every op, and finds the scalars that loops and branches pass on.
+// Refines the results of every op, and finds the placeholders, and the scalars that loops and
+// branches pass on.
 void RefineShapes(Model& model);
 
 // Makes the model what its file will hold. What a file declares of its outputs is its interface,

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/passes/ports.h"
+#include "core/rewrites/float_form.h"
 #include "core/targets/rules.h"
 #include "litefit/v1/options.pb.h"
 
@@ -22,9 +23,19 @@ bool AnyRule(const engine::Fitted& result, const Test& test) {
   });
 }
 
+bool KeepsQuantizedOps(const engine::Fitted& result) {
+  return absl::c_any_of(result.assessments, [&](const targets::Assessment& assessment) {
+    return absl::c_any_of(assessment.findings, [&](const targets::Finding& finding) {
+      return finding.rule->severity != targets::Severity::kWarning &&
+             !FollowsFromOthers(*finding.rule) &&
+             rewrites::HasFloatForm({result.model.graphs[finding.graph], finding.op});
+    });
+  });
+}
+
 bool HasDynamicInput(const ir::Model& model) {
   return absl::c_any_of(AllInputs(model), [&](const Port& port) {
-    return !ir::IsStatic(model.graphs[port.graph].tensor(port.tensor).shape);
+    return !ir::IsStatic(model.graphs[port.graph].tensor(port.tensor).written_shape());
   });
 }
 
@@ -61,6 +72,8 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
         "with --narrow-io", [](Options& o) { o.set_narrow_io(true); });
   offer(!given.state_as_io() && keeps(targets::rules::kResourceVariable), "with --state-as-io",
         [](Options& o) { o.set_state_as_io(true); });
+  offer(!given.dequantize() && KeepsQuantizedOps(result), "with --dequantize, which is lossy",
+        [](Options& o) { o.set_dequantize(true); });
   for (size_t index = 0; const targets::Target* target : job.request.targets) {
     if (result.assessments[index++].verdict == targets::Verdict::kFull || !skipped_for("--target"))
       continue;

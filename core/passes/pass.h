@@ -29,5 +29,6 @@ using ir::Values;
 using ops::Builder;
 using ops::Cost;
 using ops::CostOf;
+using ops::CostSince;
 
 }  // namespace litefit::passes

@@ -4,13 +4,17 @@
 
 namespace litefit::passes {
 
+extern const Pass kDequantizeInt16;
 extern const Pass kFlattenIndexInputs;
 extern const Pass kFloat16Weights;
+extern const Pass kFoldFirst;
 extern const Pass kFoldShapes;
 extern const Pass kForceGatherStrategy;
 extern const Pass kFreezeVariables;
 extern const Pass kGatherLengths;
+extern const Pass kInlineComposites;
 extern const Pass kKeepSignatures;
+extern const Pass kLowerScatters;
 extern const Pass kNarrowIo;
 extern const Pass kPinShapes;
 extern const Pass kProtectOperands;
@@ -21,13 +25,14 @@ extern const Pass kStateAsIo;
 absl::Status MeasureSplits(const ir::Model& model, Job& job);
 
 const engine::Plan& StandardPlan() {
-  static const auto* const kPlan =
-      new engine::Plan{.before_loop = {&kKeepSignatures, &kPinShapes, &kGatherLengths, &kStateAsIo,
-                                       &kNarrowIo, &kFreezeVariables, &kFoldShapes,
-                                       &kSharpenRecords, &kSplitBatch, &kForceGatherStrategy},
-                       .loop = rewrites::LoopRewrites(),
-                       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
-                       .conclude = MeasureSplits};
+  static const auto* const kPlan = new engine::Plan{
+      .before_loop = {&kKeepSignatures, &kInlineComposites, &kPinShapes, &kGatherLengths,
+                      &kStateAsIo, &kNarrowIo, &kFreezeVariables, &kFoldShapes, &kSharpenRecords,
+                      &kLowerScatters, &kDequantizeInt16, &kFoldFirst, &kSplitBatch,
+                      &kForceGatherStrategy},
+      .loop = rewrites::LoopRewrites(),
+      .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
+      .conclude = MeasureSplits};
   return *kPlan;
 }
 

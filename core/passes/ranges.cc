@@ -25,6 +25,8 @@ std::string MeasuredFile(const v1::Ranges& ranges) {
   return Identity(ranges.model_size_bytes(), ranges.model_crc32());
 }
 
+}  // namespace
+
 absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
                            const v1::Ranges& ranges) {
   if (ranges.version() != kVersion) {
@@ -52,8 +54,6 @@ absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::Status CheckRanges(const ir::Model& model, absl::string_view file,
                          const v1::Options& options) {

@@ -16,4 +16,8 @@ absl::Status CheckRanges(const ir::Model& model, absl::string_view file,
 // Notes in a result what the ranges were measured on, so that it takes them too.
 void NoteMeasuredFile(const v1::Options& options, ir::Model& result);
 
+// Fails unless `ranges` were measured on `file`, or on the model that it was rewritten from.
+absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
+                           const v1::Ranges& ranges);
+
 }  // namespace litefit::passes

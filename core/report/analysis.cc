@@ -110,7 +110,7 @@ v1::TensorInfo DescribeTensor(const ir::Tensor& tensor) {
   v1::TensorInfo info;
   info.set_name(Printable(tensor.name));
   info.set_type(ir::Name(tensor.type));
-  for (const int64_t dim : tensor.shape) info.add_shape(static_cast<int32_t>(dim));
+  for (const int64_t dim : tensor.written_shape()) info.add_shape(static_cast<int32_t>(dim));
   info.set_constant(tensor.constant);
   return info;
 }

@@ -168,6 +168,8 @@ const Runtime& Classic() {
       .hazards = {ClassicHazards(), HalfHazards()},
       .load_hazards = {ClassicLoadHazards()},
       .miscopies = ClassicMiscopies,
+      // Apps pair it with interpreters as old as TensorFlow 2.19.
+      .limits = {.gathers_float16 = false},
       .uploaded_spare = {1, 3},
   };
   return kRuntime;

@@ -36,6 +36,14 @@ bool UnscaledInt8(const OpView& op) {
   });
 }
 
+bool PackedWeights(const OpView& op) {
+  return op.AnyTensor([](const ir::Tensor& t) { return t.constant && ir::BitWidth(t.type) < 8; });
+}
+
+bool BlockwiseWeights(const OpView& op) {
+  return !PackedWeights(op) && op.AnyTensor(hazards::IsBlockwise);
+}
+
 bool MissingKernel(const OpView& op) {
   return op.Is(kFloor, kFloorDiv, kFloorMod) || (op.Is(kTranspose) && op.rank(0) == 1) ||
          ir::FusedActivation(op.op().attributes) == ir::Activation::kSignBit;
@@ -275,17 +283,20 @@ bool MiscopiedTensor(const OpView& op) {
 
 constexpr Hazard kLoadHazards[] = {
     {rules::kDynamicTensor, DynamicTensor},
+    {rules::kFloat16Kernel, Float16Kernel, RejectsFloat16},
     {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
 };
 
 constexpr Hazard kHazards[] = {
     {rules::kAddExpandsFirstOperand, AddExpandsFirstOperand, AnyOf<kAdd>},
+    {rules::kBlockwiseWeights, BlockwiseWeights, hazards::ReadsWeights},
     {rules::kBroadcastBatch, BroadcastBatch, IsBinaryCode},
     {rules::kBroadcastLayout, BroadcastLayout, IsBinaryCode},
     {rules::kBroadcastLayout, hazards::SelectLayout, AnyOf<kSelect, kSelectV2>},
     {rules::kConcatWithoutBatch, fusion::SingleConcat, AnyOf<kConcatenation>},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
+    {rules::kConstantType, PackedWeights, hazards::ReadsWeights},
     {rules::kCorrelationFused, hazards::CorrelationFused, AnyOf<kConcatenation, kPack>},
     {rules::kCumsumInFp16, CumsumInFp16, AnyOf<kCumsum>},
     {rules::kCumsumOptions, hazards::CumsumOptions, AnyOf<kCumsum>},

@@ -213,6 +213,11 @@ bool TransposeConvPadding(const OpView& op) {
   return shifts(1, op.Option(opt::kStrideH)) || shifts(2, op.Option(opt::kStrideW));
 }
 
+bool ReadsWeights(ir::OpCode code) {
+  return ir::AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kDequantize, kEmbeddingLookup,
+                   kFullyConnected, kTransposeConv>(code);
+}
+
 bool BroadcastsMatrices(const OpView& op) {
   const int64_t matrices = Matrices(op.out_shape());
   return Matrices(op.shape(0)) != matrices || Matrices(op.shape(1)) != matrices;

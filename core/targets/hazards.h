@@ -26,6 +26,13 @@ bool SliceBeginUnclamped(const OpView& op);
 bool TransposeConvActivation(const OpView& op);
 bool TransposeConvPadding(const OpView& op);
 
+// The ops that take quantised weights.
+bool ReadsWeights(ir::OpCode code);
+// Whether its scales are of a kind that is neither one for all nor one per channel.
+inline bool IsBlockwise(const ir::Tensor& tensor) {
+  return tensor.quantization && tensor.quantization->opaque;
+}
+
 // Whether a BATCH_MATMUL's operands differ from its result in the number of matrices.
 bool BroadcastsMatrices(const OpView& op);
 

@@ -31,6 +31,17 @@ bool HasDynamicResults(const ir::Op& call, const ir::Model& model) {
                              same_size);
 }
 
+bool RejectsFloat16(ir::OpCode code) {
+  return ir::AnyOf<kAbs, kArgMax, kBatchMatmul, kCeil, kConv2D, kCumsum, kDepthToSpace,
+                   kDepthwiseConv2D, kFloorDiv, kFloorMod, kFullyConnected, kLog, kMean, kPack,
+                   kPow, kReduceMax, kReduceMin, kReduceProd, kRsqrt, kSpaceToDepth, kSplit,
+                   kSplitV, kSqrt, kSquare, kSum, kTransposeConv>(code);
+}
+
+bool Float16Kernel(const OpView& op) {
+  return op.value(op.Is(kSplit) ? 1 : op.DataSlot()).type() == ir::Type::kF16;
+}
+
 bool OverwrittenOnCpu(const OpView& op) {
   const ir::Node node(op.graph(), op.id());
   return analysis::MayOverwrite(node, 0) || analysis::MayOverwrite(node, 1);

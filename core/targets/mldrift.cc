@@ -4,7 +4,9 @@
 
 #include "core/targets/checks.h"
 #include "core/targets/half_precision.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
+#include "core/targets/mldrift_composites.h"
 #include "core/targets/rules.h"
 
 namespace litefit::targets {
@@ -118,53 +120,6 @@ const Rule* SliceBounds(const OpView& op) {
 
 const Rule* Transpose(const OpView& op) { return Require(op.rank(0) >= 2, rules::kOperandRank); }
 
-// A norm's scale and offset are constants with one value per channel.
-const Rule* Norm(const OpView& op) {
-  if (const Rule* rule = RuntimeData(op)) return rule;
-  for (int slot = 1; slot < op.input_count(); ++slot) {
-    if (op.has(slot) && ir::ElementCount(op.shape(slot)) != RuntimeLayout(op.shape(0))[kChannels]) {
-      return &rules::kOperandShape;
-    }
-  }
-  return nullptr;
-}
-
-const Rule* PositionEmbedding(const OpView& op) {
-  const int positions = op.input_count() - 1;
-  return Require((positions == 1 || positions == 2) && op.output_count() == positions &&
-                     RuntimeLayout(op.shape(0))[2] == RuntimeLayout(op.shape(positions))[2],
-                 rules::kOperandShape);
-}
-
-const Rule* Attention(const OpView& op) {
-  const Bhwc keys = RuntimeLayout(op.shape(1));
-  return Require(
-      (op.input_count() == 3 || op.input_count() == 4) && LastDim(op.shape(0)) == keys[kChannels] &&
-          RuntimeLayout(op.shape(2)) == keys && (!op.has(3) || LastDim(op.shape(3)) == keys[1]),
-      rules::kOperandShape);
-}
-
-const Rule* Custom(const OpView& op) {
-  const std::string& name = op.op().custom_name;
-  if (name == "custom_call.GroupNorm" || name == "custom_call.LayerNorm" ||
-      name == "custom_call.RmsNorm") {
-    return Norm(op);
-  }
-  if (name == "custom_call.absolute_positional_embedding" ||
-      name == "custom_call.rotary_positional_embedding") {
-    return PositionEmbedding(op);
-  }
-  return name == "custom_call.PixelShuffle" ? RuntimeInput(op) : checks::Custom(op);
-}
-
-const Rule* Composite(const OpView& op) {
-  const absl::string_view name = op.op().attributes.Get(opt::kName);
-  if (name == "odml.group_norm" || name == "odml.rms_norm") return Norm(op);
-  if (name == "odml.scaled_dot_product_attention") return Attention(op);
-  if (name == "custom_call.rotary_positional_embedding") return PositionEmbedding(op);
-  return &rules::kUnsupportedOp;
-}
-
 constexpr TypeSet kReals = {Type::kF32, Type::kF16, Type::kI8, Type::kU8};
 constexpr TypeSet kBool = {Type::kBool};
 constexpr TypeSet kInt32 = {Type::kI32};
@@ -188,7 +143,7 @@ constexpr AcceptedOp kOps[] = {
     {kConv2D, 6, kReals, kReals, {RuntimeInput, checks::Convolution, Activation}},
     {kCos, 2, kNumber, kNumber, {RuntimeData}},
     {kCumsum, 1, kReals, kReals, {checks::Cumsum}},
-    {kCustom, kAnyVersion, kReals, kReals, {Custom}},
+    {kCustom, kAnyVersion, kReals | kInt32, kReals, {composites::Custom}},
     {kDepthToSpace, kAnyVersion, kReals, kReals, {RuntimeData, checks::Blocks}},
     {kDepthwiseConv2D, 6, kReals, kReals, {checks::Convolution, checks::Depthwise, Activation}},
     {kDequantize, 3, kReals, kReals, {checks::Dequantize, Dequantize}},
@@ -264,7 +219,7 @@ constexpr AcceptedOp kOps[] = {
     {kSquaredDifference, 2, kReals, kReals, {Binary}},
     {kStablehloCbrt, kAnyVersion, kReals, kReals, {RuntimeData}},
     {kStablehloClamp, kAnyVersion, kNumber, kNumber, {AllRuntime}},
-    {kStablehloComposite, kAnyVersion, kReals, kReals, {Composite}},
+    {kStablehloComposite, kAnyVersion, kReals | kInt32 | kBool, kReals, {composites::OnWeb}},
     {kStablehloRemainder, kAnyVersion, kNumber, kNumber, {AllRuntime}},
     {kStablehloShiftLeft, 2, kSigned, kSigned, {Binary}},
     {kStridedSlice, 2, kAll, kAll, {checks::SliceMasks, SliceBounds}},
@@ -278,7 +233,19 @@ constexpr AcceptedOp kOps[] = {
     {kUnpack, kAnyVersion, kReals, kReals, {}},
 };
 
+const Rule* WholeBatches(const OpView& op) {
+  return Require((op.constant(1) && op.rank(1) == 2) || !hazards::BroadcastsMatrices(op),
+                 rules::kOperandShape);
+}
+
+const Rule* ConstantTable(const OpView& op) {
+  return Require(op.constant(1), rules::kRuntimeParameter);
+}
+
 constexpr AcceptedOp kNativeOps[] = {
+    {kBatchMatmul, kAnyVersion, kReals, kReals, {BatchMatmul, WholeBatches}},
+    {kEmbeddingLookup, kAnyVersion, kReals | kInt32, kReals, {EmbeddingLookup, ConstantTable}},
+    {kStablehloComposite, kAnyVersion, kReals | kInt32 | kBool, kReals, {composites::OnNative}},
     {kDequantize, 6, kReals, kReals, {checks::Dequantize, Dequantize}},
     {kOneHot, 1, kInt32, kReals, {checks::OneHot, OneHotRank}},
     {kQuantize, 4, kReals, kReals, {RuntimeData, Quantize}},
@@ -288,11 +255,11 @@ constexpr AcceptedOp kNativeOps[] = {
 
 const Runtime& MldriftWeb() {
   static const Runtime kRuntime = {
-      .name = "mldrift",
-      .version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU",
+      .name = "mldrift-web",
+      .version = "LiteRT GPU accelerator, @litertjs/core 2.5.3 on WebGPU",
       .rows = Index(kOps),
       .common_check = OneScale,
-      .hazards = {MldriftHazards(), HalfHazards(), HalfInfinityHazards()},
+      .hazards = {MldriftHazards(), WebHazards(), HalfHazards(), HalfInfinityHazards()},
       .load_hazards = {MldriftLoadHazards()},
       .incomplete_signature = &rules::kIncompleteSignature,
       // Four to a texel.
@@ -303,7 +270,27 @@ const Runtime& MldriftWeb() {
 }
 
 const Runtime& MldriftNative() {
-  static const Runtime kRuntime = MldriftWeb().With(kNativeOps);
+  static const Runtime kRuntime = [] {
+    Runtime native = MldriftWeb().With(kNativeOps);
+    native.name = "mldrift-native";
+    native.version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 on WebGPU";
+    native.hazards = {MldriftHazards(), NativeHazards(), HalfHazards(), HalfInfinityHazards()};
+    native.needs_whole = composites::NeedsWhole;
+    return native;
+  }();
+  return kRuntime;
+}
+
+const Runtime& Mldrift() {
+  static const Runtime kRuntime = [] {
+    Runtime both = MldriftWeb();
+    both.name = "mldrift";
+    both.version =
+        "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU";
+    both.hazards = {MldriftHazards(), WebHazards(), NativeHazards(), HalfHazards(),
+                    HalfInfinityHazards()};
+    return both;
+  }();
   return kRuntime;
 }
 

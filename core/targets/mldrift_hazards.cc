@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/algorithm/container.h"
+#include "core/analysis/integer_range.h"
 #include "core/ir/edit.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
@@ -118,10 +119,6 @@ bool TooManyTextures(const OpView& op) {
   return false;
 }
 
-bool GatherConstantIndices(const OpView& op) {
-  return op.Is(kGather) && op.constant(1) && FirstDim(op.shape(1)) > 1;
-}
-
 // A dequantised constant is aligned right, but stands for a runtime tensor.
 bool ConstantRank(const OpView& op) {
   return op.Is(kDequantize) && op.constant(0) &&
@@ -134,6 +131,11 @@ bool ConstantType(const OpView& op) {
   constexpr TypeSet kReadable = {kF32, kF16, kI8, kU8, kI4, kI2, kBool, kI32};
   if (!IsBinary(op) && !op.Is(kGather, kConcatenation, kPack, kSelect, kSelectV2)) return false;
   return op.AnyTensor([&](const ir::Tensor& t) { return t.constant && !kReadable.Has(t.type); });
+}
+
+bool BlockwiseWeights(const OpView& op) {
+  const bool has_kernel = op.Is(kFullyConnected) && op.in(1).type == ir::Type::kI4;
+  return !has_kernel && op.AnyTensor(hazards::IsBlockwise);
 }
 
 bool LookupOperands(const OpView& op) {
@@ -153,7 +155,9 @@ bool HasPlainWeights(const OpView& op) { return op.constant(1) && op.rank(1) == 
 // For a few rows, the runtime chooses a kernel that reads the weights from a buffer.
 bool WeightsTooWide(const OpView& op) {
   constexpr int64_t kFewRows = 8;
-  if (!op.Is(kFullyConnected, kBatchMatmul) || !HasPlainWeights(op)) return false;
+  if (!op.Is(kFullyConnected, kBatchMatmul) || !HasPlainWeights(op) ||
+      hazards::IsBlockwise(op.in(1)))
+    return false;
   return std::max(op.shape(1)[0], op.shape(1)[1]) > op.runtime().limits.weight_channels &&
          ir::ElementCount(op.out_shape()) > ir::Times(kFewRows, LastDim(op.out_shape()));
 }
@@ -301,6 +305,8 @@ bool UpdateSliceLayout(const OpView& op) {
          ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
 }
 
+bool UpdateSliceNegative(const OpView& op) { return analysis::Ranges().Of(op.value(2)).least < 0; }
+
 // An integer constant is read from a texture too.
 bool AddsTwoTextures(const OpView& op) {
   if (!op.Is(kAdd, kAddN) || fusion::HasActivation(op)) return false;
@@ -406,6 +412,7 @@ bool CpuOutputOnGpu(const OpView& op) {
 
 constexpr Hazard kLoadHazards[] = {
     {rules::kDynamicTensor, DynamicTensor},
+    {rules::kFloat16Kernel, Float16Kernel, RejectsFloat16},
     {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
     {rules::kUnknownOpVersion, UnknownOpVersion},
     {rules::kUnresolvedCustomOp, UnresolvedCustomOp, AnyOf<kCustom>},
@@ -418,6 +425,7 @@ constexpr Hazard kHazards[] = {
     {rules::kArgMaxPadding, ArgMaxPadding, AnyOf<kArgMax>},
     {rules::kArgMaxTies, ArgMaxTies, AnyOf<kArgMax>},
     {rules::kBiasDropped, BiasDropped, AnyOf<kFullyConnected>},
+    {rules::kBlockwiseWeights, BlockwiseWeights, hazards::ReadsWeights},
     {rules::kBlocksBatch, BlocksBatch, AnyOf<kSpaceToDepth, kDepthToSpace>},
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch, IsBinaryCode},
     {rules::kBroadcastLayout, BroadcastLayout, IsBinaryCode},
@@ -436,7 +444,7 @@ constexpr Hazard kHazards[] = {
     {rules::kFp16Index, hazards::Fp16Index,
      AnyOf<kEmbeddingLookup, kOneHot, kGather, kEqual, kSub, kAdd, kSquaredDifference>},
     {rules::kGatherBatchDims, hazards::GatherBatchDims, AnyOf<kGather>},
-    {rules::kGatherConstantIndices, GatherConstantIndices, AnyOf<kGather>},
+
     {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
     {rules::kGroupedScale, hazards::GroupedScale, AnyOf<kConv2D>},
     {rules::kIdleOpDropped, fusion::IdleOpDropped,
@@ -496,6 +504,7 @@ constexpr Hazard kHazards[] = {
     {rules::kTransposeConvPadding, hazards::TransposeConvPadding, AnyOf<kTransposeConv>},
     {rules::kUnusedQuantizedResult, UnusedQuantizedResult},
     {rules::kUpdateSliceLayout, UpdateSliceLayout, AnyOf<kDynamicUpdateSlice>},
+    {rules::kUpdateSliceNegative, UpdateSliceNegative, AnyOf<kDynamicUpdateSlice>},
     {rules::kWeightsTooWide, WeightsTooWide, AnyOf<kFullyConnected, kBatchMatmul>},
     {rules::kWideningMerged, hazards::WideningMerged, AnyOf<kAdd, kAddN, kMul>},
 };

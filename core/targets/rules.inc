@@ -128,6 +128,22 @@ LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
 LITEFIT_RULE(kConstantType, "constant-type", kFatal,
     "The runtime claims the op, then aborts on a constant of this type.",
     "Store the constant as float32 or int32.")
+LITEFIT_RULE(kBlockwiseWeights, "blockwise-weights", kFatal,
+    "The runtime claims the op, then aborts on weights that have a scale for each block.",
+    "Quantise these weights with one scale for each row.")
+LITEFIT_RULE(kBlockwiseOnWeb, "blockwise-on-web", kFatal,
+    "The browser's build aborts on a layer whose weights have a scale for each block, though the "
+    "native build runs it.",
+    "For the browser, quantise with one scale for each row; else fit the native build alone.")
+LITEFIT_RULE(kCompositeCrashes, "composite-crashes", kFatal,
+    "The accelerator in the ai-edge-litert wheel crashes on every composite op that it accepts.",
+    "Export the op's body in its place.")
+LITEFIT_RULE(kCacheStorage, "cache-storage", kFatal,
+    "The kernel needs its cache in a GPU buffer, which the browser's build does not give it.",
+    "Export the model without GPU composites.")
+LITEFIT_RULE(kFloat16Kernel, "float16-kernel", kFatal,
+    "The CPU's kernel for this op rejects float16 activations before the GPU is asked.",
+    "Compute this op in float32.")
 LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
     "The runtime claims the op, then cannot take one tensor as two of its operands.",
     "Pass one operand through a copy.")
@@ -289,6 +305,9 @@ LITEFIT_RULE(kUpdateSliceLayout, "update-slice-layout", kWrong,
     "DYNAMIC_UPDATE_SLICE aligns its start indices from the right, but its operand's first axis "
     "lies in the batch.",
     "Reshape the operands to rank 4.")
+LITEFIT_RULE(kUpdateSliceNegative, "update-slice-negative", kWrong,
+    "The CPU takes a negative start of DYNAMIC_UPDATE_SLICE for 0, and the GPU does not.",
+    "Pass the start through MAXIMUM with 0.")
 LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
     "The runtime fuses an ADD of two runtime tensors into REDUCE_MAX or REDUCE_MIN, and gets the "
     "result wrong.",
@@ -418,6 +437,9 @@ LITEFIT_RULE(kQuantizedInFloat, "quantized-in-float", kWarning,
     "The GPU computes quantised activations in float, so its outputs differ from the CPU's by "
     "rounding.",
     "Check accuracy on the GPU itself, or ship the float model.")
+LITEFIT_RULE(kNeedsLitertLm, "needs-litert-lm", kWarning,
+    "LiteRT-LM runs this composite op on the GPU, but the ai-edge-litert wheel crashes on it.",
+    "Run the model with LiteRT-LM, or export it without GPU composites.")
 LITEFIT_RULE(kOverwrittenOnCpu, "overwritten-on-cpu", kWarning,
     "Without XNNPACK, the CPU may write this op's result over an operand that another op has yet "
     "to read.",

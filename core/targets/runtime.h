@@ -99,6 +99,8 @@ struct Runtime {
   const Rule* incomplete_signature = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
   bool (*miscopies)(const ir::Tensor&) = nullptr;
+  // Of a composite op. May be null.
+  bool (*needs_whole)(const OpView&) = nullptr;
   Limits limits;
   // Whether reshapes in a row become one, which is dropped if it does nothing.
   bool merges_reshapes = false;
@@ -108,6 +110,8 @@ struct Runtime {
 
 const Runtime& MldriftWeb();
 const Runtime& MldriftNative();
+// The web build's placement, with the hazards of both.
+const Runtime& Mldrift();
 const Runtime& Classic();
 
 // The rule by which the op's runtime leaves it on the CPU; null if it is accepted.

@@ -51,8 +51,19 @@ class TableTarget final : public Target {
     return row->max_version + 1;
   }
 
+  int32_t AcceptedVersion(ir::OpCode code) const override {
+    return runtime_.Row(code) != nullptr ? runtime_.Row(code)->max_version : kAnyVersion;
+  }
+
   bool Miscopies(const ir::Tensor& tensor) const override {
     return runtime_.miscopies != nullptr && runtime_.miscopies(tensor);
+  }
+
+  bool NeedsWhole(const ir::Graph& graph, ir::OpId id) const override {
+    const Runtime& runtime = variant_ != nullptr ? *variant_ : runtime_;
+    const Settings settings;
+    return runtime.needs_whole != nullptr &&
+           runtime.needs_whole(OpView({runtime, graph, settings}, id));
   }
 
   Assessment Assess(const ir::Model& model, const Settings& settings) const override {
@@ -105,9 +116,12 @@ Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int 
 }
 
 absl::Span<const Target* const> AllTargets() {
-  static const Target* const kTargets[] = {new TableTarget(MldriftWeb(), &MldriftNative()),
-                                           new TableTarget(Classic())};
+  static const Target* const kTargets[] = {
+      new TableTarget(Mldrift(), &MldriftNative()), new TableTarget(Classic()),
+      new TableTarget(MldriftNative()), new TableTarget(MldriftWeb())};
   return kTargets;
 }
+
+absl::Span<const Target* const> DefaultTargets() { return AllTargets().first(2); }
 
 }  // namespace litefit::targets

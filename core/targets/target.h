@@ -46,10 +46,12 @@ struct Settings {
   bool has_ranges = false;
 };
 
-// The sizes past which a runtime breaks, for the rewrites that keep within them.
+// What a runtime cannot go beyond, for the rewrites that keep within that.
 struct Limits {
   // Of a layer's inputs, and of its outputs.
   int64_t weight_channels = std::numeric_limits<int32_t>::max();
+  // Whether the CPU kernels that come with it gather from a float16 table.
+  bool gathers_float16 = true;
 };
 
 struct Finding {
@@ -113,13 +115,21 @@ class Target {
   // it.
   virtual std::optional<int32_t> RefusedVersion(ir::OpCode code) const = 0;
 
+  // The highest version of the op that every build takes.
+  virtual int32_t AcceptedVersion(ir::OpCode code) const = 0;
+
   // Whether a tensor of this shape is scrambled on its way between the CPU and the GPU.
   virtual bool Miscopies(const ir::Tensor& tensor) const = 0;
+
+  // Whether the composite op means more to the runtime than its body, so that it must not be
+  // inlined.
+  virtual bool NeedsWhole(const ir::Graph& graph, ir::OpId op) const = 0;
 
   virtual Assessment Assess(const ir::Model& model, const Settings& settings) const = 0;
 };
 
 // In the order in which reports list them.
 absl::Span<const Target* const> AllTargets();
+absl::Span<const Target* const> DefaultTargets();
 
 }  // namespace litefit::targets

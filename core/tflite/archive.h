@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
+#include "core/base/zip_directory.h"
 
 namespace litefit::tflite {
 
@@ -24,25 +24,11 @@ class Archive {
   absl::StatusOr<Pieces> MovedTo(uint64_t position) const;
 
  private:
-  // A number in the file.
-  struct Field {
-    size_t position;
-    size_t width;
-  };
-
-  explicit Archive(absl::string_view file) : file_(file) {}
-
-  // 0 beyond the end of the file.
-  uint64_t Load(Field field) const;
-  bool HasSignature(size_t position, absl::string_view signature) const;
-  bool ReadDirectory(size_t end_record);
-  std::optional<Field> OffsetOfEntry(size_t entry) const;
+  Archive(absl::string_view file, ZipDirectory directory);
 
   absl::string_view file_;
-  size_t start_ = 0;
-  size_t directory_ = 0;
-  // Those that count from the start of the file.
-  std::vector<Field> offsets_;
+  ZipDirectory directory_;
+  size_t start_;
 };
 
 }  // namespace litefit::tflite

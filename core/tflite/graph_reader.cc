@@ -77,6 +77,25 @@ absl::StatusOr<std::vector<Role>> FindRoles(const fb::Subgraph& table, int index
   return roles;
 }
 
+// A version that the file lists and no op has is the one that an op of that kind really needs.
+void ReadNeededVersions(const fb::Model& model, std::vector<Ops>& graphs) {
+  std::vector<bool> used(Size(model.operator_codes()));
+  for (const Ops& ops : graphs) {
+    for (const ir::Op& op : ops) used[op.extras->table->code_index()] = true;
+  }
+  absl::flat_hash_map<ir::OpCode, int32_t> needed;
+  for (size_t index = 0; const fb::OperatorCode* code : Tables(model.operator_codes())) {
+    if (!used[index++] && CodeOf(*code) != ir::OpCode::kCustom)
+      needed[CodeOf(*code)] = std::max(needed[CodeOf(*code)], code->version());
+  }
+  for (Ops& ops : graphs) {
+    for (ir::Op& op : ops) {
+      if (const auto found = needed.find(op.code); found != needed.end())
+        op.needed_version = found->second;
+    }
+  }
+}
+
 // What we do not know of a constant may change the meaning of its bytes.
 bool ReadsUnknownConstant(const ir::Graph& graph, const ir::Op& op) {
   return std::ranges::any_of(op.inputs, [&](ir::TensorId id) {
@@ -141,6 +160,7 @@ absl::StatusOr<std::vector<ir::Graph>> ReadGraphs(Source& source) {
       ASSIGN_OR_RETURN(ops[graph].emplace_back(), ReadOp(source, graph, index));
     }
   }
+  ReadNeededVersions(model, ops);
   ASSIGN_OR_RETURN(const std::vector<int> callers, CountCallers(ops));
   source.extras().marks_ranks = MarksRanks(model);
 

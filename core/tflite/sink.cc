@@ -66,14 +66,19 @@ uint32_t Sink::CodeOf(const ir::Op& op) {
       return index;
     }
   }
-  const auto [entry, is_new] =
-      code_indices_.try_emplace({op.code, op.version, op.custom_name}, codes_.size());
+  if (op.needed_version > op.version) ListCode({op.code, op.needed_version, op.custom_name});
+  return ListCode({op.code, op.version, op.custom_name});
+}
+
+uint32_t Sink::ListCode(const CodeKey& key) {
+  const auto [entry, is_new] = code_indices_.try_emplace(key, codes_.size());
   if (is_new) {
-    const auto code = static_cast<int32_t>(op.code);
-    const bool named = op.code == ir::OpCode::kCustom || !op.custom_name.empty();
-    const auto name = named ? builder().CreateString(op.custom_name) : 0;
+    const auto [kind, version, custom_name] = key;
+    const auto code = static_cast<int32_t>(kind);
+    const bool named = kind == ir::OpCode::kCustom || !custom_name.empty();
+    const auto name = named ? builder().CreateString(custom_name.data(), custom_name.size()) : 0;
     codes_.emplace_back(fb::CreateOperatorCode(
-        builder(), static_cast<int8_t>(std::min(code, kLargestShortCode)), name, op.version, code));
+        builder(), static_cast<int8_t>(std::min(code, kLargestShortCode)), name, version, code));
   }
   return entry->second;
 }

@@ -42,6 +42,7 @@ class Sink {
   using PlaceKey = std::tuple<Layout::Region, uint64_t, uint64_t>;
 
   void KeepOriginalLists();
+  uint32_t ListCode(const CodeKey& key);
   TableRef WriteBuffer(const Layout::Place& place);
 
   const ModelExtras& source_;

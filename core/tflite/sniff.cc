@@ -23,11 +23,12 @@ struct Magic {
 
 constexpr Magic kMagics[] = {
     {0, "version https://git-lfs", "a Git LFS pointer", "fetch the model with 'git lfs pull'"},
-    {0, "PK\x03\x04", "a zip archive (as .task, .keras and PyTorch files are)", kUnpack},
+    {0, "PK\x03\x04", "a zip archive with no model in it, as .keras and PyTorch files are",
+     kConvert},
     {0, "PK\x05\x06", "an empty zip archive", "pass a .tflite file"},
     {0, "\x1f\x8b", "a gzip archive", kUnpack},
     {257, "ustar", "a tar archive", kUnpack},
-    {0, "LITERTLM", "a LiteRT-LM bundle", kUnpack},
+
     {0, "\x89HDF", "an HDF5 file, such as a Keras model", kConvert},
     {0, "GGUF", "a GGUF model", kConvert},
     {4, "ORTM", "an ONNX Runtime model", kConvert},

@@ -133,14 +133,31 @@ absl::StatusOr<TensorReader::SharedQuantization> TensorReader::ReadQuantization(
                       (Size(table->scales()) != 0 && !paired);
   SharedQuantization& parameters = quantizations_[table];
   if (!opaque && Size(table->scales()) == 0) return nullptr;
-  parameters = std::make_shared<ir::Quantization>(ir::Quantization{
-      Numbers(table->scales()), Numbers(table->zero_points()), table->axis(), opaque});
+  ir::Quantization read = {Numbers(table->scales()), Numbers(table->zero_points()), table->axis(),
+                           opaque};
+  if (!origin.unknown) ReadBlocks(*table, read);
+  parameters = std::make_shared<ir::Quantization>(std::move(read));
   if (opaque) {
     origin.parameters = parameters;
     source_.extras().has_unknown_tables |= origin.unknown;
     source_.extras().opaque_quantization.emplace(parameters.get(), std::move(origin));
   }
   return parameters;
+}
+
+void TensorReader::ReadBlocks(const fb::Quantization& table, ir::Quantization& parameters) const {
+  const fb::BlockScheme* blocks = table.scheme_as_BlockScheme();
+  if (blocks == nullptr || blocks->block_size() <= 0 || blocks->scales() == ir::kNoTensor ||
+      blocks->zero_points() != ir::kNoTensor || Size(blocks->block_shape()) != 0)
+    return;
+  const ModelExtras& model = source_.extras();
+  const fb::Tensor& scales =
+      *model.table->subgraphs()->Get(graph_)->tensors()->Get(blocks->scales());
+  if (static_cast<ir::Type>(scales.type()) != ir::Type::kF16 ||
+      scales.buffer() >= model.buffers.size())
+    return;
+  parameters.block_size = blocks->block_size();
+  parameters.block_scales = model.buffers[scales.buffer()].bytes;
 }
 
 absl::StatusOr<OpaqueQuantization> TensorReader::ReadScheme(const TensorExtras& extras) {

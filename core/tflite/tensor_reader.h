@@ -37,6 +37,8 @@ class TensorReader {
   absl::Status ReadData(Role role, TensorExtras& extras, ir::Tensor& tensor);
   absl::StatusOr<SharedQuantization> ReadQuantization(const TensorExtras& extras);
   absl::StatusOr<OpaqueQuantization> ReadScheme(const TensorExtras& extras);
+  // After ReadScheme has checked the table.
+  void ReadBlocks(const fb::Quantization& table, ir::Quantization& parameters) const;
   absl::Status ReadSparsity(TensorExtras& extras);
   absl::StatusOr<std::vector<int32_t>> ReadIndices(fb::Indices type, const void* table,
                                                    bool& unknown);

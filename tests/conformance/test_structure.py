@@ -12,6 +12,7 @@ LAYERS = ["base", "ir", "ops", "eval", "analysis", "targets", "engine", "rewrite
 BESIDE = {
     "tflite": {"base", "ir"},
     "saved_model": {"base"},
+    "containers": {"base"},
     "report": {"base", "ir", "targets", "engine", "tflite"},
 }
 ALLOWED = {name: set(LAYERS[:n]) for n, name in enumerate(LAYERS)} | BESIDE
@@ -72,15 +73,15 @@ def test_each_workaround_names_its_hazards():
 def test_each_typed_option_is_a_field_of_the_format():
     kinds = {"bool": "bool", "double": "float", "absl::string_view": "string"}
     kinds |= {
-        "absl::Span<const int64_t>": "[int]",
+        "absl::Span<const int64_t>": "[int] [long]",
         "Padding": "Padding",
         "MirrorMode": "MirrorMode",
     }
     schema = (CORE / "tflite" / "options.fbs").read_text()
     fields = set(re.findall(r"(\w+): ([\w\[\]]+)(?: = (\w+))?;", schema))
     header = (CORE / "ops" / "options.h").read_text()
-    options = re.findall(r'Option<(.*)> \w+ =\s+\{"(\w+)"(?:, (\w+))?\}', header)
+    options = re.findall(r'Option<(.*)> \w+ =\s+\{\s*"(\w+)"(?:, (\w+))?\}', header)
     assert len(options) > 40
     for kind, name, default in options:
-        stored = [kinds[kind]] if kind in kinds else ["int", "byte", "WeightsFormat"]
+        stored = kinds.get(kind, "int long byte WeightsFormat").split()
         assert fields & {(name, each, default) for each in stored}, name

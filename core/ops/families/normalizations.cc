@@ -1,5 +1,7 @@
 // Ops that scale the last axis by a sum over it.
 
+#include <cmath>
+
 #include "core/ops/family.h"
 
 namespace litefit::ops {
@@ -18,6 +20,30 @@ Version SoftmaxVersion(const Operands& op) {
   return If(op.in(0).type != Type::kI16 || op.in(0).rank() <= 4);
 }
 
+Support RowSupport(const Node& node) {
+  return node.input(0).type() == Type::kF32 ? Support::kRounding : Support::kNone;
+}
+
+Reader SoftmaxReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  const Reader& x = inputs(node.input(0));
+  const int64_t length = SizesOf(node.output()).back();
+  const double beta = node.code() == kSoftmax ? node.attributes().Get(opt::kBeta) : 1;
+  return {[=, &x](int64_t index) -> Element {
+            const int64_t first = index - index % length;
+            double largest = std::numeric_limits<float>::lowest();
+            for (int64_t i = first; i < first + length; ++i)
+              largest = std::max(largest, x.at(i).value_or(0));
+            const auto shifted = [&](int64_t i) { return (x.at(i).value_or(0) - largest) * beta; };
+            const Element total = Sum(first, first + length, [&](int64_t i) {
+              return x.at(i) ? Element(std::exp(shifted(i))) : std::nullopt;
+            });
+            if (!total) return std::nullopt;
+            return Finish(node, node.code() == kSoftmax ? std::exp(shifted(index)) / *total
+                                                        : shifted(index) - std::log(*total));
+          },
+          Times(x.work, 3 * length)};
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kL2Normalization, .shape = NormalizedShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
@@ -25,10 +51,11 @@ constexpr OpDef kDefs[] = {
     {.code = kLocalResponseNormalization, .shape = NormalizedShape, .versions = {.f32 = 1},
      .max_rank = 4},
     {.code = kLogSoftmax, .shape = NormalizedShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
-     .scales = Scales::kNeeded},
+     .scales = Scales::kNeeded, .evaluator = {RowSupport, SoftmaxReader}},
     {.code = kSoftmax, .shape = NormalizedShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kNeeded,
-     .version_by_operands = SoftmaxVersion, .newest_version = 4},
+     .version_by_operands = SoftmaxVersion, .newest_version = 4,
+     .evaluator = {RowSupport, SoftmaxReader}},
 };
 // clang-format on
 

@@ -1,5 +1,6 @@
 // Ops that resize images, or move their blocks to another axis.
 
+#include <cmath>
 #include <utility>
 
 #include "core/ops/family.h"
@@ -97,6 +98,90 @@ Version NearestVersion(const Operands& op) {
   return op.option(opt::kHalfPixelCenters) || op.option(opt::kAlignCorners) ? 3 : 1;
 }
 
+Support ResizeSupport(const Node& node) {
+  if (ElementCount(SizesOf(node.input(0))) == 0) return Support::kNone;
+  if (node.code() == kResizeNearestNeighbor) return CopySupport(node);
+  return node.output().type() == Type::kF32 ? Support::kRounding : Support::kNone;
+}
+
+// Where the places along one axis of a resized image lie in the original, in the kernels' floats.
+class Sampling {
+ public:
+  Sampling(const Node& node, int axis)
+      : extent_(SizesOf(node.input(0))[axis]),
+        corners_(node.attributes().Get(opt::kAlignCorners)),
+        shift_(node.attributes().Get(opt::kHalfPixelCenters) ? 0.5F : 0) {
+    const int64_t size = SizesOf(node.output())[axis];
+    const int64_t ends = corners_ && size > 1 ? 1 : 0;
+    scale_ = static_cast<float>(extent_ - ends) / static_cast<float>(size - ends);
+  }
+
+  int64_t Nearest(int64_t place) const {
+    const float at = (static_cast<float>(place) + shift_) * scale_;
+    return Clamped(corners_ ? std::round(at) : std::floor(at));
+  }
+
+  // The two neighbours, each with its weight.
+  std::array<std::pair<int64_t, double>, 2> Around(int64_t place) const {
+    const float at = (static_cast<float>(place) + shift_) * scale_ - shift_;
+    const double part = at - std::floor(at);
+    return {{{Clamped(std::floor(at)), 1 - part}, {Clamped(std::ceil(at)), part}}};
+  }
+
+ private:
+  int64_t Clamped(float at) const {
+    return std::clamp<int64_t>(static_cast<int64_t>(at), 0, extent_ - 1);
+  }
+
+  int64_t extent_;
+  bool corners_;
+  float shift_;
+  float scale_;
+};
+
+Reader NearestReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  return Remap(inputs(node.input(0)), SizesOf(node.output()),
+               [rows = Sampling(node, 1), columns = Sampling(node, 2),
+                strides = ir::Strides(SizesOf(node.input(0)))](int axis, int64_t at) {
+                 return strides[axis] *
+                        (axis == 1 ? rows.Nearest(at) : (axis == 2 ? columns.Nearest(at) : at));
+               });
+}
+
+Reader BilinearReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  const Reader& x = inputs(node.input(0));
+  return {
+      [=, &x, rows = Sampling(node, 1), columns = Sampling(node, 2), to = SizesOf(node.output()),
+       strides = ir::Strides(SizesOf(node.input(0)))](int64_t index) -> Element {
+        const int64_t place = index / to[3];
+        const int64_t base = place / to[2] / to[1] * strides[0] + index % to[3];
+        double total = 0;
+        for (const auto& [row, row_weight] : rows.Around(place / to[2] % to[1])) {
+          for (const auto& [column, weight] : columns.Around(place % to[2])) {
+            const Element value = x.at(base + row * strides[1] + column * strides[2]);
+            if (!value) return std::nullopt;
+            total += *value * row_weight * weight;
+          }
+        }
+        return Finish(node, total);
+      },
+      Times(x.work, 4)};
+}
+
+// Both directions swap the two middle axes of [rows, block, columns, block * channels].
+Reader BlocksReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  const bool to_depth = node.code() == kSpaceToDepth;
+  const Dims& deep = SizesOf(to_depth ? node.output() : node.input(0));
+  const int64_t block = node.attributes().Get(opt::kBlockSize);
+  Dims from = {deep[0] * deep[1], to_depth ? block : deep[2], to_depth ? deep[2] : block,
+               deep[3] / block};
+  Dims strides = ir::Strides(from);
+  std::swap(from[1], from[2]);
+  std::swap(strides[1], strides[2]);
+  return Remap(inputs(node.input(0)), from,
+               [strides](int axis, int64_t at) { return strides[axis] * at; });
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kBatchToSpaceNd, .operands = 3, .shape = BatchToSpaceShape, .sized_by = Slots(1, 2),
@@ -104,20 +189,22 @@ constexpr OpDef kDefs[] = {
      .scales = Scales::kKept, .max_rank = 4, .version_by_operands = BlocksVersion},
     {.code = kDepthToSpace, .shape = DepthToSpaceShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .scales = Scales::kKept,
-     .newest_version = 2},
+     .newest_version = 2, .evaluator = {CopySupport, BlocksReader}},
     {.code = kDilate, .sized_by = Slots(1)},
     {.code = kResizeBilinear, .operands = 2, .shape = ResizeShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 4}, .scales = Scales::kKept,
-     .version_by_operands = BilinearVersion, .newest_version = 4},
+     .version_by_operands = BilinearVersion, .newest_version = 4,
+     .evaluator = {ResizeSupport, BilinearReader}},
     {.code = kResizeNearestNeighbor, .operands = 2, .shape = ResizeShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 4}, .scales = Scales::kKept,
-     .version_by_operands = NearestVersion, .newest_version = 4},
+     .version_by_operands = NearestVersion, .newest_version = 4,
+     .evaluator = {ResizeSupport, NearestReader}},
     {.code = kSpaceToBatchNd, .operands = 3, .shape = SpaceToBatchShape, .sized_by = Slots(1, 2),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 4, .version_by_operands = BlocksVersion},
     {.code = kSpaceToDepth, .shape = SpaceToDepthShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .scales = Scales::kKept,
-     .newest_version = 2},
+     .newest_version = 2, .evaluator = {CopySupport, BlocksReader}},
 };
 // clang-format on
 

@@ -1,6 +1,7 @@
 // Ops that slide a window over images: [batch, spatial axes..., channels].
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/ops/family.h"
@@ -116,24 +117,137 @@ Version TransposeConvVersion(const Operands& op) {
   return op.has(3) ? 3 : 1;
 }
 
+// Where a window's taps fall along one spatial axis of its input.
+struct Taps {
+  Taps(const Node& node, int axis, int64_t window, DimSpan slid_over, DimSpan placed)
+      : size(window),
+        extent(slid_over[axis]),
+        stride(node.attributes().Get(axis == 1 ? opt::kStrideH : opt::kStrideW)),
+        dilation(node.attributes().Get(axis == 1 ? opt::kDilationHFactor : opt::kDilationWFactor)) {
+    if (node.attributes().Get(opt::kPadding) != opt::Padding::kSame) return;
+    const int64_t reach = Times(placed[axis] - 1, stride) + Times(size - 1, dilation) + 1;
+    before = std::max<int64_t>(reach - extent, 0) / 2;
+  }
+
+  // -1 in the padding.
+  int64_t At(int64_t place, int64_t tap) const {
+    const int64_t at = place * stride + tap * dilation - before;
+    return at >= 0 && at < extent ? at : -1;
+  }
+
+  int64_t size, extent, stride, dilation, before = 0;
+};
+
+// The pixels under one place of a window.
+class Footprint {
+ public:
+  Footprint(const Node& node, int64_t height, int64_t width)
+      : result_(SizesOf(node.output())),
+        rows_(node, 1, height, SizesOf(node.input(0)), result_),
+        columns_(node, 2, width, SizesOf(node.input(0)), result_) {}
+
+  int64_t taps() const { return Times(rows_.size, columns_.size); }
+  int64_t channels() const { return result_[3]; }
+
+  // The number of the input's pixel, for an element of the result; -1 in the padding.
+  int64_t Pixel(int64_t index, int64_t tap) const {
+    const int64_t place = index / result_[3];
+    const int64_t row = rows_.At(place / result_[2] % result_[1], tap / columns_.size);
+    const int64_t column = columns_.At(place % result_[2], tap % columns_.size);
+    if (row < 0 || column < 0) return -1;
+    return (place / result_[2] / result_[1] * rows_.extent + row) * columns_.extent + column;
+  }
+
+ private:
+  Dims result_;
+  Taps rows_;
+  Taps columns_;
+};
+
+Support WindowSupport(const Node& node) {
+  if (node.output().type() != Type::kF32) return Support::kNone;
+  if (node.code() == kConv2D && node.input(1).element_count() > 0 &&
+      SizesOf(node.output())[3] %
+              std::max<int64_t>(SizesOf(node.input(0))[3] / SizesOf(node.input(1))[3], 1) !=
+          0)
+    return Support::kNone;
+  if (std::ranges::any_of(node.inputs(),
+                          [](Value x) { return x && ElementCount(SizesOf(x)) == 0; }))
+    return Support::kNone;
+  return node.code() == kMaxPool2D ? Support::kExact : SumSupport(node);
+}
+
+Reader ConvolutionReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  const Dims& filter = SizesOf(node.input(1));
+  const Footprint window(node, filter[1], filter[2]);
+  const bool depthwise = node.code() == kDepthwiseConv2D;
+  const int64_t channels = SizesOf(node.input(0))[3];
+  const int64_t depth = depthwise ? 1 : filter[3];
+  const int64_t filters_per_group = window.channels() / (channels / depth);
+  const Reader& x = inputs(node.input(0));
+  const Reader& weights = inputs(node.input(1));
+  const Reader* bias = node.input(2) ? &inputs(node.input(2)) : nullptr;
+  const int64_t terms = Times(window.taps(), depth);
+  return {[=, &x, &weights](int64_t index) -> Element {
+            const int64_t out = index % window.channels();
+            const Element total = Sum(0, terms, [&](int64_t term) -> Element {
+              const int64_t pixel = window.Pixel(index, term / depth);
+              if (pixel < 0) return 0.0;
+              const Element value =
+                  x.at(pixel * channels + out / filters_per_group * depth + term % depth);
+              const Element weight =
+                  weights.at(depthwise ? term * window.channels() + out : out * terms + term);
+              return value && weight ? Element(*value * *weight) : std::nullopt;
+            });
+            const Element offset = bias != nullptr ? bias->at(out) : 0.0;
+            return total && offset ? Finish(node, *total + *offset) : std::nullopt;
+          },
+          Times(MoreWork(x.work, weights.work), terms)};
+}
+
+Reader PoolReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  const Footprint window(node, node.attributes().Get(opt::kFilterHeight),
+                         node.attributes().Get(opt::kFilterWidth));
+  const Reader& x = inputs(node.input(0));
+  return {[=, &x](int64_t index) -> Element {
+            double total = 0;
+            double largest = std::numeric_limits<float>::lowest();
+            int64_t count = 0;
+            for (int64_t tap = 0; tap < window.taps(); ++tap) {
+              const int64_t pixel = window.Pixel(index, tap);
+              if (pixel < 0) continue;
+              const Element value = x.at(pixel * window.channels() + index % window.channels());
+              if (!value) return std::nullopt;
+              total += *value;
+              largest = std::max(largest, *value);
+              ++count;
+            }
+            if (count == 0) return std::nullopt;
+            return Finish(node,
+                          node.code() == kMaxPool2D ? largest : total / static_cast<double>(count));
+          },
+          Times(x.work, window.taps())};
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kAveragePool2D, .shape = PoolShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kKept,
-     .newest_version = 3},
+     .newest_version = 3, .evaluator = {WindowSupport, PoolReader}},
     {.code = kConv2D, .operands = 2, .shape = Conv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 4}, .scales = Scales::kNeeded,
      .version_by_operands = ConvolutionVersion, .newest_version = 8,
-     .multiply_adds = ProductsByFilter<0>},
+     .evaluator = {WindowSupport, ConvolutionReader}, .multiply_adds = ProductsByFilter<0>},
     {.code = kConv3D, .operands = 2, .shape = Conv3DShape},
     {.code = kConv3DTranspose, .operands = 3, .shape = TransposeConvShape, .sized_by = Slots(0)},
     {.code = kDepthwiseConv2D, .operands = 2, .shape = DepthwiseConv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 5}, .scales = Scales::kNeeded,
      .version_by_operands = ConvolutionVersion, .newest_version = 7,
-     .multiply_adds = ProductsByFilter<-1>},
+     .evaluator = {WindowSupport, ConvolutionReader}, .multiply_adds = ProductsByFilter<-1>},
     {.code = kL2Pool2D, .shape = PoolShape, .versions = {.f32 = 1}},
     {.code = kMaxPool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .newest_version = 3},
+     .scales = Scales::kKept,
+     .newest_version = 3, .evaluator = {WindowSupport, PoolReader}},
     {.code = kTransposeConv, .operands = 3, .data_slot = 2, .shape = TransposeConvShape,
      .sized_by = Slots(0), .type_slot = 2, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
      .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion, .newest_version = 5},

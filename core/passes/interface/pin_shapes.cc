@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/ir/placeholders.h"
 #include "core/ops/infer.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
@@ -23,9 +24,10 @@ constexpr absl::string_view kPinFlag = "--pin-shapes";
 
 void Pin(ir::Model& model, const Port& input, DimSpan shape, absl::string_view flag, Job& job) {
   ir::Tensor& tensor = model.graphs[input.graph].mutable_tensor(input.tensor);
-  if (tensor.is_static()) return;
+  if (!tensor.unranked && ir::IsStatic(tensor.written_shape())) return;
   const std::string before = TypeAndShape(tensor);
   tensor.set_shape(Dims(shape.begin(), shape.end()));
+  ir::MarkPlaceholders(model.graphs[input.graph], tensor);
   job.journal.InterfaceChanged(flag, input.name, before, TypeAndShape(tensor));
 }
 
@@ -44,7 +46,7 @@ absl::Status PinNamed(ir::Model& model, const v1::InputShape& asked, Job& job) {
   for (const Port& input : inputs) {
     const ir::Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
     if (job.request.options.narrow_io() && WasFlattenedFrom(shape, model, input)) continue;
-    if (!tensor.unranked && !ir::Compatible(tensor.shape, shape)) {
+    if (!tensor.unranked && !ir::Compatible(tensor.written_shape(), shape)) {
       return BadInput(kInputShapeFlag, ": ", Quoted(asked.name()), " is ", TypeAndShape(tensor),
                       " and cannot be ", ir::ToString(shape), "; only a ? can be chosen");
     }

@@ -31,7 +31,6 @@ bool IsShapeArithmetic(const Node& node, const std::vector<bool>& folded) {
          std::ranges::none_of(node.outputs(), &Value::is_graph_output);
 }
 
-// Results become constants where they stand, so that every other op keeps its id.
 void InferAndFold(ir::Graph& graph, bool folds, Journal& journal) {
   const ir::Graph::Mark start = graph.mark();
   std::vector<bool> folded(graph.tensor_count());
@@ -44,13 +43,8 @@ void InferAndFold(ir::Graph& graph, bool folds, Journal& journal) {
     Cost saved{.constant_bytes = eval::FoldedBytes(node)};
     saved -= CostOf(node);
     journal.Applied(kLabel, SiteOf(graph, op), saved);
-    graph.RemoveOp(op);
-    for (size_t slot = 0; slot < constants->size(); ++slot) {
-      ir::Tensor& result = graph.mutable_tensor(node.op().outputs[slot]);
-      result.constant = true;
-      result.data = std::move((*constants)[slot].data);
-      folded[node.op().outputs[slot]] = true;
-    }
+    BecomeConstants(graph, op, *std::move(constants));
+    for (const ir::TensorId result : node.op().outputs) folded[result] = true;
   }
   RemoveOpsUnusedSince(graph, start);
 }

@@ -31,12 +31,6 @@ void NoteUses(const Node& handle, Variable& variable) {
                       !std::ranges::all_of(handle.output().users(), is_followed);
 }
 
-bool MayCallUnseenGraphs(const ir::Graph& graph) {
-  return std::ranges::any_of(graph.Schedule(), [&](ir::OpId id) {
-    return graph.op(id).opaque || graph.op(id).code == OpCode::kStablehloCustomCall;
-  });
-}
-
 }  // namespace
 
 std::string Variable::name() const {
@@ -128,8 +122,7 @@ void RemoveLeftovers(ir::Model& model) {
     }
     for (const analysis::OpRef call : callers[index]) model.graphs[call.graph].RemoveOp(call.op);
   }
-  // An op that we do not know may hold a subgraph's number, which must then stay as it is.
-  if (std::ranges::none_of(model.graphs, MayCallUnseenGraphs)) KeepGraphs(kept, model);
+  if (!analysis::MayHaveUnseenCalls(model)) KeepGraphs(kept, model);
 }
 
 }  // namespace litefit::passes

@@ -11,6 +11,8 @@
 #include "core/eval/densify.h"
 #include "core/eval/fold.h"
 #include "core/eval/folder.h"
+#include "core/ir/constant.h"
+#include "core/ops/parameters.h"
 #include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
@@ -19,23 +21,33 @@ namespace {
 
 using enum OpCode;
 
-// One fold may make a constant this much larger than what it reads.
-constexpr int64_t kMaxGrowthBytes = int64_t{16} << 20;
-constexpr int64_t kMaxGrowthFactor = 4;
 // Above this, a fold is not worth trying merely as a clean-up.
 constexpr int64_t kMaxTidyBytes = 4096;
+// As floats, so few weights take less room than the ops that would keep them quantised.
+constexpr int64_t kMaxTidyWeights = 128;
 
 absl::Status ReserveGrowth(const Node& node, Builder& b) {
-  int64_t read = 0;
-  for (const Value& input : node.inputs()) {
-    read += std::ssize(ir::StoredConstant(input).tensor().data);
+  if (eval::GrowsTooMuch(node)) {
+    return DeclineAloud(absl::StrCat("folding may not grow a constant beyond ",
+                                     eval::kMaxGrowthBytes >> 20, " MiB"));
   }
-  const int64_t made = eval::FoldedBytes(node);
-  if (made > std::max(kMaxGrowthBytes, kMaxGrowthFactor * read)) {
-    return DeclineAloud(
-        absl::StrCat("folding may not grow a constant beyond ", kMaxGrowthBytes >> 20, " MiB"));
-  }
-  return b.Reserve(made);
+  return b.Reserve(eval::FoldedBytes(node));
+}
+
+// Such weights have forms at their stored size, unless the op that reads them goes wrong with
+// those.
+bool DequantizesWeights(const Node& node, const Request& request) {
+  const Value stored = node.input(0);
+  if (node.code() != kDequantize || ir::BitWidth(stored.type()) > 8 ||
+      stored.element_count() <= kMaxTidyWeights)
+    return false;
+  return std::ranges::none_of(
+             node.output().users(),
+             [&](const Node& user) {
+               return AnyOf<kConv2D, kDepthwiseConv2D, kTransposeConv, kPrelu>(user.code()) &&
+                      request.HasFinding(user.graph(), user.id());
+             }) &&
+         stored.rank() > 1;
 }
 
 // A gather has forms that keep its table at the stored size, but for zero points per channel.
@@ -50,7 +62,8 @@ bool DequantizesATable(const Node& node) {
 template <ops::Support kSupport>
 Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
   if (eval::FoldSupport(node) != kSupport) return Decline("it cannot be computed now");
-  if (DequantizesATable(node)) return Decline("a table keeps its stored size");
+  if (DequantizesATable(node) || DequantizesWeights(node, request))
+    return Decline("weights keep their stored size");
   if (ops::IsReshape(node.code())) return b.Reshape(node.input(0), node.output().shape());
   if (eval::FoldedBytes(node) > kMaxTidyBytes && !request.HasFinding(node.graph(), node.id())) {
     return Decline("it is large, and the targets take it as it is");
@@ -75,9 +88,15 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& requ
   }
   Values inputs = node.inputs();
   inputs[0] = dequantize.input(0);
-  const ir::Tensor& stored = inputs[0].tensor();
-  if (stored.quantization && !stored.quantization->per_tensor()) {
-    return Decline("the constant has a scale per channel");
+  std::shared_ptr<const ir::Quantization> scaling = inputs[0].tensor().quantization;
+  if (scaling && !scaling->per_tensor()) {
+    if (node.code() != kTranspose) return Decline("the constant has a scale per channel");
+    ASSIGN_OR_RETURN(const Dims order, ops::ReadPermutation(node.graph(), node.op()));
+    ir::Quantization moved = *scaling;
+    moved.axis = static_cast<int32_t>(std::ranges::find(order, moved.axis) - order.begin());
+    scaling = std::make_shared<ir::Quantization>(std::move(moved));
+    inputs[0] =
+        b.Constant(ir::MakeConstant(inputs[0].type(), inputs[0].shape(), inputs[0].tensor().data));
   }
   // The CPU need have no kernel for the stored type, since the op is folded at once.
   const Node moved = b.EmitUnchecked(node.code(), inputs, node.attributes()).producer();
@@ -85,6 +104,7 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& requ
   if (eval::FoldSupport(moved) != ops::Support::kExact) return Decline("it cannot be folded");
   RETURN_IF_ERROR(ReserveGrowth(moved, b));
   ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, request.folder->Fold(moved));
+  constants.front().quantization = scaling;
   return b.Rebuild(dequantize, {b.Constant(std::move(constants.front()))});
 }
 

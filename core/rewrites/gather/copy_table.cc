@@ -10,8 +10,8 @@
 namespace litefit::rewrites {
 namespace {
 
-// A float16 table has no form without a copy. Up to 4 MiB of float32, the copy costs less than
-// handing the rows from the CPU to the GPU.
+// With older CPU kernels, a float16 table has no form without a copy. Up to 4 MiB of float32, the
+// copy costs less than handing the rows from the CPU to the GPU.
 constexpr int64_t kSmallTableElements = int64_t{1} << 20;
 
 // `count` blocks of a table from block `first` on, shaped as `shape` with that many along `axis`.
@@ -32,8 +32,9 @@ Candidate CopyTable(const Node& node, Builder& b, const Request& /*request*/) {
 
 Candidate CopySmallHalfTable(const Node& node, Builder& b, const Request& request) {
   const Value stored = ir::StoredConstant(node.input(0));
-  if (stored.type() != Type::kF16 || stored.element_count() > kSmallTableElements) {
-    return Decline("the table is not a small float16 one");
+  if (stored.type() != Type::kF16 || stored.element_count() > kSmallTableElements ||
+      request.limits().gathers_float16) {
+    return Decline("the table is not a small float16 one that needs a copy");
   }
   return CopyTable(node, b, request);
 }

@@ -20,7 +20,8 @@ Candidate KeepOnCpu(const Node& gather, Builder& b, const Request& /*request*/) 
       cast.op().lineage == gather.op().lineage) {
     return Decline("its indices went through floats only to bring it to the GPU");
   }
-  return b.WithVersion(b.Rebuild(gather, gather.inputs()).front(), 2);
+  const Value rows = b.Rebuild(gather, gather.inputs()).front();
+  return b.WithVersion(rows, std::max(rows.producer().op().version, 2));
 }
 
 Candidate UnflattenIndices(const Node& node, Builder& b, const Request& /*request*/) {

@@ -86,7 +86,7 @@ class Narrower {
   bool CanNarrow(const Node& node) {
     const OpCode code = node.code();
     const bool wraps = !analysis::MovedOperands(node).empty() ||
-                       AnyOf<kAdd, kSub, kMul, kNeg, kSum>(code) ||
+                       AnyOf<kAdd, kSub, kMul, kNeg, kSum, kCumsum>(code) ||
                        (code == kCast && node.output().type() == Type::kI32);
     const bool must_fit = ops::IsComparison(code) ||
                           AnyOf<kCast, kDiv, kFloorDiv, kFloorMod, kMinimum, kMaximum, kAbs,

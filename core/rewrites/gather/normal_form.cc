@@ -12,9 +12,6 @@ namespace {
 using ir::ElementCount;
 using ir::kUnknown;
 
-constexpr int64_t kLargestFp16Whole = 2048;
-constexpr int64_t kLargestFp32Whole = int64_t{1} << 24;
-
 absl::Status NeedsStaticShape() {
   return DeclineAloud("it needs a size that is dynamic; --input-shape or --pin-shapes fixes that");
 }
@@ -170,11 +167,6 @@ Value Regroup(Value x, DimSpan shape, Builder& b) {
   if (ir::UnknownDims(shape) <= 1) return b.Reshape(x, shape);
   return b.Fail(
       DeclineAloud("two dimensions are dynamic; --input-shape or --pin-shapes fixes them"));
-}
-
-bool CountsExactlyInFloats(int64_t count, const Request& request) {
-  return count != kUnknown &&
-         count - 1 <= (request.settings.fp16 ? kLargestFp16Whole : kLargestFp32Whole);
 }
 
 bool IsDenied(OpCode code, const Request& request) {

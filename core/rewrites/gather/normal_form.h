@@ -10,6 +10,7 @@
 #include "core/analysis/gather.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
+#include "core/rewrites/whole_floats.h"
 
 namespace litefit::rewrites {
 
@@ -50,9 +51,6 @@ Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b);
 // Builder::Reshape for a shape whose dynamic dimensions are those of x, in order. If it would take
 // an op that has to find two of them, the builder fails with the flag that helps.
 Value Regroup(Value x, DimSpan shape, Builder& b);
-
-// Whether the numbers 0 to count - 1 survive the GPU's floats.
-bool CountsExactlyInFloats(int64_t count, const Request& request);
 
 // Whether --deny-op names the op.
 bool IsDenied(OpCode code, const Request& request);

@@ -1,5 +1,6 @@
 #include "core/rewrites/gather/tables.h"
 
+#include "core/ops/options.h"
 #include "core/ops/traits.h"
 
 namespace litefit::rewrites {
@@ -11,6 +12,12 @@ Node OnlyUser(Value value) {
 }
 
 }  // namespace
+
+Value GatherHalves(const Lookup& lookup, Builder& b) {
+  const Value rows =
+      b.EmitUnchecked(OpCode::kGather, {lookup.table, lookup.rows}, {opt::kAxis(lookup.axis)});
+  return b.Cast(b.WithVersion(rows, ops::DefOf(OpCode::kGather).newest_version), Type::kF32);
+}
 
 Node DequantizerOfRows(const Gather& gather) {
   const ir::Tensor& table = gather.table.tensor();

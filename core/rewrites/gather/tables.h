@@ -14,6 +14,9 @@ inline bool IsGatherOrDequantize(OpCode code) {
 // perhaps after a reshape; else nothing.
 Node DequantizerOfRows(const Gather& gather);
 
+// The rows of a float16 constant, as float32. TensorFlow 2.19 has no CPU kernel for that.
+Value GatherHalves(const Lookup& lookup, Builder& b);
+
 // The same rows, from a copy of the constant or float16 table that is made on each inference.
 Candidate GatherFromCopy(const Gather& gather, Builder& b);
 

@@ -2,6 +2,11 @@
 // need.
 //
 //   SLICE.v5(x[1,100,32,4])  =>  SLICE.v1(x)
+//
+// Scales per channel raise the version of two ops for the CPU's sake. The runtimes read such scales
+// from any constant, and only the cap keeps them from it.
+//
+//   FULLY_CONNECTED.v12(x, int8 weights)  =>  FULLY_CONNECTED.v9(x, the same)
 
 #include "core/ops/versions.h"
 #include "core/rewrites/rewrite.h"
@@ -16,11 +21,31 @@ Candidate LowerVersion(const Node& node, Builder& b, const Request& /*request*/)
   return b.Rebuild(node, node.inputs());
 }
 
+Candidate UnderstateVersion(const Node& node, Builder& b, const Request& request) {
+  const ir::Tensor& weights = node.input(node.code() == OpCode::kDequantize ? 0 : 1).tensor();
+  if (!weights.constant || weights.type != Type::kI8 || !weights.quantization ||
+      weights.quantization->opaque)
+    return Decline("it has no int8 weights");
+  int32_t version = node.op().version;
+  for (const targets::Target* target : request.targets)
+    version = std::min(version, target->AcceptedVersion(node.code()));
+  const Value same = b.Rebuild(node, node.inputs()).front();
+  if (version == node.op().version || version >= same.producer().op().version)
+    return Decline("no cap lies below the version that it needs");
+  return b.WithVersion(same, version);
+}
+
 }  // namespace
 
 extern const Rewrite kLowerVersion = {
     {"lower-version", "Gives an op the lowest version that its operands need."},
     AnyOp,
     LowerVersion};
+
+extern const Rewrite kUnderstateVersion = {
+    {"understate-version",
+     "Gives an op with a scale per channel a version that the runtimes take."},
+    AnyOf<OpCode::kFullyConnected, OpCode::kDequantize>,
+    UnderstateVersion};
 
 }  // namespace litefit::rewrites

@@ -1,5 +1,6 @@
-// For a runtime whose CUMSUM does not build. Each step doubles the number of terms that an element
-// holds. A product with a triangle of ones would be one op, but would spread an infinity backwards.
+// For a runtime whose CUMSUM does not build, and for integers. Each step doubles the number of
+// terms that an element holds. A product with a triangle of ones would be one op, but would spread
+// an infinity backwards.
 //
 //   CUMSUM(x[N])  =>  x += x shifted by 1;  x += x shifted by 2;  x += x shifted by 4;  ...
 //
@@ -11,13 +12,15 @@
 namespace litefit::rewrites {
 namespace {
 
+template <Type kType>
 Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   if (node.attributes().Get(opt::kExclusive) || node.attributes().Get(opt::kReverse)) {
     return Decline("its options are to be removed first");
   }
   const std::optional<Dims> named = ReadDims(node.input(1).tensor());
-  if (x.type() != Type::kF32 || !named) return Decline("it is no sum of floats along a fixed axis");
+  if (x.type() != kType || !named)
+    return Decline("it is of another type, or its axis is not fixed");
   const int axis = ir::NormalAxis(named->front(), x.rank()).value_or(0);
   const int64_t size = x.dim(axis);
   if (size <= 0) return Decline("its axis is dynamic");
@@ -32,11 +35,14 @@ Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/
   return b.Reshape(sums, shape);
 }
 
+constexpr absl::string_view kSummary = "Writes CUMSUM as a few sums of shifted copies.";
+
 }  // namespace
 
-extern const Rewrite kCumsumInSteps = {
-    {"cumsum-in-steps", "Writes CUMSUM as a few sums of shifted copies.", Fidelity::kRounding},
-    AnyOf<OpCode::kCumsum>,
-    CumsumInSteps};
+extern const Rewrite kCumsumInSteps = {{"cumsum-in-steps", kSummary, Fidelity::kRounding},
+                                       AnyOf<OpCode::kCumsum>,
+                                       CumsumInSteps<Type::kF32>};
+extern const Rewrite kCountInSteps = {
+    {"count-in-steps", kSummary}, AnyOf<OpCode::kCumsum>, CumsumInSteps<Type::kI32>};
 
 }  // namespace litefit::rewrites

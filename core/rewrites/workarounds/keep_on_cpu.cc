@@ -45,7 +45,7 @@ Candidate RaiseVersion(const Node& node, Builder& b, const Request& request) {
   const std::optional<int32_t> version = RefusedVersion(node.code(), node, request);
   if (!version) return Decline("no version of it is refused");
   Values results = b.Rebuild(node, node.inputs());
-  b.WithVersion(results.front(), *version);
+  b.WithVersion(results.front(), std::max(*version, results.front().producer().op().version));
   return results;
 }
 

@@ -1,0 +1,104 @@
+#include "core/ir/placeholders.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "core/ir/constant.h"
+
+namespace litefit::ir {
+namespace {
+
+constexpr int64_t kLeastPlaceholder = 11;
+constexpr int kMaxMarkedAxes = 32;
+// A model has a context length, a batch and a few prefill lengths.
+constexpr size_t kMaxPlaceholders = 64;
+
+bool IsPlaceholder(int64_t size) {
+  for (int64_t factor = 2; factor * factor <= size; ++factor) {
+    if (size % factor == 0) return false;
+  }
+  return size >= kLeastPlaceholder;
+}
+
+// -1 if there is none.
+int PatchedSlot(OpCode code) {
+  if (code == OpCode::kFill) return 0;
+  if (AnyOf<OpCode::kReshape, OpCode::kBroadcastTo, OpCode::kRange>(code)) return 1;
+  return code == OpCode::kSlice ? 2 : -1;
+}
+
+// The loader goes by the ports' names. Any prime is taken here, but for the size of a vocabulary.
+void AddPlaceholders(const Graph& graph, const std::vector<Signature::Port>& ports,
+                     std::set<int64_t>& found) {
+  for (const Signature::Port& port : ports) {
+    DimSpan sizes = graph.tensor(port.tensor).stored_shape;
+    if (absl::StrContains(port.name, "logits")) sizes = sizes.subspan(0, 1);
+    for (const int64_t size : sizes) {
+      if (found.size() < kMaxPlaceholders && IsPlaceholder(size)) found.insert(size);
+    }
+  }
+}
+
+}  // namespace
+
+void FindPlaceholders(Model& model) {
+  bool is_language_model = false;
+  std::set<int64_t> found;
+  for (const Signature& signature : model.signatures) {
+    if (!signature.key.starts_with("prefill") && !signature.key.starts_with("decode")) continue;
+    is_language_model = true;
+    AddPlaceholders(model.graphs[signature.graph], signature.inputs, found);
+    AddPlaceholders(model.graphs[signature.graph], signature.outputs, found);
+  }
+  for (Graph& graph : model.graphs) {
+    graph.is_of_language_model = is_language_model;
+    graph.placeholders.assign(found.begin(), found.end());
+    for (TensorId id = 0; id < graph.tensor_count() && !found.empty(); ++id)
+      MarkPlaceholders(graph, graph.mutable_tensor(id));
+  }
+}
+
+bool IsPlaceholderSize(const Graph& graph, int64_t size) {
+  return size != 0 && std::ranges::any_of(graph.placeholders,
+                                          [size](int64_t prime) { return size % prime == 0; });
+}
+
+void MarkPlaceholders(const Graph& graph, Tensor& tensor) {
+  if (graph.placeholders.empty() || tensor.constant) return;
+  for (int axis = 0; axis < std::min(tensor.rank(), kMaxMarkedAxes); ++axis) {
+    if (!IsPlaceholderSize(graph, tensor.stored_shape[axis])) continue;
+    tensor.shape[axis] = kUnknown;
+    tensor.placeholder_axes |= uint32_t{1} << axis;
+  }
+}
+
+void UnmarkPlaceholders(Tensor& tensor) {
+  if (tensor.placeholder_axes == 0) return;
+  tensor.shape = tensor.written_shape();
+  tensor.placeholder_axes = 0;
+}
+
+bool HasPatchedOperand(OpCode code) { return PatchedSlot(code) >= 0; }
+
+bool DependsOnPlaceholder(const Graph& graph, const Tensor& tensor) {
+  if (graph.placeholders.empty() || !tensor.constant) return false;
+  const auto is_patched = [&](int64_t size) { return IsPlaceholderSize(graph, size); };
+  const bool is_list =
+      (tensor.type == Type::kI32 || tensor.type == Type::kI64) && !tensor.quantization;
+  return std::ranges::any_of(tensor.shape, is_patched) ||
+         (is_list && std::ranges::any_of(ReadDims(tensor).value_or(Dims()), is_patched));
+}
+
+bool ReadsPlaceholderAsData(const Graph& graph, const Op& op) {
+  if (graph.placeholders.empty()) return false;
+  for (int slot = 0; slot < std::ssize(op.inputs); ++slot) {
+    if (slot != PatchedSlot(op.code) && op.inputs[slot] != kNoTensor &&
+        DependsOnPlaceholder(graph, graph.tensor(op.inputs[slot])))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace litefit::ir

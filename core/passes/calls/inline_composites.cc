@@ -1,0 +1,137 @@
+// A composite op is a name and a body. Where a target refuses the name or crashes on it, the body
+// takes its place, and the loop mends that like any other ops.
+//
+//   STABLEHLO_COMPOSITE(x) {name="odml.softmax", body=SOFTMAX}  =>  SOFTMAX(x)
+
+#include <algorithm>
+#include <vector>
+
+#include "core/analysis/call_graph.h"
+#include "core/base/status.h"
+#include "core/ops/refine.h"
+#include "core/passes/calls/unused_graphs.h"
+#include "core/passes/pass.h"
+
+namespace litefit::passes {
+namespace {
+
+using ir::Graph;
+using ir::TensorId;
+
+constexpr Label kLabel = {"inline-composite", "Puts the body of a composite op in its place."};
+// Bodies may be shared and nested, so a small file can stand for any number of ops.
+constexpr int64_t kMaxInlinedOps = 200'000;
+constexpr int64_t kBytesPerTensor = 4096;
+
+bool IsUnwelcome(const Graph& graph, ir::OpId op, const Request& request) {
+  const auto needs_whole = [&](const targets::Target* target) {
+    return target->NeedsWhole(graph, op);
+  };
+  const auto objects = [](const targets::Rule* rule) {
+    return rule->severity != targets::Severity::kWarning;
+  };
+  return std::ranges::any_of(request.Inspect(graph, op), objects) &&
+         std::ranges::none_of(request.targets, needs_whole);
+}
+
+// Whether the body's ports are the op's, and its ops and tensors mean the same in another graph.
+bool CanMove(const Node& call, const Graph& body) {
+  const auto agrees = [&](Value outer, TensorId id) {
+    const ir::Tensor& inner = body.tensor(id);
+    return outer && outer.type() == inner.type && SameQuantization(outer.tensor(), inner) &&
+           (inner.unranked || ir::Compatible(outer.shape(), inner.shape));
+  };
+  for (TensorId id = 0; id < body.tensor_count(); ++id) {
+    const ir::Tensor& tensor = body.tensor(id);
+    if (tensor.is_variable || (tensor.quantization && tensor.quantization->opaque)) return false;
+  }
+  return !call.op().opaque && std::ranges::equal(call.inputs(), body.inputs(), agrees) &&
+         std::ranges::equal(call.outputs(), body.outputs(), agrees) &&
+         std::ranges::none_of(body.Schedule(), [&](ir::OpId id) { return body.op(id).opaque; });
+}
+
+absl::Status Inline(Graph& graph, ir::OpId id, const Graph& body, Job& job) {
+  const ir::Op& call = graph.op(id);
+  std::vector<TensorId> twins(body.tensor_count(), ir::kNoTensor);
+  for (size_t slot = 0; slot < call.inputs.size(); ++slot)
+    twins[body.inputs()[slot]] = call.inputs[slot];
+  for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
+    if (body.producer(body.outputs()[slot]) != ir::kNoOp)
+      twins[body.outputs()[slot]] = call.outputs[slot];
+  }
+  const auto twin = [&](TensorId inner) {
+    if (inner != ir::kNoTensor && twins[inner] == ir::kNoTensor)
+      twins[inner] = graph.AddTensor(body.tensor(inner));
+    return inner == ir::kNoTensor ? inner : twins[inner];
+  };
+  graph.RemoveOp(id);
+  for (const ir::OpId inner : body.Schedule()) {
+    ir::Op op = body.op(inner);
+    for (ir::TensorIds* ids : {&op.inputs, &op.outputs, &op.intermediates})
+      std::ranges::transform(*ids, ids->begin(), twin);
+    op.position = call.position;
+    op.origin = call.origin;
+    ops::RefineResults(graph, graph.AddOp(std::move(op)));
+  }
+  // A body may return an operand, a constant, or one tensor twice.
+  for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
+    const TensorId source = twin(body.outputs()[slot]);
+    if (source == call.outputs[slot]) continue;
+    Builder b(graph, id, job.budget);
+    b.Replace({graph, call.outputs[slot]}, {graph, source});
+    RETURN_IF_ERROR(b.Commit());
+  }
+  return absl::OkStatus();
+}
+
+// The body of a composite is looked at once it has been inlined. Until then it may never run.
+bool IsOnlyABody(const std::vector<analysis::OpRef>& callers, const ir::Model& model) {
+  return !callers.empty() && std::ranges::all_of(callers, [&](analysis::OpRef caller) {
+    return model.graphs[caller.graph].op(caller.op).code == OpCode::kStablehloComposite;
+  });
+}
+
+absl::Status InlineComposites(ir::Model& model, Job& job) {
+  if (model.graphs.size() == 1) return absl::OkStatus();
+  const std::vector<std::vector<analysis::OpRef>> callers = analysis::Callers(model);
+  std::vector<int> bodies;
+  int64_t ops_left = kMaxInlinedOps;
+  for (size_t index = 0; index < model.graphs.size(); ++index) {
+    if (IsOnlyABody(callers[index], model)) continue;
+    Graph& graph = model.graphs[index];
+    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+      const Node call(graph, id);
+      if (!graph.is_live(id) || call.code() != OpCode::kStablehloComposite ||
+          !IsUnwelcome(graph, id, job.request))
+        continue;
+      RETURN_IF_ERROR(job.monitor.Poll());
+      const int called = CalledGraphs(call.op()).front();
+      const Graph& body = model.graphs[called];
+      ops_left -= body.op_count() + 1;
+      if (ops_left < 0 || !CanMove(call, body)) {
+        job.journal.Skipped(kLabel,
+                            ops_left < 0
+                                ? absl::StrCat("at most ", kMaxInlinedOps, " ops are inlined")
+                                : "its body cannot stand in another graph",
+                            SiteOf(graph, id));
+        continue;
+      }
+      RETURN_IF_ERROR(job.monitor.Charge(kBytesPerTensor * body.tensor_count()));
+      const ir::Graph::Mark start = graph.mark();
+      if (!Inline(graph, id, body, job).ok()) {
+        graph.Undo(start);
+        continue;
+      }
+      job.journal.Applied(kLabel, SiteOf(graph, id), {.ops = body.op_count() - 1});
+      bodies.push_back(called);
+    }
+  }
+  DropUnusedBodies(bodies, model);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kInlineComposites = {{&kLabel}, InlineComposites, Trigger::kGain};
+
+}  // namespace litefit::passes

@@ -1,0 +1,74 @@
+#include "core/report/parts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace litefit::report {
+namespace {
+
+void Add(const v1::Assessment& part, v1::Assessment& sum) {
+  const double work = sum.work() + part.work();
+  sum.set_gpu_work_share(
+      work > 0 ? (sum.gpu_work_share() * sum.work() + part.gpu_work_share() * part.work()) / work
+               : part.gpu_work_share());
+  sum.set_work(work);
+  sum.set_verdict(std::max(sum.verdict(), part.verdict()));
+  sum.set_gpu_ops(sum.gpu_ops() + part.gpu_ops());
+  sum.set_total_ops(sum.total_ops() + part.total_ops());
+}
+
+void Add(const v1::ModelSummary& part, v1::ModelSummary& sum) {
+  sum.set_subgraphs(sum.subgraphs() + part.subgraphs());
+  sum.set_ops(sum.ops() + part.ops());
+}
+
+void Add(const v1::AppliedRewrite& part, v1::Report& whole) {
+  auto& all = *whole.mutable_rewrites();
+  const auto known = std::find_if(all.begin(), all.end(), [&](const v1::AppliedRewrite& one) {
+    return one.name() == part.name();
+  });
+  if (known == all.end()) {
+    (*all.Add() = part).clear_sites();
+    return;
+  }
+  known->set_count(known->count() + part.count());
+  known->set_check(std::min(known->check(), part.check()));
+  v1::Cost& cost = *known->mutable_cost();
+  cost.set_bytes_moved(cost.bytes_moved() + part.cost().bytes_moved());
+  cost.set_multiply_adds(cost.multiply_adds() + part.cost().multiply_adds());
+  cost.set_constant_bytes(cost.constant_bytes() + part.cost().constant_bytes());
+  cost.set_ops(cost.ops() + part.cost().ops());
+}
+
+}  // namespace
+
+void AddPart(const std::string& name, v1::Report part, v1::Report& whole) {
+  whole.set_litefit_version(part.litefit_version());
+  for (int index = 0; const v1::TargetReport& target : part.targets()) {
+    v1::TargetReport& sum =
+        index < whole.targets_size() ? *whole.mutable_targets(index) : *whole.add_targets();
+    sum.set_target(target.target());
+    sum.set_runtime_version(target.runtime_version());
+    Add(target.before(), *sum.mutable_before());
+    if (target.has_after()) Add(target.after(), *sum.mutable_after());
+    ++index;
+  }
+  Add(part.input(), *whole.mutable_input());
+  if (part.has_output()) Add(part.output(), *whole.mutable_output());
+  for (const v1::AppliedRewrite& rewrite : part.rewrites()) Add(rewrite, whole);
+  whole.mutable_interface_changes()->MergeFrom(part.interface_changes());
+  for (const std::string& warning : part.warnings())
+    whole.add_warnings(absl::StrCat(name, ": ", warning));
+  for (v1::IrDump& dump : *part.mutable_ir_dumps()) {
+    dump.set_stage(absl::StrCat("part", whole.parts_size(), "-", dump.stage()));
+    *whole.add_ir_dumps() = std::move(dump);
+  }
+  part.clear_ir_dumps();
+  v1::Part& added = *whole.add_parts();
+  added.set_name(name);
+  *added.mutable_report() = std::move(part);
+}
+
+}  // namespace litefit::report

@@ -1,0 +1,61 @@
+#include "core/rewrites/float_form.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/ir/constant.h"
+#include "core/ops/options.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+// A bias has no DEQUANTIZE kernel, and a GPU needs it as a constant.
+Value RealConstant(Value constant, Builder& b) {
+  if (ir::BitWidth(constant.type()) <= 8) return b.Emit(kDequantize, {constant});
+  const ir::Quantization& scaling = *constant.tensor().quantization;
+  const bool fits = scaling.per_tensor() ||
+                    (!scaling.opaque && std::ssize(scaling.scales) == constant.element_count());
+  if (!fits || !ir::HasPlainData(constant.tensor()))
+    return b.Fail(Decline("a constant's scales are unusual"));
+  if (!b.Reserve(constant.element_count() * ir::ByteWidth(Type::kF32)).ok()) return {};
+  std::vector<double> values = *ir::ReadNumbers(constant.tensor());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t channel = scaling.per_tensor() ? 0 : i;
+    values[i] =
+        (values[i] - static_cast<double>(scaling.zero_points[channel])) * scaling.scales[channel];
+  }
+  return b.Constant(ir::MakeNumbers(Type::kF32, constant.shape(), values));
+}
+
+}  // namespace
+
+bool IsQuantizedActivation(Value value) {
+  const Type type = value.type();
+  return value.is_quantized() && !value.is_constant() &&
+         value.tensor().quantization->per_tensor() &&
+         (type == Type::kI8 || type == Type::kU8 || type == Type::kI16);
+}
+
+bool HasFloatForm(const Node& node) {
+  return !AnyOf<kQuantize, kDequantize, kCast, kBitcast, kShape, kRank>(node.code()) &&
+         (std::ranges::any_of(node.inputs(), IsQuantizedActivation) ||
+          std::ranges::any_of(node.outputs(), IsQuantizedActivation));
+}
+
+Values FloatForm(const Node& node, Builder& b, absl::FunctionRef<Value(Value)> real) {
+  Values inputs = node.inputs();
+  for (Value& input : inputs) {
+    if (IsQuantizedActivation(input)) {
+      input = real(input);
+    } else if (input.is_constant() && input.is_quantized() && ir::IsInteger(input.type())) {
+      input = RealConstant(input, b);
+    }
+  }
+  ir::Attributes attributes = node.attributes();
+  attributes.Erase(opt::kQuantizedBiasType);
+  return b.EmitAll(node.code(), inputs, attributes);
+}
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,45 @@
+// Where one build of LiteRT's accelerator gives up and the other does not.
+
+#include "core/targets/hazards.h"
+#include "core/targets/layout.h"
+#include "core/targets/mldrift.h"
+#include "core/targets/mldrift_composites.h"
+#include "core/targets/rules.h"
+
+namespace litefit::targets {
+namespace {
+
+using enum ir::OpCode;
+using ir::AnyOf;
+
+bool GatherConstantIndices(const OpView& op) { return op.constant(1) && FirstDim(op.shape(1)) > 1; }
+
+bool BlockwiseOnWeb(const OpView& op) { return hazards::IsBlockwise(op.in(1)); }
+
+bool CacheStorage(const OpView& op) {
+  const absl::string_view name = op.Option(opt::kName);
+  return name == "odml.cache_update" || name == "odml.runtime_bmm";
+}
+
+// The wheel's accelerator marks the body as skipped with its own copy of the interpreter's code,
+// which does not fit the interpreter that it is loaded into. LiteRT-LM links the two together.
+bool NeedsLitertLm(const OpView& op) { return composites::NeedsWhole(op); }
+bool CompositeCrashes(const OpView& op) { return !NeedsLitertLm(op); }
+
+constexpr Hazard kWebHazards[] = {
+    {rules::kBlockwiseOnWeb, BlockwiseOnWeb, AnyOf<kFullyConnected>},
+    {rules::kCacheStorage, CacheStorage, AnyOf<kStablehloComposite>},
+    {rules::kGatherConstantIndices, GatherConstantIndices, AnyOf<kGather>},
+};
+
+constexpr Hazard kNativeHazards[] = {
+    {rules::kCompositeCrashes, CompositeCrashes, AnyOf<kStablehloComposite>},
+    {rules::kNeedsLitertLm, NeedsLitertLm, AnyOf<kStablehloComposite>},
+};
+
+}  // namespace
+
+absl::Span<const Hazard> NativeHazards() { return kNativeHazards; }
+absl::Span<const Hazard> WebHazards() { return kWebHazards; }
+
+}  // namespace litefit::targets
