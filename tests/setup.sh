@@ -43,9 +43,9 @@ install_lavapipe() {
 }
 
 install_for_tests() {
-  # prometheus is here for promtool.
+  # prometheus is here for promtool, and the GL libraries for MediaPipe.
   deploy/install.sh ca-certificates chromium git libbenchmark-dev libgmock-dev libgtest-dev \
-    dpkg-dev file haproxy openssl prometheus python3-venv
+    dpkg-dev file haproxy libegl1 libgl1 libgles2 openssl prometheus python3-venv
   install_python tests/requirements.txt
   install_accelerator
   install_tools

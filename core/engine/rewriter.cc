@@ -74,8 +74,12 @@ const targets::Target* Beneficiary(const Score& score, const Request& request) {
 absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first_new,
                                       Fidelity fidelity) {
   if (fidelity == Fidelity::kLossy) return v1::CHECK_SHAPES;
-  eval::Coverage least = eval::Coverage::kEveryElement;
-  for (const auto& [old_value, new_value] : builder.replacements()) {
+  // Each comparison goes through all the results of their op, so of very many only some are taken.
+  const absl::Span<const Builder::Replacement> all = builder.replacements();
+  const size_t step = (all.size() + ir::kMaxFanOut - 1) / ir::kMaxFanOut;
+  eval::Coverage least = step > 1 ? eval::Coverage::kSample : eval::Coverage::kEveryElement;
+  for (size_t index = 0; index < all.size(); index += step) {
+    const auto& [old_value, new_value] = all[index];
     ASSIGN_OR_RETURN(const eval::Coverage coverage,
                      eval::Compare(old_value, new_value, first_new, fidelity == Fidelity::kExact));
     least = std::min(least, coverage);

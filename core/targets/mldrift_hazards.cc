@@ -262,6 +262,19 @@ bool ArgMaxTies(const OpView& op) {
   return steps > kFewestThreads && !one_each;
 }
 
+// Only an op that picks among values of one scale is right.
+bool Int16AsIntegers(const OpView& op) {
+  const auto is_scaled = [](const ir::Tensor& tensor) {
+    return tensor.type == ir::Type::kI16 && tensor.quantization != nullptr;
+  };
+  if (!op.AnyTensor(is_scaled)) return false;
+  const bool picks = op.Is(kAbs, kMaximum, kMinimum, kReduceMax, kReduceMin) ||
+                     !analysis::MovedOperands({op.graph(), op.id()}).empty();
+  return !picks || op.AnyTensor([&](const ir::Tensor& tensor) {
+    return is_scaled(tensor) && !SameQuantization(tensor, op.out());
+  });
+}
+
 bool IntegerPad(const OpView& op) {
   return op.Is(kPad, kPadv2) && !ir::IsFloat(op.out().type) && op.out().quantization == nullptr;
 }
@@ -452,6 +465,8 @@ constexpr Hazard kHazards[] = {
     {rules::kIgnoredActivation, hazards::IgnoredActivation},
     {rules::kInfiniteMaximum, InfiniteMaximum, AnyOf<kSoftmax, kReduceMax>},
     {rules::kIntegerConstantFirst, IntegerConstantFirst, IsBinaryCode},
+    {rules::kInt16AsIntegers, Int16AsIntegers},
+
     {rules::kIntegerPad, IntegerPad, AnyOf<kPad, kPadv2>},
     {rules::kLastAxisMisplaced, hazards::LastAxisMisplaced, AnyOf<kSoftmax, kFullyConnected>},
     {rules::kLeakySlope, hazards::LeakySlope, AnyOf<kLeakyRelu>},

@@ -279,6 +279,10 @@ LITEFIT_RULE(kArgMaxPadding, "arg-max-padding", kWrong,
     "ARG_MAX over a last axis that is not a multiple of 4 also looks at the padding, which wins "
     "over negative values.",
     "Append a unit axis, so that the op reduces an inner one.")
+LITEFIT_RULE(kInt16AsIntegers, "int16-as-integers", kWrong,
+    "The GPU computes with quantised int16 values as whole numbers, and ignores their scales.",
+    "Quantise activations to 8 bits, or keep them in float.")
+
 LITEFIT_RULE(kIntegerPad, "integer-pad", kWrong,
     "The shader of a PAD of integers does not build, and the outputs stay unwritten.",
     "Use CONCATENATION with a constant.")

@@ -42,16 +42,22 @@ def calls_for(model):
     ]
 
 
-@pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "full"])
+@pytest.mark.parametrize("case", [case for case, row in GOALS.items() if "full" in row["want"]])
 def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
     model, widened = find(case), float(GOALS[case]["tolerance"] or 0)
-    flags = ["--target", "mldrift", *GOALS[case]["flags"].split()]
+    want, flags = GOALS[case]["want"], GOALS[case]["flags"].split()
+    if "--target" not in flags:
+        flags = ["--target", "mldrift,classic" if want == "full both" else "mldrift", *flags]
+    target = flags[1].removesuffix(",classic")
     result = litefit.rewrite(model, *flags)
-    assert result.verdict("mldrift") == "full"
-    assert not half_findings(result.report)
+    assert {result.verdict(each) for each in flags[1].split(",")} == {"full"}
+    assert not half_findings(result.report, target=target)
+    if want == "full small":
+        assert result.path.stat().st_size <= 1.1 * model.stat().st_size
+        assert not {"copy-table", "one-hot"} & set(result.rewrites)
     assert litefit.rewrite(result.path, *flags).path.read_bytes() == result.path.read_bytes()
     fresh = litefit.analyze(result.path, *(flags if "--input-range" in flags else flags[:2]))
-    assert assessment(fresh, "mldrift") == assessment(result.report, "mldrift")
+    assert assessment(fresh, target) == assessment(result.report, target)
 
     calls = calls_for(model)
     assert_same(model, result.path, calls=calls, rtol=max(1e-5, 2 * widened))
@@ -62,7 +68,7 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
         assert all(
             relative_error(want, got[k]) <= max(1e-5, widened) for k, want in job.like.items()
         )
-    for build in BUILDS:
+    for build in ["native"] if target == "mldrift-native" else BUILDS:
         for precision in PRECISIONS:
             run = accelerator.execute(result.path.read_bytes(), build, precision, jobs)
             assert run.ok, run

@@ -85,10 +85,7 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
 
 @pytest.mark.parametrize("model", models(sampled=True))
 @pytest.mark.parametrize("precision", PRECISIONS)
-def test_the_accelerator_does_what_the_report_says(model, precision, litefit, accelerator, request):
-    if model.stem == "sdpa_composite_torch":
-        reason = "a false FULL: the native build crashes on the composite"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_the_accelerator_does_what_the_report_says(model, precision, litefit, accelerator):
     result = litefit.rewrite(model, "--target", "mldrift", "--precision", precision)
     if model.stem in DEEPLY_QUANTISED or (
         model.stem in OVERFLOWS_FP16 | NEED_MORE_DIGITS and precision == "fp16"

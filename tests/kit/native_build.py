@@ -26,12 +26,16 @@ _DEVICE_ERROR = re.compile(r"Validation error|Error while parsing WGSL|Device lo
 _MODELS_PER_PROCESS = 200
 
 
-@cache
-def _environment() -> Environment:
+def use_lavapipe() -> None:
     os.environ["VK_ICD_FILENAMES"] = str(next(LAVAPIPE.glob("share/vulkan/icd.d/lvp_*.json")))
     # Shaders are compiled once each, and the cache would grow by gigabytes in a sweep.
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
     ctypes.CDLL(str(LAVAPIPE / "lib" / "libvulkan.so.1"), ctypes.RTLD_GLOBAL)
+
+
+@cache
+def _environment() -> Environment:
+    use_lavapipe()
     return Environment.create()
 
 

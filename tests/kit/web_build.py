@@ -23,6 +23,15 @@ _MORE_TYPES = """
 
 
 class _Files(SimpleHTTPRequestHandler):
+    # A large model takes minutes to pass through the browser's debugging protocol.
+    model = b""
+
+    def do_POST(self) -> None:
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(self.model)))
+        self.end_headers()
+        self.wfile.write(self.model)
+
     def translate_path(self, path: str) -> str:
         self.directory = str(NODE_MODULES if path.startswith("/@") else WEB)
         return super().translate_path(path)
@@ -70,11 +79,8 @@ class WebBuild:
         return self._ask(model, precision, calls) if "Target crashed" in answer.error else answer
 
     def _ask(self, model: bytes, precision: Precision, calls: list[GpuCall]) -> Answer:
-        job = {
-            "model": b64encode(model).decode(),
-            "precision": precision,
-            "calls": [_describe(call) for call in calls],
-        }
+        _Files.model = model
+        job = {"precision": precision, "calls": [_describe(call) for call in calls]}
         page = self._started()
         try:
             # Unlike evaluate(), this has a time limit.

@@ -14,8 +14,8 @@ from tests.kit.same_outputs import relative_error
 MLDRIFT = ("--target", "mldrift")
 
 
-def half_findings(report: Report, when: str = "") -> dict[str, Report]:
-    findings = assessment(report, "mldrift", when)["findings"]
+def half_findings(report: Report, when: str = "", target: str = "mldrift") -> dict[str, Report]:
+    findings = assessment(report, target, when)["findings"]
     return {f["id"]: f for f in findings if f["certainty"] != "CERTAINTY_UNSPECIFIED"}
 
 

@@ -210,12 +210,13 @@ def test_a_constant_that_fp16_loses_is_mended_exactly(name, litefit, accelerator
 
 def test_a_composite_norm_is_guarded_where_its_body_runs(shared, litefit, accelerator):
     model = shared / "cases" / "fp16" / "rms_norm_composite.tflite"
-    assert litefit.rewrite(model, *MLDRIFT).rewrites == []
+    # The web build's kernel computes in float32. The native build crashes on it.
+    assert litefit.rewrite(model, "--target", "mldrift-web").rewrites == []
+    assert accelerator.run(model, "fp16", build="web").ok
     result = litefit.rewrite(model)
-    assert "scale-norm" in result.rewrites
+    assert {"inline-composite", "scale-norm"} <= set(result.rewrites)
     assert_same(model, result.path, atol=1e-5)
-    # Its kernel computes in float32. The native build crashes on it.
-    assert accelerator.run(result.path, "fp16", build="web").ok
+    assert accelerator.run(result.path, "fp16").ok
 
 
 def test_exact_only_leaves_the_warning_of_a_norm(litefit):

@@ -96,6 +96,7 @@ void Fill(Message& message, const std::string& text, int number) {
   const auto* edit = message.GetReflection();
   for (int index = 0; index < fields->field_count(); ++index) {
     const FieldDescriptor* field = fields->field(index);
+    if (field->message_type() == v1::Report::descriptor()) continue;
     const bool many = field->is_repeated();
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
       Fill(many ? *edit->AddMessage(&message, field) : *edit->MutableMessage(&message, field), text,
@@ -186,11 +187,15 @@ TEST(Render, NoStringActsAsMarkupOrSteersTheTerminal) {
   for (const int number : {0, 1, 2, -1, std::numeric_limits<int>::max()}) {
     v1::Report report;
     Fill(report, hostile, number);
-    for (const bool verbose : {false, true}) {
+    v1::Report single = report;
+    single.clear_parts();
+    *report.mutable_parts(0)->mutable_report() = single;
+    for (const auto& [shown, verbose] :
+         {std::pair{single, false}, {single, true}, {report, true}}) {
       const Style style = {.verbose = verbose, .title = hostile};
-      EXPECT_THAT(Render(report, Format::kText, style),
+      EXPECT_THAT(Render(shown, Format::kText, style),
                   AllOf(HasSubstr("<blink"), Not(HasSubstr("\033"))));
-      EXPECT_THAT(Render(report, Format::kHtml, style),
+      EXPECT_THAT(Render(shown, Format::kHtml, style),
                   AllOf(HasSubstr("&lt;blink x=&quot;{}&quot;&gt;"), Not(HasSubstr("<blink")),
                         Not(HasSubstr("x=\""))));
     }

@@ -21,6 +21,7 @@ using ir::TensorId;
 constexpr Label kLabel = {"inline-composite", "Puts the body of a composite op in its place."};
 // Bodies may be shared and nested, so a small file can stand for any number of ops.
 constexpr int64_t kMaxInlinedOps = 200'000;
+constexpr int kMaxDepth = 64;
 constexpr int64_t kBytesPerTensor = 4096;
 
 bool IsUnwelcome(const Graph& graph, ir::OpId op, const Request& request) {
@@ -50,39 +51,87 @@ bool CanMove(const Node& call, const Graph& body) {
          std::ranges::none_of(body.Schedule(), [&](ir::OpId id) { return body.op(id).opaque; });
 }
 
-absl::Status Inline(Graph& graph, ir::OpId id, const Graph& body, Job& job) {
-  const ir::Op& call = graph.op(id);
-  std::vector<TensorId> twins(body.tensor_count(), ir::kNoTensor);
-  for (size_t slot = 0; slot < call.inputs.size(); ++slot)
-    twins[body.inputs()[slot]] = call.inputs[slot];
-  for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
-    if (body.producer(body.outputs()[slot]) != ir::kNoOp)
-      twins[body.outputs()[slot]] = call.outputs[slot];
+class Inliner {
+ public:
+  Inliner(const ir::Model& model, Job& job) : model_(model), job_(job) {}
+
+  absl::Status Visit(Graph& graph, ir::OpId id, int depth) {
+    const Node call(graph, id);
+    if (!graph.is_live(id) || call.code() != OpCode::kStablehloComposite ||
+        !IsUnwelcome(graph, id, job_.request))
+      return absl::OkStatus();
+    RETURN_IF_ERROR(job_.monitor.Poll());
+    const int called = CalledGraphs(call.op()).front();
+    const Graph& body = model_.graphs[called];
+    ops_left_ -= body.op_count() + 1;
+    const bool is_past_limit = ops_left_ < 0 || depth == kMaxDepth;
+    if (is_past_limit || !CanMove(call, body)) {
+      job_.journal.Skipped(kLabel,
+                           is_past_limit
+                               ? absl::StrCat("at most ", kMaxInlinedOps, " ops are inlined, ",
+                                              kMaxDepth, " bodies deep")
+                               : "its body cannot stand in another graph",
+                           SiteOf(graph, id));
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(job_.monitor.Charge(kBytesPerTensor * body.tensor_count()));
+    const ir::Graph::Mark start = graph.mark();
+    ASSIGN_OR_RETURN(const bool is_done, Inline(graph, id, body, depth));
+    if (!is_done) {
+      graph.Undo(start);
+      return absl::OkStatus();
+    }
+    job_.journal.Applied(kLabel, SiteOf(graph, id), {.ops = body.op_count() - 1});
+    bodies_.push_back(called);
+    return absl::OkStatus();
   }
-  const auto twin = [&](TensorId inner) {
-    if (inner != ir::kNoTensor && twins[inner] == ir::kNoTensor)
-      twins[inner] = graph.AddTensor(body.tensor(inner));
-    return inner == ir::kNoTensor ? inner : twins[inner];
-  };
-  graph.RemoveOp(id);
-  for (const ir::OpId inner : body.Schedule()) {
-    ir::Op op = body.op(inner);
-    for (ir::TensorIds* ids : {&op.inputs, &op.outputs, &op.intermediates})
-      std::ranges::transform(*ids, ids->begin(), twin);
-    op.position = call.position;
-    op.origin = call.origin;
-    ops::RefineResults(graph, graph.AddOp(std::move(op)));
+
+  const std::vector<int>& bodies() const { return bodies_; }
+
+ private:
+  // Whether it could be done.
+  absl::StatusOr<bool> Inline(Graph& graph, ir::OpId id, const Graph& body, int depth) {
+    const ir::Op& call = graph.op(id);
+    std::vector<TensorId> twins(body.tensor_count(), ir::kNoTensor);
+    for (size_t slot = 0; slot < call.inputs.size(); ++slot)
+      twins[body.inputs()[slot]] = call.inputs[slot];
+    for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
+      if (body.producer(body.outputs()[slot]) != ir::kNoOp)
+        twins[body.outputs()[slot]] = call.outputs[slot];
+    }
+    const auto twin = [&](TensorId inner) {
+      if (inner != ir::kNoTensor && twins[inner] == ir::kNoTensor)
+        twins[inner] = graph.AddTensor(body.tensor(inner));
+      return inner == ir::kNoTensor ? inner : twins[inner];
+    };
+    graph.RemoveOp(id);
+    for (const ir::OpId inner : body.Schedule()) {
+      ir::Op op = body.op(inner);
+      for (ir::TensorIds* ids : {&op.inputs, &op.outputs, &op.intermediates})
+        std::ranges::transform(*ids, ids->begin(), twin);
+      op.position = call.position;
+      op.origin = call.origin;
+      const ir::OpId added = graph.AddOp(std::move(op));
+      ops::RefineResults(graph, added);
+      // At once, since ops with side effects that share a position run in the order of their ids.
+      RETURN_IF_ERROR(Visit(graph, added, depth + 1));
+    }
+    // A body may return an operand, a constant, or one tensor twice.
+    for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
+      const TensorId source = twin(body.outputs()[slot]);
+      if (source == call.outputs[slot]) continue;
+      Builder b(graph, id, job_.budget);
+      b.Replace({graph, call.outputs[slot]}, {graph, source});
+      if (!b.Commit().ok()) return false;
+    }
+    return true;
   }
-  // A body may return an operand, a constant, or one tensor twice.
-  for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
-    const TensorId source = twin(body.outputs()[slot]);
-    if (source == call.outputs[slot]) continue;
-    Builder b(graph, id, job.budget);
-    b.Replace({graph, call.outputs[slot]}, {graph, source});
-    RETURN_IF_ERROR(b.Commit());
-  }
-  return absl::OkStatus();
-}
+
+  const ir::Model& model_;
+  Job& job_;
+  std::vector<int> bodies_;
+  int64_t ops_left_ = kMaxInlinedOps;
+};
 
 // The body of a composite is looked at once it has been inlined. Until then it may never run.
 bool IsOnlyABody(const std::vector<analysis::OpRef>& callers, const ir::Model& model) {
@@ -94,39 +143,13 @@ bool IsOnlyABody(const std::vector<analysis::OpRef>& callers, const ir::Model& m
 absl::Status InlineComposites(ir::Model& model, Job& job) {
   if (model.graphs.size() == 1) return absl::OkStatus();
   const std::vector<std::vector<analysis::OpRef>> callers = analysis::Callers(model);
-  std::vector<int> bodies;
-  int64_t ops_left = kMaxInlinedOps;
+  Inliner inliner(model, job);
   for (size_t index = 0; index < model.graphs.size(); ++index) {
     if (IsOnlyABody(callers[index], model)) continue;
     Graph& graph = model.graphs[index];
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
-      const Node call(graph, id);
-      if (!graph.is_live(id) || call.code() != OpCode::kStablehloComposite ||
-          !IsUnwelcome(graph, id, job.request))
-        continue;
-      RETURN_IF_ERROR(job.monitor.Poll());
-      const int called = CalledGraphs(call.op()).front();
-      const Graph& body = model.graphs[called];
-      ops_left -= body.op_count() + 1;
-      if (ops_left < 0 || !CanMove(call, body)) {
-        job.journal.Skipped(kLabel,
-                            ops_left < 0
-                                ? absl::StrCat("at most ", kMaxInlinedOps, " ops are inlined")
-                                : "its body cannot stand in another graph",
-                            SiteOf(graph, id));
-        continue;
-      }
-      RETURN_IF_ERROR(job.monitor.Charge(kBytesPerTensor * body.tensor_count()));
-      const ir::Graph::Mark start = graph.mark();
-      if (!Inline(graph, id, body, job).ok()) {
-        graph.Undo(start);
-        continue;
-      }
-      job.journal.Applied(kLabel, SiteOf(graph, id), {.ops = body.op_count() - 1});
-      bodies.push_back(called);
-    }
+    for (const ir::OpId id : graph.Schedule()) RETURN_IF_ERROR(inliner.Visit(graph, id, 0));
   }
-  DropUnusedBodies(bodies, model);
+  DropUnusedBodies(inliner.bodies(), model);
   return absl::OkStatus();
 }
 

@@ -23,10 +23,13 @@ bool IsInt16(Value value) {
   return value.type() == Type::kI16 && rewrites::IsQuantizedActivation(value);
 }
 
+bool TouchesInt16(const Node& node) {
+  return std::ranges::any_of(node.inputs(), IsInt16) ||
+         std::ranges::any_of(node.outputs(), IsInt16);
+}
+
 bool IsConvertible(const Node& node) {
-  return (std::ranges::any_of(node.inputs(), IsInt16) ||
-          std::ranges::any_of(node.outputs(), IsInt16)) &&
-         rewrites::HasFloatForm(node) && ops::IsUnderstood(node);
+  return TouchesInt16(node) && rewrites::HasFloatForm(node) && ops::IsUnderstood(node);
 }
 
 // Each op becomes a QUANTIZE of its float form. The next op reads what that quantises, so only
@@ -110,7 +113,7 @@ class Converter {
 
 bool KeepsOpsOffTheGpu(const ir::Graph& graph, const Request& request) {
   return std::ranges::any_of(graph.Schedule(), [&](ir::OpId id) {
-    return IsConvertible({graph, id}) && request.HasFinding(graph, id);
+    return TouchesInt16({graph, id}) && request.HasFinding(graph, id);
   });
 }
 

@@ -27,8 +27,9 @@ Candidate GiveUpLate(const Node& node, Builder& b, const Request& /*request*/) {
 constexpr auto kOnRefused = AnyOf<OpCode::kL2Normalization>;
 const Rewrite kCheap = {{"cheap"}, kOnRefused, Become<OpCode::kTanh>};
 const Rewrite kDear = {{"dear"}, kOnRefused, TwoOps};
-const Rewrite kHalfWay = {{"half-way"}, kOnRefused, Become<OpCode::kLogSoftmax>};
-const Rewrite kRestOfWay = {{"rest-of-way"}, AnyOf<OpCode::kLogSoftmax>, Become<OpCode::kTanh>};
+const Rewrite kHalfWay = {{"half-way"}, kOnRefused, Become<OpCode::kLocalResponseNormalization>};
+const Rewrite kRestOfWay = {
+    {"rest-of-way"}, AnyOf<OpCode::kLocalResponseNormalization>, Become<OpCode::kTanh>};
 const Rewrite kCostly = {{"costly"}, kOnRefused, Become<OpCode::kTanh>, Role::kCostlyRepair};
 const Rewrite kRounds = {{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>};
 const Rewrite kGivesUp = {{"gives-up"}, kOnRefused, GiveUpLate};

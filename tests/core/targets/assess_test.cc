@@ -81,10 +81,12 @@ TEST(Assess, LeavesOutTheDecompositionOfAnAcceptedComposite) {
       %a = L2_NORMALIZATION(%x) : f32[1,4,8]
       %y = ABS(%a) : f32[1,4,8]
     })"));
-  const Assessment mldrift = MldriftTarget().Assess(model, {});
-  EXPECT_EQ(mldrift.verdict, Verdict::kFull);
-  EXPECT_EQ(mldrift.total_ops, 1);
-  EXPECT_FALSE(mldrift.placements[1].counted);
+  const Assessment web = WebTarget().Assess(model, {});
+  EXPECT_EQ(web.verdict, Verdict::kFull);
+  EXPECT_EQ(web.total_ops, 1);
+  EXPECT_FALSE(web.placements[1].counted);
+  EXPECT_EQ(Ids(NativeTarget().Assess(model, {})), "composite-crashes");
+  EXPECT_EQ(Ids(MldriftTarget().Assess(model, {})), "composite-crashes");
 
   const Assessment classic = ClassicTarget().Assess(model, {});
   EXPECT_EQ(classic.gpu_ops, 1);

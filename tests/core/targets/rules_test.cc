@@ -59,7 +59,9 @@ constexpr Example kExamples[] = {
      "variable-tensor unsupported-op", "unsupported-op"},
     {"%x: variant[]", "%y = ZEROS_LIKE(%x) : variant[]", "variant-tensor unsupported-op", "unsupported-op"},
     {"%x: f32[1,8]", "%y = RESHAPE(%x, i64[1] [8]) : f32[8]", "reshape-int64-shape", "reshape-int64-shape"},
-    {"%x: f32[0,8]", "%y = ABS(%x) : f32[0,8]", "empty-tensor", "empty-tensor"},
+    {"%x: f16[1,8]", "%y = SQRT(%x) : f16[1,8]", "float16-kernel", "float16-kernel"},
+    
+{"%x: f32[0,8]", "%y = ABS(%x) : f32[0,8]", "empty-tensor", "empty-tensor"},
 
     // Gathers.
     {"%i: i32[1,6]", "%y = GATHER(f32[50,8], %i) : f32[1,6,8]", "gather-indices-rank", "gather-indices-rank"},
@@ -147,7 +149,10 @@ constexpr Example kExamples[] = {
      "spare-channels-padded", "spare-channels-padded"},
     {"%x: f32[1,5,6]", "%e = ABS(%x) : f32[1,5,6] %y = PAD(%e, i32[3,2] [0,0,0,0,0,2]) : f32[1,5,8]",
      "", "spare-channels-padded"},
-    {"%x: i32[1,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : i32[1,8,7]", "integer-pad", "tensor-type"},
+    {"%a: i16[1,8] quant(0.1, 0), %b: i16[1,8] quant(0.1, 0)", "%y = MUL(%a, %b) : i16[1,8] quant(0.1, 0)",
+     "int16-as-integers", "tensor-type"},
+    
+{"%x: i32[1,5,7]", "%y = PAD(%x, i32[3,2] [0,0,2,1,0,0]) : i32[1,8,7]", "integer-pad", "tensor-type"},
     {"%x: f32[1,2,2,4]", "%p = PAD(%x, i32[4,2] [0,0,1,1,1,1,0,0]) : f32[1,4,4,4]"
                          "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]",
      "pad-merged", "pad-merged"},
@@ -155,7 +160,9 @@ constexpr Example kExamples[] = {
                          "%y = MAX_POOL_2D(%p) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,4]", "", ""},
     {"%x: f32[2,2,2,1]", "%y = SPACE_TO_DEPTH(%x) {block_size=2} : f32[2,1,1,4]", "blocks-batch", "miscopied-tensor"},
     {"%x: f32[5,5], %u: f32[2,5], %s: i32[2]", "%y = DYNAMIC_UPDATE_SLICE(%x, %u, %s) : f32[5,5]",
-     "update-slice-layout", "unsupported-op"},
+     "update-slice-layout update-slice-negative", "unsupported-op"},
+    {"%x: f32[1,1,5,4], %u: f32[1,1,2,4], %s: i32[4]", "%y = DYNAMIC_UPDATE_SLICE(%x, %u, %s) : f32[1,1,5,4]",
+     "update-slice-negative", "unsupported-op"},
     {"%x: f32[1,8]", "%y = SPLIT(i32[] 1, %x) {num_splits=1} : f32[1,8]", "single-split", ""},
     {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8]"
                        "%y = SLICE(%a, i32[3] [0,0,0], i32[3] [1,1,8]) : f32[1,1,8]",
@@ -274,7 +281,9 @@ TEST(Rules, EachHasAnExample) {
       "float16-operand",      "norm-far-mean",       "norm-other-input",   "overwritten-on-cpu",
       "unknown-shape",        "concat-in-float16",   "denied-op",          "float16-weights-on-cpu",
       "incomplete-signature", "outside-partition",   "quantized-in-float", "too-many-textures",
-      "may-be-undefined",     "values-may-overflow", "values-may-vanish",  "values-overflow"};
+      "may-be-undefined",     "values-may-overflow", "values-may-vanish",  "values-overflow",
+      "blockwise-on-web",     "blockwise-weights",   "cache-storage",      "composite-crashes",
+      "needs-litert-lm"};
   for (const Example& example : kExamples) {
     const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
     for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))

@@ -14,6 +14,9 @@ namespace litefit::targets {
 inline const Target& MldriftTarget() { return *AllTargets()[0]; }
 inline const Target& ClassicTarget() { return *AllTargets()[1]; }
 
+inline const Target& NativeTarget() { return *AllTargets()[2]; }
+inline const Target& WebTarget() { return *AllTargets()[3]; }
+
 // A model of one graph, whose output is %y.
 inline ir::Model ModelOf(absl::string_view inputs, absl::string_view body) {
   return Unwrap(ir::Parse(absl::StrCat("graph main(", inputs, ") -> (%y) {", body, "}")));

@@ -209,7 +209,8 @@ TEST(Write, MovesWeightsOutsideWhenTheyPass2GiB) {
     EXPECT_EQ(model.graphs[0].tensor(i).data.size(), kGiB);
     EXPECT_EQ(*model.graphs[0].tensor(i).data.data(), 'a' + i);
   }
-  EXPECT_EQ(TotalSize(Unwrap(Write(model)).pieces), size);
+  // Each large buffer may be padded, to keep its place within a block of 64 KiB.
+  EXPECT_NEAR(TotalSize(Unwrap(Write(model)).pieces), size, 3 << 16);
   munmap(memory, kMapped);
 }
 

@@ -62,7 +62,7 @@ async function run(model, call) {
 
 window.serve = async (job) => {
   [log, shaders, deviceErrors, compiled] = [[], [], [], false];
-  const bytes = Uint8Array.fromBase64(job.model);
+  const bytes = await (await fetch('/model', { method: 'POST' })).bytes();
   const outputs = [];
   let failure;
   try {

@@ -52,12 +52,18 @@ TEST(CopyTable, SharesTheBytesOfATiedTable) {
 }
 
 TEST(CopyTable, CopiesOnlyASmallFloat16TableUnasked) {
-  const Result small = Rewritten(LookupIn(Dequantized("f16", 50)), kMlDrift);
-  EXPECT_THAT(small, IsFull());
+  const Result small = Rewritten(LookupIn(Dequantized("f16", 50)));
+  EXPECT_EQ(small.assessments[0].verdict, targets::Verdict::kFull);
   EXPECT_EQ(small.Find(OpCode::kDequantize).input(0).type(), Type::kF16);
-  const Result large = Rewritten(LookupIn(Dequantized("f16", 131073)), kMlDrift);
+  const Result large = Rewritten(LookupIn(Dequantized("f16", 131073)));
   EXPECT_THAT(large, HasOps("DEQUANTIZE", "GATHER"));
   EXPECT_THAT(Reasons(large), HasSubstr("--require-full-gpu"));
+}
+
+TEST(GatherFloat16, ConvertsOnlyTheRowsWhereEveryInterpreterCan) {
+  const Result result = Rewritten(LookupIn(Dequantized("f16", 131073)), kMlDrift);
+  EXPECT_THAT(result, HasOps("GATHER", "CAST"));
+  EXPECT_THAT(result, IsFull());
 }
 
 TEST(CastHalfRows, FollowsAGatherOfFloat16) {
