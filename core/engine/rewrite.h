@@ -83,6 +83,9 @@ struct Rewrite {
   bool suits_sizes = false;
   // If set, it is tried only on an op that breaks such a rule.
   bool (*answers)(const targets::Rule* rule) = nullptr;
+
+  // It takes its operands to be of a kind, such as a mask, that the check's seeded numbers are not.
+  bool assumes_values = false;
 };
 
 inline bool AnyOp(OpCode /*code*/) { return true; }

@@ -402,7 +402,8 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool 
   RETURN_IF_ERROR(builder.status());
   if (builder.replacements().empty()) return Decline("it changes nothing");
   absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
-  if (check && !rewrite.folds) checked = CheckValues(builder, first_new, rewrite.label.fidelity);
+  if (check && !rewrite.folds && !rewrite.assumes_values)
+    checked = CheckValues(builder, first_new, rewrite.label.fidelity);
   if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
   return checked;
 }

@@ -50,6 +50,8 @@ inline constexpr ir::Option<bool> kKeepNumDims = {"keep_num_dims"};
 inline constexpr ir::Option<int64_t> kKernelType = {"kernel_type"};
 inline constexpr ir::Option<bool> kMergeOutputs = {"merge_outputs"};
 inline constexpr ir::Option<MirrorMode> kMode = {"mode"};
+inline constexpr ir::Option<absl::string_view> kCompositeAttributes = {"composite_attributes"};
+
 inline constexpr ir::Option<absl::string_view> kName = {"name"};
 inline constexpr ir::Option<bool> kNarrowRange = {"narrow_range"};
 inline constexpr ir::Option<int64_t> kNewAxisMask = {"new_axis_mask"};

@@ -8,6 +8,8 @@ extern const Pass kDequantizeInt16;
 extern const Pass kFlattenIndexInputs;
 extern const Pass kFloat16Weights;
 extern const Pass kFoldFirst;
+extern const Pass kFoldQueryGroups;
+
 extern const Pass kFoldShapes;
 extern const Pass kForceGatherStrategy;
 extern const Pass kFreezeVariables;
@@ -28,8 +30,8 @@ const engine::Plan& StandardPlan() {
   static const auto* const kPlan = new engine::Plan{
       .before_loop = {&kKeepSignatures, &kInlineComposites, &kPinShapes, &kGatherLengths,
                       &kStateAsIo, &kNarrowIo, &kFreezeVariables, &kFoldShapes, &kSharpenRecords,
-                      &kLowerScatters, &kDequantizeInt16, &kFoldFirst, &kSplitBatch,
-                      &kForceGatherStrategy},
+                      &kFoldQueryGroups, &kLowerScatters, &kDequantizeInt16, &kSplitBatch,
+                      &kFoldFirst, &kForceGatherStrategy},
       .loop = rewrites::LoopRewrites(),
       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
       .conclude = MeasureSplits};

@@ -26,6 +26,11 @@ bool CacheStorage(const OpView& op) {
 bool NeedsLitertLm(const OpView& op) { return composites::NeedsWhole(op); }
 bool CompositeCrashes(const OpView& op) { return !NeedsLitertLm(op); }
 
+bool GroupedAttention(const OpView& op) {
+  return op.Option(opt::kName) == "odml.sdpa_transposed" &&
+         RuntimeLayout(op.shape(0))[1] != RuntimeLayout(op.shape(1))[1];
+}
+
 constexpr Hazard kWebHazards[] = {
     {rules::kBlockwiseOnWeb, BlockwiseOnWeb, AnyOf<kFullyConnected>},
     {rules::kCacheStorage, CacheStorage, AnyOf<kStablehloComposite>},
@@ -34,6 +39,8 @@ constexpr Hazard kWebHazards[] = {
 
 constexpr Hazard kNativeHazards[] = {
     {rules::kCompositeCrashes, CompositeCrashes, AnyOf<kStablehloComposite>},
+    {rules::kGroupedAttention, GroupedAttention, AnyOf<kStablehloComposite>},
+
     {rules::kNeedsLitertLm, NeedsLitertLm, AnyOf<kStablehloComposite>},
 };
 

@@ -279,6 +279,10 @@ LITEFIT_RULE(kArgMaxPadding, "arg-max-padding", kWrong,
     "ARG_MAX over a last axis that is not a multiple of 4 also looks at the padding, which wins "
     "over negative values.",
     "Append a unit axis, so that the op reduces an inner one.")
+LITEFIT_RULE(kGroupedAttention, "grouped-attention", kWrong,
+    "LiteRT-LM's attention kernel answers wrongly where several heads of queries share one of keys.",
+    "Export the model without GPU composites.")
+
 LITEFIT_RULE(kInt16AsIntegers, "int16-as-integers", kWrong,
     "The GPU computes with quantised int16 values as whole numbers, and ignores their scales.",
     "Quantise activations to 8 bits, or keep them in float.")

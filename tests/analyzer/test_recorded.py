@@ -35,6 +35,15 @@ DIFFERENT = {
 }
 
 
+DIFFERENT_ON_NATIVE = {
+    "g_allconst_add": "partial",
+    "g_broadcast_as_mul": "wrong",
+    # Its interpreter knows a newer version than the web build's.
+    "m_ver_CONCATENATION_v7": "fails",
+    "m_ver_PAD_v6": "fails",
+}
+
+
 def unpacked(name, folder):
     with zipfile.ZipFile(VERDICTS / f"{name}.zip") as archive:
         archive.extractall(folder)
@@ -72,6 +81,23 @@ def test_recorded_verdicts_and_splits(litefit, tmp_path, name):
     assert [row["model"] for row, ok in zip(recorded, agreements, strict=True) if not ok] == []
 
 
+def test_each_build_of_the_accelerator_has_its_own_verdict(litefit, tmp_path):
+    web = {row["model"]: row["verdict"] for row in unpacked("mldrift", tmp_path)}
+    native = web | {row["model"]: row["verdict"] for row in rows(VERDICTS / "native_differs.tsv")}
+    assert native != web
+    web |= {f"{name}.tflite": said for name, said in DIFFERENT["mldrift"].items()}
+    native |= {f"{name}.tflite": said for name, said in DIFFERENT_ON_NATIVE.items()}
+
+    def verdicts(name):
+        flags = "--target", "mldrift-native,mldrift-web", "--precision", "fp32"
+        report = litefit.analyze(tmp_path / name, *flags)
+        return verdict(report, "mldrift-native"), verdict(report, "mldrift-web")
+
+    with ThreadPoolExecutor(2) as pool:
+        said = dict(zip(web, pool.map(verdicts, web), strict=True))
+    assert said == {name: (native[name], web[name]) for name in web}
+
+
 def test_each_further_hazard_of_classic_is_mended(litefit, tmp_path):
     broken = [
         row for row in unpacked("classic_more", tmp_path) if row["verdict"] in ("fails", "wrong")
@@ -105,7 +131,7 @@ def test_real_models_split_as_on_the_accelerator(litefit, shared):
     recorded = {row["file"]: row["mldrift_gpu_ops"] for row in rows(shared / "models/INDEX.tsv")}
     assert recorded
     for name, split in recorded.items():
-        report = litefit.analyze(shared / "models" / name, "--target", "mldrift")
-        found = assessment(report, "mldrift")
-        fails = verdict(report, "mldrift") == "fails"
+        report = litefit.analyze(shared / "models" / name, "--target", "mldrift-web")
+        found = assessment(report, "mldrift-web")
+        fails = verdict(report, "mldrift-web") == "fails"
         assert ("fails" if fails else f"{found['gpu_ops']}/{found['total_ops']}") == split, name

@@ -7,13 +7,16 @@ import pytest
 
 from tests.kit import CASES, SHARED, Call, CpuModel, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
-from tests.kit.same_outputs import relative_error
+from tests.kit.same_outputs import fitted, relative_error
 from tests.precision.judge import half_findings
 
 with (CASES / "goals.tsv").open() as file:
     GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
 # As a relative L2 error.
 TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
+
+# SwiftShader's SIN alone is off by more than that.
+ON_WEB = {"exporters/columns_of_dynamic_batch": 2e-4}
 
 
 def find(case):
@@ -42,6 +45,12 @@ def calls_for(model):
     ]
 
 
+def without_remedies(report, target):
+    """Only a rewrite tries them."""
+    found = assessment(report, target)
+    return found | {"findings": [finding | {"remedy": ""} for finding in found["findings"]]}
+
+
 @pytest.mark.parametrize("case", [case for case, row in GOALS.items() if "full" in row["want"]])
 def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
     model, widened = find(case), float(GOALS[case]["tolerance"] or 0)
@@ -57,12 +66,15 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
         assert not {"copy-table", "one-hot"} & set(result.rewrites)
     assert litefit.rewrite(result.path, *flags).path.read_bytes() == result.path.read_bytes()
     fresh = litefit.analyze(result.path, *(flags if "--input-range" in flags else flags[:2]))
-    assert assessment(fresh, target) == assessment(result.report, target)
+    assert without_remedies(fresh, target) == without_remedies(result.report, target)
 
     calls = calls_for(model)
-    assert_same(model, result.path, calls=calls, rtol=max(1e-5, 2 * widened))
-    original = CpuModel(model)
+    interface = "changed" if result.report["interface_changes"] else "same"
+    assert interface == "same" or {"--narrow-io", "--pin-shapes"} & set(flags)
+    assert_same(model, result.path, calls=calls, rtol=max(1e-5, 2 * widened), interface=interface)
+    original, rewritten = CpuModel(model), CpuModel(result.path)
     jobs = [gpu_call(original, call) for call in calls]
+    jobs = [job._replace(feed=fitted(job.feed, rewritten.inputs(job.entry))) for job in jobs]
     for job in jobs:
         got = CpuModel(result.path).run(job.feed)
         assert all(
@@ -74,7 +86,8 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
             assert run.ok, run
             for job, got in zip(jobs, run.outputs, strict=True):
                 worst = max(relative_error(want, got[key]) for key, want in job.like.items())
-                assert worst <= max(TOLERANCES[precision], widened), run
+                coarse = ON_WEB.get(case, 0) * (build == "web")
+                assert worst <= max(TOLERANCES[precision], widened, coarse), run
 
 
 @pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "true"])

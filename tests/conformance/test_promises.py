@@ -26,6 +26,7 @@ DO_NOT_RUN = {
 STAY = {
     *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit"],
     *["keyword_svdf", "topk_int64_head", "lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"],
+    *["int16_activations", "int8_embedding_head", "placeholder_range", "shuffle_f16"],
 }
 # With no range given, nothing follows the state that counts up to 400,000, and the power spectrum
 # gets only a warning.
@@ -33,7 +34,9 @@ OVERFLOWS_FP16 = {"big_state", "log_power"}
 # Their values fit fp16, but its rounding changes a ranking, a code, or single outputs by 0.04.
 NEED_MORE_DIGITS = {"basic_pitch", "lyra_quantizer_2sig", "recommender_history10"}
 # The CPU rounds its float input to 8 bits, and the GPU does not.
-TOLERANCES = {"int8_fully_connected_flattens": 3e-2}
+HYBRID = ["dynamic_range_residual", "fully_connected_version_12", "int8_fully_connected_flattens"]
+# In fp32, the GPU does not round what is cast to float16.
+TOLERANCES = dict.fromkeys(HYBRID, 3e-2) | {"shuffle_f16": 1e-3}
 # The GPU computes these in float, and the CPU's rounding builds up beyond any useful tolerance.
 DEEPLY_QUANTISED = {"movenet_lightning_int8", "ssd_fpnlite_int8_rank5", "style_transfer_int8"}
 

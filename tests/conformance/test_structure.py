@@ -71,7 +71,7 @@ def test_each_workaround_names_its_hazards():
 
 
 def test_each_typed_option_is_a_field_of_the_format():
-    kinds = {"bool": "bool", "double": "float", "absl::string_view": "string"}
+    kinds = {"bool": "bool", "double": "float", "absl::string_view": "string [ubyte]"}
     kinds |= {
         "absl::Span<const int64_t>": "[int] [long]",
         "Padding": "Padding",

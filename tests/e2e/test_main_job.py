@@ -72,7 +72,12 @@ def test_unchanged_weights_come_back_as_ranges(rpc, lookup, fitted):
 def test_capabilities(rpc, litefit, lookup):
     capabilities = rpc.capabilities()
     assert litefit.run("--version").stdout == f"litefit {capabilities.litefit_version}\n"
-    assert [target.name for target in capabilities.targets] == ["mldrift", "classic"]
+    assert [target.name for target in capabilities.targets] == [
+        "mldrift",
+        "classic",
+        "mldrift-native",
+        "mldrift-web",
+    ]
     assert set() < set(litefit.rewrite(lookup).rewrites) <= set(capabilities.rewrites)
     limits = capabilities.limits
     assert limits.max_model_bytes == limits.memory_budget_bytes == 4 << 30

@@ -240,6 +240,12 @@ def llm_gpu_composites(path: Path) -> None:
     export_litertlm(path, apply_gpu_composites=True, enable_gpu_dynamic_cache=False)
 
 
+@recipe
+def llm_dynamic_cache(path: Path) -> None:
+    """Its cache has a placeholder for a size."""
+    export_litertlm(path, apply_gpu_composites=True, enable_gpu_dynamic_cache=True)
+
+
 # Quantised with ai-edge-quantizer.
 
 

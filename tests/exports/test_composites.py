@@ -117,3 +117,56 @@ def test_elsewhere_it_is_inlined_since_the_wheel_crashes(litefit, accelerator, t
     assert findings(before, "mldrift-native") == ["composite-crashes"]
     assert accelerator.compile(model, "native").verdict == "fails"
     assert "inline-composite" in mended(litefit, accelerator, model, rtol=1e-5).rewrites
+
+
+def attention(path, rows, length, mask_rows):
+    """Six heads of queries on two of keys, as litert-torch writes it."""
+    g, body = Graph(signature="decode"), Graph(signature=None)
+    shapes = [[1, 6, rows, 8], [1, 2, length, 8], [1, 2, 8, length], [1, 1, mask_rows, length]]
+    outer, (q, k, v, mask) = (
+        [each.input(name, shape) for name, shape in zip("qkvm", shapes, strict=True)]
+        for each in (g, body)
+    )
+    folded = [1, 2, 3 * rows]
+    scores = body.op(
+        "BATCH_MATMUL", body.reshape(q, [*folded, 8]), k, shape=[*folded, length], adj_y=True
+    )
+    masked = body.op("ADD", body.reshape(scores, [1, 6, rows, length]), mask)
+    weights = body.reshape(body.op("SOFTMAX", masked, beta=1.0), [*folded, length])
+    mixed = body.op("BATCH_MATMUL", weights, v, shape=[*folded, 8], adj_y=True)
+    result = g.op(
+        COMPOSITE,
+        *outer,
+        shape=shapes[0],
+        name="odml.sdpa_transposed",
+        decomposition_subgraph_index=1,
+        composite_attributes=list(flexbuffers.Dumps({"is_causal": True, "k_ts_idx": 2})),
+    )
+    path.write_bytes(build(g.output(result), body.output(body.reshape(mixed, shapes[0]))))
+    return path
+
+
+# LiteRT-LM judges the values on the GPU, in the sweep of this folder. 8209 is a placeholder.
+@pytest.mark.parametrize(("rows", "length"), [(1, 32), (4, 32), (4, 8209)])
+def test_grouped_queries_become_rows(litefit, tmp_path, rows, length):
+    model = attention(tmp_path / "m.tflite", rows, length, rows)
+    result = litefit.rewrite(model, "--target", "mldrift-native")
+    assert [result.verdict("mldrift-native", when) for when in ("before", "after")] == [
+        "wrong",
+        "full",
+    ]
+    assert "fold-query-groups" in result.rewrites
+    assert_same(model, result.path)
+    graph = schema.ModelT.InitFromPackedBuf(result.path.read_bytes(), 0).subgraphs[0]
+    (op,) = (op for op in graph.operators if op.builtinOptions2)
+    assert list(graph.tensors[op.inputs[0]].shape) == [1, 2, 3 * rows, 8]
+    attributes = flexbuffers.Loads(bytes(op.builtinOptions2.compositeAttributes))
+    assert attributes == {"is_causal": False, "k_ts_idx": 2}
+
+
+def test_grouped_queries_that_cannot_be_folded_are_called_wrong(litefit, tmp_path):
+    result = litefit.rewrite(
+        attention(tmp_path / "m.tflite", 4, 32, 1), "--target", "mldrift-native"
+    )
+    assert result.verdict("mldrift-native") == "wrong"
+    assert "a row for each" in skipped(result)["fold-query-groups"]

@@ -101,7 +101,7 @@ def test_the_picture_agrees_with_the_counts(litefit):
     for model in CASES.rglob("*.tflite"):
         report = litefit.analyze(model)
         for found in (assessment(report, target) for target in ("mldrift", "classic")):
-            letters = "".join(found["placement"])
+            letters = "".join(found["placement"]).replace("-", "")
             assert len(letters) == found["total_ops"]
             worst = next((letter for letter in "FWRC" if letter in letters), "G")
             verdict = {"W": "WRONG", "F": "FAILS", "G": "FULL"}.get(worst, "PARTIAL")

@@ -22,13 +22,13 @@ REAL_MODELS = [
     "face_detection_sparse",
     "toy_llm_kvcache_2sig_torch",
     "lyra_quantizer_2sig",
+    "sdpa_composite_torch",
     *PINNED,
 ]
 ALREADY_FULL = [
     "style_transfer_int8",
     "selfie_segmentation_fp16",
     "face_detection_short_fp16",
-    "sdpa_composite_torch",
 ]
 # In fp16, rounding reorders the first one's ranking, picks other codes for the second and other
 # steps for the int8 ones, and moves the last one's outputs by 0.04.

@@ -340,7 +340,8 @@ extern const Rewrite kLowerMask = {.label = {kName, kSummary},
                                    .matches = kMayMask,
                                    .apply = LowerMask<true>,
                                    .role = Role::kGuard,
-                                   .answers = kAnswers};
+                                   .answers = kAnswers,
+                                   .assumes_values = true};
 extern const Rewrite kLowerMaskOfMaximum = {.label = {kName, kSummary},
                                             .matches = AnyOf<kReduceMax>,
                                             .apply = LowerBeforeMaximum,
@@ -351,6 +352,7 @@ extern const Rewrite kLowerMildMask = {.label = {kName, kSummary, Fidelity::kRou
                                        .matches = kMayMask,
                                        .apply = LowerMask<false>,
                                        .role = Role::kGuard,
-                                       .answers = kAnswers};
+                                       .answers = kAnswers,
+                                       .assumes_values = true};
 
 }  // namespace litefit::rewrites

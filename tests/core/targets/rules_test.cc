@@ -283,7 +283,7 @@ TEST(Rules, EachHasAnExample) {
       "incomplete-signature", "outside-partition",   "quantized-in-float", "too-many-textures",
       "may-be-undefined",     "values-may-overflow", "values-may-vanish",  "values-overflow",
       "blockwise-on-web",     "blockwise-weights",   "cache-storage",      "composite-crashes",
-      "needs-litert-lm"};
+      "grouped-attention",    "needs-litert-lm"};
   for (const Example& example : kExamples) {
     const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
     for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))
