@@ -223,7 +223,7 @@ Values Builder::Rebuild(const Node& node, absl::Span<const Value> inputs,
   if (attributes) op.attributes = *std::move(attributes);
   absl::InlinedVector<const Tensor*, 4> likes;
   for (const Value& output : node.outputs()) likes.push_back(&output.tensor());
-  const bool version_is_known = RequiredVersion(graph_, node.op()).has_value();
+  const bool version_is_known = RequiredVersion(node.graph(), node.op()).has_value();
   return Add(std::move(op), inputs, likes, version_is_known);
 }
 

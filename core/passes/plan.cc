@@ -5,6 +5,8 @@
 namespace litefit::passes {
 
 extern const Pass kDequantizeInt16;
+extern const Pass kFlattenControl;
+
 extern const Pass kFlattenIndexInputs;
 extern const Pass kFloat16Weights;
 extern const Pass kFoldFirst;
@@ -29,9 +31,9 @@ absl::Status MeasureSplits(const ir::Model& model, Job& job);
 const engine::Plan& StandardPlan() {
   static const auto* const kPlan = new engine::Plan{
       .before_loop = {&kKeepSignatures, &kInlineComposites, &kPinShapes, &kGatherLengths,
-                      &kStateAsIo, &kNarrowIo, &kFreezeVariables, &kFoldShapes, &kSharpenRecords,
-                      &kFoldQueryGroups, &kLowerScatters, &kDequantizeInt16, &kSplitBatch,
-                      &kFoldFirst, &kForceGatherStrategy},
+                      &kStateAsIo, &kNarrowIo, &kFreezeVariables, &kFoldShapes, &kFlattenControl,
+                      &kFoldShapes, &kSharpenRecords, &kFoldQueryGroups, &kLowerScatters,
+                      &kDequantizeInt16, &kSplitBatch, &kFoldFirst, &kForceGatherStrategy},
       .loop = rewrites::LoopRewrites(),
       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
       .conclude = MeasureSplits};

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from tests.exports.float_twin import float_twin
 from tests.kit import Accelerator, Arrays, Call, CpuModel, Litefit, Rewritten, assessment
 from tests.kit.accelerator import PRECISIONS, BuildName, gpu_call
 from tests.kit.gpu_job import GpuCall
-from tests.kit.litert_lm import token_scores
+from tests.kit.litert_lm import Device, token_scores
 from tests.kit.same_outputs import fitted, relative_error
 
 TOLERANCES = {"cpu": 1e-4, "fp32": 1e-4, "fp16": 5e-2}
@@ -130,7 +131,7 @@ def judge_container(export: Export, board: Scoreboard) -> None:
     before = relative_error(want, token_scores(container, "fp16", *text))
     errors = {
         f"rounded against {on}": relative_error(want, token_scores(rewritten, on, *text))
-        for on in ("cpu", *PRECISIONS)
+        for on in get_args(Device)
     }
     what = f"in LiteRT-LM, where the original's error in fp16 is {before:.1e}"
     export.check(board, what, errors, result.verdict("mldrift-native") == "full")

@@ -17,7 +17,9 @@ def recipe(function: Callable[[Path], None]) -> Callable[[Path], None]:
 
 
 def save_feeds(path: Path, feeds: dict[str, Feed]) -> None:
-    arrays = {f"{s}/{k}": np.asarray(v) for s, feed in feeds.items() for k, v in feed.items()}
+    arrays: dict[str, Any] = {
+        f"{s}/{k}": np.asarray(v) for s, feed in feeds.items() for k, v in feed.items()
+    }
     np.savez(path.with_suffix(".npz"), **arrays)
 
 

@@ -104,7 +104,12 @@ def whisper_decode_step(path: Path) -> None:
 
     rng = np.random.default_rng(0)
     k, v = rng.standard_normal((2, 1, 6, 32, 64)).astype(np.float32)
-    feed = {"token": np.int32([[50363]]), "position": np.int32([3]), "k": k, "v": v}
+    feed = {
+        "token": np.array([[50363]], np.int32),
+        "position": np.array([3], np.int32),
+        "k": k,
+        "v": v,
+    }
     from_torch(path, model, step, feed | {"audio": rng.standard_normal((1, 50, 384), np.float32)})
 
 
@@ -180,7 +185,7 @@ def diffusion_block(path: Path) -> None:
         h = model[0](latent) + model[2](torch.cat([angle.sin(), angle.cos()], 1))[..., None, None]
         return nn.functional.pixel_shuffle(model[3](nn.functional.silu(model[1](h))), 2)
 
-    feed = {"latent": 5 * torch.randn(1, 4, 32, 32).numpy(), "step": np.float32([981])}
+    feed = {"latent": 5 * torch.randn(1, 4, 32, 32).numpy(), "step": np.array([981], np.float32)}
     from_torch(path, model, forward, feed)
 
 

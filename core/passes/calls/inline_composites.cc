@@ -147,7 +147,10 @@ absl::Status InlineComposites(ir::Model& model, Job& job) {
   for (size_t index = 0; index < model.graphs.size(); ++index) {
     if (IsOnlyABody(callers[index], model)) continue;
     Graph& graph = model.graphs[index];
+    const size_t earlier = inliner.bodies().size();
     for (const ir::OpId id : graph.Schedule()) RETURN_IF_ERROR(inliner.Visit(graph, id, 0));
+    // Later edits must not reorder the side effects that now share a position.
+    if (inliner.bodies().size() > earlier) graph.Renumber();
   }
   DropUnusedBodies(inliner.bodies(), model);
   return absl::OkStatus();
