@@ -32,8 +32,8 @@ const engine::Plan& StandardPlan() {
   static const auto* const kPlan = new engine::Plan{
       .before_loop = {&kKeepSignatures, &kInlineComposites, &kPinShapes, &kGatherLengths,
                       &kStateAsIo, &kNarrowIo, &kFreezeVariables, &kFoldShapes, &kFlattenControl,
-                      &kFoldShapes, &kSharpenRecords, &kFoldQueryGroups, &kLowerScatters,
-                      &kDequantizeInt16, &kSplitBatch, &kFoldFirst, &kForceGatherStrategy},
+                      &kSharpenRecords, &kFoldQueryGroups, &kLowerScatters, &kDequantizeInt16,
+                      &kSplitBatch, &kFoldFirst, &kForceGatherStrategy},
       .loop = rewrites::LoopRewrites(),
       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
       .conclude = MeasureSplits};

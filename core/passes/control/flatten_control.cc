@@ -14,6 +14,7 @@
 #include "core/ops/refine.h"
 #include "core/passes/calls/unused_graphs.h"
 #include "core/passes/control/replay.h"
+#include "core/passes/shapes/fold_shapes.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
@@ -244,8 +245,9 @@ absl::Status FlattenControl(ir::Model& model, Job& job) {
     }
     if (bodies.size() > earlier) graph.Renumber();
   }
+  if (bodies.empty()) return absl::OkStatus();
   DropUnusedBodies(bodies, model);
-  return absl::OkStatus();
+  return InferAndFoldShapes(model, job);
 }
 
 }  // namespace
