@@ -80,8 +80,10 @@ Value Builder::ReshapeConstant(Value constant, DimSpan shape) {
   }
   Tensor view = constant.tensor();
   if (view.quantization && !view.quantization->per_tensor()) {
+    const std::optional<int> axis = AxisOfScales(view, shape);
+    if (!axis) return Fail(BadInput("the scales have no axis in ", ToString(shape)));
     Quantization scaling = *view.quantization;
-    scaling.axis = *AxisOfScales(view, shape);
+    scaling.axis = *axis;
     if (scaling.axis != view.quantization->axis)
       view.quantization = std::make_shared<Quantization>(std::move(scaling));
   }
