@@ -1,4 +1,4 @@
-include(saved_model/messages.cmake)
+include(base/messages.cmake)
 include(tflite/schema.cmake)
 include(containers/schema.cmake)
 
@@ -9,6 +9,6 @@ add_library(litefit_core STATIC ${sources})
 target_link_libraries(litefit_core
   PUBLIC litefit_messages absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
          absl::statusor absl::str_format absl::strings
-  PRIVATE ${ISAL_LIBRARY} litefit_container_schema litefit_settings litefit_tensorflow_messages
-          litefit_tflite_schema)
+  PRIVATE ${ISAL_LIBRARY} flatbuffers::flatbuffers litefit_container_schema litefit_settings
+          litefit_tensorflow_messages litefit_tflite_schema)
 target_precompile_headers(litefit_core PRIVATE ${LITEFIT_COMMON_HEADERS})

@@ -1,5 +1,8 @@
 #include "core/analysis/ordinary_range.h"
 
+#include <algorithm>
+
+#include "core/analysis/bounds_rules.h"
 #include "core/ops/traits.h"
 
 namespace litefit::analysis {
@@ -77,7 +80,11 @@ Interval RangeWithin(Value value, int& ops_left) {
   if (has_pole && range.least == -kInfinity) range.least = std::min(kOrdinary.least, range.most);
   if (has_pole && range.most == kInfinity) range.most = std::max(kOrdinary.most, range.least);
   range.nan = false;
-  return ApplyActivation(FusedActivation(maker.attributes()), range);
+  range = ApplyActivation(FusedActivation(maker.attributes()), range);
+  if (!value.is_quantized()) return range;
+  const ir::Bounds stored = OfType(value.tensor());
+  return {std::clamp<double>(range.least, stored.least, stored.most),
+          std::clamp<double>(range.most, stored.least, stored.most)};
 }
 
 }  // namespace

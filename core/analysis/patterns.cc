@@ -101,7 +101,9 @@ Value SquaredOperand(const Node& node) {
 Value LiftedOperand(const Node& node) {
   if (!IsPlain(node, kAdd) || node.input(0).shape() != node.input(1).shape()) return {};
   for (const int slot : {0, 1}) {
-    const Node lift = SkipViews(node.input(1 - slot)).producer();
+    Node lift = SkipViews(node.input(1 - slot)).producer();
+    if (const std::optional<WithNumber> scaled = ReadScaling(lift); scaled && scaled->number > 0)
+      lift = SkipViews(scaled->x).producer();
     if (!IsPlain(lift, kSub) || UniformValue(lift.input(0)) != 1) continue;
     Node sign = SkipViews(lift.input(1)).producer();
     if (sign.code() == kAbs) sign = SkipViews(sign.input(0)).producer();

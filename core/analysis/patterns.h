@@ -38,7 +38,7 @@ std::optional<WithNumber> ReadScaling(const ir::Node& node);
 // The x of SQUARE(x), MUL(x, x) or POW(x, 2).
 ir::Value SquaredOperand(const ir::Node& node);
 
-// The q of q + (1 - |SIGN(q)|), which is 1 where the GPU's q has vanished.
+// The q of q + k * (1 - |SIGN(q)|), which is k > 0 where the GPU's q has vanished.
 ir::Value LiftedOperand(const ir::Node& node);
 
 // How many elements a reduction combines into each result, at the stored sizes.

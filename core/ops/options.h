@@ -31,7 +31,7 @@ inline constexpr ir::Option<int64_t> kBlockSize = {"block_size"};
 inline constexpr ir::Option<int64_t> kBodySubgraphIndex = {"body_subgraph_index"};
 inline constexpr ir::Option<double> kCellClip = {"cell_clip"};
 inline constexpr ir::Option<int64_t> kCondSubgraphIndex = {"cond_subgraph_index"};
-
+inline constexpr ir::Option<absl::string_view> kDataFormat = {"data_format"};
 inline constexpr ir::Option<int64_t> kElseSubgraphIndex = {"else_subgraph_index"};
 inline constexpr ir::Option<int64_t> kThenSubgraphIndex = {"then_subgraph_index"};
 inline constexpr ir::Option<absl::string_view> kContainer = {"container"};
@@ -54,7 +54,6 @@ inline constexpr ir::Option<int64_t> kKernelType = {"kernel_type"};
 inline constexpr ir::Option<bool> kMergeOutputs = {"merge_outputs"};
 inline constexpr ir::Option<MirrorMode> kMode = {"mode"};
 inline constexpr ir::Option<absl::string_view> kCompositeAttributes = {"composite_attributes"};
-
 inline constexpr ir::Option<absl::string_view> kName = {"name"};
 inline constexpr ir::Option<bool> kNarrowRange = {"narrow_range"};
 inline constexpr ir::Option<int64_t> kNewAxisMask = {"new_axis_mask"};

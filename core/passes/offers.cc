@@ -70,8 +70,14 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
         [](Options& o) { o.set_pin_shapes(true); });
   offer(!given.narrow_io() && (skipped_for("--narrow-io") || keeps(targets::rules::kInt64Tensor)),
         "with --narrow-io", [](Options& o) { o.set_narrow_io(true); });
-  offer(!given.state_as_io() && keeps(targets::rules::kResourceVariable), "with --state-as-io",
-        [](Options& o) { o.set_state_as_io(true); });
+  offer(!given.state_as_io() &&
+            (keeps(targets::rules::kResourceVariable) || skipped_for("which --state-as-io")),
+        "with --state-as-io", [](Options& o) { o.set_state_as_io(true); });
+  offer(skipped_for("--state-as-io and --dequantize"),
+        "with --state-as-io and --dequantize, which is lossy", [](Options& o) {
+          o.set_state_as_io(true);
+          o.set_dequantize(true);
+        });
   offer(!given.dequantize() && KeepsQuantizedOps(result), "with --dequantize, which is lossy",
         [](Options& o) { o.set_dequantize(true); });
   for (size_t index = 0; const targets::Target* target : job.request.targets) {

@@ -19,7 +19,8 @@ struct Port {
   std::string name;
 };
 
-// The key of the model's note on the shape that an input had before it was declared flat.
+// The key of the model's note on the shape that an input had before it was declared with fewer
+// axes.
 std::string FlattenedKey(const Port& input);
 
 // Each tensor once, by graph and then in the graph's order.

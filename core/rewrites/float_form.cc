@@ -7,7 +7,6 @@
 #include "core/ops/options.h"
 
 namespace litefit::rewrites {
-namespace {
 
 using enum OpCode;
 
@@ -28,8 +27,6 @@ Value RealConstant(Value constant, Builder& b) {
   }
   return b.Constant(ir::MakeNumbers(Type::kF32, constant.shape(), values));
 }
-
-}  // namespace
 
 bool IsQuantizedActivation(Value value) {
   const Type type = value.type();

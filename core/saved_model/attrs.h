@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "core/saved_model/tensorflow.pb.h"
+#include "core/base/tensorflow.pb.h"
 
 namespace litefit::saved_model {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/saved_model/tensorflow.pb.h"
+#include "core/base/tensorflow.pb.h"
 
 namespace litefit::saved_model {
 

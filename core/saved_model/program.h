@@ -7,7 +7,7 @@
 #include "absl/strings/string_view.h"
 #include "core/base/monitor.h"
 #include "core/base/status.h"
-#include "core/saved_model/tensorflow.pb.h"
+#include "core/base/tensorflow.pb.h"
 
 namespace litefit::saved_model {
 

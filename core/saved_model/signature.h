@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/saved_model/tensorflow.pb.h"
+#include "core/base/tensorflow.pb.h"
 
 namespace litefit::saved_model {
 

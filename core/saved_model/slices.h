@@ -10,7 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
 #include "core/base/monitor.h"
-#include "core/saved_model/tensorflow.pb.h"
+#include "core/base/tensorflow.pb.h"
 
 namespace litefit::saved_model {
 

@@ -262,12 +262,12 @@ bool ArgMaxTies(const OpView& op) {
   return steps > kFewestThreads && !one_each;
 }
 
-// Only an op that picks among values of one scale is right.
+// Only a CAST, and an op that picks among values of one scale, are right.
 bool Int16AsIntegers(const OpView& op) {
   const auto is_scaled = [](const ir::Tensor& tensor) {
     return tensor.type == ir::Type::kI16 && tensor.quantization != nullptr;
   };
-  if (!op.AnyTensor(is_scaled)) return false;
+  if (op.Is(kCast) || !op.AnyTensor(is_scaled)) return false;
   const bool picks = op.Is(kAbs, kMaximum, kMinimum, kReduceMax, kReduceMin) ||
                      !analysis::MovedOperands({op.graph(), op.id()}).empty();
   return !picks || op.AnyTensor([&](const ir::Tensor& tensor) {

@@ -1,5 +1,4 @@
-# litefit_tflite_schema: the headers that flatc makes of the .fbs files. FlatBuffers is used as a
-# header-only library.
+# litefit_tflite_schema: the headers that flatc makes of the .fbs files.
 find_package(FlatBuffers CONFIG REQUIRED)
 
 set(schemas ${CMAKE_CURRENT_LIST_DIR}/model.fbs ${CMAKE_CURRENT_LIST_DIR}/options.fbs)

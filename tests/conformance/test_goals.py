@@ -9,6 +9,7 @@ from tests.kit import CASES, SHARED, Call, CpuModel, assert_same, assessment, se
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.same_outputs import fitted, relative_error
 from tests.precision.judge import half_findings
+from tests.state.carrying import cpu_error, gpu_error
 
 with (CASES / "goals.tsv").open() as file:
     GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
@@ -17,6 +18,11 @@ TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
 
 # SwiftShader's SIN alone is off by more than that.
 ON_WEB = {"exporters/columns_of_dynamic_batch": 2e-4}
+# The interpreter cannot run the original, so tests/ops/test_custom.py holds it to TensorFlow.
+FLEX = ["ops/flex_erf_roll"]
+# fp16 puts nearly equal scores in another order, with or without a rewrite.
+RANKS_CLOSE_SCORES = ["ops/nms_variable_size"]
+STATEFUL = [case for case, row in GOALS.items() if "--state-as-io" in row["flags"]]
 
 
 def find(case):
@@ -51,7 +57,10 @@ def without_remedies(report, target):
     return found | {"findings": [finding | {"remedy": ""} for finding in found["findings"]]}
 
 
-@pytest.mark.parametrize("case", [case for case, row in GOALS.items() if "full" in row["want"]])
+@pytest.mark.parametrize(
+    "case",
+    [case for case, row in GOALS.items() if "full" in row["want"] and case not in STATEFUL + FLEX],
+)
 def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
     model, widened = find(case), float(GOALS[case]["tolerance"] or 0)
     want, flags = GOALS[case]["want"], GOALS[case]["flags"].split()
@@ -90,7 +99,22 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
                 assert worst <= max(TOLERANCES[precision], widened, coarse), run
 
 
+@pytest.mark.parametrize("case", STATEFUL)
+def test_carries_its_state_on_the_gpu(case, litefit, accelerator):
+    model = find(case)
+    result = litefit.rewrite(model, "--target", "mldrift", *GOALS[case]["flags"].split())
+    assert result.verdict("mldrift") == "full"
+    cpu = CpuModel(model)
+    calls = seeded_calls(cpu, cpu.entries[0], 20)
+    assert max(cpu_error(model, result, calls, xnnpack) for xnnpack in (False, True)) <= 1e-5
+    for build in BUILDS:
+        for precision, tolerance in TOLERANCES.items():
+            assert gpu_error(model, result, calls, accelerator, build, precision) <= tolerance
+
+
 @pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "true"])
 def test_the_verdict_is_true(case, litefit, accelerator):
     result = litefit.rewrite(find(case), "--target", "mldrift", *GOALS[case]["flags"].split())
-    assert accelerator.run(result.path, build="native").verdict == result.verdict("mldrift")
+    precision = "fp32" if case in RANKS_CLOSE_SCORES else None
+    run = accelerator.run(result.path, precision, build="native")
+    assert run.verdict == result.verdict("mldrift")

@@ -199,3 +199,28 @@ def test_float16_activations_that_no_cpu_kernel_takes_are_widened(litefit, accel
 def test_float16_data_movement_is_judged_truly(litefit, accelerator):
     result = litefit.rewrite(CASES / "quantised" / "shuffle_f16.tflite", "--target", "mldrift")
     assert accelerator.compile(result.path).verdict == result.verdict("mldrift")
+
+
+@pytest.mark.parametrize("stored", [np.int16, np.int32])
+def test_wide_quantised_ports_keep_their_types(stored, litefit, accelerator, tmp_path):
+    g = Graph()
+    x = g.op(
+        "QUANTIZE",
+        g.input("x", [1, 64], np.int16, (1e-4, 0)),
+        dtype=np.int8,
+        quantization=(0.03, 5),
+    )
+    y = g.op(
+        "QUANTIZE",
+        g.op("NEG", g.op("DEQUANTIZE", x, dtype=np.float32, version=2)),
+        dtype=np.int16,
+        quantization=(1.1e-4, 0),
+    )
+    if stored is np.int32:
+        y = g.op("QUANTIZE", y, dtype=stored, quantization=(2e-4, 0))
+    model = g.save(tmp_path / "m.tflite", y)
+    result = litefit.rewrite(model, "--target", "mldrift", "--dequantize")
+    assert result.verdict("mldrift") == "full"
+    assert_same(model, result.path, rtol=1.5e-2)
+    run = accelerator.run(result.path, tolerance=1.5e-2)
+    assert run.ok, run

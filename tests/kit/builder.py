@@ -28,6 +28,8 @@ _OPTIONS_TABLES = {
     **dict.fromkeys(["AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"], "Pool2D"),
     **dict.fromkeys(["MAXIMUM", "MINIMUM"], "MaximumMinimum"),
     "L2_NORMALIZATION": "L2Norm",
+    "CONV_3D_TRANSPOSE": "Conv3D",
+    "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNN",
 }
 _PLACEHOLDER_FOR_GREATER_OP_CODES = 127
 

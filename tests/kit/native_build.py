@@ -10,8 +10,10 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from ai_edge_litert.compiled_model import CompiledModel
 from ai_edge_litert.environment import Environment
 from ai_edge_litert.hardware_accelerator import HardwareAccelerator
@@ -39,17 +41,22 @@ def _environment() -> Environment:
     return Environment.create()
 
 
+def _portable(array: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    """The wrapper has no int16, but only copies bytes."""
+    array = np.ascontiguousarray(array)
+    return array.view(np.float16) if array.dtype == np.int16 else array
+
+
 def _call(model: CompiledModel, call: GpuCall) -> list[bytes]:
     index = 0 if call.entry is None else model.get_signature_index(call.entry)
     ports = model.get_signature_by_index(index)
     inputs, outputs = model.create_input_buffers(index), model.create_output_buffers(index)
     for key, buffer in zip(ports["inputs"] if call.entry else call.feed, inputs, strict=True):
-        buffer.write(np.ascontiguousarray(call.feed[key]))
+        buffer.write(_portable(call.feed[key]))
     model.run_by_index(index, inputs, outputs)
     by_key = dict(zip(ports["outputs"] if call.entry else call.like, outputs, strict=True))
-    return [
-        np.asarray(by_key[k].read(a.size, a.dtype.type)).tobytes() for k, a in call.like.items()
-    ]
+    likes = {key: _portable(array) for key, array in call.like.items()}
+    return [np.asarray(by_key[k].read(a.size, a.dtype.type)).tobytes() for k, a in likes.items()]
 
 
 def _serve(data: bytes, precision: Precision, calls: list[GpuCall], log: Path) -> list[bytes]:
@@ -69,7 +76,7 @@ def _serve(data: bytes, precision: Precision, calls: list[GpuCall], log: Path) -
 
 
 class NativeBuild:
-    dtypes = frozenset({"float32", "float16", "int32", "uint8", "bool", "int8", "int64"})
+    dtypes = frozenset({"float32", "float16", "int32", "uint8", "bool", "int8", "int16", "int64"})
 
     def __init__(self) -> None:
         self._worker: ProcessPoolExecutor | None = None

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.kit import Call, CpuModel, Graph, assert_same, build, seeded_calls
+from tests.state.carrying import carried
 
 VARIABLE_OPS = {"CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
 
@@ -55,19 +56,17 @@ def assert_same_with_state_fed_back(model, result, calls=None):
     """Ten calls, with the state started and carried on as the report says."""
     original, threaded = CpuModel(model), CpuModel(result.path)
     assert not VARIABLE_OPS & set(threaded.op_names)
-    pairs = result.report["state_variables"]
-    state = {
-        pair["input"]: np.resize(pair["initial_value"], pair["initial_shape"]) for pair in pairs
-    }
     calls = calls or seeded_calls(original, original.entries[0], 10)
-    for feed, entry in calls:
-        ports = threaded.inputs(entry or threaded.entries[0])
-        carried = {key: state[key].astype(ports[key]["dtype"]) for key in state if key in ports}
-        got = threaded.run(feed | carried, entry)
-        for key, want in original.run(feed, entry).items():
+    outputs = carried(result, calls, lambda call: threaded.run(*call))
+    for call, got in zip(calls, outputs, strict=True):
+        for key, want in original.run(*call).items():
             np.testing.assert_array_equal(got[key], want)
-        state |= {pair["input"]: got[pair["output"]] for pair in pairs if pair["output"] in got}
-    assert any(np.any(state[pair["input"]] != pair["initial_value"][0]) for pair in pairs)
+    assert any(
+        np.any(got[pair["output"]] != pair["initial_value"][0])
+        for pair in result.report["state_variables"]
+        for got in outputs
+        if pair["output"] in got
+    )
 
 
 def test_a_read_only_table_is_frozen_and_runs_on_the_accelerator(litefit, accelerator, tmp_path):

@@ -14,6 +14,7 @@
 #include "core/ops/refine.h"
 #include "core/passes/calls/unused_graphs.h"
 #include "core/passes/control/replay.h"
+#include "core/passes/control/size_limit.h"
 #include "core/passes/shapes/fold_shapes.h"
 #include "litefit/v1/options.pb.h"
 
@@ -30,7 +31,6 @@ constexpr Label kHoist = {"hoist-layer",
 constexpr Label kChoose = {"select-branches",
                            "Computes both branches of an IF, and selects the results of one."};
 
-constexpr int64_t kMaxGraphOps = 20'000;
 // Over all the attempts of a round, so that many endless loops take no longer than a few.
 constexpr int64_t kMaxReplayedOps = 10 * kMaxGraphOps;
 // A branch pays if its work is small, or no more than a few times that of the rest of its graph.
@@ -79,8 +79,7 @@ class Flattener final : public Destination {
     RETURN_IF_ERROR(job_.monitor.Poll());
     round_left_ -= ops;
     ops_left_ -= ops;
-    if (ops_left_ < 0 || round_left_ < 0)
-      return Decline(absl::StrCat("its graph would have more than ", kMaxGraphOps, " ops"));
+    if (ops_left_ < 0 || round_left_ < 0) return TooManyOps();
     return absl::OkStatus();
   }
 

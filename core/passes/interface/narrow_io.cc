@@ -1,5 +1,6 @@
 // --narrow-io: int64 inputs and outputs become int32, behind CASTs that the loop then narrows away,
-// and an index input whose flattening a target refuses is declared flat.
+// an index input whose flattening a target refuses is declared flat, and a port above rank 4 is
+// declared with merged axes.
 
 #include <algorithm>
 #include <string>
@@ -9,10 +10,12 @@
 #include "core/analysis/integer_range.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/ir/constant.h"
 #include "core/ir/edit.h"
 #include "core/ops/traits.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
+#include "core/rewrites/layout.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
@@ -24,21 +27,20 @@ using ir::TensorId;
 constexpr absl::string_view kFlag = "--narrow-io";
 constexpr Label kNarrowLabel = {"narrow-io", "Makes int64 inputs and outputs int32."};
 constexpr Label kFlattenLabel = {"flatten-index-input", "Declares an input of indices as 1-D."};
+constexpr Label kMergeLabel = {"merge-port-axes",
+                               "Declares an input or output above rank 4 with fewer axes."};
+constexpr absl::string_view kSameValues = "It takes the same values in the same order.";
 
 bool IsWide(const ir::Model& model, const Port& port) {
   const ir::Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
   return tensor.type == Type::kI64 && !tensor.is_variable;
 }
 
-// Adds an int32 tensor that takes the port's place and name, among the inputs or the outputs.
-TensorId SwapInNarrow(ir::Model& model, const Port& port, bool input) {
+// Adds a tensor that takes the port's place and name, among the inputs or the outputs.
+TensorId SwapIn(ir::Tensor tensor, ir::Model& model, const Port& port, bool input) {
   Graph& graph = model.graphs[port.graph];
-  const ir::Tensor& wide = graph.tensor(port.tensor);
-  const TensorId narrow = graph.AddTensor({.name = wide.name,
-                                           .type = Type::kI32,
-                                           .shape = wide.shape,
-                                           .stored_shape = wide.stored_shape,
-                                           .unranked = wide.unranked});
+  tensor.name = graph.tensor(port.tensor).name;
+  const TensorId narrow = graph.AddTensor(std::move(tensor));
   std::vector<TensorId> ids = input ? graph.inputs() : graph.outputs();
   std::ranges::replace(ids, port.tensor, narrow);
   input ? graph.set_inputs(std::move(ids)) : graph.set_outputs(std::move(ids));
@@ -51,21 +53,30 @@ TensorId SwapInNarrow(ir::Model& model, const Port& port, bool input) {
   return narrow;
 }
 
+// Adds the op between a port's old tensor and its new one. It is reported as part of the op that it
+// serves.
+void Bridge(ir::Op op, Graph& graph, TensorId inner, TensorId outer, bool input) {
+  if (input && !IsUsed(graph, inner)) return;
+  const std::vector<Node> users = Value(graph, inner).users();
+  const ir::Op& neighbour =
+      (input ? (users.empty() ? Node() : users[0]) : Value(graph, inner).producer()).op();
+  op.inputs.insert(op.inputs.begin(), input ? outer : inner);
+  op.outputs = {input ? inner : outer};
+  op.position = neighbour.position;
+  op.origin = neighbour.origin;
+  graph.AddOp(std::move(op));
+}
+
 void NarrowPort(ir::Model& model, const Port& port, bool input, Job& job) {
   Graph& graph = model.graphs[port.graph];
   const Value wide(graph, port.tensor);
   const bool fits = !input && analysis::Ranges().Of(wide).FitsInt32();
-  const std::vector<Node> users = wide.users();
-  // The CAST is reported as part of the op that it serves.
-  const ir::Op& neighbour = (input ? (users.empty() ? Node() : users[0]) : wide.producer()).op();
-  const TensorId narrow = SwapInNarrow(model, port, input);
-  if (!input || IsUsed(graph, port.tensor)) {
-    graph.AddOp({.code = OpCode::kCast,
-                 .inputs = {input ? narrow : port.tensor},
-                 .outputs = {input ? port.tensor : narrow},
-                 .position = neighbour.position,
-                 .origin = neighbour.origin});
-  }
+  const TensorId narrow = SwapIn({.type = Type::kI32,
+                                  .shape = wide.shape(),
+                                  .stored_shape = wide.tensor().stored_shape,
+                                  .unranked = wide.tensor().unranked},
+                                 model, port, input);
+  Bridge({.code = OpCode::kCast}, graph, port.tensor, narrow, input);
   job.journal.Applied(kNarrowLabel);
   job.journal.InterfaceChanged(kFlag, port.name, TypeAndShape(wide.tensor()),
                                TypeAndShape(graph.tensor(narrow)),
@@ -105,6 +116,64 @@ absl::Status NarrowIo(ir::Model& model, Job& job) {
   return absl::OkStatus();
 }
 
+// The batch and the last two axes stay.
+Dims Merged(DimSpan shape) {
+  return ir::Concat(
+      {shape.first(1), {ir::ElementCount(shape.subspan(1, shape.size() - 3))}, shape.last(2)});
+}
+
+bool HasTooManyAxes(const ir::Tensor& port) {
+  return port.rank() > rewrites::kGpuRank && !port.unranked && !port.is_variable &&
+         ir::UnknownDims(port.shape) <= 1 && port.placeholder_axes == 0 &&
+         ir::ElementCount(port.stored_shape) > 0 &&
+         ir::ElementCount(port.stored_shape) <= INT32_MAX &&
+         (!port.quantization || port.quantization->per_tensor());
+}
+
+void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
+  Graph& graph = model.graphs[port.graph];
+  const ir::Tensor& old = graph.tensor(port.tensor);
+  const TensorId merged = SwapIn({.type = old.type,
+                                  .quantization = old.quantization,
+                                  .shape = Merged(old.shape),
+                                  .stored_shape = Merged(old.stored_shape),
+                                  .bounds = old.bounds},
+                                 model, port, input);
+  const Dims& sizes = input ? old.shape : graph.tensor(merged).shape;
+  const TensorId list = graph.AddTensor(ir::MakeInts(Type::kI32, {ir::Rank(sizes)}, sizes));
+  Bridge({.code = OpCode::kReshape, .inputs = {list}}, graph, port.tensor, merged, input);
+  if (input) model.notes[FlattenedKey(port)] = ir::ToString(old.shape);
+  job.journal.Applied(kMergeLabel);
+  job.journal.InterfaceChanged(kFlag, port.name, TypeAndShape(old),
+                               TypeAndShape(graph.tensor(merged)), kSameValues);
+}
+
+absl::Status MergePortAxes(ir::Model& model, Job& job) {
+  const auto is_wanted = [&](const Port& port) {
+    return HasTooManyAxes(model.graphs[port.graph].tensor(port.tensor));
+  };
+  std::vector<bool> called;
+  std::vector<Port> merged;
+  for (const bool input : {true, false}) {
+    for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
+      if (!is_wanted(port)) continue;
+      if (called.empty()) called = CalledGraphsOf(model);
+      if (called[port.graph]) continue;
+      if (job.request.options.narrow_io()) {
+        MergeAxes(model, port, input, job);
+        merged.push_back(port);
+      } else {
+        job.journal.Skipped(
+            kMergeLabel,
+            absl::StrCat(Quoted(port.name), " is above rank 4; --narrow-io merges its axes"));
+      }
+    }
+  }
+  for (const Port& port : merged)
+    model.graphs[port.graph].mutable_tensor(port.tensor).name += "/litefit_axes";
+  return absl::OkStatus();
+}
+
 // Whether the op flattens indices for other ops, and a target refuses it.
 bool IsRefusedFlattening(const Node& node, const Request& request) {
   const auto takes_indices = [](const Node& user) {
@@ -135,8 +204,7 @@ void Flatten(Graph& graph, const Port& port, Job& job) {
   input.shape = {ir::ElementCount(input.shape)};
   input.stored_shape = {ir::ElementCount(input.stored_shape)};
   job.journal.Applied(kFlattenLabel);
-  job.journal.InterfaceChanged(kFlag, port.name, before, TypeAndShape(input),
-                               "It takes the same values in the same order.");
+  job.journal.InterfaceChanged(kFlag, port.name, before, TypeAndShape(input), kSameValues);
 }
 
 // Whether a refused op reads or writes the port.
@@ -179,6 +247,7 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
 }  // namespace
 
 extern const Pass kNarrowIo = {.labels = {&kNarrowLabel}, .run = NarrowIo};
+extern const Pass kMergePortAxes = {.labels = {&kMergeLabel}, .run = MergePortAxes};
 extern const Pass kFlattenIndexInputs = {.labels = {&kFlattenLabel}, .run = FlattenIndexInputs};
 
 }  // namespace litefit::passes

@@ -3,14 +3,12 @@
 //   y = f(x, READ_VARIABLE(v)); ASSIGN_VARIABLE(v, g(x))  =>  y = f(x, v_in); v_out = g(x)
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "core/analysis/call_graph.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -19,29 +17,15 @@
 #include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/state/normalize.h"
+#include "core/passes/state/state_ports.h"
 #include "core/passes/state/thread_state.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
 
-constexpr absl::string_view kFlag = "--state-as-io";
 constexpr Label kLabel = {"state-as-io",
                           "Turns variables that the model writes into inputs and outputs."};
-
-// Names that no port has, and that any language can use as identifiers.
-void NamePorts(const Variable& variable, absl::flat_hash_set<std::string>& taken, State& state) {
-  constexpr size_t kMaxLength = 96;
-  std::string stem = variable.name().substr(0, kMaxLength);
-  std::ranges::replace_if(stem, std::not_fn(absl::ascii_isalnum), '_');
-  if (stem.empty() || absl::ascii_isdigit(stem.front())) stem.insert(0, "state");
-  state.tensor.name = stem;
-  for (size_t n = taken.size();
-       taken.contains(state.input_name()) || taken.contains(state.output_name()); ++n) {
-    state.tensor.name = absl::StrCat(stem, "_", n);
-  }
-  taken.insert({state.input_name(), state.output_name()});
-}
 
 absl::Status DescribeInitialValue(Value initial, ir::ConstantBudget& budget,
                                   v1::StateVariable& entry) {
@@ -63,45 +47,8 @@ absl::Status DescribeInitialValue(Value initial, ir::ConstantBudget& budget,
   return absl::OkStatus();
 }
 
-std::string StartsAt(const v1::StateVariable& entry) {
-  if (entry.initial_value().empty()) return "has no initial value";
-  if (entry.initial_value_size() > 1) return "starts at the values in the JSON report";
-  return absl::StrCat("starts with every element at ", entry.initial_value(0));
-}
-
-void Record(const Variable& variable, const State& state, v1::StateVariable entry, Site site,
-            Journal& journal) {
-  entry.set_variable(Printable(variable.name()));
-  entry.set_input(state.input_name());
-  entry.set_output(state.output_name());
-  entry.set_type(TypeAndShape(state.tensor));
-  journal.Applied(kLabel, site);
-  journal.InterfaceChanged(kFlag, entry.input(), "", entry.type(),
-                           absl::StrCat("An input for the variable ", Quoted(variable.name()),
-                                        ", which ", StartsAt(entry), "."));
-  journal.InterfaceChanged(
-      kFlag, entry.output(), "", entry.type(),
-      absl::StrCat("An output; feed it to ", entry.input(), " on the next call."));
-  *journal.report().add_state_variables() = std::move(entry);
-}
-
-// The state of LSTM, RNN and SVDF lives in tensors that their kernels update in place.
-void ReportBuiltInState(const ir::Model& model, Journal& journal) {
-  for (const ir::Graph& graph : model.graphs) {
-    for (const ir::OpId op : graph.Schedule()) {
-      const auto in_place = [](const Value& input) { return input.tensor().is_variable; };
-      if (std::ranges::none_of(Node(graph, op).inputs(), in_place)) continue;
-      journal.Skipped(kLabel,
-                      "a fused recurrent op keeps its state to itself; convert the model with "
-                      "the cell unrolled, or with its state as inputs and outputs",
-                      SiteOf(graph, op));
-    }
-  }
-}
-
 absl::Status StateAsIo(ir::Model& model, Job& job) {
   if (!job.request.options.state_as_io()) return absl::OkStatus();
-  ReportBuiltInState(model, job.journal);
   if (!HasVariables(model)) return absl::OkStatus();
   ASSIGN_OR_RETURN(ir::Model threaded, NormalizeVariables(model, job));
   const std::vector<std::vector<analysis::OpRef>> callers = analysis::Callers(threaded);
@@ -122,10 +69,10 @@ absl::Status StateAsIo(ir::Model& model, Job& job) {
       left[std::string(status.message())].push_back(variable.name());
       continue;
     }
-    NamePorts(variable, taken, *state);
+    NamePorts(variable.name(), taken, *state);
     const analysis::OpRef write = variable.writes.front();
-    Record(variable, *state, std::move(entry), SiteOf(threaded.graphs[write.graph], write.op),
-           job.journal);
+    job.journal.Applied(kLabel, SiteOf(threaded.graphs[write.graph], write.op));
+    RecordPorts(variable.name(), *state, std::move(entry), job.journal);
     states.push_back(*std::move(state));
     std::ranges::copy(variable.initializations, std::back_inserter(initializations));
   }

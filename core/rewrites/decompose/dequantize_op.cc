@@ -1,6 +1,13 @@
 // Under --dequantize, an 8-bit op that has no GPU form gets those of its float twin.
 //
 //   L2_NORMALIZATION(x: i8)  =>  QUANTIZE(L2_NORMALIZATION(DEQUANTIZE(x)))
+//
+// An input or output of 16 or 32 bits keeps its type, and is converted by plain arithmetic.
+//
+//   DEQUANTIZE(x: i16)  =>  MUL(CAST(x), scale)
+
+#include <cmath>
+#include <cstdint>
 
 #include "core/rewrites/float_form.h"
 #include "litefit/v1/options.pb.h"
@@ -20,8 +27,57 @@ Candidate DequantizeOp(const Node& node, Builder& b, const Request& request) {
   return results;
 }
 
+bool IsWide(Value x) {
+  return (x.type() == Type::kI16 || x.type() == Type::kI32) && x.is_quantized() &&
+         x.tensor().quantization->per_tensor() && !x.is_constant();
+}
+
+Value With(OpCode code, Value x, double number, Builder& b) {
+  return b.Emit(code, {x, b.Scalar(Type::kF32, number)});
+}
+
+Value Real(Value x, Builder& b) {
+  if (!IsWide(x)) return x.type() == Type::kF32 ? x : b.Emit(OpCode::kDequantize, {x});
+  if (x.producer().code() == OpCode::kQuantize && x.producer().input(0).type() == Type::kF32)
+    return x.producer().input(0);
+  const ir::Quantization& scaling = *x.tensor().quantization;
+  const auto zero = static_cast<double>(scaling.zero_points[0]);
+  const Value steps = b.Cast(x, Type::kF32);
+  return With(OpCode::kMul, zero == 0 ? steps : With(OpCode::kSub, steps, zero, b),
+              scaling.scales[0], b);
+}
+
+Value Stored(Value real, const ir::Tensor& like, const Request& request, Builder& b) {
+  const ir::Quantization& scaling = *like.quantization;
+  const auto zero = static_cast<double>(scaling.zero_points[0]);
+  // In two factors, since fp16 may hold neither the scale nor its inverse.
+  const double root = 1 / std::sqrt(scaling.scales[0]);
+  Value steps =
+      b.Emit(OpCode::kRound, {With(OpCode::kMul, With(OpCode::kMul, real, root, b), root, b)});
+  if (zero != 0) steps = With(OpCode::kAdd, steps, zero, b);
+  // fp16 would round the top of int16 up, and out of the type.
+  const double top = request.settings.fp16 ? 32752 : INT16_MAX;
+  if (like.type == Type::kI16)
+    steps = With(OpCode::kMinimum, With(OpCode::kMaximum, steps, INT16_MIN, b), top, b);
+  return b.EmitAs(like, OpCode::kCast, {steps});
+}
+
+Candidate ConvertPort(const Node& node, Builder& b, const Request& request) {
+  const Value x = node.input(0);
+  const Value y = node.output();
+  if (!request.options.dequantize() ||
+      !((IsWide(x) && x.is_graph_input()) || (IsWide(y) && y.is_graph_output())))
+    return Decline("it is to stay as it is");
+  const Value real = Real(x, b);
+  if (y.type() == Type::kF32) return real;
+  return IsWide(y) ? Stored(real, y.tensor(), request, b)
+                   : b.EmitAs(y.tensor(), OpCode::kQuantize, {real});
+}
+
 }  // namespace
 
 extern const Rewrite kDequantizeOp = {kDequantizeLabel, AnyOp, DequantizeOp};
+extern const Rewrite kDequantizePort = {kDequantizeLabel,
+                                        AnyOf<OpCode::kQuantize, OpCode::kDequantize>, ConvertPort};
 
 }  // namespace litefit::rewrites

@@ -62,6 +62,8 @@ Value AddBatchOffsets(const Gather& gather, Value ids, Builder& b) {
                  Numbers({1, batches.count, batches.between, 1}, first_rows, ids.type(), b)});
 }
 
+}  // namespace
+
 Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
   if (gather.indices.is_constant()) {
     if (IsNormal(gather)) return gather.indices;
@@ -73,8 +75,6 @@ Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
   if (gather.is_batched()) rows = AddBatchOffsets(gather, rows, b);
   return b.Cast(b.Flatten(rows), Type::kI32);
 }
-
-}  // namespace
 
 bool IsNormal(const Gather& gather) {
   return gather.node.code() == OpCode::kGather &&

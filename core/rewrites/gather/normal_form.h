@@ -31,6 +31,10 @@ absl::StatusOr<Gather> ReadNormalGather(const Node& node);
 // that are out of range.
 absl::StatusOr<std::vector<int64_t>> ConstantRows(const Gather& gather, Builder& b);
 
+// The same as a 1-D int32 tensor, for any indices. Runtime ones are reshaped and combined as
+// `arithmetic`: int32, or float32 where that is exact.
+Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic = Type::kI32);
+
 // The operands of a gather in the normal form.
 struct Lookup {
   Value table;
@@ -38,7 +42,6 @@ struct Lookup {
   int axis = 0;
 };
 
-// Runtime indices are reshaped and combined as `arithmetic`: int32, or float32 where that is exact.
 Lookup Normalize(const Gather& gather, Builder& b, Type arithmetic = Type::kI32);
 
 // The table as [1, outer, rows, inner], on which every runtime gathers rightly along axis 2.

@@ -2,11 +2,11 @@
 //
 //   GATHER(table[V,D], ids[N])   =>  FULLY_CONNECTED(ONE_HOT(ids)[N,V], table^T)
 //   GATHER(x[A,V], constant ids) =>  FULLY_CONNECTED(x, zeros and ones [N,V])
+//   GATHER(x[V,D], ids[N])       =>  SUM(SELECT_V2(ONE_HOT(ids)[N,V,1], x, 0), axis 1)
 //
 // Zero times infinity is NaN, so the first needs a finite table, and the second a finite x.
 
 #include <cmath>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -14,6 +14,7 @@
 #include "core/base/status.h"
 #include "core/ir/constant.h"
 #include "core/rewrites/gather/runs.h"
+#include "core/rewrites/gather/selector.h"
 #include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
@@ -82,24 +83,6 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
       b.Constant(ir::MakeConstant(type, {count / rows, rows}, Buffer::Own(std::move(bytes))));
   return type == Type::kF32 ? weights
                             : b.EmitAs({.type = Type::kF32}, OpCode::kDequantize, {weights});
-}
-
-// [N,V], or [1,N,V] by way of floats for a runtime that lacks ONE_HOT too.
-absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, Builder& b) {
-  if (!IsDenied(OpCode::kOneHot, request)) {
-    return b.Emit(
-        OpCode::kOneHot,
-        {ids, b.Scalar(Type::kI32, rows), b.Scalar(Type::kF32, 1), b.Scalar(Type::kF32, 0)},
-        {opt::kAxis(-1)});
-  }
-  if (!CountsExactlyInFloats(rows, request)) {
-    return DeclineAloud("the GPU's floats cannot hold every row number; see --precision");
-  }
-  std::vector<int64_t> numbers(rows);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  const Value column = b.Reshape(b.Cast(ids, Type::kF32), {1, ids.dim(0), 1});
-  const Value counter = b.Constant(ir::MakeInts(Type::kF32, {1, 1, rows}, numbers));
-  return b.Cast(b.Emit(OpCode::kEqual, {column, counter}), Type::kF32);
 }
 
 Candidate MultiplyByOneHot(const Gather& gather, Builder& b, const Request& request) {
@@ -173,6 +156,26 @@ Candidate SelectionForNoGather(const Node& node, Builder& b, const Request& requ
   return MultiplyBySelection(gather, b);
 }
 
+Candidate SelectRows(const Node& node, Builder& b, const Request& request) {
+  if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
+  ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
+  if (gather.indices.is_constant() || ir::StoredConstant(gather.table))
+    return Decline("a cheaper form does the same");
+  if (gather.table.type() != Type::kF32) return Decline("the table is not float32");
+  if (!gather.table.is_static() || !gather.indices.is_static())
+    return DeclineAloud("its sizes are dynamic; --pin-shapes fixes them");
+  const Dims shape = LiftedShape({gather.table, gather.indices, gather.axis});
+  const auto exchange = [&](Value x, int64_t first, int64_t second) {
+    return shape[1] == 1 ? x
+                         : b.Transpose(b.Reshape(x, {1, first, second, shape[3]}), {0, 2, 1, 3});
+  };
+  const Value rows =
+      b.Reshape(exchange(gather.table, shape[1], shape[2]), {shape[2], Times(shape[1], shape[3])});
+  ASSIGN_OR_RETURN(const Value selector, Selector(gather.indices, shape[2], request, b));
+  ASSIGN_OR_RETURN(const Value picked, SumMarkedRows(b.Lift(selector, 3), rows, request, b));
+  return b.Reshape(exchange(picked, gather.indices.dim(0), shape[1]), gather.result.shape());
+}
+
 constexpr Label kOneHotLabel = {"one-hot",
                                 "Multiplies a table by the one-hot form of the indices."};
 constexpr Label kSelectionLabel = {
@@ -186,6 +189,11 @@ extern const Rewrite kCheapOneHot = {kOneHotLabel, AnyOf<OpCode::kGather>, Cheap
 extern const Rewrite kOneHot = {kOneHotLabel, AnyOf<OpCode::kGather>, OneHotForNoGather,
                                 Role::kCostlyRepair};
 extern const Rewrite kForcedOneHot = {kOneHotLabel, IsGather, OneHot};
+
+extern const Rewrite kSelectRows = {
+    {"select-rows", "Picks the rows of a computed table by comparing row numbers."},
+    AnyOf<OpCode::kGather>,
+    SelectRows};
 
 extern const Rewrite kSelectionMatrix = {kSelectionLabel, AnyOf<OpCode::kGather>,
                                          SelectionForNoGather};

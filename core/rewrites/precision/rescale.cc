@@ -69,7 +69,8 @@ std::optional<analysis::ProductSlots> WeightedSlots(const Node& node) {
 bool PassesAPower(const Node& node) {
   return !ProportionalOperands(node).empty() || WeightedSlots(node) ||
          analysis::SquaredOperand(node) ||
-         AnyOf<kBatchMatmul, kDiv, kLog, kMul, kRsqrt, kSqrt, kSquaredDifference>(node.code());
+         AnyOf<kBatchMatmul, kDiv, kLog, kMul, kRsqrt, kSign, kSqrt, kSquaredDifference>(
+             node.code());
 }
 
 // Whether the value has to be as it is, and may well fit though its bound does not.
@@ -200,6 +201,8 @@ class Rescaler {
       const int even = Own(operands[0]) & ~1;
       operands[0] = At(operands[0], even);
       natural = node.code() == kSqrt ? even / 2 : -even / 2;
+    } else if (node.code() == kSign) {
+      operands[0] = At(operands[0], Own(operands[0]));
     } else if (node.code() == kLog && exponent == 0) {
       took_a_logarithm_ = true;
       const int own = Own(operands[0]);

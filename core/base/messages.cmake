@@ -1,6 +1,6 @@
 # litefit_tensorflow_messages: the classes that protoc makes of tensorflow.proto.
 set(generated_root ${PROJECT_BINARY_DIR}/generated)
-set(generated ${generated_root}/core/saved_model/tensorflow.pb)
+set(generated ${generated_root}/core/base/tensorflow.pb)
 file(MAKE_DIRECTORY ${generated_root})
 add_custom_command(
   OUTPUT ${generated}.h ${generated}.cc

@@ -1,0 +1,27 @@
+#pragma once
+
+// Custom ops whose meaning is known: TensorFlow's, which need the Flex library, and LiteRT's own.
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "core/passes/pass.h"
+
+namespace litefit::passes {
+
+struct Lowering {
+  // The custom op's.
+  absl::string_view name;
+  size_t operands;
+  // Its results from builtin ops. Every operand is there, and has a known rank.
+  engine::Candidate (*lower)(const Values& in, const ir::Attributes& options, Builder& b);
+};
+
+absl::Span<const Lowering> MathLowerings();
+absl::Span<const Lowering> ArrayLowerings();
+extern const Lowering kDetectionLowering;
+
+// The numbers, strings and lists of integers among a custom op's options. Those of a Flex op are
+// the attributes of its TensorFlow node.
+absl::StatusOr<ir::Attributes> ReadCustomOptions(const ir::Op& op);
+
+}  // namespace litefit::passes

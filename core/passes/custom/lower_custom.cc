@@ -1,0 +1,100 @@
+// A Flex op needs TensorFlow's kernels in the app, and fails the accelerator's whole model. Those
+// that builtin ops can express are written in them.
+//
+//   FlexTan(x)  =>  DIV(SIN(x), COS(x))
+
+#include <algorithm>
+
+#include "core/base/status.h"
+#include "core/ops/refine.h"
+#include "core/passes/custom/custom_op.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::passes {
+namespace {
+
+constexpr Label kLabel = {"custom-as-builtin", "Writes a Flex or custom op in builtin ops.",
+                          Fidelity::kRounding};
+constexpr Label kDetections = {"unroll-detections",
+                               "Writes out each step of a detector's non-maximum suppression.",
+                               Fidelity::kRounding};
+
+const Lowering* FindLowering(const ir::Op& op) {
+  if (op.code != OpCode::kCustom || op.opaque) return nullptr;
+  for (const absl::Span<const Lowering> table :
+       {MathLowerings(), ArrayLowerings(), absl::MakeConstSpan(&kDetectionLowering, 1)}) {
+    const auto* found = std::ranges::find(table, op.custom_name, &Lowering::name);
+    if (found != table.end()) return found;
+  }
+  return nullptr;
+}
+
+absl::Status Lower(const Node& node, const Lowering& lowering, ir::Graph& graph, Job& job) {
+  const v1::Options& asked = job.request.options;
+  if (asked.exact_only()) return Decline("it changes rounding, which --exact-only forbids");
+  const Values inputs = node.inputs();
+  const auto is_plain = [](Value x) {
+    return x && !x.tensor().unranked && !x.tensor().is_variable;
+  };
+  if (inputs.size() != lowering.operands || !std::ranges::all_of(inputs, is_plain))
+    return Decline("its operands are not understood");
+  ASSIGN_OR_RETURN(const ir::Attributes options, ReadCustomOptions(node.op()));
+  Builder b(graph, node.id(), job.budget);
+  const engine::Candidate lowered = lowering.lower(inputs, options, b);
+  RETURN_IF_ERROR(b.status());
+  RETURN_IF_ERROR(lowered.status());
+  if (&lowering == &kDetectionLowering && !asked.require_full_gpu())
+    return Decline(
+        "it takes many small GPU kernels for each detection; --require-full-gpu allows that");
+  const Values& results = lowered->values;
+  // Old files record no shape for what a custom op returns.
+  const auto is_unrecorded = [](Value old) { return old.rank() == 0; };
+  const auto fits = [&](Value old, Value result) {
+    return old && old.type() == result.type() && SameQuantization(old.tensor(), result.tensor()) &&
+           (is_unrecorded(old) || ir::Compatible(old.shape(), result.shape()));
+  };
+  if (!std::ranges::equal(node.outputs(), results, fits))
+    return Decline("its results do not fit it");
+  graph.RemoveOp(node.id());
+  for (size_t slot = 0; slot < results.size(); ++slot) {
+    const Value old = node.output(slot);
+    if (is_unrecorded(old)) {
+      ir::Tensor& record = graph.mutable_tensor(old.id());
+      record.set_shape(results[slot].shape());
+      record.declared = nullptr;
+    }
+    b.Replace(old, results[slot]);
+  }
+  return b.Commit();
+}
+
+absl::Status LowerCustomOps(ir::Model& model, Job& job) {
+  for (ir::Graph& graph : model.graphs) {
+    const int64_t earlier = job.journal.changes();
+    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+      if (!graph.is_live(id)) continue;
+      if (job.journal.changes() > earlier) ops::RefineResults(graph, id);
+      const Lowering* lowering = FindLowering(graph.op(id));
+      const Label& label = lowering == &kDetectionLowering ? kDetections : kLabel;
+      if (lowering == nullptr || job.request.Disables(label.name) ||
+          !job.request.HasFinding(graph, id))
+        continue;
+      RETURN_IF_ERROR(job.monitor.Poll());
+      const ir::Graph::Mark start = graph.mark();
+      if (const absl::Status done = Lower({graph, id}, *lowering, graph, job); done.ok()) {
+        job.journal.Applied(label, SiteOf(graph, id), CostSince(graph, start));
+      } else {
+        graph.Undo(start);
+        job.journal.Skipped(label, done.message(), SiteOf(graph, id));
+      }
+    }
+    if (job.journal.changes() > earlier) graph.Renumber();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kLowerCustomOps = {{&kLabel, &kDetections}, LowerCustomOps, Trigger::kGain};
+
+}  // namespace litefit::passes

@@ -1,0 +1,61 @@
+#include "core/rewrites/gather/selector.h"
+
+#include <numeric>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/rewrites/gather/normal_form.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+constexpr int64_t kMaxSelected = int64_t{1} << 22;
+constexpr int64_t kMaxSelector = int64_t{1} << 24;
+constexpr int64_t kMaxProduct = int64_t{1} << 31;
+
+}  // namespace
+
+absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, Builder& b) {
+  if (!IsDenied(kOneHot, request)) {
+    return b.Emit(
+        kOneHot,
+        {ids, b.Scalar(Type::kI32, rows), b.Scalar(Type::kF32, 1), b.Scalar(Type::kF32, 0)},
+        {opt::kAxis(-1)});
+  }
+  if (!CountsExactlyInFloats(rows, request)) {
+    return DeclineAloud("the GPU's floats cannot hold every row number; see --precision");
+  }
+  RETURN_IF_ERROR(b.Reserve(rows * ByteWidth(Type::kF32)));
+  std::vector<int64_t> numbers(rows);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Value column = b.Reshape(b.Cast(ids, Type::kF32), {1, ids.dim(0), 1});
+  const Value counter = b.Constant(ir::MakeInts(Type::kF32, {1, 1, rows}, numbers));
+  return b.Cast(b.Emit(kEqual, {column, counter}), Type::kF32);
+}
+
+absl::StatusOr<Value> SumMarkedRows(Value selector, Value data, const Request& request,
+                                    Builder& b) {
+  RETURN_IF_ERROR(b.status());
+  const Dims all = {1, selector.dim(1), data.dim(0), data.dim(1)};
+  if (ir::ElementCount(all) <= kMaxSelected) {
+    const Value marks = b.BroadcastTo(b.Reshape(selector, {1, all[1], all[2], 1}), all);
+    const Value marked = b.Emit(kSelectV2, {b.Emit(kGreater, {marks, b.Scalar(Type::kF32, 0)}),
+                                            b.BroadcastTo(data, all), b.Scalar(data.type(), 0)});
+    return b.Reduce(kSum, marked, {2}, /*keep_dims=*/true);
+  }
+  if (ir::ElementCount(all) > kMaxProduct || selector.element_count() > kMaxSelector ||
+      data.type() != Type::kF32)
+    return DeclineAloud("there are too many rows to compare on each inference");
+  if (!request.options.require_full_gpu()) {
+    return DeclineAloud(
+        "so many rows take a product, which spreads an infinity or a NaN to all of them; "
+        "--require-full-gpu allows that");
+  }
+  return b.Emit(kBatchMatmul, {b.Lift(selector, kGpuRank), b.Lift(data, kGpuRank)});
+}
+
+}  // namespace litefit::rewrites
