@@ -92,10 +92,12 @@ void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
                 "Fix an input's dynamic dimensions; repeatable");
   changes.Flag("--pin-shapes", fit.pin_shapes,
                "Fix every other dynamic dimension at its stored size");
-  changes.Flag("--narrow-io", fit.narrow_io, "Turn int64 inputs and outputs into int32");
+  changes.Flag("--narrow-io", fit.narrow_io,
+               "Give inputs and outputs int32 for int64, and at most 4 axes");
   changes.Value("--lengths", "VALUES=LENGTHS", fit.lengths,
                 "Input LENGTHS holds the sequence lengths of input VALUES");
-  changes.Flag("--state-as-io", fit.state_as_io, "Turn written variables into inputs and outputs");
+  changes.Flag("--state-as-io", fit.state_as_io,
+               "Turn variables and LSTM state into inputs and outputs");
   changes.Value("--keep-signature", "KEY", fit.keep_signatures,
                 "Drop the other signatures; repeatable");
 }

@@ -29,6 +29,8 @@ Interval BeforeActivation(const Node& node, int& ops_left) {
   const ir::OpCode code = node.code();
   if (ops::IsComparison(code)) return {0, 1};
   if (ops::IsUnaryElementwise(code)) return ApplyUnary(node.op(), operand(0)).value_or(kOrdinary);
+  // Its slopes are weights, and the steepest of one layer does not meet that of the next.
+  if (code == kPrelu && node.input(1).element_count() > 1) return Hull(operand(0), kOrdinary);
   if (ops::IsBinaryElementwise(code)) {
     const Interval left = operand(0);
     if (code == kMul && node.input(0) == node.input(1)) return *ApplyUnary({.code = kSquare}, left);

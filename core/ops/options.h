@@ -31,7 +31,6 @@ inline constexpr ir::Option<int64_t> kBlockSize = {"block_size"};
 inline constexpr ir::Option<int64_t> kBodySubgraphIndex = {"body_subgraph_index"};
 inline constexpr ir::Option<double> kCellClip = {"cell_clip"};
 inline constexpr ir::Option<int64_t> kCondSubgraphIndex = {"cond_subgraph_index"};
-inline constexpr ir::Option<absl::string_view> kDataFormat = {"data_format"};
 inline constexpr ir::Option<int64_t> kElseSubgraphIndex = {"else_subgraph_index"};
 inline constexpr ir::Option<int64_t> kThenSubgraphIndex = {"then_subgraph_index"};
 inline constexpr ir::Option<absl::string_view> kContainer = {"container"};

@@ -3,6 +3,7 @@
     python -m tests.bench.public_models FOLDER_OR_MODEL...
 
 Each gets the flags that change the interface, and --dequantize only if that makes it FULL.
+A file NAME.flags beside a model has more, such as an --input-shape.
 """
 
 import sys
@@ -50,7 +51,14 @@ def judge(model: Path, result: Rewritten, accelerator: Accelerator) -> list[str]
     """The relative L2 errors from the original's CPU outputs, over three calls in a row."""
     original, mended = CpuModel.on_any_kernels(model), CpuModel.on_any_kernels(result.path)
     entry = original.entries[0]
-    calls = seeded_calls(original, entry)
+    pinned = mended.inputs(entry).values()
+    shapes = {
+        key: detail["shape"]
+        for key, was in original.inputs(entry).items()
+        for detail in pinned
+        if detail["name"] == was["name"] and len(detail["shape"]) == len(was["shape"])
+    }
+    calls = seeded_calls(original, entry, shapes=shapes)
     wanted = [original.run(*call) for call in calls]
     # Without a signature, ports go by position.
     inputs, outputs = (
@@ -80,10 +88,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Accelerator() as accelerator:
         litefit = Litefit(Path(folder))
         for model in models:
-            result, lossy = litefit.rewrite(model, *FLAGS), ""
+            own = model.with_suffix(".flags")
+            flags = FLAGS + (own.read_text().split() if own.exists() else [])
+            result, lossy = litefit.rewrite(model, *flags), ""
             if (
                 result.status
-                and not (other := litefit.rewrite(model, *FLAGS, "--dequantize")).status
+                and not (other := litefit.rewrite(model, *flags, "--dequantize")).status
             ):
                 result, lossy = other, " with --dequantize"
             found = assessment(result.report, "mldrift")

@@ -18,6 +18,7 @@ SAMPLE = random.Random(0).sample(REAL, min(len(REAL), 6))
 # LiteRT lacks a custom op of each.
 DO_NOT_RUN = {
     "emg_on_device_training_3sig",
+    "flex_erf_roll",
     "planestrike_flex",
     "sentencepiece_embedder_custom",
 }
@@ -27,12 +28,18 @@ STAY = {
     *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit"],
     *["keyword_svdf", "topk_int64_head", "lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"],
     *["int16_activations", "int8_embedding_head", "placeholder_range", "shuffle_f16"],
+    *["detection_post_process", "fused_lstm", "where_boolean_mask"],
 }
 # With no range given, nothing follows the state that counts up to 400,000, and the power spectrum
 # gets only a warning.
 OVERFLOWS_FP16 = {"big_state", "log_power"}
 # Their values fit fp16, but its rounding changes a ranking, a code, or single outputs by 0.04.
-NEED_MORE_DIGITS = {"basic_pitch", "lyra_quantizer_2sig", "recommender_history10"}
+NEED_MORE_DIGITS = {
+    "basic_pitch",
+    "lyra_quantizer_2sig",
+    "nms_variable_size",
+    "recommender_history10",
+}
 # The CPU rounds its float input to 8 bits, and the GPU does not.
 HYBRID = ["dynamic_range_residual", "fully_connected_version_12", "int8_fully_connected_flattens"]
 # In fp32, the GPU does not round what is cast to float16.

@@ -78,6 +78,7 @@ v1::Options ChooseOptions(uint32_t choices, const v1::ModelSummary& model) {
     shape.set_name(model.inputs(0).name());
     for (const int dim : model.inputs(0).shape()) shape.add_dims(dim < 0 ? size : dim);
   }
+  options.set_dequantize(take(1));
   return options;
 }
 

@@ -1,5 +1,6 @@
 """Is a rewritten model a drop-in replacement for its original, on LiteRT's CPU interpreter?"""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -112,13 +113,16 @@ def fitted(feed: Arrays, inputs: dict[str, Any]) -> Arrays:
 
     def fit(array: npt.NDArray[Any], detail: Any) -> npt.NDArray[Any]:
         array = array.astype(detail["dtype"]) if array.dtype.kind == "i" else array
-        return (
-            array
-            if array.ndim == len(detail["shape"])
-            else array.reshape(detail["shape_signature"])
-        )
+        same_rank = array.ndim == len(detail["shape"])
+        return array if same_rank else array.reshape(detail["shape_signature"])
 
     return {key: fit(array, inputs[key]) for key, array in feed.items() if key in inputs}
+
+
+def unmerged(array: npt.NDArray[Any], shape: tuple[int, ...]) -> npt.NDArray[Any]:
+    """`array` in `shape`, if --narrow-io would declare that as the array's."""
+    merged = (*shape[:1], math.prod(shape[1:-2]), *shape[-2:])
+    return array.reshape(shape) if len(shape) > 4 and array.shape == merged else array
 
 
 def same_outputs(
@@ -192,6 +196,8 @@ def _compare(
             result.faults.append(f"the result does not run: {error}")
             break
         for key, array in want.items():
+            if interface == "changed" and key in got:
+                got[key] = unmerged(got[key], array.shape)
             gap = distance(array, got[key]) if key in got else float("inf")
             result.max_abs_error = max(result.max_abs_error, gap)
             steps = xnnpack and before.outputs(entry)[key]["quantization"][0] != 0

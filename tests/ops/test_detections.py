@@ -5,7 +5,8 @@ import pytest
 from flatbuffers import flexbuffers
 
 from tests.exports.judge import skipped
-from tests.kit import Call, CpuModel, Graph
+from tests.kit import Call, CpuModel, Graph, assert_same, seeded_calls
+from tests.kit.accelerator import gpu_call
 
 FLAGS = ("--target", "mldrift", "--require-full-gpu")
 CLASSES = 3
@@ -80,3 +81,18 @@ def test_what_stays_is_named(how, flags, reason, litefit, tmp_path):
     result = litefit.rewrite(model, *flags)
     assert result.path.read_bytes() == model.read_bytes()
     assert reason in skipped(result)["unroll-detections"]
+
+
+def test_a_real_detector_picks_as_the_cpu_does_from_the_same_scores(litefit, accelerator, shared):
+    model = shared / "models" / "ssd_fpnlite_int8_rank5.tflite"
+    partly, wholly = litefit.rewrite(model, *FLAGS[:2]), litefit.rewrite(model, *FLAGS)
+    assert_same(model, wholly.path, atol=1e-5, unvarying_ok=True)
+    cpu = CpuModel(model)
+    jobs = [gpu_call(cpu, each) for each in seeded_calls(cpu, cpu.entries[0], 1)]
+    want, got = (
+        accelerator.execute(result.path.read_bytes(), "native", "fp32", jobs)
+        for result in (partly, wholly)
+    )
+    assert (want.verdict, got.verdict) == ("partial", "full")
+    for key, array in want.outputs[0].items():
+        np.testing.assert_allclose(got.outputs[0][key], array, atol=1e-5)

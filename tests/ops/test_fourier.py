@@ -33,7 +33,9 @@ def part(g, code, z):
 def test_each_part(shape, lengths, litefit, accelerator, tmp_path):
     g = Graph()
     z = spectrum(g, shape, lengths)
-    model = g.save(tmp_path / "m.tflite", *(part(g, c, z) for c in ("REAL", "IMAG", "COMPLEX_ABS")))
+    model = g.save(
+        tmp_path / "m.tflite", *(part(g, c, z) for c in ("REAL", "IMAG", "COMPLEX_ABS", "CAST"))
+    )
     result = mended(litefit, accelerator, model, rtol=1e-5)
     assert result.path.stat().st_size < 300_000
 

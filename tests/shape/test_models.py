@@ -17,6 +17,7 @@ REAL_MODELS = [
     "speech_commands_toco",
     "movenet_lightning_int8",
     "dtln_1_unrolled",
+    "dtln_1_while",
     "mobilenet_v1_025_meta",
     "knift_batch200",
     "face_detection_sparse",

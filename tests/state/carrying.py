@@ -29,10 +29,11 @@ def carried(
 
 def _worst(model: CpuModel, calls: Sequence[Call], outputs: Sequence[Arrays]) -> float:
     wanted = [model.run(*call) for call in calls]
-    return max(
+    errors = [
         relative_error(np.stack([w[key] for w in wanted]), np.stack([g[key] for g in outputs]))
         for key in wanted[0]
-    )
+    ]
+    return float(np.max(errors))
 
 
 def cpu_error(

@@ -37,13 +37,15 @@ def lstm_weights(
         return [weights(g, shape, small) if n >= first else None for n in range(count)]
 
     peepholes = gates(3, units) if "peepholes" in kinds else [None] * 3
-    projection = [weights(g, [outputs, units], int8), weights(g, [outputs])]
+    projection: list[Tensor | None] = [None, None]
+    if outputs != units:
+        projection = [weights(g, [outputs, units], int8), weights(g, [outputs])]
     return [
         *gates(4, units, features),
         *gates(4, units, outputs),
         *peepholes,
         *gates(4, units, small=False),
-        *(projection if outputs != units else [None, None]),
+        *projection,
     ]
 
 

@@ -116,4 +116,14 @@ def test_the_steps_share_their_weights(litefit, tmp_path):
         model = layers.lstm(tmp_path / "m.tflite", steps=50, units=units)
         return litefit.rewrite(model, *FLAGS).path.stat().st_size - model.stat().st_size
 
-    assert growth(128) <= growth(8) < 50 * 2000
+    assert abs(growth(128) - growth(8)) < 100
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("recommender_rnn", []), ("keyword_svdf", ["--dequantize"])]
+)
+def test_real_model(name, flags, litefit, accelerator, shared):
+    model = shared / "models" / f"{name}.tflite"
+    result, calls = unrolled(litefit, model, *flags)
+    assert cpu_error(model, result, calls) < 1e-4
+    assert gpu_error(model, result, calls, accelerator, "native", "fp32") < 1e-4

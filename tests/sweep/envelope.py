@@ -15,6 +15,7 @@ from tests.kit import Arrays, CpuModel
 from tests.kit.builder import operator_code, pack
 from tests.kit.gpu_job import Precision
 from tests.kit.interpreter import op_name
+from tests.kit.same_outputs import unmerged
 from tests.sweep.case import Case
 
 _TYPES = schema.TensorType
@@ -161,6 +162,7 @@ class Envelope:
         for feed, outputs in enumerate(results):
             for n, want in enumerate(self.truth[feed]):
                 low, high, got = self._low[feed][n], self._high[feed][n], outputs[f"output_{n}"]
+                got = unmerged(got, want.shape)
                 if got.shape != want.shape:
                     return f"output {n} is {got.shape}, not {want.shape}"
                 margin = 0

@@ -14,7 +14,7 @@ from tests.kit.accelerator import BUILDS, VERDICTS, BuildName, gpu_call, worst
 from tests.kit.builder import operator_code, pack
 from tests.kit.cli import Refused
 from tests.kit.interpreter import REFUSALS, operators
-from tests.kit.same_outputs import distance, fitted, losses
+from tests.kit.same_outputs import distance, fitted, losses, unmerged
 from tests.sweep.case import Case
 from tests.sweep.envelope import Envelope
 
@@ -76,7 +76,7 @@ class _Trial:
                 yield Fault(f"changed answer, {kernels}", miss)
             elif kernels == "builtin" and self._keeps_every_bit():
                 gap = max(
-                    distance(want, got[f"output_{n}"])
+                    distance(want, unmerged(got[f"output_{n}"], want.shape))
                     for truth, got in zip(envelope.truth, results, strict=True)
                     for n, want in enumerate(truth)
                 )

@@ -115,7 +115,7 @@ absl::StatusOr<opt::Padding> ReadWindow(const Values& in, int rank, const Attrib
   };
   const absl::string_view padding = options.Get(kPaddingName);
   if (in[0].rank() != rank || in[0].type() != Type::kF32 ||
-      !std::ranges::all_of(lists, is_spatial) || options.Get(opt::kDataFormat) == "NCDHW" ||
+      !std::ranges::all_of(lists, is_spatial) || options.Get(kDataFormat) == "NCDHW" ||
       (padding != "SAME" && padding != "VALID"))
     return Decline("it is no plain window over floats with their channels last");
   return padding == "SAME" ? opt::Padding::kSame : opt::Padding::kValid;

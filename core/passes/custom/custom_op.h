@@ -8,6 +8,8 @@
 
 namespace litefit::passes {
 
+inline constexpr ir::Option<absl::string_view> kDataFormat = {"data_format"};
+
 struct Lowering {
   // The custom op's.
   absl::string_view name;

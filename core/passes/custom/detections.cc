@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "core/base/status.h"
 #include "core/ir/constant.h"
+#include "core/passes/control/size_limit.h"
 #include "core/passes/custom/custom_op.h"
 
 namespace litefit::passes {
@@ -26,6 +28,7 @@ constexpr ir::Option<double> kMostOverlap = {"nms_iou_threshold"};
 constexpr ir::Option<double> kScales[] = {{"y_scale"}, {"x_scale"}, {"h_scale"}, {"w_scale"}};
 
 constexpr int64_t kMaxDetections = 100;
+constexpr int64_t kOpsPerDetection = 25;
 // fp16 holds each number below this.
 constexpr int64_t kMaxClasses = 2048;
 // The anchors' span while areas are compared, at which fp16 holds small and large ones.
@@ -155,6 +158,8 @@ std::vector<double> RealNumbers(const ir::Tensor& constant) {
 
 engine::Candidate Detect(const Values& in, const ir::Attributes& options, Builder& b) {
   RETURN_IF_ERROR(Check(in, options));
+  if (b.graph().op_count() + options.Get(kDetections) * kOpsPerDetection > kMaxGraphOps)
+    return TooManyOps();
   RETURN_IF_ERROR(b.Reserve(in[2].element_count() * int64_t{sizeof(double)}));
   const auto real = [&](Value x) {
     return b.Lift(x.type() == Type::kF32 ? x : b.Emit(kDequantize, {x}), 4);

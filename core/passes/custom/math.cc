@@ -91,7 +91,7 @@ Candidate Unary(const Values& in, const ir::Attributes& /*options*/, Builder& b)
 template <OpCode kCode>
 Candidate Binary(const Values& in, const ir::Attributes& options, Builder& b) {
   if (!AreFloats(in)) return Decline("its data is not float32");
-  if (options.Get(opt::kDataFormat) == "NCHW") return Decline("its channels are not last");
+  if (options.Get(kDataFormat) == "NCHW") return Decline("its channels are not last");
   return b.Emit(kCode, in);
 }
 

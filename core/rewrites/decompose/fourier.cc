@@ -171,8 +171,8 @@ absl::Status ReplaceParts(Value old, const Complex& z, int& moves, const Request
     const Value result = user.output();
     if (!ops::IsUnderstood(user) || !result.is_static() || --moves < 0)
       return DeclineAloud("an op that reads its result is not understood");
-    if (AnyOf<kReal, kImag>(user.code())) {
-      b.Replace(result, b.Reshape(user.code() == kReal ? z.real : z.imaginary, result.shape()));
+    if (AnyOf<kReal, kImag, kCast>(user.code()) && result.type() == Type::kF32) {
+      b.Replace(result, b.Reshape(user.code() == kImag ? z.imaginary : z.real, result.shape()));
     } else if (user.code() == kComplexAbs) {
       ReplaceMagnitude(result, z, request, b);
     } else if (ops::IsReshape(user.code())) {

@@ -224,6 +224,9 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,4,4,8]", "%l = SUB(%x, f32[] 20000) : f32[1,4,4,8]"
                          "%y = MAX_POOL_2D(%l) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,8]",
      "max-pool-floor", "max-pool-floor"},
+    {"%x: f32[1,4,4,2]", "%p = PRELU(%x, f32[2] [90,0.1]) : f32[1,4,4,2] %q = PRELU(%p, f32[2] [0.1,90]) : f32[1,4,4,2]"
+                         "%y = MAX_POOL_2D(%q) {padding=1, filter_height=4, filter_width=4} : f32[1,1,1,2]",
+     "", ""},
     {"%x: f32[1,4]", "%m = ADD(%x, f32[4] [0,0,-inf,-inf]) : f32[1,4] %y = SOFTMAX(%m) {beta=1.0} : f32[1,4]",
      "constant-overflows infinite-maximum mask-overflows", "infinite-maximum"},
     {"%x: f32[1,3]", "%m = ADD(%x, f32[3] [-200,-200,-200]) : f32[1,3] %y = SOFTMAX(%m) {beta=1.0} : f32[1,3]",
