@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/each_model.h"
 #include "core/engine/fit.h"
+#include "core/engine/other_targets.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
 #include "core/passes/offers.h"
@@ -68,6 +69,7 @@ absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& moni
     v1::TargetReport& entry = *report.add_targets();
     entry.set_target(std::string(target->name()));
     entry.set_runtime_version(std::string(target->runtime_version()));
+    if (target->from_source()) entry.set_from_source(true);
     *entry.mutable_before() = report::Describe(input.file.model, input.file.assessments[index++]);
   }
   return absl::OkStatus();
@@ -127,6 +129,9 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
   monitor.BeginPhase("write");
   Outcome outcome;
   if (fitted) {
+    const std::string losses =
+        engine::LossesElsewhere(input.file.model, fitted->model, job.request);
+    if (!losses.empty()) job.journal.Warn(losses);
     ops::RestoreShapes(fitted->model);
     passes::NoteMeasuredFile(options, fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));

@@ -42,14 +42,22 @@ install_lavapipe() {
     from_conda "$LITEFIT_TOOLS/vulkan" mesa-lavapipe=26.2 libvulkan-loader
 }
 
+# Its library holds the classic delegate's OpenGL back end. Nothing imports it.
+install_opengl_delegate() {
+  [[ -d $LITEFIT_TOOLS/mediapipe/mediapipe ]] || "$venv/bin/pip" install --quiet \
+    --disable-pip-version-check --no-deps --target "$LITEFIT_TOOLS/mediapipe" mediapipe==0.10.21
+}
+
 install_for_tests() {
   # prometheus is here for promtool, and the GL libraries for MediaPipe.
   deploy/install.sh ca-certificates chromium git libbenchmark-dev libgmock-dev libgtest-dev \
-    dpkg-dev file haproxy libegl1 libgl1 libgles2 openssl prometheus python3-venv
+    dpkg-dev file haproxy libegl-mesa0 libegl1 libgl1 libgl1-mesa-dri libgles2 \
+    openssl prometheus python3-venv
   install_python tests/requirements.txt
   install_accelerator
   install_tools
   install_lavapipe
+  install_opengl_delegate
 }
 
 # Usage: build_all [CMAKE_OPTION...]

@@ -56,7 +56,7 @@ void AddTargetFlags(CLI::App& command, FitFlags& fit) {
   Section section(command, "Targets");
   section
       .Value("--target", "NAME,...", fit.targets,
-             "mldrift, mldrift-native, mldrift-web or classic (default: mldrift,classic)")
+             "mldrift[-native|-web], classic[-opengl|-metal] or all (default: mldrift,classic)")
       ->delimiter(',');
   section
       .Value("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)")

@@ -81,7 +81,8 @@ class TextWriter {
       const v1::Assessment& latest = Latest(target);
       TextPage::Row row = {{target.target(), Ink::kBold}, VerdictCell(target.before())};
       if (target.has_after()) row.insert(row.end(), {{"->"}, VerdictCell(latest)});
-      row.push_back({Change(Split(target.before()), Split(latest)) + " ops on the GPU"});
+      row.push_back({Change(Split(target.before()), Split(latest)) + " ops on the GPU" +
+                     (target.from_source() ? ", from source" : "")});
       if (latest.verdict() > v1::VERDICT_PARTIAL)
         row.push_back({std::string(Meaning(latest.verdict()))});
       rows.push_back(std::move(row));

@@ -16,15 +16,21 @@ namespace litefit::engine {
 namespace {
 
 absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
+  constexpr absl::string_view kAll = "all";
+  const auto is_named = [&](absl::string_view name) {
+    return absl::c_linear_search(options.targets(), name);
+  };
+  absl::Span<const targets::Target* const> implied;
+  if (options.targets().empty()) implied = targets::DefaultTargets();
+  if (is_named(kAll)) implied = targets::DistinctTargets();
   std::vector<absl::string_view> known;
   std::vector<const targets::Target*> chosen;
   for (const targets::Target* target : targets::AllTargets()) {
     known.push_back(target->name());
-    if (options.targets().empty() ? absl::c_linear_search(targets::DefaultTargets(), target)
-                                  : absl::c_linear_search(options.targets(), target->name())) {
+    if (absl::c_linear_search(implied, target) || is_named(target->name()))
       chosen.push_back(target);
-    }
   }
+  known.push_back(kAll);
   for (const std::string& name : options.targets()) {
     if (!absl::c_linear_search(known, name)) {
       return BadInput("there is no target ", Quoted(name), "; the targets are ",
@@ -93,11 +99,18 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
   return request;
 }
 
+bool Request::LacksKernel(ir::OpCode code) const {
+  return std::ranges::any_of(
+      targets, [code](const targets::Target* target) { return target->LacksKernel(code); });
+}
+
 targets::Limits Request::limits() const {
   targets::Limits tightest;
   for (const targets::Target* target : targets) {
     tightest.weight_channels = std::min(tightest.weight_channels, target->limits().weight_channels);
     tightest.gathers_float16 &= target->limits().gathers_float16;
+    tightest.takes_index_inputs &= target->limits().takes_index_inputs;
+    tightest.takes_batches &= target->limits().takes_batches;
   }
   return tightest;
 }

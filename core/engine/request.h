@@ -31,6 +31,8 @@ struct Request {
   bool Disables(absl::string_view rewrite) const {
     return std::ranges::count(disabled, rewrite) > 0;
   }
+  // Whether some chosen target claims such ops and cannot run them.
+  bool LacksKernel(ir::OpCode code) const;
   // The tightest of the chosen targets'.
   targets::Limits limits() const;
 

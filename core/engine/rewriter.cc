@@ -55,7 +55,10 @@ auto Rank(const Change& change) {
   const auto lossy = absl::c_count_if(change.steps, [](const Step& step) {
     return step.rewrite->label.fidelity == Fidelity::kLossy;
   });
-  return std::tuple(total.wrong, total.fatal, displaced, total, lossy, change.score.cost.Weight(),
+  // Of forms that cost about the same, one that every back end has wins.
+  ops::Cost cost = change.score.cost;
+  cost.ops += change.score.unportable_ops;
+  return std::tuple(total.wrong, total.fatal, displaced, total, lossy, cost.Weight(),
                     change.steps.size());
 }
 

@@ -69,6 +69,12 @@ FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request)
   return all;
 }
 
+bool IsPortable(ir::OpCode code) {
+  return std::ranges::none_of(targets::DistinctTargets(), [code](const targets::Target* target) {
+    return target->LacksKernel(code);
+  });
+}
+
 void Count(const FindingsByTarget& findings, int sign, Score& score) {
   for (size_t target = 0; target < findings.size(); ++target) {
     score.by_target[target].Add(findings[target], sign);
@@ -147,6 +153,7 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
   for (const OpId id : ops) {
     const ops::Cost cost = ops::CostOf({graph, id});
     graph.is_live(id) ? score.cost += cost : score.cost -= cost;
+    if (!IsPortable(graph.op(id).code)) score.unportable_ops += graph.is_live(id) ? 1 : -1;
     for (const TensorId input : graph.op(id).inputs) {
       if (input != ir::kNoTensor && graph.tensor(input).constant) constants.push_back(input);
     }

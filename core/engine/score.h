@@ -40,6 +40,8 @@ struct Score {
   ops::Cost cost;
   // Whether an op that the edit adds is miscomputed or fatal somewhere.
   bool adds_hazard = false;
+  // How many more ops there are for which some back end, chosen or not, has no kernel.
+  int unportable_ops = 0;
 };
 
 // The live ops next to those that were added or removed since `mark`, and that are older than it.

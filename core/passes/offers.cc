@@ -68,7 +68,8 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
         [](Options& o) { o.set_require_full_gpu(true); });
   offer(HasDynamicInput(result.model), "with --pin-shapes",
         [](Options& o) { o.set_pin_shapes(true); });
-  offer(!given.narrow_io() && (skipped_for("--narrow-io") || keeps(targets::rules::kInt64Tensor)),
+  offer(!given.narrow_io() && (skipped_for("--narrow-io") || keeps(targets::rules::kInt64Tensor) ||
+                               !job.request.limits().takes_index_inputs),
         "with --narrow-io", [](Options& o) { o.set_narrow_io(true); });
   offer(!given.state_as_io() &&
             (keeps(targets::rules::kResourceVariable) || skipped_for("which --state-as-io")),

@@ -20,7 +20,7 @@ absl::Status Protect(ir::Graph& graph, ir::OpId& id, int slot, Job& job) {
   const ir::Graph::Mark start = graph.mark();
   Builder b(graph, id, job.budget);
   ir::Op op = graph.op(id);
-  op.inputs[slot] = rewrites::Barrier(b, Value(graph, op.inputs[slot])).id();
+  op.inputs[slot] = rewrites::Barrier(b, Value(graph, op.inputs[slot]), job.request).id();
   RETURN_IF_ERROR(b.status());
   Cost cost;
   for (ir::OpId added = start.ops; added < graph.op_id_limit(); ++added) {

@@ -51,6 +51,7 @@ void AddPart(const std::string& name, v1::Report part, v1::Report& whole) {
         index < whole.targets_size() ? *whole.mutable_targets(index) : *whole.add_targets();
     sum.set_target(target.target());
     sum.set_runtime_version(target.runtime_version());
+    if (target.from_source()) sum.set_from_source(true);
     Add(target.before(), *sum.mutable_before());
     if (target.has_after()) Add(target.after(), *sum.mutable_after());
     ++index;

@@ -18,4 +18,18 @@ Value Barrier(Builder& b, Value x) {
   return b.Reshape(b.Transpose(b.Reshape(x, {1, 1, rows, shape.back()}), swap), x.shape());
 }
 
+// Nor does any see that to tile once does nothing.
+Value Barrier(Builder& b, Value x, const Request& request) {
+  if (x.type() != Type::kF32 || x.unknown_dims() > 1 || !request.LacksKernel(OpCode::kTranspose))
+    return Barrier(b, x);
+  const Dims shape = ir::WithRank(x.shape(), 1);
+  const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
+  const bool is_column = shape.size() == 4 && shape[2] == 1;
+  const Dims other_layout = rows == 1   ? Dims{1, 1, shape.back(), 1}
+                            : is_column ? Dims{1, 1, rows, shape.back()}
+                                        : Dims{1, rows, 1, shape.back()};
+  return b.Reshape(b.Emit(OpCode::kTile, {b.Reshape(x, other_layout), b.Ints({1, 1, 1, 1})}),
+                   x.shape());
+}
+
 }  // namespace litefit::rewrites

@@ -12,9 +12,9 @@ bool IsPointwise(OpCode code) {
 
 bool MayRestOnOperands(const targets::Rule* rule) {
   namespace rules = targets::rules;
-  static constexpr const targets::Rule* kAboutTheOp[] = {&rules::kBoolConsumers, &rules::kDeniedOp,
-                                                         &rules::kInt64Tensor, &rules::kTensorType,
-                                                         &rules::kUnsupportedOp};
+  static constexpr const targets::Rule* kAboutTheOp[] = {
+      &rules::kBoolConsumers, &rules::kDeniedOp,   &rules::kInt64Tensor,
+      &rules::kNoShader,      &rules::kTensorType, &rules::kUnsupportedOp};
   return std::ranges::count(kAboutTheOp, rule) == 0;
 }
 

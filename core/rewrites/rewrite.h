@@ -37,4 +37,10 @@ using ir::Value;
 using ir::Values;
 using ops::Builder;
 
+// For Rewrite::answers.
+template <const targets::Rule&... kRules>
+bool AnyRule(const targets::Rule* rule) {
+  return ((rule == &kRules) || ...);
+}
+
 }  // namespace litefit::rewrites

@@ -170,6 +170,7 @@ const Runtime& Classic() {
       .miscopies = ClassicMiscopies,
       // Apps pair it with interpreters as old as TensorFlow 2.19.
       .limits = {.gathers_float16 = false},
+      .drops_single_splits = true,
       .uploaded_spare = {1, 3},
   };
   return kRuntime;

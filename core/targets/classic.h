@@ -9,4 +9,7 @@ bool ClassicMiscopies(const ir::Tensor& tensor);
 absl::Span<const Hazard> ClassicHazards();
 absl::Span<const Hazard> ClassicLoadHazards();
 
+// A hazard of the back ends other than OpenCL.
+bool EdgeType(const OpView& op);
+
 }  // namespace litefit::targets

@@ -20,7 +20,10 @@ constexpr int kMaxIdleOps = 8;
 constexpr double kLowestHalf = -65504;
 
 bool IsIdle(const OpView& op) {
-  return op.Is(kReshape, kSlice, kStridedSlice) && KeepsLayout(op) && op.OnGpu() && !op.LeavesGpu();
+  const bool does_nothing = op.Is(kSplit, kSplitV)
+                                ? op.output_count() == 1 && op.runtime().drops_single_splits
+                                : op.Is(kReshape, kSlice, kStridedSlice) && KeepsLayout(op);
+  return does_nothing && op.OnGpu() && !op.LeavesGpu();
 }
 
 bool IsInnerReshape(const OpView& op) { return op.Is(kReshape) && op.OnGpu() && !op.LeavesGpu(); }
@@ -56,14 +59,6 @@ bool IsFloatZeros(const ir::Tensor& tensor) {
   const absl::string_view bytes(tensor.data.data(), tensor.data.size());
   return tensor.constant && ir::IsFloat(tensor.type) &&
          std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
-}
-
-bool IsNonNegative(const OpView& reader, int slot) {
-  const std::optional<OpView> op = reader.Producer(slot);
-  if (!op) return false;
-  const ir::Activation activation = ir::FusedActivation(op->op().attributes);
-  return activation == ir::Activation::kRelu || activation == ir::Activation::kRelu6 ||
-         op->Is(kRelu, kRelu6, kRelu0To1, kAbs, kExp, kLogistic, kSoftmax, kSqrt, kSquare);
 }
 
 // Whether the op does nothing, and is dropped by having the op before it write its result.
@@ -115,6 +110,14 @@ bool Merges(const OpView& op, const OpView& next) {
 
 }  // namespace
 
+bool IsNonNegative(const OpView& reader, int slot) {
+  const std::optional<OpView> op = reader.Producer(slot);
+  if (!op) return false;
+  const ir::Activation activation = ir::FusedActivation(op->op().attributes);
+  return activation == ir::Activation::kRelu || activation == ir::Activation::kRelu6 ||
+         op->Is(kRelu, kRelu6, kRelu0To1, kAbs, kExp, kLogistic, kSoftmax, kSqrt, kSquare);
+}
+
 Source SourceOf(const OpView& op, int slot) {
   Source source = {op, slot};
   for (int step = 0; step < kMaxIdleOps; ++step) {
@@ -122,7 +125,7 @@ Source SourceOf(const OpView& op, int slot) {
     if (!producer) break;
     const std::optional<OpView> idle = IsAbsorbed(*producer) ? producer : IdleRunTo(*producer);
     if (!idle) break;
-    source = {*idle, 0, source.behind_slice || idle->Is(kSlice, kStridedSlice)};
+    source = {*idle, idle->DataSlot(), source.behind_slice || idle->Is(kSlice, kStridedSlice)};
   }
   return source;
 }

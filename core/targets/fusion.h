@@ -46,6 +46,8 @@ std::optional<Pad> AsPad(const OpView& op);
 // keep a reshape whose removal would bring that about.
 bool ReadsTwice(const OpView& op, bool keeps_reshapes);
 
+// By the kind of op that makes the operand.
+bool IsNonNegative(const OpView& reader, int slot);
 bool HasActivation(const OpView& op);
 bool HasConstantWeights(const OpView& op);
 // An ADD or MUL by one value per channel, which can go into weights or a bias.

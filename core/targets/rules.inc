@@ -112,8 +112,34 @@ LITEFIT_RULE(kScalarTensor, "scalar-tensor", kFatal,
 LITEFIT_RULE(kUnscaledInt8, "unscaled-int8", kFatal,
     "The runtime claims the op, but reads an 8-bit tensor only if it has exactly one scale.",
     "Quantise the tensor per tensor, or make it float32.")
+LITEFIT_RULE(kNoShader, "no-shader", kFatal,
+    "The runtime claims the op, but its OpenGL back end has no shader for it in this form.",
+    "Avoid the op.")
+LITEFIT_RULE(kShaderBroadcast, "shader-broadcast", kFatal,
+    "The op's OpenGL shader does not take an operand of this shape.",
+    "Give both operands the result's shape, or make one a single number or a row of channels.")
+LITEFIT_RULE(kBatchSizesDiffer, "batch-sizes-differ", kFatal,
+    "OpenGL needs one size for the first axis of all tensors, and the op changes it.",
+    "Keep a first axis of 1 throughout.")
+LITEFIT_RULE(kTooManyBuffers, "too-many-buffers", kFatal,
+    "The op, with the elementwise ops that are fused into it, binds more than 16 buffers.",
+    "Join fewer tensors at a time.")
+LITEFIT_RULE(kScalarInfinite, "scalar-infinite", kFatal,
+    "A scalar is printed into the shader's text, which has no word for an infinity or a NaN.",
+    "Use a large finite number.")
+LITEFIT_RULE(kShaderTooLong, "shader-too-long", kFatal,
+    "OpenGL joins channels with a statement for every four, and more than 4096 channels take the "
+    "driver minutes and gigabytes to compile.",
+    "Concatenate along the width instead.")
+LITEFIT_RULE(kShaderRedeclares, "shader-redeclares", kFatal,
+    "The op's text is pasted twice into the shader of a 1x1 convolution, which then declares a "
+    "name twice.",
+    "Give the layer an odd number of columns, or put another op between the two.")
+LITEFIT_RULE(kEdgeType, "edge-type", kFatal,
+    "The back end copies only floats between the CPU and the GPU, and this tensor is none.",
+    "Give the model float32 inputs and outputs.")
 LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
-    "The runtime claims the op, but its OpenCL back end has no kernel for it.",
+    "The runtime claims the op, but its OpenCL and Metal back ends have no kernel for it.",
     "Avoid the op.")
 LITEFIT_RULE(kConstantData, "constant-data", kFatal,
     "The runtime claims the op, then finds a constant where it needs a runtime tensor.",
@@ -300,7 +326,8 @@ LITEFIT_RULE(kBiasDropped, "bias-dropped", kWrong,
     "FULLY_CONNECTED with runtime weights ignores its bias.",
     "Add the bias with a separate ADD.")
 LITEFIT_RULE(kGroupedConvolution, "grouped-convolution", kWrong,
-    "The kernel needs constant weights, and groups of a multiple of 4 channels in and out.",
+    "The kernel needs constant weights, and groups of a multiple of 4 channels in and out. "
+    "OpenGL's takes no groups.",
     "Use one CONV_2D per group between SPLIT and CONCATENATION.")
 LITEFIT_RULE(kDepthwiseMultiplier, "depthwise-multiplier", kWrong,
     "With a multiplier above 1, DEPTHWISE_CONV_2D misreads its weights.",
@@ -343,6 +370,28 @@ LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
 LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
     "Export the value through a copy of its own.")
+LITEFIT_RULE(kBatchAbove1, "batch-above-1", kWrong,
+    "OpenGL computes only the first index of a tensor's first axis.",
+    "Keep a first axis of 1 throughout.")
+LITEFIT_RULE(kBroadcastMisread, "broadcast-misread", kWrong,
+    "The op's OpenGL shader reads the wrong elements of an operand that it broadcasts.",
+    "Give both operands the result's shape.")
+LITEFIT_RULE(kTiledMean, "tiled-mean", kWrong,
+    "Where both sides of an image are multiples of 8, OpenGL's mean takes them for 64, and skips "
+    "pixels or writes outside its memory.",
+    "Reshape the pixels to one row first.")
+LITEFIT_RULE(kScalarRounded, "scalar-rounded", kWrong,
+    "A scalar is printed into the shader's text with nine decimals, which are too few for this one.",
+    "Repeat it for each channel.")
+LITEFIT_RULE(kGeluApproximated, "gelu-approximated", kWrong,
+    "OpenGL computes every GELU by its tanh form, which is off by up to 5e-4; that shows in fp32.",
+    "Use the approximate GELU.")
+LITEFIT_RULE(kNegativeBase, "negative-base", kWrong,
+    "OpenGL's power is undefined for a negative base, even with a whole exponent.",
+    "Multiply instead.")
+LITEFIT_RULE(kPadValueIgnored, "pad-value-ignored", kWrong,
+    "OpenGL pads with zeros, whatever value PADV2 has.",
+    "Subtract the value, pad with zeros, and add it again.")
 LITEFIT_RULE(kPadValue, "pad-value", kWrong,
     "The value of PADV2 is printed into its kernel's text, which keeps six decimals and takes "
     "nothing that the GPU's floats cannot hold.",

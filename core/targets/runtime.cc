@@ -66,14 +66,27 @@ const Rule* Refusal(const OpView& op) {
 
 Hazards::Hazards(std::initializer_list<absl::Span<const Hazard>> tables)
     : by_code_(ops::AllDefs().size()) {
-  for (const absl::Span<const Hazard> table : tables) {
-    for (const Hazard& hazard : table) {
-      for (size_t code = 0; code < by_code_.size(); ++code) {
-        if (hazard.concerns == nullptr || hazard.concerns(static_cast<ir::OpCode>(code)))
-          by_code_[code].push_back(&hazard);
-      }
+  for (const absl::Span<const Hazard> table : tables) Add(table);
+}
+
+void Hazards::Add(absl::Span<const Hazard> table) {
+  for (const Hazard& hazard : table) {
+    for (size_t code = 0; code < by_code_.size(); ++code) {
+      if (hazard.concerns == nullptr || hazard.concerns(static_cast<ir::OpCode>(code)))
+        by_code_[code].push_back(&hazard);
     }
   }
+}
+
+Hazards Hazards::Changed(absl::Span<const Rule* const> dropped,
+                         absl::Span<const Hazard> added) const {
+  Hazards changed = *this;
+  for (std::vector<const Hazard*>& list : changed.by_code_) {
+    std::erase_if(
+        list, [&](const Hazard* hazard) { return absl::c_linear_search(dropped, &hazard->rule); });
+  }
+  changed.Add(added);
+  return changed;
 }
 
 void Hazards::Find(const OpView& op, BrokenRules& broken) const {

@@ -65,10 +65,15 @@ class Hazards {
   // The tables must outlive it.
   Hazards(std::initializer_list<absl::Span<const Hazard>> tables);
 
+  // These hazards, less those of the `dropped` rules, and with the `added` table.
+  Hazards Changed(absl::Span<const Rule* const> dropped, absl::Span<const Hazard> added) const;
+
   // Adds the rules of those that apply to the op.
   void Find(const OpView& op, BrokenRules& broken) const;
 
  private:
+  void Add(absl::Span<const Hazard> table);
+
   // The last is for every higher code.
   std::vector<std::vector<const Hazard*>> by_code_ = {{}};
 };
@@ -88,6 +93,7 @@ struct Runtime {
 
   absl::string_view name;
   absl::string_view version;
+  bool from_source = false;
   RowsByCode rows;
   // Made of every op that the table lists. May be null.
   Check common_check = nullptr;
@@ -99,11 +105,15 @@ struct Runtime {
   const Rule* incomplete_signature = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
   bool (*miscopies)(const ir::Tensor&) = nullptr;
+  // Whether it claims ops of this kind, and then fails on nearly all. May be null.
+  bool (*lacks_kernel)(ir::OpCode) = nullptr;
   // Of a composite op. May be null.
   bool (*needs_whole)(const OpView&) = nullptr;
   Limits limits;
   // Whether reshapes in a row become one, which is dropped if it does nothing.
   bool merges_reshapes = false;
+  // Whether a split into one part is dropped.
+  bool drops_single_splits = false;
   // The spare channels of a tensor that comes from the CPU.
   analysis::Interval uploaded_spare;
 };
@@ -113,6 +123,8 @@ const Runtime& MldriftNative();
 // The web build's placement, with the hazards of both.
 const Runtime& Mldrift();
 const Runtime& Classic();
+const Runtime& ClassicOpenGl();
+const Runtime& ClassicMetal();
 
 // The rule by which the op's runtime leaves it on the CPU; null if it is accepted.
 const Rule* Refusal(const OpView& op);

@@ -30,6 +30,7 @@ class TableTarget final : public Target {
 
   absl::string_view name() const override { return runtime_.name; }
   absl::string_view runtime_version() const override { return runtime_.version; }
+  bool from_source() const override { return runtime_.from_source; }
   Limits limits() const override { return runtime_.limits; }
 
   BrokenRules Inspect(const ir::Graph& graph, ir::OpId id, const Settings& settings,
@@ -53,6 +54,10 @@ class TableTarget final : public Target {
 
   int32_t AcceptedVersion(ir::OpCode code) const override {
     return runtime_.Row(code) != nullptr ? runtime_.Row(code)->max_version : kAnyVersion;
+  }
+
+  bool LacksKernel(ir::OpCode code) const override {
+    return runtime_.lacks_kernel != nullptr && runtime_.lacks_kernel(code);
   }
 
   bool Miscopies(const ir::Tensor& tensor) const override {
@@ -116,12 +121,21 @@ Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int 
 }
 
 absl::Span<const Target* const> AllTargets() {
-  static const Target* const kTargets[] = {
-      new TableTarget(Mldrift(), &MldriftNative()), new TableTarget(Classic()),
-      new TableTarget(MldriftNative()), new TableTarget(MldriftWeb())};
+  static const Target* const kTargets[] = {new TableTarget(Mldrift(), &MldriftNative()),
+                                           new TableTarget(Classic()),
+                                           new TableTarget(MldriftNative()),
+                                           new TableTarget(MldriftWeb()),
+                                           new TableTarget(ClassicOpenGl()),
+                                           new TableTarget(ClassicMetal())};
   return kTargets;
 }
 
 absl::Span<const Target* const> DefaultTargets() { return AllTargets().first(2); }
+
+absl::Span<const Target* const> DistinctTargets() {
+  static const Target* const kTargets[] = {AllTargets()[0], AllTargets()[1], AllTargets()[4],
+                                           AllTargets()[5]};
+  return kTargets;
+}
 
 }  // namespace litefit::targets

@@ -52,6 +52,10 @@ struct Limits {
   int64_t weight_channels = std::numeric_limits<int32_t>::max();
   // Whether the CPU kernels that come with it gather from a float16 table.
   bool gathers_float16 = true;
+  // False if it has kernels for indices, but only floats may reach them from the CPU.
+  bool takes_index_inputs = true;
+  // False if the first axis of every tensor must have size 1.
+  bool takes_batches = true;
 };
 
 struct Finding {
@@ -103,6 +107,8 @@ class Target {
   virtual absl::string_view name() const = 0;
   // What the rules were measured on.
   virtual absl::string_view runtime_version() const = 0;
+  // Whether no run has confirmed them.
+  virtual bool from_source() const = 0;
   virtual Limits limits() const = 0;
 
   // The rules that a live op breaks, apart from partitioning: a hazard is given as if the op and
@@ -118,6 +124,9 @@ class Target {
   // The highest version of the op that every build takes.
   virtual int32_t AcceptedVersion(ir::OpCode code) const = 0;
 
+  // Whether an op of this kind on the GPU nearly always fails the model.
+  virtual bool LacksKernel(ir::OpCode code) const = 0;
+
   // Whether a tensor of this shape is scrambled on its way between the CPU and the GPU.
   virtual bool Miscopies(const ir::Tensor& tensor) const = 0;
 
@@ -131,5 +140,7 @@ class Target {
 // In the order in which reports list them.
 absl::Span<const Target* const> AllTargets();
 absl::Span<const Target* const> DefaultTargets();
+// One for each runtime and back end.
+absl::Span<const Target* const> DistinctTargets();
 
 }  // namespace litefit::targets

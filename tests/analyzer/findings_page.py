@@ -8,12 +8,14 @@ from tests.kit import REPO
 PAGE = REPO / "docs" / "findings.md"
 _SOURCES = REPO / "core" / "targets"
 _TARGETS = ["mldrift", "classic"]
+_BACK_ENDS = ["classic_opengl", "classic_metal"]
 
 _INTRODUCTION = """\
 # Findings
 
 Every finding in a report has one of these ids, which do not change. [Targets](targets.md) tells how
 findings add up to a verdict, and [Half precision](precision.md) explains those about fp16's values.
+`classic` stands for all its back ends, apart from those that [have other kernels](back-ends.md).
 The last column is for the model's author. A rewrite's [remedy](reports.md#remedies) first says what
 was tried.
 
@@ -47,6 +49,10 @@ def rules() -> list[Rule]:
 def _targets_of(rule: Rule, sources: dict[str, str]) -> str:
     """A target's own files begin with its name. The others serve both."""
     citing = [name for name, text in sources.items() if re.search(rf"::{rule.name}\b", text)]
+    back_ends = [name.replace("_", "-") for name in sorted(citing) if name in _BACK_ENDS]
+    citing = [name for name in citing if name not in _BACK_ENDS]
+    if back_ends and not citing:
+        return ", ".join(back_ends)
     owners = {name.split("_")[0] for name in citing}
     return owners.pop() if len(owners) == 1 and owners <= set(_TARGETS) else "both"
 

@@ -28,7 +28,7 @@ STAY = {
     *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit"],
     *["keyword_svdf", "topk_int64_head", "lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"],
     *["int16_activations", "int8_embedding_head", "placeholder_range", "shuffle_f16"],
-    *["detection_post_process", "fused_lstm", "where_boolean_mask"],
+    *["detection_post_process", "fused_lstm"],
 }
 # With no range given, nothing follows the state that counts up to 400,000, and the power spectrum
 # gets only a warning.

@@ -77,6 +77,8 @@ def test_capabilities(rpc, litefit, lookup):
         "classic",
         "mldrift-native",
         "mldrift-web",
+        "classic-opengl",
+        "classic-metal",
     ]
     assert set() < set(litefit.rewrite(lookup).rewrites) <= set(capabilities.rewrites)
     limits = capabilities.limits

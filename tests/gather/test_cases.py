@@ -40,11 +40,7 @@ def test_runs_on_the_accelerator(litefit, accelerator, model):
     assert_same(model, result.path, interface="changed")
     before, after = CpuModel(model).op_names, CpuModel(result.path).op_names
     run = accelerator.run(result.path)
-    if model.stem in ABOVE_RANK_4:
-        assert run.verdict == "partial" and not run.unchecked, run
-        assert refused_ops(result) == {"RESHAPE"}
-    else:
-        assert run.ok, run
+    assert run.ok, run
     if model.stem.startswith("nd_is_"):
         assert not GATHERS & set(after)
         assert result.path.stat().st_size < model.stat().st_size

@@ -1,4 +1,4 @@
-"""What LiteRT's real GPU accelerator (the `mldrift` target) does with a model. Needs no GPU."""
+"""What the real GPU runtimes do with a model. Needs no GPU."""
 
 import re
 from collections.abc import Sequence
@@ -14,15 +14,17 @@ from tests.kit.feeds import Call, seeded_calls
 from tests.kit.gpu_job import Build, GpuCall, Precision
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
 from tests.kit.native_build import NativeBuild
+from tests.kit.opengl_build import OpenGlBuild
 from tests.kit.same_outputs import distance, magnitude
 from tests.kit.web_build import WebBuild
 
 Verdict = Literal["full", "partial", "fails", "wrong"]
-BuildName = Literal["native", "web"]
+BuildName = Literal["native", "web", "opengl"]
 
 # Best first.
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-BUILDS: tuple[BuildName, ...] = get_args(BuildName)
+# Those of LiteRT's accelerator, the `mldrift` target. "opengl" is the `classic-opengl` target.
+BUILDS: tuple[BuildName, ...] = ("native", "web")
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 _TOLERANCE = {"fp32": 1e-4, "fp16": 2e-2}
@@ -135,12 +137,16 @@ def worst(runs: Sequence[GpuRun]) -> GpuRun:
 
 
 class Accelerator:
-    """Both builds, each started on first use. Where a method takes None, it tries all the builds or
-    precisions, and gives the worst run."""
+    """Each build is started on first use. Where a method takes None, it tries all of BUILDS or
+    PRECISIONS, and gives the worst run."""
 
     def __init__(self) -> None:
         self.web = WebBuild()
-        self._builds: dict[BuildName, Build] = {"native": NativeBuild(), "web": self.web}
+        self._builds: dict[BuildName, Build] = {
+            "native": NativeBuild(),
+            "web": self.web,
+            "opengl": OpenGlBuild(),
+        }
 
     def __enter__(self) -> Self:
         return self
@@ -217,7 +223,9 @@ class Accelerator:
         if not answer.compiled:
             # A failed compile throws only source locations; the reason is in the log.
             reasons = [re.sub(r"^[WEF]\d{4} .*?\] ", "", m) for m in log if not _NOISE.match(m)]
-            run.error = " | ".join([*reasons[-4:], answer.error.split("\n")[0]])[:600]
+            lines = answer.error.splitlines()
+            thrown = next((line for line in lines if "Prepare: " in line), "".join(lines[:1]))
+            run.error = " | ".join([*reasons[-4:], thrown])[:600]
             return run
         _read_placement(run)
         if answer.error:

@@ -3,7 +3,7 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -48,10 +48,15 @@ class CpuModel:
     """
 
     def __init__(
-        self, model: Path | bytes, xnnpack: bool = False, keep_tensors: bool = False
+        self,
+        model: Path | bytes,
+        xnnpack: bool = False,
+        keep_tensors: bool = False,
+        delegates: Sequence[object] = (),
     ) -> None:
         """With `keep_tensors` no two tensors share memory, and each can be read after a run."""
         self._keep_tensors = keep_tensors
+        self._delegates = list(delegates)
         self.data = model if isinstance(model, bytes) else model.read_bytes()
         self.root = schema.Model.GetRootAs(self.data, 0)
         self.xnnpack = xnnpack
@@ -72,6 +77,7 @@ class CpuModel:
         with warnings.catch_warnings(action="ignore"):
             self.runtime = litert.Interpreter(
                 model_content=self.data,
+                experimental_delegates=self._delegates,
                 experimental_op_resolver_type=resolver,
                 experimental_preserve_all_tensors=self._keep_tensors,
             )

@@ -12,6 +12,7 @@ BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
 # Where tests/setup.sh puts the programs that Debian lacks.
 TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools"))
 LAVAPIPE = TOOLS / "vulkan"
+MEDIAPIPE = TOOLS / "mediapipe"
 WEB = REPO / "tests" / "kit" / "web"
 NODE_MODULES = Path(os.environ.get("LITEFIT_NODE_MODULES", WEB / "node_modules"))
 

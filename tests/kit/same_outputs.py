@@ -113,8 +113,9 @@ def fitted(feed: Arrays, inputs: dict[str, Any]) -> Arrays:
 
     def fit(array: npt.NDArray[Any], detail: Any) -> npt.NDArray[Any]:
         array = array.astype(detail["dtype"]) if array.dtype.kind == "i" else array
-        same_rank = array.ndim == len(detail["shape"])
-        return array if same_rank else array.reshape(detail["shape_signature"])
+        declared = tuple(detail["shape_signature"])
+        is_stacked = len(declared) == 4 and declared[0] == 1 and array.shape[:1] > (1,)
+        return array.reshape(declared) if is_stacked or array.ndim != len(declared) else array
 
     return {key: fit(array, inputs[key]) for key, array in feed.items() if key in inputs}
 
@@ -122,7 +123,9 @@ def fitted(feed: Arrays, inputs: dict[str, Any]) -> Arrays:
 def unmerged(array: npt.NDArray[Any], shape: tuple[int, ...]) -> npt.NDArray[Any]:
     """`array` in `shape`, if --narrow-io would declare that as the array's."""
     merged = (*shape[:1], math.prod(shape[1:-2]), *shape[-2:])
-    return array.reshape(shape) if len(shape) > 4 and array.shape == merged else array
+    stacked = (1, *shape) if len(shape) < 4 else (1, math.prod(shape[:-2]), *shape[-2:])
+    declared = [merged] * (len(shape) > 4) + [stacked] * (shape[:1] > (1,))
+    return array.reshape(shape) if array.shape in declared else array
 
 
 def same_outputs(

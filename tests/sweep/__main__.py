@@ -27,7 +27,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="shrink each failure, and write it here")
     parser.add_argument("--cpu-only", action="store_true", help="leave out the GPU; much quicker")
-    parser.add_argument("--build", choices=BUILDS, help="ask only this build of the accelerator")
+    parser.add_argument("--build", choices=[*BUILDS, "opengl"], help="ask only this runtime")
     parser.add_argument(
         "--originals", action="store_true", help="run every original on the GPU too"
     )
@@ -36,6 +36,10 @@ def _parse() -> argparse.Namespace:
         action="store_true",
         help="scale the inputs by 1e-6 to 1e4, and look for NaN in fp16",
     )
+    parser.add_argument(
+        "--shaders", action="store_true", help="draw float graphs with a batch of 1, for OpenGL"
+    )
+    parser.add_argument("--target", help="rewrite for these, whatever targets a case has")
     return parser.parse_args()
 
 
@@ -56,7 +60,9 @@ def main() -> int:
     size = min(_CASES_PER_SHARE, -(-len(names) // args.jobs))
     shares = [names[first : first + size] for first in range(0, len(names), size)]
     builds = () if args.cpu_only else [args.build] if args.build else BUILDS
-    work = Sweep(builds, args.originals, args.magnitudes, args.keep).try_cases
+    work = Sweep(
+        builds, args.originals, args.magnitudes, args.shaders, args.target, args.keep
+    ).try_cases
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
         outcomes = [outcome for share in pool.map(work, shares) for outcome in share]
     failed = sum(bool(outcome.faults) for outcome in outcomes)

@@ -35,6 +35,10 @@ class Case:
     def precision(self) -> Precision:
         return "fp32" if ["--precision", "fp32"] in self.flags else "fp16"
 
+    def for_target(self, target: str) -> Self:
+        others = [flag for flag in self.flags if flag[0] != "--target"]
+        return replace(self, flags=[["--target", target], *others])
+
     def unpacked(self) -> Any:
         return schema.ModelT.InitFromPackedBuf(self.model, 0)
 

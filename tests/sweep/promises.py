@@ -36,7 +36,7 @@ class Fault(NamedTuple):
 class Outcome:
     faults: list[Fault] = field(default_factory=list)
     changed: bool = False
-    # For `mldrift`, the report's verdict and the worse build's, where the runtimes were asked.
+    # The report's verdict and the worse build's, where the runtimes were asked.
     before: tuple[str, str] | None = None
     after: tuple[str, str] | None = None
 
@@ -50,6 +50,7 @@ class _Trial:
         self, case: Case, folder: Path, accelerator: Accelerator, builds: Sequence[BuildName]
     ) -> None:
         self._builds = builds
+        self.target = "classic-opengl" if "opengl" in builds else "mldrift"
         self._case, self._folder, self._accelerator = case, folder, accelerator
         self._litefit = Litefit(folder)
         self._original = folder / "original.tflite"
@@ -189,10 +190,10 @@ class _Trial:
 
     def true_verdict(self, when: str) -> Iterator[Fault]:
         """A hazard may spare a run by luck, so the report may be too wary, but not too trusting."""
-        said = self.result.verdict("mldrift", when)
+        said = self.result.verdict(self.target, when)
         if said not in _RIGHT or self._counts_on_a_denial(when):
             return
-        gpu_ops = assessment(self.result.report, "mldrift", when)["gpu_ops"]
+        gpu_ops = assessment(self.result.report, self.target, when)["gpu_ops"]
         for run in self.on_gpu(self._case.model if when == "before" else self.data):
             if run.verdict not in _RIGHT or (said == "full" and run.verdict != said):
                 yield Fault(f"false {said.upper()} {when}, {run.build}", str(run), [run.build])
@@ -201,7 +202,7 @@ class _Trial:
 
     def still_right(self) -> Iterator[Fault]:
         """Where the report owns up to a result that does not work."""
-        if self.result.verdict("mldrift") in _RIGHT or self.data == self._case.model:
+        if self.result.verdict(self.target) in _RIGHT or self.data == self._case.model:
             return
         before, after = worst(self.on_gpu(self._case.model)), worst(self.on_gpu(self.data))
         if before.verdict in _RIGHT and after.verdict not in _RIGHT:
@@ -209,7 +210,7 @@ class _Trial:
 
     def _counts_on_a_denial(self, when: str) -> bool:
         """The verdict is then for an older runtime: today's do not refuse the op."""
-        findings = assessment(self.result.report, "mldrift", when)["findings"]
+        findings = assessment(self.result.report, self.target, when)["findings"]
         return any(finding["id"] == "denied-op" for finding in findings)
 
     def _on_gpu(self, data: bytes) -> list[GpuRun]:
@@ -227,6 +228,12 @@ def _calls_for_refusal(case: Case, error: Refused) -> bool:
     return error.status == 2 and "--max-batch" in case.words and "--max-batch" in error.message
 
 
+def _for_opengl(case: Case) -> Case:
+    """A case with the default targets gets them all."""
+    alone = "--target" in case.words and "all" not in case.words
+    return case.for_target("classic-opengl" if alone else "all")
+
+
 def judge(
     case: Case,
     folder: Path,
@@ -236,6 +243,8 @@ def judge(
 ) -> Outcome:
     """`folder` is for scratch files. Without `originals`, the GPU is asked about the original only
     where the report calls it FULL."""
+    if "opengl" in builds:
+        case = _for_opengl(case)
     try:
         trial = _Trial(case, folder, accelerator, builds)
     except Refused as error:
@@ -259,8 +268,8 @@ def judge(
     if not builds:
         return outcome
     outcome.faults += [*trial.true_verdict("after"), *trial.still_right()]
-    outcome.after = (trial.result.verdict("mldrift"), worst(trial.on_gpu(trial.data)).verdict)
-    before = trial.result.verdict("mldrift", "before")
+    outcome.after = (trial.result.verdict(trial.target), worst(trial.on_gpu(trial.data)).verdict)
+    before = trial.result.verdict(trial.target, "before")
     if originals or before == "full":
         outcome.faults += trial.true_verdict("before") if outcome.changed else []
         outcome.before = (before, worst(trial.on_gpu(case.model)).verdict)

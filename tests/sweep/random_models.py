@@ -99,9 +99,8 @@ def _with_dynamic_axis(d: Draft, case: Case) -> Case:
     return replace(case, model=pack(model)) if grown.is_ordinary() else case
 
 
-def _draw(d: Draft) -> Case | None:
+def finished(d: Draft, ends: list[Tensor]) -> Case | None:
     """Nothing if the graph is too large, the CPU refuses it, or its values are not ordinary."""
-    ends = _grow(d)
     also_read = [x for x in d.values[1:] if d.chance(0.08)]
     inputs = d.graph.table.inputs
     for y in dict.fromkeys(y for y in [*ends, *also_read] if y.index not in inputs):
@@ -128,4 +127,4 @@ def _draw(d: Draft) -> Case | None:
 
 def random_case(seed: int) -> Case:
     drafts = (Draft(seed << 8 | attempt) for attempt in itertools.count())
-    return next(filter(None, map(_draw, drafts)))
+    return next(filter(None, (finished(d, _grow(d)) for d in drafts)))

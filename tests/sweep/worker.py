@@ -11,6 +11,7 @@ from tests.sweep.case import Case
 from tests.sweep.magnitudes import judge_magnitudes, scaled_case
 from tests.sweep.promises import Outcome, judge
 from tests.sweep.random_models import random_case
+from tests.sweep.shader_models import shader_case
 from tests.sweep.shrink import shrink
 
 
@@ -19,6 +20,8 @@ class Sweep:
     builds: Sequence[BuildName]
     originals: bool = False
     magnitudes: bool = False
+    shaders: bool = False
+    target: str | None = None
     # A case that fails is shrunk and written here.
     keep: Path | None = None
 
@@ -34,8 +37,10 @@ class Sweep:
             return judge(case, Path(folder), accelerator, self.builds, self.originals)
 
     def _try_case(self, name: str, accelerator: Accelerator) -> Outcome:
-        draw = scaled_case if self.magnitudes else random_case
+        draw = scaled_case if self.magnitudes else shader_case if self.shaders else random_case
         case = draw(int(name)) if name.isdigit() else Case.load(Path(name))
+        if self.target:
+            case = case.for_target(self.target)
         outcome = self._judged(case, accelerator)
         for fault in outcome.faults:
             print(f"{name}: {fault.kind}: {fault.detail}", flush=True)

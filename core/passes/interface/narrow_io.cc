@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/analysis/gather.h"
 #include "core/analysis/integer_range.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -16,6 +17,7 @@
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 #include "core/rewrites/layout.h"
+#include "core/rewrites/whole_floats.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
@@ -27,8 +29,12 @@ using ir::TensorId;
 constexpr absl::string_view kFlag = "--narrow-io";
 constexpr Label kNarrowLabel = {"narrow-io", "Makes int64 inputs and outputs int32."};
 constexpr Label kFlattenLabel = {"flatten-index-input", "Declares an input of indices as 1-D."};
-constexpr Label kMergeLabel = {"merge-port-axes",
-                               "Declares an input or output above rank 4 with fewer axes."};
+constexpr Label kFloatLabel = {
+    "index-input-as-float",
+    "Declares an input of indices as float32, for a GPU that takes no integers."};
+constexpr Label kMergeLabel = {
+    "merge-port-axes",
+    "Declares an input or output with at most four axes, or with a first axis of 1."};
 constexpr absl::string_view kSameValues = "It takes the same values in the same order.";
 
 bool IsWide(const ir::Model& model, const Port& port) {
@@ -67,17 +73,32 @@ void Bridge(ir::Op op, Graph& graph, TensorId inner, TensorId outer, bool input)
   graph.AddOp(std::move(op));
 }
 
-void NarrowPort(ir::Model& model, const Port& port, bool input, Job& job) {
+// Whether a target takes no integers, and the input only indexes tables whose rows floats can
+// count.
+bool IsBetterAsFloats(Value ids, const Request& request) {
+  if (request.limits().takes_index_inputs || !ir::IsInteger(ids.type()) ||
+      request.Disables(kFloatLabel.name))
+    return false;
+  const std::vector<Node> users = ids.users();
+  const auto takes_indices = [&](const Node& user) {
+    if (!analysis::IsGather(user.code()) || !ops::IsUnderstood(user)) return false;
+    const analysis::Gather gather = analysis::Gather::Of(user);
+    return gather.table != ids && rewrites::CountsExactlyInFloats(gather.row_count(), request);
+  };
+  return !users.empty() && !ids.is_graph_output() && std::ranges::all_of(users, takes_indices);
+}
+
+void NarrowPort(ir::Model& model, const Port& port, bool input, Type type, Job& job) {
   Graph& graph = model.graphs[port.graph];
   const Value wide(graph, port.tensor);
   const bool fits = !input && analysis::Ranges().Of(wide).FitsInt32();
-  const TensorId narrow = SwapIn({.type = Type::kI32,
+  const TensorId narrow = SwapIn({.type = type,
                                   .shape = wide.shape(),
                                   .stored_shape = wide.tensor().stored_shape,
                                   .unranked = wide.tensor().unranked},
                                  model, port, input);
   Bridge({.code = OpCode::kCast}, graph, port.tensor, narrow, input);
-  job.journal.Applied(kNarrowLabel);
+  job.journal.Applied(type == Type::kF32 ? kFloatLabel : kNarrowLabel);
   job.journal.InterfaceChanged(kFlag, port.name, TypeAndShape(wide.tensor()),
                                TypeAndShape(graph.tensor(narrow)),
                                input || fits ? "" : "A value that int32 cannot hold wraps around.");
@@ -101,12 +122,14 @@ absl::Status NarrowIo(ir::Model& model, Job& job) {
   std::vector<Port> narrowed;
   for (const bool input : {true, false}) {
     for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
-      if (!IsWide(model, port)) continue;
+      const Value value(model.graphs[port.graph], port.tensor);
+      const bool as_float = input && IsBetterAsFloats(value, job.request);
+      if (!as_float && !IsWide(model, port)) continue;
       if (called[port.graph]) {
         job.journal.Skipped(kNarrowLabel, "an op calls the signature's graph with int64 values");
         continue;
       }
-      NarrowPort(model, port, input, job);
+      NarrowPort(model, port, input, as_float ? Type::kF32 : Type::kI32, job);
       narrowed.push_back(port);
     }
   }
@@ -116,16 +139,23 @@ absl::Status NarrowIo(ir::Model& model, Job& job) {
   return absl::OkStatus();
 }
 
-// The batch and the last two axes stay.
-Dims Merged(DimSpan shape) {
+// The last two axes stay, and the batch if it may.
+Dims Merged(DimSpan shape, bool keeps_batch) {
+  if (!keeps_batch && shape.size() < rewrites::kGpuRank) return ir::Concat({{1}, shape});
+  if (!keeps_batch)
+    return ir::Concat({{1, ir::ElementCount(shape.first(shape.size() - 2))}, shape.last(2)});
   return ir::Concat(
       {shape.first(1), {ir::ElementCount(shape.subspan(1, shape.size() - 3))}, shape.last(2)});
 }
 
-bool HasTooManyAxes(const ir::Tensor& port) {
-  return port.rank() > rewrites::kGpuRank && !port.unranked && !port.is_variable &&
-         ir::UnknownDims(port.shape) <= 1 && port.placeholder_axes == 0 &&
-         ir::ElementCount(port.stored_shape) > 0 &&
+bool HasUnwantedBatch(const ir::Tensor& port, const Request& request) {
+  return !request.limits().takes_batches && request.options.max_batch() == 0 &&
+         port.type == Type::kF32 && port.rank() > 0 && port.shape[0] > 1;
+}
+
+bool CanMergeAxes(const ir::Tensor& port) {
+  return !port.unranked && !port.is_variable && ir::UnknownDims(port.shape) <= 1 &&
+         port.placeholder_axes == 0 && ir::ElementCount(port.stored_shape) > 0 &&
          ir::ElementCount(port.stored_shape) <= INT32_MAX &&
          (!port.quantization || port.quantization->per_tensor());
 }
@@ -133,10 +163,11 @@ bool HasTooManyAxes(const ir::Tensor& port) {
 void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
   Graph& graph = model.graphs[port.graph];
   const ir::Tensor& old = graph.tensor(port.tensor);
+  const bool keeps_batch = !HasUnwantedBatch(old, job.request);
   const TensorId merged = SwapIn({.type = old.type,
                                   .quantization = old.quantization,
-                                  .shape = Merged(old.shape),
-                                  .stored_shape = Merged(old.stored_shape),
+                                  .shape = Merged(old.shape, keeps_batch),
+                                  .stored_shape = Merged(old.stored_shape, keeps_batch),
                                   .bounds = old.bounds},
                                  model, port, input);
   const Dims& sizes = input ? old.shape : graph.tensor(merged).shape;
@@ -149,14 +180,13 @@ void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
 }
 
 absl::Status MergePortAxes(ir::Model& model, Job& job) {
-  const auto is_wanted = [&](const Port& port) {
-    return HasTooManyAxes(model.graphs[port.graph].tensor(port.tensor));
-  };
   std::vector<bool> called;
   std::vector<Port> merged;
   for (const bool input : {true, false}) {
     for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
-      if (!is_wanted(port)) continue;
+      const ir::Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
+      const bool too_many = tensor.rank() > rewrites::kGpuRank;
+      if (!(too_many || HasUnwantedBatch(tensor, job.request)) || !CanMergeAxes(tensor)) continue;
       if (called.empty()) called = CalledGraphsOf(model);
       if (called[port.graph]) continue;
       if (job.request.options.narrow_io()) {
@@ -165,7 +195,9 @@ absl::Status MergePortAxes(ir::Model& model, Job& job) {
       } else {
         job.journal.Skipped(
             kMergeLabel,
-            absl::StrCat(Quoted(port.name), " is above rank 4; --narrow-io merges its axes"));
+            absl::StrCat(Quoted(port.name),
+                         too_many ? " is above rank 4; --narrow-io merges its axes"
+                                  : " has a first axis above 1; --narrow-io makes it 1"));
       }
     }
   }
@@ -234,8 +266,12 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
   if (asked) return absl::OkStatus();
   for (const std::vector<Port>& side : {AllInputs(model), AllOutputs(model)}) {
     for (const Port& port : side) {
-      if (IsWide(model, port) &&
-          HoldsBackAnOp(model.graphs[port.graph], port.tensor, job.request)) {
+      if (IsBetterAsFloats({model.graphs[port.graph], port.tensor}, job.request)) {
+        job.journal.Skipped(
+            kFloatLabel,
+            absl::StrCat(Quoted(port.name), " is an integer; --narrow-io makes it float32"));
+      } else if (IsWide(model, port) &&
+                 HoldsBackAnOp(model.graphs[port.graph], port.tensor, job.request)) {
         job.journal.Skipped(
             kNarrowLabel, absl::StrCat(Quoted(port.name), " is int64; --narrow-io makes it int32"));
       }
@@ -246,7 +282,7 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kNarrowIo = {.labels = {&kNarrowLabel}, .run = NarrowIo};
+extern const Pass kNarrowIo = {.labels = {&kNarrowLabel, &kFloatLabel}, .run = NarrowIo};
 extern const Pass kMergePortAxes = {.labels = {&kMergeLabel}, .run = MergePortAxes};
 extern const Pass kFlattenIndexInputs = {.labels = {&kFlattenLabel}, .run = FlattenIndexInputs};
 

@@ -131,6 +131,8 @@ Candidate OneHot(const Node& node, Builder& b, const Request& request) {
 
 // Where GATHER exists, a copy of the table always costs less than a product with it.
 Candidate OneHotForNoGather(const Node& node, Builder& b, const Request& request) {
+  if (request.LacksKernel(OpCode::kGather) && FloatsBehind(node.input(1)))
+    return OneHot(node, b, request);
   if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   if (gather.indices.is_constant()) return Decline("the indices are constant");

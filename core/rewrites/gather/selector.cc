@@ -13,14 +13,36 @@ namespace {
 
 using enum OpCode;
 
+constexpr int kMaxConversions = 6;
 constexpr int64_t kMaxSelected = int64_t{1} << 22;
 constexpr int64_t kMaxSelector = int64_t{1} << 24;
 constexpr int64_t kMaxProduct = int64_t{1} << 31;
 
+//   RELU(1 - |id - row|)
+Value PeakAt(Value floats, Value counter, Builder& b) {
+  const Value ids =
+      b.Emit(kFloor, {b.Emit(kRelu, {b.Reshape(floats, {1, floats.element_count(), 1})})});
+  const Value gap = b.Emit(kSub, {b.Tile(ids, {1, 1, counter.dim(-1)}), counter});
+  return b.Emit(kRelu, {b.Emit(kSub, {b.Scalar(Type::kF32, 1), b.Emit(kAbs, {gap})})});
+}
+
 }  // namespace
 
+Value FloatsBehind(Value ids) {
+  for (int step = 0; step < kMaxConversions && ids; ++step) {
+    if (ids.type() == Type::kF32) return ids.is_static() ? ids : Value();
+    const Node maker = ids.producer();
+    if ((ids.type() != Type::kI32 && ids.type() != Type::kI64) || !maker ||
+        !AnyOf<kCast, kReshape>(maker.code()))
+      break;
+    ids = maker.input(0);
+  }
+  return {};
+}
+
 absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, Builder& b) {
-  if (!IsDenied(kOneHot, request)) {
+  const Value floats = request.LacksKernel(kOneHot) ? FloatsBehind(ids) : Value();
+  if (!floats && !IsDenied(kOneHot, request)) {
     return b.Emit(
         kOneHot,
         {ids, b.Scalar(Type::kI32, rows), b.Scalar(Type::kF32, 1), b.Scalar(Type::kF32, 0)},
@@ -32,8 +54,9 @@ absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, 
   RETURN_IF_ERROR(b.Reserve(rows * ByteWidth(Type::kF32)));
   std::vector<int64_t> numbers(rows);
   std::iota(numbers.begin(), numbers.end(), 0);
-  const Value column = b.Reshape(b.Cast(ids, Type::kF32), {1, ids.dim(0), 1});
   const Value counter = b.Constant(ir::MakeInts(Type::kF32, {1, 1, rows}, numbers));
+  if (floats) return PeakAt(floats, counter, b);
+  const Value column = b.Reshape(b.Cast(ids, Type::kF32), {1, ids.dim(0), 1});
   return b.Cast(b.Emit(kEqual, {column, counter}), Type::kF32);
 }
 

@@ -9,7 +9,10 @@
 
 namespace litefit::rewrites {
 
-// The one-hot form of ids[N]: [N,V], or [1,N,V] by way of floats if ONE_HOT is denied.
+// The floats of a fixed size that were cast and reshaped to `ids`, if there are such.
+Value FloatsBehind(Value ids);
+
+// The one-hot form of ids[N]: [N,V], or [1,N,V] by way of floats where there is no ONE_HOT.
 absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, Builder& b);
 
 // For each row of selector[1,A,B], the sum of those of data[B,D] that it marks. Up to a size that

@@ -6,11 +6,6 @@
 
 namespace litefit::rewrites {
 
-template <const targets::Rule&... kRules>
-bool AnyRule(const targets::Rule* rule) {
-  return ((rule == &kRules) || ...);
-}
-
 // x with a float32 number as the second operand.
 Value WithNumber(Builder& b, OpCode code, Value x, double number);
 // No op for a factor of 1.

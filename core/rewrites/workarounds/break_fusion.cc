@@ -7,7 +7,8 @@
 //
 // Hazards: output-fused-away, cpu-output-on-gpu, cast-output-read, repeated-operand,
 // spare-channels-nan, spare-channels-padded, pad-merged, split-add, split-linked, slopes-linked,
-// add-fused-into-reduction, too-many-textures, correlation-fused, norm-far-mean, norm-other-input.
+// add-fused-into-reduction, too-many-textures, too-many-buffers, correlation-fused, norm-far-mean,
+// norm-other-input, shader-redeclares.
 
 #include <algorithm>
 #include <ranges>
@@ -56,19 +57,19 @@ Candidate ExportCopy(const Node& node, Builder& b, const Request& request) {
 
 // Copies the operands in the slots from kFirst to kLast.
 template <size_t kFirst, size_t kLast>
-Candidate CopyOperands(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate CopyOperands(const Node& node, Builder& b, const Request& request) {
   Values operands = node.inputs();
   for (size_t slot = kFirst; slot <= kLast && slot < operands.size(); ++slot) {
     const Value operand = operands[slot];
-    if (operand && !ir::StoredConstant(operand)) operands[slot] = Barrier(b, operand);
+    if (operand && !ir::StoredConstant(operand)) operands[slot] = Barrier(b, operand, request);
   }
   if (operands == node.inputs()) return Decline("the operand is constant");
   return b.Rebuild(node, operands);
 }
 
-Candidate CopyResult(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate CopyResult(const Node& node, Builder& b, const Request& request) {
   if (node.graph().consumers(node.output().id()).empty()) return Decline("no op reads its result");
-  return Barrier(b, b.Rebuild(node, node.inputs()).front());
+  return Barrier(b, b.Rebuild(node, node.inputs()).front(), request);
 }
 
 bool MayNeedCopies(OpCode code) {
@@ -79,11 +80,14 @@ bool MayNeedCopies(OpCode code) {
                kReduceProd, kSelect, kSelectV2, kSoftmax, kSum, kTransposeConv>(code);
 }
 
-// No copy is made of a constant, so none mends a fault in one.
+// No copy is made of a constant, so none mends a fault in one. Nor does it change an op's kind or
+// types.
 bool NeedsACopy(const targets::Rule* rule) {
   namespace rules = targets::rules;
   if (rule == &rules::kConstantRank || rule == &rules::kGatherConstantTable ||
-      rule == &rules::kGatherConstantIndices)
+      rule == &rules::kGatherConstantIndices || rule == &rules::kNoShader ||
+      rule == &rules::kBatchAbove1 || rule == &rules::kBatchSizesDiffer ||
+      rule == &rules::kEdgeType)
     return false;
   return (targets::IsHazard(rule) && !targets::IsAboutHalf(rule)) ||
          rule == &rules::kSameOperandTwice;
@@ -112,6 +116,11 @@ extern const Rewrite kCopyLaterOperands = {.label = kCopyOperand,
                                            .matches = MayNeedCopies,
                                            .apply = CopyOperands<2, 64>,
                                            .answers = NeedsACopy};
+extern const Rewrite kCopyBeforeRoot = {
+    .label = kCopyOperand,
+    .matches = AnyOf<OpCode::kLog, OpCode::kRsqrt, OpCode::kSqrt>,
+    .apply = CopyOperands<0, 0>,
+    .answers = AnyRule<targets::rules::kShaderRedeclares>};
 extern const Rewrite kCopyResult = {
     .label = {"copy-result", "Copies a result, so that its op is not merged into the next."},
     .matches = AnyOf<OpCode::kAdd, OpCode::kAddN, OpCode::kMul, OpCode::kMean,

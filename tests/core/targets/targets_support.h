@@ -16,6 +16,8 @@ inline const Target& ClassicTarget() { return *AllTargets()[1]; }
 
 inline const Target& NativeTarget() { return *AllTargets()[2]; }
 inline const Target& WebTarget() { return *AllTargets()[3]; }
+inline const Target& OpenGlTarget() { return *AllTargets()[4]; }
+inline const Target& MetalTarget() { return *AllTargets()[5]; }
 
 // A model of one graph, whose output is %y.
 inline ir::Model ModelOf(absl::string_view inputs, absl::string_view body) {

@@ -1,0 +1,90 @@
+// OpenGL reduces only by pooling, by a mean over all pixels, and by layers.
+//
+//   SUM(x[R,C], axis 1)          =>  FULLY_CONNECTED(x[1,1,R,C], ones[1,C])
+//   REDUCE_MAX(x[A,N,B], axis 1) =>  MAX_POOL_2D(x[1,A,N,B], 1 by N)
+//
+// Hazards: no-shader, tiled-mean.
+
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/ops/parameters.h"
+#include "core/rewrites/rewrite.h"
+#include "core/targets/rules.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+Value Pool(OpCode code, Value x, Builder& b) {
+  return b.Emit(code, {x},
+                {opt::kPadding(opt::Padding::kValid), opt::kFilterHeight(1),
+                 opt::kFilterWidth(x.dim(2)), opt::kStrideH(1), opt::kStrideW(1)});
+}
+
+Value Uniform(DimSpan shape, double number, Builder& b) {
+  const int64_t count = ir::ElementCount(shape);
+  if (!b.Reserve(count * ByteWidth(Type::kF32)).ok()) return {};
+  return b.Constant(ir::MakeNumbers(Type::kF32, shape, std::vector<double>(count, number)));
+}
+
+// Along axis 2 of [1, outer, terms, inner].
+Value Total(Value x, bool is_mean, Builder& b) {
+  const int64_t terms = x.dim(2);
+  const int64_t inner = x.dim(3);
+  if (x.dim(1) == 1 && (is_mean || inner > 1)) {
+    const Value mean = b.Reduce(kMean, x, {1, 2}, /*keep_dims=*/true);
+    return is_mean ? mean : b.Emit(kMul, {mean, b.Scalar(Type::kF32, static_cast<double>(terms))});
+  }
+  const double weight = is_mean ? 1 / static_cast<double>(terms) : 1;
+  if (inner == 1) {
+    return b.Emit(kFullyConnected,
+                  {b.Reshape(x, {1, 1, x.dim(1), terms}), Uniform({1, terms}, weight, b), Value()},
+                  {opt::kKeepNumDims(true)});
+  }
+  const Value mean = Pool(kAveragePool2D, x, b);
+  return is_mean ? mean : b.Emit(kMul, {mean, b.Scalar(Type::kF32, static_cast<double>(terms))});
+}
+
+Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
+  Value x = node.input(0);
+  if (x.type() != Type::kF32 || !x.is_static() || x.element_count() == 0)
+    return Decline("its data is not float32 of a fixed size");
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
+  const Dims shape = x.shape();
+  const bool negates = node.code() == kReduceMin;
+  if (negates) x = b.Emit(kNeg, {x});
+  int64_t outer = 1;
+  for (int axis = 0; axis < ir::Rank(shape); ++axis) {
+    int64_t terms = 1;
+    for (; axis < ir::Rank(shape) && (reduced[axis] || shape[axis] == 1); ++axis)
+      terms *= shape[axis];
+    if (terms > 1) {
+      x = b.Reshape(x, {1, outer, terms, ir::ElementCount(DimSpan(shape).subspan(axis))});
+      RETURN_IF_ERROR(b.status());
+      x = AnyOf<kSum, kMean>(node.code()) ? Total(x, node.code() == kMean, b)
+                                          : Pool(kMaxPool2D, x, b);
+    }
+    if (axis < ir::Rank(shape)) outer *= shape[axis];
+  }
+  return b.Reshape(negates ? b.Emit(kNeg, {x}) : x, node.output().shape());
+}
+
+}  // namespace
+
+extern const Rewrite kExtremeByPool = {
+    .label = {"extreme-by-pool", "Finds a maximum or a minimum with MAX_POOL_2D."},
+    .matches = AnyOf<kReduceMax, kReduceMin>,
+    .apply = Apply,
+    .answers = AnyRule<targets::rules::kNoShader>};
+
+extern const Rewrite kSumByLayer = {
+    .label = {"sum-by-layer", "Sums or averages with a layer of equal weights, or with a pool.",
+              Fidelity::kRounding},
+    .matches = AnyOf<kSum, kMean>,
+    .apply = Apply,
+    .answers = AnyRule<targets::rules::kNoShader, targets::rules::kTiledMean>};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,178 @@
+// Operands that OpenGL's shaders do not take as they are. Each function is its own formula.
+//
+// Hazards: negative-base, no-shader, pad-value-ignored, scalar-infinite, scalar-rounded,
+// shader-broadcast, shader-too-long, too-many-buffers.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/patterns.h"
+#include "core/ops/traits.h"
+#include "core/rewrites/rewrite.h"
+#include "core/targets/rules.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+namespace rules = targets::rules;
+
+constexpr size_t kPartsAtOnce = 12;
+constexpr int kHighestPower = 8;
+
+Candidate JoinInGroups(const Node& node, Builder& b, const Request& /*request*/) {
+  Values parts = node.inputs();
+  const auto scales_alike = [&](Value part) {
+    return SameQuantization(part.tensor(), node.output().tensor());
+  };
+  if (parts.size() <= kPartsAtOnce || !std::ranges::all_of(parts, scales_alike))
+    return Decline("it has few parts, or rescales them");
+  while (parts.size() > kPartsAtOnce) {
+    Values groups;
+    for (size_t first = 0; first < parts.size(); first += kPartsAtOnce) {
+      groups.push_back(b.Concat(absl::MakeConstSpan(parts).subspan(first, kPartsAtOnce),
+                                static_cast<int>(node.attributes().Get(opt::kAxis))));
+    }
+    parts = groups;
+  }
+  return b.Rebuild(node, parts);
+}
+
+//   CONCATENATION(a[R,A], b[R,B])  =>  CONCATENATION(a[1,R,A,1], b[1,R,B,1])
+Candidate JoinAsPixels(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value whole = node.output();
+  if (!whole.is_static() || whole.element_count() == 0 ||
+      ir::NormalAxis(node.attributes().Get(opt::kAxis), whole.rank()) != whole.rank() - 1)
+    return Decline("it does not join channels of a fixed number");
+  Values parts = node.inputs();
+  for (Value& part : parts)
+    part = b.Reshape(part, {1, whole.element_count() / whole.dim(-1), part.dim(-1), 1});
+  ir::Attributes attributes = node.attributes();
+  attributes.Set(opt::kAxis, 2);
+  return b.Reshape(b.Rebuild(node, parts, attributes).front(), whole.shape());
+}
+
+Value Padded(Value x, int axis, int64_t before, int64_t size, Builder& b) {
+  Dims amounts(size_t{2} * x.rank(), 0);
+  amounts[size_t{2} * axis] = before;
+  amounts[size_t{2} * axis + 1] = size - before - x.dim(axis);
+  return b.Emit(kPad, {x, b.Ints({x.rank(), 2}, amounts)});
+}
+
+//   CONCATENATION(c, x)  =>  ADD(PAD(x), PAD(c))
+Candidate JoinByAdding(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value whole = node.output();
+  const std::optional<int> axis = ir::NormalAxis(node.attributes().Get(opt::kAxis), whole.rank());
+  if (!axis || whole.type() != Type::kF32 || !whole.is_static() || ir::IsWide(node.op()) ||
+      FusedActivation(node.attributes()) != ir::Activation::kNone)
+    return Decline("it is no plain join of floats");
+  Value sums[2];
+  int64_t before = 0;
+  for (const Value part : node.inputs()) {
+    Value& sum = sums[ir::StoredConstant(part) ? 1 : 0];
+    const Value spread = Padded(part, *axis, before, whole.dim(*axis), b);
+    sum = sum ? b.Emit(kAdd, {sum, spread}) : spread;
+    before += part.dim(*axis);
+  }
+  if (!sums[0] || !sums[1]) return Decline("it does not join constants with computed parts");
+  return b.Emit(kAdd, {sums[0], sums[1]});
+}
+
+//   PADV2(x, v)  =>  ADD(PAD(x), PADV2(zeros, v))
+Candidate PadByAdding(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(0);
+  if (x.type() != Type::kF32 || !x.is_static() || !node.input(2).is_constant())
+    return Decline("it does not pad floats with a constant");
+  const Value zeros = b.BroadcastTo(b.Scalar(Type::kF32, 0), x.shape());
+  return b.Emit(kAdd, {b.Emit(kPad, {x, node.input(1)}),
+                       b.Rebuild(node, {zeros, node.input(1), node.input(2)}).front()});
+}
+
+// Only ADD and MUL take a constant that varies over the pixels.
+Candidate AddNegated(const Node& node, Builder& b, const Request& /*request*/) {
+  if (node.output().type() != Type::kF32 ||
+      !(ir::StoredConstant(node.input(0)) || ir::StoredConstant(node.input(1))))
+    return Decline("it has no float constant");
+  const Value negated = b.Emit(kNeg, {node.input(1)});
+  if (node.code() == kSquaredDifference)
+    return b.Emit(kSquare, {b.Emit(kAdd, {node.input(0), negated})});
+  return b.Emit(kAdd, {node.input(0), negated},
+                {opt::kActivation(FusedActivation(node.attributes()))});
+}
+
+Candidate PowerAsProduct(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(0);
+  const double exponent = analysis::UniformValue(node.input(1)).value_or(0);
+  if (x.type() != Type::kF32 || x.shape() != node.output().shape() || exponent == 0 ||
+      exponent != std::round(exponent) || std::abs(exponent) > kHighestPower)
+    return Decline("its exponent is no small whole number");
+  Value product;
+  Value square = x;
+  for (auto left = static_cast<int>(std::abs(exponent)); left > 0; left /= 2) {
+    if (left % 2 == 1) product = product ? b.Emit(kMul, {product, square}) : square;
+    square = b.Emit(kSquare, {square});
+  }
+  return exponent > 0 ? product : b.Emit(kDiv, {b.Scalar(Type::kF32, 1), product});
+}
+
+// A row goes into a buffer. It has at least two channels, or it is a scalar again.
+Candidate ScalarAsRow(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value result = node.output();
+  Values inputs = node.inputs();
+  const int slot = inputs[0].is_constant() ? 0 : 1;
+  if (result.type() != Type::kF32 || !result.is_static() || result.rank() == 0 ||
+      !inputs[slot].is_constant() || inputs[slot].element_count() != 1)
+    return Decline("it has no float scalar");
+  Dims wide = result.shape();
+  wide.back() = std::max<int64_t>(wide.back(), 2);
+  inputs[slot] = b.BroadcastTo(b.Reshape(inputs[slot], {1}), {wide.back()});
+  inputs[1 - slot] = b.BroadcastTo(inputs[1 - slot], wide);
+  return b.SliceAxis(b.Rebuild(node, inputs).front(), result.rank() - 1, 0, result.dim(-1));
+}
+
+constexpr Label kByAdding = {"constant-by-adding",
+                             "Brings a constant in with ADD, which alone takes it.",
+                             Fidelity::kRounding};
+
+}  // namespace
+
+extern const Rewrite kJoinInGroups = {
+    .label = {"join-in-groups", "Concatenates many tensors a few at a time."},
+    .matches = AnyOf<kConcatenation>,
+    .apply = JoinInGroups,
+    .answers = AnyRule<rules::kTooManyBuffers>};
+
+extern const Rewrite kJoinAsPixels = {
+    .label = {"join-as-pixels", "Concatenates very many channels as columns."},
+    .matches = AnyOf<kConcatenation>,
+    .apply = JoinAsPixels,
+    .answers = AnyRule<rules::kShaderTooLong>};
+
+extern const Rewrite kJoinByAdding = {.label = kByAdding,
+                                      .matches = AnyOf<kConcatenation>,
+                                      .apply = JoinByAdding,
+                                      .answers = AnyRule<rules::kNoShader>};
+
+extern const Rewrite kPadByAdding = {.label = kByAdding,
+                                     .matches = AnyOf<kPadv2>,
+                                     .apply = PadByAdding,
+                                     .answers = AnyRule<rules::kPadValueIgnored>};
+
+extern const Rewrite kAddNegated = {.label = kByAdding,
+                                    .matches = AnyOf<kSub, kSquaredDifference>,
+                                    .apply = AddNegated,
+                                    .answers = AnyRule<rules::kShaderBroadcast>};
+
+extern const Rewrite kPowerAsProduct = {
+    .label = {"power-as-product", "Writes a whole power as a product.", Fidelity::kRounding},
+    .matches = AnyOf<kPow>,
+    .apply = PowerAsProduct,
+    .answers = AnyRule<rules::kNegativeBase>};
+
+extern const Rewrite kScalarAsRow = {
+    .label = {"scalar-as-row", "Repeats a scalar for each channel, so that it keeps its value."},
+    .matches = ops::IsBinaryElementwise,
+    .apply = ScalarAsRow,
+    .answers = AnyRule<rules::kScalarInfinite, rules::kScalarRounded>};
+
+}  // namespace litefit::rewrites

@@ -1,0 +1,45 @@
+// How the delegate's Metal back end differs from its OpenCL one, by their source. The two share
+// their kernels, and not the code that copies tensors in and out.
+
+#include "core/targets/classic.h"
+#include "core/targets/rules.h"
+
+namespace litefit::targets {
+namespace {
+
+// A quantised tensor crosses as floats.
+bool CanCross(const ir::Tensor& tensor) {
+  return tensor.type == ir::Type::kF32 || (tensor.quantization && ir::BitWidth(tensor.type) == 8);
+}
+
+constexpr Hazard kAdded[] = {{rules::kEdgeType, EdgeType}};
+
+}  // namespace
+
+bool EdgeType(const OpView& op) {
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    if (op.has(slot) && !op.constant(slot) && !CanCross(op.in(slot)) && !op.GpuProducer(slot))
+      return true;
+  }
+  for (int slot = 0; slot < op.output_count(); ++slot) {
+    if (!CanCross(op.out(slot)) && op.LeavesGpu(slot)) return true;
+  }
+  return false;
+}
+
+const Runtime& ClassicMetal() {
+  static const Runtime kRuntime = [] {
+    Runtime metal = Classic();
+    metal.name = "classic-metal";
+    metal.version = "TFLite GPU delegate, LiteRT of August 2026 on Metal, from source";
+    metal.from_source = true;
+    metal.hazards = metal.hazards.Changed({&rules::kMiscopiedTensor}, kAdded);
+    metal.miscopies = nullptr;
+    metal.limits.takes_index_inputs = false;
+    metal.uploaded_spare = {};
+    return metal;
+  }();
+  return kRuntime;
+}
+
+}  // namespace litefit::targets

@@ -1,0 +1,291 @@
+// How the delegate's OpenGL back end differs from its OpenCL one. The two share what they claim and
+// how they merge ops, and no kernel. Each predicate is named after its rule.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "core/analysis/ordinary_range.h"
+#include "core/targets/checks.h"
+#include "core/targets/classic.h"
+#include "core/targets/elementwise.h"
+#include "core/targets/extreme_values.h"
+#include "core/targets/fusion.h"
+#include "core/targets/layout.h"
+#include "core/targets/rules.h"
+#include "core/targets/shader_fusion.h"
+#include "core/targets/spare_channels.h"
+
+namespace litefit::targets {
+namespace {
+
+using enum ir::OpCode;
+using ir::AnyOf;
+
+constexpr int kHeight = 1;
+constexpr int kWidth = 2;
+// On llvmpipe. Phones have as many or more.
+constexpr int kMaxBuffers = 16;
+constexpr int64_t kMaxJoinedChannels = 4096;
+constexpr int kMaxMergedOps = 8;
+constexpr double kLastDecimal = 1e-9;
+// In elements: one sum for each 64 pixels must fit 32 KiB.
+constexpr int64_t kLargestTiledMean = int64_t{1} << 19;
+// The exponential of more overflows float32.
+constexpr double kLargestExponent = 88;
+constexpr ir::Option<bool> kApproximate = {"approximate"};
+
+bool Covers(ir::DimSpan larger, ir::DimSpan smaller) {
+  return std::ranges::equal(larger, smaller, std::greater_equal());
+}
+
+// What the delegate of that release refuses, and today's takes.
+const Rule* OlderLimits(const OpView& op) {
+  if (op.Is(kRelu0To1)) return &rules::kUnsupportedOp;
+  if (op.Is(kDepthwiseConv2D) && LastDim(op.shape(0)) != 1 &&
+      LastDim(op.shape(0)) != LastDim(op.out_shape()))
+    return &rules::kOpOption;
+  if (op.Is(kMul) && op.input_count() == 2 && op.rank(0) == op.rank(1) &&
+      !Covers(op.shape(0), op.shape(1)) && !Covers(op.shape(1), op.shape(0)))
+    return &rules::kOperandShape;
+  return checks::Require(!op.AnyTensor([](const ir::Tensor& t) {
+    return !t.constant && (t.type == ir::Type::kI8 || t.type == ir::Type::kU8);
+  }),
+                         rules::kTensorType);
+}
+
+bool LacksShader(ir::OpCode code) {
+  return ops::IsComparison(code) ||
+         AnyOf<kCast, kCumsum, kDequantize, kGather, kLogicalAnd, kOneHot, kReduceMax, kReduceMin,
+               kReduceProd, kSelect, kSelectV2, kSign, kSplit, kSplitV, kSum, kTranspose, kUnpack>(
+             code);
+}
+
+bool AveragesPixels(const OpView& op) {
+  std::array<bool, 4> reduced = {};
+  for (const int64_t axis : op.Ints(1).value_or(ir::Dims()))
+    reduced[GpuAxis(ir::NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0))] = true;
+  return reduced == std::array{false, true, true, false};
+}
+
+// A constant operand is an op of its own, unless it is zeros that become padding.
+bool JoinsAConstant(const OpView& op) {
+  for (int slot = 0; slot < op.input_count(); ++slot) {
+    if (op.constant(slot)) return op.RuntimeInputs() == 0 || !fusion::AsPad(op);
+  }
+  return false;
+}
+
+bool GroupedConvolution(const OpView& op) { return LastDim(op.shape(0)) != LastDim(op.shape(1)); }
+
+// It has a shader of its own, which a layer over several pixels uses too.
+bool IsPointwiseLayer(const OpView& op) {
+  if (!op.Is(kConv2D)) return op.Is(kBatchMatmul, kFullyConnected);
+  const Bhwc filter = RuntimeLayout(op.shape(1));
+  return filter[kHeight] == 1 && filter[kWidth] == 1 && op.Option(opt::kStrideH) == 1 &&
+         op.Option(opt::kStrideW) == 1;
+}
+
+bool NoShader(const OpView& op) {
+  if (op.Is(kSplit, kSplitV)) return op.output_count() > 1;
+  if (op.Is(kMean)) return !AveragesPixels(op);
+  if (op.Is(kConcatenation, kPack)) return JoinsAConstant(op);
+  if (op.Is(kMirrorPad, kPad, kPadv2)) return op.rank(0) == 3;
+  if (op.Is(kConv2D) && GroupedConvolution(op) &&
+      (!IsPointwiseLayer(op) || LastDim(op.shape(1)) % 4 != 0))
+    return true;
+  if (op.Is(kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected)) return !op.constant(1);
+  if (op.Is(kTransposeConv)) return op.RuntimeInputs() > 1;
+  if (op.Is(kResizeBilinear, kResizeNearestNeighbor)) {
+    const Bhwc from = RuntimeLayout(op.shape(0));
+    const Bhwc to = RuntimeLayout(op.out_shape());
+    return from[kHeight] > to[kHeight] || from[kWidth] > to[kWidth];
+  }
+  return LacksShader(op.code());
+}
+
+bool BatchSizesDiffer(const OpView& op) {
+  const int64_t batch = FirstDim(op.out_shape());
+  return op.AnyTensor(
+      [batch](const ir::Tensor& t) { return !t.constant && FirstDim(t.stored_shape) != batch; });
+}
+
+bool BatchAbove1(const OpView& op) { return FirstDim(op.out_shape()) > 1 && !BatchSizesDiffer(op); }
+
+bool IsRow(const Bhwc& layout) { return layout[kHeight] == 1 && layout[kWidth] == 1; }
+
+bool IsImage(const OpView& op, int slot) {
+  return ir::ElementCount(op.shape(slot)) != LastDim(op.shape(slot));
+}
+
+bool ShaderBroadcast(const OpView& op) {
+  if (const int slot = ConstantSlot(op); slot >= 0)
+    return !op.Is(kAdd, kAddN, kMul) && IsImage(op, slot);
+  const Bhwc first = RuntimeLayout(op.shape(FirstOperand(op)));
+  const Bhwc second = RuntimeLayout(op.shape(1 - FirstOperand(op)));
+  if (!op.Is(kMul))
+    return first != second && !(IsRow(second) && first[kChannels] == second[kChannels]);
+  return std::ranges::any_of(std::array{kHeight, kWidth, kChannels}, [&](int axis) {
+    return second[axis] != 1 && second[axis] != first[axis];
+  });
+}
+
+bool BroadcastMisread(const OpView& op) {
+  if (ShaderBroadcast(op)) return false;
+  const Bhwc result = RuntimeLayout(op.out_shape());
+  const int slot = ConstantSlot(op);
+  if (slot < 0) {
+    // It names its operands by number, and fusion numbers them anew.
+    return !op.Is(kAdd, kAddN, kMul) && RuntimeLayout(op.shape(1)) != result &&
+           (shaders::FusedWriter(op, 0) || shaders::FusedWriter(op, 1));
+  }
+  if (RuntimeLayout(op.shape(1 - slot)) != result) return true;
+  const Bhwc image = ConstantLayout(op.shape(slot));
+  return op.Is(kMul) && IsImage(op, slot) &&
+         (image[kHeight] != result[kHeight] || image[kWidth] != result[kWidth]);
+}
+
+bool IsScalar(const OpView& op, int slot) {
+  return slot >= 0 && op.constant(slot) && ir::ElementCount(op.shape(slot)) == 1;
+}
+
+bool ScalarInfinite(const OpView& op) {
+  return IsScalar(op, ConstantSlot(op)) && !std::isfinite(op.FirstNumber(ConstantSlot(op)));
+}
+
+// A factor needs its digits. Any other scalar only must not become 0.
+bool ScalarRounded(const OpView& op) {
+  if (!IsScalar(op, ConstantSlot(op)) || fusion::MergesIntoWriter(op)) return false;
+  const double scalar = op.FirstNumber(ConstantSlot(op));
+  const double error = std::abs(std::remainder(scalar, kLastDecimal));
+  const double allowed = !op.Is(kMul, kDiv) ? 0.5 : op.settings().fp16 ? 1e-3 : 5e-5;
+  return error > allowed * std::abs(scalar);
+}
+
+bool ShaderRedeclares(const OpView& op) {
+  std::optional<OpView> layer = fusion::Writer(op, 0);
+  for (int step = 0; step < kMaxMergedOps && layer && fusion::MergesIntoWriter(*layer); ++step) {
+    if (fusion::HasActivation(*layer) || !fusion::Successor(*layer)) return false;
+    layer = fusion::Writer(*layer, 1 - ConstantSlot(*layer));
+  }
+  if (!layer || !IsPointwiseLayer(*layer) || fusion::HasActivation(*layer) ||
+      !fusion::Successor(*layer))
+    return false;
+  // Of a layer that drops dimensions, the width is the input's.
+  const bool is_even = RuntimeLayout(layer->shape(0))[kWidth] % 2 == 0;
+  // Two elementwise ops are fused first, each in braces.
+  const std::optional<OpView> next = fusion::Successor(op);
+  return is_even && !(next && ops::IsUnaryElementwise(next->code()));
+}
+
+// Two parts in whole groups of four have a short shader of their own.
+bool ShaderTooLong(const OpView& op) {
+  const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
+  const int64_t first = RuntimeLayout(op.shape(0))[kChannels];
+  return channels > kMaxJoinedChannels && channels != first && !fusion::AsPad(op) &&
+         (op.input_count() != 2 || channels % 4 != 0 || first % 4 != 0);
+}
+
+bool TiledMean(const OpView& op) {
+  const Bhwc image = RuntimeLayout(op.shape(0));
+  return AveragesPixels(op) && image[kHeight] % 8 == 0 && image[kWidth] % 8 == 0 &&
+         image[kChannels] % 4 == 0 && (image[kHeight] != 64 || image[kWidth] != 64) &&
+         ir::ElementCount(op.shape(0)) <= kLargestTiledMean;
+}
+
+bool NegativeBase(const OpView& op) {
+  if (op.constant(0)) return op.FirstNumber(0) < 0;
+  const double exponent = op.FirstNumber(1);
+  return op.constant(1) && exponent == std::round(exponent) && !fusion::IsNonNegative(op, 0);
+}
+
+bool PadValueIgnored(const OpView& op) { return op.FirstNumber(2) != 0 && !KeepsLayout(op); }
+
+bool TooManyBuffers(const OpView& op) { return shaders::BoundBuffers(op) > kMaxBuffers; }
+
+// What a shader makes for the one that it is fused into is never stored.
+bool OutputFusedAway(const OpView& op) {
+  if (!op.HasSeveralUses()) return false;
+  return fusion::OutputFusedAway(op) || (shaders::FusesIntoReader(op) && op.LeavesGpu());
+}
+
+bool GeluApproximated(const OpView& op) { return !op.settings().fp16 && !op.Option(kApproximate); }
+
+// The shader masks the spare channels by multiplying with 0.
+bool SoftmaxLowLogits(const OpView& op) {
+  if (RuntimeLayout(op.shape(0))[kChannels] % 4 == 0) return false;
+  const analysis::Interval spare = hazards::SpareChannels(op, 0);
+  return !spare.is_finite() ||
+         spare.most - analysis::OrdinaryRange(op.value(0)).least > kLargestExponent;
+}
+
+bool SignBit(const OpView& op) {
+  return ir::FusedActivation(op.op().attributes) == ir::Activation::kSignBit;
+}
+
+// Faults of OpenCL's kernels, and of how it chooses and fuses them.
+constexpr const Rule* kDropped[] = {&rules::kAddExpandsFirstOperand,
+                                    &rules::kBroadcastBatch,
+                                    &rules::kCorrelationFused,
+                                    &rules::kCumsumInFp16,
+                                    &rules::kDepthwiseMultiplier,
+                                    &rules::kInfiniteMaximum,
+                                    &rules::kMaxPoolFloor,
+                                    &rules::kMiscopiedTensor,
+                                    &rules::kMissingKernel,
+                                    &rules::kNormFarMean,
+                                    &rules::kNormOtherInput,
+                                    &rules::kOutputFusedAway,
+                                    &rules::kPadValue,
+                                    &rules::kPadValueInfinite,
+                                    &rules::kSoftmaxLowLogits,
+                                    &rules::kSplitAdd,
+                                    &rules::kThinTransposeConv};
+
+constexpr Hazard kAdded[] = {
+    {rules::kBatchAbove1, BatchAbove1},
+    {rules::kBatchSizesDiffer, BatchSizesDiffer},
+    {rules::kBroadcastMisread, BroadcastMisread, IsBinaryCode},
+    {rules::kEdgeType, EdgeType},
+    {rules::kGeluApproximated, GeluApproximated, AnyOf<kGelu>},
+    {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
+    {rules::kInfiniteMaximum, hazards::ReadsMinusInfinity, AnyOf<kSoftmax>},
+    {rules::kNegativeBase, NegativeBase, AnyOf<kPow>},
+    {rules::kNoShader, NoShader},
+    {rules::kNoShader, SignBit},
+    {rules::kOutputFusedAway, OutputFusedAway},
+    {rules::kPadValueIgnored, PadValueIgnored, AnyOf<kPadv2>},
+    {rules::kScalarInfinite, ScalarInfinite, IsBinaryCode},
+    {rules::kScalarRounded, ScalarRounded, IsBinaryCode},
+    {rules::kShaderBroadcast, ShaderBroadcast, IsBinaryCode},
+    {rules::kShaderRedeclares, ShaderRedeclares, AnyOf<kLog, kRsqrt, kSqrt>},
+    {rules::kShaderTooLong, ShaderTooLong, AnyOf<kConcatenation>},
+    {rules::kSoftmaxLowLogits, SoftmaxLowLogits, AnyOf<kSoftmax>},
+    {rules::kTiledMean, TiledMean, AnyOf<kMean>},
+    {rules::kTooManyBuffers, TooManyBuffers},
+};
+
+}  // namespace
+
+const Runtime& ClassicOpenGl() {
+  static const Runtime kRuntime = [] {
+    // That release claims a select of any rank.
+    static std::array selects = {*Classic().Row(kSelect), *Classic().Row(kSelectV2)};
+    for (AcceptedOp& select : selects) select.checks = {checks::Select};
+    Runtime opengl = Classic().With(selects);
+    opengl.name = "classic-opengl";
+    opengl.version = "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES";
+    opengl.common_check = OlderLimits;
+    opengl.hazards = opengl.hazards.Changed(kDropped, kAdded);
+    opengl.miscopies = nullptr;
+    opengl.lacks_kernel = LacksShader;
+    opengl.limits.takes_index_inputs = false;
+    opengl.limits.takes_batches = false;
+    opengl.uploaded_spare = {};
+    return opengl;
+  }();
+  return kRuntime;
+}
+
+}  // namespace litefit::targets
