@@ -168,6 +168,7 @@ absl::StatusOr<Outcome> Freeze(const Folder& folder, const v1::FreezeOptions& op
                    saved_model::Freeze(folder, options.signature(), monitor));
   Outcome outcome{.output = std::move(frozen.graph)};
   outcome.report.set_litefit_version(LITEFIT_VERSION);
+  for (std::string& warning : frozen.warnings) outcome.report.add_warnings(std::move(warning));
   *outcome.report.mutable_frozen_graph() = std::move(frozen.report);
   return outcome;
 }

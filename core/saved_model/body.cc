@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/strings/strip.h"
+
 namespace litefit::saved_model {
 namespace {
 
@@ -35,6 +37,16 @@ std::vector<int> PostOrder(const Body& body, const std::vector<int>& roots) {
 }
 
 }  // namespace
+
+tf::Node ReplaceOp(Node& node, const char* op) {
+  tf::Node old = std::exchange(node.message, {});
+  node.message.set_name(old.name());
+  node.message.set_op(op);
+  node.replaced = true;
+  return old;
+}
+
+absl::string_view OldControlOp(const tf::Node& node) { return absl::StripPrefix(node.op(), "Ref"); }
 
 std::vector<int> AllInOrder(const Body& body) {
   std::vector<int> roots(body.nodes.size());

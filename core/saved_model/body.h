@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "core/base/tensorflow.pb.h"
 
 namespace litefit::saved_model {
@@ -36,6 +37,12 @@ struct Body {
   std::deque<Node> nodes = {Node()};
   std::vector<Value> results;
 };
+
+// Gives the node another op with one output, and no attributes. Returns what it was.
+tf::Node ReplaceOp(Node& node, const char* op);
+
+// The node's op, without the "Ref" that TensorFlow 1 control flow has for a variable.
+absl::string_view OldControlOp(const tf::Node& node);
 
 // Each node after those that it reads, apart from the back edges of TensorFlow 1 loops.
 std::vector<int> AllInOrder(const Body& body);

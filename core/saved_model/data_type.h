@@ -8,6 +8,7 @@ namespace litefit::saved_model {
 // TensorFlow's numbers for the element types that need a treatment of their own.
 inline constexpr int32_t kInt32 = 3;
 inline constexpr int32_t kString = 7;
+inline constexpr int32_t kInt64 = 9;
 inline constexpr int32_t kBool = 10;
 inline constexpr int32_t kResource = 20;
 inline constexpr int32_t kVariant = 21;

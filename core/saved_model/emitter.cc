@@ -10,6 +10,7 @@
 #include "core/saved_model/data_type.h"
 #include "core/saved_model/inliner.h"
 #include "core/saved_model/outputs.h"
+#include "core/saved_model/resources.h"
 
 namespace litefit::saved_model {
 namespace {
@@ -28,7 +29,8 @@ absl::Status CheckFreezable(const tf::Node& node, const Program& program) {
   if (absl::StrContains(node.op(), "HashTable")) {
     return BadInput("the outputs need the lookup table ", Quoted(node.name()), " (op ",
                     Quoted(node.op()),
-                    "), which cannot be frozen; export a signature that takes or gives ids, and do "
+                    "), which is not filled once with constants; export a signature that takes or "
+                    "gives ids, and do "
                     "the lookup outside the graph");
   }
   if (MakesResource(node, program.FindOpType(node.op()))) {

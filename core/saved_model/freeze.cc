@@ -1,6 +1,7 @@
 #include "core/saved_model/freeze.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -145,19 +146,20 @@ absl::Status AppendVariables(const std::vector<Emitted::Variable>& variables,
 struct Structure {
   tf::Graph graph;
   std::vector<Emitted::Variable> variables;
+  std::set<std::string> unread_variables;
 };
 
 absl::StatusOr<Structure> FreezeStructure(const ChosenSignature& signature, Program& program,
                                           v1::FrozenGraph& report) {
   ASSIGN_OR_RETURN(Body body,
                    InlineGraph(TensorsOf(signature.inputs), TensorsOf(signature.outputs), program));
-  ASSIGN_OR_RETURN(FrozenFunctions functions, ReadVariablesAsValues(body, program));
+  ASSIGN_OR_RETURN(WithoutState values, ReadVariablesAsValues(body, program));
   Names names;
   const auto inputs = NamePorts(signature.inputs, names, *report.mutable_inputs());
   const auto outputs = NamePorts(signature.outputs, names, *report.mutable_outputs());
   ASSIGN_OR_RETURN(Emitted emitted, EmitGraph(std::move(body), inputs, names, program));
   ASSIGN_OR_RETURN(tf::Graph::Library library,
-                   EmitLibrary(emitted.nodes, std::move(functions), program));
+                   EmitLibrary(emitted.nodes, std::move(values.functions), program));
 
   tf::Graph graph;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -173,7 +175,8 @@ absl::StatusOr<Structure> FreezeStructure(const ChosenSignature& signature, Prog
   }
   if (!library.functions().empty()) *graph.mutable_library() = std::move(library);
   graph.set_versions(program.meta_graph().graph().versions());
-  return Structure{std::move(graph), std::move(emitted.variables)};
+  return Structure{std::move(graph), std::move(emitted.variables),
+                   std::move(values.unread_variables)};
 }
 
 }  // namespace
@@ -202,6 +205,9 @@ absl::StatusOr<Frozen> Freeze(const Folder& folder, absl::string_view signature_
   frozen.graph.push_back(Buffer::Own(structure.graph.SerializeAsString()));
   std::erase_if(frozen.graph, [](const Buffer& piece) { return piece.empty(); });
   frozen.report.set_signature(Printable(signature.key));
+  for (const std::string& name : structure.unread_variables)
+    frozen.warnings.push_back(absl::StrCat("The signature writes variable ", Quoted(name),
+                                           ", on which no output depends. The write is dropped."));
   frozen.report.set_nodes(structure.graph.nodes_size() + frozen.report.variables_size());
   frozen.report.set_functions(structure.graph.library().functions_size());
   frozen.report.set_size_bytes(static_cast<int64_t>(size));

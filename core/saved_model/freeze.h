@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
@@ -13,6 +16,7 @@ struct Frozen {
   // A serialised GraphDef. The values of variables are borrowed from the folder.
   Pieces graph;
   v1::FrozenGraph report;
+  std::vector<std::string> warnings;
 };
 
 // Freezes one signature of the SavedModel in `folder`, whose files may hold any bytes at all.

@@ -11,6 +11,8 @@
 #include "core/base/text.h"
 #include "core/saved_model/attrs.h"
 #include "core/saved_model/data_type.h"
+#include "core/saved_model/dead_branches.h"
+#include "core/saved_model/resources.h"
 
 namespace litefit::saved_model {
 namespace {
@@ -20,10 +22,11 @@ bool IsControl(absl::string_view input) { return absl::StartsWith(input, "^"); }
 // "node" and "node:0" are one tensor.
 absl::string_view Canonical(absl::string_view tensor) { return absl::StripSuffix(tensor, ":0"); }
 
-bool IsOldControlFlow(const tf::Node* node) {
-  const absl::string_view op = absl::StripPrefix(node->op(), "Ref");
-  return op == "Switch" || op == "Enter";
+bool IsCall(const tf::Node& node) {
+  return node.op() == "PartitionedCall" || node.op() == "StatefulPartitionedCall";
 }
+
+bool IsOldControlFlow(const tf::Node* node) { return PassesHandleOn(*node); }
 
 // The names of the graph, or of one call of a function.
 struct Scope {
@@ -163,6 +166,16 @@ class Inliner {
     return value;
   }
 
+  // The attribute that names it, if the node is an If whose condition is known.
+  const char* TakenBranch(int id) const {
+    const Node& node = body_.nodes[id];
+    if (absl::StripPrefix(node.message.op(), "Stateless") != "If" || node.inputs.empty())
+      return nullptr;
+    const std::optional<bool> flag = KnownFlag(
+        body_, node.inputs.front(), [this](int other) { return relays_.contains(other); });
+    return !flag ? nullptr : *flag ? "then_branch" : "else_branch";
+  }
+
   // A call becomes two relays: one for its arguments, and itself for its results.
   absl::Status InlineIfCall(const tf::Node& source, int id, int depth, bool keep_control) {
     const std::string& op = source.op();
@@ -171,12 +184,21 @@ class Inliner {
       relays_.insert(id);
       return absl::OkStatus();
     }
-    const bool indirect = op == "PartitionedCall" || op == "StatefulPartitionedCall";
-    const std::string& name = indirect ? GetAttr(source, "f").function().name() : op;
+    const char* attr = IsCall(source) ? "f" : keep_control ? nullptr : TakenBranch(id);
+    const bool indirect = attr != nullptr;
+    const std::string& name = indirect ? GetAttr(source, attr).function().name() : op;
     const tf::Function* callee = program_.FindFunction(name);
     if (callee == nullptr) {
       return indirect ? Malformed("there is no function ", Quoted(name)) : absl::OkStatus();
     }
+    // A converter replaces such a function as a whole, and its body may be a mere stub.
+    if (FindAttr(callee->attrs(), "_implements") != nullptr) {
+      if (indirect) return absl::OkStatus();
+      return BadInput("function ", Quoted(name),
+                      " is marked _implements, and is called as an op; "
+                      "save the model with TensorFlow 2");
+    }
+    if (indirect && !IsCall(source)) body_.nodes[id].inputs.erase(body_.nodes[id].inputs.begin());
     if (keep_control) {
       return BadInput("the call ", Quoted(source.name()),
                       " lies among TensorFlow 1 control flow, where it cannot be inlined");
@@ -216,6 +238,7 @@ class Inliner {
     }
     for (Value& result : body_.results) RETURN_IF_ERROR(Resolve(result));
     for (const int id : relays_) body_.nodes[id] = {};
+    RemoveDeadBranches(body_);
     return std::move(body_);
   }
 

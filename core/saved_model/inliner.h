@@ -13,8 +13,9 @@ namespace litefit::saved_model {
 // Calls and control flow are followed by recursion.
 inline constexpr int kDeepestCall = 100;
 
-// Both give a body without calls, and without Identity nodes on resource handles. It has every
-// node that would run, needed by the results or not.
+// Both give a body without Identity nodes on resource handles, and without calls, but for those
+// of functions that are marked `_implements`. It has every node that may run, needed by the results
+// or not.
 
 // The part of the graph that computes the tensors `fetches` from the tensors `feeds`. A fetch of
 // the form "^node" runs the node and gives no result.

@@ -42,6 +42,21 @@ class StringConstants {
   absl::flat_hash_map<int, tf::Tensor> parsed_;
 };
 
+// Keras 3 saves each variable through a copy, and only the copy is restored.
+void AddOriginalsOfCopies(const Program& program, VariablePlaces& places) {
+  if (!program.meta_graph().has_objects()) return;
+  for (const tf::Node& node : program.meta_graph().graph().nodes()) {
+    if (node.op() != "AssignVariableOp" || node.inputs_size() < 2) continue;
+    const auto copy = places.find(NodeOf(node.inputs(0)));
+    const tf::Node* read = program.FindNode(NodeOf(node.inputs(1)));
+    if (copy == places.end() || read == nullptr || read->op() != "ReadVariableOp" ||
+        read->inputs().empty())
+      continue;
+    CheckpointPlace place = copy->second;
+    places.emplace(NodeOf(read->inputs(0)), std::move(place));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<VariablePlaces> TraceRestore(Program& program) {
@@ -64,6 +79,7 @@ absl::StatusOr<VariablePlaces> TraceRestore(Program& program) {
         program.Spend(std::ssize(place.key) + std::ssize(place.slice_spec) + std::ssize(variable)));
     places.emplace(variable, std::move(place));
   }
+  AddOriginalsOfCopies(program, places);
   return places;
 }
 

@@ -1,16 +1,22 @@
 #include "core/saved_model/variables.h"
 
 #include <algorithm>
+#include <list>
 #include <optional>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
 #include "core/saved_model/attrs.h"
 #include "core/saved_model/data_type.h"
 #include "core/saved_model/inliner.h"
+#include "core/saved_model/liveness.h"
+#include "core/saved_model/load_time.h"
+#include "core/saved_model/lookups.h"
 #include "core/saved_model/names.h"
+#include "core/saved_model/resources.h"
 
 namespace litefit::saved_model {
 namespace {
@@ -20,38 +26,24 @@ using Variables = std::vector<const tf::Node*>;
 
 int32_t TypeOf(const tf::Node& variable) { return GetAttr(variable, "dtype").type(); }
 
-bool HasAny(absl::string_view op, std::initializer_list<absl::string_view> words) {
-  return std::ranges::any_of(words,
-                             [&](absl::string_view word) { return absl::StrContains(op, word); });
-}
-
-std::string DescribeOp(const tf::Node& node) {
-  return absl::StrCat("op ", Quoted(node.op()), " (node ", Quoted(node.name()), ")");
+absl::Status RefuseWrite(const tf::Node& user, const tf::Node& variable) {
+  return BadInput("the signature writes variable ", Quoted(variable.name()), " with ",
+                  DescribeOp(user),
+                  ", and a frozen graph has no state; export a signature that only reads it, or "
+                  "that takes and returns its value",
+                  absl::StrContains(variable.name(), "seed_generator")
+                      ? ". A random layer is on: call the model with training=False"
+                      : "");
 }
 
 absl::Status RefuseUse(const tf::Node& user, const tf::Node& variable) {
-  if (HasAny(user.op(),
-             {"Assign", "Scatter", "Apply", "CountUpTo", "Destroy", "Rng", "Stateful"})) {
-    return BadInput("the signature writes variable ", Quoted(variable.name()), " with ",
-                    DescribeOp(user),
-                    ", and a frozen graph has no state; export a signature that only reads it, or "
-                    "that takes and returns its value");
-  }
-  return BadInput("variable ", Quoted(variable.name()), " cannot be frozen: ", DescribeOp(user),
+  return BadInput(IsStaticTable(variable) ? "lookup table " : "variable ", Quoted(variable.name()),
+                  " cannot be frozen: ", DescribeOp(user),
                   " takes its handle, and is no plain read");
 }
 
-// Gives the node another op, and no attributes. Returns what it was.
-tf::Node Replace(Node& node, const char* op) {
-  tf::Node old = std::exchange(node.message, {});
-  node.message.set_name(old.name());
-  node.message.set_op(op);
-  node.replaced = true;
-  return old;
-}
-
 void MakeScalar(Node& node, tf::Tensor scalar) {
-  Replace(node, "Const");
+  ReplaceOp(node, "Const");
   node.inputs.clear();
   scalar.mutable_shape();
   AddAttr(node.message, "dtype").set_type(scalar.type());
@@ -62,7 +54,7 @@ void MakeScalar(Node& node, tf::Tensor scalar) {
 absl::Status ReplaceGather(int id, int32_t type, Body& body) {
   Node& node = body.nodes[id];
   const bool is_nd = node.message.op() == "ResourceGatherNd";
-  const tf::Node old = Replace(node, is_nd ? "GatherNd" : "GatherV2");
+  const tf::Node old = ReplaceOp(node, is_nd ? "GatherNd" : "GatherV2");
   AddAttr(node.message, "Tparams").set_type(type);
   AddAttr(node.message, "Tindices") = GetAttr(old, "Tindices");
   if (is_nd) return absl::OkStatus();
@@ -78,6 +70,9 @@ absl::Status ReplaceGather(int id, int32_t type, Body& body) {
   axis.set_type(kInt32);
   axis.add_ints(static_cast<int32_t>(batch_dims));
   body.nodes.emplace_back().message.set_name(old.name() + "/axis");
+  // In a TensorFlow 1 loop, a constant must follow some node of that loop.
+  const int handle = node.inputs.front().node;
+  if (PassesHandleOn(body.nodes[handle].message)) body.nodes.back().after = {handle};
   MakeScalar(body.nodes.back(), std::move(axis));
   return absl::OkStatus();
 }
@@ -90,10 +85,10 @@ absl::Status ReplaceRead(int id, const tf::Node& variable, Body& body) {
     return ReplaceGather(id, TypeOf(variable), body);
   }
   if (op == "ReadVariableOp") {
-    Replace(node, "Identity");
+    ReplaceOp(node, "Identity");
     AddAttr(node.message, "T").set_type(TypeOf(variable));
   } else if (op == "VariableShape") {
-    const tf::Node old = Replace(node, "Shape");
+    const tf::Node old = ReplaceOp(node, "Shape");
     const int32_t type = GetAttr(old, "out_type").type();
     AddAttr(node.message, "T").set_type(TypeOf(variable));
     AddAttr(node.message, "out_type").set_type(type != 0 ? type : kInt32);
@@ -103,12 +98,21 @@ absl::Status ReplaceRead(int id, const tf::Node& variable, Body& body) {
     yes.add_bools(true);
     MakeScalar(node, std::move(yes));
   } else if (op == "DisableCopyOnRead") {
-    Replace(node, "NoOp");
+    ReplaceOp(node, "NoOp");
     node.inputs.clear();
   } else {
     return RefuseUse(node.message, variable);
   }
   return absl::OkStatus();
+}
+
+// A Switch or an Enter of a variable.
+Variables PassValueOn(tf::Node& node, const tf::Node& variable) {
+  node.set_op(std::string(OldControlOp(node)));
+  node.clear_full_type();
+  EraseAttrs(*node.mutable_attrs(), {"T", "_output_shapes"});
+  AddAttr(node, "T").set_type(TypeOf(variable));
+  return {&variable, &variable};
 }
 
 // In the lists `types` and `shapes` of the node, puts each variable in place of its handle.
@@ -128,9 +132,41 @@ void Retype(tf::Node& node, const char* types, const char* shapes, const Variabl
 
 class Freezer {
  public:
-  explicit Freezer(Program& program) : program_(program) {}
+  Freezer(Body& graph, const LoadTime& load_time, Program& program)
+      : graph_(graph), load_time_(load_time), program_(program) {}
 
-  FrozenFunctions TakeFunctions() { return std::move(functions_); }
+  absl::StatusOr<WithoutState> Run() && {
+    RETURN_IF_ERROR(Convert(graph_, {}, 0).status());
+    WithoutState result;
+    absl::flat_hash_set<absl::string_view> read;
+    const std::vector<bool> live =
+        writes_.empty() ? std::vector<bool>() : LiveNodes(graph_, functions_);
+    for (size_t id = 0; id < live.size(); ++id) {
+      const tf::Node& node = graph_.nodes[id].message;
+      if (live[id] && IsVariable(node)) read.insert(node.name());
+    }
+    for (const Write& write : writes_) {
+      if (read.contains(write.variable->name())) return RefuseWrite(write.node, *write.variable);
+      result.unread_variables.insert(write.variable->name());
+    }
+    for (const auto& [id, value] : load_time_.variables) {
+      Node& node = graph_.nodes[id];
+      const tf::Node variable = ReplaceOp(node, "Identity");
+      AddAttr(node.message, "T").set_type(TypeOf(variable));
+      node.inputs = {value};
+    }
+    result.functions = std::move(functions_);
+    result.stand_ins = std::move(stand_ins_);
+    return result;
+  }
+
+ private:
+  struct Write {
+    const Body* body;
+    int id;
+    tf::Node node;
+    const tf::Node* variable;
+  };
 
   // Gives the variables among the body's results.
   absl::StatusOr<Variables> Convert(Body& body, const Variables& arguments, int depth) {
@@ -144,8 +180,14 @@ class Freezer {
       }
       return variables;
     };
+    const size_t first_write = writes_.size();
     for (const int id : AllInOrder(body)) {
       const Node& node = body.nodes[id];
+      if (const auto table = load_time_.tables.find(id);
+          depth == 0 && table != load_time_.tables.end()) {
+        outputs[id] = {StandIn(id, table->second)};
+        continue;
+      }
       if (IsVariable(node.message)) {
         const tf::Node* variable = program_.FindNode(node.message.name());
         if (node.in_function || variable == nullptr) {
@@ -159,18 +201,29 @@ class Freezer {
                        ConvertNode(id, variables_among(node.inputs), depth, body));
       if (!results.empty()) outputs[id] = std::move(results);
     }
+    RETURN_IF_ERROR(CheckWritesAreUnneeded(body, first_write));
     return variables_among(body.results);
   }
 
- private:
   // Gives the variables among the node's outputs.
   absl::StatusOr<Variables> ConvertNode(int id, Variables inputs, int depth, Body& body) {
     tf::Node& node = body.nodes[id].message;
-    if (HasAny(node.op(), {"LookupTableInsert", "LookupTableRemove", "LookupTableImport"})) {
-      return BadInput("the signature writes a lookup table with ", DescribeOp(node),
-                      ", and a frozen graph has no state");
+    if (PassesHandleOn(node) && !inputs.empty() && inputs.front() != nullptr &&
+        !IsStaticTable(*inputs.front()))
+      return PassValueOn(node, *inputs.front());
+    bool writes = false;
+    for (int slot = 0; slot < std::ssize(inputs); ++slot) {
+      const tf::Node* variable = inputs[slot];
+      if (variable == nullptr || !IsVariable(*variable)) continue;
+      if (IsReferenceVariable(*variable) && OnlyReads(node, slot, *variable, program_)) {
+        inputs[slot] = nullptr;
+      } else if (IsWrite(node.op())) {
+        RETURN_IF_ERROR(program_.SpendOn(node));
+        writes_.push_back({&body, id, node, variable});
+        writes = true;
+      }
     }
-    RETURN_IF_ERROR(CheckOldVariables(node, inputs));
+    if (writes) return Variables();
     const absl::string_view op = absl::StripPrefix(node.op(), "Stateless");
     if (op == "While") return ConvertLoop(node, inputs, depth);
     if ((op == "If" || op == "Case") && !inputs.empty() && inputs.front() == nullptr) {
@@ -180,7 +233,9 @@ class Freezer {
       if (inputs[slot] != nullptr) return RefuseUse(node, *inputs[slot]);
     }
     if (!inputs.empty() && inputs.front() != nullptr) {
-      RETURN_IF_ERROR(ReplaceRead(id, *inputs.front(), body));
+      RETURN_IF_ERROR(IsStaticTable(*inputs.front())
+                          ? ConvertLookup(id, *inputs.front(), depth, body)
+                          : ReplaceRead(id, *inputs.front(), body));
     }
     for (tf::FunctionName* name : FunctionsOf(node)) {
       if (program_.FindFunction(name->name()) == nullptr) continue;
@@ -189,17 +244,42 @@ class Freezer {
     return Variables();
   }
 
-  // TensorFlow 1 has variables without handles, which ordinary ops read as they are. Refuses an op
-  // that could write one, and removes them from `inputs`.
-  absl::Status CheckOldVariables(const tf::Node& node, Variables& inputs) const {
-    const tf::OpType* type = program_.FindOpType(node.op());
-    for (int slot = 0; slot < inputs.size(); ++slot) {
-      if (inputs[slot] == nullptr || inputs[slot]->op() == "VarHandleOp") continue;
-      const bool by_reference =
-          type != nullptr ? slot < type->inputs_size() && type->inputs(slot).is_reference()
-                          : node.op() != "Identity";
-      if (by_reference) return RefuseUse(node, *inputs[slot]);
-      inputs[slot] = nullptr;
+  absl::Status ConvertLookup(int id, const tf::Node& stand_in, int depth, Body& body) {
+    const tf::Node& node = body.nodes[id].message;
+    if (!IsPlainRead(node.op()) || !absl::StartsWith(node.op(), "LookupTable"))
+      return RefuseUse(node, stand_in);
+    LoadTime::Table table = tables_.at(&stand_in);
+    RETURN_IF_ERROR(program_.Spend(32 * (512 + std::ssize(node.name()))));
+    for (Value* list : {&table.keys, &table.values}) {
+      if (depth == 0) continue;
+      // A function has no way to the graph's nodes, so it gets a copy.
+      const Node& constant = graph_.nodes[list->node];
+      if (constant.message.op() != "Const") return RefuseUse(node, stand_in);
+      RETURN_IF_ERROR(program_.SpendOn(constant.message));
+      *list = {static_cast<int>(body.nodes.size()), "output"};
+      body.nodes.push_back({.message = constant.message, .in_function = true});
+    }
+    return ReplaceLookup(id, table, stand_in, depth > 0, body);
+  }
+
+  // The table's node becomes a number, which stands for its handle in loops and branches.
+  const tf::Node* StandIn(int id, const LoadTime::Table& table) {
+    tf::Node& stand_in = stand_ins_.emplace_back(graph_.nodes[id].message);
+    AddAttr(stand_in, "dtype").set_type(kInt32);
+    tf::Tensor zero;
+    zero.set_type(kInt32);
+    zero.add_ints(0);
+    MakeScalar(graph_.nodes[id], std::move(zero));
+    tables_.emplace(&stand_in, table);
+    return &stand_in;
+  }
+
+  // A write may stay in a body only if nothing there needs it, since no emitted node has a handle.
+  absl::Status CheckWritesAreUnneeded(const Body& body, size_t first_write) {
+    std::vector<bool> needed(body.nodes.size(), false);
+    for (const int id : NeededInOrder(body)) needed[id] = true;
+    for (const Write& write : absl::MakeSpan(writes_).subspan(first_write)) {
+      if (write.body == &body && needed[write.id]) return RefuseWrite(write.node, *write.variable);
     }
     return absl::OkStatus();
   }
@@ -263,7 +343,12 @@ class Freezer {
     return functions_.at(name.name()).results;
   }
 
+  Body& graph_;
+  const LoadTime& load_time_;
   Program& program_;
+  std::list<tf::Node> stand_ins_;
+  absl::flat_hash_map<const tf::Node*, LoadTime::Table> tables_;
+  std::vector<Write> writes_;
   Names names_;
   absl::flat_hash_map<std::pair<const tf::Function*, Variables>, std::string> copies_;
   FrozenFunctions functions_;
@@ -271,14 +356,9 @@ class Freezer {
 
 }  // namespace
 
-bool IsVariable(const tf::Node& node) {
-  return node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable";
-}
-
-absl::StatusOr<FrozenFunctions> ReadVariablesAsValues(Body& graph, Program& program) {
-  Freezer freezer(program);
-  RETURN_IF_ERROR(freezer.Convert(graph, {}, 0).status());
-  return freezer.TakeFunctions();
+absl::StatusOr<WithoutState> ReadVariablesAsValues(Body& graph, Program& program) {
+  ASSIGN_OR_RETURN(const LoadTime load_time, AddLoadTimeValues(graph, program));
+  return Freezer(graph, load_time, program).Run();
 }
 
 }  // namespace litefit::saved_model

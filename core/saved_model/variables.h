@@ -8,7 +8,9 @@
 //   ResourceGather(v, i)  => GatherV2(v, i, batch_dims)      VariableShape(v) => Shape(v)
 
 #include <cstdint>
+#include <list>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,11 +32,17 @@ struct FrozenFunction {
 // By the name that nodes now use for it.
 using FrozenFunctions = std::map<std::string, FrozenFunction>;
 
-// Whether the node makes a variable.
-bool IsVariable(const tf::Node& node);
+struct WithoutState {
+  FrozenFunctions functions;
+  // What `functions` point to for an argument that was a lookup table.
+  std::list<tf::Node> stand_ins;
+  // The names of the variables that the signature writes, and on which no result depends.
+  std::set<std::string> unread_variables;
+};
 
-// Changes every use of a variable in `graph`, and leaves the variables' own nodes. Refuses a use
-// that is no read, even if the results do not need it: the next call would see its effect.
-absl::StatusOr<FrozenFunctions> ReadVariablesAsValues(Body& graph, Program& program);
+// Changes every use of a variable or a constant table in `graph`. The node of a variable stays,
+// unless the model sets it on loading. Refuses a write to one on which the results depend, even if
+// they do not need the write: the next call would see its effect.
+absl::StatusOr<WithoutState> ReadVariablesAsValues(Body& graph, Program& program);
 
 }  // namespace litefit::saved_model

@@ -42,7 +42,7 @@ def _placements(models: list[Path], litefit: Litefit, board: Scoreboard) -> None
     with Accelerator() as accelerator:
         for model in models:
             if not _runs_on_the_cpu(model):
-                print(f"| {model.stem} | left out: the interpreter lacks one of its ops |")
+                print(f"| {model.stem} | left out: the CPU does not run it |")
                 continue
             cells, real = [], []
             for column, flags in _FLAGS.items():

@@ -1,6 +1,5 @@
-"""`litefit freeze`, judged by the real TensorFlow. One file, since importing that takes a while."""
+"""`litefit freeze`, judged by the real TensorFlow."""
 
-import json
 import shutil
 
 import keras
@@ -8,99 +7,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.freeze.frozen import IDS, SOME_IDS, Frozen, table, v1
 from tests.kit import CASES, CpuModel, Litefit, assert_same
 from tests.kit.server import Server
 
-v1 = tf.compat.v1
-
 BATCH_DIMS = CASES / "variables" / "saved_batch_dims"
-IDS = tf.TensorSpec([None], tf.int32, name="ids")
-SOME_IDS = np.array([0, 9, 4, 4, 7], np.int32)
-
-
-def table(*shape, name="table", seed=0):
-    return tf.Variable(np.random.default_rng(seed).normal(size=shape).astype(np.float32), name=name)
-
-
-@pytest.fixture
-def save(tmp_path):
-    """Saves `function` as the default signature of a module that holds `tracked`."""
-
-    def save(function, *specs, options=None, **tracked):
-        module = tf.Module()
-        for name, value in tracked.items():
-            setattr(module, name, value)
-        signature = tf.function(function, input_signature=specs)
-        tf.saved_model.save(module, tmp_path / "saved", signature, options)
-        return tmp_path / "saved"
-
-    return save
-
-
-class Frozen:
-    def __init__(self, litefit, folder, path, *flags):
-        done = litefit.run("freeze", folder, "-o", path, "--format", "json", *flags)
-        assert done.returncode == 0, done.stderr
-        self.folder = folder
-        self.path = path
-        self.report = json.loads(done.stdout)["frozen_graph"]
-        self.graph = v1.GraphDef.FromString(path.read_bytes())
-        bodies = [function.node_def for function in self.graph.library.function]
-        self.nodes = [node for body in [self.graph.node, *bodies] for node in body]
-        self.ops = [node.op for node in self.nodes]
-        self.variables = [variable["name"] for variable in self.report["variables"]]
-
-    def tensors(self, side):
-        return {port["name"]: port["node"] + ":0" for port in self.report[side]}
-
-    def run(self, feed):
-        with tf.Graph().as_default(), v1.Session() as session:
-            tf.import_graph_def(self.graph, name="")
-            inputs = self.tensors("inputs")
-            return session.run(self.tensors("outputs"), {inputs[k]: v for k, v in feed.items()})
-
-    def check(self, *feeds):
-        """No trace of a resource, and the SavedModel's outputs."""
-        assert not [op for op in self.ops if "Var" in op or "Resource" in op or "Call" in op]
-        for node in self.nodes:
-            for value in node.attr.values():
-                assert tf.resource.as_datatype_enum not in [value.type, *value.list.type], node
-        loaded = tf.saved_model.load(self.folder)
-        for feed in feeds:
-            arguments = {key: tf.constant(value) for key, value in feed.items()}
-            expected = loaded.signatures[self.report["signature"]](**arguments)
-            actual = self.run(feed)
-            assert actual.keys() == expected.keys()
-            for key, value in expected.items():
-                if value.dtype.is_floating:
-                    np.testing.assert_allclose(actual[key], value, rtol=1e-5, atol=1e-6)
-                else:
-                    np.testing.assert_array_equal(actual[key], value.numpy())
-
-    def to_tflite(self):
-        inputs, outputs = ([p["node"] for p in self.report[side]] for side in ("inputs", "outputs"))
-        converter = v1.lite.TFLiteConverter.from_frozen_graph(self.path, inputs, outputs)
-        path = self.path.with_suffix(".tflite")
-        path.write_bytes(converter.convert())
-        return path
-
-
-@pytest.fixture
-def freeze(litefit, tmp_path):
-    return lambda folder, *flags: Frozen(litefit, folder, tmp_path / "frozen.pb", *flags)
-
-
-@pytest.fixture
-def refusal(litefit, tmp_path):
-    """The message of a call that must end with status 2 and no output."""
-
-    def refusal(folder, *flags):
-        done = litefit.run("freeze", folder, "-o", tmp_path / "refused.pb", *flags)
-        assert done.returncode == 2, done.stderr
-        assert not (tmp_path / "refused.pb").exists()
-        return done.stderr
-
-    return refusal
 
 
 def indices(frozen, limit):
@@ -307,20 +218,15 @@ def test_refuses_a_written_variable(refusal):
     assert "op 'AssignAddVariableOp'" in message
 
 
-def test_refuses_a_write_in_a_branch_that_no_output_needs(save, refusal):
+def test_refuses_a_write_that_the_next_call_would_see(save, refusal):
     seen = table(10, 3, name="seen")
 
     def serve(ids):
         if tf.size(ids) > 2:
             seen.scatter_update(tf.IndexedSlices(tf.ones([1, 3]), ids[:1]))
-        return ids
+        return tf.gather(seen, ids)
 
     assert "variable 'seen' with op 'ResourceScatterUpdate'" in refusal(save(serve, IDS, seen=seen))
-
-
-def test_refuses_a_lookup_table(save, refusal):
-    words = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], ["a"]), "")
-    assert "lookup table" in refusal(save(lambda ids: words.lookup(ids), IDS, words=words))
 
 
 def test_refuses_an_asset(tmp_path, save, refusal):
