@@ -111,11 +111,11 @@ absl::StatusOr<Outcome> ForEachModel(absl::string_view file, const v1::Options& 
                                             : std::optional(std::move(part->output)));
   }
   ASSIGN_OR_RETURN(std::optional<Pieces> changed, container->With(contents));
+  const size_t size = changed ? TotalSize(*changed) : file.size();
   if (changed) whole.output = *std::move(changed);
   whole.report.mutable_input()->set_size_bytes(std::ssize(file));
   if (whole.report.has_output())
-    whole.report.mutable_output()->set_size_bytes(
-        static_cast<int64_t>(changed ? TotalSize(whole.output) : file.size()));
+    whole.report.mutable_output()->set_size_bytes(static_cast<int64_t>(size));
   return whole;
 }
 

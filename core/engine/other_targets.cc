@@ -38,6 +38,7 @@ std::string LossesElsewhere(const ir::Model& before, const ir::Model& after,
                             const Request& request) {
   std::vector<std::string> losses;
   std::vector<absl::string_view> names;
+  names.reserve(targets::AllTargets().size());
   for (const Target* target : request.targets) names.push_back(target->name());
   for (const Target* target : Unchosen(request)) {
     const Verdict was = target->Assess(before, request.settings).verdict;

@@ -26,6 +26,12 @@ using Variables = std::vector<const tf::Node*>;
 
 int32_t TypeOf(const tf::Node& variable) { return GetAttr(variable, "dtype").type(); }
 
+// Nodes with one shared name are one variable.
+const std::string& StorageOf(const tf::Node& variable) {
+  const std::string& shared = GetAttr(variable, "shared_name").text();
+  return shared.empty() ? variable.name() : shared;
+}
+
 absl::Status RefuseWrite(const tf::Node& user, const tf::Node& variable) {
   return BadInput("the signature writes variable ", Quoted(variable.name()), " with ",
                   DescribeOp(user),
@@ -143,10 +149,11 @@ class Freezer {
         writes_.empty() ? std::vector<bool>() : LiveNodes(graph_, functions_);
     for (size_t id = 0; id < live.size(); ++id) {
       const tf::Node& node = graph_.nodes[id].message;
-      if (live[id] && IsVariable(node)) read.insert(node.name());
+      if (live[id] && IsVariable(node)) read.insert(StorageOf(node));
     }
     for (const Write& write : writes_) {
-      if (read.contains(write.variable->name())) return RefuseWrite(write.node, *write.variable);
+      if (read.contains(StorageOf(*write.variable)))
+        return RefuseWrite(write.node, *write.variable);
       result.unread_variables.insert(write.variable->name());
     }
     for (const auto& [id, value] : load_time_.variables) {

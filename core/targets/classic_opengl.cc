@@ -125,7 +125,7 @@ bool ShaderBroadcast(const OpView& op) {
   const Bhwc first = RuntimeLayout(op.shape(FirstOperand(op)));
   const Bhwc second = RuntimeLayout(op.shape(1 - FirstOperand(op)));
   if (!op.Is(kMul))
-    return first != second && !(IsRow(second) && first[kChannels] == second[kChannels]);
+    return first != second && (!IsRow(second) || first[kChannels] != second[kChannels]);
   return std::ranges::any_of(std::array{kHeight, kWidth, kChannels}, [&](int axis) {
     return second[axis] != 1 && second[axis] != first[axis];
   });

@@ -25,7 +25,7 @@ bool TakesValues(const OpView& op) {
 bool HandsOnValue(const OpView& op) {
   if (fusion::HasActivation(op)) return true;
   const Bhwc result = RuntimeLayout(op.out_shape());
-  return !op.Is(kSoftmax) && !(op.Is(kFullyConnected) && result[1] == 1 && result[2] == 1);
+  return !op.Is(kSoftmax) && (!op.Is(kFullyConnected) || result[1] != 1 || result[2] != 1);
 }
 
 // A scalar is part of the text.

@@ -53,7 +53,8 @@ class TableTarget final : public Target {
   }
 
   int32_t AcceptedVersion(ir::OpCode code) const override {
-    return runtime_.Row(code) != nullptr ? runtime_.Row(code)->max_version : kAnyVersion;
+    const AcceptedOp* row = runtime_.Row(code);
+    return row != nullptr ? row->max_version : kAnyVersion;
   }
 
   bool LacksKernel(ir::OpCode code) const override {

@@ -71,7 +71,7 @@ class Frozen:
         return path
 
 
-X = np.float32([[1, -2, 0.5], [0, 3, -1]])
+X = np.array([[1, -2, 0.5], [0, 3, -1]], np.float32)
 
 
 def loaded_outputs(folder: Path, feed: Arrays) -> Any:

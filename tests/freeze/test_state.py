@@ -133,6 +133,16 @@ def test_an_old_branch_that_trains_counts_only_if_on(
         check_old(freeze(save_old(build)), {"x": X})
 
 
+def test_a_write_through_another_handle_is_seen(save_old, refusal):
+    def build(x):
+        scale = weights("scale")
+        twin = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[3], shared_name="scale", name="twin")
+        with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=twin, value=x[0])]):
+            return x * scale
+
+    assert "writes variable 'twin'" in refusal(save_old(build))
+
+
 def test_a_branch_that_a_constant_turns_off_may_write(save, freeze):
     rows = table(10, 3)
 

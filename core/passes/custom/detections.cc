@@ -52,6 +52,7 @@ class Detector {
   Boxes Decode(Value codes, const std::vector<double>& anchors) {
     const auto constant = [&](int first, auto factor) {
       std::vector<double> values;
+      values.reserve(anchors.size() / 2);
       for (size_t i = 0; i < anchors.size() / 2; ++i)
         values.push_back(anchors[i / 2 * 4 + first + i % 2] * factor(i % 2));
       return b_.Constant(ir::MakeNumbers(Type::kF32, {1, 1, codes.dim(kBoxAxis), 2}, values));

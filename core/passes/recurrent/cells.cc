@@ -290,9 +290,8 @@ class Unroller {
     const Value side = Real(side_input);
     const bool is_weighed = static_cast<bool>(Operand(forward.side_weights, IsLstm() ? 1 : 0));
     const Value weighed = is_weighed ? side : Value();
-    const Values both = {
-        OneWay(forward, x, weighed, /*backwards=*/false),
-        OneWay(backward, side && !is_weighed ? side : x, weighed, /*backwards=*/true)};
+    Values both = {OneWay(forward, x, weighed, /*backwards=*/false),
+                   OneWay(backward, side && !is_weighed ? side : x, weighed, /*backwards=*/true)};
     if (!node_.attributes().Get(opt::kMergeOutputs)) return both;
     return {b_.Concat(both, 2)};
   }
