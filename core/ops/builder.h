@@ -85,6 +85,13 @@ class Builder {
   Value BroadcastTo(Value x, DimSpan shape);
   Value Gather(Value table, Value indices, int axis);
   Value Cast(Value x, Type type);
+  // With zeros.
+  Value PadAxis(Value x, int axis, int64_t before, int64_t after);
+  // A binary op whose second operand is one float32.
+  Value With(OpCode code, Value x, double number) {
+    return Emit(code, {x, Scalar(Type::kF32, number)});
+  }
+  Value Clamp(Value x, double least, double most);
   Value Reduce(OpCode code, Value x, DimSpan axes, bool keep_dims);
 
   // Putting new values to use.

@@ -191,6 +191,18 @@ Value Builder::Gather(Value table, Value indices, int axis) {
   return Emit(OpCode::kGather, {table, indices}, {opt::kAxis(axis)});
 }
 
+Value Builder::PadAxis(Value x, int axis, int64_t before, int64_t after) {
+  if (!x || (before == 0 && after == 0)) return x;
+  Dims amounts(size_t{2} * x.rank(), 0);
+  amounts[size_t{2} * axis] = before;
+  amounts[size_t{2} * axis + 1] = after;
+  return Emit(OpCode::kPad, {x, Ints({x.rank(), 2}, amounts)});
+}
+
+Value Builder::Clamp(Value x, double least, double most) {
+  return With(OpCode::kMinimum, With(OpCode::kMaximum, x, least), most);
+}
+
 Value Builder::Cast(Value x, Type type) {
   return x.type() == type ? x : EmitAs({.type = type}, OpCode::kCast, {x});
 }

@@ -72,10 +72,10 @@ class Detector {
   // The boxes that are taken, and for each whether it counts.
   std::pair<Value, Value> Choose(const Boxes& boxes, Value scores) {
     const Value least = b_.Reduce(kReduceMin, scores, {kBoxAxis}, /*keep_dims=*/true);
-    const Value struck = With(kSub, b_.Emit(kSub, {least, b_.Emit(kAbs, {least})}), 1);
+    const Value struck = b_.With(kSub, b_.Emit(kSub, {least, b_.Emit(kAbs, {least})}), 1);
     const Value all_struck = b_.BroadcastTo(struck, scores.shape());
     if (const double threshold = options_.Get(kLeastScore); std::isfinite(threshold))
-      scores = b_.Emit(kSelectV2, {With(kGreaterEqual, scores, threshold), scores, all_struck});
+      scores = b_.Emit(kSelectV2, {b_.With(kGreaterEqual, scores, threshold), scores, all_struck});
     const Value areas = Area(b_.Emit(kSub, {boxes.highs, boxes.lows}));
     Values taken;
     Values bests;
@@ -95,10 +95,6 @@ class Detector {
                      {opt::kOutputType(Type::kI32)});
   }
 
-  Value With(OpCode code, Value x, double number) {
-    return b_.Emit(code, {x, b_.Scalar(Type::kF32, number)});
-  }
-
  private:
   Value Area(Value sides) {
     return b_.Emit(
@@ -113,13 +109,13 @@ class Detector {
     const Value shared = Area(b_.Emit(
         kRelu, {b_.Emit(kSub, {against(kMinimum, boxes.highs), against(kMaximum, boxes.lows)})}));
     const Value either = b_.Emit(kSub, {against(kAdd, areas), shared});
-    const Value excess = b_.Emit(kSub, {shared, With(kMul, either, options_.Get(kMostOverlap))});
+    const Value excess = b_.Emit(kSub, {shared, b_.With(kMul, either, options_.Get(kMostOverlap))});
     const Value itself =
         b_.Emit(kOneHot,
                 {index, b_.Scalar(Type::kI32, static_cast<double>(areas.dim(kBoxAxis))),
                  b_.Scalar(Type::kF32, 1), b_.Scalar(Type::kF32, 0)},
                 {opt::kAxis(-1)});
-    return With(kGreater, b_.Emit(kMaximum, {excess, b_.Reshape(itself, areas.shape())}), 0);
+    return b_.With(kGreater, b_.Emit(kMaximum, {excess, b_.Reshape(itself, areas.shape())}), 0);
   }
 
   const ir::Attributes& options_;
@@ -186,7 +182,7 @@ engine::Candidate Detect(const Values& in, const ir::Attributes& options, Builde
   const Value corners = b.Concat({pick(boxes.lows), pick(boxes.highs)}, kChannelAxis);
   const Value labels = b.Cast(detector.Best(pick(by_class)), Type::kF32);
   return engine::NewOutputs(Values{
-      result(detector.With(kMul, corners, 1 / zoom), {1, size, 4}),
+      result(b.With(kMul, corners, 1 / zoom), {1, size, 4}),
       result(b.Reshape(labels, {1, 1, size, 1}), {1, size}), result(pick(scores), {1, size}),
       b.Flatten(b.Reduce(kSum, b.Cast(counts, Type::kF32), {kBoxAxis}, /*keep_dims=*/true))});
 }

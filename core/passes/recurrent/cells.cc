@@ -94,14 +94,9 @@ class Unroller {
                    {opt::kKeepNumDims(x.rank() > 2), opt::kAsymmetricQuantizeInputs(asymmetric)});
   }
 
-  Value Clamp(Value x, double least, double most) {
-    return b_.Emit(kMinimum, {b_.Emit(kMaximum, {x, b_.Scalar(Type::kF32, least)}),
-                              b_.Scalar(Type::kF32, most)});
-  }
-
   Value Clip(Value x, const ir::Option<double>& option) {
     const double limit = node_.attributes().Get(option);
-    return limit > 0 ? Clamp(x, -limit, limit) : x;
+    return limit > 0 ? b_.Clamp(x, -limit, limit) : x;
   }
 
   // Keeps x within what a quantised tensor of state can hold.
@@ -110,7 +105,7 @@ class Unroller {
     const ir::Quantization& scaling = *state.tensor().quantization;
     const double half = std::exp2(ir::BitWidth(state.type()) - 1);
     const auto zero = static_cast<double>(scaling.zero_points[0]);
-    return Clamp(x, (-half - zero) * scaling.scales[0], (half - 1 - zero) * scaling.scales[0]);
+    return b_.Clamp(x, (-half - zero) * scaling.scales[0], (half - 1 - zero) * scaling.scales[0]);
   }
 
   Value Activate(Value x) {
@@ -120,7 +115,7 @@ class Unroller {
       case ir::Activation::kRelu:
         return b_.Emit(kRelu, {x});
       case ir::Activation::kReluN1To1:
-        return Clamp(x, -1, 1);
+        return b_.Clamp(x, -1, 1);
       case ir::Activation::kRelu6:
         return b_.Emit(kRelu6, {x});
       case ir::Activation::kTanh:

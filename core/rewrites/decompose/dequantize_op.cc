@@ -32,10 +32,6 @@ bool IsWide(Value x) {
          x.tensor().quantization->per_tensor() && !x.is_constant();
 }
 
-Value With(OpCode code, Value x, double number, Builder& b) {
-  return b.Emit(code, {x, b.Scalar(Type::kF32, number)});
-}
-
 Value Real(Value x, Builder& b) {
   if (!IsWide(x)) return x.type() == Type::kF32 ? x : b.Emit(OpCode::kDequantize, {x});
   if (x.producer().code() == OpCode::kQuantize && x.producer().input(0).type() == Type::kF32)
@@ -43,8 +39,8 @@ Value Real(Value x, Builder& b) {
   const ir::Quantization& scaling = *x.tensor().quantization;
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   const Value steps = b.Cast(x, Type::kF32);
-  return With(OpCode::kMul, zero == 0 ? steps : With(OpCode::kSub, steps, zero, b),
-              scaling.scales[0], b);
+  return b.With(OpCode::kMul, zero == 0 ? steps : b.With(OpCode::kSub, steps, zero),
+                scaling.scales[0]);
 }
 
 Value Stored(Value real, const ir::Tensor& like, const Request& request, Builder& b) {
@@ -53,12 +49,11 @@ Value Stored(Value real, const ir::Tensor& like, const Request& request, Builder
   // In two factors, since fp16 may hold neither the scale nor its inverse.
   const double root = 1 / std::sqrt(scaling.scales[0]);
   Value steps =
-      b.Emit(OpCode::kRound, {With(OpCode::kMul, With(OpCode::kMul, real, root, b), root, b)});
-  if (zero != 0) steps = With(OpCode::kAdd, steps, zero, b);
+      b.Emit(OpCode::kRound, {b.With(OpCode::kMul, b.With(OpCode::kMul, real, root), root)});
+  if (zero != 0) steps = b.With(OpCode::kAdd, steps, zero);
   // fp16 would round the top of int16 up, and out of the type.
   const double top = request.settings.fp16 ? 32752 : INT16_MAX;
-  if (like.type == Type::kI16)
-    steps = With(OpCode::kMinimum, With(OpCode::kMaximum, steps, INT16_MIN, b), top, b);
+  if (like.type == Type::kI16) steps = b.Clamp(steps, INT16_MIN, top);
   return b.EmitAs(like, OpCode::kCast, {steps});
 }
 

@@ -65,8 +65,7 @@ Candidate AsGathers(const Node& node, Builder& b, const Request& /*request*/) {
     (*round)[rows[update]] = update;
   }
   Value table = b.Lift(UpdateRows(scatter, b), kGpuRank);
-  if (std::ranges::count(sources.back(), nothing) > 0)
-    table = b.Emit(kPad, {table, b.Ints({kGpuRank, 2}, {0, 0, 0, 0, 0, 1, 0, 0})});
+  if (std::ranges::count(sources.back(), nothing) > 0) table = b.PadAxis(table, 2, 0, 1);
   Value sum;
   for (const std::vector<int64_t>& round : sources) {
     const Value term = b.Gather(table, b.Ints(round), kLiftedAxis);

@@ -21,9 +21,7 @@ using enum OpCode;
 using analysis::Exponential;
 using Form = Exponential::Form;
 
-Value Plus(Builder& b, Value x, double number) {
-  return number == 0 ? x : WithNumber(b, kAdd, x, number);
-}
+Value Plus(Builder& b, Value x, double number) { return number == 0 ? x : b.With(kAdd, x, number); }
 
 // LOG(EXP(-|x|) + 1)
 Value Remainder(Builder& b, Value x) {
@@ -36,7 +34,7 @@ Value Softplus(const Exponential& formula, Value x, Builder& b) {
     return b.Emit(kAdd, {b.Emit(kMaximum, {x, y}), Remainder(b, b.Emit(kSub, {x, y}))});
   }
   const double knee = std::log(formula.number);
-  return b.Emit(kAdd, {WithNumber(b, kMaximum, x, knee), Remainder(b, Plus(b, x, -knee))});
+  return b.Emit(kAdd, {b.With(kMaximum, x, knee), Remainder(b, Plus(b, x, -knee))});
 }
 
 Candidate Sigmoid(const Node& node, const Exponential& formula, Value x, Builder& b) {
@@ -89,7 +87,7 @@ Candidate GuardExponential(const Node& node, Builder& b, const Request& /*reques
     case Form::kSigmoid:
       return Sigmoid(node, *formula, x, b);
     case Form::kLogSigmoid:
-      return b.Reshape(b.Emit(kSub, {WithNumber(b, kMinimum, x, 0), Remainder(b, x)}), shape);
+      return b.Reshape(b.Emit(kSub, {b.With(kMinimum, x, 0), Remainder(b, x)}), shape);
     case Form::kLogSoftmax:
       if (analysis::OrdinaryRange(x).magnitude() > analysis::kLargestHalf)
         return Decline("its result is masked");

@@ -19,12 +19,8 @@ constexpr double kNoFactor = 0x1p-22;
 
 }  // namespace
 
-Value WithNumber(Builder& b, OpCode code, Value x, double number) {
-  return b.Emit(code, {x, b.Scalar(Type::kF32, number)});
-}
-
 Value Times(Builder& b, Value x, double factor) {
-  return std::abs(factor - 1) < kNoFactor ? x : WithNumber(b, kMul, x, factor);
+  return std::abs(factor - 1) < kNoFactor ? x : b.With(kMul, x, factor);
 }
 
 Value TimesPowerOfTwo(Builder& b, Value x, int exponent) {

@@ -7,7 +7,6 @@
 namespace litefit::rewrites {
 
 // x with a float32 number as the second operand.
-Value WithNumber(Builder& b, OpCode code, Value x, double number);
 // No op for a factor of 1.
 Value Times(Builder& b, Value x, double factor);
 // In steps that fp16 holds.

@@ -187,7 +187,7 @@ class Lowering {
     const Value room = b_.Emit(
         kSub, {b_.Scalar(Type::kF32, mask.pure ? 1 : mask.level / 2), b_.Emit(kAbs, {mask.value})},
         {ir::kActivation(ir::Activation::kRelu)});
-    return keep = mask.pure ? room : WithNumber(b_, kMinimum, room, 1);
+    return keep = mask.pure ? room : b_.With(kMinimum, room, 1);
   }
 
   // `own`, less what float32 would lose beside the masked elements of `other`.
@@ -210,7 +210,7 @@ class Lowering {
     // Two of the lowest floats add up to the lowest float.
     const double size = std::min(left.size, right.size);
     if (both && MaskSize(2 * size) == MaskSize(analysis::kInfinity))
-      sum = WithNumber(b_, kMaximum, sum, -level);
+      sum = b_.With(kMaximum, sum, -level);
     const auto keeps_scores = [](const Lowered& own, const Lowered& other) {
       return own.has_masked_scores || (!own.pure && other.level > 0 && !other.absorbs());
     };

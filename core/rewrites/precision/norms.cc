@@ -57,7 +57,7 @@ Candidate FuseLayerNorm(const Node& root, Builder& b, const Request& /*request*/
   const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}, /*keep_dims=*/true); };
   const Value x = b.Reshape(norm.data, ir::WithRank(norm.shape, 2));
   const Value d = b.Emit(kSub, {x, mean(x)});
-  const Value variance = WithNumber(b, kAdd, mean(b.Emit(kMul, {d, d})), norm.epsilon / scale);
+  const Value variance = b.With(kAdd, mean(b.Emit(kMul, {d, d})), norm.epsilon / scale);
   found->factor /= std::sqrt(scale);
   ReplaceNormalized(*found, b.Reshape(b.Emit(kMul, {d, b.Emit(kRsqrt, {variance})}), norm.shape),
                     b);
@@ -88,8 +88,8 @@ ScaledRows ScaleRows(const Norm& norm, const Request& request, Builder& b) {
   const double equal = std::sqrt(norm.epsilon / rows.scale);
   const double floor = std::max(equal, kSmallestNormalHalf);
   const Value d = Deviation(norm, b);
-  rows.m = WithNumber(
-      b, kMaximum, b.Reduce(kReduceMax, b.Emit(kAbs, {d}), norm.axes, /*keep_dims=*/true), floor);
+  rows.m = b.With(kMaximum, b.Reduce(kReduceMax, b.Emit(kAbs, {d}), norm.axes, /*keep_dims=*/true),
+                  floor);
   rows.u = b.Emit(kDiv, {d, rows.m});
   rows.total = b.Reduce(averages ? kMean : kSum, b.Emit(kMul, {rows.u, rows.u}), norm.axes,
                         /*keep_dims=*/true);
@@ -106,8 +106,7 @@ ScaledRows ScaleRows(const Norm& norm, const Request& request, Builder& b) {
         kAdd, {rows.total, IsZero(b, rows.total, /*may_be_negative=*/false, /*stored=*/true)});
   } else if (request.settings.has_ranges && HasFixedTerms(norm)) {
     // It changes nothing, and shows the analysis of ranges that the total is not 0.
-    rows.total =
-        WithNumber(b, kMaximum, rows.total, std::min(weight, averages ? 1 / norm.terms : 1) / 2);
+    rows.total = b.With(kMaximum, rows.total, std::min(weight, averages ? 1 / norm.terms : 1) / 2);
   }
   return rows;
 }

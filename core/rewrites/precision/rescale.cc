@@ -206,7 +206,7 @@ class Rescaler {
     } else if (node.code() == kLog && exponent == 0) {
       took_a_logarithm_ = true;
       const int own = Own(operands[0]);
-      return WithNumber(b_, kAdd, b_.Emit(kLog, {At(operands[0], own)}), -own * std::numbers::ln2);
+      return b_.With(kAdd, b_.Emit(kLog, {At(operands[0], own)}), -own * std::numbers::ln2);
     } else {
       return Refuse(node);
     }

@@ -33,14 +33,6 @@ Candidate RowsAsPixels(const Node& node, Builder& b, const Request& /*request*/)
   return b.Reshape(b.Rebuild(node, inputs, attributes).front(), shape);
 }
 
-Value Padded(Value x, int axis, int64_t before, int64_t after, Builder& b) {
-  if (before + after == 0) return x;
-  Dims amounts(8, 0);
-  amounts[size_t{2} * axis] = before;
-  amounts[size_t{2} * axis + 1] = after;
-  return b.Emit(kPad, {x, b.Ints({4, 2}, amounts)});
-}
-
 Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) {
   Values inputs = node.inputs();
   const Value x = inputs[0];
@@ -67,12 +59,12 @@ Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) 
   const int64_t images = x.dim(0);
   const int64_t steps = (x.dim(1) + rows + stride - 1) / stride;
   Value stack = b.Reshape(x, {1, images, x.dim(1), x.dim(2) * x.dim(3)});
-  stack = Padded(stack, 2, rows / 2, steps * stride - x.dim(1) - rows / 2, b);
+  stack = b.PadAxis(stack, 2, rows / 2, steps * stride - x.dim(1) - rows / 2);
   stack = b.Reshape(stack, {1, ir::Times(images, steps * stride), x.dim(2), x.dim(3)});
-  inputs[0] = Padded(stack, 2, columns / 2, columns - columns / 2, b);
+  inputs[0] = b.PadAxis(stack, 2, columns / 2, columns - columns / 2);
   stack = b.Rebuild(node, inputs, attributes).front();
   RETURN_IF_ERROR(b.status());
-  stack = Padded(stack, 1, 0, images * steps - stack.dim(1), b);
+  stack = b.PadAxis(stack, 1, 0, images * steps - stack.dim(1));
   stack = b.Reshape(stack, {1, images, steps, result.dim(2) * result.dim(3)});
   return b.Reshape(b.SliceAxis(stack, 2, 0, result.dim(1)), result.shape());
 }

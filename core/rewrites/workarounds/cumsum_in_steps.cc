@@ -29,7 +29,7 @@ Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/
   Value sums = b.Reshape(
       x, {1, ir::ElementCount(shape.first(axis)), size, ir::ElementCount(shape.subspan(axis + 1))});
   for (int64_t shift = 1; shift < size; shift *= 2) {
-    const Value padded = b.Emit(OpCode::kPad, {sums, b.Ints({4, 2}, {0, 0, 0, 0, shift, 0, 0, 0})});
+    const Value padded = b.PadAxis(sums, 2, shift, 0);
     sums = b.Emit(OpCode::kAdd, {b.SliceAxis(padded, 2, 0, size), sums});
   }
   return b.Reshape(sums, shape);

@@ -52,13 +52,6 @@ Candidate JoinAsPixels(const Node& node, Builder& b, const Request& /*request*/)
   return b.Reshape(b.Rebuild(node, parts, attributes).front(), whole.shape());
 }
 
-Value Padded(Value x, int axis, int64_t before, int64_t size, Builder& b) {
-  Dims amounts(size_t{2} * x.rank(), 0);
-  amounts[size_t{2} * axis] = before;
-  amounts[size_t{2} * axis + 1] = size - before - x.dim(axis);
-  return b.Emit(kPad, {x, b.Ints({x.rank(), 2}, amounts)});
-}
-
 //   CONCATENATION(c, x)  =>  ADD(PAD(x), PAD(c))
 Candidate JoinByAdding(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.output();
@@ -70,7 +63,8 @@ Candidate JoinByAdding(const Node& node, Builder& b, const Request& /*request*/)
   int64_t before = 0;
   for (const Value part : node.inputs()) {
     Value& sum = sums[ir::StoredConstant(part) ? 1 : 0];
-    const Value spread = Padded(part, *axis, before, whole.dim(*axis), b);
+    const Value spread =
+        b.PadAxis(part, *axis, before, whole.dim(*axis) - before - part.dim(*axis));
     sum = sum ? b.Emit(kAdd, {sum, spread}) : spread;
     before += part.dim(*axis);
   }
