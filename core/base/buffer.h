@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "core/base/supply.h"
 
 namespace litefit {
 
@@ -25,8 +26,11 @@ class Buffer {
     return {std::move(owner), view};
   }
 
-  absl::string_view view() const { return view_; }
-  const char* data() const { return view_.data(); }
+  // Each brings the whole buffer, so take a Slice to read a part.
+  absl::string_view view() const { return Brought(view_); }
+  const char* data() const { return view().data(); }
+  // Where the bytes lie. It tells buffers apart, and must not be read.
+  absl::string_view place() const { return view_; }
   size_t size() const { return view_.size(); }
   bool empty() const { return view_.empty(); }
   bool borrowed() const { return owner_ == nullptr; }

@@ -18,10 +18,11 @@ constexpr size_t kMaxReaders = 4;
 constexpr size_t kMaxBytes = 64 << 10;
 
 size_t OfConstant(const ir::Tensor& tensor) {
-  const absl::string_view data = tensor.data.view();
+  const Buffer& data = tensor.data;
   const bool weights = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
-  if (!weights || ir::ElementCount(tensor.shape) == 1 || data.size() > kMaxBytes)
-    return absl::HashOf(data.substr(0, kMaxBytes));
+  if (!weights || ir::ElementCount(tensor.shape) == 1)
+    return absl::HashOf(data.Slice(0, kMaxBytes).view());
+  if (data.size() > kMaxBytes) return absl::HashOf(data.place().data(), data.size());
   const analysis::Interval range = analysis::StoredInterval(tensor).value_or(analysis::Interval());
   return absl::HashOf(range.nan, range.magnitude() > analysis::kLargestHalf,
                       range.least == range.most);

@@ -86,7 +86,7 @@ int64_t LiveBytes(const Graph& graph, const std::vector<TensorId>& constants) {
   std::vector<std::pair<const char*, int64_t>> ranges;
   for (const TensorId id : constants) {
     if (id >= graph.tensor_count() || graph.consumers(id).empty()) continue;
-    ranges.emplace_back(graph.tensor(id).data.data(), std::ssize(graph.tensor(id).data));
+    ranges.emplace_back(graph.tensor(id).data.place().data(), std::ssize(graph.tensor(id).data));
   }
   SortAndDeduplicate(ranges);
   int64_t bytes = 0;

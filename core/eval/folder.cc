@@ -23,7 +23,7 @@ void AppendTensor(const ir::Tensor& tensor, std::string& key) {
   if (tensor.data.size() <= kMaxParameterBytes) {
     absl::StrAppend(&key, tensor.data.view());
   } else {
-    absl::StrAppend(&key, std::bit_cast<uintptr_t>(tensor.data.data()), ";");
+    absl::StrAppend(&key, std::bit_cast<uintptr_t>(tensor.data.place().data()), ";");
   }
 }
 

@@ -144,15 +144,16 @@ struct Tensor::Reading {
 std::optional<Extremes> ReadExtremes(const Tensor& tensor) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
   const Tensor::Reading* known = tensor.reading.get();
-  if (known != nullptr && known->type == tensor.type && known->data.data() == tensor.data.data() &&
+  if (known != nullptr && known->type == tensor.type &&
+      known->data.place().data() == tensor.data.place().data() &&
       known->data.size() == tensor.data.size()) {
     return known->extremes;
   }
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Extremes found = {kInfinity, -kInfinity};
-  WithStorageType(tensor.type, [&](auto stored) {
+  WithStorageType(tensor.type, [&, data = tensor.data.data()](auto stored) {
     for (int64_t i = 0, count = ElementCount(tensor.shape); i < count; ++i) {
-      std::memcpy(&stored, tensor.data.data() + i * sizeof stored, sizeof stored);
+      std::memcpy(&stored, data + i * sizeof stored, sizeof stored);
       const auto value = Convert<double>(stored);
       found = {std::min(found.least, value), std::max(found.most, value),
                found.nan || std::isnan(value)};

@@ -72,7 +72,7 @@ Cost CostOf(const ir::Graph& graph) {
   absl::flat_hash_set<const char*> counted;
   for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) {
     const Buffer& data = graph.tensor(id).data;
-    if (!graph.consumers(id).empty() && counted.insert(data.data()).second) {
+    if (!graph.consumers(id).empty() && counted.insert(data.place().data()).second) {
       total.constant_bytes += static_cast<int64_t>(data.size());
     }
   }

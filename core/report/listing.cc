@@ -173,7 +173,7 @@ class Lister {
     *listed.mutable_info() = DescribeTensor(tensor);
     listed.set_data_bytes(static_cast<int64_t>(tensor.data.size()));
     listed.set_details(DetailsText(tensor));
-    CountOnce(ir::Name(tensor.type) + " constants", tensor.data.view());
+    CountOnce(ir::Name(tensor.type) + " constants", tensor.data.place());
   }
 
   void AddOp(int graph, const ir::Op& op, v1::ListedOp& listed) {
@@ -182,7 +182,7 @@ class Lister {
     AddIndices(graph, op.inputs, *listed.mutable_inputs());
     AddIndices(graph, op.outputs, *listed.mutable_outputs());
     listed.set_options(OptionsText(op));
-    CountOnce("options of custom ops", op.custom_options.view());
+    CountOnce("options of custom ops", op.custom_options.place());
   }
 
   const AssessedFile& file_;

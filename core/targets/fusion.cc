@@ -56,9 +56,8 @@ std::optional<OpView> IdleRunFrom(const OpView& first) {
 }
 
 bool IsFloatZeros(const ir::Tensor& tensor) {
-  const absl::string_view bytes(tensor.data.data(), tensor.data.size());
   return tensor.constant && ir::IsFloat(tensor.type) &&
-         std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
+         std::ranges::all_of(tensor.data.view(), [](char byte) { return byte == 0; });
 }
 
 // Whether the op does nothing, and is dropped by having the op before it write its result.

@@ -70,7 +70,7 @@ Layout::Place Layout::Keep(absl::string_view data, bool by_offset) {
 }
 
 Layout::Place Layout::Store(const Buffer& data, bool by_offset, bool may_merge) {
-  const std::pair<const void*, size_t> address(data.data(), data.size());
+  const std::pair<const void*, size_t> address(data.place().data(), data.size());
   // What the original holds is used as it is stored there.
   for (const bool form : {by_offset, !by_offset}) {
     const auto found = by_address_[form].find(address);
@@ -88,7 +88,7 @@ Layout::Place Layout::Store(const Buffer& data, bool by_offset, bool may_merge) 
 Layout::Place Layout::Allot(const Buffer& data, bool by_offset) {
   const Region region = by_offset ? kOutside : kVectors;
   Run& run = regions_[region];
-  const std::optional<uint64_t> was_at = FindInOriginal(data.view());
+  const std::optional<uint64_t> was_at = FindInOriginal(data.place());
   if (data.size() >= kLeastKeptInPlace && was_at && *was_at % kDataAlignment == 0) {
     starts_on_block_[region] = true;
     run.Align(kBlockBytes,

@@ -31,8 +31,9 @@ bool KeepsType(const ir::Tensor& tensor) {
 
 bool IsUnchanged(const ir::Tensor& tensor) {
   const TensorExtras& extras = *tensor.extras;
-  const bool keeps_data = tensor.data.empty() ? !extras.constant || extras.data.bytes.empty()
-                                              : tensor.data.data() == extras.data.bytes.data();
+  const bool keeps_data = tensor.data.empty()
+                              ? !extras.constant || extras.data.bytes.empty()
+                              : tensor.data.place().data() == extras.data.bytes.data();
   return KeepsShape(tensor) && KeepsType(tensor) && tensor.name == Bytes(extras.table->name()) &&
          tensor.constant == extras.constant && keeps_data &&
          (!tensor.constant || tensor.external || tensor.lacks_buffer != extras.data.present()) &&

@@ -69,7 +69,7 @@ std::vector<std::vector<Use>> WeightsByBuffer(const ir::Model& model) {
       if (!IsWeight(graph, id)) continue;
       const ir::Tensor& tensor = graph.tensor(id);
       const auto [place, added] =
-          places.try_emplace({tensor.data.data(), StoredBytes(tensor)}, groups.size());
+          places.try_emplace({tensor.data.place().data(), StoredBytes(tensor)}, groups.size());
       if (added) groups.emplace_back();
       groups[place->second].push_back({index, id});
     }
@@ -80,11 +80,12 @@ std::vector<std::vector<Use>> WeightsByBuffer(const ir::Model& model) {
 absl::StatusOr<Halves> ToHalves(const ir::Tensor& tensor) {
   const int64_t count = ir::ElementCount(tensor.shape);
   std::string bytes(count * sizeof(uint16_t), '\0');
+  const char* const floats = tensor.data.data();
   float largest_error = 0;
   bool all_whole = true;
   for (int64_t i = 0; i < count; ++i) {
     float value = 0;
-    std::memcpy(&value, tensor.data.data() + i * sizeof value, sizeof value);
+    std::memcpy(&value, floats + i * sizeof value, sizeof value);
     const uint16_t half = fp16_ieee_from_fp32_value(value);
     std::memcpy(bytes.data() + i * sizeof half, &half, sizeof half);
     if (!std::isfinite(value)) continue;
