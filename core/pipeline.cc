@@ -1,6 +1,8 @@
 #include "core/pipeline.h"
 
+#include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "core/base/status.h"
@@ -15,6 +17,7 @@
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
 #include "core/saved_model/freeze.h"
+#include "core/suggest.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
 
@@ -109,22 +112,60 @@ absl::StatusOr<Outcome> AnalyzeModel(absl::string_view model, const v1::Options&
   return outcome;
 }
 
+int64_t WorkingBytes(const ir::Model& model) {
+  int64_t nodes = 0;
+  for (const ir::Graph& graph : model.graphs) nodes += graph.op_count() + graph.tensor_count();
+  return kWorkingBytesPerNode * nodes;
+}
+
+bool EndsFull(const engine::Fitted& file) {
+  return std::ranges::all_of(file.assessments, [](const targets::Assessment& assessment) {
+    return assessment.verdict == targets::Verdict::kFull;
+  });
+}
+
+bool MendsAnything(const engine::Remedies& remedies) {
+  return std::ranges::any_of(remedies | std::views::join,
+                             [](const engine::Remedy& remedy) { return !remedy.works.empty(); });
+}
+
+// The verdicts and the changes of a rewrite, without its result.
+absl::StatusOr<Outcome> TryModel(absl::string_view model, const v1::Options& options,
+                                 Monitor& monitor, Leads& leads) {
+  ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
+  RETURN_IF_ERROR(monitor.Charge(WorkingBytes(input.file.model)));
+  engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
+  ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
+                   engine::Fit(passes::StandardPlan(), input.file, job));
+  const engine::Fitted& result = fitted ? *fitted : input.file;
+  if (!EndsFull(result)) leads.Add(passes::OffersFor(result, job));
+  Outcome outcome{.report = std::move(job.journal.report())};
+  for (size_t index = 0; const targets::Target* target : input.request.targets) {
+    v1::TargetReport& entry = *outcome.report.add_targets();
+    entry.set_target(std::string(target->name()));
+    *entry.mutable_after() = report::Describe(result.model, result.assessments[index++]);
+  }
+  return outcome;
+}
+
 absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options& options,
-                                     Monitor& monitor) {
+                                     Monitor& monitor, Leads& leads) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
 
   monitor.BeginPhase("rewrite");
-  int64_t nodes = 0;
-  for (const ir::Graph& graph : input.file.model.graphs)
-    nodes += graph.op_count() + graph.tensor_count();
-  RETURN_IF_ERROR(monitor.Charge(kWorkingBytesPerNode * nodes));
+  RETURN_IF_ERROR(monitor.Charge(WorkingBytes(input.file.model)));
   engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
-  ASSIGN_OR_RETURN(
-      const engine::Remedies remedies,
-      engine::FindRemedies(passes::StandardPlan(), passes::OffersFor(result, job), result, job));
+  const std::vector<engine::Offer> offers = passes::OffersFor(result, job);
+  ASSIGN_OR_RETURN(const engine::Remedies remedies,
+                   engine::FindRemedies(passes::StandardPlan(), offers, result, job));
+  if (!EndsFull(result)) {
+    if (MendsAnything(remedies)) leads.Add(offers);
+    for (const engine::Fitted* file : {&input.file, &result})
+      leads.targets.merge(passes::MilderBuilds(*file, input.request));
+  }
 
   monitor.BeginPhase("write");
   Outcome outcome;
@@ -144,7 +185,52 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
       .rewritten = fitted.has_value(),
       .assessments = result.assessments};
   RETURN_IF_ERROR(DescribeOutput(output, input.request, remedies, monitor, outcome.report));
+  monitor.Refund(WorkingBytes(input.file.model));
   return outcome;
+}
+
+// A trial has no phases of its own, and keeps no memory.
+class TrialMonitor final : public Monitor {
+ public:
+  explicit TrialMonitor(Monitor& monitor) : monitor_(monitor) { monitor.BeginPhase("rewrite"); }
+  ~TrialMonitor() override { monitor_.Refund(charged_); }
+
+  absl::Status Poll() override { return monitor_.Poll(); }
+  absl::Status Charge(int64_t bytes) override {
+    charged_ += bytes;
+    return monitor_.Charge(bytes);
+  }
+  void Refund(int64_t bytes) override {
+    charged_ -= bytes;
+    monitor_.Refund(bytes);
+  }
+
+ private:
+  Monitor& monitor_;
+  int64_t charged_ = 0;
+};
+
+absl::Status AddSuggestion(absl::string_view file, const v1::Options& options, const Leads& leads,
+                           Monitor& monitor, v1::Report& report) {
+  const auto trial = [&](const v1::Options& tried, Leads& more) -> absl::StatusOr<v1::Report> {
+    TrialMonitor scoped(monitor);
+    const auto job = [&](absl::string_view model, const v1::Options& own, Monitor& shared) {
+      return TryModel(model, own, shared, more);
+    };
+    ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, tried, scoped, job));
+    return std::move(outcome.report);
+  };
+  ASSIGN_OR_RETURN(std::optional<v1::Suggestion> found, Suggest(options, report, leads, trial));
+  if (found) *report.mutable_suggestion() = *std::move(found);
+  return absl::OkStatus();
+}
+
+void NoteFailedTargets(const v1::Options& options, v1::Report& report) {
+  if (options.fail_on() == v1::VERDICT_UNSPECIFIED) return;
+  for (const v1::TargetReport& target : report.targets()) {
+    if ((target.has_after() ? target.after() : target.before()).verdict() >= options.fail_on())
+      report.add_failed_targets(target.target());
+  }
 }
 
 }  // namespace
@@ -152,12 +238,19 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
 absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
                                    Monitor& monitor) {
   ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, AnalyzeModel));
+  NoteFailedTargets(options, outcome.report);
   return std::move(outcome.report);
 }
 
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
                                 Monitor& monitor) {
-  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, RewriteModel));
+  Leads leads;
+  const auto job = [&](absl::string_view one, const v1::Options& own, Monitor& shared) {
+    return RewriteModel(one, own, shared, leads);
+  };
+  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, job));
+  RETURN_IF_ERROR(AddSuggestion(model, options, leads, monitor, outcome.report));
+  NoteFailedTargets(options, outcome.report);
   if (outcome.output.empty()) outcome.output = {Buffer::Borrow(model)};
   return outcome;
 }

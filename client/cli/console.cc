@@ -48,7 +48,8 @@ Console::Console(const Flags& flags, const Plan& plan)
       quiet_(flags.quiet),
       reports_(flags.output == "-" || flags.output == "/dev/stdout" ? stderr : stdout),
       style_{.color = IsTerminal(reports_) && Variable("NO_COLOR").empty(),
-             .verbose = flags.fit.verbose},
+             .verbose = flags.fit.verbose,
+             .command = flags.given},
       draws_bar_(!flags.quiet && IsTerminal(stderr)),
       next_draw_(absl::Now() + kDrawInterval) {}
 
@@ -70,6 +71,9 @@ void Console::ShowProgress(const Job& job, const client::Progress& progress) {
 void Console::ShowReport(const Job& job, const v1::Report& report) {
   render::Style style = style_;
   style.title = job.Title();
+  // Only a rewrite has advice. A page may be passed on, so it holds no paths.
+  style.command.insert(style.command.begin(), {"litefit", "rewrite", job.model});
+  if (plan_.format != render::Format::kText) style.command.clear();
   const std::string text = quiet_ ? "" : render::Render(report, plan_.format, style);
   const std::lock_guard lock(mutex_);
   ++finished_;

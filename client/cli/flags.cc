@@ -15,6 +15,7 @@ namespace {
 constexpr char kFooter[] = R"(Examples:
   litefit analyze model.tflite
   litefit rewrite model.tflite -o gpu.tflite --target mldrift --report report.html
+  litefit verify model.tflite gpu.tflite
   litefit rewrite models/*.tflite --out-dir gpu --server farm:50051
   litefit freeze saved_model/ -o frozen.pb
 
@@ -24,9 +25,11 @@ Variables:
 
 Exit status:
   0  done
-  1  --require-full-gpu was not met; the output is still written
+  1  --require-full-gpu or --fail-on was not met; the output is still written
   2  bad usage or input
   3  the server is unreachable or failed, or time ran out)";
+
+constexpr char kServerHeading[] = "Server";
 
 // Declares flags under one heading of the help.
 class Section {
@@ -60,7 +63,8 @@ void AddTargetFlags(CLI::App& command, FitFlags& fit) {
       ->delimiter(',');
   section
       .Value("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)")
-      ->check(CLI::IsMember({"fp16", "fp32"}));
+      ->check(CLI::IsMember({"fp16", "fp32"}))
+      ->take_last();
   section.Value("--input-range", "NAME=LO,HI", fit.input_ranges,
                 "The values that an input takes; repeatable");
   section.Value("--ranges", "FILE", fit.ranges, "The measured ranges of inner tensors");
@@ -68,6 +72,10 @@ void AddTargetFlags(CLI::App& command, FitFlags& fit) {
       ->delimiter(',');
   section.Flag("--require-full-gpu", fit.require_full_gpu,
                "Allow costly forms; exit 1 unless every target ends FULL");
+  section
+      .Value("--fail-on", "VERDICT", fit.fail_on,
+             "Exit 1 if a target ends partial, fails or wrong, or worse than that")
+      ->transform(CLI::IsMember({"partial", "fails", "wrong"}, CLI::ignore_case));
 }
 
 void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
@@ -80,6 +88,7 @@ void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
   forms.Flag("--float16-weights", fit.float16_weights, "Store float32 weights as float16 (lossy)");
   forms.Flag("--dequantize", fit.dequantize,
              "Compute in float where quantised ops would stay on the CPU (lossy)");
+  forms.Flag("--optimize", fit.optimize, "Also make changes that only save GPU work");
   forms.Value("--max-batch", "N", fit.max_batch, "Run the batch in chunks of at most N")
       ->check(CLI::Range(1, 1 << 30));
 
@@ -106,17 +115,18 @@ void AddReportFlags(CLI::App& command, Flags& flags) {
   Section section(command, "Report");
   section.Value("--format", "text|json|html", flags.format, "The printed report (default: text)")
       ->check(CLI::IsMember({"text", "json", "html"}));
-  auto* report =
-      section.Value("--report", "FILE", flags.report, "Also save it, as .json, .html or .txt");
+  auto* report = section.Value("--report", "FILE", flags.reports,
+                               "Also save it, as .json, .html or .txt; repeatable");
   section.Value("--report-dir", "DIR", flags.report_dir, "Save one per model, in --format")
       ->excludes(report);
+  section.Value("--node-data", "FILE", flags.node_data, "Save an overlay for Model Explorer");
   section.Flag("-v,--verbose", flags.fit.verbose, "List every op and tensor");
   section.Flag("-q,--quiet", flags.quiet, "Print only errors");
 }
 
 void AddServerFlags(CLI::App& command, ServerFlags& server) {
   const std::map<std::string, double> seconds = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
-  Section section(command, "Server");
+  Section section(command, kServerHeading);
   section.Value("--server", "HOST:PORT,...", server.servers,
                 "Call these in turn, not in-process; or set LITEFIT_SERVER");
   section.Value("--timeout", "TIME", server.timeout_seconds, "Give up after, say, 90s or 5m")
@@ -174,7 +184,7 @@ void AddFreeze(CLI::App& app, Flags& flags) {
   section.Value("--signature", "KEY", flags.signature,
                 "The one to freeze (default: serving_default, or the only one)");
   AddReportFlags(freeze, flags);
-  for (const char* unused : {"--report-dir", "--verbose"}) {
+  for (const char* unused : {"--report-dir", "--node-data", "--verbose"}) {
     freeze.remove_option(freeze.get_option(unused));
   }
   AddServerFlags(freeze, flags.server);
@@ -201,11 +211,32 @@ void AddCommands(CLI::App& app, Flags& flags) {
   AddReportFlags(rewrite, flags);
   AddServerFlags(rewrite, flags.server);
 
+  AddCommand(app, flags, Command::kVerify, "verify",
+             "Run a model and its rewritten form on the real runtimes, and compare")
+      .prefix_command()
+      ->set_help_flag();
+
   AddFreeze(app, flags);
 
   AddServerFlags(AddCommand(app, flags, Command::kHealth, "health",
                             "Exit with 0 if a server is serving, and with 3 if not"),
                  flags.server);
+}
+
+std::vector<std::vector<std::string>> GivenFlags(const CLI::App& command) {
+  std::vector<std::vector<std::string>> given;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_positional() || option->get_group() == kServerHeading) continue;
+    for (const std::string& value : option->results()) {
+      const std::string name = option->check_sname("o") ? "-o" : option->get_name();
+      if (option->get_expected_min() > 0) {
+        given.push_back({name, value});
+      } else if (option->as<bool>()) {
+        given.push_back({name});
+      }
+    }
+  }
+  return given;
 }
 
 }  // namespace
@@ -231,6 +262,7 @@ std::variant<Flags, ExitCode> ParseFlags(int argc, const char* const* argv) {
     std::cerr << app.help();
     return kBadInput;
   }
+  flags.given = GivenFlags(*app.get_subcommands().front());
   return flags;
 }
 

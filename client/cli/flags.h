@@ -9,9 +9,9 @@
 
 namespace litefit::cli {
 
-enum ExitCode : int { kDone = 0, kNotFullGpu = 1, kBadInput = 2, kServerFailed = 3 };
+enum ExitCode : int { kDone = 0, kVerdictNotMet = 1, kBadInput = 2, kServerFailed = 3 };
 
-enum class Command { kAnalyze, kRewrite, kFreeze, kHealth };
+enum class Command { kAnalyze, kRewrite, kFreeze, kHealth, kVerify };
 
 // What becomes v1::Options.
 struct FitFlags {
@@ -22,10 +22,12 @@ struct FitFlags {
   // A file.
   std::string ranges;
   bool require_full_gpu = false;
+  std::string fail_on;
   bool exact_only = false;
   std::string gather_strategy = "auto";
   bool float16_weights = false;
   bool dequantize = false;
+  bool optimize = false;
   int max_batch = 0;
   bool verbose = false;
   std::vector<std::string> disable;
@@ -58,7 +60,8 @@ struct Flags {
   std::vector<std::string> models;
   std::string output;
   std::string out_dir;
-  std::string report;
+  std::vector<std::string> reports;
+  std::string node_data;
   std::string report_dir;
   std::string format = "text";
   bool quiet = false;
@@ -67,6 +70,8 @@ struct Flags {
   std::string signature;
   FitFlags fit;
   ServerFlags server;
+  // Each flag that was given, with its value, apart from those for a server.
+  std::vector<std::vector<std::string>> given;
 };
 
 // An exit code means that help, the version or a usage error has been printed.

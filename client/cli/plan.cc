@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -35,7 +36,8 @@ absl::Status CheckUsage(const Flags& flags) {
     return BadInput("say where the result goes, with -o OUT or --out-dir DIR");
   }
   if (several && !flags.output.empty()) return BadInput("several models take --out-dir, not -o");
-  if (several && !flags.report.empty()) {
+  if (several && !flags.node_data.empty()) return BadInput("--node-data takes one model");
+  if (several && !flags.reports.empty()) {
     return BadInput("several models take --report-dir, not --report");
   }
   if (several && flags.format == "html" && flags.report_dir.empty()) {
@@ -46,6 +48,21 @@ absl::Status CheckUsage(const Flags& flags) {
     return BadInput("standard input must be the only model, and has no name to use in a folder");
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<SavedReport>> NamedReports(const Flags& flags) {
+  std::vector<SavedReport> reports;
+  for (const std::string& path : flags.reports) {
+    if (path.empty()) continue;
+    const FormatName* name = FindFormat(absl::AsciiStrToLower(fs::path(path).extension().string()));
+    if (name == nullptr) {
+      return BadInput("--report takes a file that ends in .json, .html or .txt, not ",
+                      Quoted(path));
+    }
+    reports.push_back({path, name->format});
+  }
+  if (!flags.node_data.empty()) reports.push_back({flags.node_data, render::Format::kNodeData});
+  return reports;
 }
 
 fs::path Identity(const std::string& path) {
@@ -60,7 +77,9 @@ absl::Status CheckCollisions(const std::vector<Job>& jobs) {
   for (const Job& job : jobs) models[Identity(job.model)] = &job;
   std::map<fs::path, const Job*> written;
   for (const Job& job : jobs) {
-    for (const std::string* path : {&job.output, &job.report}) {
+    std::vector<const std::string*> paths = {&job.output};
+    for (const SavedReport& report : job.reports) paths.push_back(&report.path);
+    for (const std::string* path : paths) {
       if (path->empty() || *path == "-") continue;
       const fs::path identity = Identity(*path);
       if (!written.emplace(identity, &job).second) {
@@ -72,7 +91,7 @@ absl::Status CheckCollisions(const std::vector<Job>& jobs) {
         return BadInput(Quoted(*path), " would overwrite part of the SavedModel");
       }
       const auto model = models.find(identity);
-      if (model != models.end() && (model->second != &job || path == &job.report)) {
+      if (model != models.end() && (model->second != &job || path != &job.output)) {
         return BadInput(Quoted(*path), " would overwrite the model ", Quoted(model->second->model));
       }
     }
@@ -84,22 +103,18 @@ absl::Status CheckCollisions(const std::vector<Job>& jobs) {
 
 std::string Job::Title() const { return model == "-" ? "" : fs::path(model).filename(); }
 
-bool Plan::MakesHtml() const {
-  return format == render::Format::kHtml || std::ranges::any_of(jobs, [](const Job& job) {
-           return job.report_format == render::Format::kHtml;
-         });
+bool Plan::NeedsListing() const {
+  const auto lists = [](render::Format one) {
+    return one == render::Format::kHtml || one == render::Format::kNodeData;
+  };
+  return lists(format) || std::ranges::any_of(jobs.front().reports, lists, &SavedReport::format);
 }
 
 absl::StatusOr<Plan> MakePlan(const Flags& flags) {
   RETURN_IF_ERROR(CheckUsage(flags));
   const FormatName* printed = FindFormat(flags.format);
-  const FormatName* saved =
-      flags.report.empty() ? printed : FindFormat(fs::path(flags.report).extension());
   if (printed == nullptr) return BadInput("there is no format ", Quoted(flags.format));
-  if (saved == nullptr) {
-    return BadInput("--report takes a file that ends in .json, .html or .txt, not ",
-                    Quoted(flags.report));
-  }
+  ASSIGN_OR_RETURN(const std::vector<SavedReport> named, NamedReports(flags));
 
   Plan plan{.format = printed->format, .batch = flags.models.size() > 1 || !flags.out_dir.empty()};
   // One page cannot hold several, so they go to --report-dir alone.
@@ -107,11 +122,12 @@ absl::StatusOr<Plan> MakePlan(const Flags& flags) {
     plan.format = render::Format::kText;
   }
   for (const std::string& model : flags.models) {
-    Job job{model, flags.output, flags.report, saved->format};
+    Job job{model, flags.output, named};
     fs::path name = fs::path(model).filename();
     if (!flags.out_dir.empty()) job.output = flags.out_dir / name;
     if (!flags.report_dir.empty()) {
-      job.report = flags.report_dir / name.replace_extension(saved->extension);
+      job.reports.push_back(
+          {flags.report_dir / name.replace_extension(printed->extension), printed->format});
     }
     plan.jobs.push_back(std::move(job));
   }

@@ -9,12 +9,17 @@
 
 namespace litefit::cli {
 
-// One model, and where its result and its report go. An empty path means nowhere.
+struct SavedReport {
+  std::string path;
+  render::Format format = render::Format::kText;
+};
+
+// One model, and where its result and its reports go.
 struct Job {
   std::string model;
+  // Empty means nowhere.
   std::string output;
-  std::string report;
-  render::Format report_format = render::Format::kText;
+  std::vector<SavedReport> reports;
 
   // The model's file name.
   std::string Title() const;
@@ -26,7 +31,8 @@ struct Plan {
   // Each printed report is labelled with its model.
   bool batch = false;
 
-  bool MakesHtml() const;
+  // A page and an overlay name each op.
+  bool NeedsListing() const;
 };
 
 // Refuses flags that do not go together, and files that would overwrite each other. Writes nothing.

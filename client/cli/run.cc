@@ -15,6 +15,7 @@
 #include "client/cli/plan.h"
 #include "client/cli/settings.h"
 #include "client/posix.h"
+#include "client/render/words.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -62,11 +63,11 @@ absl::Status SaveDumps(const std::filesystem::path& folder, const Job& job, v1::
   return absl::OkStatus();
 }
 
-// The targets that do not end FULL, separated by commas.
-std::string TargetsShortOfFull(const v1::Report& report) {
+// Separated by commas. An older server does not fill Report.failed_targets.
+std::string TargetsAtOrBelow(v1::Verdict verdict, const v1::Report& report) {
   std::string names;
   for (const v1::TargetReport& target : report.targets()) {
-    if ((target.has_after() ? target.after() : target.before()).verdict() != v1::VERDICT_FULL) {
+    if (render::Latest(target).verdict() >= verdict) {
       absl::StrAppend(&names, names.empty() ? "" : ", ", target.target());
     }
   }
@@ -108,24 +109,33 @@ class Runner {
       return ExitCodeFor(report.status());
     }
     console_.ShowReport(job, *report);
-    const std::string short_of_full = TargetsShortOfFull(*report);
-    if (!options_.require_full_gpu() || short_of_full.empty()) return kDone;
-    console_.ShowError(job, "--require-full-gpu is not met for " + short_of_full);
-    return kNotFullGpu;
+    const bool full = options_.require_full_gpu();
+    const v1::Verdict bar = full ? v1::VERDICT_PARTIAL : options_.fail_on();
+    const std::string failed = TargetsAtOrBelow(bar, *report);
+    if (bar == v1::VERDICT_UNSPECIFIED || failed.empty()) return kDone;
+    console_.ShowError(
+        job, full ? "--require-full-gpu is not met for " + failed
+                  : absl::StrCat("--fail-on: ", render::Name(bar), " or worse for ", failed));
+    return kVerdictNotMet;
   }
 
-  // Both files are opened before the work and appear after it.
+  // All files are opened before the work and appear after it.
   absl::StatusOr<v1::Report> Produce(const Job& job) {
     ASSIGN_OR_RETURN(const auto result, CreateIfNamed(job.output));
-    ASSIGN_OR_RETURN(const auto saved_report, CreateIfNamed(job.report));
+    std::vector<std::unique_ptr<OutputFile>> saved;
+    for (const SavedReport& one : job.reports) {
+      ASSIGN_OR_RETURN(saved.emplace_back(), OutputFile::Create(one.path));
+    }
     ASSIGN_OR_RETURN(v1::Report report, Call(job, result.get()));
     if (options_.dump_ir()) RETURN_IF_ERROR(SaveDumps(flags_.fit.dump_ir, job, report));
-    if (saved_report) {
-      const render::Style style = {.verbose = flags_.fit.verbose, .title = job.Title()};
-      RETURN_IF_ERROR(saved_report->Append(render::Render(report, job.report_format, style)));
+    const render::Style style = {.verbose = flags_.fit.verbose, .title = job.Title()};
+    for (size_t index = 0; const SavedReport& one : job.reports) {
+      if (one.format == render::Format::kNodeData && !report.parts().empty())
+        return BadInput("--node-data takes a .tflite file, and this is a container of them");
+      RETURN_IF_ERROR(saved[index++]->Append(render::Render(report, one.format, style)));
     }
     if (result) RETURN_IF_ERROR(result->Commit());
-    if (saved_report) RETURN_IF_ERROR(saved_report->Commit());
+    for (const auto& file : saved) RETURN_IF_ERROR(file->Commit());
     return report;
   }
 
@@ -166,8 +176,7 @@ absl::Status PrepareOutputs(const Flags& flags) {
 absl::StatusOr<ExitCode> RunModels(const Flags& flags) {
   ASSIGN_OR_RETURN(v1::Options options, MakeOptions(flags.fit));
   ASSIGN_OR_RETURN(const Plan plan, MakePlan(flags));
-  // A page names each op in its picture, and takes the names from the listing.
-  if (plan.MakesHtml()) options.set_verbose(true);
+  if (plan.NeedsListing()) options.set_verbose(true);
   RETURN_IF_ERROR(PrepareOutputs(flags));
   if (flags.server.servers.empty()) {
     return Runner(InProcess(Timeout(flags.server)), flags, options, plan).RunAll();
@@ -179,6 +188,12 @@ absl::StatusOr<ExitCode> RunModels(const Flags& flags) {
 }  // namespace
 
 ExitCode Run(const Flags& flags) {
+  if (flags.command == Command::kVerify) {
+    PrintError(
+        "verify needs LiteRT, and comes with the pip package. In litefit's source folder, run "
+        "pip install '.[verify]', and use the litefit that it installs");
+    return kBadInput;
+  }
   const absl::StatusOr<ExitCode> code =
       flags.command == Command::kHealth ? RunHealth(flags.server) : RunModels(flags);
   if (code.ok()) return *code;

@@ -73,6 +73,10 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
   options.set_gather_strategy(GatherStrategy(flags.gather_strategy));
   options.set_float16_weights(flags.float16_weights);
   options.set_dequantize(flags.dequantize);
+  options.set_optimize(flags.optimize);
+  v1::Verdict fail_on = v1::VERDICT_UNSPECIFIED;
+  v1::Verdict_Parse("VERDICT_" + absl::AsciiStrToUpper(flags.fail_on), &fail_on);
+  options.set_fail_on(fail_on);
   options.set_max_batch(flags.max_batch);
   options.set_verbose(flags.verbose);
   for (const std::string& name : flags.disable) options.add_disable(Printable(name));

@@ -40,18 +40,12 @@ Table Skipped(const v1::Report& report) {
   Table table = {"Skipped rewrites", {"rewrite", "would cost"}, {}, kBriefSkipped};
   for (const v1::SkippedRewrite& skipped : report.skipped_rewrites()) {
     Table::Row row = {.cells = {Repeated(skipped.name(), skipped.count()),
-                                skipped.has_cost() ? Describe(skipped.cost()) : ""},
+                                skipped.cost().ByteSizeLong() > 0 ? Describe(skipped.cost()) : ""},
                       .notes = {skipped.reason()}};
     AddSites(skipped, row);
     table.rows.push_back(std::move(row));
   }
   return table;
-}
-
-std::string WhatChanged(const v1::InterfaceChange& change) {
-  if (change.before().empty()) return absl::StrCat("added: ", change.after());
-  if (change.after().empty()) return absl::StrCat("removed: ", change.before());
-  return absl::StrCat(change.before(), " -> ", change.after());
 }
 
 // Equal changes that follow one another share a row.
@@ -60,11 +54,11 @@ Table InterfaceChanges(const v1::Report& report) {
   const auto& changes = report.interface_changes();
   for (auto next = changes.begin(); next != changes.end();) {
     const v1::InterfaceChange& first = *next++;
-    Table::Row row = {{first.name(), first.flag(), WhatChanged(first)}};
+    Table::Row row = {{first.name(), first.flag(), Describe(first)}};
     if (!first.note().empty()) row.notes.push_back(first.note());
     std::vector<std::string> others;
     for (; next != changes.end() && next->flag() == first.flag() && next->note() == first.note() &&
-           WhatChanged(*next) == WhatChanged(first);
+           Describe(*next) == Describe(first);
          ++next) {
       others.push_back(next->name());
     }

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/render/advice.h"
 #include "client/render/html_style.h"
 #include "client/render/issues.h"
 #include "client/render/markup.h"
@@ -21,6 +22,7 @@ class HtmlWriter {
 
   void Write() {
     Head();
+    if (!report_.parts().empty()) Suggestions();
     for (const v1::Part& part : report_.parts()) {
       page_.Add("<header><h1>{}</h1><p class=\"quiet\">{}</p></header>\n", part.name(),
                 SizeSummary(part.report()));
@@ -34,6 +36,7 @@ class HtmlWriter {
   void Model() {
     for (const v1::TargetReport& target : report_.targets()) Target(target);
     DrawLegend(report_, page_);
+    Suggestions();
     Findings();
     for (const Table& table : ChangeTables(report_)) Section(table);
     if (!report_.rewrites().empty()) InputFindings();
@@ -43,6 +46,17 @@ class HtmlWriter {
       for (const Table& table : ListingTables(report_)) Listing(table);
     }
   }
+
+  void Suggestions() {
+    for (int index = 0; const Advice& advice : CollectAdvice(report_, style_)) {
+      if (index++ == 0) page_.Add("<h2>Advice</h2>\n");
+      page_.Add(R"(<div class="card issue"><p>{}</p><p><code><b>{}</b></code></p>)", advice.outcome,
+                advice.command);
+      for (const std::string& effect : advice.effects) page_.Add("<p>{}</p>", effect);
+      page_.Add("</div>\n");
+    }
+  }
+
   void Head() {
     const std::string title = style_.title.empty() ? "litefit report" : style_.title;
     page_.Add(R"(<!doctype html>
@@ -73,9 +87,11 @@ class HtmlWriter {
     const v1::Verdict verdict = assessment.verdict();
     page_.Add(R"(<div class="{}"><p class="when">{}</p><p><b class="badge {}">{}</b>)",
               verdict == v1::VERDICT_FAILS ? "failed" : "", when, Name(verdict), Name(verdict));
-    page_.Add(R"({} of {} on the GPU <span class="quiet">&nbsp;{}</span></p>)",
-              Number(assessment.gpu_ops()), Counted(assessment.total_ops(), "op"),
-              verdict > v1::VERDICT_PARTIAL ? Meaning(verdict) : "");
+    page_.Add(R"({} of the work, {} of {} on the GPU <span class="quiet">&nbsp;{}</span></p>)",
+              GpuShare(assessment), Number(assessment.gpu_ops()),
+              Counted(assessment.total_ops(), "op"),
+              verdict > v1::VERDICT_PARTIAL ? std::string(Meaning(verdict))
+                                            : Describe(assessment.crossings()));
     DrawOps(target, assessment, model, std::max(report_.input().ops(), report_.output().ops()),
             page_);
     page_.Add("</div>\n");
@@ -83,11 +99,17 @@ class HtmlWriter {
 
   void Findings() {
     const std::vector<Issue> issues = CollectIssues(report_, Moment::kLatest);
-    if (!issues.empty() || !report_.warnings().empty()) {
-      page_.Add("<h2>{}</h2>\n", report_.has_output() ? "Findings in the result" : "Findings");
+    absl::string_view heading;
+    const auto head = [&](v1::Severity kind) {
+      if (std::exchange(heading, Consequence(kind)) != Consequence(kind))
+        page_.Add("<h2>{}</h2>\n", heading);
+    };
+    for (const Issue& issue : issues) {
+      head(issue.first().severity());
+      Explain(issue);
     }
-    for (const Issue& issue : issues) Explain(issue);
     for (const std::string& warning : report_.warnings()) {
+      head(v1::SEVERITY_WARNING);
       page_.Add(R"(<div class="card issue"><b class="badge warning">warning</b>{}</div>)", warning);
     }
   }

@@ -34,10 +34,10 @@ std::string OpsText(const std::vector<const v1::Finding*>& findings) {
   });
 }
 
-void AddExtent(const std::string& target, std::string ops, Issue& issue) {
-  const auto same = std::ranges::find(issue.extents, ops, &Issue::Extent::ops);
-  if (same == issue.extents.end()) {
-    issue.extents.push_back({target, std::move(ops)});
+void AddExtent(const std::string& target, std::string ops, std::vector<Issue::Extent>& extents) {
+  const auto same = std::ranges::find(extents, ops, &Issue::Extent::ops);
+  if (same == extents.end()) {
+    extents.push_back({target, std::move(ops)});
   } else {
     absl::StrAppend(&same->targets, ", ", target);
   }
@@ -46,8 +46,11 @@ void AddExtent(const std::string& target, std::string ops, Issue& issue) {
 void AddRemedy(const std::string& target, const v1::Finding& finding, Issue& issue) {
   auto same = std::ranges::find(issue.remedies, finding.remedy(), &Issue::Remedy::text);
   if (same == issue.remedies.end()) same = issue.remedies.insert(same, {finding.remedy()});
-  same->places.push_back(finding.op().empty() ? target
-                                              : absl::StrCat(finding.op(), " on ", target));
+  if (same->places.empty() || same->places.back().targets != target) {
+    same->places.push_back({target, finding.op()});
+  } else {
+    absl::StrAppend(&same->places.back().ops, ", ", finding.op());
+  }
 }
 
 }  // namespace
@@ -59,7 +62,16 @@ std::string Issue::Cause() const {
 }
 
 std::string Issue::Title(const Remedy& remedy) const {
-  return remedies.size() == 1 ? "Remedy" : "Remedy for " + absl::StrJoin(remedy.places, ", ");
+  if (remedies.size() == 1) return "Remedy";
+  std::vector<Extent> places;
+  for (const Extent& place : remedy.places) AddExtent(place.targets, place.ops, places);
+  return "Remedy for " + Describe(places);
+}
+
+std::string Describe(const std::vector<Issue::Extent>& extents) {
+  return absl::StrJoin(extents, "; ", [](std::string* out, const Issue::Extent& extent) {
+    absl::StrAppend(out, extent.ops, extent.ops.empty() ? "" : " on ", extent.targets);
+  });
 }
 
 std::vector<Issue> CollectIssues(const v1::Report& report, Moment moment) {
@@ -71,7 +83,7 @@ std::vector<Issue> CollectIssues(const v1::Report& report, Moment moment) {
       auto issue = std::ranges::find_if(
           issues, [&](const Issue& known) { return known.first().id() == found.first().id(); });
       if (issue == issues.end()) issue = issues.insert(issue, found);
-      AddExtent(target.target(), std::move(ops), *issue);
+      AddExtent(target.target(), std::move(ops), issue->extents);
       for (const v1::Finding* finding : found.findings)
         AddRemedy(target.target(), *finding, *issue);
     }

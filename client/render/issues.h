@@ -20,8 +20,8 @@ struct Issue {
 
   struct Remedy {
     std::string text;
-    // Such as "GATHER on classic".
-    std::vector<std::string> places;
+    // One for each target.
+    std::vector<Extent> places;
   };
 
   // With whether it is certain, where that is said.
@@ -40,6 +40,9 @@ struct Issue {
     return first().severity() == v1::SEVERITY_REFUSED && first().op().empty();
   }
 };
+
+// Such as "FILL on mldrift, classic; GATHER on classic".
+std::string Describe(const std::vector<Issue::Extent>& extents);
 
 enum class Moment { kBefore, kLatest };
 

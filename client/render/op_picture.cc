@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "client/render/standing.h"
 #include "client/render/words.h"
 
 namespace litefit::render {
@@ -15,28 +16,6 @@ constexpr int kMaxLabelledOps = 48;
 constexpr int kMaxLargeSquares = 700;
 // Beyond this, a square stands for several ops and takes the colour of the worst.
 constexpr int kMaxSquares = 8000;
-
-struct Standing {
-  // As in Assessment.placement.
-  char letter;
-  const char* css_class;
-  const char* meaning;
-};
-
-// Least grave first.
-constexpr Standing kStandings[] = {
-    {'-', "idle", "never runs"},
-    {'G', "gpu", "on the GPU"},
-    {'C', "cut", "on the CPU because of other ops"},
-    {'R', "refused", "refused: on the CPU"},
-    {'F', "fatal", "makes the model fail"},
-    {'W', "wrong", "miscomputed"},
-};
-
-const Standing* StandingOf(char letter) {
-  const Standing* found = std::ranges::find(kStandings, letter, &Standing::letter);
-  return found == std::end(kStandings) ? std::begin(kStandings) : found;
-}
 
 // Empty where the listing lacks it.
 const v1::ListedOp& OpAt(const v1::Listing& listing, int subgraph, int index) {

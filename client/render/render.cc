@@ -1,6 +1,7 @@
 #include "client/render/render.h"
 
 #include "client/render/html_report.h"
+#include "client/render/node_data.h"
 #include "client/render/text_report.h"
 #include "google/protobuf/util/json_util.h"
 
@@ -33,6 +34,7 @@ std::string Render(const v1::Report& report, Format format, const Style& style) 
     return style.verbose ? JsonReport(report) : JsonReport(WithoutListings(report));
   }
   if (format == Format::kHtml) return HtmlReport(report, style);
+  if (format == Format::kNodeData) return NodeData(report);
   return TextReport(report, style);
 }
 

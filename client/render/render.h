@@ -1,12 +1,13 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "litefit/v1/report.pb.h"
 
 namespace litefit::render {
 
-enum class Format { kText, kJson, kHtml };
+enum class Format { kText, kJson, kHtml, kNodeData };
 
 struct Style {
   // Text only: use a terminal's colours.
@@ -15,6 +16,8 @@ struct Style {
   bool verbose = false;
   // HTML only: what the page is about, such as the model's file name.
   std::string title;
+  // The command that made the report, for advice to build on: each flag with its value.
+  std::vector<std::vector<std::string>> command;
 };
 
 // The report as a whole document, ending in a newline. The report may come from any server: none of

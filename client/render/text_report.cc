@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
+#include "client/render/advice.h"
 #include "client/render/issues.h"
 #include "client/render/tables.h"
 #include "client/render/text_page.h"
@@ -51,6 +51,7 @@ class TextWriter {
 
   void Write() {
     Verdicts();
+    Suggestions();
     for (const v1::Part& part : report_.parts()) {
       Heading("== " + part.name());
       TextWriter(part.report(), style_, page_).Write();
@@ -75,20 +76,36 @@ class TextWriter {
       for (const Table& table : ListingTables(report_)) Show(table);
     }
   }
+
   void Verdicts() {
     std::vector<TextPage::Row> rows;
     for (const v1::TargetReport& target : report_.targets()) {
       const v1::Assessment& latest = Latest(target);
       TextPage::Row row = {{target.target(), Ink::kBold}, VerdictCell(target.before())};
       if (target.has_after()) row.insert(row.end(), {{"->"}, VerdictCell(latest)});
+      row.push_back({Change(GpuShare(target.before()), GpuShare(latest)) + " of the work"});
       row.push_back({Change(Split(target.before()), Split(latest)) + " ops on the GPU" +
                      (target.from_source() ? ", from source" : "")});
-      if (latest.verdict() > v1::VERDICT_PARTIAL)
-        row.push_back({std::string(Meaning(latest.verdict()))});
       rows.push_back(std::move(row));
     }
     const std::vector<size_t> widths = TextPage::Widths(rows);
-    for (const TextPage::Row& row : rows) page_.Line(row, widths);
+    for (size_t index = 0; const v1::TargetReport& target : report_.targets()) {
+      page_.Line(rows[index++], widths);
+      const v1::Assessment& latest = Latest(target);
+      const std::string note = latest.verdict() > v1::VERDICT_PARTIAL
+                                   ? std::string(Meaning(latest.verdict()))
+                                   : Describe(latest.crossings());
+      if (!note.empty()) page_.Line({{""}, {note}}, widths);
+    }
+  }
+
+  void Suggestions() {
+    for (int index = 0; const Advice& advice : CollectAdvice(report_, style_)) {
+      index++ == 0 ? Heading("Advice") : page_.Gap();
+      page_.Paragraph({"  "}, advice.outcome);
+      page_.Line({{"    " + advice.command, Ink::kBold}});
+      for (const std::string& effect : advice.effects) page_.Paragraph({"  - "}, effect);
+    }
   }
 
   void Heading(const std::string& title) {
@@ -102,13 +119,9 @@ class TextWriter {
 
   void Headline(const Issue& issue) {
     const v1::Severity severity = issue.first().severity();
-    const std::string extents =
-        absl::StrJoin(issue.extents, "; ", [](std::string* out, const Issue::Extent& extent) {
-          absl::StrAppend(out, extent.ops, " on ", extent.targets);
-        });
     page_.Paragraph({absl::StrFormat("  %-9s", Name(severity)),
                      severity > v1::SEVERITY_REFUSED ? Ink::kRed : Ink::kYellow},
-                    absl::StrCat(issue.first().id(), ": ", extents), Ink::kBold);
+                    absl::StrCat(issue.first().id(), ": ", Describe(issue.extents)), Ink::kBold);
   }
 
   void Explain(const Issue& issue) {
@@ -130,10 +143,13 @@ class TextWriter {
 
   void Blockers(const std::vector<Issue>& issues) {
     int shown = 0;
+    v1::Severity kind = v1::SEVERITY_WARNING;
     for (const Issue& issue : issues) {
       if (issue.first().severity() == v1::SEVERITY_WARNING) continue;
       blocked_ = true;
-      if (shown++ == 0) Heading(report_.has_output() ? "What still blocks" : "What blocks");
+      ++shown;
+      if (std::exchange(kind, issue.first().severity()) != issue.first().severity())
+        Heading(std::string(Consequence(kind)));
       if (verbose_ || (shown <= kBriefIssues && !issue.is_consequence())) {
         Explain(issue);
       } else {

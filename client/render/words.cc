@@ -46,6 +46,27 @@ std::string Repeated(absl::string_view name, int64_t count) {
 
 std::string Bytes(int64_t bytes) { return Scaled(bytes) + "B"; }
 
+std::string GpuShare(v1::Verdict verdict, double share) {
+  if (verdict == v1::VERDICT_FAILS || !(share > 0))
+    return verdict == v1::VERDICT_FULL ? "100%" : "0%";
+  if (share < 0.005) return "<1%";
+  if (share >= 0.995 && (share < 1 || verdict == v1::VERDICT_PARTIAL)) return ">99%";
+  return absl::StrFormat("%.0f%%", share * 100);
+}
+
+std::string Describe(const v1::Crossings& crossings) {
+  if (crossings.count() == 0) return "";
+  return absl::StrCat(Counted(crossings.count(), "tensor"), ", ", Bytes(crossings.bytes()),
+                      crossings.count() == 1 ? ", crosses" : ", cross",
+                      " between the CPU and the GPU on each inference");
+}
+
+std::string Describe(const v1::InterfaceChange& change) {
+  if (change.before().empty()) return absl::StrCat("added: ", change.after());
+  if (change.after().empty()) return absl::StrCat("removed: ", change.before());
+  return absl::StrCat(change.before(), " -> ", change.after());
+}
+
 std::string Change(absl::string_view before, absl::string_view after) {
   return before == after ? std::string(after) : absl::StrCat(before, " -> ", after);
 }
@@ -77,6 +98,19 @@ absl::string_view Meaning(v1::Verdict verdict) {
       return "crashes or answers wrongly";
     default:
       return "";
+  }
+}
+
+absl::string_view Consequence(v1::Severity severity) {
+  switch (severity) {
+    case v1::SEVERITY_WRONG:
+      return "What answers wrongly on the GPU";
+    case v1::SEVERITY_FATAL:
+      return "What stops the model from starting";
+    case v1::SEVERITY_REFUSED:
+      return "What stays on the CPU";
+    default:
+      return "Warnings";
   }
 }
 

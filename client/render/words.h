@@ -22,6 +22,18 @@ std::string Repeated(absl::string_view name, int64_t count);
 // Such as "640 B" or "1.5 MB".
 std::string Bytes(int64_t bytes);
 
+// Such as "42%". Only FULL is "100%", and only nothing is "0%".
+std::string GpuShare(v1::Verdict verdict, double share);
+inline std::string GpuShare(const v1::Assessment& assessment) {
+  return GpuShare(assessment.verdict(), assessment.gpu_work_share());
+}
+
+// Such as "2 tensors, 1.5 MB, cross between the CPU and the GPU". Empty if none does.
+std::string Describe(const v1::Crossings& crossings);
+
+// Such as "i64[1,4] -> i32[1,4]" or "added: f32[2]".
+std::string Describe(const v1::InterfaceChange& change);
+
 // `after` alone if the two are equal, else such as "5 -> 6".
 std::string Change(absl::string_view before, absl::string_view after);
 
@@ -29,6 +41,8 @@ std::string Change(absl::string_view before, absl::string_view after);
 absl::string_view Name(v1::Verdict verdict);
 // What the verdict means, in a few words.
 absl::string_view Meaning(v1::Verdict verdict);
+// What it means for the app, as a heading.
+absl::string_view Consequence(v1::Severity severity);
 // Such as "refused".
 absl::string_view Name(v1::Severity severity);
 absl::string_view Name(v1::Fidelity fidelity);

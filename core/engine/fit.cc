@@ -17,7 +17,7 @@ namespace litefit::engine {
 namespace {
 
 // Every round but the last gains something, so these only bound a model that is made to be slow.
-constexpr int kMaxRounds = 12;
+constexpr int kMaxRounds = 16;
 constexpr int kMaxLoopsPerRound = 4;
 
 using Passes = std::vector<const Pass*>;
@@ -111,6 +111,37 @@ const Pass* Last(const Passes& passes, Trigger trigger) {
   return found == passes.rend() ? nullptr : *found;
 }
 
+double WeightOf(const ir::Model& model) {
+  ops::Cost cost;
+  for (const ir::Graph& graph : model.graphs) cost += ops::CostOf(graph);
+  return cost.Weight();
+}
+
+Passes PassesThatSave(const Plan& plan, bool saving) {
+  Passes passes;
+  absl::c_copy_if(plan.before_loop, std::back_inserter(passes),
+                  [&](const Pass* pass) { return (pass->trigger == Trigger::kSaving) == saving; });
+  return passes;
+}
+
+// Nothing unless it lowers the cost and leaves no target worse.
+absl::StatusOr<std::optional<Fitted>> SavingRound(const Plan& plan, const Fitted& start, Job& job) {
+  const Journal so_far = job.journal;
+  const int64_t used = job.budget.used();
+  job.folder.Reset();
+  job.precedents.Reset();
+  const Passes left_out = PassesThatSave(plan, false);
+  Round round(plan, start, left_out, job);
+  ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
+  const std::optional<Harm> harm =
+      end ? FindHarm(start.assessments, end->assessments, Excuse::kNone) : std::nullopt;
+  if (end && !harm && WeightOf(end->model) < WeightOf(start.model)) return end;
+  job.budget.Release(job.budget.used() - used);
+  job.journal = so_far;
+  if (harm) job.journal.Warn("Some of --optimize was " + Describe(*harm, job.request) + ".");
+  return std::nullopt;
+}
+
 // Runs a round, and again without each pass that breaks the promise. A flag's own transform may
 // cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
 absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitted& start,
@@ -118,7 +149,7 @@ absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitte
                                                    Job& job) {
   job.journal.ForgetSkipped();
   undone_flags.clear();
-  Passes left_out;
+  Passes left_out = PassesThatSave(plan, true);
   while (true) {
     const Journal so_far = job.journal;
     const int64_t used = job.budget.used();
@@ -167,6 +198,9 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
   for (int round = 0; round < kMaxRounds; ++round) {
     ASSIGN_OR_RETURN(std::optional<Fitted> next,
                      GuardedRound(plan, best ? *best : input, undone_flags, job));
+    if (!next && job.request.options.optimize()) {
+      ASSIGN_OR_RETURN(next, SavingRound(plan, best ? *best : input, job));
+    }
     if (!next) break;
     best = std::move(next);
   }

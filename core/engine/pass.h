@@ -18,6 +18,9 @@ enum class Trigger : uint8_t {
   kGain,
   // On a model that has been changed, to keep that safe.
   kAnyChange,
+  // In a round of its own, once nothing else is left to do. That must lower the cost, and no target
+  // may end worse.
+  kSaving,
 };
 
 // A change to the whole model, outside the rewrite loop.

@@ -72,10 +72,7 @@ class Trials {
     trial.budget.Release(trial.budget.used());
     trial.folder.Reset();
     if (end.ok()) Credit(offer, request, end->has_value() ? **end : start_);
-    // A flag that the model does not suit is no remedy, and no error either.
-    return absl::IsInvalidArgument(end.status()) || absl::IsInternal(end.status())
-               ? absl::OkStatus()
-               : end.status();
+    return IsUnsuited(end.status()) ? absl::OkStatus() : end.status();
   }
 
   Remedies Finish() && { return std::move(remedies_); }

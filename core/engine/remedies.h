@@ -31,6 +31,11 @@ struct Remedy {
 // By chosen target, then as its assessment lists the findings.
 using Remedies = std::vector<std::vector<Remedy>>;
 
+// Whether a trial ended because the model does not suit its flags. That is no error of the call.
+inline bool IsUnsuited(const absl::Status& status) {
+  return absl::IsInvalidArgument(status) || absl::IsInternal(status);
+}
+
 // Fits the result of `job` once more under each offer, and then under all together.
 absl::StatusOr<Remedies> FindRemedies(const Plan& plan, const std::vector<Offer>& offers,
                                       const Fitted& result, const Job& job);

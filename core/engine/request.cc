@@ -77,6 +77,9 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
   if (!v1::GatherStrategy_IsValid(options.gather_strategy())) {
     return BadInput("there is no gather strategy ", options.gather_strategy());
   }
+  if (!v1::Verdict_IsValid(options.fail_on()) || options.fail_on() == v1::VERDICT_FULL) {
+    return BadInput("fail_on takes PARTIAL, FAILS or WRONG");
+  }
   Request request{.options = options};
   ASSIGN_OR_RETURN(request.targets, ChooseTargets(options));
   request.settings.fp16 = options.precision() != v1::PRECISION_FP32;

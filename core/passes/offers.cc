@@ -5,7 +5,11 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/analysis/call_graph.h"
+#include "core/base/text.h"
 #include "core/passes/ports.h"
+#include "core/passes/state/variables.h"
 #include "core/rewrites/float_form.h"
 #include "core/targets/rules.h"
 #include "litefit/v1/options.pb.h"
@@ -37,6 +41,32 @@ bool HasDynamicInput(const ir::Model& model) {
   return absl::c_any_of(AllInputs(model), [&](const Port& port) {
     return !ir::IsStatic(model.graphs[port.graph].tensor(port.tensor).written_shape());
   });
+}
+
+// Of a model that also trains: the signatures that write no variable and hold no custom op.
+std::vector<std::string> InferenceSignatures(const ir::Model& model) {
+  constexpr size_t kMaxSignatures = 64;
+  if (model.signatures.size() < 2 || model.signatures.size() > kMaxSignatures) return {};
+  std::vector<bool> is_unwanted(model.graphs.size());
+  for (const Variable& variable : FindVariables(model)) {
+    for (const analysis::OpRef& write : variable.writes) is_unwanted[write.graph] = true;
+  }
+  if (!absl::c_linear_search(is_unwanted, true)) return {};
+  for (size_t index = 0; index < model.graphs.size(); ++index) {
+    const ir::Graph& graph = model.graphs[index];
+    for (const ir::OpId op : graph.Schedule()) {
+      if (graph.op(op).code == ir::OpCode::kCustom) is_unwanted[index] = true;
+    }
+  }
+  std::vector<std::string> keys;
+  for (const ir::Signature& signature : model.signatures) {
+    const std::vector<bool> runs = analysis::Reachable(model, {signature.graph});
+    if (absl::c_equal(runs, is_unwanted,
+                      [](bool ran, bool unwanted) { return !ran || !unwanted; }) &&
+        Printable(signature.key) == signature.key)
+      keys.push_back(signature.key);
+  }
+  return keys;
 }
 
 }  // namespace
@@ -81,6 +111,12 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
         });
   offer(!given.dequantize() && KeepsQuantizedOps(result), "with --dequantize, which is lossy",
         [](Options& o) { o.set_dequantize(true); });
+  if (const std::vector<std::string> keys = InferenceSignatures(result.model);
+      !keys.empty() && given.keep_signatures().empty()) {
+    offers.push_back(
+        {absl::StrCat("with --keep-signature ", absl::StrJoin(keys, " --keep-signature ")),
+         [keys](Options& o) { o.mutable_keep_signatures()->Add(keys.begin(), keys.end()); }});
+  }
   for (size_t index = 0; const targets::Target* target : job.request.targets) {
     if (result.assessments[index++].verdict == targets::Verdict::kFull || !skipped_for("--target"))
       continue;
@@ -101,6 +137,21 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
       "with --precision fp32, for a GPU that is set to fp32",
       [](Options& o) { o.set_precision(v1::PRECISION_FP32); }, true);
   return offers;
+}
+
+std::map<std::string, std::string> MilderBuilds(const engine::Fitted& file,
+                                                const engine::Request& request) {
+  std::map<std::string, std::string> builds;
+  for (size_t index = 0; const targets::Target* whole : request.targets) {
+    const size_t findings = file.assessments[index++].findings.size();
+    for (const targets::Target* build : targets::AllTargets()) {
+      if (!absl::c_linear_search(targets::DistinctTargets(), build) &&
+          absl::StartsWith(build->name(), whole->name()) &&
+          build->Assess(file.model, request.settings).findings.size() < findings)
+        builds.emplace(build->name(), whole->name());
+    }
+  }
+  return builds;
 }
 
 }  // namespace litefit::passes

@@ -20,6 +20,7 @@ extern const Pass kLowerCustomOps;
 extern const Pass kLowerScatters;
 extern const Pass kMergePortAxes;
 extern const Pass kNarrowIo;
+extern const Pass kOptimize;
 extern const Pass kPinShapes;
 extern const Pass kProtectOperands;
 extern const Pass kSharpenRecords;
@@ -30,15 +31,17 @@ extern const Pass kUnrollRecurrent;
 absl::Status MeasureSplits(const ir::Model& model, Job& job);
 
 const engine::Plan& StandardPlan() {
-  static const auto* const kPlan = new engine::Plan{
-      .before_loop = {&kKeepSignatures, &kInlineComposites, &kPinShapes, &kGatherLengths,
-                      &kStateAsIo, &kNarrowIo, &kFreezeVariables, &kFoldShapes, &kLowerCustomOps,
-                      &kFlattenControl, &kUnrollRecurrent, &kSharpenRecords, &kFoldQueryGroups,
-                      &kLowerScatters, &kDequantizeInt16, &kSplitBatch, &kMergePortAxes,
-                      &kFoldFirst, &kForceGatherStrategy},
-      .loop = rewrites::LoopRewrites(),
-      .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
-      .conclude = MeasureSplits};
+  static const auto* const kPlan =
+      new engine::Plan{.before_loop = {&kKeepSignatures,      &kInlineComposites, &kPinShapes,
+                                       &kGatherLengths,       &kStateAsIo,        &kNarrowIo,
+                                       &kFreezeVariables,     &kFoldShapes,       &kLowerCustomOps,
+                                       &kFlattenControl,      &kUnrollRecurrent,  &kSharpenRecords,
+                                       &kFoldQueryGroups,     &kLowerScatters,    &kDequantizeInt16,
+                                       &kSplitBatch,          &kMergePortAxes,    &kFoldFirst,
+                                       &kForceGatherStrategy, &kOptimize},
+                       .loop = rewrites::LoopRewrites(),
+                       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
+                       .conclude = MeasureSplits};
   return *kPlan;
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/text.h"
+#include "core/ir/value.h"
 #include "core/report/remedy.h"
 #include "core/targets/half_precision.h"
 
@@ -93,6 +94,24 @@ std::vector<std::string> Placement(const targets::Assessment& assessment,
   return placement;
 }
 
+v1::Crossings CountCrossings(const ir::Model& model, const targets::Assessment& assessment) {
+  v1::Crossings crossings;
+  for (size_t index = 0; const auto& [counted, on_gpu] : assessment.placements) {
+    const ir::Graph& graph = model.graphs[index++];
+    for (ir::TensorId id = 0; counted && id < graph.tensor_count(); ++id) {
+      const ir::OpId maker = graph.producer(id);
+      if (maker == ir::kNoOp || ir::StoredConstant({graph, id})) continue;
+      const auto is_across = [&, &places = on_gpu](ir::OpId reader) {
+        return places[reader] != places[maker];
+      };
+      if (std::ranges::none_of(graph.consumers(id), is_across)) continue;
+      crossings.set_count(crossings.count() + 1);
+      crossings.set_bytes(std::min(crossings.bytes() + StoredBytes(graph.tensor(id)), ir::kHuge));
+    }
+  }
+  return crossings;
+}
+
 v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
   v1::Finding finding;
   finding.set_id(std::string(rule.id));
@@ -158,6 +177,9 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
   result.set_gpu_work_share(assessment.GpuWorkShare());
   result.set_work(assessment.cpu_work + assessment.gpu_work);
   result.set_total_ops(assessment.total_ops);
+  *result.mutable_crossings() = assessment.verdict == targets::Verdict::kFails
+                                    ? v1::Crossings()
+                                    : CountCrossings(model, assessment);
   for (auto& group : groups) *result.add_findings() = std::move(group.second);
   for (std::string& letters : Placement(assessment, indices)) {
     result.add_placement(std::move(letters));

@@ -17,6 +17,9 @@ void Add(const v1::Assessment& part, v1::Assessment& sum) {
   sum.set_verdict(std::max(sum.verdict(), part.verdict()));
   sum.set_gpu_ops(sum.gpu_ops() + part.gpu_ops());
   sum.set_total_ops(sum.total_ops() + part.total_ops());
+  v1::Crossings& crossings = *sum.mutable_crossings();
+  crossings.set_count(crossings.count() + part.crossings().count());
+  crossings.set_bytes(crossings.bytes() + part.crossings().bytes());
 }
 
 void Add(const v1::ModelSummary& part, v1::ModelSummary& sum) {

@@ -56,8 +56,8 @@ TEST(MakePlan, NamesFilesAfterTheirModels) {
   const Plan plan = Unwrap(
       MakePlan(Parse("rewrite x/a.tflite b.tflite --out-dir o --report-dir r --format html")));
   EXPECT_EQ(plan.jobs[0].output, "o/a.tflite");
-  EXPECT_EQ(plan.jobs[1].report, "r/b.html");
-  EXPECT_EQ(plan.jobs[1].report_format, render::Format::kHtml);
+  EXPECT_EQ(plan.jobs[1].reports.at(0).path, "r/b.html");
+  EXPECT_EQ(plan.jobs[1].reports.at(0).format, render::Format::kHtml);
 }
 
 TEST(MakePlan, RefusesToLoseAFile) {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/passes/pass.h"
+
+namespace litefit::passes {
+
+inline constexpr Label kMergeTwins = {"merge-twins",
+                                      "Computes once what several ops compute alike."};
+
+// Where that adds no finding.
+absl::Status MergeTwins(ir::Graph& graph, Job& job);
+
+}  // namespace litefit::passes

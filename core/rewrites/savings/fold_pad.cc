@@ -1,0 +1,44 @@
+// A convolution pads by itself, if the zeros lie where SAME puts them.
+//
+//   CONV_2D(PAD(x, 1 on each side), w[_,3,3,_], VALID)  =>  CONV_2D(x, w, SAME)
+
+#include "core/base/status.h"
+#include "core/ops/parameters.h"
+#include "core/rewrites/taps.h"
+
+namespace litefit::rewrites {
+namespace {
+
+Candidate FoldPad(const Node& convolution, Builder& b, const Request& /*request*/) {
+  const Node pad = convolution.input(0).producer();
+  const Value x = pad.input(0);
+  ir::Attributes attributes = convolution.attributes();
+  if (!ops::IsA(pad, OpCode::kPad) || !x.is_static() ||
+      !SameQuantization(x.tensor(), pad.output().tensor()) ||
+      attributes.Get(opt::kPadding) != opt::Padding::kValid)
+    return Decline("no PAD of a fixed size does its padding");
+  ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(pad.graph(), pad.op()));
+  const auto is_same = [&](int axis, int64_t stride, int64_t dilation) {
+    const Taps same = Taps::Of(x.dim(axis), convolution.input(1).dim(axis), stride, dilation,
+                               opt::Padding::kSame);
+    return same.before == padding.before[axis] && same.count == convolution.output().dim(axis);
+  };
+  if (x.dim(0) != pad.output().dim(0) || x.dim(3) != pad.output().dim(3) ||
+      !is_same(1, attributes.Get(opt::kStrideH), attributes.Get(opt::kDilationHFactor)) ||
+      !is_same(2, attributes.Get(opt::kStrideW), attributes.Get(opt::kDilationWFactor)))
+    return Decline("SAME pads otherwise");
+  attributes.Set(opt::kPadding, opt::Padding::kSame);
+  Values inputs = convolution.inputs();
+  inputs[0] = x;
+  return b.Rebuild(convolution, inputs, attributes);
+}
+
+}  // namespace
+
+extern const Rewrite kFoldPad = {
+    {"fold-pad", "Leaves the padding to the convolution that follows it.", Fidelity::kRounding},
+    AnyOf<OpCode::kConv2D, OpCode::kDepthwiseConv2D>,
+    FoldPad,
+    Role::kCleanUp};
+
+}  // namespace litefit::rewrites

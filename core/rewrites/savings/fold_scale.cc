@@ -1,0 +1,142 @@
+// A factor or an offset for each channel goes into the layer next to it.
+//
+//   MUL(FULLY_CONNECTED(x, w, bias), c)  =>  FULLY_CONNECTED(x, w * c, bias * c)
+//   ADD(FULLY_CONNECTED(x, w, bias), c)  =>  FULLY_CONNECTED(x, w, bias + c)
+//   FULLY_CONNECTED(MUL(x, c), w, bias)  =>  FULLY_CONNECTED(x, w * c, bias)
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/analysis/patterns.h"
+#include "core/base/status.h"
+#include "core/ir/constant.h"
+#include "core/rewrites/rewrite.h"
+
+namespace litefit::rewrites {
+namespace {
+
+using enum OpCode;
+
+constexpr double kSmallestNormalHalf = 0x1p-14;
+// Of a channel's weights, by magnitude: what may sink below that. It is one rounding's worth.
+constexpr double kMostLostShare = 0x1p-11;
+// A larger one may be there to keep the layer's sums within fp16.
+constexpr double kLargestFactor = 16;
+constexpr size_t kMaxLayers = 8;
+
+bool IsFloatConstant(Value value) {
+  return value.type() == Type::kF32 && ir::HasPlainData(value.tensor());
+}
+
+bool IsFloatLayer(const Node& node) {
+  return AnyOf<kFullyConnected, kConv2D, kDepthwiseConv2D>(node.code()) &&
+         ops::IsUnderstood(node) && node.input(0).type() == Type::kF32 &&
+         IsFloatConstant(node.input(1)) && (!node.input(2) || IsFloatConstant(node.input(2)));
+}
+
+// A binary op with a constant along the last axis of its other operand.
+struct ByChannel {
+  Value x;
+  std::vector<double> numbers;
+};
+
+std::optional<ByChannel> ReadByChannel(const Node& node) {
+  const int slot = IsFloatConstant(node.input(1)) ? 1 : 0;
+  const Value constant = node.input(slot);
+  const Value x = node.input(1 - slot);
+  const int64_t channels = x.dim(-1);
+  if (!IsFloatConstant(constant) || channels < 1 || channels > INT16_MAX ||
+      x.shape() != node.output().shape() ||
+      (constant.element_count() != 1 && constant.element_count() != constant.dim(-1)))
+    return std::nullopt;
+  std::vector<double> numbers = ir::ReadNumbers(constant.tensor()).value_or(std::vector<double>());
+  if (numbers.empty() || !std::ranges::all_of(numbers, [](double n) { return std::isfinite(n); }))
+    return std::nullopt;
+  numbers.resize(channels, numbers.front());
+  return ByChannel{x, std::move(numbers)};
+}
+
+// `factors` run along the first or the last axis.
+Value Scaled(Builder& b, Value weights, const std::vector<double>& factors, bool along_first) {
+  if (std::ranges::any_of(factors, [](double one) { return std::abs(one) > kLargestFactor; }))
+    return b.Fail(Decline("the factor is large"));
+  const int64_t count = weights.element_count();
+  if (!b.Reserve(StoredBytes(weights.tensor())).ok()) return {};
+  const int64_t run = along_first ? count / std::ssize(factors) : 1;
+  const char* const data = weights.tensor().data.data();
+  std::string bytes(count * sizeof(float), '\0');
+  std::vector<double> margins(factors.size());
+  for (int64_t index = 0; index < count; ++index) {
+    const size_t channel = index / run % factors.size();
+    const double weight = ir::LoadNumber(Type::kF32, data, index);
+    const double size = std::abs(weight * factors[channel]);
+    const bool sinks = size < kSmallestNormalHalf && std::abs(weight) >= kSmallestNormalHalf;
+    margins[channel] += size * (kMostLostShare - sinks);
+    ir::StoreNumber(Type::kF32, weight * factors[channel], bytes.data(), index);
+  }
+  if (!std::ranges::all_of(margins, [](double margin) { return margin >= 0; }))
+    return b.Fail(Decline("fp16 would lose small weights"));
+  return b.Constant(ir::MakeConstant(Type::kF32, weights.shape(), Buffer::Own(std::move(bytes))));
+}
+
+Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
+  const Node layer = by.x.producer();
+  Values inputs = layer.inputs();
+  inputs.resize(3);
+  std::vector<double> bias = ir::ReadNumbers(inputs[2].tensor()).value_or(std::vector<double>());
+  bias.resize(by.numbers.size());
+  for (size_t channel = 0; double& number : bias) {
+    const double other = by.numbers[channel++];
+    number = node.code() == kMul ? number * other : number + other;
+  }
+  if (node.code() == kMul)
+    inputs[1] = Scaled(b, inputs[1], by.numbers, layer.code() != kDepthwiseConv2D);
+  if (inputs[2] || node.code() == kAdd) {
+    RETURN_IF_ERROR(b.Reserve(std::ssize(bias) * ByteWidth(Type::kF32)));
+    inputs[2] = b.Constant(ir::MakeNumbers(Type::kF32, {std::ssize(bias)}, bias));
+  }
+  ir::Attributes attributes = layer.attributes();
+  attributes.Set(opt::kActivation, FusedActivation(node.attributes()));
+  return b.Rebuild(layer, inputs, attributes);
+}
+
+Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {
+  const Value scaled = node.output();
+  const auto takes_it = [&](const Node& layer) {
+    return IsFloatLayer(layer) && layer.input(1).dim(-1) == scaled.dim(-1);
+  };
+  if (!analysis::IsPlain(node, kMul) || scaled.is_graph_output() ||
+      scaled.graph().consumers(scaled.id()).size() > kMaxLayers ||
+      !std::ranges::all_of(scaled.users(), takes_it))
+    return Decline("no float layers lie next to it");
+  for (const Node& layer : scaled.users()) {
+    Values inputs = layer.inputs();
+    inputs[0] = by.x;
+    inputs[1] = Scaled(b, inputs[1], by.numbers, /*along_first=*/false);
+    b.Replace(layer.output(), b.Rebuild(layer, inputs).front());
+  }
+  return NewOutputs();
+}
+
+Candidate FoldScale(const Node& node, Builder& b, const Request& /*request*/) {
+  const std::optional<ByChannel> by = ReadByChannel(node);
+  if (!by) return Decline("it has no constant along the channels");
+  const Node maker = by->x.producer();
+  const bool follows_layer = IsFloatLayer(maker) && analysis::IsPlain(maker, maker.code()) &&
+                             analysis::SoleReader(by->x) == node;
+  return follows_layer ? IntoEarlierLayer(node, *by, b) : IntoLaterLayers(node, *by, b);
+}
+
+}  // namespace
+
+extern const Rewrite kFoldScale = {
+    {"fold-scale", "Puts a factor or an offset into the weights of the layer next to it.",
+     Fidelity::kRounding},
+    AnyOf<kMul, kAdd>,
+    FoldScale,
+    Role::kCleanUp};
+
+}  // namespace litefit::rewrites
