@@ -3,6 +3,7 @@ project(litefit VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Rewrites .tflite models so that they run wholly and rightly on the GPU")
 
 option(LITEFIT_BUILD_TESTS "Build the tests" ON)
+option(LITEFIT_BUILD_SERVER "Build the server and the packages. The tests need them" ON)
 option(LITEFIT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,7 +23,10 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 include(GNUInstallDirs)
-find_package(absl CONFIG REQUIRED)
+find_package(absl CONFIG)
+if(NOT absl_FOUND)
+  message(FATAL_ERROR "Libraries are missing. On Debian 12, deploy/install.sh installs them all.")
+endif()
 find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
@@ -48,8 +52,10 @@ set(LITEFIT_COMMON_HEADERS
 add_subdirectory(proto)
 add_subdirectory(core)
 add_subdirectory(client)
-add_subdirectory(server)
-include(deploy/package/install.cmake)
+if(LITEFIT_BUILD_SERVER)
+  add_subdirectory(server)
+  include(deploy/package/install.cmake)
+endif()
 
 if(LITEFIT_BUILD_TESTS)
   enable_testing()

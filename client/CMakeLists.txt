@@ -21,3 +21,7 @@ set_source_files_properties(cli/flags.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(litefit cli/main.cc)
 target_link_libraries(litefit PRIVATE litefit_cli litefit_settings)
+
+if(SKBUILD OR LITEFIT_BUILD_TESTS)
+  add_subdirectory(python)
+endif()

@@ -7,10 +7,10 @@
 set -euo pipefail
 
 packages=(
-  ccache cmake g++ ninja-build
+  ccache cmake g++ ninja-build pkgconf
   flatbuffers-compiler libflatbuffers-dev
   grpc-proto libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-  libabsl-dev libcli11-dev libfp16-dev libisal-dev libssl-dev libxxhash-dev
+  libabsl-dev libcli11-dev libfp16-dev libisal-dev libssl-dev libxxhash-dev zlib1g-dev
   prometheus-cpp-dev
   "$@"
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.kit import SHARED, Accelerator, Litefit
+from tests.kit import CORPUS, Accelerator, Litefit
 from tests.kit.server import Server
 
 
@@ -22,11 +22,11 @@ def accelerator() -> Iterator[Accelerator]:
 
 
 @pytest.fixture(scope="session")
-def shared() -> Path:
+def corpus() -> Path:
     """The folder of real models. A test that needs it is skipped, with a message, without it."""
-    if not (SHARED / "models").is_dir():
-        pytest.skip(f"needs the real models, and {SHARED} has none (set LITEFIT_SHARED)")
-    return SHARED
+    if not (CORPUS / "models").is_dir():
+        pytest.skip(f"needs the real models, and {CORPUS} has none (set LITEFIT_CORPUS)")
+    return CORPUS
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ pytest_arguments=()
 for argument in "$@"; do
   case $argument in
     -h | --help) exec sed -n '2,/^set /s/^# \?//p' tests/run.sh ;;
-    --sweep) pytest_arguments+=(-m "") ;;
+    --sweep) pytest_arguments+=(-m "") && sweep=1 ;;
     -D*) cmake_options+=("$argument") ;;
     *) pytest_arguments+=("$argument") ;;
   esac
@@ -20,6 +20,7 @@ done
 
 step Install
 install_for_tests
+[[ -z ${sweep:-} ]] || install_model_explorer
 step Build
 build_all "${cmake_options[@]}"
 

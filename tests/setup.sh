@@ -48,6 +48,11 @@ install_opengl_delegate() {
     --disable-pip-version-check --no-deps --target "$LITEFIT_TOOLS/mediapipe" mediapipe==0.10.21
 }
 
+# Only the sweep runs it. Its own environment keeps its many packages apart.
+install_model_explorer() {
+  venv=$LITEFIT_TOOLS/explorer install_python <(echo ai-edge-model-explorer==0.1.34)
+}
+
 install_for_tests() {
   # prometheus is here for promtool, and the GL libraries for MediaPipe.
   deploy/install.sh ca-certificates chromium git libbenchmark-dev libgmock-dev libgtest-dev \

@@ -127,11 +127,11 @@ def test_cases(litefit):
         assert [verdict(report, t) for t in TARGETS] == [row[t] for t in TARGETS], row["model"]
 
 
-def test_real_models_split_as_on_the_accelerator(litefit, shared):
-    recorded = {row["file"]: row["mldrift_gpu_ops"] for row in rows(shared / "models/INDEX.tsv")}
+def test_real_models_split_as_on_the_accelerator(litefit, corpus):
+    recorded = {row["file"]: row["mldrift_gpu_ops"] for row in rows(corpus / "models/INDEX.tsv")}
     assert recorded
     for name, split in recorded.items():
-        report = litefit.analyze(shared / "models" / name, "--target", "mldrift-web")
+        report = litefit.analyze(corpus / "models" / name, "--target", "mldrift-web")
         found = assessment(report, "mldrift-web")
         fails = verdict(report, "mldrift-web") == "fails"
         assert ("fails" if fails else f"{found['gpu_ops']}/{found['total_ops']}") == split, name

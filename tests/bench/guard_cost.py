@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.bench.half_exports import GUARDS, worst_error
 from tests.bench.measure import Scoreboard
-from tests.kit import SHARED, Accelerator, CpuModel, Litefit, assessment, seeded_calls
+from tests.kit import CORPUS, Accelerator, CpuModel, Litefit, assessment, seeded_calls
 from tests.kit.accelerator import gpu_call
 
 MOST_ADDED = 0.05
@@ -16,7 +16,7 @@ ROUNDING = 2e-3
 
 def main(litefit: Litefit, accelerator: Accelerator) -> None:
     board, added = Scoreboard(), []
-    for model in sorted((SHARED / "models").glob("*.tflite")):
+    for model in sorted((CORPUS / "models").glob("*.tflite")):
         flags = ["--target", "mldrift", "--pin-shapes"]
         guarded = litefit.rewrite(model, *flags)
         bare = litefit.rewrite(model, *flags, "--disable", ",".join(GUARDS))

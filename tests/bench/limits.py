@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.measure import Scoreboard, measure, rewrite_command, without_start_up
-from tests.kit import SHARED, program
+from tests.kit import CORPUS, program
 from tests.kit.rpc import Rpc, upload
 from tests.kit.server import Server
 
 MODELS = [
-    *sorted((SHARED / "cases" / "limits").glob("*.tflite")),
-    SHARED / "models" / "movenet_lightning_int8.tflite",
+    *sorted((CORPUS / "cases" / "limits").glob("*.tflite")),
+    CORPUS / "models" / "movenet_lightning_int8.tflite",
 ]
 # Where in a whole call each is cut off.
 FRACTIONS = (0.2, 0.4, 0.6, 0.8)
@@ -20,7 +20,7 @@ MOST_OVERRUN_SECONDS = 0.1
 
 
 def costs(board: Scoreboard, output: Path) -> None:
-    visqol = SHARED / "models" / "visqol_lattice.tflite"
+    visqol = CORPUS / "models" / "visqol_lattice.tflite"
     analysis = partial(measure, program("litefit"), "analyze", visqol, "--server", "")
     for model in MODELS:
         rewrite = partial(measure, *rewrite_command(model, output))

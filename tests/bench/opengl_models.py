@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.measure import Scoreboard, measure, rewrite_command, without_start_up
-from tests.kit import SHARED, Accelerator, CpuModel, Litefit, program, seeded_calls, verdict
+from tests.kit import CORPUS, Accelerator, CpuModel, Litefit, program, seeded_calls, verdict
 from tests.kit.interpreter import REFUSALS
 
 _TARGET = "classic-opengl"
@@ -88,7 +88,7 @@ def _cost_of_the_line(models: list[Path], folder: Path, board: Scoreboard) -> No
 
 
 def main(folder: Path) -> None:
-    models = sorted((Path(sys.argv[1]) if sys.argv[1:] else SHARED / "models").glob("*.tflite"))
+    models = sorted((Path(sys.argv[1]) if sys.argv[1:] else CORPUS / "models").glob("*.tflite"))
     if not models:
         sys.exit("There are no models to try.")
     board = Scoreboard()

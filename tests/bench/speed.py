@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.bench.measure import Cost, Scoreboard, measure, rewrite_command, without_start_up
 from tests.bench.models import many_lookups, wide_concatenation
-from tests.kit import SHARED, Litefit
+from tests.kit import CORPUS, Litefit
 from tests.kit.processes import run
 
 
@@ -23,11 +23,11 @@ def main(folder: Path) -> None:
         script = Path(__file__).with_name("python_baselines.py")
         return float(run(sys.executable, script, job, model, output).split()[-1])
 
-    bert = SHARED / "cases" / "gather" / "embedding_bert.tflite"
+    bert = CORPUS / "cases" / "gather" / "embedding_bert.tflite"
     (ours,) = without_start_up(9, partial(litefit, bert))
     board.ratio("embedding_bert, against TensorFlow", ours, python("slices", bert), 1 / 300)
 
-    visqol = SHARED / "models" / "visqol_lattice.tflite"
+    visqol = CORPUS / "models" / "visqol_lattice.tflite"
     (ours,) = without_start_up(5, partial(litefit, visqol, "--pin-shapes"))
     board.ratio("visqol_lattice, against the object API", ours, python("repack", visqol), 1 / 10)
 

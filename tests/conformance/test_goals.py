@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from tests.kit import CASES, SHARED, Call, CpuModel, assert_same, assessment, seeded_calls
+from tests.kit import CASES, CORPUS, Call, CpuModel, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.same_outputs import fitted, relative_error
 from tests.precision.judge import half_findings
@@ -27,10 +27,10 @@ STATEFUL = [case for case, row in GOALS.items() if "--state-as-io" in row["flags
 
 def find(case):
     """The few cases that are too large for the repository lie with the real models."""
-    for folder in (CASES, SHARED / "cases"):
+    for folder in (CASES, CORPUS / "cases"):
         if (model := folder / f"{case}.tflite").exists():
             return model
-    pytest.skip(f"needs {case}, which {SHARED} lacks")
+    pytest.skip(f"needs {case}, which {CORPUS} lacks")
 
 
 def calls_for(model):

@@ -20,8 +20,8 @@ VOCABULARY, WIDTH = 30522, 128
         "cases/gather/embedding_bert",
     ],
 )
-def test_a_lookup_goes_wholly_onto_the_accelerator(name, shared, remote, accelerator):
-    model = shared / f"{name}.tflite"
+def test_a_lookup_goes_wholly_onto_the_accelerator(name, corpus, remote, accelerator):
+    model = corpus / f"{name}.tflite"
     result = remote.rewrite(model, "--target", "mldrift")
     # The recommender's TOPK_V2 can miss its last few items.
     assert result.verdict("mldrift", "before") == ("wrong" if "recommender" in name else "partial")
@@ -33,8 +33,8 @@ def test_a_lookup_goes_wholly_onto_the_accelerator(name, shared, remote, acceler
     assert run.ok, run
 
 
-def test_the_vocabulary_stays_attached(shared, remote):
-    model = shared / "models/regex_text_embedder_meta.tflite"
+def test_the_vocabulary_stays_attached(corpus, remote):
+    model = corpus / "models/regex_text_embedder_meta.tflite"
     result = remote.rewrite(model, "--target", "mldrift")
     assert result.rewrites
     vocabulary = CpuModel(model).attachments()
@@ -55,7 +55,7 @@ def test_a_squeezed_operand_gets_its_rank_back(remote, accelerator):
 @pytest.fixture(params=["built", "converted"])
 def bert_lookup(request, tmp_path):
     if request.param == "converted":
-        return request.getfixturevalue("shared") / "cases/gather/embedding_bert.tflite"
+        return request.getfixturevalue("corpus") / "cases/gather/embedding_bert.tflite"
     g = Graph()
     ids = g.input("ids", [1, 384, 1], np.int32)
     rows = g.op("GATHER", g.random([VOCABULARY, WIDTH]), ids, shape=[1, 384, 1, WIDTH])

@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from tests.kit import CASES, SHARED, assert_same, assessment
+from tests.kit import CASES, CORPUS, assert_same, assessment
 from tests.kit.accelerator import PRECISIONS
 from tests.kit.same_outputs import OriginalDoesNotRun
 from tests.precision.judge import half_findings
 
 VERDICTS = ["full", "partial", "fails", "wrong"]
 SMALL = sorted(CASES.rglob("*.tflite"))
-REAL = sorted((SHARED / "models").glob("*.tflite"))
+REAL = sorted((CORPUS / "models").glob("*.tflite"))
 # A real model takes the software GPU up to ten seconds.
 SAMPLE = random.Random(0).sample(REAL, min(len(REAL), 6))
 
@@ -49,7 +49,7 @@ DEEPLY_QUANTISED = {"movenet_lightning_int8", "ssd_fpnlite_int8_rank5", "style_t
 
 
 def models(sampled):
-    absent = pytest.mark.skip(reason=f"needs the real models, and {SHARED} has none")
+    absent = pytest.mark.skip(reason=f"needs the real models, and {CORPUS} has none")
     real = [
         pytest.param(m, id=m.stem, marks=[pytest.mark.sweep] * (sampled and m not in SAMPLE))
         for m in REAL

@@ -47,8 +47,8 @@ def test_results_are_the_same_locally_and_remotely(litefit, remote, tmp_path):
     assert_local_equals_remote(litefit, remote, [*by_name.values()], tmp_path)
 
 
-def test_so_are_those_of_real_models(litefit, remote, shared, tmp_path):
-    assert_local_equals_remote(litefit, remote, sorted(shared.glob("models/*.tflite")), tmp_path)
+def test_so_are_those_of_real_models(litefit, remote, corpus, tmp_path):
+    assert_local_equals_remote(litefit, remote, sorted(corpus.glob("models/*.tflite")), tmp_path)
 
 
 def test_a_plain_client_gets_whole_bytes(rpc, lookup, fitted):

@@ -34,8 +34,8 @@ def check_reaches_the_gpu(frozen, feed, litefit, accelerator):
     assert run.ok, run
 
 
-def test_shared_embedding_goes_on_to_the_gpu(shared, freeze, litefit, accelerator):
-    frozen = freeze(shared / "cases" / "variables" / "saved_embedding")
+def test_shared_embedding_goes_on_to_the_gpu(corpus, freeze, litefit, accelerator):
+    frozen = freeze(corpus / "cases" / "variables" / "saved_embedding")
     assert [v["size_bytes"] for v in frozen.report["variables"]] == [str(2000 * 300 * 4)]
     feed = indices(frozen, 2000)
     frozen.check(feed)

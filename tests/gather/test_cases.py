@@ -135,8 +135,8 @@ def test_empty_result(litefit, tmp_path, returned):
 
 
 @pytest.mark.parametrize("name", ["speech_commands_toco", "movenet_lightning_int8"])
-def test_real_models_leave_no_gather_on_the_cpu(litefit, accelerator, shared, name):
-    model = shared / "models" / f"{name}.tflite"
+def test_real_models_leave_no_gather_on_the_cpu(litefit, accelerator, corpus, name):
+    model = corpus / "models" / f"{name}.tflite"
     result = settled(litefit, model, *MLDRIFT)
     assert_same(model, result.path)
     assert accelerator.compile(result.path).verdict == "full"
@@ -145,8 +145,8 @@ def test_real_models_leave_no_gather_on_the_cpu(litefit, accelerator, shared, na
 @pytest.mark.parametrize(
     "name", ["speech_commands_toco", "dtln_1_unrolled", "recommender_history10"]
 )
-def test_float16_weights_keep_the_verdicts_of_real_models(litefit, accelerator, shared, name):
-    model = shared / "models" / f"{name}.tflite"
+def test_float16_weights_keep_the_verdicts_of_real_models(litefit, accelerator, corpus, name):
+    model = corpus / "models" / f"{name}.tflite"
     plain, half = litefit.rewrite(model), settled(litefit, model, "--float16-weights")
     for target in ("mldrift", "classic"):
         assert half.verdict(target) in (plain.verdict(target), "full")

@@ -76,5 +76,5 @@ def test_inference_agrees_with_the_cases():
     assert_inferred_as_recorded(sorted(CASES.glob("*/*.tflite")))
 
 
-def test_inference_agrees_with_real_models(shared):
-    assert_inferred_as_recorded(sorted(shared.glob("models/*.tflite")))
+def test_inference_agrees_with_real_models(corpus):
+    assert_inferred_as_recorded(sorted(corpus.glob("models/*.tflite")))

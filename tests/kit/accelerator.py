@@ -1,6 +1,5 @@
 """What the real GPU runtimes do with a model. Needs no GPU."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,12 +9,14 @@ import numpy as np
 import numpy.typing as npt
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.kit.feeds import Call, seeded_calls
+from litefit.verify.edits import at_stored_sizes
+from litefit.verify.gpu import NO_SPLIT, SPLIT, STARTED, complaints
+from litefit.verify.seeded import Call, seeded_calls
+from litefit.verify.tolerance import distance, magnitude
 from tests.kit.gpu_job import Build, GpuCall, Precision
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
 from tests.kit.native_build import NativeBuild
 from tests.kit.opengl_build import OpenGlBuild
-from tests.kit.same_outputs import distance, magnitude
 from tests.kit.web_build import WebBuild
 
 Verdict = Literal["full", "partial", "fails", "wrong"]
@@ -30,13 +31,6 @@ PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 _TOLERANCE = {"fp32": 1e-4, "fp16": 2e-2}
 # The GPU computes quantised ops in float, without the CPU's rounding after each.
 _QUANTISED_TOLERANCE = 5e-2
-_STARTED = re.compile(r"Initializing \S+-based API")
-_SPLIT = re.compile(r"(\d+) operations will run on the GPU, and the remaining (\d+)")
-_NO_SPLIT = re.compile(r"No operations will run on the GPU, and all (\d+)")
-_NOISE = re.compile(
-    r"INFO|VERBOSE|WARNING: (\[npu|\[compiler_plugin|Logging)|Warning: max|└ Could not load|%c"
-    r"|I\d{4} |===|third_party\S+$|$"
-)
 
 
 @dataclass
@@ -92,36 +86,16 @@ def _read_placement(run: GpuRun) -> None:
     for line in run.log:
         if "operations are not supported by GPU" in line:
             listing = True
-        elif split := _SPLIT.search(line) or _NO_SPLIT.search(line):
+        elif split := SPLIT.search(line) or NO_SPLIT.search(line):
             listing = False
             logged_ops += sum(map(int, split.groups()))
             cpu_ops += int(split.groups()[-1])
         elif listing and line and line not in run.refusals:
             run.refusals.append(line)
-    started = any(_STARTED.search(line) for line in run.log)
+    started = any(STARTED.search(line) for line in run.log)
     run.total_ops = max(run.total_ops, logged_ops)
     run.gpu_ops = run.total_ops - cpu_ops if started else 0
     run.verdict = "full" if started and not logged_ops else "partial"
-
-
-def _tensors(data: bytes | bytearray) -> list[Any]:
-    root = schema.Model.GetRootAs(data, 0)
-    graphs = map(root.Subgraphs, range(root.SubgraphsLength()))
-    return [graph.Tensors(n) for graph in graphs for n in range(graph.TensorsLength())]
-
-
-def _at_stored_sizes(data: bytes) -> bytes:
-    """The model without dynamic inputs, which LiteRT's wrapper can compile but not feed."""
-    root = schema.Model.GetRootAs(data, 0)
-    graphs = map(root.Subgraphs, range(root.SubgraphsLength()))
-    inputs = [g.Tensors(g.Inputs(n)) for g in graphs for n in range(g.InputsLength())]
-    if not any(t.ShapeSignatureLength() and -1 in t.ShapeSignatureAsNumpy() for t in inputs):
-        return data
-    copy = bytearray(data)
-    for tensor in _tensors(copy):
-        if tensor.ShapeSignatureLength() == tensor.ShapeLength() > 0:
-            tensor.ShapeSignatureAsNumpy()[:] = tensor.ShapeAsNumpy()
-    return bytes(copy)
 
 
 def _has_quantised_activations(model: CpuModel) -> bool:
@@ -204,7 +178,7 @@ class Accelerator:
         }
         if unknown := dtypes - self._builds[build].dtypes:
             return self._unchecked(data, build, precision, f"the wrapper has no {unknown.pop()}")
-        static = _at_stored_sizes(data)
+        static = at_stored_sizes(data)
         if static != data and (run := self._ask(data, build, precision, [])).error:
             return run
         return self._ask(static, build, precision, calls)
@@ -221,11 +195,9 @@ class Accelerator:
         log = [line.removeprefix("ERROR: ").strip() for line in answer.log]
         run = GpuRun(build, precision, total_ops=_count_ops(data), log=log)
         if not answer.compiled:
-            # A failed compile throws only source locations; the reason is in the log.
-            reasons = [re.sub(r"^[WEF]\d{4} .*?\] ", "", m) for m in log if not _NOISE.match(m)]
             lines = answer.error.splitlines()
             thrown = next((line for line in lines if "Prepare: " in line), "".join(lines[:1]))
-            run.error = " | ".join([*reasons[-4:], thrown])[:600]
+            run.error = " | ".join([*complaints(log)[-4:], thrown])[:600]
             return run
         _read_placement(run)
         if answer.error:

@@ -12,10 +12,11 @@ import subprocess
 from collections.abc import Callable
 from functools import cache
 
+from litefit.verify.gpu import say_compiled
 from tests.kit.gpu_job import GpuCall, Precision
 from tests.kit.interpreter import CpuModel, operators
 from tests.kit.paths import MEDIAPIPE
-from tests.kit.worker_build import WorkerBuild, say_compiled
+from tests.kit.worker_build import WorkerBuild
 
 _EXPORTED = "PyInit__framework_bindings"
 # A very long shader makes llvmpipe take all that the machine has.

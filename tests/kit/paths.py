@@ -6,8 +6,8 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[2]
 # Small models, one pattern each.
 CASES = REPO / "tests" / "cases"
-# Real models, which may not be committed. The folder may be absent.
-SHARED = Path(os.environ.get("LITEFIT_SHARED", REPO.parent / "shared"))
+# Real models, in models/, and cases too large to commit, in cases/. The folder may be absent.
+CORPUS = Path(os.environ.get("LITEFIT_CORPUS", REPO / "corpus"))
 BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
 # Where tests/setup.sh puts the programs that Debian lacks.
 TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools"))

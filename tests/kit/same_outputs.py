@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 import numpy.typing as npt
 
-from tests.kit.feeds import Call, seeded_calls, unvarying
+from litefit.verify.seeded import Call, seeded_calls, unvarying
+from litefit.verify.tolerance import distance, magnitude
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel
 
 # "pinned": dynamic dimensions were fixed at their stored sizes. "changed": by any other flag.
@@ -40,30 +41,10 @@ class Comparison:
         return not self.faults
 
 
-def distance(want: npt.NDArray[Any], got: npt.NDArray[Any]) -> float:
-    """The largest difference. NaN equals NaN, and is infinitely far from all else."""
-    if want.shape != got.shape or want.dtype.kind != got.dtype.kind:
-        return float("inf")
-    if np.array_equal(want, got, equal_nan=want.dtype.kind == "f"):
-        return 0.0
-    if want.dtype.kind in "SUO":
-        return float("inf")
-    differs = (want != got) & ~((want != want) & (got != got))
-    gap = np.abs(want[differs].astype(np.float64) - got[differs].astype(np.float64))
-    return float(np.nan_to_num(gap, nan=np.inf, posinf=np.inf).max())
-
-
 def relative_error(want: npt.NDArray[Any], got: npt.NDArray[Any]) -> float:
     """In the L2 norm."""
     want, got = want.astype(np.float64), got.astype(np.float64)
     return float(np.linalg.norm(want - got) / (np.linalg.norm(want) or 1))
-
-
-def magnitude(array: npt.NDArray[Any]) -> float:
-    """The largest finite magnitude."""
-    if array.dtype.kind not in "fiu":
-        return 0.0
-    return float(np.abs(array[np.isfinite(array)].astype(np.float64)).max(initial=0))
 
 
 def _interface(model: CpuModel, pinned: bool) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import re
 import signal
 import tempfile
 from collections.abc import Callable
@@ -10,19 +9,14 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
+from litefit.verify.gpu import COMPILED, DEVICE_ERROR
 from tests.kit.gpu_job import TIMEOUT_SECONDS, Answer, GpuCall, Precision
 
 # Gives the outputs of every call, in order. It calls say_compiled() on the way.
 Serve = Callable[[bytes, Precision, list[GpuCall]], list[bytes]]
 
-_COMPILED = "The model compiled."
-_DEVICE_ERROR = re.compile(r"Validation error|Error while parsing WGSL|Device lost")
 # The runtimes leak.
 _MODELS_PER_PROCESS = 200
-
-
-def say_compiled() -> None:
-    os.write(2, f"\n{_COMPILED}\n".encode())
 
 
 def _logged(
@@ -58,8 +52,8 @@ class WorkerBuild:
             except (RuntimeError, ValueError) as error:
                 answer.error = str(error)
             answer.log = log.read().splitlines()
-        answer.compiled = _COMPILED in answer.log
-        answer.error = answer.error or next(filter(_DEVICE_ERROR.search, answer.log), "")
+        answer.compiled = COMPILED in answer.log
+        answer.error = answer.error or next(filter(DEVICE_ERROR.search, answer.log), "")
         if answer.error and (answer.compiled or not self._survives_refusals or crashed):
             self.close()
         return answer

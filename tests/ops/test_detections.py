@@ -83,8 +83,8 @@ def test_what_stays_is_named(how, flags, reason, litefit, tmp_path):
     assert reason in skipped(result)["unroll-detections"]
 
 
-def test_a_real_detector_picks_as_the_cpu_does_from_the_same_scores(litefit, accelerator, shared):
-    model = shared / "models" / "ssd_fpnlite_int8_rank5.tflite"
+def test_a_real_detector_picks_as_the_cpu_does_from_the_same_scores(litefit, accelerator, corpus):
+    model = corpus / "models" / "ssd_fpnlite_int8_rank5.tflite"
     partly, wholly = litefit.rewrite(model, *FLAGS[:2]), litefit.rewrite(model, *FLAGS)
     assert_same(model, wholly.path, atol=1e-5, unvarying_ok=True)
     cpu = CpuModel(model)

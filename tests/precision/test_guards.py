@@ -208,8 +208,8 @@ def test_a_constant_that_fp16_loses_is_mended_exactly(name, litefit, accelerator
     assert_mended(litefit, accelerator, model, {"x": x}, "--exact-only", cpu_tolerance=1e-7)
 
 
-def test_a_composite_norm_is_guarded_where_its_body_runs(shared, litefit, accelerator):
-    model = shared / "cases" / "fp16" / "rms_norm_composite.tflite"
+def test_a_composite_norm_is_guarded_where_its_body_runs(corpus, litefit, accelerator):
+    model = corpus / "cases" / "fp16" / "rms_norm_composite.tflite"
     # The web build's kernel computes in float32. The native build crashes on it.
     assert litefit.rewrite(model, "--target", "mldrift-web").rewrites == []
     assert accelerator.run(model, "fp16", build="web").ok

@@ -1,13 +1,12 @@
 """--input-range and --ranges: what they prove, what they rescale, and what they refuse."""
 
 import json
-import sys
 
 import numpy as np
 import pytest
 
 from tests.kit import CASES, REPO, CpuModel, Graph
-from tests.kit.processes import run
+from tests.kit.package import verify
 from tests.precision.formulas import dense, reduce, rms_norm, torch_norm
 from tests.precision.judge import MLDRIFT, assert_mended, half_findings
 
@@ -61,8 +60,9 @@ def saved(folder, formula):
 
 def measured(model, folder):
     np.savez(folder / "sample.npz", x=np.float32(X))
-    script, ranges = REPO / "docs" / "examples" / "measure_ranges.py", folder / "ranges.json"
-    run(sys.executable, script, model, ranges, folder / "sample.npz")
+    ranges = folder / "ranges.json"
+    done = verify(model, "--inputs", folder / "sample.npz", "--save-ranges", ranges, gpu=False)
+    assert done.returncode == 0, done.stderr
     return ranges
 
 

@@ -122,6 +122,6 @@ def test_thousands_of_equal_findings_read_as_one(litefit, tmp_path):
     assert len(litefit.run("analyze", model, "--format", "json").stdout) < 40_000
 
 
-def test_a_usual_model_takes_one_screen(litefit, shared):
-    texts = [litefit.run("analyze", m).stdout.splitlines() for m in shared.glob("models/*.tflite")]
+def test_a_usual_model_takes_one_screen(litefit, corpus):
+    texts = [litefit.run("analyze", m).stdout.splitlines() for m in corpus.glob("models/*.tflite")]
     assert 0 < min(map(len, texts)) <= max(map(len, texts)) <= ONE_SCREEN

@@ -54,14 +54,14 @@ def test_case_ends_full_for_both_targets(model, litefit, accelerator):
     assert run.ok, run
 
 
-def rewrite_real(name, litefit, shared):
-    model = shared / "models" / f"{name}.tflite"
+def rewrite_real(name, litefit, corpus):
+    model = corpus / "models" / f"{name}.tflite"
     return model, litefit.rewrite(model, *MLDRIFT, *["--pin-shapes"] * (name in PINNED))
 
 
 @pytest.mark.parametrize("name", REAL_MODELS)
-def test_real_model_is_full_and_the_same_on_the_cpu(name, litefit, shared):
-    model, result = rewrite_real(name, litefit, shared)
+def test_real_model_is_full_and_the_same_on_the_cpu(name, litefit, corpus):
+    model, result = rewrite_real(name, litefit, corpus)
     assert result.verdict("mldrift") == "full"
     assert_same(
         model,
@@ -75,8 +75,8 @@ def test_real_model_is_full_and_the_same_on_the_cpu(name, litefit, shared):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("name", REAL_MODELS)
-def test_real_model_runs_wholly_on_the_accelerator(name, litefit, accelerator, shared):
-    _, result = rewrite_real(name, litefit, shared)
+def test_real_model_runs_wholly_on_the_accelerator(name, litefit, accelerator, corpus):
+    _, result = rewrite_real(name, litefit, corpus)
     if "int8" in name:  # The GPU computes it in float.
         assert accelerator.compile(result.path).verdict == "full"
     else:
@@ -85,8 +85,8 @@ def test_real_model_runs_wholly_on_the_accelerator(name, litefit, accelerator, s
 
 
 @pytest.mark.parametrize("name", ALREADY_FULL)
-def test_real_model_that_is_full_stays_as_it_is(name, litefit, shared):
-    model, result = rewrite_real(name, litefit, shared)
+def test_real_model_that_is_full_stays_as_it_is(name, litefit, corpus):
+    model, result = rewrite_real(name, litefit, corpus)
     assert result.verdict("mldrift") == "full"
     assert result.path.read_bytes() == model.read_bytes()
 

@@ -122,8 +122,8 @@ def test_the_steps_share_their_weights(litefit, tmp_path):
 @pytest.mark.parametrize(
     ("name", "flags"), [("recommender_rnn", []), ("keyword_svdf", ["--dequantize"])]
 )
-def test_real_model(name, flags, litefit, accelerator, shared):
-    model = shared / "models" / f"{name}.tflite"
+def test_real_model(name, flags, litefit, accelerator, corpus):
+    model = corpus / "models" / f"{name}.tflite"
     result, calls = unrolled(litefit, model, *flags)
     assert cpu_error(model, result, calls) < 1e-4
     assert gpu_error(model, result, calls, accelerator, "native", "fp32") < 1e-4

@@ -203,15 +203,15 @@ def test_state_is_carried_through_either_branch(litefit, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"])
-def test_real_streaming_models_compile_wholly(litefit, accelerator, shared, name):
-    model = shared / "models" / f"{name}.tflite"
+def test_real_streaming_models_compile_wholly(litefit, accelerator, corpus, name):
+    model = corpus / "models" / f"{name}.tflite"
     result = rewrite_twice(litefit, model, "--state-as-io")
     assert_same_with_state_fed_back(model, result)
     assert accelerator.compile(result.path).verdict == "full"
 
 
-def test_a_real_trainable_model_compiles_wholly_for_inference(litefit, accelerator, shared):
-    model = shared / "models" / "emg_on_device_training_3sig.tflite"
+def test_a_real_trainable_model_compiles_wholly_for_inference(litefit, accelerator, corpus):
+    model = corpus / "models" / "emg_on_device_training_3sig.tflite"
     result = rewrite_twice(litefit, model, "--keep-signature", "infer", "--pin-shapes")
     assert_same(model, result.path, interface="changed", atol=1e-5)
     assert accelerator.run(result.path).ok

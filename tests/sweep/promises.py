@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from litefit.verify.tolerance import distance
 from tests.kit import Accelerator, Arrays, Call, CpuModel, GpuRun, Litefit, Rewritten, assessment
 from tests.kit.accelerator import BUILDS, VERDICTS, BuildName, gpu_call, worst
 from tests.kit.builder import operator_code, pack
 from tests.kit.cli import Refused
 from tests.kit.interpreter import REFUSALS, operators
-from tests.kit.same_outputs import distance, fitted, losses, unmerged
+from tests.kit.same_outputs import fitted, losses, unmerged
 from tests.sweep.case import Case
 from tests.sweep.envelope import Envelope
 
@@ -137,6 +138,7 @@ class _Trial:
             f for t in targets for f in assessment(self.result.report, t, "before")["findings"]
         )
         asked |= any(finding["certainty"] == "CERTAINTY_POSSIBLE" for finding in findings)
+        asked |= "--optimize" in self._case.words
         if not asked and {was for was, _ in pairs} == {"full"} and self.data != self._case.model:
             yield Fault("needless change", str(self.result.rewrites))
 

@@ -34,6 +34,7 @@ _FLAGS = [
     (0.08, [["--max-batch", size] for size in "123"]),
     (0.06, [["--deny-op", code] for code in ("GATHER", "GATHER", "TILE", "TRANSPOSE")]),
     (0.08, [["--gather-strategy", form] for form in ("slices", "one-hot")]),
+    (0.25, [["--optimize"]]),
 ]
 
 

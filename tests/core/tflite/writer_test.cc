@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -263,7 +264,9 @@ TEST(Write, KeepsTheBundledModels) {
 }
 
 TEST(Write, KeepsRealModels) {
-  const std::filesystem::path folder = LITEFIT_SOURCE_DIR "/../shared/models";
+  const char* const corpus = std::getenv("LITEFIT_CORPUS");
+  const std::filesystem::path folder =
+      std::filesystem::path(corpus != nullptr ? corpus : LITEFIT_SOURCE_DIR "/corpus") / "models";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "there are no real models in " << folder;
   EXPECT_GT(CheckRoundTrips(folder), 0);
 }

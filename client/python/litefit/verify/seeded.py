@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
+from litefit.verify.cpu import REFUSALS, Arrays, CpuModel, operators
 
 Shape = Sequence[int]
 Distribution = Callable[[np.random.Generator, Shape], npt.ArrayLike]

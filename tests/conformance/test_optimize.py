@@ -1,0 +1,196 @@
+"""--optimize removes work, and changes neither answers nor verdicts."""
+
+import random
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+
+from tests.conformance.test_goals import GOALS, calls_for, find
+from tests.kit import CpuModel, Graph, assert_same, build
+from tests.kit.builder import pack
+
+VALID = schema.Padding.VALID
+
+
+def transpose(g, x, order):
+    return g.op("TRANSPOSE", x, order, shape=[x.shape[axis] for axis in order])
+
+
+def cut(g, x, begin, size):
+    shape = [*x.shape[:-1], size]
+    return g.op("SLICE", x, [0] * (len(shape) - 1) + [begin], shape, shape=shape)
+
+
+def layer(g, x, width, bias=None):
+    weights = g.constant(
+        np.float32(np.random.default_rng(width).normal(0, 0.3, [width, x.shape[-1]]))
+    )
+    return g.op(
+        "FULLY_CONNECTED",
+        x,
+        weights,
+        bias,
+        shape=[*x.shape[:-1], width],
+        keep_num_dims=True,
+        version=5,
+    )
+
+
+def attention(g):
+    """Rotary and grouped, as litert-torch writes it."""
+    x = g.input("x", [1, 6, 16])
+
+    def heads(count, rotates):
+        h = transpose(g, g.reshape(layer(g, x, 8 * count), [1, 6, count, 8]), [0, 2, 1, 3])
+        if rotates:
+            halves = g.op("MUL", cut(g, h, 4, 4), -1.0), cut(g, h, 0, 4)
+            turned = g.op("CONCATENATION", *halves, shape=h.shape, axis=3)
+            h = g.op("ADD", h, g.op("MUL", turned, g.random([1, 1, 6, 8])))
+        if count == 2:
+            tiled = g.op("TILE", g.reshape(h, [1, 2, 1, 48]), [1, 1, 2, 1], shape=[1, 2, 2, 48])
+            h = g.reshape(tiled, [1, 4, 6, 8])
+        return h
+
+    q, k, v = heads(4, True), transpose(g, heads(2, True), [0, 1, 3, 2]), heads(2, False)
+    scores = g.op("BATCH_MATMUL", g.reshape(q, [4, 6, 8]), g.reshape(k, [4, 8, 6]), shape=[4, 6, 6])
+    weights = g.op("SOFTMAX", g.reshape(scores, [1, 4, 6, 6]), beta=0.1)
+    mixed = g.op(
+        "BATCH_MATMUL", g.reshape(weights, [4, 6, 6]), g.reshape(v, [4, 6, 8]), shape=[4, 6, 8]
+    )
+    return g.reshape(transpose(g, g.reshape(mixed, [1, 4, 6, 8]), [0, 2, 1, 3]), [1, 6, 32])
+
+
+def patches(g):
+    x = transpose(g, g.op("TANH", g.input("x", [1, 3, 4, 8])), [0, 3, 1, 2])
+    return g.op("ABS", transpose(g, g.reshape(x, [1, 8, 12]), [0, 2, 1]))
+
+
+def channels_first(g):
+    x = transpose(g, g.input("x", [1, 3, 5, 8]), [0, 3, 1, 2])
+    x = g.op("PAD", x, [[0, 0], [0, 0], [1, 0], [0, 2]], shape=[1, 8, 4, 7])
+    x = g.op("ADD", g.op("MUL", x, g.op("LOGISTIC", x)), g.random([8, 1, 1]))
+    return transpose(g, x, [0, 2, 3, 1])
+
+
+def convolution(before, after, stride, code="CONV_2D"):
+    def make(g):
+        size = 8 + before + after
+        amounts = [[0, 0], [before, after], [before, after], [0, 0]]
+        x = g.op("PAD", g.input("x", [1, 8, 8, 4]), amounts, shape=[1, size, size, 4])
+        side, depthwise = (size - 3) // stride + 1, code != "CONV_2D"
+        options = {"padding": VALID, "stride_h": stride, "stride_w": stride}
+        options |= {"depth_multiplier": 1} if depthwise else {}
+        weights = g.random([1 if depthwise else 4, 3, 3, 4])
+        y = g.op(code, x, weights, g.random([4]), shape=[1, side, side, 4], **options)
+        return g.op(
+            "ADD", g.op("MUL", y, [0.5, -2.0, 1.5, 3.0]), g.random([4]), fused_activation_function=1
+        )
+
+    return make
+
+
+def scaled_layers(factor):
+    def make(g):
+        x = g.op(
+            "MUL", g.op("TANH", g.input("x", [1, 5, 8])), np.float32(factor * np.arange(1, 9) / 8)
+        )
+        return g.op("MUL", layer(g, x, 12), layer(g, x, 12, g.random([12])))
+
+    return make
+
+
+def regrouped_rows(g):
+    x = g.reshape(g.input("x", [1, 6, 8]), [6, 8])
+    y = g.reshape(layer(g, x, 4), [1, 6, 4])
+    return g.op("ADD", y, g.reshape(g.input("row", [1, 4]), [1, 1, 4]))
+
+
+# With the ops that are left.
+PATTERNS = {
+    "patches": (patches, "TANH RESHAPE ABS"),
+    "channels_first": (channels_first, "PAD LOGISTIC MUL ADD"),
+    "same_padding": (convolution(1, 1, 1), "CONV_2D"),
+    "same_padding_with_a_stride": (convolution(0, 1, 2, "DEPTHWISE_CONV_2D"), "DEPTHWISE_CONV_2D"),
+    "other_padding": (convolution(1, 1, 2), "PAD CONV_2D"),
+    "scaled_layers": (scaled_layers(2), "TANH FULLY_CONNECTED FULLY_CONNECTED MUL"),
+    "weights_would_vanish": (scaled_layers(1e-3), "TANH MUL FULLY_CONNECTED FULLY_CONNECTED MUL"),
+    "regrouped_rows": (regrouped_rows, "FULLY_CONNECTED ADD"),
+}
+
+
+def optimized(litefit, model, *flags):
+    result = litefit.rewrite(model, "--optimize", *flags)
+    assert litefit.rewrite(result.path, "--optimize", *flags).rewrites == []
+    assert not [s for s in result.report["skipped_rewrites"] if "check" in s["reason"]]
+    return result
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_a_pattern_loses_its_needless_ops(name, litefit, accelerator, tmp_path):
+    g, (make, left) = Graph(), PATTERNS[name]
+    model = g.save(tmp_path / "m.tflite", make(g))
+    assert litefit.rewrite(model, "--target", "mldrift").rewrites == []
+    result = optimized(litefit, model, "--target", "mldrift")
+    assert CpuModel(result.path).op_names == left.split()
+    assert_same(model, result.path, rtol=1e-6)
+    assert (run := accelerator.run(result.path)).ok, run
+    assert_same(model, optimized(litefit, model, "--exact-only").path)
+
+
+def test_attention_keeps_its_heads_in_place(litefit, accelerator, tmp_path):
+    g = Graph()
+    model = g.save(tmp_path / "m.tflite", attention(g))
+    result = optimized(litefit, model, "--target", "mldrift")
+    ops = CpuModel(result.path).op_names
+    assert [ops.count(op) for op in ("RESHAPE", "TRANSPOSE", "CONCATENATION")] == [4, 4, 1]
+    assert not {"SLICE", "TILE"} & set(ops)
+    assert_same(model, result.path, rtol=1e-6)
+    assert (run := accelerator.run(result.path)).ok, run
+    kept = optimized(litefit, model, "--target", "mldrift", "--disable", "repeat-at-once")
+    assert "TILE" in CpuModel(kept.path).op_names
+
+
+def test_weights_that_signatures_share_are_not_scaled(litefit, tmp_path):
+    graphs = [Graph(key) for key in ("prefill", "decode")]
+    for g in graphs:
+        g.output(g.op("MUL", layer(g, g.input("x", [1, 2, 64]), 16), 0.5))
+    model = schema.ModelT.InitFromPackedBuf(build(*graphs))
+    (tmp_path / "apart.tflite").write_bytes(pack(model))
+    first, second = (graph.tensors[graph.operators[0].inputs[1]] for graph in model.subgraphs)
+    second.buffer = first.buffer
+    (tmp_path / "shared.tflite").write_bytes(pack(model))
+    assert optimized(litefit, tmp_path / "apart.tflite").rewrites == ["fold-scale"]
+    assert optimized(litefit, tmp_path / "shared.tflite").rewrites == []
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_run_of_moves_keeps_its_order(seed, litefit, tmp_path):
+    rng, g = random.Random(seed), Graph()
+
+    def shape():
+        sizes = [1] * rng.randint(1, 4)
+        for factor in (2, 2, 3, 2, 3):
+            sizes[rng.randrange(len(sizes))] *= factor
+        return sizes
+
+    x = g.input("x", shape())
+    for _ in range(rng.randint(2, 6)):
+        order = rng.sample(range(len(x.shape)), len(x.shape))
+        x = transpose(g, x, order) if rng.random() < 0.6 else g.reshape(x, shape())
+        x = (
+            g.op("SUB", x, g.random(x.shape[rng.randrange(len(x.shape)) :]))
+            if rng.random() < 0.2
+            else x
+        )
+    model = g.save(tmp_path / "m.tflite", x)
+    assert_same(model, optimized(litefit, model, "--target", "mldrift").path)
+
+
+@pytest.mark.parametrize("case", [case for case in GOALS if case.startswith("fp16/")])
+def test_guards_for_fp16_survive(case, litefit, accelerator):
+    model, flags = find(case), ["--target", "mldrift", *GOALS[case]["flags"].split()]
+    plain, result = litefit.rewrite(model, *flags), optimized(litefit, model, *flags)
+    assert result.verdict("mldrift") == "full"
+    if result.path.read_bytes() != plain.path.read_bytes():
+        assert (run := accelerator.run(result.path, "fp16", calls=calls_for(model))).ok, run
