@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <mutex>
 #include <random>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "client/exchange.h"
+#include "client/handshake.h"
 #include "client/retry.h"
 #include "core/base/status.h"
 #include "google/protobuf/empty.pb.h"
@@ -95,12 +98,14 @@ Channel Connect(const Config& config, const std::string& server) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetUserAgentPrefix("litefit/" LITEFIT_VERSION);
-  const bool tls = config.tls || !config.tls_ca_pem.empty() || !config.tls_key_pem.empty();
+  // A proxy's loopback is not ours.
+  if (wire::IsLoopback(server.substr(0, server.rfind(':'))))
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return grpc::CreateCustomChannel(
       server,
-      tls ? grpc::SslCredentials(
-                {config.tls_ca_pem, config.tls_key_pem, config.tls_certificate_pem})
-          : grpc::InsecureChannelCredentials(),
+      UsesTls(config) ? grpc::SslCredentials(
+                            {config.tls_ca_pem, config.tls_key_pem, config.tls_certificate_pem})
+                      : grpc::InsecureChannelCredentials(),
       arguments);
 }
 
@@ -189,8 +194,11 @@ class Client::Replicas {
       if (status.ok() || (absl::IsInvalidArgument(status) && !attempt.ended)) return status;
       if (IsTransient(status, attempt.answered)) {
         Forget(replica, attempt.channel);
+        // To wait mends no certificate, but another replica may have a good one.
+        const bool is_tls = Explain(replica, attempt, status);
         const absl::Duration pause = Pause(attempt);
-        if (number < config_.retries && absl::Now() + pause < deadline) {
+        if (number < std::min(config_.retries, is_tls ? count - 1 : INT_MAX) &&
+            absl::Now() + pause < deadline) {
           if (progress) progress({.phase = "retry"});
           absl::SleepFor(pause);
           continue;
@@ -207,7 +215,8 @@ class Client::Replicas {
     for (size_t replica = 0; replica < channels_.size(); ++replica) {
       Attempt attempt{.channel = ChannelTo(replica)};
       Prepare(attempt.context, deadline, wire::NewRequestId());
-      if (const absl::Status status = AskHealth(attempt); !status.ok()) {
+      if (absl::Status status = AskHealth(attempt); !status.ok()) {
+        Explain(replica, attempt, status);
         Forget(replica, attempt.channel);
         return {status.code(), absl::StrCat(config_.servers[replica], ": ", status.message())};
       }
@@ -216,6 +225,17 @@ class Client::Replicas {
   }
 
  private:
+  // Says whether TLS kept the attempt from connecting, and then puts the reason in `status`.
+  bool Explain(size_t replica, const Attempt& failed, absl::Status& status) const {
+    if (!absl::IsUnavailable(status) || failed.answered ||
+        !absl::StrContains(status.message(), "failed to connect") ||
+        absl::StrContains(status.message(), "Connection refused"))
+      return false;
+    const std::string reason = ExplainHandshake(config_, config_.servers[replica]);
+    if (!reason.empty()) status = absl::UnavailableError(reason);
+    return !reason.empty();
+  }
+
   void Prepare(grpc::ClientContext& context, absl::Time deadline,
                const std::string& request_id) const {
     if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));

@@ -1,5 +1,7 @@
 #include "client/exchange.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -11,10 +13,15 @@
 namespace litefit::client {
 namespace {
 
+// A smaller file is sent whole sooner than the round trips pass.
+constexpr int64_t kLeastOnDemandBytes = 1 << 20;
+
 template <typename... Parts>
 absl::Status Damaged(const Parts&... parts) {
   return absl::DataLossError(absl::StrCat(parts...));
 }
+
+using Ranges = google::protobuf::RepeatedPtrField<v1::Range>;
 
 class Exchanger {
  public:
@@ -28,7 +35,7 @@ class Exchanger {
     v1::CallResponse response;
     if (SendHeader()) {
       while (wait && !admitted_ && stream_.Read(response)) RETURN_IF_ERROR(Take(response));
-      if (admitted_ || !wait) RETURN_IF_ERROR(Upload());
+      if ((admitted_ && !on_demand_) || !wait) RETURN_IF_ERROR(Upload());
     }
     while (stream_.Read(response)) RETURN_IF_ERROR(Take(response));
     RETURN_IF_ERROR(stream_.Finish());
@@ -40,10 +47,15 @@ class Exchanger {
     if (call_.progress) call_.progress({phase, done, total});
   }
 
+  bool OffersRanges() const {
+    return call_.files.size() == 1 && upload_size_ > kLeastOnDemandBytes;
+  }
+
   bool SendHeader() {
     v1::CallRequest request;
     v1::Header& header = *request.mutable_header() = call_.header;
     header.set_accept_ranges(true);
+    header.set_on_demand(OffersRanges());
     for (const InputFile* file : call_.files) {
       v1::File& declared = *header.add_files();
       // A path need not be UTF-8, as a proto string must.
@@ -53,13 +65,14 @@ class Exchanger {
     return stream_.Write(request, /*last=*/false);
   }
 
-  // Reads part of the upload into `chunk`, a piece at a time, for as long as `use` returns OK.
-  absl::Status ReadUpload(int64_t offset, int64_t length, std::string& chunk,
-                          absl::FunctionRef<absl::Status()> use) const {
+  // Reads part of the upload into `piece_`, a piece at a time, for as long as `use` returns OK.
+  absl::Status ReadUpload(const v1::Range& range, absl::FunctionRef<absl::Status()> use) {
+    int64_t offset = range.offset();
+    int64_t length = range.size_bytes();
     for (const InputFile* file : call_.files) {
       while (length > 0 && offset < file->size()) {
         const auto count = std::min<int64_t>({wire::kChunkBytes, length, file->size() - offset});
-        RETURN_IF_ERROR(file->Read(offset, count, chunk));
+        RETURN_IF_ERROR(file->Read(offset, count, piece_));
         RETURN_IF_ERROR(use());
         offset += count;
         length -= count;
@@ -69,23 +82,70 @@ class Exchanger {
     return absl::OkStatus();
   }
 
-  // A call that ends meanwhile is no error here: the stream's status has the reason.
-  absl::Status Upload() {
+  absl::Status CheckRange(const v1::Range& range) const {
+    const bool within = range.offset() >= 0 && range.size_bytes() >= 0 &&
+                        range.size_bytes() <= upload_size_ - range.offset();
+    return within ? absl::OkStatus() : Damaged("the server referred to bytes outside the upload");
+  }
+
+  // Gives the checksum. A call that ends meanwhile is no error here: its status has the reason.
+  absl::StatusOr<uint64_t> SendChunks(const Ranges& ranges) {
+    int64_t total = 0;
+    for (const v1::Range& range : ranges) {
+      RETURN_IF_ERROR(CheckRange(range));
+      total += range.size_bytes();
+    }
     v1::CallRequest request;
     wire::Checksum checksum;
     int64_t sent = 0;
     bool open = true;
-    const absl::Status status = ReadUpload(0, upload_size_, *request.mutable_chunk(), [&] {
-      checksum.Add(request.chunk());
-      sent += static_cast<int64_t>(request.chunk().size());
+    const auto send = [&] {
+      // Short ranges travel together.
+      std::string& chunk = *request.mutable_chunk();
+      chunk.empty() ? chunk.swap(piece_) : static_cast<void>(chunk.append(piece_));
+      if (chunk.size() < wire::kChunkBytes && sent + std::ssize(chunk) < total)
+        return absl::OkStatus();
+      checksum.Add(chunk);
+      sent += std::ssize(chunk);
       open = stream_.Write(request, /*last=*/false);
-      Tell("upload", sent, upload_size_);
+      chunk.clear();
+      Tell("upload", sent, total);
       return open ? absl::OkStatus() : absl::CancelledError();
-    });
-    if (!open) return absl::OkStatus();
-    RETURN_IF_ERROR(status);
-    request.set_checksum(checksum.value());
+    };
+    for (const v1::Range& range : ranges) {
+      const absl::Status status = ReadUpload(range, send);
+      if (!open) break;
+      RETURN_IF_ERROR(status);
+    }
+    return checksum.value();
+  }
+
+  absl::Status Upload() {
+    Ranges all;
+    all.Add()->set_size_bytes(upload_size_);
+    ASSIGN_OR_RETURN(const uint64_t checksum, SendChunks(all));
+    v1::CallRequest request;
+    request.set_checksum(checksum);
     stream_.Write(request, /*last=*/true);
+    return absl::OkStatus();
+  }
+
+  absl::Status Supply(const v1::Want& want) {
+    if (!on_demand_) return Damaged("the server asked for a range of what it has");
+    v1::CallRequest request;
+    v1::Supplied& supplied = *request.mutable_supplied();
+    ASSIGN_OR_RETURN(const uint64_t checksum, SendChunks(want.ranges()));
+    supplied.set_checksum(checksum);
+    for (const v1::Range& range : want.crcs()) {
+      uLong crc = 0;
+      RETURN_IF_ERROR(CheckRange(range));
+      RETURN_IF_ERROR(ReadUpload(range, [&] {
+        crc = crc32_z(crc, reinterpret_cast<const Bytef*>(piece_.data()), piece_.size());
+        return absl::OkStatus();
+      }));
+      supplied.add_crcs(crc);
+    }
+    stream_.Write(request, /*last=*/false);
     return absl::OkStatus();
   }
 
@@ -93,7 +153,10 @@ class Exchanger {
     switch (response.kind_case()) {
       case v1::CallResponse::kGoAhead:
         admitted_ = true;
+        on_demand_ = OffersRanges() && response.go_ahead().on_demand();
         break;
+      case v1::CallResponse::kWant:
+        return Supply(response.want());
       case v1::CallResponse::kProgress:
         Tell(response.progress().phase());
         break;
@@ -119,23 +182,27 @@ class Exchanger {
     return absl::OkStatus();
   }
 
-  absl::Status Append(absl::string_view bytes) {
-    received_ += static_cast<int64_t>(bytes.size());
+  absl::Status Count(int64_t bytes) {
+    received_ += bytes;
     if (call_.result == nullptr || received_ > result_size_) {
       return Damaged("the server sent more bytes than it announced");
     }
-    checksum_.Add(bytes);
     Tell("download", received_, result_size_);
+    return absl::OkStatus();
+  }
+
+  absl::Status Append(absl::string_view bytes) {
+    RETURN_IF_ERROR(Count(std::ssize(bytes)));
+    checksum_.Add(bytes);
     return call_.result->Append(bytes);
   }
 
   absl::Status AppendRange(const v1::Range& range) {
-    if (range.offset() < 0 || range.size_bytes() < 0 ||
-        range.size_bytes() > upload_size_ - range.offset()) {
-      return Damaged("the server referred to bytes outside the upload");
-    }
-    return ReadUpload(range.offset(), range.size_bytes(), range_chunk_,
-                      [&] { return Append(range_chunk_); });
+    RETURN_IF_ERROR(CheckRange(range));
+    if (!on_demand_) return ReadUpload(range, [&] { return Append(piece_); });
+    RETURN_IF_ERROR(Count(range.size_bytes()));
+    checksum_.AddRange(range.offset(), range.size_bytes());
+    return call_.result->AppendRange(*call_.files.front(), range.offset(), range.size_bytes());
   }
 
   absl::StatusOr<v1::Report> Conclude() {
@@ -148,7 +215,7 @@ class Exchanger {
         return Damaged("the result is incomplete");
       }
       if (*expected_checksum_ != checksum_.value()) {
-        return Damaged("the result does not match its checksum; did the input change meanwhile?");
+        return Damaged("the result does not match its checksum");
       }
     }
     return *std::move(report_);
@@ -158,11 +225,12 @@ class Exchanger {
   Stream& stream_;
   int64_t upload_size_ = 0;
   bool admitted_ = false;
+  bool on_demand_ = false;
   std::optional<v1::Report> report_;
   std::string report_bytes_;
   int64_t result_size_ = 0;
   int64_t received_ = 0;
-  std::string range_chunk_;
+  std::string piece_;
   wire::Checksum checksum_;
   std::optional<uint64_t> expected_checksum_;
 };
@@ -170,7 +238,10 @@ class Exchanger {
 }  // namespace
 
 absl::StatusOr<v1::Report> Exchange(const Call& call, bool eager, Stream& stream) {
-  return Exchanger(call, stream).Run(eager);
+  absl::StatusOr<v1::Report> report = Exchanger(call, stream).Run(eager);
+  // Then neither a result nor an error is to be trusted, and another attempt would be no better.
+  for (const InputFile* file : call.files) RETURN_IF_ERROR(file->CheckUnchanged());
+  return report;
 }
 
 }  // namespace litefit::client

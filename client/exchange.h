@@ -23,7 +23,7 @@ class Stream {
 };
 
 struct Call {
-  // Exchange() fills in `files` and `accept_ranges`.
+  // Exchange() fills in `files`, `accept_ranges` and `on_demand`.
   v1::Header header;
   std::vector<const InputFile*> files;
   // Null for a method without a result.

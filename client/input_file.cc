@@ -13,7 +13,34 @@ namespace {
 // An endless pipe must not fill the disk.
 constexpr int64_t kMaxPipedGib = 16;
 
+// In nanoseconds.
+int64_t WrittenAt(const struct stat& info) {
+  return static_cast<int64_t>(info.st_mtim.tv_sec * uint64_t{1'000'000'000} + info.st_mtim.tv_nsec);
+}
+
+struct stat Info(const Descriptor& file) {
+  struct stat info{};
+  fstat(file.get(), &info);
+  return info;
+}
+
 }  // namespace
+
+InputFile::InputFile(Descriptor file, std::string name, int64_t size)
+    : file_(std::move(file)),
+      name_(std::move(name)),
+      size_(size),
+      written_at_(WrittenAt(Info(file_))) {}
+
+bool InputFile::HasChanged() const {
+  const struct stat info = Info(file_);
+  return info.st_size != size_ || WrittenAt(info) != written_at_;
+}
+
+absl::Status InputFile::CheckUnchanged() const {
+  return HasChanged() ? BadInput("'", name_, "' changed while it was being read")
+                      : absl::OkStatus();
+}
 
 absl::StatusOr<InputFile> InputFile::Open(const std::string& path) {
   const bool standard_input = path == "-";

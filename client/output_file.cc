@@ -62,6 +62,16 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string
   return output;
 }
 
+absl::Status Sink::AppendRange(const InputFile& input, int64_t offset, int64_t length) {
+  std::string chunk;
+  for (int64_t done = 0; done < length; done += std::ssize(chunk)) {
+    RETURN_IF_ERROR(
+        input.Read(offset + done, std::min<int64_t>(wire::kChunkBytes, length - done), chunk));
+    RETURN_IF_ERROR(Append(chunk));
+  }
+  return absl::OkStatus();
+}
+
 OutputFile::~OutputFile() {
   if (!draft_path_.empty()) unlink(draft_path_.c_str());
 }
@@ -112,13 +122,7 @@ absl::Status OutputFile::AppendRange(const InputFile& input, int64_t offset, int
                                            end - position, 0) > 0) {
   }
   // What the kernel would not copy. If the cause was a real fault, this names it.
-  std::string chunk;
-  for (; position < end; position += static_cast<int64_t>(chunk.size())) {
-    RETURN_IF_ERROR(
-        input.Read(position, std::min<int64_t>(wire::kChunkBytes, end - position), chunk));
-    RETURN_IF_ERROR(Append(chunk));
-  }
-  return absl::OkStatus();
+  return Sink::AppendRange(input, position, end - position);
 }
 
 absl::Status OutputFile::CopyToStream() {

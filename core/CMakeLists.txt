@@ -10,5 +10,5 @@ target_link_libraries(litefit_core
   PUBLIC litefit_messages absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
          absl::statusor absl::str_format absl::strings
   PRIVATE ${ISAL_LIBRARY} flatbuffers::flatbuffers litefit_container_schema litefit_settings
-          litefit_tensorflow_messages litefit_tflite_schema)
+          litefit_tensorflow_messages litefit_tflite_schema ZLIB::ZLIB)
 target_precompile_headers(litefit_core PRIVATE ${LITEFIT_COMMON_HEADERS})

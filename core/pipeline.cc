@@ -24,9 +24,6 @@
 namespace litefit {
 namespace {
 
-// Rewriting holds a few copies of the graph, each with the ops that it has replaced.
-constexpr int64_t kWorkingBytesPerNode = 2048;
-
 const std::vector<std::string>& RewriteNames() {
   static const auto& names = *new std::vector(engine::RewriteNames(passes::StandardPlan()));
   return names;
@@ -55,7 +52,8 @@ absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& o
 
 absl::StatusOr<v1::ModelSummary> Summarize(const report::AssessedFile& file,
                                            const engine::Request& request, Monitor& monitor) {
-  v1::ModelSummary summary = report::Summarize(file.model, file.size_bytes);
+  ASSIGN_OR_RETURN(v1::ModelSummary summary,
+                   report::Summarize(file.model, file.size_bytes, monitor));
   if (request.options.verbose()) {
     ASSIGN_OR_RETURN(*summary.mutable_listing(), report::List(file, request.targets, monitor));
   }
@@ -73,7 +71,8 @@ absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& moni
     entry.set_target(std::string(target->name()));
     entry.set_runtime_version(std::string(target->runtime_version()));
     if (target->from_source()) entry.set_from_source(true);
-    *entry.mutable_before() = report::Describe(input.file.model, input.file.assessments[index++]);
+    ASSIGN_OR_RETURN(*entry.mutable_before(),
+                     report::Describe(input.file.model, input.file.assessments[index++], monitor));
   }
   return absl::OkStatus();
 }
@@ -83,7 +82,8 @@ absl::Status DescribeOutput(const report::AssessedFile& file, const engine::Requ
                             v1::Report& report) {
   ASSIGN_OR_RETURN(*report.mutable_output(), Summarize(file, request, monitor));
   for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
-    *entry.mutable_after() = report::Describe(file.model, file.assessments[index], remedies[index]);
+    ASSIGN_OR_RETURN(*entry.mutable_after(), report::Describe(file.model, file.assessments[index],
+                                                              monitor, remedies[index]));
     ++index;
   }
   return absl::OkStatus();
@@ -112,12 +112,6 @@ absl::StatusOr<Outcome> AnalyzeModel(absl::string_view model, const v1::Options&
   return outcome;
 }
 
-int64_t WorkingBytes(const ir::Model& model) {
-  int64_t nodes = 0;
-  for (const ir::Graph& graph : model.graphs) nodes += graph.op_count() + graph.tensor_count();
-  return kWorkingBytesPerNode * nodes;
-}
-
 bool EndsFull(const engine::Fitted& file) {
   return std::ranges::all_of(file.assessments, [](const targets::Assessment& assessment) {
     return assessment.verdict == targets::Verdict::kFull;
@@ -133,7 +127,6 @@ bool MendsAnything(const engine::Remedies& remedies) {
 absl::StatusOr<Outcome> TryModel(absl::string_view model, const v1::Options& options,
                                  Monitor& monitor, Leads& leads) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
-  RETURN_IF_ERROR(monitor.Charge(WorkingBytes(input.file.model)));
   engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
   ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
@@ -143,7 +136,9 @@ absl::StatusOr<Outcome> TryModel(absl::string_view model, const v1::Options& opt
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *outcome.report.add_targets();
     entry.set_target(std::string(target->name()));
-    *entry.mutable_after() = report::Describe(result.model, result.assessments[index++]);
+    ASSIGN_OR_RETURN(*entry.mutable_after(),
+                     report::Describe(result.model, result.assessments[index++], monitor));
+    entry.mutable_after()->clear_findings();
   }
   return outcome;
 }
@@ -153,7 +148,6 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
 
   monitor.BeginPhase("rewrite");
-  RETURN_IF_ERROR(monitor.Charge(WorkingBytes(input.file.model)));
   engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
@@ -185,7 +179,6 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
       .rewritten = fitted.has_value(),
       .assessments = result.assessments};
   RETURN_IF_ERROR(DescribeOutput(output, input.request, remedies, monitor, outcome.report));
-  monitor.Refund(WorkingBytes(input.file.model));
   return outcome;
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 
@@ -25,6 +26,12 @@ inline constexpr char kRetryAfterKey[] = "litefit-retry-after-ms";
 // Sixteen random hex digits.
 std::string NewRequestId();
 
+// The lines of a token file, without comments.
+std::vector<std::string> Tokens(absl::string_view text);
+
+// True for "localhost" and the numeric loopback addresses, IPv6 in brackets. No name is looked up.
+bool IsLoopback(const std::string& host);
+
 // Where `piece` starts in `input`, if it lies within it and is long enough to be worth referring to
 // rather than copying.
 std::optional<int64_t> RangeOffset(absl::string_view piece, absl::string_view input);
@@ -35,6 +42,8 @@ class Checksum {
   Checksum();
 
   void Add(absl::string_view bytes);
+  // What stands for a range of a file that came on demand.
+  void AddRange(int64_t offset, int64_t size);
   uint64_t value() const;
 
  private:

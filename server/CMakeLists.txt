@@ -1,4 +1,3 @@
-find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)

@@ -1,18 +1,19 @@
 #include "server/access.h"
 
-#include <arpa/inet.h>
 #include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <memory>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "proto/wire.h"
@@ -42,18 +43,41 @@ absl::StatusOr<std::string> ReadPem(const std::string& path, absl::string_view k
   return pem;
 }
 
+// Empty if no file is named.
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
-  std::vector<std::string> tokens;
-  if (path.empty()) return tokens;
+  constexpr size_t kShortestToken = 8;
+  if (path.empty()) return std::vector<std::string>();
   ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(path));
-  for (absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
-    tokens.emplace_back(absl::StripAsciiWhitespace(line));
-    if (!std::ranges::all_of(tokens.back(), absl::ascii_isgraph)) {
+  std::vector<std::string> tokens = wire::Tokens(text);
+  for (const std::string& token : tokens) {
+    if (!std::ranges::all_of(token, absl::ascii_isgraph))
       return BadInput("each line of ", Quoted(path), " must be one word of printable ASCII");
+    if (token.size() < kShortestToken) {
+      return BadInput("a token in ", Quoted(path), " is too short to be a secret: it needs ",
+                      kShortestToken, " characters, and `openssl rand -hex 20` makes a good one");
     }
   }
-  if (tokens.empty()) return BadInput(Quoted(path), " holds no token");
+  if (tokens.empty())
+    return BadInput(Quoted(path), " holds no token; a line that starts with # is a comment");
   return tokens;
+}
+
+// A renewal may be caught with one file written and the other not.
+bool BelongTogether(const std::string& certificate_pem, const std::string& key_pem) {
+  const auto reader = [](const std::string& pem) {
+    return std::unique_ptr<BIO, int (*)(BIO*)>(
+        BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  };
+  // An empty password, so that none is asked for at the terminal.
+  char password[] = "";
+  const std::unique_ptr<X509, void (*)(X509*)> certificate(
+      PEM_read_bio_X509(reader(certificate_pem).get(), nullptr, nullptr, password), X509_free);
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(
+      PEM_read_bio_PrivateKey(reader(key_pem).get(), nullptr, nullptr, password), EVP_PKEY_free);
+  const bool together =
+      certificate && key && X509_check_private_key(certificate.get(), key.get()) == 1;
+  ERR_clear_error();
+  return together;
 }
 
 std::array<unsigned char, SHA256_DIGEST_LENGTH> Digest(absl::string_view text) {
@@ -82,18 +106,6 @@ absl::StatusOr<Address> ParseAddress(absl::string_view text) {
   return address;
 }
 
-bool IsLoopback(const Address& address) {
-  const std::string& host = address.host;
-  if (host.starts_with('[')) {
-    in6_addr v6{};
-    return inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(), &v6) == 1 &&
-           IN6_IS_ADDR_LOOPBACK(&v6);
-  }
-  in_addr v4{};
-  return host == "localhost" ||
-         (inet_pton(AF_INET, host.c_str(), &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET);
-}
-
 absl::StatusOr<Secrets> LoadSecrets(const Config& config) {
   Secrets secrets;
   ASSIGN_OR_RETURN(secrets.certificate_pem, ReadPem(config.tls_cert, "CERTIFICATE"));
@@ -104,12 +116,14 @@ absl::StatusOr<Secrets> LoadSecrets(const Config& config) {
       (secrets.key_pem.empty() && !secrets.client_ca_pem.empty())) {
     return BadInput("TLS needs both --tls-cert and --tls-key");
   }
+  if (!secrets.key_pem.empty() && !BelongTogether(secrets.certificate_pem, secrets.key_pem))
+    return BadInput("the TLS certificate and key do not go together, or the key has a password");
 
   const bool guarded = config.insecure || !secrets.key_pem.empty() || !secrets.tokens.empty();
   for (const std::string* text : {&config.listen, &config.metrics_listen, &config.health_listen}) {
     if (text->empty() && text != &config.listen) continue;
     ASSIGN_OR_RETURN(const Address address, ParseAddress(*text));
-    if (!guarded && !IsLoopback(address)) {
+    if (!guarded && !wire::IsLoopback(address.host)) {
       return BadInput("listening on ", Quoted(*text),
                       ", beyond loopback, takes --tls-cert, --token-file or --insecure");
     }

@@ -19,9 +19,6 @@ struct Address {
 
 absl::StatusOr<Address> ParseAddress(absl::string_view text);
 
-// True for "localhost" and the numeric loopback addresses. No name is looked up.
-bool IsLoopback(const Address& address);
-
 struct Secrets {
   // Empty without TLS.
   std::string certificate_pem;
@@ -30,6 +27,8 @@ struct Secrets {
   std::string client_ca_pem;
   // Empty unless clients need a token.
   std::vector<std::string> tokens;
+
+  bool operator==(const Secrets&) const = default;
 };
 
 // Reads the files that `config` names. Refuses a configuration that would listen beyond loopback

@@ -1,6 +1,7 @@
 #include "server/admission.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/time/clock.h"
 #include "core/base/status.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(100);
 constexpr absl::Duration kHeadroomLifetime = absl::Seconds(30);
+constexpr int64_t kSmallCallBytes = 4 << 20;
 
 }  // namespace
 
@@ -18,20 +20,25 @@ absl::StatusOr<std::unique_ptr<Admission::Reservation>> Admission::Reserve(
     int64_t bytes, WhileWaiting while_waiting) {
   RETURN_IF_ERROR(CheckWithinBudget(bytes));
   Lock lock(mutex_);
-  if (!closed_ && !(queue_.empty() && HasRoomFor(bytes))) {
+  const bool has_room = queue_.empty() && HasRoomFor(bytes);
+  bool overtakes = !has_room && MayOvertake(bytes);
+  if (!closed_ && !has_room && !overtakes) {
     if (queue_.size() >= limits_.max_queued) {
       return Refuse(Refusal::kQueueFull, "the server is busy, and its queue is full");
     }
     const auto place = queue_.insert(queue_.end(), bytes);
-    const absl::Status waited = Await(
-        lock, [&] { return closed_ || (place == queue_.begin() && HasRoomFor(bytes)); },
-        while_waiting);
+    const auto is_admitted = [&] {
+      return closed_ || (place == queue_.begin() && HasRoomFor(bytes)) ||
+             (overtakes = MayOvertake(bytes));
+    };
+    const absl::Status waited = Await(lock, is_admitted, while_waiting);
     queue_.erase(place);
     changed_.notify_all();
     RETURN_IF_ERROR(waited);
   }
   if (closed_) return Refuse(Refusal::kDraining, "the server is draining");
   running_.push_back(new Reservation(*this, bytes));
+  running_.back()->overtook_ = overtakes;
   reserved_ += bytes;
   return std::unique_ptr<Reservation>(running_.back());
 }
@@ -64,6 +71,27 @@ bool Admission::HasRoomFor(int64_t bytes) const {
   return running_.size() < limits_.max_running &&
          reserved_ + bytes + headroom <= limits_.memory_budget &&
          std::ranges::none_of(running_, &Reservation::waiting_);
+}
+
+bool Admission::MayOvertake(int64_t bytes) const {
+  if (bytes > std::min(kSmallCallBytes, limits_.memory_budget / 16) ||
+      std::cmp_greater_equal(running_.size(), limits_.max_running) ||
+      reserved_ + bytes > limits_.memory_budget)
+    return false;
+  // How things would stand had no call overtaken.
+  int64_t reserved = 0;
+  bool is_working = false;
+  for (const Reservation* other : running_) {
+    if (other->overtook_) continue;
+    reserved += other->bytes_;
+    is_working |= !other->waiting_;
+  }
+  const bool has_grower = std::ranges::any_of(running_, &Reservation::waiting_);
+  const int64_t next = has_grower       ? (turn_ != nullptr ? turn_->wanted_ : 0)
+                       : queue_.empty() ? 0
+                                        : queue_.front();
+  const bool turn_works = has_grower && turn_ != nullptr && !turn_->waiting_;
+  return is_working && (turn_works || reserved + next > limits_.memory_budget);
 }
 
 bool Admission::MayGrow(Reservation& grower, int64_t more) {
@@ -113,6 +141,7 @@ absl::Status Admission::Reservation::GrowTo(int64_t total, WhileWaiting while_wa
   if (evicted_ || !owner_.MayGrow(*this, more)) {
     // The call with the turn may be stuck only now.
     waiting_ = true;
+    wanted_ = more;
     owner_.changed_.notify_all();
     waited =
         owner_.Await(lock, [&] { return evicted_ || owner_.MayGrow(*this, more); }, while_waiting);

@@ -21,6 +21,8 @@ namespace litefit::server {
 //  - While any call waits to grow, no new one is admitted.
 //  - If every running call waits, the one with the turn evicts the largest other, which its client
 //    retries. For a while afterwards, admission leaves room for another call as hungry.
+//
+// A small call overtakes those that wait, for as long as they would have to wait without it.
 class Admission {
  public:
   // Called about ten times a second during a wait, without any lock. An error ends the wait.
@@ -52,6 +54,9 @@ class Admission {
     bool waiting_ = false;
     bool evicted_ = false;
     bool has_evicted_ = false;
+    bool overtook_ = false;
+    // While it waits to grow.
+    int64_t wanted_ = 0;
   };
 
   struct Usage {
@@ -76,6 +81,7 @@ class Admission {
   // Returns once `ready` holds, or with the error of `while_waiting`.
   absl::Status Await(Lock& lock, absl::FunctionRef<bool()> ready, WhileWaiting while_waiting);
   bool HasRoomFor(int64_t bytes) const;
+  bool MayOvertake(int64_t bytes) const;
   bool MayGrow(Reservation& grower, int64_t more);
   void EvictIfStuck(Reservation& grower);
   absl::Status CheckWithinBudget(int64_t bytes) const;

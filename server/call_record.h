@@ -34,6 +34,10 @@ struct CallRecord {
   std::optional<int64_t> input_bytes;
   std::optional<int64_t> output_bytes;
   int64_t reserved_bytes = 0;
+  // Of the input, which is less where weights come on demand.
+  int64_t received_bytes = 0;
+  int round_trips = 0;
+  bool slow = false;
   std::vector<Verdicts> verdicts;
   // How often each rewrite applied.
   std::vector<std::pair<std::string, int>> rewrites;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -10,12 +11,16 @@ namespace litefit::server {
 
 struct Limits {
   int64_t memory_budget = int64_t{4} << 30;
-  // Never above the budget, once the flags are parsed.
   int64_t max_model_bytes = int64_t{8} << 30;
   int64_t max_ops = 1'000'000;
   int max_running = 32;
   int max_queued = 256;
   absl::Duration idle_timeout = absl::Seconds(30);
+  // Of the CPU. Zero means any.
+  absl::Duration max_call_time = absl::Minutes(5);
+
+  // For a model that does not come on demand.
+  int64_t max_upload_bytes() const { return std::min(max_model_bytes, memory_budget); }
 };
 
 struct Config {
@@ -31,6 +36,8 @@ struct Config {
   std::string token_file;
 
   Limits limits;
+  // Zero means any.
+  absl::Duration max_connection_age = absl::Minutes(2);
   absl::Duration drain_delay;
   absl::Duration drain_timeout = absl::Seconds(60);
 };

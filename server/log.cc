@@ -49,6 +49,8 @@ Fields CallEvent(const CallRecord& call) {
   if (const auto refusal = RefusalLabel(call.status)) event.Add("refusal", *refusal);
   if (!call.model.empty()) event.Add("model", call.model);
   if (call.input_bytes) event.Add("input_bytes", *call.input_bytes);
+  if (call.round_trips > 0)
+    event.Add("received_bytes", call.received_bytes).Add("round_trips", call.round_trips);
   if (call.output_bytes) event.Add("output_bytes", *call.output_bytes);
   if (call.reserved_bytes > 0) event.Add("reserved_bytes", call.reserved_bytes);
 

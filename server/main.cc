@@ -1,10 +1,12 @@
 #include <malloc.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "proto/wire.h"
 #include "server/access.h"
 #include "server/log.h"
 #include "server/server.h"
@@ -12,20 +14,28 @@
 namespace litefit::server {
 namespace {
 
-// Blocks SIGTERM and SIGINT, so that they arrive only through Wait(). Make it before any thread.
-class StopSignals {
+// Blocks SIGTERM, SIGINT and SIGHUP, so that they arrive only through Wait(). Make it before any
+// thread.
+class Signals {
  public:
-  StopSignals() {
+  Signals() {
     sigemptyset(&signals_);
-    sigaddset(&signals_, SIGTERM);
-    sigaddset(&signals_, SIGINT);
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals_, signal);
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
-  // Whether one arrived within `duration`.
-  bool Wait(absl::Duration duration) const {
+  // The first to arrive within `duration`, or 0.
+  int Wait(absl::Duration duration) const {
     const timespec limit = absl::ToTimespec(duration);
-    return sigtimedwait(&signals_, nullptr, &limit) > 0;
+    return std::max(sigtimedwait(&signals_, nullptr, &limit), 0);
+  }
+
+  // Whether one that asks for a stop arrived within `duration`.
+  bool WaitForStop(absl::Duration duration) const {
+    const absl::Time deadline = absl::Now() + duration;
+    int signal = SIGHUP;
+    while (signal == SIGHUP) signal = Wait(std::max(deadline - absl::Now(), absl::ZeroDuration()));
+    return signal != 0;
   }
 
  private:
@@ -49,25 +59,39 @@ void LogStart(const Config& config, const Server::Ports& ports) {
   add("metrics_listen", config.metrics_listen, ports.metrics);
   add("health_listen", config.health_listen, ports.health);
   Log(event.Add("memory_budget", config.limits.memory_budget));
-  if (config.tls_key.empty() && !IsLoopback(*ParseAddress(config.listen))) {
+  if (config.tls_key.empty() && !wire::IsLoopback(ParseAddress(config.listen)->host)) {
     Log(Event("warning", "insecure").Add("message", "serving beyond loopback without TLS"));
   }
 }
 
+// Until it is told to stop. Renewed secrets are picked up within a second, and SIGHUP has the
+// outcome logged whatever it is.
+void Attend(const Signals& signals, Server& server) {
+  absl::Status last;
+  for (int signal = 0; signal == 0 || signal == SIGHUP; signal = signals.Wait(absl::Seconds(1))) {
+    const absl::StatusOr<bool> changed = server.Reload();
+    if (changed.ok() && (*changed || signal == SIGHUP)) Log(Event("info", "reloaded"));
+    if (!changed.ok() && (changed.status() != last || signal == SIGHUP))
+      Log(Event("error", "cannot_reload").Add("error", changed.status().message()));
+    last = changed.status();
+    malloc_trim(0);
+  }
+}
+
 // A second signal cuts it short.
-void Drain(const Config& config, const StopSignals& signals, Server& server) {
+void Drain(const Config& config, const Signals& signals, Server& server) {
   server.FailHealth();
   Log(Event("info", "draining").Add("open_calls", server.open_calls()));
-  if (signals.Wait(config.drain_delay)) return;
+  if (signals.WaitForStop(config.drain_delay)) return;
   server.RefuseNewCalls();
   const absl::Time deadline = absl::Now() + config.drain_timeout;
   while (server.open_calls() > 0 && absl::Now() < deadline) {
-    if (signals.Wait(absl::Milliseconds(20))) return;
+    if (signals.WaitForStop(absl::Milliseconds(20))) return;
   }
 }
 
 int Main(const Config& config) {
-  const StopSignals signals;
+  const Signals signals;
   std::signal(SIGPIPE, SIG_IGN);
   TuneAllocator();
   // Debian's Abseil searches a graph for cycles whenever gRPC takes a lock.
@@ -79,7 +103,7 @@ int Main(const Config& config) {
     return absl::IsInvalidArgument(server.status()) ? 2 : 1;
   }
   LogStart(config, (*server)->ports());
-  while (!signals.Wait(absl::Seconds(1))) malloc_trim(0);
+  Attend(signals, **server);
   Drain(config, signals, **server);
   (*server)->Stop();
   Log(Event("info", "stopped"));

@@ -50,7 +50,9 @@ v1::GetCapabilitiesResponse DescribeServer(const Limits& limits) {
   }
   response.mutable_rewrites()->Add(core.rewrites.begin(), core.rewrites.end());
   v1::Limits& stated = *response.mutable_limits();
-  stated.set_max_model_bytes(limits.max_model_bytes);
+  stated.set_max_model_bytes(limits.max_upload_bytes());
+  stated.set_max_on_demand_bytes(limits.max_model_bytes);
+  stated.set_max_call_time_ms(absl::ToInt64Milliseconds(limits.max_call_time));
   stated.set_max_ops(limits.max_ops);
   stated.set_memory_budget_bytes(limits.memory_budget);
   stated.set_max_queued_calls(limits.max_queued);

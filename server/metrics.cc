@@ -113,6 +113,8 @@ struct Metrics::State {
   Counters& refusals = AddCounters("litefit_refusals_total", "Calls that the server turned away.");
   Counters& verdicts = AddCounters("litefit_verdicts_total", "Verdicts before and after.");
   Counters& rewrites = AddCounters("litefit_rewrites_total", "Uses of each rewrite.");
+  prometheus::Counter& received =
+      AddCounters("litefit_received_bytes_total", "Bytes of models that clients sent.").Add({});
   Histograms& durations =
       AddHistograms("litefit_request_duration_seconds", "Time from a call's start to its end.");
   Histograms& phases =
@@ -171,6 +173,7 @@ void Metrics::Record(const CallRecord& call) {
     state.phases.Add({{"method", call.method}, {"phase", phase}}, kSeconds)
         .Observe(absl::ToDoubleSeconds(duration));
   }
+  state.received.Increment(call.received_bytes);
   if (call.input_bytes) state.sizes.Add({{"direction", "in"}}, kBytes).Observe(*call.input_bytes);
   if (call.output_bytes) {
     state.sizes.Add({{"direction", "out"}}, kBytes).Observe(*call.output_bytes);

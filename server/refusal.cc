@@ -25,6 +25,7 @@ constexpr Row kRows[] = {
     {Refusal::kStalled, "stalled", Code::kDeadlineExceeded},
     {Refusal::kTooLarge, "too_large", Code::kInvalidArgument},
     {Refusal::kTooManyOps, "too_many_ops", Code::kInvalidArgument},
+    {Refusal::kTooSlow, "too_slow", Code::kDeadlineExceeded},
     {Refusal::kOverBudget, "over_budget", Code::kInvalidArgument},
     {Refusal::kQueueFull, "queue_full", Code::kUnavailable, true},
     {Refusal::kEvicted, "evicted", Code::kUnavailable, true},

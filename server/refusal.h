@@ -17,6 +17,7 @@ enum class Refusal {
   kStalled,
   kTooLarge,
   kTooManyOps,
+  kTooSlow,
   kOverBudget,
   kQueueFull,
   kEvicted,

@@ -42,7 +42,7 @@ class ResultSender {
       v1::Range& range = *pending_.mutable_range();
       const absl::string_view part = bytes.substr(0, kMaxRangeBytes - range.size_bytes());
       range.set_size_bytes(range.size_bytes() + static_cast<int64_t>(part.size()));
-      checksum_.Add(part);
+      if (!on_demand_) checksum_.Add(part);
       offset += static_cast<int64_t>(part.size());
       bytes.remove_prefix(part.size());
     }
@@ -58,6 +58,8 @@ class ResultSender {
  private:
   absl::Status Flush() {
     if (pending_.chunk().empty() && !pending_.has_range()) return absl::OkStatus();
+    if (on_demand_ && pending_.has_range())
+      checksum_.AddRange(pending_.range().offset(), pending_.range().size_bytes());
     RETURN_IF_ERROR(stream_.Write(pending_, pending_.range().size_bytes() == kMaxRangeBytes));
     // Keeps the memory of a chunk for the next.
     pending_.mutable_chunk()->clear();
@@ -65,6 +67,7 @@ class ResultSender {
   }
 
   Stream& stream_;
+  const bool on_demand_ = Supplier::current() != nullptr;
   v1::CallResponse pending_;
   wire::Checksum checksum_;
 };
@@ -92,8 +95,11 @@ absl::Status SendResult(const Pieces& pieces, absl::string_view referable, Strea
   RETURN_IF_ERROR(stream.Write(size, /*urgent=*/false));
   ResultSender sender(stream);
   for (const Buffer& piece : pieces) {
-    const std::optional<int64_t> offset = wire::RangeOffset(piece.view(), referable);
-    RETURN_IF_ERROR(offset ? sender.AddRange(*offset, piece.view())
+    // What never came is a range, however short.
+    const std::optional<int64_t> offset = IsMissing(piece.place())
+                                              ? piece.place().data() - referable.data()
+                                              : wire::RangeOffset(piece.place(), referable);
+    RETURN_IF_ERROR(offset ? sender.AddRange(*offset, piece.place())
                            : sender.AddBytes(piece.view()));
   }
   return sender.Finish();

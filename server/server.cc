@@ -1,5 +1,8 @@
 #include "server/server.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
@@ -20,7 +23,9 @@
 #include "proto/wire.h"
 #include "server/access.h"
 #include "server/call.h"
+#include "server/credentials.h"
 #include "server/grpc_stream.h"
+#include "server/listener.h"
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/refusal.h"
@@ -55,20 +60,16 @@ grpc::Status ToGrpc(const absl::Status& status) {
               (status.message().size() > kMaxStatusBytes ? "..." : "")};
 }
 
-std::shared_ptr<grpc::ServerCredentials> Credentials(const Secrets& secrets) {
-  if (secrets.key_pem.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(
-      secrets.client_ca_pem.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                    : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = secrets.client_ca_pem;
-  options.pem_key_cert_pairs.push_back({secrets.key_pem, secrets.certificate_pem});
-  return grpc::SslServerCredentials(options);
-}
-
-void Tune(grpc::ServerBuilder& builder) {
+void Tune(const Config& config, grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  // Two servers would otherwise share a port without a word.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  const auto milliseconds = [](absl::Duration time) {
+    return static_cast<int>(std::min<int64_t>(absl::ToInt64Milliseconds(time), INT32_MAX));
+  };
+  // A connection that says nothing must not keep its descriptor for long.
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
+  // So that a balancer can place the client anew. Its open calls go on.
+  if (const int age = milliseconds(config.max_connection_age); age > 0)
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, age);
   // A fixed window bounds what a queued call can make the server hold by sending early.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
@@ -89,21 +90,40 @@ int MethodIndex(const Method& method) {
   return v1::CallRequest::descriptor()->file()->service(0)->FindMethodByName(method.name)->index();
 }
 
-absl::Status CannotListen(const std::string& address, bool tls) {
-  return absl::UnavailableError(absl::StrCat(
-      "cannot listen on ", address, ": the port is taken, or the address is not this host's",
-      tls ? ", or the TLS certificate and key are unusable" : ""));
+// A slow call gives way to quick ones. A thread cannot take that back, so it ends with the call.
+void GiveWay() {
+  constexpr int kNiceness = 19;
+  setpriority(PRIO_PROCESS, gettid(), kNiceness);
 }
+
+// A gRPC server on one address.
+struct Endpoint {
+  absl::Status Start(const std::string& address,
+                     std::shared_ptr<grpc::ServerCredentials> credentials,
+                     grpc::ServerBuilder& builder) {
+    ASSIGN_OR_RETURN(const Address parsed, ParseAddress(address));
+    ASSIGN_OR_RETURN(listener, Listener::Bind(parsed, std::move(credentials), builder));
+    port = listener->port();
+    server = builder.BuildAndStart();
+    if (server == nullptr) return BadInput("the TLS certificates are unusable");
+    listener->Start();
+    return absl::OkStatus();
+  }
+
+  std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<Listener> listener;
+  int port = 0;
+};
 
 // The thread that accepts a streaming call also serves it, once it has seen to it that another
 // waits for the next. That spares a short call the start of a thread.
 class GrpcServer final : public Server, private v1::LitefitService::Service {
  public:
-  GrpcServer(const Limits& limits, Secrets secrets)
-      : limits_(limits),
-        secrets_(std::move(secrets)),
-        admission_(limits),
-        metrics_(MethodNames(), limits, admission_) {
+  GrpcServer(Config config, Secrets secrets)
+      : config_(std::move(config)),
+        credentials_(std::move(secrets)),
+        admission_(limits_),
+        metrics_(MethodNames(), limits_, admission_) {
     for (const Method& method : StreamingMethods()) MarkMethodRaw(MethodIndex(method));
   }
 
@@ -112,8 +132,10 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
   void Stop() override {
     if (stopping_.exchange(true)) return;
     admission_.Close();
-    for (grpc::Server* server : {server_.get(), health_server_.get()}) {
-      if (server != nullptr) server->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(1)));
+    for (Endpoint* endpoint : {&service_, &health_}) {
+      endpoint->listener.reset();
+      if (endpoint->server)
+        endpoint->server->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(1)));
     }
     if (arrivals_ == nullptr) return;
     {
@@ -129,38 +151,39 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
     }
   }
 
-  absl::Status Listen(const Config& config) {
+  absl::Status Listen() {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
     grpc::ServerBuilder builder;
-    Tune(builder);
-    builder.AddListeningPort(config.listen, Credentials(secrets_), &ports_.grpc);
+    Tune(config_, builder);
     builder.RegisterService(this);
     arrivals_ = builder.AddCompletionQueue();
-    server_ = builder.BuildAndStart();
-    if (server_ == nullptr) return CannotListen(config.listen, !secrets_.key_pem.empty());
-    server_->GetHealthCheckService()->SetServingStatus(v1::LitefitService::service_full_name(),
-                                                       true);
+    RETURN_IF_ERROR(service_.Start(config_.listen, credentials_.ForGrpc(), builder));
+    service_.server->GetHealthCheckService()->SetServingStatus(
+        v1::LitefitService::service_full_name(), true);
     for (const Method& method : StreamingMethods()) Expect(method);
     if (!KeepOneWaiting()) return absl::UnavailableError("cannot start a thread");
 
-    if (!config.health_listen.empty()) {
+    if (!config_.health_listen.empty()) {
       grpc::ServerBuilder health;
-      Tune(health);
-      health.AddListeningPort(config.health_listen, grpc::InsecureServerCredentials(),
-                              &ports_.health);
-      health_server_ = health.BuildAndStart();
-      if (health_server_ == nullptr) return CannotListen(config.health_listen, /*tls=*/false);
+      Tune(config_, health);
+      RETURN_IF_ERROR(
+          health_.Start(config_.health_listen, grpc::InsecureServerCredentials(), health));
     }
-    if (!config.metrics_listen.empty()) {
-      ASSIGN_OR_RETURN(const Address address, ParseAddress(config.metrics_listen));
-      ASSIGN_OR_RETURN(ports_.metrics, metrics_.Listen(address));
+    if (!config_.metrics_listen.empty()) {
+      ASSIGN_OR_RETURN(const Address address, ParseAddress(config_.metrics_listen));
+      ASSIGN_OR_RETURN(metrics_port_, metrics_.Listen(address));
     }
     return absl::OkStatus();
   }
 
-  Ports ports() const override { return ports_; }
+  Ports ports() const override { return {service_.port, metrics_port_, health_.port}; }
+
+  absl::StatusOr<bool> Reload() override {
+    ASSIGN_OR_RETURN(Secrets secrets, LoadSecrets(config_));
+    return credentials_.Replace(std::move(secrets));
+  }
 
   int open_calls() const override {
     const std::lock_guard lock(mutex_);
@@ -169,7 +192,7 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
 
   void FailHealth() override {
     metrics_.RecordDraining();
-    for (grpc::Server* server : {server_.get(), health_server_.get()}) {
+    for (grpc::Server* server : {service_.server.get(), health_.server.get()}) {
       if (server != nullptr) server->GetHealthCheckService()->Shutdown();
     }
   }
@@ -195,7 +218,8 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
                        absl::FunctionRef<absl::Status(CallRecord&)> serve) {
     const absl::Time start = absl::Now();
     CallRecord record{.request_id = RequestId(context), .peer = context.peer(), .method = method};
-    record.status = Authenticate(secrets_, Metadata(context, wire::kAuthorizationKey));
+    record.status =
+        Authenticate(*credentials_.secrets(), Metadata(context, wire::kAuthorizationKey));
     if (record.status.ok()) record.status = serve(record);
     record.duration = absl::Now() - start;
     metrics_.Record(record);
@@ -251,11 +275,12 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
           ++open_calls_ <= limits_.max_running + limits_.max_queued + kMaxCallsWithoutHeader;
       lock.unlock();
       Expect(arrival->method);
-      Serve(*arrival, KeepOneWaiting() && has_room);
+      const bool gave_way = Serve(*arrival, KeepOneWaiting() && has_room);
       arrival.reset();
       lock.lock();
       --open_calls_;
-      if (idle_threads_ >= kMaxIdleThreads) return;
+      all_ended_.notify_all();
+      if (gave_way || idle_threads_ >= kMaxIdleThreads) return;
       ++idle_threads_;
     }
     const std::lock_guard lock(mutex_);
@@ -263,19 +288,26 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
     all_ended_.notify_all();
   }
 
-  void Serve(Arrival& arrival, bool has_room) {
+  // Says whether the thread has given way.
+  bool Serve(Arrival& arrival, bool has_room) {
     GrpcStream& stream = arrival.stream;
+    bool slow = false;
     stream.Finish(Observe(arrival.method.name, stream.context(), [&](CallRecord& record) {
       if (!has_room) return Refuse(Refusal::kQueueFull, "the server has too many open calls");
-      return stream.Conclude(ServeCall(arrival.method, limits_, admission_, stream, record));
+      const absl::Status status =
+          ServeCall(arrival.method, limits_, admission_, stream, record, GiveWay);
+      slow = record.slow;
+      return stream.Conclude(status);
     }));
+    return slow;
   }
 
-  const Limits limits_;
-  const Secrets secrets_;
+  const Config config_;
+  const Limits& limits_ = config_.limits;
+  Credentials credentials_;
   Admission admission_;
   Metrics metrics_;
-  Ports ports_;
+  int metrics_port_ = 0;
   std::atomic<bool> stopping_ = false;
 
   mutable std::mutex mutex_;
@@ -285,8 +317,8 @@ class GrpcServer final : public Server, private v1::LitefitService::Service {
   bool accepting_ = true;
 
   std::unique_ptr<grpc::ServerCompletionQueue> arrivals_;
-  std::unique_ptr<grpc::Server> server_;
-  std::unique_ptr<grpc::Server> health_server_;
+  Endpoint service_;
+  Endpoint health_;
 };
 
 }  // namespace
@@ -296,12 +328,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Config& config) {
   // Never undone: gRPC's shutdown with its last server can stall for ten seconds.
   static std::once_flag once;
   std::call_once(once, grpc_init);
-  auto server = std::make_unique<GrpcServer>(config.limits, std::move(secrets));
-  RETURN_IF_ERROR(server->Listen(config));
+  auto server = std::make_unique<GrpcServer>(config, std::move(secrets));
+  RETURN_IF_ERROR(server->Listen());
   return server;
 }
 
 void CaptureGrpcLog() {
+  // Its errors come back as statuses too.
+  google::protobuf::SetLogHandler(nullptr);
   gpr_set_log_function([](gpr_log_func_args* line) {
     Log(Event(line->severity == GPR_LOG_SEVERITY_ERROR ? "warning" : "info", "grpc")
             .Add("message", line->message));

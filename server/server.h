@@ -27,6 +27,10 @@ class Server {
   virtual Ports ports() const = 0;
   virtual int open_calls() const = 0;
 
+  // Reads the certificates and the tokens again, and says whether any is new. After an error, the
+  // old ones stay.
+  virtual absl::StatusOr<bool> Reload() = 0;
+
   // Health says NOT_SERVING from now on. Calls are still served.
   virtual void FailHealth() = 0;
 

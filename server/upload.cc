@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include <cstring>
 #include <new>
+#include <utility>
 
 #include "absl/time/clock.h"
 #include "core/base/status.h"
@@ -41,24 +41,63 @@ absl::StatusOr<v1::Header> ReceiveHeader(Stream& stream, const Limits& limits) {
   if (request.header().files_size() > kMaxFiles) {
     return BadStream("the header lists more than ", kMaxFiles, " files");
   }
-  int64_t room = limits.max_model_bytes;
-  for (const v1::File& file : request.header().files()) {
-    if (file.size_bytes() < 0) return BadStream("the header gives a file a negative size");
-    if (file.size_bytes() > room) {
-      return Refuse(
-          Refusal::kTooLarge,
-          absl::StrCat("the model is above the server's size limit of ", limits.max_model_bytes,
-                       " bytes, with a file of ", file.size_bytes()));
-    }
-    room -= file.size_bytes();
-  }
   return std::move(*request.mutable_header());
 }
 
-int64_t UploadSize(const v1::Header& header) {
+absl::StatusOr<int64_t> UploadSize(const v1::Header& header, int64_t most) {
   int64_t size = 0;
-  for (const v1::File& file : header.files()) size += file.size_bytes();
+  for (const v1::File& file : header.files()) {
+    if (file.size_bytes() < 0) return BadStream("the header gives a file a negative size");
+    if (file.size_bytes() > most - size) {
+      return Refuse(Refusal::kTooLarge,
+                    absl::StrCat("the model is above the server's size limit of ", most,
+                                 " bytes, with a file of ", file.size_bytes()));
+    }
+    size += file.size_bytes();
+  }
   return size;
+}
+
+absl::Status Received::Check(uint64_t claimed) const {
+  return claimed == checksum
+             ? absl::OkStatus()
+             : Refuse(Refusal::kBadChecksum, "the upload does not match its checksum");
+}
+
+absl::StatusOr<Received> ReceiveChunks(Stream& stream, absl::Span<const absl::Span<char>> places,
+                                       absl::Duration idle_timeout) {
+  int64_t size = 0;
+  for (const absl::Span<char> place : places) size += std::ssize(place);
+  wire::Checksum checksum;
+  v1::CallRequest request;
+  absl::Span<char> room;
+  int64_t next_mark = 0;
+  absl::Time deadline;
+  for (int64_t received = 0;; received += std::ssize(request.chunk())) {
+    if (received >= next_mark) {
+      deadline = absl::Now() + idle_timeout;
+      next_mark = received + kProgressBytes;
+    }
+    ASSIGN_OR_RETURN(const bool open, stream.Read(request, deadline));
+    if (open && request.has_header()) return BadStream("the stream has a second header");
+    if (open && request.kind_case() == v1::CallRequest::KIND_NOT_SET)
+      return BadStream("a message holds neither a chunk nor a checksum");
+    if (!open || !request.has_chunk()) {
+      if (received < size)
+        return BadStream("the upload ended after ", received, " of ", size, " bytes");
+      return Received{checksum.value(), open ? std::optional(std::move(request)) : std::nullopt};
+    }
+    absl::string_view chunk = request.chunk();
+    if (std::ssize(chunk) > size - received)
+      return BadStream("the upload is longer than the ", size, " bytes that were expected");
+    checksum.Add(chunk);
+    while (!chunk.empty()) {
+      if (room.empty()) room = std::exchange(places, places.subspan(1)).front();
+      const size_t count = chunk.copy(room.data(), room.size());
+      chunk.remove_prefix(count);
+      room.remove_prefix(count);
+    }
+  }
 }
 
 Upload::Upload(size_t size) : data_(Allocate(size), Free{size}) {}
@@ -73,41 +112,14 @@ void Upload::Free::operator()(char* data) const {
 
 absl::StatusOr<Upload> Upload::Receive(Stream& stream, int64_t size, absl::Duration idle_timeout) {
   Upload upload(size);
-  wire::Checksum checksum;
-  v1::CallRequest request;
-  int64_t received = 0;
-  int64_t next_mark = 0;
-  absl::Time deadline;
-  for (bool checked = false;;) {
-    if (received >= next_mark) {
-      deadline = absl::Now() + idle_timeout;
-      next_mark = received + kProgressBytes;
-    }
-    ASSIGN_OR_RETURN(const bool open, stream.Read(request, deadline));
-    if (received < size && (!open || request.has_checksum())) {
-      return BadStream("the upload ended after ", received, " of ", size, " bytes");
-    }
-    if (!open) return upload;
-    if (checked) return BadStream("the checksum must be the last message");
-
-    if (request.has_chunk()) {
-      const std::string& chunk = request.chunk();
-      if (chunk.size() > size - received) {
-        return BadStream("the upload is longer than the ", size, " bytes that the header declares");
-      }
-      std::memcpy(upload.data_.get() + received, chunk.data(), chunk.size());
-      checksum.Add(chunk);
-      received += static_cast<int64_t>(chunk.size());
-    } else if (request.has_checksum()) {
-      if (request.checksum() != checksum.value()) {
-        return Refuse(Refusal::kBadChecksum, "the upload does not match its checksum");
-      }
-      checked = true;
-    } else {
-      return BadStream(request.has_header() ? "the stream has a second header"
-                                            : "a message holds neither a chunk nor a checksum");
-    }
-  }
+  ASSIGN_OR_RETURN(Received received,
+                   ReceiveChunks(stream, {absl::MakeSpan(upload.data_.get(), size)}, idle_timeout));
+  if (!received.next) return upload;
+  if (!received.next->has_checksum()) return BadStream("the server has asked for no range");
+  RETURN_IF_ERROR(received.Check(received.next->checksum()));
+  ASSIGN_OR_RETURN(const bool open, stream.Read(*received.next, absl::Now() + idle_timeout));
+  if (open) return BadStream("the checksum must be the last message");
+  return upload;
 }
 
 }  // namespace litefit::server

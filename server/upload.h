@@ -4,18 +4,33 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "server/config.h"
 #include "server/stream.h"
 
 namespace litefit::server {
 
-// Reads the first message. Its files then have sizes that are not negative and within the limit.
 absl::StatusOr<v1::Header> ReceiveHeader(Stream& stream, const Limits& limits);
 
-int64_t UploadSize(const v1::Header& header);
+// Refuses a negative size, and files that add up to more than `most`.
+absl::StatusOr<int64_t> UploadSize(const v1::Header& header, int64_t most);
+
+struct Received {
+  // DATA_LOSS unless the chunks had that checksum.
+  absl::Status Check(uint64_t claimed) const;
+
+  uint64_t checksum = 0;
+  // The message after the chunks. Nothing at the end of the stream.
+  std::optional<v1::CallRequest> next;
+};
+
+// Reads chunks that fill exactly `places`, and one message more.
+absl::StatusOr<Received> ReceiveChunks(Stream& stream, absl::Span<const absl::Span<char>> places,
+                                       absl::Duration idle_timeout);
 
 // A call's files, joined.
 class Upload {

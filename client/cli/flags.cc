@@ -8,6 +8,8 @@
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/ascii.h"
+#include "core/base/typed_flags.h"
 
 namespace litefit::cli {
 namespace {
@@ -50,6 +52,21 @@ class Section {
         ->group(heading_);
   }
 
+  // One of `words`, however it is typed. `aliases` are other names for them.
+  CLI::Option* Choice(const char* name, const char* placeholder, std::string& value,
+                      const char* help, const std::vector<std::string>& words,
+                      const std::map<std::string, std::string>& aliases = {}) {
+    const auto plain = [aliases](const std::string& typed) {
+      const std::string word = PlainName(typed);
+      return aliases.contains(word) ? aliases.at(word) : word;
+    };
+    return Value(name, placeholder, value, help)->transform(plain)->check(CLI::IsMember(words));
+  }
+
+  CLI::Option* Count(const char* name, int& count, int least, int most, const char* help) {
+    return AddCount(command_, name, count, least, most, help)->group(heading_);
+  }
+
  private:
   CLI::App& command_;
   std::string heading_;
@@ -62,8 +79,13 @@ void AddTargetFlags(CLI::App& command, FitFlags& fit) {
              "mldrift[-native|-web], classic[-opengl|-metal] or all (default: mldrift,classic)")
       ->delimiter(',');
   section
-      .Value("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)")
-      ->check(CLI::IsMember({"fp16", "fp32"}))
+      .Choice("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)",
+              {"fp16", "fp32"},
+              {{"f16", "fp16"},
+               {"float16", "fp16"},
+               {"half", "fp16"},
+               {"f32", "fp32"},
+               {"float32", "fp32"}})
       ->take_last();
   section.Value("--input-range", "NAME=LO,HI", fit.input_ranges,
                 "The values that an input takes; repeatable");
@@ -72,25 +94,22 @@ void AddTargetFlags(CLI::App& command, FitFlags& fit) {
       ->delimiter(',');
   section.Flag("--require-full-gpu", fit.require_full_gpu,
                "Allow costly forms; exit 1 unless every target ends FULL");
-  section
-      .Value("--fail-on", "VERDICT", fit.fail_on,
-             "Exit 1 if a target ends partial, fails or wrong, or worse than that")
-      ->transform(CLI::IsMember({"partial", "fails", "wrong"}, CLI::ignore_case));
+  section.Choice("--fail-on", "VERDICT", fit.fail_on,
+                 "Exit 1 if a target ends partial, fails or wrong, or worse than that",
+                 {"partial", "fails", "wrong"});
 }
 
 void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
   Section forms(command, "Rewrites");
   forms.Flag("--exact-only", fit.exact_only, "Never reorder or decompose float operations");
-  forms
-      .Value("--gather-strategy", "FORM", fit.gather_strategy,
-             "Lower gathers by auto (default), slices or one-hot")
-      ->check(CLI::IsMember({"auto", "slices", "one-hot"}));
+  forms.Choice("--gather-strategy", "FORM", fit.gather_strategy,
+               "Lower gathers by auto (default), slices or one-hot", {"auto", "slices", "one-hot"},
+               {{"onehot", "one-hot"}});
   forms.Flag("--float16-weights", fit.float16_weights, "Store float32 weights as float16 (lossy)");
   forms.Flag("--dequantize", fit.dequantize,
              "Compute in float where quantised ops would stay on the CPU (lossy)");
   forms.Flag("--optimize", fit.optimize, "Also make changes that only save GPU work");
-  forms.Value("--max-batch", "N", fit.max_batch, "Run the batch in chunks of at most N")
-      ->check(CLI::Range(1, 1 << 30));
+  forms.Count("--max-batch", fit.max_batch, 1, 1 << 30, "Run the batch in chunks of at most N");
 
   Section bisect(command, "Finding the cause of a bad result");
   bisect.Value("--disable", "NAME", fit.disable, "Leave out a rewrite; repeatable")->delimiter(',');
@@ -113,8 +132,8 @@ void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
 
 void AddReportFlags(CLI::App& command, Flags& flags) {
   Section section(command, "Report");
-  section.Value("--format", "text|json|html", flags.format, "The printed report (default: text)")
-      ->check(CLI::IsMember({"text", "json", "html"}));
+  section.Choice("--format", "text|json|html", flags.format, "The printed report (default: text)",
+                 {"text", "json", "html"}, {{"txt", "text"}});
   auto* report = section.Value("--report", "FILE", flags.reports,
                                "Also save it, as .json, .html or .txt; repeatable");
   section.Value("--report-dir", "DIR", flags.report_dir, "Save one per model, in --format")
@@ -125,15 +144,12 @@ void AddReportFlags(CLI::App& command, Flags& flags) {
 }
 
 void AddServerFlags(CLI::App& command, ServerFlags& server) {
-  const std::map<std::string, double> seconds = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
   Section section(command, kServerHeading);
   section.Value("--server", "HOST:PORT,...", server.servers,
                 "Call these in turn, not in-process; or set LITEFIT_SERVER");
-  section.Value("--timeout", "TIME", server.timeout_seconds, "Give up after, say, 90s or 5m")
-      ->transform(CLI::AsNumberWithUnit(seconds))
-      ->check(CLI::Range(0.0, 1e7));
-  section.Value("--retries", "N", server.retries, "When a server is busy or lost (default: 6)")
-      ->check(CLI::Range(0, 1000));
+  AddTime(command, "--timeout", server.timeout, "Give up after, say, 90s or 5m")
+      ->group(kServerHeading);
+  section.Count("--retries", server.retries, 0, 1000, "When a server is busy or lost (default: 6)");
   section.Value("--token-file", "FILE", server.token_file, "Send the bearer token in FILE");
   section.Flag("--tls", server.tls, "Use TLS, with the system's trusted certificates");
   section.Value("--tls-ca", "FILE", server.tls_ca, "Use TLS, and trust these certificates");
@@ -142,18 +158,19 @@ void AddServerFlags(CLI::App& command, ServerFlags& server) {
 }
 
 // Not left to the parser, which would let one command's variable override another's flag.
-ServerFlags ServerFlagsFromEnvironment() {
+absl::StatusOr<ServerFlags> ServerFlagsFromEnvironment() {
   const auto variable = [](const char* name) -> std::string {
     const char* value = std::getenv(name);
-    return value == nullptr ? "" : value;
+    return std::string(absl::StripAsciiWhitespace(absl::NullSafeStringView(value)));
   };
-  const std::string tls = variable("LITEFIT_TLS");
-  return {.servers = variable("LITEFIT_SERVER"),
-          .tls = !tls.empty() && tls != "0" && tls != "false",
-          .tls_ca = variable("LITEFIT_TLS_CA"),
-          .tls_cert = variable("LITEFIT_TLS_CERT"),
-          .tls_key = variable("LITEFIT_TLS_KEY"),
-          .token_file = variable("LITEFIT_TOKEN_FILE")};
+  const absl::StatusOr<bool> tls = ParseSwitch(variable("LITEFIT_TLS"));
+  if (!tls.ok()) return BadInput("LITEFIT_TLS: ", tls.status().message());
+  return ServerFlags{.servers = variable("LITEFIT_SERVER"),
+                     .tls = *tls,
+                     .tls_ca = variable("LITEFIT_TLS_CA"),
+                     .tls_cert = variable("LITEFIT_TLS_CERT"),
+                     .tls_key = variable("LITEFIT_TLS_KEY"),
+                     .token_file = variable("LITEFIT_TOKEN_FILE")};
 }
 
 CLI::App& AddCommand(CLI::App& app, Flags& flags, Command command, const char* name,
@@ -167,8 +184,8 @@ void AddModels(CLI::App& command, Flags& flags) {
                   ".tflite, .litertlm or .task files, or - for standard input")
       ->required();
   Section(command, "Options")
-      .Value("-j,--jobs", "N", flags.jobs, "Models at a time (default: one per core, at most 8)")
-      ->check(CLI::Range(1, 256));
+      .Count("-j,--jobs", flags.jobs, 1, 256,
+             "Models at a time (default: one per core, at most 8)");
 }
 
 void AddFreeze(CLI::App& app, Flags& flags) {
@@ -242,7 +259,12 @@ std::vector<std::vector<std::string>> GivenFlags(const CLI::App& command) {
 }  // namespace
 
 std::variant<Flags, ExitCode> ParseFlags(int argc, const char* const* argv) {
-  Flags flags{.server = ServerFlagsFromEnvironment()};
+  const absl::StatusOr<ServerFlags> variables = ServerFlagsFromEnvironment();
+  if (!variables.ok()) {
+    std::cerr << "litefit: " << variables.status().message() << "\n";
+    return kBadInput;
+  }
+  Flags flags{.server = *variables};
   flags.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
   CLI::App app("Fits .tflite models to GPU runtimes.", "litefit");
   app.get_formatter()->column_width(32);

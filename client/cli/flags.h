@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "absl/time/time.h"
+
 namespace litefit::cli {
 
 enum ExitCode : int { kDone = 0, kVerdictNotMet = 1, kBadInput = 2, kServerFailed = 3 };
@@ -50,8 +52,8 @@ struct ServerFlags {
   std::string tls_cert;
   std::string tls_key;
   std::string token_file;
-  // 0 means none.
-  double timeout_seconds = 0;
+  // Zero means none.
+  absl::Duration timeout;
   int retries = 6;
 };
 

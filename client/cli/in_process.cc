@@ -3,10 +3,13 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "absl/types/span.h"
+#include "client/cli/watch.h"
 #include "client/posix.h"
 #include "core/base/status.h"
 #include "core/pipeline.h"
@@ -41,23 +44,33 @@ class Mapping {
   std::unique_ptr<char, Unmap> data_;
 };
 
+absl::Status CheckUnchanged(absl::Span<const client::InputFile> files) {
+  for (const client::InputFile& file : files) RETURN_IF_ERROR(file.CheckUnchanged());
+  return absl::OkStatus();
+}
+
 class LocalMonitor final : public Monitor {
  public:
-  LocalMonitor(absl::Duration timeout, const client::ProgressCallback& progress)
-      : deadline_(absl::Now() + timeout), progress_(progress) {}
+  LocalMonitor(absl::Span<const client::InputFile> files, absl::Duration timeout,
+               const client::ProgressCallback& progress)
+      : files_(files), deadline_(absl::Now() + timeout), progress_(progress) {}
 
   void BeginPhase(absl::string_view phase) override {
     if (progress_) progress_({.phase = phase});
   }
 
   absl::Status Poll() override {
+    constexpr int kPollsPerLook = 4096;
+    if (++polls_ % kPollsPerLook == 0) RETURN_IF_ERROR(CheckUnchanged(files_));
     if (deadline_ == absl::InfiniteFuture() || absl::Now() < deadline_) return absl::OkStatus();
     return absl::DeadlineExceededError("--timeout has passed");
   }
 
  private:
+  absl::Span<const client::InputFile> files_;
   absl::Time deadline_;
   const client::ProgressCallback& progress_;
+  int64_t polls_ = 0;
 };
 
 absl::Status Append(absl::string_view bytes, absl::Span<const Mapping> inputs,
@@ -86,42 +99,62 @@ absl::Status Save(const Pieces& pieces, absl::Span<const Mapping> inputs,
   return absl::OkStatus();
 }
 
+using Work = absl::FunctionRef<absl::StatusOr<Outcome>(absl::Span<const Mapping>, Monitor&)>;
+
+// `result` is null for an analysis.
+absl::StatusOr<v1::Report> Run(absl::Span<const client::InputFile> files, absl::Duration timeout,
+                               client::OutputFile* result, const client::ProgressCallback& progress,
+                               Work work) {
+  std::deque<Watch> watches;
+  std::vector<Mapping> mappings;
+  for (const client::InputFile& file : files) {
+    watches.emplace_back(file);
+    ASSIGN_OR_RETURN(Mapping mapping, Mapping::Of(file));
+    mappings.push_back(std::move(mapping));
+  }
+  LocalMonitor monitor(files, timeout, progress);
+  absl::StatusOr<Outcome> outcome = work(mappings, monitor);
+  absl::Status status = outcome.status();
+  if (status.ok() && result != nullptr) status = Save(outcome->output, mappings, *result, progress);
+  RETURN_IF_ERROR(CheckUnchanged(files));
+  RETURN_IF_ERROR(status);
+  return std::move(outcome->report);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Report> InProcess::Analyze(const client::InputFile& model,
                                               const v1::Options& options,
                                               const client::ProgressCallback& progress) const {
-  ASSIGN_OR_RETURN(const Mapping mapping, Mapping::Of(model));
-  LocalMonitor monitor(timeout_, progress);
-  return litefit::Analyze(mapping.bytes(), options, monitor);
+  return Run({&model, 1}, timeout_, nullptr, progress,
+             [&](absl::Span<const Mapping> inputs, Monitor& monitor) -> absl::StatusOr<Outcome> {
+               ASSIGN_OR_RETURN(v1::Report report,
+                                litefit::Analyze(inputs[0].bytes(), options, monitor));
+               return Outcome{.report = std::move(report)};
+             });
 }
 
 absl::StatusOr<v1::Report> InProcess::Rewrite(const client::InputFile& model,
                                               const v1::Options& options,
                                               client::OutputFile& result,
                                               const client::ProgressCallback& progress) const {
-  ASSIGN_OR_RETURN(const Mapping mapping, Mapping::Of(model));
-  LocalMonitor monitor(timeout_, progress);
-  ASSIGN_OR_RETURN(Outcome outcome, litefit::Rewrite(mapping.bytes(), options, monitor));
-  RETURN_IF_ERROR(Save(outcome.output, {&mapping, 1}, result, progress));
-  return std::move(outcome.report);
+  return Run({&model, 1}, timeout_, &result, progress,
+             [&](absl::Span<const Mapping> inputs, Monitor& monitor) {
+               return litefit::Rewrite(inputs[0].bytes(), options, monitor);
+             });
 }
 
 absl::StatusOr<v1::Report> InProcess::Freeze(const std::vector<client::InputFile>& files,
                                              const v1::FreezeOptions& options,
                                              client::OutputFile& result,
                                              const client::ProgressCallback& progress) const {
-  std::vector<Mapping> mappings;
-  Folder folder;
-  for (const client::InputFile& file : files) {
-    ASSIGN_OR_RETURN(Mapping mapping, Mapping::Of(file));
-    folder.emplace(file.name(), mapping.bytes());
-    mappings.push_back(std::move(mapping));
-  }
-  LocalMonitor monitor(timeout_, progress);
-  ASSIGN_OR_RETURN(Outcome outcome, litefit::Freeze(folder, options, monitor));
-  RETURN_IF_ERROR(Save(outcome.output, mappings, result, progress));
-  return std::move(outcome.report);
+  return Run(files, timeout_, &result, progress,
+             [&](absl::Span<const Mapping> inputs, Monitor& monitor) {
+               Folder folder;
+               for (const Mapping& input : inputs)
+                 folder.emplace(input.file().name(), input.bytes());
+               return litefit::Freeze(folder, options, monitor);
+             });
 }
 
 }  // namespace litefit::cli

@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
@@ -34,9 +35,8 @@ absl::StatusOr<client::Client> MakeClient(const ServerFlags& flags) {
 }
 
 absl::StatusOr<ExitCode> RunHealth(ServerFlags flags) {
-  constexpr double kDefaultTimeoutSeconds = 5;
   if (flags.servers.empty()) return BadInput("health takes --server HOST:PORT or LITEFIT_SERVER");
-  if (flags.timeout_seconds == 0) flags.timeout_seconds = kDefaultTimeoutSeconds;
+  if (flags.timeout == absl::ZeroDuration()) flags.timeout = absl::Seconds(5);
   ASSIGN_OR_RETURN(const client::Client client, MakeClient(flags));
   RETURN_IF_ERROR(client.CheckHealth());
   std::puts("SERVING");
@@ -146,7 +146,7 @@ class Runner {
     if (flags_.command == Command::kFreeze) {
       ASSIGN_OR_RETURN(const auto files, client::OpenSavedModel(job.model));
       v1::FreezeOptions options;
-      options.set_signature(Printable(flags_.signature));
+      options.set_signature(Printable(absl::StripAsciiWhitespace(flags_.signature)));
       return engine_.Freeze(files, options, *result, progress);
     }
     ASSIGN_OR_RETURN(const client::InputFile model, client::InputFile::Open(job.model));

@@ -2,13 +2,18 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/ranges.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "proto/wire.h"
 
 namespace litefit::cli {
 namespace {
+
+std::string Name(absl::string_view typed) { return Printable(absl::StripAsciiWhitespace(typed)); }
 
 absl::StatusOr<v1::InputShape> ParseInputShape(absl::string_view text) {
   absl::Status malformed = BadInput(
@@ -17,8 +22,17 @@ absl::StatusOr<v1::InputShape> ParseInputShape(absl::string_view text) {
   const size_t equals = text.rfind('=');
   if (equals == 0 || equals == absl::string_view::npos) return malformed;
   v1::InputShape shape;
-  shape.set_name(std::string(text.substr(0, equals)));
-  for (absl::string_view word : absl::StrSplit(text.substr(equals + 1), ',')) {
+  shape.set_name(Name(text.substr(0, equals)));
+  // As they are copied from a viewer or from Python, where one size is "(8,)".
+  const std::string sizes = absl::StrReplaceAll(text.substr(equals + 1), {{"x", ","},
+                                                                          {"X", ","},
+                                                                          {"\u00d7", ","},
+                                                                          {",)", ""},
+                                                                          {"[", ""},
+                                                                          {"]", ""},
+                                                                          {"(", ""},
+                                                                          {")", ""}});
+  for (absl::string_view word : absl::StrSplit(sizes, ',')) {
     int32_t size = 0;
     if (!absl::SimpleAtoi(word, &size) || size < 1) return malformed;
     shape.add_dims(size);
@@ -33,8 +47,8 @@ absl::StatusOr<v1::Lengths> ParseLengths(absl::string_view text) {
                     Quoted(text));
   }
   v1::Lengths lengths;
-  lengths.set_values(std::string(text.substr(0, equals)));
-  lengths.set_lengths(std::string(text.substr(equals + 1)));
+  lengths.set_values(Name(text.substr(0, equals)));
+  lengths.set_lengths(Name(text.substr(equals + 1)));
   return lengths;
 }
 
@@ -59,9 +73,13 @@ absl::StatusOr<std::string> ReadSecret(const std::string& path) {
 
 absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
   v1::Options options;
-  options.mutable_targets()->Add(flags.targets.begin(), flags.targets.end());
+  for (const std::string& name : flags.targets) {
+    // An older server knows only the plain form.
+    if (flags.targets.size() == 1 || !Name(name).empty())
+      options.add_targets(PlainName(Name(name)));
+  }
   options.set_precision(flags.precision == "fp32" ? v1::PRECISION_FP32 : v1::PRECISION_FP16);
-  options.mutable_deny_ops()->Add(flags.deny_ops.begin(), flags.deny_ops.end());
+  for (const std::string& name : flags.deny_ops) options.add_deny_ops(Name(name));
   for (const std::string& text : flags.input_ranges) {
     ASSIGN_OR_RETURN(*options.add_input_ranges(), ParseInputRange(text));
   }
@@ -90,8 +108,7 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
     ASSIGN_OR_RETURN(*options.add_lengths(), ParseLengths(text));
   }
   options.set_state_as_io(flags.state_as_io);
-  options.mutable_keep_signatures()->Add(flags.keep_signatures.begin(),
-                                         flags.keep_signatures.end());
+  for (const std::string& key : flags.keep_signatures) options.add_keep_signatures(Name(key));
   return options;
 }
 
@@ -106,16 +123,17 @@ absl::StatusOr<client::Config> MakeConfig(const ServerFlags& flags) {
   ASSIGN_OR_RETURN(config.tls_key_pem, ReadSecret(flags.tls_key));
   // The first, so that a server's file of several tokens will do.
   ASSIGN_OR_RETURN(const std::string tokens, ReadSecret(flags.token_file));
-  const absl::string_view lines = absl::StripAsciiWhitespace(tokens);
-  config.token = std::string(absl::StripAsciiWhitespace(lines.substr(0, lines.find('\n'))));
+  const std::vector<std::string> lines = wire::Tokens(tokens);
+  if (lines.empty() && !tokens.empty())
+    return BadInput(Quoted(flags.token_file), " holds no token");
+  if (!lines.empty()) config.token = lines.front();
   config.timeout = Timeout(flags);
   config.retries = flags.retries;
   return config;
 }
 
 absl::Duration Timeout(const ServerFlags& flags) {
-  return flags.timeout_seconds > 0 ? absl::Seconds(flags.timeout_seconds)
-                                   : absl::InfiniteDuration();
+  return flags.timeout > absl::ZeroDuration() ? flags.timeout : absl::InfiniteDuration();
 }
 
 }  // namespace litefit::cli

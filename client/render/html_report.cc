@@ -89,9 +89,7 @@ class HtmlWriter {
               verdict == v1::VERDICT_FAILS ? "failed" : "", when, Name(verdict), Name(verdict));
     page_.Add(R"({} of the work, {} of {} on the GPU <span class="quiet">&nbsp;{}</span></p>)",
               GpuShare(assessment), Number(assessment.gpu_ops()),
-              Counted(assessment.total_ops(), "op"),
-              verdict > v1::VERDICT_PARTIAL ? std::string(Meaning(verdict))
-                                            : Describe(assessment.crossings()));
+              Counted(assessment.total_ops(), "op"), Remark(assessment));
     DrawOps(target, assessment, model, std::max(report_.input().ops(), report_.output().ops()),
             page_);
     page_.Add("</div>\n");

@@ -86,17 +86,11 @@ class TextWriter {
       row.push_back({Change(GpuShare(target.before()), GpuShare(latest)) + " of the work"});
       row.push_back({Change(Split(target.before()), Split(latest)) + " ops on the GPU" +
                      (target.from_source() ? ", from source" : "")});
+      if (const std::string note = Remark(latest); !note.empty()) row.push_back({note});
       rows.push_back(std::move(row));
     }
     const std::vector<size_t> widths = TextPage::Widths(rows);
-    for (size_t index = 0; const v1::TargetReport& target : report_.targets()) {
-      page_.Line(rows[index++], widths);
-      const v1::Assessment& latest = Latest(target);
-      const std::string note = latest.verdict() > v1::VERDICT_PARTIAL
-                                   ? std::string(Meaning(latest.verdict()))
-                                   : Describe(latest.crossings());
-      if (!note.empty()) page_.Line({{""}, {note}}, widths);
-    }
+    for (const TextPage::Row& row : rows) page_.Line(row, widths);
   }
 
   void Suggestions() {
@@ -147,9 +141,9 @@ class TextWriter {
     for (const Issue& issue : issues) {
       if (issue.first().severity() == v1::SEVERITY_WARNING) continue;
       blocked_ = true;
-      ++shown;
+      if (shown++ == 0) page_.Gap();
       if (std::exchange(kind, issue.first().severity()) != issue.first().severity())
-        Heading(std::string(Consequence(kind)));
+        page_.Line({{std::string(Consequence(kind)), Ink::kBold}});
       if (verbose_ || (shown <= kBriefIssues && !issue.is_consequence())) {
         Explain(issue);
       } else {

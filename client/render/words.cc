@@ -54,11 +54,12 @@ std::string GpuShare(v1::Verdict verdict, double share) {
   return absl::StrFormat("%.0f%%", share * 100);
 }
 
-std::string Describe(const v1::Crossings& crossings) {
+std::string Remark(const v1::Assessment& assessment) {
+  if (assessment.verdict() > v1::VERDICT_PARTIAL) return std::string(Meaning(assessment.verdict()));
+  const v1::Crossings& crossings = assessment.crossings();
   if (crossings.count() == 0) return "";
-  return absl::StrCat(Counted(crossings.count(), "tensor"), ", ", Bytes(crossings.bytes()),
-                      crossings.count() == 1 ? ", crosses" : ", cross",
-                      " between the CPU and the GPU on each inference");
+  return absl::StrCat(Counted(crossings.count(), "CPU-GPU crossing"), " of ",
+                      Bytes(crossings.bytes()));
 }
 
 std::string Describe(const v1::InterfaceChange& change) {

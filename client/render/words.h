@@ -28,8 +28,8 @@ inline std::string GpuShare(const v1::Assessment& assessment) {
   return GpuShare(assessment.verdict(), assessment.gpu_work_share());
 }
 
-// Such as "2 tensors, 1.5 MB, cross between the CPU and the GPU". Empty if none does.
-std::string Describe(const v1::Crossings& crossings);
+// What a bad verdict means, or such as "2 CPU-GPU crossings of 1.5 MB", or nothing.
+std::string Remark(const v1::Assessment& assessment);
 
 // Such as "i64[1,4] -> i32[1,4]" or "added: f32[2]".
 std::string Describe(const v1::InterfaceChange& change);

@@ -50,6 +50,11 @@ std::string Printable(absl::string_view text) {
   return result;
 }
 
+std::string BoundedName(absl::string_view name) {
+  constexpr size_t kMaxBytes = 4096;
+  return Printable(name.substr(0, kMaxBytes)) + (name.size() > kMaxBytes ? "..." : "");
+}
+
 std::string Quoted(absl::string_view text) {
   return absl::StrCat("'", Printable(text.substr(0, kMaxQuotedBytes)),
                       text.size() > kMaxQuotedBytes ? "...'" : "'");

@@ -11,6 +11,9 @@ namespace litefit {
 // which control characters, direction overrides and stray bytes are spelt as \xNN.
 std::string Printable(absl::string_view text);
 
+// Printable(name), cut at 4,096 bytes. For where a report may repeat a name any number of times.
+std::string BoundedName(absl::string_view name);
+
 // Printable(text) in single quotes, cut to a length that suits an error message.
 std::string Quoted(absl::string_view text);
 

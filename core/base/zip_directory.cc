@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "core/base/supply.h"
 #include "core/base/text.h"
 
 namespace litefit {
@@ -24,6 +24,12 @@ constexpr size_t kLongestComment = 0xffff;
 // In a 32-bit field: the value is in a zip64 field instead.
 constexpr uint64_t kSeeZip64 = 0xffffffff;
 constexpr uint64_t kZip64Extra = 1;
+// With its name, its extra bytes and the start of its data.
+constexpr size_t kUsualHeaderBytes = 1024;
+
+absl::Status Misplaced(absl::string_view name) {
+  return BadInput("the header of entry ", Quoted(name), " is not where the directory says");
+}
 
 }  // namespace
 
@@ -31,7 +37,7 @@ absl::StatusOr<ZipDirectory> ZipDirectory::Read(absl::string_view file, size_t e
                                                 size_t most_entries) {
   const size_t first =
       std::max(earliest, file.size() - std::min(file.size(), kEndSize + kLongestComment));
-  const size_t found = absl::ClippedSubstr(file, first).rfind(kEnd);
+  const size_t found = Brought(absl::ClippedSubstr(file, first)).rfind(kEnd);
   if (found == absl::string_view::npos || first + found + kEndSize > file.size())
     return BadInput("its directory is missing, as if the file were truncated");
   ZipDirectory directory(file);
@@ -42,7 +48,7 @@ absl::StatusOr<ZipDirectory> ZipDirectory::Read(absl::string_view file, size_t e
 
 uint64_t ZipDirectory::Load(Field field) const {
   uint64_t value = 0;
-  const absl::string_view bytes = absl::ClippedSubstr(file_, field.position, field.width);
+  const absl::string_view bytes = Brought(absl::ClippedSubstr(file_, field.position, field.width));
   if (bytes.size() == field.width) std::memcpy(&value, bytes.data(), field.width);
   return value;
 }
@@ -54,7 +60,7 @@ bool ZipDirectory::Store(Field field, uint64_t value, size_t start, std::string&
 }
 
 bool ZipDirectory::HasSignature(size_t position, absl::string_view signature) const {
-  return absl::StartsWith(absl::ClippedSubstr(file_, position), signature);
+  return Brought(absl::ClippedSubstr(file_, position, signature.size())) == signature;
 }
 
 absl::Status ZipDirectory::ReadEntries(size_t end_record, size_t most) {
@@ -73,6 +79,8 @@ absl::Status ZipDirectory::ReadEntries(size_t end_record, size_t most) {
     return BadInput("its directory lies outside the file");
   position_ = end - Load(size);
   base_ = position_ - Load(offset);
+  Bring({file_.substr(position_)});
+  std::vector<absl::string_view> headers;
   for (size_t record = position_; record < end;) {
     const size_t next = record + kRecordSize + Load({record + 28, 2}) + Load({record + 30, 2}) +
                         Load({record + 32, 2});
@@ -82,8 +90,11 @@ absl::Status ZipDirectory::ReadEntries(size_t end_record, size_t most) {
       return absl::OutOfRangeError(
           absl::StrCat("the zip archive has more than the limit of ", most, " entries"));
     ASSIGN_OR_RETURN(entries_.emplace_back(), ReadEntry(record));
+    headers.push_back(absl::ClippedSubstr(file_, entries_.back().header, kUsualHeaderBytes));
     record = next;
   }
+  Bring(headers);
+  for (Entry& entry : entries_) RETURN_IF_ERROR(ReadHeader(entry));
   return absl::OkStatus();
 }
 
@@ -96,17 +107,20 @@ absl::StatusOr<ZipDirectory::Entry> ZipDirectory::ReadEntry(size_t record) const
                  .listed = Describe(record + 8),
                  .offset = {record + 42, 4}};
   const size_t extra = record + kRecordSize + entry.name.size();
-  bool sound = Widen({&entry.listed.size, &entry.listed.stored_size, &entry.offset}, extra,
-                     extra + Load({record + 30, 2}));
+  if (!Widen({&entry.listed.size, &entry.listed.stored_size, &entry.offset}, extra,
+             extra + Load({record + 30, 2})))
+    return Misplaced(entry.name);
   entry.header = base_ + Load(entry.offset);
+  return entry;
+}
+
+absl::Status ZipDirectory::ReadHeader(Entry& entry) const {
   entry.local = Describe(entry.header + 6);
   const size_t local_extra = entry.header + kHeaderSize + Load({entry.header + 26, 2});
   entry.data = local_extra + Load({entry.header + 28, 2});
-  sound = sound && HasSignature(entry.header, kEntrySignature) && entry.data <= position_ &&
-          Widen({&entry.local.size, &entry.local.stored_size}, local_extra, entry.data);
-  if (!sound)
-    return BadInput("the header of entry ", Quoted(entry.name), " is not where the directory says");
-  return entry;
+  const bool sound = HasSignature(entry.header, kEntrySignature) && entry.data <= position_ &&
+                     Widen({&entry.local.size, &entry.local.stored_size}, local_extra, entry.data);
+  return sound ? absl::OkStatus() : Misplaced(entry.name);
 }
 
 // Those of `fields` that overflowed follow one another in the zip64 block of the extra bytes.

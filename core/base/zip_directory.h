@@ -59,6 +59,7 @@ class ZipDirectory {
   bool HasSignature(size_t position, absl::string_view signature) const;
   absl::Status ReadEntries(size_t end_record, size_t most);
   absl::StatusOr<Entry> ReadEntry(size_t record) const;
+  absl::Status ReadHeader(Entry& entry) const;
   static Description Describe(size_t flags);
   bool Widen(std::initializer_list<Field*> fields, size_t extra, size_t end) const;
 

@@ -2,7 +2,6 @@
 // header, and its sections, each at the start of a block.
 
 #include <algorithm>
-#include <cstring>
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
@@ -30,7 +29,7 @@ absl::Status Damaged(const Parts&... parts) {
 template <typename T>
 T Load(absl::string_view file, size_t position) {
   T value = 0;
-  std::memcpy(&value, file.data() + position, sizeof value);
+  Brought(file.substr(position, sizeof value)).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -117,7 +116,7 @@ class LitertLm final : public Format {
     if (end > kMaxHeaderBytes)
       return BadInput("the .litertlm file's header has ", end, " bytes, and the limit is ",
                       kMaxHeaderBytes);
-    header_ = std::string(file_.substr(0, end));
+    header_ = std::string(Brought(file_.substr(0, end)));
     flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(header_.data()) + kHeaderAt,
                                    end - kHeaderAt);
     if (!fb::VerifyHeaderBuffer(verifier)) return Damaged("its header cannot be read");
@@ -137,7 +136,9 @@ class LitertLm final : public Format {
 
 }  // namespace
 
-bool IsLitertLm(absl::string_view file) { return absl::StartsWith(file, "LITERTLM"); }
+bool IsLitertLm(absl::string_view file) {
+  return Brought(file.substr(0, kVersionAt)) == "LITERTLM";
+}
 
 absl::StatusOr<std::unique_ptr<Format>> ReadLitertLm(absl::string_view file) {
   auto format = std::make_unique<LitertLm>(file);

@@ -1,13 +1,12 @@
 // A MediaPipe .task file: a zip archive whose entries are stored as they are, since its loader maps
 // them in place. Zeros before and between the entries align them.
 
-#include <isa-l/crc.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "absl/strings/match.h"
+#include "core/base/crc.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/base/zip_directory.h"
@@ -22,17 +21,12 @@ using Entry = ZipDirectory::Entry;
 // Entries keep the alignment that they all have, between these.
 constexpr size_t kLeastAlignment = 16;
 constexpr size_t kMostAlignment = 64 << 10;
-constexpr size_t kBytesPerPoll = 64 << 20;
 // The flag for sizes that follow the data, and not the header.
 constexpr uint64_t kSizesFollow = 1 << 3;
 
 template <typename... Parts>
 absl::Status Damaged(const Parts&... parts) {
   return BadInput("damaged zip archive or .task file: ", parts...);
-}
-
-uint32_t ExtendCrc(uint32_t crc, absl::string_view bytes) {
-  return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 bool IsNamedAsMember(absl::string_view name) {
@@ -62,14 +56,12 @@ class Task final : public Format {
         return BadInput(name,
                         " of the zip archive is compressed, which MediaPipe does not load; unpack "
                         "it, or store it uncompressed");
-      is_member_.push_back(
-          is_stored && (IsNamedAsMember(entry.name) || absl::ClippedSubstr(bytes, 4, 4) == "TFL3"));
+      is_member_.push_back(is_stored && (IsNamedAsMember(entry.name) ||
+                                         Brought(absl::ClippedSubstr(bytes, 4, 4)) == "TFL3"));
       if (is_member_.back()) members_.push_back({name, bytes});
     }
     // Any other zip archive is refused as it is, however large.
-    for (const Entry& entry : members_.empty() ? std::vector<Entry>() : entries_)
-      RETURN_IF_ERROR(CheckCrc(entry, monitor));
-    return absl::OkStatus();
+    return members_.empty() ? absl::OkStatus() : CheckCrcs(monitor);
   }
 
   const std::vector<Member>& members() const override { return members_; }
@@ -88,9 +80,10 @@ class Task final : public Format {
       const Entry& entry = entries_[at];
       move(entry.offset, entry.header);
       if (!is_member_[at] || !content->has_value()) continue;
-      uint32_t crc = 0;
-      for (const Buffer& piece : **content) crc = ExtendCrc(crc, piece.view());
-      std::string header(file_.substr(entry.header, entry.data - entry.header));
+      Monitor unwatched;
+      ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s({**content}, unwatched));
+      const uint32_t crc = crcs.front();
+      std::string header(Brought(file_.substr(entry.header, entry.data - entry.header)));
       fits &= Describe(entry.local, crc, TotalSize(**content), entry.header, header) &&
               Describe(entry.listed, crc, TotalSize(**content), start, listing);
       splice.Replace(entry.header, entry.data, {Buffer::Own(std::move(header))});
@@ -108,18 +101,21 @@ class Task final : public Format {
   }
 
  private:
-  absl::Status CheckCrc(const Entry& entry, Monitor& monitor) const {
-    if (directory_.Load(entry.listed.method) != 0) return absl::OkStatus();
-    const absl::string_view bytes =
-        file_.substr(entry.data, directory_.Load(entry.listed.stored_size));
-    uint32_t crc = 0;
-    for (size_t done = 0; done < bytes.size(); done += kBytesPerPoll) {
-      RETURN_IF_ERROR(monitor.Poll());
-      crc = ExtendCrc(crc, bytes.substr(done, kBytesPerPoll));
+  absl::Status CheckCrcs(Monitor& monitor) const {
+    std::vector<const Entry*> stored;
+    std::vector<Pieces> files;
+    for (const Entry& entry : entries_) {
+      if (directory_.Load(entry.listed.method) != 0) continue;
+      stored.push_back(&entry);
+      files.push_back(
+          {Buffer::Borrow(file_.substr(entry.data, directory_.Load(entry.listed.stored_size)))});
     }
-    return crc == directory_.Load(entry.listed.crc)
-               ? absl::OkStatus()
-               : Damaged("entry ", Quoted(entry.name), " does not match its checksum");
+    ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s(files, monitor));
+    for (size_t index = 0; const Entry* entry : stored) {
+      if (crcs[index++] != directory_.Load(entry->listed.crc))
+        return Damaged("entry ", Quoted(entry->name), " does not match its checksum");
+    }
+    return absl::OkStatus();
   }
 
   bool Describe(const ZipDirectory::Description& fields, uint32_t crc, uint64_t size, size_t start,
@@ -148,8 +144,10 @@ class Task final : public Format {
 }  // namespace
 
 bool IsZip(absl::string_view file) {
+  const size_t most_zeros =
+      Brought(file.substr(0, 4)) == absl::string_view("\0\0\0\0", 4) ? kMostAlignment : 4;
   const absl::string_view start =
-      file.substr(0, kMostAlignment + ZipDirectory::kEntrySignature.size());
+      Brought(file.substr(0, most_zeros + ZipDirectory::kEntrySignature.size()));
   return absl::StartsWith(absl::ClippedSubstr(start, start.find_first_not_of('\0')),
                           ZipDirectory::kEntrySignature);
 }

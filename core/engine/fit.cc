@@ -43,6 +43,7 @@ class Round {
 
   // Nothing if nothing changed.
   absl::StatusOr<std::optional<Fitted>> Run() {
+    RETURN_IF_ERROR(job_.memory.Cover(start_.model));
     ir::Model model = start_.model;
     RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
     for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
@@ -71,6 +72,7 @@ class Round {
   bool changed() const { return job_.journal.changes() > first_change_; }
 
   absl::Status EndStage(const ir::Model& model, absl::string_view stage) {
+    RETURN_IF_ERROR(job_.memory.Cover(model));
     RETURN_IF_ERROR(Dump(model, stage, job_));
     const absl::Status verified = ir::Verify(model);
     return verified.ok()

@@ -8,6 +8,7 @@
 #include "core/engine/journal.h"
 #include "core/engine/precedents.h"
 #include "core/engine/request.h"
+#include "core/engine/working_memory.h"
 #include "core/eval/folder.h"
 #include "core/ir/constant_budget.h"
 #include "core/ir/model.h"
@@ -22,6 +23,7 @@ struct Job {
       : request(std::move(asked)),
         input_bytes(file_bytes),
         monitor(watcher),
+        memory(watcher),
         budget(file_bytes, watcher),
         folder(file_bytes, watcher),
         journal(input) {
@@ -33,6 +35,7 @@ struct Job {
   Request request;
   const int64_t input_bytes;
   Monitor& monitor;
+  WorkingMemory memory;
   ir::ConstantBudget budget;
   eval::Folder folder;
   Precedents precedents;

@@ -66,7 +66,7 @@ void Journal::AddSite(Site site, google::protobuf::RepeatedPtrField<v1::Site>& s
   entry.set_subgraph(site.graph);
   entry.set_op_index(site.op);
   entry.set_op(DisplayName(node.op()));
-  entry.set_tensor(Printable(node.output().tensor().name));
+  entry.set_tensor(BoundedName(node.output().tensor().name));
 }
 
 void Journal::Applied(const Label& label, Site site, const Cost& cost, v1::Check check) {
@@ -108,7 +108,7 @@ void Journal::InterfaceChanged(absl::string_view flag, absl::string_view name,
   ++changes_;
   v1::InterfaceChange& change = *report_.add_interface_changes();
   change.set_flag(std::string(flag));
-  change.set_name(Printable(name));
+  change.set_name(BoundedName(name));
   change.set_before(Printable(before));
   change.set_after(Printable(after));
   change.set_note(Printable(note));

@@ -21,6 +21,8 @@ constexpr int64_t kMaxCommitsPerOp = 16;
 // To keep an op on the CPU can bring another partition, with hazards of its own, to the GPU.
 constexpr int kMaxPlacements = 24;
 
+constexpr size_t kChangesPerCharge = 64;
+
 using OpsByGraph = std::map<int, std::set<OpId>>;
 using RuleTest = bool (*)(const targets::Rule*);
 
@@ -82,6 +84,7 @@ class Loop {
     ASSIGN_OR_RETURN(std::optional<Change> change, rewriter.Improve(op, last_resort));
     if (!change) return false;
     changes_.push_back({root, SiteOf(graph, op), *std::move(change)});
+    if (changes_.size() % kChangesPerCharge == 0) RETURN_IF_ERROR(job_.memory.Cover(model_));
     return true;
   }
 

@@ -8,6 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "litefit/v1/options.pb.h"
@@ -17,9 +19,13 @@ namespace {
 
 absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
   constexpr absl::string_view kAll = "all";
-  const auto is_named = [&](absl::string_view name) {
-    return absl::c_linear_search(options.targets(), name);
-  };
+  std::vector<std::string> names;
+  for (const std::string& list : options.targets()) {
+    for (const absl::string_view typed : absl::StrSplit(list, ',', absl::SkipWhitespace()))
+      names.push_back(PlainName(typed));
+    if (names.empty()) names.push_back(list);
+  }
+  const auto is_named = [&](absl::string_view name) { return absl::c_linear_search(names, name); };
   absl::Span<const targets::Target* const> implied;
   if (options.targets().empty()) implied = targets::DefaultTargets();
   if (is_named(kAll)) implied = targets::DistinctTargets();
@@ -31,7 +37,7 @@ absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Opti
       chosen.push_back(target);
   }
   known.push_back(kAll);
-  for (const std::string& name : options.targets()) {
+  for (const std::string& name : names) {
     if (!absl::c_linear_search(known, name)) {
       return BadInput("there is no target ", Quoted(name), "; the targets are ",
                       absl::StrJoin(known, ", "));
@@ -42,8 +48,7 @@ absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Opti
 
 absl::StatusOr<std::string> FindRewrite(absl::string_view typed,
                                         const std::vector<std::string>& known) {
-  std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripAsciiWhitespace(typed)),
-                                         {{"_", "-"}, {" ", "-"}});
+  std::string name = PlainName(typed);
   if (absl::c_linear_search(known, name)) return name;
   const std::vector<std::string> near = NearWords(name, known);
   return BadInput("cannot disable ", Quoted(typed), ": there is no such rewrite; ",
@@ -84,7 +89,8 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
   ASSIGN_OR_RETURN(request.targets, ChooseTargets(options));
   request.settings.fp16 = options.precision() != v1::PRECISION_FP32;
   for (const std::string& name : options.deny_ops()) {
-    const std::optional<ir::OpCode> code = ir::ParseOpCode(absl::AsciiStrToUpper(name));
+    const std::optional<ir::OpCode> code =
+        ir::ParseOpCode(absl::AsciiStrToUpper(absl::StrReplaceAll(PlainName(name), {{"-", "_"}})));
     if (!code) {
       return BadInput("cannot deny ", Quoted(name), ": it is not a builtin op, such as GATHER");
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/base/rehearsal.h"
 #include "core/base/status.h"
 #include "core/eval/region.h"
 #include "core/eval/tracer.h"
@@ -73,10 +74,8 @@ Value BeforeReshapes(Value value) {
   return value;
 }
 
-}  // namespace
-
-absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId first_new,
-                                 bool exact) {
+absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::TensorId first_new,
+                                     bool exact) {
   const Dims& shape = ops::SizesOf(old_value);
   if (shape != ops::SizesOf(new_value)) {
     return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
@@ -114,6 +113,13 @@ absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId 
   }
   if (compared == 0) return Coverage::kNothing;
   return whole && compared == count ? Coverage::kEveryElement : Coverage::kSample;
+}
+
+}  // namespace
+
+absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId first_new,
+                                 bool exact) {
+  return Rehearsal::Of([&] { return CompareOnce(old_value, new_value, first_new, exact); });
 }
 
 }  // namespace litefit::eval

@@ -32,7 +32,7 @@ constexpr CallField kCallFields[] = {
 
 std::string DisplayName(const Op& op) {
   const bool named = op.code == OpCode::kCustom && !op.custom_name.empty();
-  return named ? Printable(op.custom_name) : Name(op.code);
+  return named ? BoundedName(op.custom_name) : Name(op.code);
 }
 
 std::vector<int> CalledGraphs(const Op& op) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/base/rehearsal.h"
 #include "core/ir/constant.h"
 #include "core/ops/op_def.h"
 #include "core/ops/reader_parts.h"
@@ -155,10 +156,17 @@ Reader Compile(const Node& node, int slot, const Sources& inputs) {
 
 std::optional<Reader> ReadConstant(const ir::Tensor& tensor) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
-  const auto run = [type = tensor.type, data = tensor.data.data(),
+  const auto run = [type = tensor.type, data = tensor.data.place(),
+                    is_missing = IsMissing(tensor.data.place()),
                     count = ir::ElementCount(tensor.shape)](int64_t first, absl::Span<double> out) {
     if (first < 0 || first + std::ssize(out) > count) return false;
-    ir::LoadNumbers(type, data, first, out);
+    if (is_missing &&
+        Rehearsal::Try(data.substr(first * ByteWidth(type), out.size() * ByteWidth(type)))
+            .empty()) {
+      std::ranges::fill(out, 0);
+      return true;
+    }
+    ir::LoadNumbers(type, data.data(), first, out);
     const auto is_exact = [](double value) { return std::abs(value) <= kLargestExactInteger; };
     return (type != Type::kI64 && type != Type::kU64) || std::ranges::all_of(out, is_exact);
   };

@@ -64,6 +64,7 @@ absl::Status Optimize(ir::Model& model, Job& job) {
   for (const Rewrite* saving : kSavings) {
     if (saving == &rewrites::kFoldScale && SharesWeights(model)) continue;
     for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(Sweep(*saving, graph, job));
+    RETURN_IF_ERROR(job.memory.Cover(model));
   }
   for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(MergeTwins(graph, job));
   return absl::OkStatus();

@@ -1,12 +1,11 @@
 #include "core/passes/ranges.h"
 
-#include <isa-l/crc.h>
-
 #include <cstdint>
 #include <string>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
+#include "core/base/crc.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/passes/ports.h"
@@ -38,9 +37,10 @@ absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
       note != model.notes.end() && note->second == MeasuredFile(ranges)) {
     return absl::OkStatus();
   }
-  const uint32_t crc =
-      crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-  if (const std::string own = Identity(std::ssize(file), crc); own != MeasuredFile(ranges)) {
+  Monitor unwatched;
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s({{Buffer::Borrow(file)}}, unwatched));
+  if (const std::string own = Identity(std::ssize(file), crcs.front());
+      own != MeasuredFile(ranges)) {
     return BadInput("--ranges: they were measured on another model, of ", MeasuredFile(ranges),
                     "; this one has ", own);
   }

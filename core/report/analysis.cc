@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ir/value.h"
 #include "core/report/remedy.h"
@@ -17,6 +18,9 @@ namespace {
 // A finding lists this many of its ops, and each op this many of its inputs and of its outputs.
 constexpr int kMaxOccurrences = 5;
 constexpr int kMaxOperands = 8;
+// Every custom op may have a name, and so a finding, of its own.
+constexpr int kMaxOccurrencesInAll = 2000;
+constexpr int64_t kBytesPerFinding = 1024;
 
 v1::Verdict ToProto(targets::Verdict verdict) {
   switch (verdict) {
@@ -127,15 +131,22 @@ v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
 
 v1::TensorInfo DescribeTensor(const ir::Tensor& tensor) {
   v1::TensorInfo info;
-  info.set_name(Printable(tensor.name));
+  info.set_name(BoundedName(tensor.name));
   info.set_type(ir::Name(tensor.type));
   for (const int64_t dim : tensor.written_shape()) info.add_shape(static_cast<int32_t>(dim));
   info.set_constant(tensor.constant);
   return info;
 }
 
-v1::Assessment Describe(const ir::Model& model, const targets::Assessment& assessment,
-                        absl::Span<const engine::Remedy> remedies) {
+absl::Status ChargeFor(const google::protobuf::Message& part, Monitor& monitor) {
+  // As a message, and again as it is sent.
+  return monitor.Charge(static_cast<int64_t>(part.SpaceUsedLong() + part.ByteSizeLong()));
+}
+
+absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
+                                        const targets::Assessment& assessment, Monitor& monitor,
+                                        absl::Span<const engine::Remedy> remedies) {
+  int64_t occurrences_left = kMaxOccurrencesInAll;
   std::vector<std::pair<const targets::Rule*, v1::Finding>> groups;
   std::vector<RemedyText> remedy_texts;
   absl::flat_hash_map<std::pair<const targets::Rule*, std::string>, size_t> group_of;
@@ -146,12 +157,15 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
     const ir::Op* op = id == ir::kNoOp ? nullptr : &graph.op(id);
     const std::string name = op == nullptr || FollowsFromOthers(*rule) ? "" : ir::DisplayName(*op);
     const auto [entry, is_new] = group_of.try_emplace({rule, name}, groups.size());
-    if (is_new) groups.emplace_back(rule, NewFinding(*rule, name));
+    if (is_new) {
+      RETURN_IF_ERROR(monitor.Charge(kBytesPerFinding + 4 * std::ssize(name)));
+      groups.emplace_back(rule, NewFinding(*rule, name));
+    }
     remedy_texts.resize(groups.size());
     if (!remedies.empty()) remedy_texts[entry->second].Add(remedies[at++]);
     v1::Finding& finding = groups[entry->second].second;
     finding.set_count(finding.count() + 1);
-    if (finding.occurrences_size() == kMaxOccurrences) continue;
+    if (finding.occurrences_size() == kMaxOccurrences || --occurrences_left < 0) continue;
 
     v1::Occurrence& occurrence = *finding.add_occurrences();
     occurrence.set_subgraph(index);
@@ -164,6 +178,7 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
                     *occurrence.mutable_inputs());
     DescribeTensors(graph, absl::MakeSpan(op->outputs).subspan(0, kMaxOperands),
                     *occurrence.mutable_outputs());
+    RETURN_IF_ERROR(ChargeFor(occurrence, monitor));
   }
   for (size_t at = 0; auto& [rule, finding] : groups)
     finding.set_remedy(remedy_texts[at++].Say(*rule));
@@ -187,15 +202,19 @@ v1::Assessment Describe(const ir::Model& model, const targets::Assessment& asses
   return result;
 }
 
-v1::ModelSummary Summarize(const ir::Model& model, int64_t size_bytes) {
+absl::StatusOr<v1::ModelSummary> Summarize(const ir::Model& model, int64_t size_bytes,
+                                           Monitor& monitor) {
   v1::ModelSummary summary;
   summary.set_size_bytes(size_bytes);
   summary.set_subgraphs(static_cast<int32_t>(model.graphs.size()));
   for (const ir::Graph& graph : model.graphs) summary.set_ops(summary.ops() + graph.op_count());
   if (model.graphs.empty()) return summary;
   const ir::Graph& main = model.graphs.front();
-  DescribeTensors(main, main.inputs(), *summary.mutable_inputs());
-  DescribeTensors(main, main.outputs(), *summary.mutable_outputs());
+  for (const auto& [ids, infos] : {std::pair(main.inputs(), summary.mutable_inputs()),
+                                   std::pair(main.outputs(), summary.mutable_outputs())}) {
+    for (const ir::TensorId id : ids)
+      RETURN_IF_ERROR(ChargeFor(*infos->Add() = DescribeTensor(main.tensor(id)), monitor));
+  }
   return summary;
 }
 

@@ -22,8 +22,8 @@ namespace {
 
 constexpr int64_t kMaxShownValues = 8;
 constexpr size_t kMaxShownStringBytes = 40;
-// An op or a tensor, as a message and again as it is sent.
-constexpr int64_t kBytesPerEntry = 640;
+// As a message, and again as it is sent.
+constexpr int64_t kBytesPerFinding = 224;
 
 template <typename Number>
 std::string FirstValues(const std::vector<Number>& values) {
@@ -90,7 +90,6 @@ class Lister {
   absl::Status AddSubgraph(int index) {
     const ir::Graph& graph = file_.model.graphs[index];
     RETURN_IF_ERROR(monitor_.Poll());
-    RETURN_IF_ERROR(monitor_.Charge(kBytesPerEntry * (graph.op_count() + graph.tensor_count())));
     std::vector<ir::TensorId> tensors(graph.tensor_count());
     std::iota(tensors.begin(), tensors.end(), 0);
     if (file_.rewritten) {
@@ -98,28 +97,33 @@ class Lister {
     }
 
     v1::ListedSubgraph& listed = *listing_.add_subgraphs();
-    listed.set_name(Printable(graph.name));
+    listed.set_name(BoundedName(graph.name));
     tensor_indices_.emplace_back(graph.tensor_count(), -1);
     for (const ir::TensorId id : tensors) {
       tensor_indices_.back()[id] = listed.tensors_size();
-      AddTensor(graph.tensor(id), *listed.add_tensors());
+      v1::ListedTensor& tensor = *listed.add_tensors();
+      AddTensor(graph.tensor(id), tensor);
+      RETURN_IF_ERROR(ChargeFor(tensor, monitor_));
     }
     AddIndices(index, graph.inputs(), *listed.mutable_inputs());
     AddIndices(index, graph.outputs(), *listed.mutable_outputs());
     ops_.emplace_back(graph.op_id_limit(), nullptr);
     for (const ir::OpId id : graph.Schedule()) {
       AddOp(index, graph.op(id), *(ops_.back()[id] = listed.add_ops()));
+      RETURN_IF_ERROR(ChargeFor(*ops_.back()[id], monitor_));
     }
     return absl::OkStatus();
   }
 
-  void AddFindings(const targets::Target& target, const targets::Assessment& assessment) {
+  absl::Status AddFindings(const targets::Target& target, const targets::Assessment& assessment) {
+    RETURN_IF_ERROR(monitor_.Charge(kBytesPerFinding * std::ssize(assessment.findings)));
     for (const auto& [rule, graph, op] : assessment.findings) {
       if (op == ir::kNoOp || ops_[graph][op] == nullptr) continue;
       v1::OpFinding& finding = *ops_[graph][op]->add_findings();
       finding.set_target(std::string(target.name()));
       finding.set_id(std::string(rule->id));
     }
+    return absl::OkStatus();
   }
 
   void AddSignature(const ir::Signature& signature) {
@@ -205,7 +209,7 @@ absl::StatusOr<v1::Listing> List(const AssessedFile& file,
     RETURN_IF_ERROR(lister.AddSubgraph(index));
   }
   for (size_t index = 0; index < targets.size(); ++index) {
-    lister.AddFindings(*targets[index], file.assessments[index]);
+    RETURN_IF_ERROR(lister.AddFindings(*targets[index], file.assessments[index]));
   }
   for (const ir::Signature& signature : file.model.signatures) lister.AddSignature(signature);
   return std::move(lister).Finish();

@@ -56,8 +56,13 @@ std::optional<OpView> IdleRunFrom(const OpView& first) {
 }
 
 bool IsFloatZeros(const ir::Tensor& tensor) {
+  // The start of a table of weights tells, and the rest may not be at hand.
+  constexpr size_t kStartBytes = 16 << 10;
+  const auto is_zeros = [](const Buffer& bytes) {
+    return bytes.view().find_first_not_of('\0') == absl::string_view::npos;
+  };
   return tensor.constant && ir::IsFloat(tensor.type) &&
-         std::ranges::all_of(tensor.data.view(), [](char byte) { return byte == 0; });
+         is_zeros(tensor.data.Slice(0, kStartBytes)) && is_zeros(tensor.data);
 }
 
 // Whether the op does nothing, and is dropped by having the op before it write its result.

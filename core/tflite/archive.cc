@@ -22,7 +22,7 @@ std::optional<Archive> Archive::Find(absl::string_view file, size_t model_end) {
 }
 
 absl::StatusOr<Pieces> Archive::MovedTo(uint64_t position) const {
-  std::string copy(file_.substr(directory_.position()));
+  std::string copy(Brought(file_.substr(directory_.position())));
   std::vector<ZipDirectory::Field> offsets = directory_.own_offsets();
   for (const ZipDirectory::Entry& entry : directory_.entries()) offsets.push_back(entry.offset);
   if (directory_.base() != 0) offsets.clear();

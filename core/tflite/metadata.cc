@@ -148,7 +148,8 @@ absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, absl::string_view 
                                       const fb::Model& source, const std::vector<GraphPlan>& plans,
                                       std::vector<std::string>& warnings) {
   if (name == kControlDependencies && !bytes.empty()) {
-    const std::optional<std::vector<Edges>> edges = ParseEdges(bytes, Size(source.subgraphs()));
+    const std::optional<std::vector<Edges>> edges =
+        ParseEdges(Brought(bytes), Size(source.subgraphs()));
     if (!edges) return UnknownForm(name);
     return Buffer::Own(MoveControlDependencies(*edges, plans));
   }
@@ -157,7 +158,7 @@ absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, absl::string_view 
     warnings.push_back(absl::StrCat("The offline memory plan (metadata ", Quoted(name),
                                     ") no longer fits the graph, so it now leaves every tensor to "
                                     "the runtime's own planner."));
-    return Buffer::Own(EmptyMemoryPlan(bytes, plans));
+    return Buffer::Own(EmptyMemoryPlan(Brought(bytes), plans));
   }
   if (name == kInterfaceDescription && !KeepsPortCounts(*plans.front().graph)) {
     warnings.push_back(absl::StrCat("Metadata ", Quoted(name),

@@ -8,9 +8,11 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "core/base/supply.h"
 #include "core/base/text.h"
 #include "core/tflite/graph_reader.h"
 #include "core/tflite/metadata.h"
+#include "core/tflite/scout.h"
 #include "core/tflite/sniff.h"
 #include "core/tflite/source.h"
 
@@ -22,9 +24,11 @@ constexpr absl::string_view kCompressionMetadata = "COMPRESSION_METADATA";
 
 absl::Status Open(Source& source, Monitor& monitor) {
   const absl::string_view file = source.file();
+  Bring({file.substr(0, kSniffedBytes)});
   if (!absl::StartsWith(absl::ClippedSubstr(file, sizeof(uint32_t)), fb::ModelIdentifier())) {
     return BadInput("not a .tflite model: ", DescribeForeignFile(file));
   }
+  RETURN_IF_ERROR(BringStructure(file, monitor));
   // Not VerifyModelBuffer, which would also insist on padding at the end of the file.
   if (source.verifier().VerifyOffset(0) == 0 ||
       !fb::GetModel(file.data())->Verify(source.verifier())) {
@@ -120,7 +124,7 @@ absl::Status ReadEnding(Source& source) {
   const absl::string_view file = source.file();
   extras.archive = Archive::Find(file, source.end());
   extras.body = extras.archive ? file.substr(0, extras.archive->start()) : file;
-  const absl::string_view rest = absl::ClippedSubstr(extras.body, source.end());
+  const absl::string_view rest = Brought(absl::ClippedSubstr(extras.body, source.end()));
   const size_t padding = rest.find_first_not_of('\0');
   if (padding == absl::string_view::npos) return absl::OkStatus();
   if (absl::StartsWith(rest.substr(padding), "PK\x03\x04")) {
@@ -136,7 +140,7 @@ absl::Status ReadNotes(Source& source, ir::Model& model) {
     if (!absl::ConsumePrefix(&key, kNotePrefix)) continue;
     const absl::string_view text = source.extras().buffers[entry->buffer()].bytes;
     RETURN_IF_ERROR(source.Spend(key.size() + text.size()));
-    model.notes.emplace(key, text);
+    model.notes.emplace(key, Brought(text));
   }
   return absl::OkStatus();
 }

@@ -70,7 +70,10 @@ def main(folder: Path, target: str) -> None:
                 what += f", {1e3 * was:.1f} -> {1e3 * now:.1f} ms"
                 ratios.append(now / was)
             export.check(board, what, errors, fast.verdict(target) == plain.verdict(target))
-    board.ratio("ops of the transformers that only move data", counts[1], counts[0], 2 / 3)
+    figures = f"{counts[0]} -> {counts[1]}, {1 - counts[1] / counts[0]:.1%} fewer"
+    board.check(
+        "ops of the transformers that only move data", figures, 3 * counts[1] <= 2 * counts[0]
+    )
     print(
         f"       time: x{statistics.median(ratios):.2f} in the median, x{min(ratios):.2f} to x{max(ratios):.2f}"
     )

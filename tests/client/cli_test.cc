@@ -37,7 +37,7 @@ TEST(MakeOptions, MapsEveryFlag) {
 
 TEST(MakeOptions, RefusesMalformedPairs) {
   for (const std::string text :
-       {"ids", "=1", "ids=", "ids=1,,2", "ids=0", "ids=1x2", "a=9999999999"}) {
+       {"ids", "=1", "ids=", "ids=1,,2", "ids=0", "ids=1x", "a=9999999999"}) {
     EXPECT_THAT(OptionsOf("--input-shape " + text), IsBadInput("--input-shape")) << text;
   }
   for (const std::string text : {"ids", "=sizes", "ids="}) {

@@ -64,10 +64,10 @@ TEST_F(ExchangeTest, UploadsEveryFileAndResolvesRangesAcrossThem) {
                    "range { offset: 2 size_bytes: 3 }", ChecksumOf(">cde")}),
               IsOk());
   EXPECT_EQ(result_.bytes(), ">cde");
-  ASSERT_EQ(stream_.sent.size(), 4);
+  ASSERT_EQ(stream_.sent.size(), 3);
   EXPECT_EQ(stream_.sent[0].header().files(1).name(), "second");
-  EXPECT_EQ(stream_.sent[1].chunk() + stream_.sent[2].chunk(), "abcdef");
-  EXPECT_EQ(stream_.sent[3].ShortDebugString(), ChecksumOf("abcdef"));
+  EXPECT_EQ(stream_.sent[1].chunk(), "abcdef");
+  EXPECT_EQ(stream_.sent[2].ShortDebugString(), ChecksumOf("abcdef"));
 }
 
 TEST_F(ExchangeTest, JoinsAReportFromItsChunks) {

@@ -158,5 +158,5 @@ def test_crossings_count_each_tensor_once(litefit, tmp_path):
     report = litefit.analyze(model, "--deny-op", "ABS")
     assert assessment(report, "classic")["crossings"] == {"count": 1, "bytes": "40"}
     text = litefit.run("analyze", model, "--deny-op", "ABS").stdout
-    assert text.index("% of the work") < text.index("40 B, crosses") < text.index("What stays")
+    assert text.index("% of the work") < text.index("crossing of 40 B") < text.index("What stays")
     assert assessment(litefit.analyze(model), "classic")["crossings"] == {"count": 0, "bytes": "0"}

@@ -1,14 +1,15 @@
-add_library(litefit_fuzz STATIC mutator.cc properties.cc)
-target_link_libraries(litefit_fuzz PUBLIC litefit_core PRIVATE litefit_render litefit_settings)
+add_library(litefit_fuzz STATIC mutator.cc on_demand.cc properties.cc stream.cc)
+target_link_libraries(litefit_fuzz
+  PUBLIC litefit_core
+  PRIVATE litefit_client litefit_render litefit_server litefit_settings ZLIB::ZLIB)
 
 litefit_add_tests(mutation_test FOLDERS quick LIBRARIES litefit_fuzz)
 target_compile_definitions(mutation_test PRIVATE LITEFIT_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
 
 # These link only in the Clang build that run.sh makes.
-foreach(name reader rewrite)
+foreach(name reader rewrite container stream)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL fuzzer.cc)
   target_link_libraries(${name}_fuzzer PRIVATE litefit_fuzz litefit_settings)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
-  target_compile_definitions(${name}_fuzzer PRIVATE
-    LITEFIT_FUZZ_REWRITE=$<STREQUAL:${name},rewrite>)
+  target_compile_definitions(${name}_fuzzer PRIVATE LITEFIT_FUZZER="${name}")
 endforeach()

@@ -10,23 +10,11 @@
 #include "core/pipeline.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
+#include "tests/fuzz/on_demand.h"
+#include "tests/fuzz/small_budget.h"
 
 namespace litefit::fuzz {
 namespace {
-
-// As on a small server. The fuzzer itself catches memory that core takes without asking.
-class SmallBudget : public Monitor {
- public:
-  absl::Status Charge(int64_t bytes) override {
-    if (bytes > left_) return BadInput("over the memory budget");
-    left_ -= bytes;
-    return absl::OkStatus();
-  }
-  void Refund(int64_t bytes) override { left_ += bytes; }
-
- private:
-  int64_t left_ = 32 << 20;
-};
 
 absl::Status AllowBadInput(const absl::Status& status) {
   return absl::IsInvalidArgument(status) ? absl::OkStatus() : status;
@@ -79,6 +67,7 @@ v1::Options ChooseOptions(uint32_t choices, const v1::ModelSummary& model) {
     for (const int dim : model.inputs(0).shape()) shape.add_dims(dim < 0 ? size : dim);
   }
   options.set_dequantize(take(1));
+  options.set_optimize(take(1));
   return options;
 }
 
@@ -121,6 +110,10 @@ absl::Status CheckReader(absl::string_view file) {
   const absl::StatusOr<std::string> twice = ReadAndWrite(*once);
   if (!twice.ok()) return Bug("what was written is refused: ", twice.status().message());
   return absl::OkStatus();
+}
+
+absl::Status CheckContainer(absl::string_view file, uint32_t choices) {
+  return CheckOnDemand(file, ChooseOptions(choices, {}));
 }
 
 absl::Status CheckRewrite(absl::string_view file, uint32_t choices) {

@@ -16,4 +16,7 @@ absl::Status CheckReader(absl::string_view file);
 // that a second run leaves alone. The bits of `choices` select the options; 0 gives the defaults.
 absl::Status CheckRewrite(absl::string_view file, uint32_t choices);
 
+// CheckOnDemand, with the options that `choices` select. The file may be a container.
+absl::Status CheckContainer(absl::string_view file, uint32_t choices);
+
 }  // namespace litefit::fuzz

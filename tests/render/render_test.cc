@@ -96,7 +96,8 @@ void Fill(Message& message, const std::string& text, int number) {
   const auto* edit = message.GetReflection();
   for (int index = 0; index < fields->field_count(); ++index) {
     const FieldDescriptor* field = fields->field(index);
-    if (field->message_type() == v1::Report::descriptor()) continue;
+    if (field->message_type() == v1::Report::descriptor() || field->message_type() == fields)
+      continue;
     const bool many = field->is_repeated();
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
       Fill(many ? *edit->AddMessage(&message, field) : *edit->MutableMessage(&message, field), text,
@@ -118,14 +119,16 @@ TEST(Json, HasProtoNamesAndZeroValues) {
 }
 
 TEST(Text, PutsTheVerdictsFirst) {
-  EXPECT_THAT(Render(Example(), Format::kText, {}),
-              StartsWith("mldrift  PARTIAL  ->  FULL     1/2 -> 3/3 ops on the GPU\n"
-                         "classic  WRONG    ->  PARTIAL  2/2 -> 0/3 ops on the GPU\n"
-                         "\n"
-                         "What still blocks\n"
-                         "  refused  no-kernel: FILL x800, SHAPE on classic\n"
-                         "           No kernel.\n"
-                         "           Remedy: Avoid it.\n"));
+  EXPECT_THAT(
+      Render(Example(), Format::kText, {}),
+      StartsWith(
+          "mldrift  PARTIAL  ->  FULL     0% -> 100% of the work  1/2 -> 3/3 ops on the GPU\n"
+          "classic  WRONG    ->  PARTIAL  0% of the work          2/2 -> 0/3 ops on the GPU\n"
+          "\n"
+          "What stays on the CPU\n"
+          "  refused  no-kernel: FILL x800, SHAPE on classic\n"
+          "           No kernel.\n"
+          "           Remedy: Avoid it.\n"));
 }
 
 TEST(Text, NamesWhatItDoesNotExplain) {

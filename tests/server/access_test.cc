@@ -1,5 +1,6 @@
 #include "server/access.h"
 
+#include "proto/wire.h"
 #include "tests/core/test_support.h"
 
 namespace litefit::server {
@@ -16,11 +17,11 @@ TEST(ParseAddress, WantsAHostAndAPort) {
 
 TEST(IsLoopback, TrustsNoNameButLocalhost) {
   for (const char* host : {"localhost", "127.0.0.1", "127.9.9.9", "[::1]"}) {
-    EXPECT_TRUE(IsLoopback({host})) << host;
+    EXPECT_TRUE(wire::IsLoopback(host)) << host;
   }
   for (const char* host :
        {"0.0.0.0", "[::]", "192.0.2.1", "127.0.0.1.example", "localhost.example"}) {
-    EXPECT_FALSE(IsLoopback({host})) << host;
+    EXPECT_FALSE(wire::IsLoopback(host)) << host;
   }
 }
 
@@ -44,11 +45,11 @@ TEST(ParseFlags, ReadsUnitsAndCapsTheModelAtTheBudget) {
   const char* argv[] = {"litefit-server", "--memory-budget", "1.5GiB", "--idle-timeout", "2m"};
   const Limits limits = std::get<Config>(ParseFlags(5, argv)).limits;
   EXPECT_EQ(limits.memory_budget, 3 << 29);
-  EXPECT_EQ(limits.max_model_bytes, 3 << 29);
+  EXPECT_EQ(limits.max_upload_bytes(), 3 << 29);
   EXPECT_EQ(limits.idle_timeout, absl::Minutes(2));
 
   argv[2] = "64GiB";
-  EXPECT_EQ(std::get<Config>(ParseFlags(3, argv)).limits.max_model_bytes, int64_t{8} << 30);
+  EXPECT_EQ(std::get<Config>(ParseFlags(3, argv)).limits.max_upload_bytes(), int64_t{8} << 30);
 }
 
 }  // namespace

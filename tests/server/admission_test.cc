@@ -45,11 +45,14 @@ TEST_F(AdmissionTest, RefusesAtOnceWhatCanNeverFit) {
   EXPECT_THAT(Hold(10)->GrowTo(101, Patient), IsBadInput("whole memory budget"));
 }
 
-TEST_F(AdmissionTest, ASmallCallDoesNotOvertakeALargeOne) {
+TEST_F(AdmissionTest, ASmallCallOvertakesOnlyWhileALargeOneMustWaitAnyway) {
   Held running = Hold(50);
   auto large = Enqueue(100);
-  EXPECT_TRUE(absl::IsCancelled(admission_.Reserve(1, Impatient).status()));
+  EXPECT_TRUE(absl::IsCancelled(admission_.Reserve(10, Impatient).status()));
+  Held small = Hold(1);
   running.reset();
+  EXPECT_TRUE(absl::IsCancelled(admission_.Reserve(1, Impatient).status()));
+  small.reset();
   EXPECT_THAT(large.get(), IsOk());
 }
 

@@ -64,8 +64,9 @@ class Client {
   absl::StatusOr<v1::Report> Analyze(const InputFile& model, const v1::Options& options,
                                      const ProgressCallback& progress = {}) const;
 
-  // Weights that do not change are not downloaded, but read again from `model`. On success,
-  // `result` holds bytes that match the server's checksum.
+  // Weights that no rewrite reads are not uploaded, and those that do not change are not downloaded
+  // but copied from `model`. On success, `result` matches the server's checksum, and `model` has
+  // not been written to.
   absl::StatusOr<v1::Report> Rewrite(const InputFile& model, const v1::Options& options,
                                      Sink& result, const ProgressCallback& progress = {}) const;
 

@@ -52,13 +52,18 @@ class InputFile {
   // Replaces `bytes` with exactly `length` bytes of the file.
   absl::Status Read(int64_t offset, int64_t length, std::string& bytes) const;
 
+  // Whether it has been written to since it was opened. A signal handler may ask.
+  bool HasChanged() const;
+  // INVALID_ARGUMENT if so.
+  absl::Status CheckUnchanged() const;
+
  private:
-  InputFile(Descriptor file, std::string name, int64_t size)
-      : file_(std::move(file)), name_(std::move(name)), size_(size) {}
+  InputFile(Descriptor file, std::string name, int64_t size);
 
   Descriptor file_;
   std::string name_;
   int64_t size_;
+  int64_t written_at_;
 };
 
 // The files of a TensorFlow SavedModel that freezing reads, each named by its path within `folder`.
@@ -72,6 +77,8 @@ class Sink {
   // Forgets everything. Called before each attempt.
   virtual absl::Status Clear() = 0;
   virtual absl::Status Append(absl::string_view bytes) = 0;
+  // Appends part of `input`.
+  virtual absl::Status AppendRange(const InputFile& input, int64_t offset, int64_t length);
 };
 
 class StringSink final : public Sink {
@@ -105,8 +112,8 @@ class OutputFile final : public Sink {
   absl::Status Clear() override;
   absl::Status Append(absl::string_view bytes) override;
 
-  // Appends part of `input`, within the kernel where the file systems allow.
-  absl::Status AppendRange(const InputFile& input, int64_t offset, int64_t length);
+  // Within the kernel, where the file systems allow.
+  absl::Status AppendRange(const InputFile& input, int64_t offset, int64_t length) override;
 
   // Call once, last.
   absl::Status Commit();

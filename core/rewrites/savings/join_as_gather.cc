@@ -11,6 +11,7 @@
 #include "core/ir/constant.h"
 #include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -46,7 +47,9 @@ Value SourceOf(Value part, int axis, Dims& indices) {
 
 // Some runtimes take constant indices only once an op has made them.
 template <bool kHidesIndices>
-Candidate JoinAsGather(const Node& join, Builder& b, const Request& /*request*/) {
+Candidate JoinAsGather(const Node& join, Builder& b, const Request& request) {
+  if (request.options.gather_strategy() > v1::GATHER_STRATEGY_AUTO)
+    return Decline("--gather-strategy would take it apart again");
   const Value result = join.output();
   const int axis = ir::NormalAxis(join.attributes().Get(opt::kAxis), result.rank()).value_or(0);
   if (!analysis::IsPlain(join, kConcatenation) || result.dim(axis) < 0 || result.is_quantized() ||

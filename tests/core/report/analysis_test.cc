@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/core/targets/targets_support.h"
+#include "tests/core/test_support.h"
 
 namespace litefit::report {
 namespace {
@@ -16,7 +17,9 @@ TEST(Describe, GroupsRepeatsAndPutsTheWorstFirst) {
   }
   absl::StrAppend(&body, " %a = ABS(%t7) : f32[4,8] %y = ZEROS_LIKE(%a) : f32[4,8]");
   const ir::Model model = targets::ModelOf("%x: f32[4,8]", body);
-  const v1::Assessment result = Describe(model, targets::MldriftTarget().Assess(model, {}));
+  Monitor monitor;
+  const v1::Assessment result =
+      Unwrap(Describe(model, targets::MldriftTarget().Assess(model, {}), monitor));
 
   EXPECT_EQ(result.verdict(), v1::VERDICT_WRONG);
   EXPECT_EQ(result.gpu_ops(), 1);
@@ -35,8 +38,9 @@ TEST(Describe, GroupsRepeatsAndPutsTheWorstFirst) {
 }
 
 TEST(Summarize, GivesTheInterfaceWithPrintableNames) {
-  const v1::ModelSummary summary =
-      Summarize(targets::ModelOf(R"(%x: f32[?,8] named "a\x1b")", "%y = ABS(%x) : f32[?,8]"), 99);
+  Monitor monitor;
+  const v1::ModelSummary summary = Unwrap(Summarize(
+      targets::ModelOf(R"(%x: f32[?,8] named "a\x1b")", "%y = ABS(%x) : f32[?,8]"), 99, monitor));
   EXPECT_EQ(summary.size_bytes(), 99);
   EXPECT_EQ(summary.ops(), 1);
   EXPECT_EQ(summary.inputs(0).name(), "a\\x1b");

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "tests/fuzz/mutator.h"
+#include "tests/fuzz/on_demand.h"
 #include "tests/fuzz/properties.h"
 
 namespace litefit::fuzz {
@@ -86,6 +87,31 @@ TEST(Mutation, DamagedBytesGetAResultOrARefusal) {
       if (round == 0) file.resize(random() % file.size());
       Check(file, random(), path);
     }
+  }
+}
+
+TEST(OnDemand, EveryCaseAndContainerGivesWhatItGivesWhole) {
+  std::mt19937 random = Seeded();
+  std::vector<fs::path> paths = ModelsIn("cases");
+  for (const char* name : {"bundle.task", "two_models.litertlm"})
+    paths.insert(paths.end(), kMutantsPerModel,
+                 fs::path(LITEFIT_TESTS_DIR) / "cases/containers" / name);
+  for (const fs::path& path : paths) {
+    std::string file = Contents(path);
+    EXPECT_EQ(CheckContainer(file, random()), absl::OkStatus()) << path;
+    file[random() % file.size()] ^= static_cast<char>(1 << random() % 8);
+    EXPECT_EQ(CheckContainer(file, random()), absl::OkStatus()) << path;
+  }
+}
+
+TEST(OnDemand, ADamagedStreamGivesTheRightResultOrNone) {
+  EXPECT_EQ(CheckStream(""), absl::OkStatus());
+  std::mt19937 random = Seeded();
+  for (int round = 0; round < 400; ++round) {
+    // Zeros let messages pass, so that the damage reaches the later ones.
+    std::string script = static_cast<char>(round) + std::string(random() % 16, '\0');
+    for (int count = 0; count < 8; ++count) script += static_cast<char>(random());
+    EXPECT_EQ(CheckStream(script), absl::OkStatus()) << round;
   }
 }
 

@@ -62,7 +62,7 @@ class Explainer:
         if run.runtime.precision:
             yield from self._findings(run, graph, found)
         if self._result is not self._original:
-            yield self._rewrites(self._original.graph(sample.entry), graph, found)
+            yield self._rewrites(run, self._original.graph(sample.entry), graph, found)
 
     def _ties(self, run: Run) -> dict[str, list[Mismatch]]:
         ties: dict[str, list[Mismatch]] = {}
@@ -89,7 +89,7 @@ class Explainer:
         elif not causes and precision == "fp16":
             yield "If values there grow beyond fp16, --save-ranges and `rewrite --ranges` may help."
 
-    def _rewrites(self, old: Graph, new: Graph, found: Divergence) -> str:
+    def _rewrites(self, run: Run, old: Graph, new: Graph, found: Divergence) -> str:
         if self._report is None:
             return "With --report, verify names the rewrite that made it."
         origins = found.origins or self._origins(old, new, found)
@@ -102,7 +102,8 @@ class Explainer:
             elif rewrite.count > len(rewrite.sites) and kinds & {s.op for s in rewrite.sites}:
                 likely.append(f"--disable {rewrite.name}")
         if sure + likely:
-            return f"Rewrite again with {' or '.join(sure + likely)}."
+            lead = "If the original is right there, rewrite" if run.is_on_gpu else "Rewrite"
+            return f"{lead} again with {' or '.join(sure + likely)}."
         return "The report lists no rewrite of that op."
 
     def _origins(self, old: Graph, new: Graph, found: Divergence) -> list[int]:

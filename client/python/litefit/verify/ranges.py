@@ -19,11 +19,12 @@ def measure_ranges(model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
         cpu.run(sample.feed, sample.entry)
         graph = model.graph(sample.entry)
         for tensor in [*model.entries[sample.entry].inputs.values(), *graph.makers]:
-            # The listing escapes a name that the file cannot hold.
-            if graph.dtype(tensor).kind != "f" or "\\x" in graph.name(tensor):
+            # The listing escapes an odd name, and cuts a very long one.
+            name = graph.name(tensor)
+            if graph.dtype(tensor).kind != "f" or "\\x" in name or name.endswith("..."):
                 continue
             if (values := cpu.runtime.get_tensor(tensor, graph.index)).size:
-                ends = seen.setdefault(graph.name(tensor), [])
+                ends = seen.setdefault(name, [])
                 ends += [float(values.min()), float(values.max())]
     return {
         "version": 1,

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "litefit/client.h"
+
+namespace litefit::client {
+
+inline bool UsesTls(const Config& config) {
+  return config.tls || !config.tls_ca_pem.empty() || !config.tls_key_pem.empty();
+}
+
+// gRPC does not tell why a connection failed. This shakes hands with `server` once more, and says
+// which side lacks what. Empty if TLS is not the cause.
+std::string ExplainHandshake(const Config& config, const std::string& server);
+
+}  // namespace litefit::client

@@ -1,0 +1,47 @@
+#include "core/base/crc.h"
+
+#include <isa-l/crc.h>
+#include <zlib.h>
+
+#include "core/base/status.h"
+
+namespace litefit {
+namespace {
+
+constexpr size_t kBytesPerPoll = 64 << 20;
+
+std::vector<absl::string_view> Steps(const Pieces& file) {
+  std::vector<absl::string_view> steps;
+  for (const Buffer& piece : file) {
+    for (size_t start = 0; start < piece.size(); start += kBytesPerPoll)
+      steps.push_back(piece.place().substr(start, kBytesPerPoll));
+  }
+  return steps;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<uint32_t>> Crc32s(const std::vector<Pieces>& files, Monitor& monitor) {
+  std::vector<absl::string_view> missing;
+  for (const Pieces& file : files) {
+    for (const absl::string_view step : Steps(file)) {
+      if (IsMissing(step)) missing.push_back(step);
+    }
+  }
+  const std::vector<uint32_t> supplied =
+      missing.empty() ? std::vector<uint32_t>() : Supplier::current()->Crcs(missing);
+  auto next = supplied.begin();
+  std::vector<uint32_t> crcs;
+  for (const Pieces& file : files) {
+    uint32_t& crc = crcs.emplace_back();
+    for (const absl::string_view step : Steps(file)) {
+      RETURN_IF_ERROR(monitor.Poll());
+      const auto* bytes = reinterpret_cast<const unsigned char*>(step.data());
+      crc = IsMissing(step) ? crc32_combine(crc, *next++, std::ssize(step))
+                            : crc32_gzip_refl(crc, bytes, step.size());
+    }
+  }
+  return crcs;
+}
+
+}  // namespace litefit
