@@ -8,7 +8,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "client/exchange.h"
@@ -227,10 +226,7 @@ class Client::Replicas {
  private:
   // Says whether TLS kept the attempt from connecting, and then puts the reason in `status`.
   bool Explain(size_t replica, const Attempt& failed, absl::Status& status) const {
-    if (!absl::IsUnavailable(status) || failed.answered ||
-        !absl::StrContains(status.message(), "failed to connect") ||
-        absl::StrContains(status.message(), "Connection refused"))
-      return false;
+    if (failed.answered || !MayBeHandshake(status)) return false;
     const std::string reason = ExplainHandshake(config_, config_.servers[replica]);
     if (!reason.empty()) status = absl::UnavailableError(reason);
     return !reason.empty();

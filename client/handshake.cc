@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 
@@ -91,6 +92,16 @@ std::string AboutTheClient(const Config& config, const SSL* session) {
 }
 
 }  // namespace
+
+bool MayBeHandshake(const absl::Status& status) {
+  const auto says = [&](absl::string_view words) {
+    return absl::StrContains(status.message(), words);
+  };
+  // The last is how gRPC takes a key of the client's that it cannot use.
+  return (says("last error:") && (says("andshake") || says("Peer name") || says("Socket closed") ||
+                                  says("reset by peer") || says("Broken pipe"))) ||
+         says("empty address list");
+}
 
 std::string ExplainHandshake(const Config& config, const std::string& server) {
   // OpenSSL writes to the socket plainly, and the server may have hung up.

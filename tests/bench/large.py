@@ -10,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from tests.bench.measure import Cost, Scoreboard, measure, medians, peak_memory, rewrite_command
 from tests.bench.models import IDS, large_lookup
 from tests.kit import Litefit, program
+from tests.kit.relay import Relay
 from tests.kit.server import Server
 
 
@@ -29,21 +30,40 @@ def against_cp(board: Scoreboard, size: str, model: Path, runs: int, goal: float
     board.ratio(f"{size} in-process, wall time against cp", local.wall, copy.wall, goal)
 
 
-def half_gib(board: Scoreboard, _: Server, folder: Path) -> None:
-    against_cp(board, "512 MiB", large_lookup(folder / "model.tflite", 512 << 20), runs=7, goal=1.5)
+def both_sides(server: Server, model: Path, output: Path, *flags: str) -> Cost:
+    before = server.cpu_seconds()
+    client = fresh(output, *rewrite_command(model, output, *flags, server=server.address))
+    return Cost(client.cpu + server.cpu_seconds() - before, client.wall)
+
+
+def half_gib(board: Scoreboard, server: Server, folder: Path) -> None:
+    model, output = large_lookup(folder / "model.tflite", 512 << 20), folder / "out.tflite"
+    against_cp(board, "512 MiB", model, runs=7, goal=1.5)
+    with Relay(server.address) as relay:
+        local, remote = (Litefit(folder, at).rewrite(model) for at in (None, relay.address))
+    share = sum(relay.sizes) / model.stat().st_size
+    figures = f"{share:.3%} of the file, in {server.events('call')[-1]['round_trips']} round trips"
+    board.check("512 MiB remotely, on the wire", figures, share < 0.01)
+    board.check(
+        "512 MiB remotely", "the same bytes", filecmp.cmp(local.path, remote.path, shallow=False)
+    )
+    ours, copy = medians(
+        7,
+        lambda: both_sides(server, model, output),
+        lambda: fresh(output, "cp", "--reflink=auto", model, output),
+    )
+    board.ratio("512 MiB remotely, CPU of both sides against cp", ours.cpu, copy.cpu, 2)
+    board.memory("512 MiB remotely, the server's peak", server.memory("VmHWM"), 100e6)
 
 
 def one_gib(board: Scoreboard, server: Server, folder: Path) -> None:
     model, output = large_lookup(folder / "model.tflite", 1 << 30), folder / "out.tflite"
     against_cp(board, "1 GiB", model, runs=3, goal=2)
 
-    def remote() -> Cost:
-        before = server.cpu_seconds()
-        client = fresh(output, *rewrite_command(model, output, server=server.address))
-        return Cost(client.cpu + server.cpu_seconds() - before, client.wall)
-
     ours, echo = medians(
-        3, remote, lambda: fresh(output, program("litefit-echo"), "tcp", model, output)
+        3,
+        lambda: both_sides(server, model, output),
+        lambda: fresh(output, program("litefit-echo"), "tcp", model, output),
     )
     board.ratio("1 GiB remotely, CPU of both sides against a TCP echo", ours.cpu, echo.cpu, 2)
     peak = peak_memory(*rewrite_command(model, output, server=server.address))
@@ -65,12 +85,12 @@ def three_gib(board: Scoreboard, server: Server, folder: Path) -> None:
         "the same locally and remotely": filecmp.cmp(local.path, remote.path, shallow=False),
         "right in LiteRT": bool((rows == 12 * ids[..., np.newaxis]).all()),
     }
-    board.check("3 GiB", str(facts), all(facts.values()))
+    board.check("3 GiB through a budget of 256 MiB", str(facts), all(facts.values()))
 
 
 if __name__ == "__main__":
     scoreboard = Scoreboard()
-    with Server() as running_server:
+    with Server("--memory-budget=256MiB") as running_server:
         for part in (half_gib, one_gib, three_gib):
             with tempfile.TemporaryDirectory() as name:
                 part(scoreboard, running_server, Path(name))

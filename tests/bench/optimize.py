@@ -13,7 +13,6 @@ from pathlib import Path
 
 from litefit.verify.gpu import GpuModel
 from litefit.verify.isolation import isolated
-
 from tests.bench.measure import Scoreboard
 from tests.exports.__main__ import Export, needs_litert_lm, worst_error
 from tests.kit import Arrays, CpuModel, Litefit, Rewritten

@@ -1,6 +1,8 @@
 """TLS, mutual TLS, tokens and what the server refuses to listen on."""
 
 import json
+import shutil
+import signal
 import subprocess
 
 import grpc
@@ -8,7 +10,7 @@ import pytest
 
 from tests.kit import CASES, Litefit, program
 from tests.kit.rpc import Rpc
-from tests.kit.server import ANY_PORT, Server
+from tests.kit.server import ANY_PORT, Server, wait_for
 
 SMALL = CASES / "gather" / "embedding_ids_rank2.tflite"
 
@@ -24,6 +26,10 @@ def keys(tmp_path_factory):
             f"-keyout {name}.key -out {name}.crt"
         )
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    for name in ("server", "client"):
+        command = f"openssl x509 -in {name}.crt -signkey {name}.key -days -1 -out old-{name}.crt"
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+        shutil.copy(folder / f"{name}.key", folder / f"old-{name}.key")
     return folder
 
 
@@ -64,6 +70,91 @@ def test_mutual_tls(keys, tmp_path):
         assert probe.run("health").returncode == 0
         assert "UNIMPLEMENTED" in probe.run("analyze", SMALL).stderr
         assert len(server.events("call")) == 1
+
+
+@pytest.mark.parametrize(
+    ("served", "given", "reason"),
+    [
+        ("server", "--tls-ca stranger.crt", "from an unknown authority"),
+        ("server", "--tls", "from an unknown authority"),
+        ("server", "--tls-ca server.crt --server localhost", "not for the name 'localhost'"),
+        ("old-server", "--tls-ca old-server.crt", "server's certificate has expired"),
+        ("server", "", "the server speaks TLS on this port"),
+        ("", "--tls", "the server does not speak TLS"),
+        ("server client", "--tls-ca server.crt", "wants a client certificate"),
+        (
+            "server client",
+            "--tls-ca server.crt stranger",
+            "does not trust the authority of the client's",
+        ),
+        ("server old-client", "--tls-ca server.crt old-client", "client's certificate has expired"),
+        (
+            "server client",
+            "--tls-ca server.crt --tls-cert client.crt --tls-key server.key",
+            "do not go together",
+        ),
+    ],
+)
+def test_a_failed_handshake_says_which_side_lacks_what(served, given, reason, keys, monkeypatch):
+    monkeypatch.chdir(keys)
+    own, _, authority = served.partition(" ")
+    flags = identity(keys, own) * bool(own) + ["--tls-client-ca", f"{authority}.crt"] * bool(
+        authority
+    )
+    words = given.removesuffix(" --server localhost").split()
+    if words and words[-1] in ("stranger", "old-client"):
+        words += identity(keys, words.pop())
+    with Server(*flags) as server:
+        address = server.address.replace(
+            "127.0.0.1", "localhost" if "localhost" in given else "127.0.0.1"
+        )
+        for command in (["analyze", SMALL], ["health"]):
+            done = Litefit(keys, address).run(*command, *words)
+            assert (done.returncode, reason in done.stderr) == (3, True), done.stderr
+            assert "attempt" not in done.stderr
+
+
+def test_secrets_are_renewed_without_a_restart(keys, tmp_path):
+    def install(name, *kinds):
+        for kind in kinds:
+            shutil.copy(keys / f"{name}.{kind}", tmp_path / f"live.{kind}")
+
+    def is_served(name, token):
+        (tmp_path / "mine").write_text(token)
+        flags = ["--tls-ca", keys / f"{name}.crt", "--token-file", tmp_path / "mine"]
+        return analyze(server, tmp_path, *flags).returncode == 0
+
+    install("server", "crt", "key")
+    (tmp_path / "tokens").write_text("first-token")
+    with Server(*identity(tmp_path, "live"), "--token-file", tmp_path / "tokens") as server:
+        server.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: server.events("reloaded"), "the signal's answer")
+
+        install("stranger", "crt")
+        (failure, *_) = wait_for(lambda: server.events("cannot_reload"), "half a renewal")
+        assert "live.crt" in failure["error"] or "do not go together" in failure["error"]
+        assert is_served("server", "first-token")
+
+        install("stranger", "key")
+        (tmp_path / "tokens").write_text("second-token")
+        wait_for(lambda: is_served("stranger", "second-token"), "the renewal")
+        assert not is_served("stranger", "first-token")
+        assert not is_served("server", "second-token")
+
+
+def test_a_token_file_may_have_comments_and_come_from_windows(tmp_path):
+    (tmp_path / "tokens").write_bytes("\ufeff#\r\n# the farm's\r\n long-enough \r\n".encode())
+    with Server("--token-file", tmp_path / "tokens") as server, Rpc(server.address) as rpc:
+        assert analyze(server, tmp_path, "--token-file", tmp_path / "tokens").returncode == 0
+        with pytest.raises(grpc.RpcError, match="the token is wrong"):
+            rpc.capabilities(metadata=[("authorization", "Bearer #")])
+    for text, reason in {
+        "#\n": "holds no token",
+        "long-enough\nshort\n": "too short to be a secret",
+    }.items():
+        (tmp_path / "tokens").write_text(text)
+        status, error = refusal_to_start("--token-file", tmp_path / "tokens")
+        assert (status, reason in error) == (2, True)
 
 
 def test_tokens(tmp_path):

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -39,7 +39,10 @@ def fetch(url: str) -> str:
 class Server:
     """A context manager. On leaving, the server must stop cleanly unless it was killed."""
 
-    def __init__(self, *flags: str | Path, binary: Path | None = None) -> None:
+    def __init__(
+        self, *flags: str | Path, binary: Path | None = None, prefix: Sequence[str] = ()
+    ) -> None:
+        """`prefix` is a command that runs the server, such as prlimit."""
         self._folder = tempfile.TemporaryDirectory(prefix="litefit-server-")
         self._log = Path(self._folder.name) / "log"
         ports = [
@@ -47,7 +50,7 @@ class Server:
         ]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [binary or program("litefit-server"), *ports, *flags], stderr=log
+                [*prefix, binary or program("litefit-server"), *ports, *flags], stderr=log
             )
         wait_for(lambda: self.events("listening") or self.process.poll() is not None, "the server")
         if not self.events("listening"):
