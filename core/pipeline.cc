@@ -123,6 +123,21 @@ bool MendsAnything(const engine::Remedies& remedies) {
                              [](const engine::Remedy& remedy) { return !remedy.works.empty(); });
 }
 
+// Without a flag to join it, a target cannot do better alone than it did in the remedies' trial.
+void DropHopelessTargets(const engine::Fitted& result, const engine::Remedies& remedies,
+                         const engine::Request& request, Leads& leads) {
+  if (leads.HasFlags()) return;
+  for (size_t target = 0; target < remedies.size(); ++target) {
+    const targets::Assessment& assessment = result.assessments[target];
+    if (assessment.verdict != targets::Verdict::kPartial) continue;
+    for (size_t index = 0; const targets::Finding& finding : assessment.findings) {
+      if (remedies[target][index++].works.empty() && !FollowsFromOthers(*finding.rule) &&
+          finding.rule->severity == targets::Severity::kRefused)
+        leads.targets.erase(std::string(request.targets[target]->name()));
+    }
+  }
+}
+
 // The verdicts and the changes of a rewrite, without its result.
 absl::StatusOr<Outcome> TryModel(absl::string_view model, const v1::Options& options,
                                  Monitor& monitor, Leads& leads) {
@@ -157,6 +172,7 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
                    engine::FindRemedies(passes::StandardPlan(), offers, result, job));
   if (!EndsFull(result)) {
     if (MendsAnything(remedies)) leads.Add(offers);
+    DropHopelessTargets(result, remedies, input.request, leads);
     for (const engine::Fitted* file : {&input.file, &result})
       leads.targets.merge(passes::MilderBuilds(*file, input.request));
   }

@@ -125,7 +125,11 @@ class Search {
   absl::StatusOr<v1::Suggestion> Run() {
     ASSIGN_OR_RETURN(const Rank start, Try(0));
     if (start.front() == v1::VERDICT_FULL) return Best();
-    FlagSet all = 0;
+    FlagSet all = FlagsOf(leads_.offered) & ~FlagsOf(options_);
+    // Often the mildest is enough.
+    ASSIGN_OR_RETURN(const Rank mildest, Try(all & -all));
+    if (mildest.front() == v1::VERDICT_FULL) return Best();
+    all = 0;
     // One flag can bring up the need for another.
     while (all != (FlagsOf(leads_.offered) & ~FlagsOf(options_))) {
       all = FlagsOf(leads_.offered) & ~FlagsOf(options_);
@@ -223,10 +227,12 @@ void Leads::Add(const std::vector<engine::Offer>& offers) {
   }
 }
 
+bool Leads::HasFlags() const { return FlagsOf(offered) != 0; }
+
 absl::StatusOr<std::optional<v1::Suggestion>> Suggest(const Options& options,
                                                       const v1::Report& report, const Leads& leads,
                                                       Trial trial) {
-  if (FlagsOf(leads.offered) == 0 && leads.targets.empty()) return std::nullopt;
+  if (!leads.HasFlags() && leads.targets.empty()) return std::nullopt;
   const int64_t ops = std::max({report.input().ops(), report.output().ops(), 1});
   int64_t trials_left = std::clamp(kMaxTriedOps / ops, kMinTrials, kMaxTrials);
   Search search(options, leads, trial, trials_left);

@@ -19,6 +19,7 @@ namespace litefit {
 struct Leads {
   // Of each offer that adds a flag or narrows the targets.
   void Add(const std::vector<engine::Offer>& offers);
+  bool HasFlags() const;
 
   // With each of those flags set.
   v1::Options offered;
