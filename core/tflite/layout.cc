@@ -103,6 +103,7 @@ Layout::Place Layout::Allot(const Buffer& data, bool by_offset) {
   }
   const Place place = {region, run.size(), data.size(), by_offset};
   run.Add(data);
+  allotted_.push_back(data);
   return place;
 }
 

@@ -48,8 +48,8 @@ class Layout {
 
   flatbuffers::FlatBufferBuilder& builder() { return builder_; }
 
-  // Finds room for the bytes, aligned, unless they have some already. They must outlive the layout.
-  // Equal bytes from another address share it if `may_merge`.
+  // Finds room for the bytes, aligned, unless they have some already. Equal bytes from another
+  // address share it if `may_merge`.
   Place Store(const Buffer& data, bool by_offset, bool may_merge = true);
   // Makes a buffer of the kept original known to Store, however it is aligned.
   Place Keep(absl::string_view data, bool by_offset);
@@ -112,6 +112,8 @@ class Layout {
   // Each indexed by Place::by_offset.
   absl::flat_hash_map<std::pair<const void*, size_t>, Place> by_address_[2];
   absl::flat_hash_map<absl::string_view, Place> by_content_[2];
+  // What the keys of those point into.
+  std::vector<Buffer> allotted_;
   absl::flat_hash_set<std::pair<const void*, size_t>> reused_;
 };
 

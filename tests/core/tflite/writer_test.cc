@@ -35,6 +35,14 @@ ir::Model ModelOf(const std::vector<Buffer>& buffers) {
   return model;
 }
 
+// The writer makes a buffer of each, and the next one is apt to take its address.
+TEST(Write, KeepsEachOfManyNotes) {
+  ir::Model model = ModelOf({});
+  for (int note = 1000; note < 3000; ++note)
+    model.notes[std::to_string(note)] = std::to_string(note);
+  EXPECT_EQ(Unwrap(ReadFile(Saved(model))).notes, model.notes);
+}
+
 // These list their parts in the order in which the writer numbers them.
 class Unchanged : public testing::TestWithParam<const char*> {};
 
