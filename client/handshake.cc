@@ -18,8 +18,13 @@ namespace {
 
 constexpr int kPatienceSeconds = 2;
 
+template <auto kFree>
+struct Freer {
+  void operator()(auto* object) const { kFree(object); }
+};
+
 template <typename T, auto kFree>
-using Owned = std::unique_ptr<T, decltype([](T* object) { kFree(object); })>;
+using Owned = std::unique_ptr<T, Freer<kFree>>;
 
 Owned<BIO, BIO_free> Reader(const std::string& pem) {
   return Owned<BIO, BIO_free>(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
