@@ -28,6 +28,7 @@ constexpr int kWidth = 2;
 // On llvmpipe. Phones have as many or more.
 constexpr int kMaxBuffers = 16;
 constexpr int64_t kMaxJoinedChannels = 4096;
+constexpr int64_t kMaxExactPlaces = 2048;
 constexpr int kMaxMergedOps = 8;
 constexpr double kLastDecimal = 1e-9;
 // In elements: one sum for each 64 pixels must fit 32 KiB.
@@ -220,6 +221,12 @@ bool SoftmaxLowLogits(const OpView& op) {
          spare.most - analysis::OrdinaryRange(op.value(0)).least > kLargestExponent;
 }
 
+// The shader holds a pixel's place in a half.
+bool ResizePlacesRound(const OpView& op) {
+  const Bhwc image = RuntimeLayout(op.out_shape());
+  return op.settings().fp16 && std::max(image[kHeight], image[kWidth]) > kMaxExactPlaces;
+}
+
 bool SignBit(const OpView& op) {
   return ir::FusedActivation(op.op().attributes) == ir::Activation::kSignBit;
 }
@@ -248,6 +255,7 @@ constexpr Hazard kAdded[] = {
     {rules::kBatchSizesDiffer, BatchSizesDiffer},
     {rules::kBroadcastMisread, BroadcastMisread, IsBinaryCode},
     {rules::kEdgeType, EdgeType},
+    {rules::kFp16Index, ResizePlacesRound, AnyOf<kResizeBilinear, kResizeNearestNeighbor>},
     {rules::kGeluApproximated, GeluApproximated, AnyOf<kGelu>},
     {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
     {rules::kInfiniteMaximum, hazards::ReadsMinusInfinity, AnyOf<kSoftmax>},
