@@ -84,8 +84,12 @@ std::vector<Issue> CollectIssues(const v1::Report& report, Moment moment) {
           issues, [&](const Issue& known) { return known.first().id() == found.first().id(); });
       if (issue == issues.end()) issue = issues.insert(issue, found);
       AddExtent(target.target(), std::move(ops), issue->extents);
-      for (const v1::Finding* finding : found.findings)
+      int64_t count = 0;
+      for (const v1::Finding* finding : found.findings) {
         AddRemedy(target.target(), *finding, *issue);
+        count += finding->count();
+      }
+      AddExtent(target.target(), Counted(count, "op"), issue->counts);
     }
   }
   std::ranges::stable_sort(issues, std::greater(), [](const Issue& issue) {

@@ -32,6 +32,8 @@ struct Issue {
   // Those of the first target that has any. Never empty.
   std::vector<const v1::Finding*> findings;
   std::vector<Extent> extents;
+  // The same, with a count in place of the kinds of op.
+  std::vector<Extent> counts;
   std::vector<Remedy> remedies;
 
   const v1::Finding& first() const { return *findings.front(); }

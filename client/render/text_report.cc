@@ -19,6 +19,7 @@ namespace {
 constexpr int kBriefIssues = 4;
 constexpr size_t kBriefNotes = 2;
 constexpr size_t kBriefNameBytes = 40;
+constexpr size_t kBriefPlacesBytes = 150;
 
 // An issue's lines start under its first, after the severity.
 constexpr absl::string_view kIssueIndent = "           ";
@@ -111,15 +112,15 @@ class TextWriter {
     page_.Paragraph({std::string(kIssueIndent)}, text, ink);
   }
 
-  void Headline(const Issue& issue) {
+  void Headline(const Issue& issue, const std::string& where) {
     const v1::Severity severity = issue.first().severity();
     page_.Paragraph({absl::StrFormat("  %-9s", Name(severity)),
                      severity > v1::SEVERITY_REFUSED ? Ink::kRed : Ink::kYellow},
-                    absl::StrCat(issue.first().id(), ": ", Describe(issue.extents)), Ink::kBold);
+                    absl::StrCat(issue.first().id(), ": ", where), Ink::kBold);
   }
 
   void Explain(const Issue& issue) {
-    Headline(issue);
+    Headline(issue, Describe(issue.extents));
     Indented(issue.Cause());
     for (const Issue::Remedy& remedy : issue.remedies)
       Indented(issue.Title(remedy) + ": " + remedy.text);
@@ -147,7 +148,8 @@ class TextWriter {
       if (verbose_ || (shown <= kBriefIssues && !issue.is_consequence())) {
         Explain(issue);
       } else {
-        Headline(issue);
+        const std::string where = Describe(issue.extents);
+        Headline(issue, where.size() <= kBriefPlacesBytes ? where : Describe(issue.counts));
         shortened_ |= !issue.is_consequence();
       }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "core/base/status.h"
 #include "core/engine/score.h"
@@ -27,6 +28,23 @@ std::string KeyOf(const Node& node) {
     }
   }
   return key;
+}
+
+// The same for an op as it was built and as it is read back, with its defaults spelt out or not.
+ir::Attributes OptionsOf(const Node& node) {
+  constexpr absl::string_view kOneByDefault[] = {
+      opt::kDilationDFactor.name, opt::kDilationHFactor.name, opt::kDilationWFactor.name,
+      opt::kPotScaleInt16.name};
+  ir::Attributes options;
+  for (auto [name, value] : node.attributes().entries()) {
+    if (auto* real = std::get_if<double>(&value)) *real = static_cast<float>(*real);
+    const bool is_default =
+        absl::c_linear_search(kOneByDefault, name)
+            ? value == ir::Attributes::Value(int64_t{1})
+            : std::visit([]<typename T>(const T& held) { return held == T(); }, value);
+    if (!is_default) options.Set(name, std::move(value));
+  }
+  return options;
 }
 
 void Merge(ir::Graph& graph, const Node& first, const Node& twin, Job& job) {
@@ -57,9 +75,13 @@ absl::Status MergeTwins(ir::Graph& graph, Job& job) {
         ir::StoredConstant(result) || !ops::IsUnderstood(node))
       continue;
     const std::string key = KeyOf(node);
-    const Node first(graph, firsts.try_emplace(absl::HashOf(key), id).first->second);
+    const ir::Attributes options = OptionsOf(node);
+    size_t print = absl::HashOf(key);
+    for (const auto& [name, value] : options.entries())
+      print = std::visit([&](const auto& held) { return absl::HashOf(print, name, held); }, value);
+    const Node first(graph, firsts.try_emplace(print, id).first->second);
     if (first != node && graph.is_live(first.id()) && KeyOf(first) == key &&
-        first.attributes() == node.attributes() && first.output().shape() == result.shape())
+        OptionsOf(first) == options && first.output().shape() == result.shape())
       Merge(graph, first, node, job);
   }
   return absl::OkStatus();

@@ -73,9 +73,8 @@ def main(folder: Path, target: str) -> None:
     board.check(
         "ops of the transformers that only move data", figures, 3 * counts[1] <= 2 * counts[0]
     )
-    print(
-        f"       time: x{statistics.median(ratios):.2f} in the median, x{min(ratios):.2f} to x{max(ratios):.2f}"
-    )
+    spread = f"x{min(ratios):.2f} to x{max(ratios):.2f}"
+    print(f"       time: x{statistics.median(ratios):.2f} in the median, {spread}")
     board.exit()
 
 

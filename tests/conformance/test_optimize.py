@@ -106,6 +106,11 @@ def regrouped_rows(g):
     return g.op("ADD", y, g.reshape(g.input("row", [1, 4]), [1, 1, 4]))
 
 
+def twins(g):
+    x = g.input("x", [1, 4, 4, 8])
+    return g.op("MUL", *(g.op("ADD", x, 2.0, pot_scale_int16=True) for _ in range(2)))
+
+
 # With the ops that are left.
 PATTERNS = {
     "patches": (patches, "TANH RESHAPE ABS"),
@@ -116,6 +121,7 @@ PATTERNS = {
     "scaled_layers": (scaled_layers(2), "TANH FULLY_CONNECTED FULLY_CONNECTED MUL"),
     "weights_would_vanish": (scaled_layers(1e-3), "TANH MUL FULLY_CONNECTED FULLY_CONNECTED MUL"),
     "regrouped_rows": (regrouped_rows, "FULLY_CONNECTED ADD"),
+    "twins": (twins, "ADD MUL"),
 }
 
 
@@ -149,6 +155,15 @@ def test_attention_keeps_its_heads_in_place(litefit, accelerator, tmp_path):
     assert (run := accelerator.run(result.path)).ok, run
     kept = optimized(litefit, model, "--target", "mldrift", "--disable", "repeat-at-once")
     assert "TILE" in CpuModel(kept.path).op_names
+
+
+def test_an_op_that_a_repair_makes_is_a_twin_of_a_stored_one(litefit, tmp_path):
+    g = Graph()
+    x, y = g.input("x", [1, 4, 4, 8]), g.input("y", [1, 4, 4, 8])
+    sums = g.op("ADD", x, y, pot_scale_int16=True), g.op("ADD_N", x, y)
+    model = g.save(tmp_path / "m.tflite", g.op("MUL", *sums))
+    result = optimized(litefit, model, "--target", "mldrift", "--deny-op", "ADD_N")
+    assert CpuModel(result.path).op_names == ["ADD", "MUL"]
 
 
 def test_weights_that_signatures_share_are_not_scaled(litefit, tmp_path):

@@ -104,7 +104,7 @@ def test_an_open_server_must_be_asked_for():
 
 
 def test_the_server_takes_the_charts_arguments(tmp_path):
-    (tmp_path / "token").write_text("secret")
+    (tmp_path / "token").write_text("a-long-secret")
     text = re.sub(r"0\.0\.0\.0:\d+", ANY_PORT, render()).replace(
         "/etc/litefit/token", str(tmp_path)
     )

@@ -34,7 +34,6 @@ _FLAGS = [
     (0.08, [["--max-batch", size] for size in "123"]),
     (0.06, [["--deny-op", code] for code in ("GATHER", "GATHER", "TILE", "TRANSPOSE")]),
     (0.08, [["--gather-strategy", form] for form in ("slices", "one-hot")]),
-    (0.25, [["--optimize"]]),
 ]
 
 
@@ -121,9 +120,10 @@ def finished(d: Draft, ends: list[Tensor]) -> Case | None:
     if d.chance(0.3):
         case = _with_dynamic_axis(d, case)
     small = all(a.max() < _LARGEST_IN_FP16 and a.sum() < _LARGEST_SUM_IN_FP16 for a in values)
-    if small or case.precision == "fp32":
-        return case
-    return replace(case, flags=[*flags, ["--precision", "fp32"]])
+    if not small and case.precision != "fp32":
+        flags = [*flags, ["--precision", "fp32"]]
+    # Drawn last, so that it changes nothing else of a seed's case.
+    return replace(case, flags=flags + [["--optimize"]] * d.chance(0.25))
 
 
 def random_case(seed: int) -> Case:

@@ -186,7 +186,8 @@ def _verify(arguments: argparse.Namespace) -> int:
     no_device = missing_device(_LEAST_SECONDS)
     precisions: list[Precision] = [arguments.precision] if arguments.precision else ["fp32", "fp16"]
     is_changed = result.data != original.data
-    explainer, runs = Explainer(original, result, samples, report), []
+    explainer = Explainer(original, result, samples, report)
+    runs: list[Run] = []
     for run in check.runs([] if no_device else precisions):
         if not runs:
             print()
