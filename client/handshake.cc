@@ -129,8 +129,8 @@ std::string ExplainHandshake(const Config& config, const std::string& server) {
   Owned<BIO, BIO_free> connection = Connect(server);
   const Owned<SSL, SSL_free> session(SSL_new(context.get()));
   if (!connection || !session) return "";
-  SSL_set_bio(session.get(), connection.get(), connection.get());
-  static_cast<void>(connection.release());
+  BIO* const both_ways = connection.release();
+  SSL_set_bio(session.get(), both_ways, both_ways);
 
   const std::string host(
       absl::StripSuffix(absl::StripPrefix(server.substr(0, server.rfind(':')), "["), "]"));

@@ -13,12 +13,13 @@ namespace litefit {
 // `parse` gives a StatusOr.
 template <typename T, typename Parse>
 CLI::Option* AddParsed(CLI::App& app, const char* name, T& value, const char* help, Parse parse) {
-  const auto set = [name, &value, parse](const std::string& text) {
-    const auto parsed = parse(text);
+  const auto set = [name, &value, parse](const CLI::results_t& texts) {
+    const auto parsed = parse(texts.back());
     if (!parsed.ok()) throw CLI::ValidationError(name, std::string(parsed.status().message()));
     value = static_cast<T>(*parsed);
+    return true;
   };
-  return app.add_option_function<std::string>(name, set, help);
+  return app.add_option(name, CLI::callback_t(set), help);
 }
 
 inline CLI::Option* AddSize(CLI::App& app, const char* name, int64_t& bytes, const char* help) {

@@ -51,8 +51,8 @@ ops::Reader SeededTensor(Value value, const Dims& bounds) {
 }
 
 // The first and last element, both ends of each axis from there, then seeded ones.
-std::vector<int64_t> Sample(const Dims& shape, int64_t size) {
-  const int64_t last = ir::ElementCount(shape) - 1;
+std::vector<int64_t> Sample(const Dims& shape, int64_t count, int64_t size) {
+  const int64_t last = count - 1;
   std::vector<int64_t> indices = {0, last};
   const Dims strides = ir::Strides(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -99,7 +99,8 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::Tenso
 
   const bool whole = ir::Times(count, work) <= kFullWork;
   const std::vector<int64_t> sample =
-      whole ? std::vector<int64_t>() : Sample(shape, std::max(kSampleWork / work, kFewestSamples));
+      whole ? std::vector<int64_t>()
+            : Sample(shape, count, std::max(kSampleWork / work, kFewestSamples));
   int64_t compared = 0;
   for (int64_t i = 0; i < (whole ? count : std::ssize(sample)); ++i) {
     const int64_t index = whole ? i : sample[i];

@@ -13,9 +13,9 @@ deploy/install.sh debootstrap
 
 step "pip install, from git"
 python3 -m venv "$work/venv"
-# pip keeps the wheel that it builds of a commit.
+# pip keeps the wheel that it builds of a commit. Older versions want a host in the URL.
 PIP_CACHE_DIR=$work/cache "$work/venv/bin/pip" install --quiet \
-  "litefit[verify] @ git+file://$repo@$(git rev-parse HEAD)"
+  "litefit[verify] @ git+file://localhost$repo@$(git rev-parse HEAD)"
 LITEFIT_INSTALLED=$work/venv/bin "$venv/bin/pytest" -q tests/package/test_readme.py
 
 step "The wheel, in a bare root"
