@@ -173,8 +173,7 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
   if (!EndsFull(result)) {
     if (MendsAnything(remedies)) leads.Add(offers);
     DropHopelessTargets(result, remedies, input.request, leads);
-    for (const engine::Fitted* file : {&input.file, &result})
-      leads.targets.merge(passes::MilderBuilds(*file, input.request));
+    leads.targets.merge(passes::MilderBuilds(input.file, result, input.request));
   }
 
   monitor.BeginPhase("write");

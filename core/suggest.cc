@@ -148,8 +148,8 @@ class Search {
       Options options = options_;
       for (const Flag* flag : Members(flags)) flag->set(options, leads_.offered);
       absl::StatusOr<v1::Report> report = trial_(options, leads_);
-      if (report.ok()) entry->second = *std::move(report);
       if (!report.ok() && !engine::IsUnsuited(report.status())) return report.status();
+      if (report.ok()) entry->second = *std::move(report);
     }
     return RankOf(entry->second);
   }

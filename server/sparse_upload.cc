@@ -136,7 +136,8 @@ std::vector<uint32_t> SparseUpload::Crcs(absl::Span<const absl::string_view> par
     int64_t bytes = 0;
     for (const absl::string_view part : parts.subspan(crcs.size(), kMaxRangesPerWant)) {
       AddRange(ExtentOf(part), *want.mutable_crcs());
-      if ((bytes += std::ssize(part)) >= kMaxCrcBytesPerWant) break;
+      bytes += std::ssize(part);
+      if (bytes >= kMaxCrcBytesPerWant) break;
     }
     const absl::StatusOr<v1::Supplied> supplied = Ask(std::move(want));
     failure_.Update(supplied.status());

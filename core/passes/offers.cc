@@ -139,15 +139,20 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
   return offers;
 }
 
-std::map<std::string, std::string> MilderBuilds(const engine::Fitted& file,
+std::map<std::string, std::string> MilderBuilds(const engine::Fitted& input,
+                                                const engine::Fitted& result,
                                                 const engine::Request& request) {
   std::map<std::string, std::string> builds;
-  for (size_t index = 0; const targets::Target* whole : request.targets) {
-    const size_t findings = file.assessments[index++].findings.size();
+  for (size_t index = 0; index < request.targets.size(); ++index) {
+    if (result.assessments[index].verdict == targets::Verdict::kFull) continue;
+    const targets::Target* whole = request.targets[index];
     for (const targets::Target* build : targets::AllTargets()) {
+      const auto is_milder = [&](const engine::Fitted& file) {
+        return build->Assess(file.model, request.settings).findings.size() <
+               file.assessments[index].findings.size();
+      };
       if (!absl::c_linear_search(targets::DistinctTargets(), build) &&
-          absl::StartsWith(build->name(), whole->name()) &&
-          build->Assess(file.model, request.settings).findings.size() < findings)
+          absl::StartsWith(build->name(), whole->name()) && (is_milder(result) || is_milder(input)))
         builds.emplace(build->name(), whole->name());
     }
   }

@@ -13,7 +13,8 @@ std::vector<engine::Offer> OffersFor(const engine::Fitted& result, const engine:
 
 // The builds of chosen runtimes that object to less than the runtime as a whole, each with the name
 // of that runtime.
-std::map<std::string, std::string> MilderBuilds(const engine::Fitted& file,
+std::map<std::string, std::string> MilderBuilds(const engine::Fitted& input,
+                                                const engine::Fitted& result,
                                                 const engine::Request& request);
 
 }  // namespace litefit::passes

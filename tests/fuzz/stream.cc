@@ -228,7 +228,7 @@ absl::Status CheckStream(absl::string_view script) {
   call.result = &result;
   std::thread server([&] { wire.Serve(); });
   const absl::Status ours = client::Exchange(call, /*eager=*/true, wire).status();
-  const absl::Status theirs = wire.Finish();
+  absl::Status theirs = wire.Finish();
   server.join();
   if (absl::IsInternal(theirs)) return theirs;
   if (!ours.ok()) return wire.damaged() ? absl::OkStatus() : ours;
