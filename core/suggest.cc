@@ -125,14 +125,13 @@ class Search {
   absl::StatusOr<v1::Suggestion> Run() {
     ASSIGN_OR_RETURN(const Rank start, Try(0));
     if (start.front() == v1::VERDICT_FULL) return Best();
-    FlagSet all = FlagsOf(leads_.offered) & ~FlagsOf(options_);
     // Often the mildest is enough.
-    ASSIGN_OR_RETURN(const Rank mildest, Try(all & -all));
+    ASSIGN_OR_RETURN(const Rank mildest, Try(Offered() & -Offered()));
     if (mildest.front() == v1::VERDICT_FULL) return Best();
-    all = 0;
+    FlagSet all = 0;
     // One flag can bring up the need for another.
-    while (all != (FlagsOf(leads_.offered) & ~FlagsOf(options_))) {
-      all = FlagsOf(leads_.offered) & ~FlagsOf(options_);
+    while (all != Offered()) {
+      all = Offered();
       RETURN_IF_ERROR(Try(all).status());
     }
     if (RankOf(reports_[all]) != start) RETURN_IF_ERROR(Narrow(all));
@@ -142,6 +141,8 @@ class Search {
   const Leads& leads() const { return leads_; }
 
  private:
+  FlagSet Offered() const { return FlagsOf(leads_.offered) & ~FlagsOf(options_); }
+
   absl::StatusOr<Rank> Try(FlagSet flags) {
     const auto [entry, is_new] = reports_.try_emplace(flags);
     if (is_new && trials_left_-- > 0) {

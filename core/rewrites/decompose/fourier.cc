@@ -87,7 +87,7 @@ Complex Factored(Value x, int64_t length, Builder& b) {
   const int64_t q = int64_t{1} << (std::countr_zero(static_cast<uint64_t>(length)) / 2);
   const int64_t p = length / q;
   const int64_t filled = (x.dim(3) + q - 1) / q;
-  if (const int64_t missing = filled * q - x.dim(3); missing > 0) x = b.PadAxis(x, 3, 0, missing);
+  x = b.PadAxis(x, 3, 0, filled * q - x.dim(3));
   const Complex inner = Direct(Exchanged({b.Reshape(x, {1, frames, filled, q})}, b), p, p, b);
   const Complex turned = Multiply(
       inner, Roots(q, p, length, b),

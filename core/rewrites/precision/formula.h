@@ -6,7 +6,6 @@
 
 namespace litefit::rewrites {
 
-// x with a float32 number as the second operand.
 // No op for a factor of 1.
 Value Times(Builder& b, Value x, double factor);
 // In steps that fp16 holds.
