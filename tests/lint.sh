@@ -33,7 +33,7 @@ check() {
 }
 
 PATH=$venv/bin:$PATH
-check '\.(cc|h)$' clang-format-22 --dry-run --Werror
+check '\.(c|cc|h)$' clang-format-22 --dry-run --Werror
 check '\.py$' ruff format --check
 check '\.py$' ruff check
 except='/test_[^/]*$' check '\.py$' mypy

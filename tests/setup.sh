@@ -48,6 +48,15 @@ install_opengl_delegate() {
     --disable-pip-version-check --no-deps --target "$LITEFIT_TOOLS/mediapipe" mediapipe==0.10.21
 }
 
+# The classic delegate as Android apps get it from Maven, and PoCL for its OpenCL back end.
+install_android_delegate() {
+  [[ -x $LITEFIT_TOOLS/opencl/bin/patchelf ]] ||
+    from_conda "$LITEFIT_TOOLS/opencl" pocl-cpu=7.1 ocl-icd 'patchelf>=0.18'
+  [[ -e $LITEFIT_TOOLS/android/libbionic.so ]] && return
+  command -v mvn >/dev/null || deploy/install.sh maven
+  python3 tests/kit/android/install.py "$LITEFIT_TOOLS/android" "$LITEFIT_TOOLS/opencl/bin/patchelf"
+}
+
 # Only the sweep runs it. Its own environment keeps its many packages apart.
 install_model_explorer() {
   venv=$LITEFIT_TOOLS/explorer install_python <(echo ai-edge-model-explorer==0.1.34)
@@ -63,6 +72,7 @@ install_for_tests() {
   install_tools
   install_lavapipe
   install_opengl_delegate
+  install_android_delegate
 }
 
 # Usage: build_all [CMAKE_OPTION...]

@@ -1,5 +1,6 @@
 """What the real GPU runtimes do with a model. Needs no GPU."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from litefit.verify.edits import at_stored_sizes
 from litefit.verify.gpu import NO_SPLIT, SPLIT, STARTED, complaints
 from litefit.verify.seeded import Call, seeded_calls
 from litefit.verify.tolerance import distance, magnitude
+from tests.kit.android_build import AndroidBuild
 from tests.kit.gpu_job import Build, GpuCall, Precision
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
 from tests.kit.native_build import NativeBuild
@@ -20,14 +22,16 @@ from tests.kit.opengl_build import OpenGlBuild
 from tests.kit.web_build import WebBuild
 
 Verdict = Literal["full", "partial", "fails", "wrong"]
-BuildName = Literal["native", "web", "opengl"]
+BuildName = Literal["native", "web", "opengl", "android-opencl", "android-opengl"]
 
 # Best first.
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-# Those of LiteRT's accelerator, the `mldrift` target. "opengl" is the `classic-opengl` target.
+# Those of LiteRT's accelerator, the `mldrift` target. The others are the classic delegate:
+# "opengl" as MediaPipe ships it, and "android-" as Maven does.
 BUILDS: tuple[BuildName, ...] = ("native", "web")
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
+_DELEGATED = re.compile(r"Created [1-9]\d* GPU delegate kernels")
 _TOLERANCE = {"fp32": 1e-4, "fp16": 2e-2}
 # The GPU computes quantised ops in float, without the CPU's rounding after each.
 _QUANTISED_TOLERANCE = 5e-2
@@ -92,7 +96,7 @@ def _read_placement(run: GpuRun) -> None:
             cpu_ops += int(split.groups()[-1])
         elif listing and line and line not in run.refusals:
             run.refusals.append(line)
-    started = any(STARTED.search(line) for line in run.log)
+    started = any(STARTED.search(line) or _DELEGATED.search(line) for line in run.log)
     run.total_ops = max(run.total_ops, logged_ops)
     run.gpu_ops = run.total_ops - cpu_ops if started else 0
     run.verdict = "full" if started and not logged_ops else "partial"
@@ -120,6 +124,8 @@ class Accelerator:
             "native": NativeBuild(),
             "web": self.web,
             "opengl": OpenGlBuild(),
+            "android-opencl": AndroidBuild("opencl"),
+            "android-opengl": AndroidBuild("opengl"),
         }
 
     def __enter__(self) -> Self:

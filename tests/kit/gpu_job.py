@@ -8,6 +8,8 @@ from tests.kit.interpreter import Arrays
 Precision = Literal["fp32", "fp16"]
 
 TIMEOUT_SECONDS = 300
+# A very long shader makes llvmpipe take all that the machine has.
+MOST_MEMORY = 6 << 30
 
 
 class GpuCall(NamedTuple):

@@ -12,15 +12,13 @@ import subprocess
 from collections.abc import Callable
 from functools import cache
 
-from litefit.verify.gpu import say_compiled
-from tests.kit.gpu_job import GpuCall, Precision
+from litefit.verify.gpu import DTYPES, say_compiled
+from tests.kit.gpu_job import MOST_MEMORY, GpuCall, Precision
 from tests.kit.interpreter import CpuModel, operators
 from tests.kit.paths import MEDIAPIPE
 from tests.kit.worker_build import WorkerBuild
 
 _EXPORTED = "PyInit__framework_bindings"
-# A very long shader makes llvmpipe take all that the machine has.
-_MOST_MEMORY = 6 << 30
 
 
 class _Options(ctypes.Structure):
@@ -102,7 +100,7 @@ class _Delegate:
 
 
 def _serve(data: bytes, precision: Precision, calls: list[GpuCall]) -> list[bytes]:
-    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     # The interpreter would first prepare every op, and lacks those that MediaPipe registers.
     has_custom_op = any(name == "CUSTOM" for name, _, _ in operators(data))
     model = CpuModel(data, delegates=[_Delegate(precision, before_the_cpu=has_custom_op)])
@@ -113,7 +111,7 @@ def _serve(data: bytes, precision: Precision, calls: list[GpuCall]) -> list[byte
 
 
 class OpenGlBuild(WorkerBuild):
-    dtypes = frozenset({"float32", "float16", "int32", "uint8", "bool", "int8", "int16", "int64"})
+    dtypes = DTYPES
 
     def __init__(self) -> None:
         super().__init__(_serve, needs=MEDIAPIPE / "mediapipe", survives_refusals=True)

@@ -13,6 +13,8 @@ BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
 TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools"))
 LAVAPIPE = TOOLS / "vulkan"
 MEDIAPIPE = TOOLS / "mediapipe"
+OPENCL = TOOLS / "opencl"
+ANDROID = TOOLS / "android"
 WEB = REPO / "tests" / "kit" / "web"
 NODE_MODULES = Path(os.environ.get("LITEFIT_NODE_MODULES", WEB / "node_modules"))
 
