@@ -96,7 +96,7 @@ absl::StatusOr<Outcome> ForEachModel(absl::string_view file, const v1::Options& 
                                      Monitor& monitor, ModelJob job) {
   ASSIGN_OR_RETURN(const std::optional<containers::Container> container,
                    containers::Container::Open(file, monitor));
-  if (!container) return job(file, options, monitor);
+  if (!container) return job({.bytes = file}, options, monitor);
 
   ASSIGN_OR_RETURN(const std::vector<v1::Options> own_options,
                    OptionsFor(container->models(), options, monitor));
@@ -104,7 +104,7 @@ absl::StatusOr<Outcome> ForEachModel(absl::string_view file, const v1::Options& 
   Outcome whole;
   containers::Contents contents;
   for (const Member& model : container->models()) {
-    absl::StatusOr<Outcome> part = job(model.bytes, own_options[contents.size()], shared);
+    absl::StatusOr<Outcome> part = job(model, own_options[contents.size()], shared);
     if (!part.ok()) return containers::Within(model, part.status());
     report::AddPart(model.name, std::move(part->report), whole.report);
     contents.push_back(part->output.empty() ? std::nullopt

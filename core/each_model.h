@@ -1,12 +1,13 @@
 #pragma once
 
 #include "absl/functional/function_ref.h"
+#include "core/containers/format.h"
 #include "core/pipeline.h"
 
 namespace litefit {
 
 // An analysis or a rewrite of one .tflite file. Its output is empty if the file stays as it is.
-using ModelJob = absl::FunctionRef<absl::StatusOr<Outcome>(absl::string_view model,
+using ModelJob = absl::FunctionRef<absl::StatusOr<Outcome>(const containers::Member& model,
                                                            const v1::Options&, Monitor&)>;
 
 // Does `job` on the file or, if that is a container, on each model in it.

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/analysis/data_flow.h"
 #include "core/base/status.h"
 #include "core/each_model.h"
 #include "core/engine/fit.h"
@@ -24,6 +25,8 @@
 namespace litefit {
 namespace {
 
+using containers::Member;
+
 const std::vector<std::string>& RewriteNames() {
   static const auto& names = *new std::vector(engine::RewriteNames(passes::StandardPlan()));
   return names;
@@ -35,13 +38,14 @@ struct Input {
   engine::Fitted file;
 };
 
-absl::StatusOr<Input> ReadAndAssess(absl::string_view file, const v1::Options& options,
+absl::StatusOr<Input> ReadAndAssess(const Member& member, const v1::Options& options,
                                     Monitor& monitor) {
   ASSIGN_OR_RETURN(engine::Request request, engine::Request::From(options, RewriteNames()));
   monitor.BeginPhase("read");
-  ASSIGN_OR_RETURN(ir::Model model, tflite::Read(file, monitor));
+  ASSIGN_OR_RETURN(ir::Model model, tflite::Read(member.bytes, monitor));
+  model.is_for_litert_lm = member.is_for_litert_lm;
   RETURN_IF_ERROR(ir::Verify(model));
-  RETURN_IF_ERROR(passes::CheckRanges(model, file, options));
+  RETURN_IF_ERROR(passes::CheckRanges(model, member.bytes, options));
   for (int index = 0; ir::Graph& graph : model.graphs) graph.origin = index++;
 
   monitor.BeginPhase("analyze");
@@ -89,10 +93,11 @@ absl::Status DescribeOutput(const report::AssessedFile& file, const engine::Requ
   return absl::OkStatus();
 }
 
-absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, engine::Journal& journal) {
-  if (const absl::Status verified = ir::Verify(model); !verified.ok()) {
-    return Bug("the rewritten model is malformed: ", verified.message());
-  }
+absl::StatusOr<Pieces> WriteChecked(const ir::Model& original, const ir::Model& model,
+                                    engine::Journal& journal) {
+  absl::Status verified = ir::Verify(model);
+  if (verified.ok()) verified = analysis::CheckDataFlow(original, model);
+  if (!verified.ok()) return Bug("the rewritten model is malformed: ", verified.message());
   ASSIGN_OR_RETURN(tflite::Written written, tflite::Write(model));
   if (written.dead_bytes > 0) {
     journal.Warn(
@@ -104,11 +109,11 @@ absl::StatusOr<Pieces> WriteChecked(const ir::Model& model, engine::Journal& jou
   return std::move(written.pieces);
 }
 
-absl::StatusOr<Outcome> AnalyzeModel(absl::string_view model, const v1::Options& options,
+absl::StatusOr<Outcome> AnalyzeModel(const Member& model, const v1::Options& options,
                                      Monitor& monitor) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
   Outcome outcome;
-  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
+  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model.bytes), monitor, outcome.report));
   return outcome;
 }
 
@@ -139,10 +144,10 @@ void DropHopelessTargets(const engine::Fitted& result, const engine::Remedies& r
 }
 
 // The verdicts and the changes of a rewrite, without its result.
-absl::StatusOr<Outcome> TryModel(absl::string_view model, const v1::Options& options,
-                                 Monitor& monitor, Leads& leads) {
+absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options, Monitor& monitor,
+                                 Leads& leads) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
-  engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
+  engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor);
   ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
@@ -158,12 +163,12 @@ absl::StatusOr<Outcome> TryModel(absl::string_view model, const v1::Options& opt
   return outcome;
 }
 
-absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options& options,
+absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& options,
                                      Monitor& monitor, Leads& leads) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
 
   monitor.BeginPhase("rewrite");
-  engine::Job job(input.request, input.file.model, std::ssize(model), monitor);
+  engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor);
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
@@ -184,13 +189,13 @@ absl::StatusOr<Outcome> RewriteModel(absl::string_view model, const v1::Options&
     if (!losses.empty()) job.journal.Warn(losses);
     ops::RestoreShapes(fitted->model);
     passes::NoteMeasuredFile(options, fitted->model);
-    ASSIGN_OR_RETURN(outcome.output, WriteChecked(fitted->model, job.journal));
+    ASSIGN_OR_RETURN(outcome.output, WriteChecked(input.file.model, fitted->model, job.journal));
   }
   outcome.report = std::move(job.journal.report());
-  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model), monitor, outcome.report));
+  RETURN_IF_ERROR(DescribeInput(input, std::ssize(model.bytes), monitor, outcome.report));
   const report::AssessedFile output = {
       .model = result.model,
-      .size_bytes = static_cast<int64_t>(fitted ? TotalSize(outcome.output) : model.size()),
+      .size_bytes = static_cast<int64_t>(fitted ? TotalSize(outcome.output) : model.bytes.size()),
       .rewritten = fitted.has_value(),
       .assessments = result.assessments};
   RETURN_IF_ERROR(DescribeOutput(output, input.request, remedies, monitor, outcome.report));
@@ -222,7 +227,7 @@ absl::Status AddSuggestion(absl::string_view file, const v1::Options& options, c
                            Monitor& monitor, v1::Report& report) {
   const auto trial = [&](const v1::Options& tried, Leads& more) -> absl::StatusOr<v1::Report> {
     TrialMonitor scoped(monitor);
-    const auto job = [&](absl::string_view model, const v1::Options& own, Monitor& shared) {
+    const auto job = [&](const Member& model, const v1::Options& own, Monitor& shared) {
       return TryModel(model, own, shared, more);
     };
     ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, tried, scoped, job));
@@ -253,7 +258,7 @@ absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& o
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
                                 Monitor& monitor) {
   Leads leads;
-  const auto job = [&](absl::string_view one, const v1::Options& own, Monitor& shared) {
+  const auto job = [&](const Member& one, const v1::Options& own, Monitor& shared) {
     return RewriteModel(one, own, shared, leads);
   };
   ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, job));

@@ -50,6 +50,26 @@ std::optional<Exponential> ReadSumOfExps(const Node& sum, Form form) {
   return Exponential{.form = form, .inner = sum.input(0), .x = x, .sum = sum};
 }
 
+constexpr auto kLayer = ir::AnyOf<kBatchMatmul, kConv2D, kFullyConnected>;
+
+// Whether the op scales, weighs or adds up powers, or takes their root.
+bool PassesPower(const Node& node) {
+  return ir::AnyOf<kAdd, kSum, kMean, kSqrt>(node.code()) || kLayer(node.code()) ||
+         ReadWithNumber(node);
+}
+
+Value SquaredBefore(Value value) {
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Node maker = SkipCopies(value).producer();
+    if (const Value x = SquaredOperand(maker)) return x;
+    if (!PassesPower(maker)) break;
+    const std::optional<WithNumber> with = ReadWithNumber(maker);
+    const Value lifted = LiftedOperand(maker);
+    value = with ? with->x : (lifted ? lifted : maker.input(0));
+  }
+  return {};
+}
+
 }  // namespace
 
 bool SubtractsLargest(const Node& node) {
@@ -131,19 +151,27 @@ Node ShrinkerOf(const Node& sum) {
   return divides && IsCount(next.input(1)) ? next : Node();
 }
 
-Value SquaredBeforeLog(const Node& log) {
-  Value value = log.input(0);
+bool ReachesLog(Value value) {
   for (int step = 0; step < kMaxSteps; ++step) {
-    const Node maker = SkipCopies(value).producer();
-    if (const Value x = SquaredOperand(maker)) return x;
-    const std::optional<WithNumber> with = ReadWithNumber(maker);
-    const Value lifted = LiftedOperand(maker);
-    if (!with &&
-        !ir::AnyOf<kAdd, kSum, kMean, kSqrt, kFullyConnected, kBatchMatmul, kConv2D>(maker.code()))
+    const Node reader = SoleReader(value);
+    if (reader.code() == kLog) return true;
+    if (!reader || !(PassesPower(reader) || SquaredOperand(reader) || reader.code() == kTranspose))
       break;
-    value = with ? with->x : (lifted ? lifted : maker.input(0));
+    value = reader.output();
   }
-  return {};
+  return false;
 }
+
+bool IsInLogSpectrum(const Node& node) {
+  if (!node || (node.code() != kLog && !ReachesLog(node.output()))) return false;
+  const auto is_layer = [](const Node& maker) {
+    return kLayer(maker.code()) && ir::StoredConstant(maker.input(1));
+  };
+  if (is_layer(node) && SquaredOperand(SoleReader(node.output()))) return true;
+  const Value squared = SquaredBefore(node.code() == kLog ? node.input(0) : node.output());
+  return is_layer(SkipCopies(squared).producer());
+}
+
+Value SquaredBeforeLog(const Node& log) { return SquaredBefore(log.input(0)); }
 
 }  // namespace litefit::analysis

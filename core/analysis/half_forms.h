@@ -60,6 +60,12 @@ std::optional<Epsilon> ReadEpsilon(const ir::Node& pole);
 // For a SUM, the op that makes about a mean of its result: by a factor, or by dividing by a count.
 ir::Node ShrinkerOf(const ir::Node& sum);
 
+// Whether the value is a magnitude or a power whose weighted sums a LOG is taken of.
+bool ReachesLog(ir::Value value);
+
+// Whether the op is one of those from a layer, over the squares of its results, to such a LOG.
+bool IsInLogSpectrum(const ir::Node& node);
+
 // For a LOG of a weighted sum of squares, one of the values that are squared.
 ir::Value SquaredBeforeLog(const ir::Node& log);
 

@@ -14,6 +14,8 @@ namespace litefit::analysis {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kLargestHalf = 65504;
+// fp16 holds every whole number up to this one.
+inline constexpr double kLargestWholeHalf = 2048;
 inline constexpr double kSmallestNormalHalf = 0x1p-14;
 inline constexpr double kSmallestHalf = 0x1p-24;
 

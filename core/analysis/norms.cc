@@ -214,8 +214,9 @@ bool IsGuarded(const Norm& norm) {
   Node largest = SkipCopies(quotient.input(1)).producer();
   if (const std::optional<WithNumber> floor = ReadWithNumber(largest))
     largest = SkipCopies(floor->x).producer();
-  if (largest.code() != kReduceMax) return false;
-  for (int step = 0; step < kMaxSteps && largest.code() == kReduceMax; ++step)
+  constexpr auto kFindsLargest = ir::AnyOf<kMaxPool2D, kReduceMax>;
+  if (!kFindsLargest(largest.code())) return false;
+  for (int step = 0; step < kMaxSteps && kFindsLargest(largest.code()); ++step)
     largest = SkipCopies(largest.input(0)).producer();
   return largest.code() == kAbs && SkipCopies(largest.input(0)) == SkipCopies(quotient.input(0));
 }

@@ -38,6 +38,8 @@ bool MovesOnlyUnitAxes(const Node& transpose) {
 }  // namespace
 
 bool IsView(const Node& node) {
+  if (ir::AnyOf<kSlice, kTile>(node.code()))
+    return node.output().is_static() && node.output().shape() == node.input(0).shape();
   return ops::IsReshape(node.code()) || (node.code() == kTranspose && MovesOnlyUnitAxes(node));
 }
 
@@ -45,7 +47,7 @@ Value SkipViews(Value value) { return Skip(value, IsView); }
 
 Value SkipCopies(Value value) {
   return Skip(value, [](const Node& node) {
-    return ops::IsReshape(node.code()) || ir::AnyOf<kTranspose, kTile, kBroadcastTo>(node.code());
+    return IsView(node) || ir::AnyOf<kTranspose, kTile, kBroadcastTo>(node.code());
   });
 }
 

@@ -84,7 +84,7 @@ bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id) {
 
 bool IsSizedAtRunTime(const ir::Node& node) {
   const ir::OpCode code = node.code();
-  if (code == kUnique || (code == kReshape && node.output().type() == ir::Type::kString))
+  if (code == kUnique || code == kHashtable || node.output().type() == ir::Type::kString)
     return true;
   const Slots slots = SizeSlots(node.graph(), node.op());
   if ((code == kSlice || code == kTopkV2) && !slots.empty() &&

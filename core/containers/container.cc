@@ -32,10 +32,11 @@ absl::StatusOr<std::optional<Container>> Container::Open(absl::string_view file,
     if (!inner.ok()) return Within(member, inner.status());
     container.inner_.push_back(*inner ? std::make_unique<Container>(**std::move(inner)) : nullptr);
     if (container.inner_.back() == nullptr) {
-      container.models_.push_back(member);
+      container.models_.push_back({member.name, member.bytes, /*is_for_litert_lm=*/!is_zip});
     } else {
       for (const Member& model : container.inner_.back()->models_)
-        container.models_.push_back({absl::StrCat(member.name, ", ", model.name), model.bytes});
+        container.models_.push_back(
+            {absl::StrCat(member.name, ", ", model.name), model.bytes, model.is_for_litert_lm});
     }
     if (container.models_.size() > kMaxModels)
       return BadInput("the file holds more than the limit of ", kMaxModels, " models");

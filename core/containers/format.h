@@ -21,6 +21,8 @@ struct Member {
   // Printable, such as "section 2 (tf_lite_embedder)".
   std::string name;
   absl::string_view bytes;
+  // Whether it is a section of a .litertlm file.
+  bool is_for_litert_lm = false;
 };
 
 // One per member. Nothing for one that stays as it is.

@@ -1,186 +1,45 @@
 #include "core/engine/fit.h"
 
 #include <algorithm>
-#include <functional>
-#include <utility>
 
-#include "absl/algorithm/container.h"
+#include "absl/hash/hash.h"
 #include "core/base/status.h"
 #include "core/engine/loop.h"
-#include "core/engine/never_worse.h"
-#include "core/ir/text.h"
-#include "core/ir/verifier.h"
+#include "core/engine/round.h"
+#include "core/engine/safe_round.h"
 #include "core/ops/refine.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
+
 namespace {
 
-// Every round but the last gains something, so these only bound a model that is made to be slow.
+// Every round but the last gains something, so this only bounds a model that is made to be slow.
 constexpr int kMaxRounds = 16;
-constexpr int kMaxLoopsPerRound = 4;
 
-using Passes = std::vector<const Pass*>;
-
-absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job) {
-  if (!job.request.options.dump_ir()) return absl::OkStatus();
-  v1::IrDump& dump = *job.journal.report().add_ir_dumps();
-  dump.set_stage(std::string(stage));
-  dump.set_text(ir::Print(model));
-  // A round keeps a copy of the journal.
-  return job.monitor.Charge(2 * std::ssize(dump.text()));
-}
-
-// One run of the passes and the loop, on a copy of the model.
-class Round {
- public:
-  Round(const Plan& plan, const Fitted& start, const Passes& left_out, Job& job)
-      : plan_(plan),
-        start_(start),
-        left_out_(left_out),
-        job_(job),
-        first_change_(job.journal.changes()) {}
-
-  // Nothing if nothing changed.
-  absl::StatusOr<std::optional<Fitted>> Run() {
-    RETURN_IF_ERROR(job_.memory.Cover(start_.model));
-    ir::Model model = start_.model;
-    RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
-    for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
-      for (ir::Graph& graph : model.graphs) graph.Renumber();
-      const Assessments floor = changed() ? job_.request.Survey(model) : start_.assessments;
-      const int64_t changes = job_.journal.changes();
-      RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
-      if (job_.journal.changes() > changes) {
-        for (ir::Graph& graph : model.graphs) graph.Renumber();
-        RETURN_IF_ERROR(EndStage(model, "loop"));
-      }
-      const size_t before = acted_.size();
-      RETURN_IF_ERROR(RunPasses(plan_.after_loop, model));
-      if (acted_.size() == before) break;
+// The same for two models with the same ports, ops, types, shapes and findings.
+size_t FormOf(const Fitted& fitted) {
+  size_t form = fitted.model.signatures.size();
+  const auto add = [&](const ir::Graph& graph, absl::Span<const ir::TensorId> ids) {
+    for (const ir::TensorId id : ids) {
+      const ir::Tensor& tensor = ir::Value(graph, id).tensor();
+      form = absl::HashOf(form, tensor.type, tensor.shape, tensor.stored_shape);
     }
-    if (!changed()) return std::nullopt;
-    ops::RestoreShapes(model);
-    for (ir::Graph& graph : model.graphs) graph.Renumber();
-    return Fitted::From(std::move(model), job_.request);
-  }
-
-  // The passes that changed the model, in order.
-  const Passes& acted() const { return acted_; }
-
- private:
-  bool changed() const { return job_.journal.changes() > first_change_; }
-
-  absl::Status EndStage(const ir::Model& model, absl::string_view stage) {
-    RETURN_IF_ERROR(job_.memory.Cover(model));
-    RETURN_IF_ERROR(Dump(model, stage, job_));
-    const absl::Status verified = ir::Verify(model);
-    return verified.ok()
-               ? verified
-               : Bug("the stage '", stage, "' left a malformed model: ", verified.message());
-  }
-
-  absl::Status RunPasses(absl::Span<const Pass* const> passes, ir::Model& model) {
-    for (const Pass* pass : passes) {
-      const auto is_disabled = [&](const Label* label) {
-        return job_.request.Disables(label->name);
-      };
-      if (absl::c_linear_search(left_out_, pass) || absl::c_all_of(pass->labels, is_disabled))
-        continue;
-      if (pass->trigger == Trigger::kAnyChange && !changed()) continue;
-      RETURN_IF_ERROR(job_.monitor.Poll());
-      const int64_t changes = job_.journal.changes();
-      RETURN_IF_ERROR(pass->run(model, job_));
-      RETURN_IF_ERROR(job_.budget.monitor_status());
-      if (job_.journal.changes() == changes) continue;
-      RETURN_IF_ERROR(EndStage(model, pass->labels.front()->name));
-      acted_.push_back(pass);
-    }
-    return absl::OkStatus();
-  }
-
-  const Plan& plan_;
-  const Fitted& start_;
-  const Passes& left_out_;
-  Job& job_;
-  const int64_t first_change_;
-  Passes acted_;
-};
-
-const Pass* Last(const Passes& passes, Trigger trigger) {
-  const auto found = std::find_if(passes.rbegin(), passes.rend(),
-                                  [&](const Pass* pass) { return pass->trigger == trigger; });
-  return found == passes.rend() ? nullptr : *found;
-}
-
-double WeightOf(const ir::Model& model) {
-  ops::Cost cost;
-  for (const ir::Graph& graph : model.graphs) cost += ops::CostOf(graph);
-  return cost.Weight();
-}
-
-Passes PassesThatSave(const Plan& plan, bool saving) {
-  Passes passes;
-  absl::c_copy_if(plan.before_loop, std::back_inserter(passes),
-                  [&](const Pass* pass) { return (pass->trigger == Trigger::kSaving) == saving; });
-  return passes;
-}
-
-// Nothing unless it lowers the cost and leaves no target worse.
-absl::StatusOr<std::optional<Fitted>> SavingRound(const Plan& plan, const Fitted& start, Job& job) {
-  const Journal so_far = job.journal;
-  const int64_t used = job.budget.used();
-  job.folder.Reset();
-  job.precedents.Reset();
-  const Passes left_out = PassesThatSave(plan, false);
-  Round round(plan, start, left_out, job);
-  ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
-  const std::optional<Harm> harm =
-      end ? FindHarm(start.assessments, end->assessments, Excuse::kNone) : std::nullopt;
-  if (end && !harm && WeightOf(end->model) < WeightOf(start.model)) return end;
-  job.budget.Release(job.budget.used() - used);
-  job.journal = so_far;
-  if (harm) job.journal.Warn("Some of --optimize was " + Describe(*harm, job.request) + ".");
-  return std::nullopt;
-}
-
-// Runs a round, and again without each pass that breaks the promise. A flag's own transform may
-// cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
-absl::StatusOr<std::optional<Fitted>> GuardedRound(const Plan& plan, const Fitted& start,
-                                                   std::vector<std::string>& undone_flags,
-                                                   Job& job) {
-  job.journal.ForgetSkipped();
-  undone_flags.clear();
-  Passes left_out = PassesThatSave(plan, true);
-  while (true) {
-    const Journal so_far = job.journal;
-    const int64_t used = job.budget.used();
-    job.folder.Reset();
-    job.precedents.Reset();
-    Round round(plan, start, left_out, job);
-    ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
-    if (!end) return end;
-    const Pass* asked = Last(round.acted(), Trigger::kFlag);
-    const Pass* unasked = Last(round.acted(), Trigger::kGain);
-    const Excuse excuse = asked != nullptr && unasked == nullptr ? Excuse::kFlag : Excuse::kMend;
-    const std::optional<Harm> harm = FindHarm(start.assessments, end->assessments, excuse);
-    if (!harm && (asked != nullptr || IsGain(start.assessments, end->assessments))) return end;
-
-    job.budget.Release(job.budget.used() - used);
-    const Pass* culprit = unasked != nullptr ? unasked : asked;
-    if (!harm || culprit == nullptr) {
-      job.journal.ForgetChangesSince(so_far);
-      return std::nullopt;
-    }
-    job.journal = so_far;
-    left_out.push_back(culprit);
-    const std::string reason = Describe(*harm, job.request);
-    job.journal.Skipped(*culprit->labels.front(), reason);
-    if (culprit == asked) {
-      undone_flags.push_back(
-          absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason));
+  };
+  for (const ir::Graph& graph : fitted.model.graphs) {
+    add(graph, graph.inputs());
+    for (const ir::OpId id : graph.Schedule()) {
+      const ir::Op& op = graph.op(id);
+      form = absl::HashOf(form, op.code, op.version);
+      add(graph, op.inputs);
+      add(graph, op.outputs);
     }
   }
+  for (const targets::Assessment& assessment : fitted.assessments) {
+    for (const targets::Finding& finding : assessment.findings)
+      form = absl::HashOf(form, finding.rule);
+  }
+  return form;
 }
 
 }  // namespace
@@ -197,14 +56,27 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
   RETURN_IF_ERROR(Dump(input.model, "input", job));
   std::optional<Fitted> best;
   std::vector<std::string> undone_flags;
+  const auto mending = [&](const Fitted& start) {
+    return GuardedRound(plan, start, undone_flags, job);
+  };
+  const auto saving = [&](const Fitted& start) { return SavingRound(plan, start, job); };
+  const Journal untouched = job.journal;
+  std::vector<size_t> forms = {FormOf(input)};
   for (int round = 0; round < kMaxRounds; ++round) {
-    ASSIGN_OR_RETURN(std::optional<Fitted> next,
-                     GuardedRound(plan, best ? *best : input, undone_flags, job));
+    const Fitted& start = best ? *best : input;
+    ASSIGN_OR_RETURN(std::optional<Fitted> next, RunSafely(mending, plan, start, job));
     if (!next && job.request.options.optimize()) {
-      ASSIGN_OR_RETURN(next, SavingRound(plan, best ? *best : input, job));
+      ASSIGN_OR_RETURN(next, RunSafely(saving, plan, start, job));
     }
     if (!next) break;
     best = std::move(next);
+    // A flag and the shield for other runtimes can undo each other for ever.
+    forms.push_back(FormOf(*best));
+    if (forms.back() == forms.front()) {
+      best.reset();
+      job.journal.ForgetChangesSince(untouched);
+    }
+    if (std::ranges::count(forms, forms.back()) > 1) break;
   }
   for (const std::string& warning : undone_flags) job.journal.Warn(warning);
   const Fitted& last = best ? *best : input;
@@ -220,13 +92,16 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
 
 absl::StatusOr<std::optional<Fitted>> FitOnce(const Plan& plan, const Fitted& input, Job& job) {
   std::vector<std::string> undone_flags;
-  return GuardedRound(plan, input, undone_flags, job);
+  return RunSafely(
+      [&](const Fitted& start) { return GuardedRound(plan, start, undone_flags, job); }, plan,
+      input, job);
 }
 
 std::vector<std::string> RewriteNames(const Plan& plan) {
   std::vector<std::string> names;
   for (const Rewrite* rewrite : plan.loop) names.emplace_back(rewrite->label.name);
-  for (const Passes& passes : {plan.before_loop, plan.after_loop}) {
+  for (const std::vector<const Pass*>& passes :
+       {plan.before_loop, plan.after_loop, plan.for_bystanders}) {
     for (const Pass* pass : passes) {
       for (const Label* label : pass->labels) names.emplace_back(label->name);
     }

@@ -5,6 +5,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
 namespace {
@@ -17,16 +18,15 @@ absl::string_view Word(Verdict verdict) {
   return kWords[static_cast<size_t>(verdict)];
 }
 
-// The first target stands for its two builds, unless one of them was chosen.
+// A target stands for its builds and releases, unless one of those was chosen.
 std::vector<const Target*> Unchosen(const Request& request) {
-  const auto is_build = [](const Target* target) {
-    return !absl::c_linear_search(targets::DistinctTargets(), target);
+  const auto is_split = [&](absl::string_view name) {
+    return std::ranges::count(request.targets, name, &Target::variant_of) > 0;
   };
-  const bool by_build = absl::c_any_of(request.targets, is_build);
-  const Target* both_builds = targets::DistinctTargets().front();
   std::vector<const Target*> others;
   for (const Target* target : targets::AllTargets()) {
-    const bool counts = by_build ? target != both_builds : !is_build(target);
+    const bool counts =
+        target->variant_of().empty() ? !is_split(target->name()) : is_split(target->variant_of());
     if (counts && !absl::c_linear_search(request.targets, target)) others.push_back(target);
   }
   return others;
@@ -36,6 +36,7 @@ std::vector<const Target*> Unchosen(const Request& request) {
 
 std::string LossesElsewhere(const ir::Model& before, const ir::Model& after,
                             const Request& request) {
+  if (request.options.targets().empty()) return "";
   std::vector<std::string> losses;
   std::vector<absl::string_view> names;
   names.reserve(targets::AllTargets().size());

@@ -109,17 +109,22 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
 }
 
 bool Request::LacksKernel(ir::OpCode code) const {
-  return std::ranges::any_of(
-      targets, [code](const targets::Target* target) { return target->LacksKernel(code); });
+  const auto lacks_it = [code](const targets::Target* target) { return target->LacksKernel(code); };
+  return absl::c_any_of(targets, lacks_it) || absl::c_any_of(bystanders, lacks_it);
 }
 
 targets::Limits Request::limits() const {
   targets::Limits tightest;
   for (const targets::Target* target : targets) {
-    tightest.weight_channels = std::min(tightest.weight_channels, target->limits().weight_channels);
-    tightest.gathers_float16 &= target->limits().gathers_float16;
-    tightest.takes_index_inputs &= target->limits().takes_index_inputs;
-    tightest.takes_batches &= target->limits().takes_batches;
+    const targets::Limits own = target->limits();
+    tightest.weight_channels = std::min(tightest.weight_channels, own.weight_channels);
+    tightest.texture_side = std::min(tightest.texture_side, own.texture_side);
+    tightest.buffer_bytes = std::min(tightest.buffer_bytes, own.buffer_bytes);
+    tightest.returns_inputs &= own.returns_inputs;
+    tightest.resizes_outputs &= own.resizes_outputs;
+    tightest.gathers_float16 &= own.gathers_float16;
+    tightest.takes_index_inputs &= own.takes_index_inputs;
+    tightest.takes_batches &= own.takes_batches;
   }
   return tightest;
 }

@@ -31,7 +31,7 @@ struct Request {
   bool Disables(absl::string_view rewrite) const {
     return std::ranges::count(disabled, rewrite) > 0;
   }
-  // Whether some chosen target claims such ops and cannot run them.
+  // Whether some chosen target or bystander claims such ops and cannot run them.
   bool LacksKernel(ir::OpCode code) const;
   // The tightest of the chosen targets'.
   targets::Limits limits() const;
@@ -54,6 +54,8 @@ struct Request {
 
   const v1::Options& options;
   std::vector<const targets::Target*> targets;
+  // Runtimes that were not chosen and may not be harmed, while passes make a model safe for them.
+  std::vector<const targets::Target*> bystanders;
   targets::Settings settings;
   std::shared_ptr<const analysis::Facts> facts;
   std::vector<std::string> disabled;

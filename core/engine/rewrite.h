@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/engine/request.h"
+#include "core/eval/compare.h"
 #include "core/ir/value.h"
 #include "core/ops/builder.h"
 
@@ -84,8 +85,8 @@ struct Rewrite {
   // If set, it is tried only on an op that breaks such a rule.
   bool (*answers)(const targets::Rule* rule) = nullptr;
 
-  // It takes its operands to be of a kind, such as a mask, that the check's seeded numbers are not.
-  bool assumes_values = false;
+  // The seeded numbers that it holds for. It may take its operands to be of a kind, such as a mask.
+  eval::Seeds holds_for = eval::Seeds::kAny;
 };
 
 inline bool AnyOp(OpCode /*code*/) { return true; }

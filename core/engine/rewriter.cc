@@ -75,7 +75,8 @@ const targets::Target* Beneficiary(const Score& score, const Request& request) {
 
 // Compares each replacement with what it replaces, and gives the weakest check that any had.
 absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first_new,
-                                      Fidelity fidelity) {
+                                      const Rewrite& rewrite) {
+  const Fidelity fidelity = rewrite.label.fidelity;
   if (fidelity == Fidelity::kLossy) return v1::CHECK_SHAPES;
   // Each comparison goes through all the results of their op, so of very many only some are taken.
   const absl::Span<const Builder::Replacement> all = builder.replacements();
@@ -84,7 +85,8 @@ absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first
   for (size_t index = 0; index < all.size(); index += step) {
     const auto& [old_value, new_value] = all[index];
     ASSIGN_OR_RETURN(const eval::Coverage coverage,
-                     eval::Compare(old_value, new_value, first_new, fidelity == Fidelity::kExact));
+                     eval::Compare(old_value, new_value, first_new, fidelity == Fidelity::kExact,
+                                   rewrite.holds_for));
     least = std::min(least, coverage);
   }
   if (least == eval::Coverage::kNothing) return v1::CHECK_SHAPES;
@@ -313,10 +315,10 @@ bool Rewriter::WithinLastResort() const {
 bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
   const auto answers = frame.rewrite->answers;
   if (answers != nullptr && absl::c_none_of(frame.rules, answers)) return false;
-  const bool mends_values = frame.rewrite->role == Role::kGuard ||
+  const bool last_resort = frame.rewrite->role == Role::kLastResort;
+  const bool mends_values = frame.rewrite->role == Role::kGuard || last_resort ||
                             frame.rewrite->role == Role::kCleanUp || frame.rewrite->folds;
   if (!mends_values && absl::c_all_of(frame.rules, targets::IsAboutHalf)) return false;
-  const bool last_resort = frame.rewrite->role == Role::kLastResort;
   if (nesting_.empty()) return last_resort == permissions_.last_resort;
   return !last_resort || WithinLastResort() || analysis::ComputesASize({graph_, op});
 }
@@ -405,8 +407,7 @@ absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool 
   RETURN_IF_ERROR(builder.status());
   if (builder.replacements().empty()) return Decline("it changes nothing");
   absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
-  if (check && !rewrite.folds && !rewrite.assumes_values)
-    checked = CheckValues(builder, first_new, rewrite.label.fidelity);
+  if (check && !rewrite.folds) checked = CheckValues(builder, first_new, rewrite);
   if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
   return checked;
 }

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <ranges>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/base/rehearsal.h"
 #include "core/base/status.h"
 #include "core/eval/region.h"
@@ -18,12 +21,63 @@ using ir::Dims;
 using ir::Type;
 using ir::Value;
 
-// In reads: what comparing every element may take, and what a sample aims at and may take at most.
+// In reads: what comparing every element may take, and and what a sample aims at; after how many
+// for remembered values a sample of ordinary and of extreme numbers ends; and when it is given up.
 constexpr int64_t kFullWork = int64_t{1} << 16;
 constexpr int64_t kSampleWork = int64_t{1} << 12;
+constexpr int64_t kRowWork = int64_t{1} << 15;
+constexpr int64_t kExtremeWork = int64_t{1} << 8;
 constexpr int64_t kMostWork = int64_t{1} << 21;
 constexpr int64_t kFewestSamples = 8;
 constexpr double kRoundingTolerance = 1e-4;
+// An element that takes more reads is remembered, since a whole row may need it.
+constexpr int64_t kWorthRemembering = 16;
+
+// Floats are seeded from -2 to 2, then scaled and shifted. Every exponential of the extreme ones is
+// still a normal float, so the original is exact enough to judge by.
+struct Regime {
+  double scale = 1;
+  double shift = 0;
+};
+constexpr Regime kExtremes[] = {{.scale = 0}, {.scale = 20}, {.shift = -38}, {.scale = 1e-3}};
+
+// What the readers of one comparison share.
+class Probe {
+ public:
+  const Regime& regime() const { return regime_; }
+  // What one element of each remembered value takes.
+  int64_t work() const { return work_; }
+  // Since the regime began.
+  int64_t reads() const { return reads_; }
+
+  void Begin(const Regime& regime) {
+    regime_ = regime;
+    reads_ = 0;
+    for (Memo& memo : memos_) memo.clear();
+  }
+
+  // The reader gives nothing once the regime has taken too long.
+  ops::Reader Metered(ops::Reader reader) {
+    if (reader.work < kWorthRemembering) return reader;
+    work_ = ops::MoreWork(work_, reader.work);
+    return {[this, own = reader.work, at = std::move(reader.at),
+             &memo = memos_.emplace_back()](int64_t index) {
+              if (const auto known = memo.find(index); known != memo.end()) return known->second;
+              if ((reads_ += own) > kMostWork) return ops::Element();
+              const ops::Element element = at(index);
+              return memo[index] = element;
+            },
+            1};
+  }
+
+ private:
+  using Memo = absl::flat_hash_map<int64_t, ops::Element>;
+
+  Regime regime_;
+  int64_t work_ = 0;
+  int64_t reads_ = 0;
+  std::deque<Memo> memos_;
+};
 
 // SplitMix64: the same numbers on every platform, for any index without those before it.
 uint64_t Seeded(uint64_t stream, uint64_t index) {
@@ -40,12 +94,13 @@ double SeededIndex(const Dims& bounds, int64_t count, int64_t index, uint64_t bi
   return index >= count - ir::Rank(bounds) ? 0 : static_cast<double>(bits % bound);
 }
 
-ops::Reader SeededTensor(Value value, const Dims& bounds) {
-  return {[stream = value.id(), type = value.type(), bounds,
+ops::Reader SeededTensor(Value value, const Dims& bounds, const Regime& regime) {
+  return {[&regime, stream = value.id(), type = value.type(), bounds,
            count = ir::ElementCount(ops::SizesOf(value))](int64_t index) {
     const uint64_t bits = Seeded(stream, index);
     if (!bounds.empty()) return ops::Represent(type, SeededIndex(bounds, count, index, bits));
-    if (IsFloat(type)) return ops::Represent(type, static_cast<double>(bits >> 40) / (1 << 22) - 2);
+    const double ordinary = static_cast<double>(bits >> 40) / (1 << 22) - 2;
+    if (IsFloat(type)) return ops::Represent(type, ordinary * regime.scale + regime.shift);
     return ops::Represent(type, static_cast<double>(bits % (type == Type::kBool ? 2 : 127)));
   }};
 }
@@ -63,10 +118,15 @@ std::vector<int64_t> Sample(const Dims& shape, int64_t count, int64_t size) {
   return indices;
 }
 
-bool Agree(double expected, ops::Element actual, bool exact) {
+// A rewrite that rounds may give a number where the original overflows, and another step of a
+// quantised one.
+bool Agree(Value value, double expected, ops::Element actual, bool exact, const Regime& regime) {
+  if (!exact && !std::isfinite(expected)) return true;
   if (!actual) return false;
   if (expected == *actual || (std::isnan(expected) && std::isnan(*actual))) return true;
-  return !exact && std::abs(expected - *actual) <= kRoundingTolerance * (1 + std::abs(expected));
+  const double size = std::max(regime.scale, 1.0) + std::abs(regime.shift) + std::abs(expected);
+  return !exact &&
+         std::abs(expected - *actual) <= (ops::IsUnscaled(value) ? kRoundingTolerance * size : 1);
 }
 
 Value BeforeReshapes(Value value) {
@@ -75,7 +135,7 @@ Value BeforeReshapes(Value value) {
 }
 
 absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::TensorId first_new,
-                                     bool exact) {
+                                     bool exact, Seeds seeds) {
   const Dims& shape = ops::SizesOf(old_value);
   if (shape != ops::SizesOf(new_value)) {
     return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
@@ -87,40 +147,61 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::Tenso
   }
   const std::optional<RegionInputs> inputs = FindRegionInputs(old_value, new_value, first_new);
   if (!inputs) return Coverage::kNothing;
-  Tracer tracer([&](Value value) -> std::optional<ops::Reader> {
-    const auto input = inputs->find(value.id());
-    if (input == inputs->end()) return std::nullopt;
-    return SeededTensor(value, input->second);
-  });
+  Probe probe;
+  bool has_floats = false;
+  Tracer tracer(
+      [&](Value value) -> std::optional<ops::Reader> {
+        const auto input = inputs->find(value.id());
+        if (input == inputs->end()) return std::nullopt;
+        has_floats |= IsFloat(value.type()) && input->second.empty();
+        return SeededTensor(value, input->second, probe.regime());
+      },
+      [&](ops::Reader reader) { return probe.Metered(std::move(reader)); });
   const ops::Reader& before = tracer.Read(old_value);
   const ops::Reader& after = tracer.Read(new_value);
-  const int64_t work = std::max<int64_t>(ops::MoreWork(before.work, after.work), 1);
-  if (work > kMostWork / kFewestSamples) return Coverage::kNothing;
+  const int64_t work = before.work + after.work + probe.work();
 
-  const bool whole = ir::Times(count, work) <= kFullWork;
-  const std::vector<int64_t> sample =
-      whole ? std::vector<int64_t>()
-            : Sample(shape, count, std::max(kSampleWork / work, kFewestSamples));
-  int64_t compared = 0;
-  for (int64_t i = 0; i < (whole ? count : std::ssize(sample)); ++i) {
-    const int64_t index = whole ? i : sample[i];
-    // The original does not accept this input, so nothing is promised.
-    const ops::Element expected = before.at(index);
-    if (!expected) continue;
-    if (!Agree(*expected, after.at(index), exact)) {
-      return Bug("it failed its check: element ", index, " of ", ir::ToString(shape), " differs");
+  // How many of the elements it compared, until it had taken `most_reads`.
+  const auto compare = [&](const Regime& regime, const auto& indices,
+                           int64_t most_reads) -> absl::StatusOr<int64_t> {
+    probe.Begin(regime);
+    int64_t compared = 0;
+    for (const int64_t index : indices) {
+      const ops::Element expected = before.at(index);
+      const ops::Element actual = after.at(index);
+      if (probe.reads() > kMostWork) break;
+      // The original does not accept this input, so nothing is promised.
+      if (!expected) continue;
+      if (!Agree(old_value, *expected, actual, exact, regime))
+        return Bug("it failed its check: element ", index, " of ", ir::ToString(shape), " differs");
+      ++compared;
+      if (probe.reads() > most_reads) break;
     }
-    ++compared;
+    return compared;
+  };
+  int64_t compared = 0;
+  if (ir::Times(count, work) <= kFullWork) {
+    ASSIGN_OR_RETURN(compared, compare({}, std::views::iota(int64_t{0}, count), kMostWork));
   }
-  if (compared == 0) return Coverage::kNothing;
-  return whole && compared == count ? Coverage::kEveryElement : Coverage::kSample;
+  if (compared < count) {
+    ASSIGN_OR_RETURN(
+        compared,
+        compare({}, Sample(shape, count, std::max(kSampleWork / work, kFewestSamples)), kRowWork));
+    if (compared == 0) return Coverage::kNothing;
+    compared = 0;
+  }
+  for (const Regime& regime : absl::MakeSpan(kExtremes).first(
+           has_floats && seeds == Seeds::kAny ? std::size(kExtremes) : 0))
+    RETURN_IF_ERROR(compare(regime, Sample(shape, count, kFewestSamples), kExtremeWork).status());
+  return compared == count ? Coverage::kEveryElement : Coverage::kSample;
 }
 
 }  // namespace
 
 absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId first_new,
-                                 bool exact) {
-  return Rehearsal::Of([&] { return CompareOnce(old_value, new_value, first_new, exact); });
+                                 bool exact, Seeds seeds) {
+  if (seeds == Seeds::kNone) return Coverage::kNothing;
+  return Rehearsal::Of([&] { return CompareOnce(old_value, new_value, first_new, exact, seeds); });
 }
 
 }  // namespace litefit::eval

@@ -10,12 +10,16 @@ namespace litefit::eval {
 // How much of two values was compared, least first.
 enum class Coverage : uint8_t { kNothing, kSample, kEveryElement };
 
+// Which seeded floats a comparison tries.
+enum class Seeds : uint8_t { kNone, kOrdinary, kAny };
+
 // Checks a rewrite before it is committed: follows both values back to the tensors that they have
 // in common, gives those seeded contents, with indices that span their tables, and compares the
-// results. `first_new` is the first tensor that the rewrite added.
+// results. With kAny, floats are also tried as zeros, and large, low and tiny.
+// `first_new` is the first tensor that the rewrite added.
 //
 // INTERNAL, with the element, if they differ. kNothing if an op on the way is not supported.
 absl::StatusOr<Coverage> Compare(ir::Value old_value, ir::Value new_value, ir::TensorId first_new,
-                                 bool exact);
+                                 bool exact, Seeds seeds = Seeds::kAny);
 
 }  // namespace litefit::eval

@@ -54,7 +54,7 @@ class Walk {
       // A rewrite looks through reshapes, so one side may read both this value and its source.
       const bool is_view = ops::IsReshape(value.producer().code());
       if (reached.sides == kBoth && !from_constant && !is_view) continue;
-      if (ops::SupportFor(value.producer()) == ops::Support::kNone) {
+      if (!ops::CanModel(value.producer())) {
         if (is_new) return false;
         continue;
       }

@@ -17,8 +17,8 @@ ops::Reader Tracer::Make(ir::Value value) {
   const ir::Node producer = value.producer();
   const ir::TensorIds& outputs = producer.op().outputs;
   const auto slot = static_cast<int>(std::ranges::find(outputs, value.id()) - outputs.begin());
-  return ops::Compile(producer, slot,
-                      [this](ir::Value input) -> const ops::Reader& { return Read(input); });
+  return wrap_(ops::Compile(producer, slot,
+                            [this](ir::Value input) -> const ops::Reader& { return Read(input); }));
 }
 
 }  // namespace litefit::eval

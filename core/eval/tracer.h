@@ -16,7 +16,11 @@ class Tracer {
   // that is reached must be a constant or the result of a supported op.
   using Edge = std::function<std::optional<ops::Reader>(ir::Value value)>;
 
-  explicit Tracer(Edge edge) : edge_(std::move(edge)) {}
+  // Gives the reader that stands for an op's own.
+  using Wrap = std::function<ops::Reader(ops::Reader reader)>;
+
+  explicit Tracer(Edge edge, Wrap wrap = std::identity())
+      : edge_(std::move(edge)), wrap_(std::move(wrap)) {}
 
   // Valid for as long as the tracer lives and the graph is unchanged.
   const ops::Reader& Read(ir::Value value);
@@ -25,6 +29,7 @@ class Tracer {
   ops::Reader Make(ir::Value value);
 
   Edge edge_;
+  Wrap wrap_;
   std::map<ir::TensorId, ops::Reader> readers_;
 };
 

@@ -33,6 +33,8 @@ struct Model {
   // What an earlier run did for a flag, where the graph no longer shows it. The file keeps these,
   // so that a second run with the same flags has nothing to do.
   std::map<std::string, std::string> notes;
+  // Whether the file lies in a .litertlm container.
+  bool is_for_litert_lm = false;
   // Metadata, attached files and whatever else the file holds. Null for a model with no file.
   std::shared_ptr<const tflite::ModelExtras> extras;
 };

@@ -11,6 +11,7 @@ namespace litefit::ir {
 namespace {
 
 constexpr int64_t kLeastPlaceholder = 11;
+constexpr int64_t kShortestContext = 512;
 constexpr int kMaxMarkedAxes = 32;
 // A model has a context length, a batch and a few prefill lengths.
 constexpr size_t kMaxPlaceholders = 64;
@@ -41,13 +42,31 @@ void AddPlaceholders(const Graph& graph, const std::vector<Signature::Port>& por
   }
 }
 
+// A bare file may be packed into a container later. Only what LiteRT-LM could then run counts: a
+// signature that has one of its names, and a cache or a length of context that it would patch.
+bool IsRunByLitertLm(const Model& model, const Signature& signature) {
+  const std::string& key = signature.key;
+  if (model.is_for_litert_lm) return key.starts_with("prefill") || key.starts_with("decode");
+  const auto holds_context = [&](const Signature::Port& port) {
+    const auto is_context = [](int64_t size) {
+      return size > kShortestContext && IsPlaceholder(size);
+    };
+    return port.name.starts_with("kv_cache") ||
+           std::ranges::any_of(model.graphs[signature.graph].tensor(port.tensor).stored_shape,
+                               is_context);
+  };
+  return (key == "decode" || key == "prefill" || key.starts_with("prefill_")) &&
+         (std::ranges::any_of(signature.inputs, holds_context) ||
+          std::ranges::any_of(signature.outputs, holds_context));
+}
+
 }  // namespace
 
 void FindPlaceholders(Model& model) {
   bool is_language_model = false;
   std::set<int64_t> found;
   for (const Signature& signature : model.signatures) {
-    if (!signature.key.starts_with("prefill") && !signature.key.starts_with("decode")) continue;
+    if (!IsRunByLitertLm(model, signature)) continue;
     is_language_model = true;
     AddPlaceholders(model.graphs[signature.graph], signature.inputs, found);
     AddPlaceholders(model.graphs[signature.graph], signature.outputs, found);

@@ -11,7 +11,20 @@ void Tensor::set_shape(DimSpan dims) {
   shape = Dims(dims.begin(), dims.end());
   stored_shape = shape;
   std::ranges::replace(stored_shape, kUnknown, 1);
+  resized_shape.clear();
   unranked = false;
+}
+
+Dims Tensor::resized() const {
+  constexpr int64_t kFactor = 3;
+  const Dims written = written_shape();
+  if (IsStatic(written)) return stored_shape;
+  if (IsStatic(resized_shape) && Compatible(resized_shape, written)) return resized_shape;
+  Dims sizes = stored_shape;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (written[axis] == kUnknown) sizes[axis] *= kFactor;
+  }
+  return sizes;
 }
 
 Dims Tensor::written_shape() const {

@@ -106,6 +106,8 @@ struct Tensor {
   Dims shape;
   // The sizes that a runtime starts with: `shape`, with a number for each dynamic dimension.
   Dims stored_shape;
+  // What inference gives once the model's dynamic inputs are resized. Read it through resized().
+  Dims resized_shape;
   // Not even the rank is known, so both shapes mean nothing. Rewrites leave such tensors alone.
   bool unranked = false;
   // The file's record, where inference has improved on it. Some kernels go by the record.
@@ -134,6 +136,8 @@ struct Tensor {
   }
   // `shape`, with the placeholders as the numbers that a file holds for them.
   Dims written_shape() const;
+  // The sizes at a second size of the dynamic inputs, which is above 1 and odd.
+  Dims resized() const;
   // For a static shape, or one whose dynamic dimensions start at 1.
   void set_shape(DimSpan dims);
 };

@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
 #include "core/ir/constant.h"
 #include "core/ir/edit.h"
@@ -86,6 +87,20 @@ bool FollowsPlaceholders(const Graph& graph, const Op& op, bool is_original) {
   return !ir::ReadsPlaceholderAsData(graph, op);
 }
 
+// Whether the ops that made the tensors from `first_new` on compute `value` from `source`.
+bool IsMadeFrom(Value value, Value source, TensorId first_new) {
+  std::vector<Value> pending = {value};
+  absl::flat_hash_set<TensorId> seen;
+  while (!pending.empty()) {
+    const Value next = pending.back();
+    pending.pop_back();
+    if (next == source) return true;
+    if (next.id() >= first_new && seen.insert(next.id()).second)
+      std::ranges::copy(next.producer().inputs(), std::back_inserter(pending));
+  }
+  return false;
+}
+
 }  // namespace
 
 Builder::Builder(Graph& graph, OpId anchor, ConstantBudget& budget)
@@ -112,6 +127,8 @@ Value Builder::Constant(Tensor tensor) {
   if (std::ranges::any_of(tensor.shape,
                           [this](int64_t size) { return ir::IsPlaceholderSize(graph_, size); }))
     return Fail(BadInput("LiteRT-LM would take the size of a constant for a placeholder"));
+  if (!tensor.external && !tensor.sparsity && std::ssize(tensor.data) < StoredBytes(tensor))
+    return Fail(BadInput("the values of a constant are not in the file"));
   return {graph_, AddNamed(std::move(tensor))};
 }
 
@@ -184,6 +201,7 @@ Values Builder::Add(Op op, absl::Span<const Value> inputs, absl::Span<const Tens
     return nothing;
   }
   for (const TensorId id : op.outputs) ir::MarkPlaceholders(graph_, graph_.mutable_tensor(id));
+  InferResized(graph_, op);
   if (PreparesInputIndices(graph_, op)) op.position = kAheadOfAll;
   const std::optional<int32_t> version = RequiredVersion(graph_, op);
   if (!version && must_know_version) {
@@ -255,6 +273,10 @@ void Builder::Replace(Value old_value, Value new_value) {
     Fail(Bug(TypeAndShape(after), " cannot replace ", TypeAndShape(before)));
   } else if (!SameQuantization(before, after)) {
     Fail(BadInput("the quantisation parameters would change"));
+  } else if (!graph_.consumers(old_value.id()).empty() &&
+             graph_.consumers(old_value.id()).back() >= start_.ops &&
+             IsMadeFrom(new_value, old_value, start_.tensors)) {
+    Fail(BadInput("a value cannot be replaced by one that is computed from it"));
   } else {
     replacements_.push_back({old_value, new_value});
   }

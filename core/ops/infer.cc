@@ -32,6 +32,16 @@ absl::StatusOr<InferredOutputs> Infer(const Graph& graph, const Op& op, Sizes si
   return def.shape(in);
 }
 
+void InferResized(Graph& graph, const Op& op) {
+  const auto is_static = [&](TensorId id) { return Value(graph, id).is_static(); };
+  if (std::ranges::all_of(op.outputs, is_static)) return;
+  const absl::StatusOr<InferredOutputs> resized = Infer(graph, op, Sizes::kResized);
+  for (size_t slot = 0; resized.ok() && slot < resized->size(); ++slot) {
+    if (op.output(slot) != kNoTensor)
+      graph.mutable_tensor(op.output(slot)).resized_shape = (*resized)[slot].shape;
+  }
+}
+
 bool IsUnderstood(const Node& node) {
   if (!node || node.graph().HasSideEffects(node.op()) ||
       ir::ReadsPlaceholderAsData(node.graph(), node.op()))

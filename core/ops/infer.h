@@ -9,7 +9,7 @@
 namespace litefit::ops {
 
 // Which of its inputs' shapes an inference starts from.
-enum class Sizes : uint8_t { kDeclared, kStored };
+enum class Sizes : uint8_t { kDeclared, kStored, kResized };
 
 struct Inferred {
   ir::Type type = ir::Type::kF32;
@@ -26,6 +26,9 @@ using InferredOutputs = absl::InlinedVector<Inferred, 1>;
 // op, or not even the rank follows from what is known.
 absl::StatusOr<InferredOutputs> Infer(const ir::Graph& graph, const ir::Op& op,
                                       Sizes sizes = Sizes::kDeclared);
+
+// Records the sizes that the op's dynamic results have once the model's inputs are resized.
+void InferResized(ir::Graph& graph, const ir::Op& op);
 
 // Whether the op is pure and fully known, and its operands and recorded results agree with shape
 // inference. Only then may a rewrite trust their number, ranks and parameters.

@@ -79,8 +79,6 @@ struct OpDef {
   int max_rank = kNoLimit;
   // What the options, the rank and the other operands ask for.
   Version (*version_by_operands)(const Operands& op) = nullptr;
-  // Given only for the ops that can run on a GPU.
-  int32_t newest_version = kNoLimit;
 
   // The reference evaluator: a formula for an elementwise op, or else a reader.
 

@@ -21,6 +21,7 @@ inline constexpr ir::Option<bool> kAdjX = {"adj_x"};
 inline constexpr ir::Option<bool> kAdjY = {"adj_y"};
 inline constexpr ir::Option<bool> kAlignCorners = {"align_corners"};
 inline constexpr ir::Option<double> kAlpha = {"alpha"};
+inline constexpr ir::Option<bool> kApproximate = {"approximate"};
 inline constexpr ir::Option<bool> kAsymmetricQuantizeInputs = {"asymmetric_quantize_inputs"};
 inline constexpr ir::Option<int64_t> kAxis = {"axis"};
 inline constexpr ir::Option<int64_t> kBatchDim = {"batch_dim"};

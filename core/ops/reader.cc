@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
+#include <memory>
 #include <vector>
 
 #include "core/base/rehearsal.h"
@@ -44,17 +46,15 @@ ir::Dims BroadcastShape(const Node& node, int slot) {
 }
 
 Support FormulaSupport(const Node& node, const OpDef& def) {
-  if (node.op().inputs.size() > kMaxOperands || !std::ranges::all_of(node.inputs(), IsUnscaled) ||
-      !IsUnscaled(node.output())) {
-    return Support::kNone;
-  }
+  if (node.op().inputs.size() > kMaxOperands) return Support::kNone;
   for (size_t slot = 0; slot < node.op().inputs.size(); ++slot) {
     const ir::Dims& shape = SizesOf(node.output());
     if (!node.input(slot) || ir::Broadcast(BroadcastShape(node, slot), shape) != shape) {
       return Support::kNone;
     }
   }
-  return IsFloat(node.output().type()) && def.formula_rounds ? Support::kRounding : Support::kExact;
+  const bool rounds = IsFloat(node.output().type()) && def.formula_rounds;
+  return std::min(ScaleSupport(node), rounds ? Support::kRounding : Support::kExact);
 }
 
 // Finish, for a run.
@@ -121,6 +121,41 @@ Reader ChoiceReader(const Node& node, Reader eager, const Sources& inputs) {
   return lazy;
 }
 
+Support KernelSupport(const Node& node, const OpDef& def) {
+  if (def.formula != nullptr) return FormulaSupport(node, def);
+  return def.evaluator.support != nullptr ? def.evaluator.support(node) : Support::kNone;
+}
+
+Support Closeness(const Node& node) {
+  if (!IsUnderstood(node) || !std::ranges::all_of(node.inputs(), IsReadable) ||
+      !std::ranges::all_of(node.outputs(), IsReadable) || !HasTrueSizes(node)) {
+    return Support::kNone;
+  }
+  return KernelSupport(node, DefOf(node.code()));
+}
+
+Reader KernelReader(const Node& node, const OpDef& def, int slot, const Sources& inputs) {
+  if (def.formula == nullptr) return def.evaluator.read(node, slot, inputs);
+  Reader reader = FormulaReader(node, def, inputs);
+  const bool chooses = ir::AnyOf<OpCode::kSelect, OpCode::kSelectV2>(node.code());
+  return chooses ? ChoiceReader(node, std::move(reader), inputs) : reader;
+}
+
+// The real numbers of a quantised value.
+Reader RealReader(Value value, const Reader& stored) {
+  const ir::Quantization& scaling = *value.tensor().quantization;
+  const bool has_axis = !scaling.per_tensor() && value.rank() > 0;
+  const AroundAxis channels(has_axis ? SizesOf(value) : ir::Dims{1}, has_axis ? scaling.axis : 0);
+  return {[&stored, &scaling, channels](int64_t index) -> Element {
+            const Element number = stored.at(index);
+            const int64_t channel = channels.Along(index);
+            const auto zero =
+                static_cast<double>(scaling.zero_points[channel % scaling.zero_points.size()]);
+            return number ? Element((*number - zero) * scaling.scales[channel]) : number;
+          },
+          stored.work};
+}
+
 }  // namespace
 
 bool Reader::Run(int64_t first, absl::Span<double> out) const {
@@ -133,25 +168,23 @@ bool Reader::Run(int64_t first, absl::Span<double> out) const {
 }
 
 Support SupportFor(const Node& node) {
-  if (!IsUnderstood(node) || !std::ranges::all_of(node.inputs(), IsReadable) ||
-      !std::ranges::all_of(node.outputs(), IsReadable) || !HasTrueSizes(node)) {
-    return Support::kNone;
-  }
-  const OpDef& def = DefOf(node.code());
-  if (def.formula != nullptr) return FormulaSupport(node, def);
-  return def.evaluator.support != nullptr ? def.evaluator.support(node) : Support::kNone;
+  const Support support = Closeness(node);
+  return support == Support::kModelled ? Support::kNone : support;
 }
+
+bool CanModel(const Node& node) { return Closeness(node) != Support::kNone; }
 
 Reader Compile(const Node& node, int slot, const Sources& inputs) {
   const OpDef& def = DefOf(node.code());
-  if (def.formula != nullptr && FormulaSupport(node, def) != Support::kNone) {
-    Reader reader = FormulaReader(node, def, inputs);
-    const bool chooses = ir::AnyOf<OpCode::kSelect, OpCode::kSelectV2>(node.code());
-    return chooses ? ChoiceReader(node, std::move(reader), inputs) : reader;
-  }
-  if (def.evaluator.support != nullptr && def.evaluator.support(node) != Support::kNone)
-    return def.evaluator.read(node, slot, inputs);
-  return {[](int64_t /*index*/) { return Element(); }};
+  const Support support = KernelSupport(node, def);
+  if (support == Support::kNone) return {[](int64_t /*index*/) { return Element(); }};
+  if (support != Support::kModelled) return KernelReader(node, def, slot, inputs);
+  const auto reals = std::make_shared<std::deque<Reader>>();
+  const Reader reader = KernelReader(node, def, slot, [&](Value input) -> const Reader& {
+    return IsUnscaled(input) ? inputs(input)
+                             : reals->emplace_back(RealReader(input, inputs(input)));
+  });
+  return {[reals, at = reader.at](int64_t index) { return at(index); }, reader.work};
 }
 
 std::optional<Reader> ReadConstant(const ir::Tensor& tensor) {

@@ -34,11 +34,14 @@ inline constexpr int64_t kMaxRun = 512;
 // Gives the reader of an op's input. It stays valid while the op's own reader is used.
 using Sources = std::function<const Reader&(ir::Value input)>;
 
-// How closely the evaluator follows the op's CPU kernel.
-enum class Support : uint8_t { kNone, kRounding, kExact };
+// How closely the evaluator follows the op's CPU kernel. kModelled is the function that the kernel
+// approximates, as with quantised arithmetic: good for comparing two forms, and not for folding.
+enum class Support : uint8_t { kNone, kModelled, kRounding, kExact };
+// Never kModelled.
 Support SupportFor(const ir::Node& node);
+bool CanModel(const ir::Node& node);
 
-// The reader of one output of a supported op.
+// The reader of one output of an op that is supported or modelled.
 Reader Compile(const ir::Node& node, int slot, const Sources& inputs);
 
 // The reader of a constant. Nothing unless its data is plain and numeric.

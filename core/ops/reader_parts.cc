@@ -1,6 +1,9 @@
 #include "core/ops/reader_parts.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/ir/constant.h"
 
 namespace litefit::ops {
 
@@ -44,19 +47,43 @@ Reader FirstInputReader(const Node& node, int /*slot*/, const Sources& inputs) {
 }
 
 Element Finish(const Node& node, double value) {
-  const Type type = node.output().type();
-  switch (FusedActivation(node.attributes())) {
-    case ir::Activation::kNone:
-      return Represent(type, value);
-    case ir::Activation::kRelu:
-      return Represent(type, std::max(value, 0.0));
-    case ir::Activation::kReluN1To1:
-      return Represent(type, std::clamp(value, -1.0, 1.0));
-    case ir::Activation::kRelu6:
-      return Represent(type, std::clamp(value, 0.0, 6.0));
-    default:  // The kernels ignore the others.
-      return Represent(type, value);
+  // The kernels ignore any other activation.
+  const ir::Activation activation = FusedActivation(node.attributes());
+  if (activation == ir::Activation::kRelu) value = std::max(value, 0.0);
+  if (activation == ir::Activation::kReluN1To1) value = std::clamp(value, -1.0, 1.0);
+  if (activation == ir::Activation::kRelu6) value = std::clamp(value, 0.0, 6.0);
+  const ir::Tensor& result = node.output().tensor();
+  if (IsUnscaled(node.output())) return Represent(result.type, value);
+  if (std::isnan(value)) return std::nullopt;
+  const double steps = std::round(value / result.quantization->scales.front()) +
+                       static_cast<double>(result.quantization->zero_points.front());
+  char stored[sizeof(double)] = {};
+  ir::StoreNumber(result.type, steps, stored, 0);
+  return ir::LoadNumber(result.type, stored, 0);
+}
+
+Support ScaleSupport(const Node& node) {
+  Support support = Support::kExact;
+  for (const ir::Values& side : {node.inputs(), node.outputs()}) {
+    for (const Value& value : side) {
+      if (IsUnscaled(value)) continue;
+      const ir::Quantization& scaling = *value.tensor().quantization;
+      const bool is_plain =
+          !scaling.opaque && !scaling.scales.empty() && !scaling.zero_points.empty();
+      if (!is_plain || (!scaling.per_tensor() && !value.is_constant())) return Support::kNone;
+      support = Support::kModelled;
+    }
   }
+  return support;
+}
+
+Reader MapReader(const Node& node, const Sources& inputs, std::function<double(double)> map) {
+  const Reader& x = inputs(node.input(0));
+  return {[node, &x, map = std::move(map)](int64_t index) {
+            const Element value = x.at(index);
+            return value ? Finish(node, map(*value)) : value;
+          },
+          MoreWork(x.work, 1)};
 }
 
 Support CopySupport(const Node& node) {
@@ -72,8 +99,8 @@ Support CopySupport(const Node& node) {
 }
 
 Support SumSupport(const Node& node) {
-  if (!std::ranges::all_of(node.inputs(), IsUnscaled)) return Support::kNone;
-  return IsFloat(node.output().type()) ? Support::kRounding : Support::kExact;
+  return std::min(ScaleSupport(node),
+                  IsFloat(node.output().type()) ? Support::kRounding : Support::kExact);
 }
 
 }  // namespace litefit::ops

@@ -75,11 +75,22 @@ Reader BroadcastReader(const Reader& source, DimSpan from, DimSpan to);
 // The first input, broadcast to the result. A reshape is a broadcast that adds no elements.
 Reader FirstInputReader(const Node& node, int slot, const Sources& inputs);
 
-// The op's fused activation, then rounding to its result's type.
+// The op's fused activation, then rounding to its result's type and scale.
 Element Finish(const Node& node, double value);
 
 // Whether the value's stored numbers are its real ones.
 inline bool IsUnscaled(ir::Value value) { return !value.is_quantized() || IsFloat(value.type()); }
+
+// kExact if the op has no quantised value, and kModelled if it has only plain scales.
+Support ScaleSupport(const Node& node);
+
+// For an op whose kernel is only modelled, whatever its values.
+inline Support ModelSupport(const Node& node) {
+  return std::min(ScaleSupport(node), Support::kModelled);
+}
+
+// A function of each element of the first input, in real numbers.
+Reader MapReader(const Node& node, const Sources& inputs, std::function<double(double)> map);
 
 // For an op that copies stored numbers: its results must keep the scale of each input of their
 // type.

@@ -101,6 +101,7 @@ void RefineResults(Graph& graph, OpId op) {
     record.set_shape(sizes);
     record.shape = std::move(shape);
   }
+  InferResized(graph, node.op());
 }
 
 void RefineShapes(Model& model) {
@@ -109,6 +110,25 @@ void RefineShapes(Model& model) {
     for (const OpId op : graph.Schedule()) {
       RefineResults(graph, op);
       PassScalars(graph, graph.op(op), model);
+    }
+  }
+}
+
+bool HasStaleShape(const Tensor& output) {
+  return output.declared && output.is_static() && Rank(output.declared->shape) == output.rank() &&
+         ElementCount(output.declared->stored_shape) < ElementCount(output.shape);
+}
+
+void StoreOutputSizes(Model& model) {
+  for (Graph& graph : model.graphs) {
+    for (const TensorId id : graph.outputs()) {
+      Tensor& output = graph.mutable_tensor(id);
+      if (!HasStaleShape(output)) continue;
+      DeclaredShape record = {.shape = output.shape, .stored_shape = output.shape};
+      for (int axis = 0; axis < output.rank(); ++axis) {
+        if (output.declared->shape[axis] == kUnknown) record.shape[axis] = kUnknown;
+      }
+      output.declared = std::make_shared<DeclaredShape>(std::move(record));
     }
   }
 }

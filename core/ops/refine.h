@@ -15,6 +15,12 @@ void RefineResults(Graph& graph, OpId op);
 // branches pass on.
 void RefineShapes(Model& model);
 
+// Whether the file stores an output of a fixed size with fewer elements than it has.
+bool HasStaleShape(const ir::Tensor& output);
+
+// Gives each such output its true sizes to store. Its dynamic dimensions stay declared.
+void StoreOutputSizes(Model& model);
+
 // Makes the model what its file will hold. What a file declares of its outputs is its interface,
 // however vague, so that is put back. Every other tensor is written as it was refined.
 void RestoreShapes(Model& model);

@@ -17,7 +17,10 @@ namespace litefit::ops {
 // What a shape rule sees of an op. A slot may be read once Expect or has() has vouched for it.
 class Inputs {
  public:
-  Inputs(const Graph& graph, const Op& op, Sizes sizes) : graph_(graph), op_(op), sizes_(sizes) {}
+  Inputs(const Graph& graph, const Op& op, Sizes sizes) : graph_(graph), op_(op), sizes_(sizes) {
+    for (int slot = 0; sizes == Sizes::kResized && slot < count(); ++slot)
+      resized_.push_back(has(slot) ? tensor(slot).resized() : Dims());
+  }
 
   const Graph& graph() const { return graph_; }
   const Op& op() const { return op_; }
@@ -35,6 +38,7 @@ class Inputs {
   const Tensor& tensor(int slot) const { return graph_.tensor(op_.inputs[slot]); }
   Type type(int slot) const { return tensor(slot).type; }
   const Dims& shape(int slot) const {
+    if (sizes_ == Sizes::kResized) return resized_[slot];
     return sizes_ == Sizes::kStored ? tensor(slot).stored_shape : tensor(slot).shape;
   }
   int rank(int slot) const { return Rank(shape(slot)); }
@@ -72,6 +76,7 @@ class Inputs {
   const Graph& graph_;
   const Op& op_;
   Sizes sizes_;
+  std::vector<Dims> resized_;
 };
 
 // Of two dimensions; kUnknown if either is.

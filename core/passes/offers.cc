@@ -151,8 +151,9 @@ std::map<std::string, std::string> MilderBuilds(const engine::Fitted& input,
         return build->Assess(file.model, request.settings).findings.size() <
                file.assessments[index].findings.size();
       };
-      if (!absl::c_linear_search(targets::DistinctTargets(), build) &&
-          absl::StartsWith(build->name(), whole->name()) && (is_milder(result) || is_milder(input)))
+      const bool is_build = !absl::StrContains(build->name(), '@');
+      if (is_build && build->variant_of() == whole->name() &&
+          (is_milder(result) || is_milder(input)))
         builds.emplace(build->name(), whole->name());
     }
   }

@@ -4,6 +4,7 @@
 
 namespace litefit::passes {
 
+extern const Pass kCopyReturnedInputs;
 extern const Pass kDequantizeInt16;
 extern const Pass kFlattenControl;
 extern const Pass kFlattenIndexInputs;
@@ -16,6 +17,7 @@ extern const Pass kFreezeVariables;
 extern const Pass kGatherLengths;
 extern const Pass kInlineComposites;
 extern const Pass kKeepSignatures;
+extern const Pass kLeaveToCpu;
 extern const Pass kLowerCustomOps;
 extern const Pass kLowerScatters;
 extern const Pass kMergePortAxes;
@@ -31,17 +33,18 @@ extern const Pass kUnrollRecurrent;
 absl::Status MeasureSplits(const ir::Model& model, Job& job);
 
 const engine::Plan& StandardPlan() {
-  static const auto* const kPlan =
-      new engine::Plan{.before_loop = {&kKeepSignatures,      &kInlineComposites, &kPinShapes,
-                                       &kGatherLengths,       &kStateAsIo,        &kNarrowIo,
-                                       &kFreezeVariables,     &kFoldShapes,       &kLowerCustomOps,
-                                       &kFlattenControl,      &kUnrollRecurrent,  &kSharpenRecords,
-                                       &kFoldQueryGroups,     &kLowerScatters,    &kDequantizeInt16,
-                                       &kSplitBatch,          &kMergePortAxes,    &kFoldFirst,
-                                       &kForceGatherStrategy, &kOptimize},
-                       .loop = rewrites::LoopRewrites(),
-                       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
-                       .conclude = MeasureSplits};
+  static const auto* const kPlan = new engine::Plan{
+      .before_loop = {&kKeepSignatures,     &kInlineComposites,    &kPinShapes,
+                      &kGatherLengths,      &kStateAsIo,           &kNarrowIo,
+                      &kFreezeVariables,    &kFoldShapes,          &kLowerCustomOps,
+                      &kFlattenControl,     &kUnrollRecurrent,     &kSharpenRecords,
+                      &kFoldQueryGroups,    &kLowerScatters,       &kDequantizeInt16,
+                      &kSplitBatch,         &kMergePortAxes,       &kFoldFirst,
+                      &kCopyReturnedInputs, &kForceGatherStrategy, &kOptimize},
+      .loop = rewrites::LoopRewrites(),
+      .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
+      .for_bystanders = {&kLeaveToCpu, &kProtectOperands},
+      .conclude = MeasureSplits};
   return *kPlan;
 }
 

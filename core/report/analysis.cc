@@ -66,7 +66,7 @@ std::vector<int> WrittenIndices(const ir::Graph& graph) {
 }
 
 // The letters of Assessment.placement, least grave first.
-constexpr absl::string_view kPlacementLetters = "GCRFW";
+constexpr absl::string_view kPlacementLetters = "GCRWF";
 
 char PlacementLetter(const targets::Rule& rule) {
   switch (rule.severity) {
@@ -100,7 +100,7 @@ std::vector<std::string> Placement(const targets::Assessment& assessment,
 
 v1::Crossings CountCrossings(const ir::Model& model, const targets::Assessment& assessment) {
   v1::Crossings crossings;
-  for (size_t index = 0; const auto& [counted, on_gpu] : assessment.placements) {
+  for (size_t index = 0; const auto& [counted, on_gpu, runs] : assessment.placements) {
     const ir::Graph& graph = model.graphs[index++];
     for (ir::TensorId id = 0; counted && id < graph.tensor_count(); ++id) {
       const ir::OpId maker = graph.producer(id);

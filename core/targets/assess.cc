@@ -1,11 +1,14 @@
 #include "core/targets/assess.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "core/analysis/call_graph.h"
 #include "core/ops/cost.h"
+#include "core/ops/refine.h"
 #include "core/ops/traits.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/partition.h"
@@ -17,19 +20,13 @@ namespace {
 using ir::OpCode;
 
 struct GraphAssessment {
-  std::vector<bool> on_gpu;
+  Assessment::Placement placement;
   std::vector<Finding> findings;
   int gpu_ops = 0;
   double cpu_work = 0;
   double gpu_work = 0;
   bool loads = true;
 };
-
-double Work(const OpView& op) {
-  if (ops::IsReshape(op.code())) return 0;
-  const ops::Cost cost = ops::CostOf({op.graph(), op.id()});
-  return static_cast<double>(cost.bytes_moved + cost.multiply_adds);
-}
 
 bool IsQuantizedActivation(const ir::Tensor& tensor) {
   return !tensor.constant && tensor.quantization != nullptr && ir::BitWidth(tensor.type) == 8;
@@ -43,14 +40,14 @@ bool ComputesOnQuantized(const OpView& op) {
 }
 
 // Folded ops count as refused while partitioning, and as delegated if all the others are.
-std::vector<bool> Place(const Scene& scene, absl::Span<const ir::OpId> schedule,
-                        const std::vector<const Rule*>& refusals) {
+Assessment::Placement Place(const Scene& scene, absl::Span<const ir::OpId> schedule,
+                            const std::vector<const Rule*>& refusals) {
   const bool all_accepted = std::ranges::none_of(refusals, [](const Rule* rule) { return rule; });
   std::vector<bool> accepted(refusals.size(), false);
   for (const ir::OpId id : schedule) {
     accepted[id] = all_accepted || (refusals[id] == nullptr && !OpView(scene, id).IsFolded());
   }
-  return all_accepted ? accepted : LargestPartition(scene.graph, schedule, accepted);
+  return Partition(scene.graph, schedule, accepted);
 }
 
 std::vector<bool> ReadOnCpu(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
@@ -69,19 +66,23 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
   std::vector<const Rule*> refusals(scene.graph.op_id_limit(), nullptr);
   for (const ir::OpId id : schedule) refusals[id] = Refusal(OpView(scene, id));
 
-  GraphAssessment result{.on_gpu = Place(scene, schedule, refusals)};
-  const std::vector<bool> read_on_cpu = ReadOnCpu(scene.graph, schedule, result.on_gpu);
-  scene.on_gpu = &result.on_gpu;
+  GraphAssessment result{.placement = Place(scene, schedule, refusals)};
+  const std::vector<bool>& on_gpu = result.placement.on_gpu;
+  const std::vector<bool> read_on_cpu = ReadOnCpu(scene.graph, schedule, on_gpu);
+  scene.on_gpu = &on_gpu;
   scene.read_on_cpu = &read_on_cpu;
   bool warned_of_quantized = false;
+  bool warned_of_external = false;
   for (const ir::OpId id : schedule) {
     const OpView op(scene, id);
     BrokenRules broken;
     scene.runtime.load_hazards.Find(op, broken);
     if (HasDynamicResults(op.op(), model)) broken.push_back(&rules::kDynamicTensor);
+    if (refusals[id] != nullptr && IsRejected({scene.graph, id}, model))
+      broken.push_back(&rules::kRejectedOperands);
     result.loads &= broken.empty();
-    (result.on_gpu[id] ? result.gpu_work : result.cpu_work) += Work(op);
-    if (result.on_gpu[id]) {
+    (on_gpu[id] ? result.gpu_work : result.cpu_work) += WorkOf({scene.graph, id});
+    if (on_gpu[id]) {
       ++result.gpu_ops;
       AddGpuHazards(op, broken);
       if (ComputesOnQuantized(op) && !std::exchange(warned_of_quantized, true)) {
@@ -93,6 +94,9 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
           op.IsFolded() ? &rules::kFloat16WeightsOnCpu : &rules::kOutsidePartition;
       broken.push_back(refusals[id] != nullptr ? refusals[id] : stranded);
     }
+    if (op.AnyTensor(std::mem_fn(&ir::Tensor::external)) &&
+        !std::exchange(warned_of_external, true))
+      broken.push_back(&rules::kExternalConstant);
     for (const Rule* rule : broken) result.findings.push_back({rule, index, id});
   }
   return result;
@@ -113,7 +117,7 @@ std::vector<bool> CountedGraphs(const ir::Model& model,
     for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
       if (!graph.is_live(id)) continue;
       for (const int called : ir::CalledGraphs(graph.op(id))) {
-        mark(graphs[index].on_gpu[id] ? replaced : entered, called);
+        mark(graphs[index].placement.on_gpu[id] ? replaced : entered, called);
       }
     }
   }
@@ -126,6 +130,23 @@ std::vector<bool> CountedGraphs(const ir::Model& model,
 bool IsComplete(const ir::Signature& signature, const ir::Graph& graph) {
   return signature.inputs.size() == graph.inputs().size() &&
          signature.outputs.size() == graph.outputs().size();
+}
+
+// For the graphs that an app runs.
+void AddPortFindings(const Limits& limits, const ir::Model& model,
+                     std::vector<GraphAssessment>& graphs) {
+  for (const int index : analysis::EntryGraphs(model)) {
+    const ir::Graph& graph = model.graphs[index];
+    const auto add_if_any = [&](const Rule& rule, const auto& breaks) {
+      if (std::ranges::any_of(graph.outputs(), breaks))
+        graphs[index].findings.push_back({&rule, index});
+    };
+    if (!limits.returns_inputs)
+      add_if_any(rules::kInputIsOutput, [&](ir::TensorId id) { return graph.IsInput(id); });
+    if (!limits.resizes_outputs)
+      add_if_any(rules::kStaleOutputShape,
+                 [&](ir::TensorId id) { return ops::HasStaleShape(graph.tensor(id)); });
+  }
 }
 
 // A model that does not start gives no wrong answers either.
@@ -142,13 +163,24 @@ Verdict VerdictOf(const Assessment& assessment) {
 
 }  // namespace
 
-Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Settings& settings) {
+double WorkOf(const ir::Node& node) {
+  const bool slices_all = node.code() == OpCode::kSlice && node.input(0).tensor().stored_shape ==
+                                                               node.output().tensor().stored_shape;
+  if (ops::IsReshape(node.code()) || slices_all) return 0;
+  const ops::Cost cost = ops::CostOf(node);
+  return static_cast<double>(cost.bytes_moved + cost.multiply_adds);
+}
+
+Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Settings& settings,
+                       bool resized) {
   std::vector<GraphAssessment> graphs;
   graphs.reserve(model.graphs.size());
   for (const ir::Graph& graph : model.graphs) {
-    graphs.push_back(
-        AssessGraph({runtime, graph, settings}, model, static_cast<int>(graphs.size())));
+    ResizedTensors tensors;
+    const Scene scene = {runtime, graph, settings, nullptr, resized ? &tensors : nullptr};
+    graphs.push_back(AssessGraph(scene, model, static_cast<int>(graphs.size())));
   }
+  AddPortFindings(runtime.limits, model, graphs);
   for (const ir::Signature& signature : model.signatures) {
     if (runtime.incomplete_signature == nullptr) break;
     if (IsComplete(signature, model.graphs[signature.graph])) continue;
@@ -160,7 +192,8 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
   Assessment result;
   for (size_t index = 0; index < graphs.size(); ++index) {
     GraphAssessment& graph = graphs[index];
-    result.placements.push_back({counted[index], std::move(graph.on_gpu)});
+    graph.placement.counted = counted[index];
+    result.placements.push_back(std::move(graph.placement));
     if (!counted[index]) continue;
     result.gpu_ops += graph.gpu_ops;
     result.total_ops += model.graphs[index].op_count();

@@ -6,10 +6,12 @@
 
 namespace litefit::targets {
 
-// Partitions every subgraph, and turns the findings into a verdict.
-Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Settings& settings);
+// Partitions every subgraph, and turns the findings into a verdict. With `resized`, the dynamic
+// dimensions have their second size.
+Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Settings& settings,
+                       bool resized = false);
 
-// Adds the fatal and wrong findings of another build of the runtime, and lowers the verdict to
+// Adds the fatal and wrong findings of another build or size, and lowers the verdict to
 // suit.
 void AddHazardsOf(const Assessment& other, Assessment& assessment);
 

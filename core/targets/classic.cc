@@ -4,6 +4,7 @@
 
 #include "core/targets/checks.h"
 #include "core/targets/half_precision.h"
+#include "core/targets/interpreter.h"
 #include "core/targets/rules.h"
 
 namespace litefit::targets {
@@ -166,7 +167,7 @@ const Runtime& Classic() {
       .version = "TFLite GPU delegate, LiteRT of August 2026 on OpenCL",
       .rows = Index(kOps),
       .hazards = {ClassicHazards(), HalfHazards()},
-      .load_hazards = {ClassicLoadHazards()},
+      .load_hazards = {InterpreterHazards()},
       .miscopies = ClassicMiscopies,
       // Apps pair it with interpreters as old as TensorFlow 2.19.
       .limits = {.gathers_float16 = false},

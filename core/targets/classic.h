@@ -7,7 +7,6 @@ namespace litefit::targets {
 
 bool ClassicMiscopies(const ir::Tensor& tensor);
 absl::Span<const Hazard> ClassicHazards();
-absl::Span<const Hazard> ClassicLoadHazards();
 
 // A hazard of the back ends other than OpenCL.
 bool EdgeType(const OpView& op);

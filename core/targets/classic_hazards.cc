@@ -5,6 +5,7 @@
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/extreme_values.h"
+#include "core/targets/float_indices.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
@@ -12,6 +13,7 @@
 #include "core/targets/matched_kernels.h"
 #include "core/targets/rules.h"
 #include "core/targets/spare_channels.h"
+#include "core/targets/special_values.h"
 
 namespace litefit::targets {
 namespace {
@@ -281,12 +283,6 @@ bool MiscopiedTensor(const OpView& op) {
   return crosses && !CancelsMiscopy(op);
 }
 
-constexpr Hazard kLoadHazards[] = {
-    {rules::kDynamicTensor, DynamicTensor},
-    {rules::kFloat16Kernel, Float16Kernel, RejectsFloat16},
-    {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
-};
-
 constexpr Hazard kHazards[] = {
     {rules::kAddExpandsFirstOperand, AddExpandsFirstOperand, AnyOf<kAdd>},
     {rules::kBlockwiseWeights, BlockwiseWeights, hazards::ReadsWeights},
@@ -302,8 +298,7 @@ constexpr Hazard kHazards[] = {
     {rules::kCumsumOptions, hazards::CumsumOptions, AnyOf<kCumsum>},
     {rules::kDepthwiseMultiplier, DepthwiseMultiplier, AnyOf<kDepthwiseConv2D>},
     {rules::kEmptyTensor, hazards::EmptyTensor},
-    {rules::kFp16Index, hazards::Fp16Index,
-     AnyOf<kEmbeddingLookup, kOneHot, kGather, kEqual, kSub, kAdd, kSquaredDifference>},
+    {rules::kFp16Index, hazards::Fp16Index, hazards::MayHoldIndices},
     {rules::kFullyConnectedReshapes, FullyConnectedReshapes, AnyOf<kFullyConnected>},
     {rules::kGatherBatchDims, hazards::GatherBatchDims, AnyOf<kGather>},
     {rules::kGatherConstantTable, GatherConstantTable, AnyOf<kGather>},
@@ -321,6 +316,7 @@ constexpr Hazard kHazards[] = {
     {rules::kMeanLayout, MeanLayout, AnyOf<kMean>},
     {rules::kMiscopiedTensor, MiscopiedTensor},
     {rules::kMissingKernel, MissingKernel},
+    {rules::kNanTest, hazards::NanTest, ops::IsComparison},
     {rules::kNormFarMean, hazards::NormFarMean, AnyOf<kMean>},
     {rules::kNormOtherInput, hazards::NormOtherInput, AnyOf<kMean>},
     {rules::kOneHotAxis, hazards::OneHotAxis, AnyOf<kOneHot>},
@@ -371,6 +367,5 @@ bool ClassicMiscopies(const ir::Tensor& tensor) {
 }
 
 absl::Span<const Hazard> ClassicHazards() { return kHazards; }
-absl::Span<const Hazard> ClassicLoadHazards() { return kLoadHazards; }
 
 }  // namespace litefit::targets

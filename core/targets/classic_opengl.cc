@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "core/analysis/ordinary_range.h"
+#include "core/ops/reader.h"
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
@@ -16,6 +17,7 @@
 #include "core/targets/rules.h"
 #include "core/targets/shader_fusion.h"
 #include "core/targets/spare_channels.h"
+#include "core/targets/special_values.h"
 
 namespace litefit::targets {
 namespace {
@@ -28,14 +30,15 @@ constexpr int kWidth = 2;
 // On llvmpipe. Phones have as many or more.
 constexpr int kMaxBuffers = 16;
 constexpr int64_t kMaxJoinedChannels = 4096;
-constexpr int64_t kMaxExactPlaces = 2048;
+// In pixels. On noise, a resize is then off by about 2%.
+constexpr double kNoticeableShift = 0.008;
+constexpr int64_t kMaxPlacesTried = 4096;
 constexpr int kMaxMergedOps = 8;
 constexpr double kLastDecimal = 1e-9;
 // In elements: one sum for each 64 pixels must fit 32 KiB.
 constexpr int64_t kLargestTiledMean = int64_t{1} << 19;
 // The exponential of more overflows float32.
 constexpr double kLargestExponent = 88;
-constexpr ir::Option<bool> kApproximate = {"approximate"};
 
 bool Covers(ir::DimSpan larger, ir::DimSpan smaller) {
   return std::ranges::equal(larger, smaller, std::greater_equal());
@@ -50,10 +53,16 @@ const Rule* OlderLimits(const OpView& op) {
   if (op.Is(kMul) && op.input_count() == 2 && op.rank(0) == op.rank(1) &&
       !Covers(op.shape(0), op.shape(1)) && !Covers(op.shape(1), op.shape(0)))
     return &rules::kOperandShape;
-  return checks::Require(!op.AnyTensor([](const ir::Tensor& t) {
+  return nullptr;
+}
+
+// MediaPipe's calculator does not ask for quantised ops.
+const Rule* OlderLimitsInFloat(const OpView& op) {
+  if (const Rule* rule = OlderLimits(op)) return rule;
+  const auto is_quantized = [](const ir::Tensor& t) {
     return !t.constant && (t.type == ir::Type::kI8 || t.type == ir::Type::kU8);
-  }),
-                         rules::kTensorType);
+  };
+  return checks::Require(!op.AnyTensor(is_quantized), rules::kTensorType);
 }
 
 bool LacksShader(ir::OpCode code) {
@@ -90,6 +99,7 @@ bool IsPointwiseLayer(const OpView& op) {
 
 bool NoShader(const OpView& op) {
   if (op.Is(kSplit, kSplitV)) return op.output_count() > 1;
+  if (op.Is(kDequantize)) return op.constant(0);
   if (op.Is(kMean)) return !AveragesPixels(op);
   if (op.Is(kConcatenation, kPack)) return JoinsAConstant(op);
   if (op.Is(kMirrorPad, kPad, kPadv2)) return op.rank(0) == 3;
@@ -137,9 +147,14 @@ bool BroadcastMisread(const OpView& op) {
   const Bhwc result = RuntimeLayout(op.out_shape());
   const int slot = ConstantSlot(op);
   if (slot < 0) {
+    // A mean has workgroups of its own, so it is fused into no larger op.
+    const auto is_fused = [&](int operand) {
+      const std::optional<OpView> writer = shaders::FusedWriter(op, operand);
+      return writer && !writer->Is(kMean);
+    };
     // It names its operands by number, and fusion numbers them anew.
     return !op.Is(kAdd, kAddN, kMul) && RuntimeLayout(op.shape(1)) != result &&
-           (shaders::FusedWriter(op, 0) || shaders::FusedWriter(op, 1));
+           (is_fused(0) || is_fused(1));
   }
   if (RuntimeLayout(op.shape(1 - slot)) != result) return true;
   const Bhwc image = ConstantLayout(op.shape(slot));
@@ -195,12 +210,6 @@ bool TiledMean(const OpView& op) {
          ir::ElementCount(op.shape(0)) <= kLargestTiledMean;
 }
 
-bool NegativeBase(const OpView& op) {
-  if (op.constant(0)) return op.FirstNumber(0) < 0;
-  const double exponent = op.FirstNumber(1);
-  return op.constant(1) && exponent == std::round(exponent) && !fusion::IsNonNegative(op, 0);
-}
-
 bool PadValueIgnored(const OpView& op) { return op.FirstNumber(2) != 0 && !KeepsLayout(op); }
 
 bool TooManyBuffers(const OpView& op) { return shaders::BoundBuffers(op) > kMaxBuffers; }
@@ -211,7 +220,9 @@ bool OutputFusedAway(const OpView& op) {
   return fusion::OutputFusedAway(op) || (shaders::FusesIntoReader(op) && op.LeavesGpu());
 }
 
-bool GeluApproximated(const OpView& op) { return !op.settings().fp16 && !op.Option(kApproximate); }
+bool GeluApproximated(const OpView& op) {
+  return !op.settings().fp16 && !op.Option(opt::kApproximate);
+}
 
 // The shader masks the spare channels by multiplying with 0.
 bool SoftmaxLowLogits(const OpView& op) {
@@ -221,10 +232,31 @@ bool SoftmaxLowLogits(const OpView& op) {
          spare.most - analysis::OrdinaryRange(op.value(0)).least > kLargestExponent;
 }
 
-// The shader holds a pixel's place in a half.
+// The root mean square of how far the shader's places along one axis are from the true ones.
+double ShiftOfPlaces(const OpView& op, int64_t from, int64_t to) {
+  const double corner = op.Option(opt::kAlignCorners) && to > 1 ? 1 : 0;
+  const double scale = (static_cast<double>(from) - corner) / (static_cast<double>(to) - corner);
+  const double centre = op.Option(opt::kHalfPixelCenters) ? 0.5 : 0;
+  const auto place = [&](double pixel, ir::Type type) {
+    const auto held = [type](double value) { return ops::Represent(type, value).value_or(0); };
+    const double scaled = held(held(held(pixel) + centre) * held(scale));
+    return op.Is(kResizeBilinear) ? held(scaled - centre) : std::floor(held(scaled + corner / 2));
+  };
+  const int64_t tried = std::min(to, kMaxPlacesTried);
+  double squares = 0;
+  for (int64_t pixel = to - tried; pixel < to; ++pixel) {
+    const auto at = static_cast<double>(pixel);
+    squares += std::pow(place(at, ir::Type::kF16) - place(at, ir::Type::kF32), 2);
+  }
+  return std::sqrt(squares / static_cast<double>(tried));
+}
+
 bool ResizePlacesRound(const OpView& op) {
-  const Bhwc image = RuntimeLayout(op.out_shape());
-  return op.settings().fp16 && std::max(image[kHeight], image[kWidth]) > kMaxExactPlaces;
+  const Bhwc from = RuntimeLayout(op.shape(0));
+  const Bhwc to = RuntimeLayout(op.out_shape());
+  return op.settings().fp16 &&
+         std::hypot(ShiftOfPlaces(op, from[kHeight], to[kHeight]),
+                    ShiftOfPlaces(op, from[kWidth], to[kWidth])) > kNoticeableShift;
 }
 
 bool SignBit(const OpView& op) {
@@ -255,15 +287,16 @@ constexpr Hazard kAdded[] = {
     {rules::kBatchSizesDiffer, BatchSizesDiffer},
     {rules::kBroadcastMisread, BroadcastMisread, IsBinaryCode},
     {rules::kEdgeType, EdgeType},
-    {rules::kFp16Index, ResizePlacesRound, AnyOf<kResizeBilinear, kResizeNearestNeighbor>},
     {rules::kGeluApproximated, GeluApproximated, AnyOf<kGelu>},
     {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
     {rules::kInfiniteMaximum, hazards::ReadsMinusInfinity, AnyOf<kSoftmax>},
-    {rules::kNegativeBase, NegativeBase, AnyOf<kPow>},
+    {rules::kLogOfZero, hazards::LogOfZero, AnyOf<kLog, kRsqrt>},
+    {rules::kNegativeBase, hazards::NegativeBase, AnyOf<kPow>},
     {rules::kNoShader, NoShader},
     {rules::kNoShader, SignBit},
     {rules::kOutputFusedAway, OutputFusedAway},
     {rules::kPadValueIgnored, PadValueIgnored, AnyOf<kPadv2>},
+    {rules::kResizePlacesRound, ResizePlacesRound, AnyOf<kResizeBilinear, kResizeNearestNeighbor>},
     {rules::kScalarInfinite, ScalarInfinite, IsBinaryCode},
     {rules::kScalarRounded, ScalarRounded, IsBinaryCode},
     {rules::kShaderBroadcast, ShaderBroadcast, IsBinaryCode},
@@ -284,7 +317,7 @@ const Runtime& ClassicOpenGl() {
     Runtime opengl = Classic().With(selects);
     opengl.name = "classic-opengl";
     opengl.version = "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES";
-    opengl.common_check = OlderLimits;
+    opengl.common_check = OlderLimitsInFloat;
     opengl.hazards = opengl.hazards.Changed(kDropped, kAdded);
     opengl.miscopies = nullptr;
     opengl.lacks_kernel = LacksShader;
@@ -292,6 +325,19 @@ const Runtime& ClassicOpenGl() {
     opengl.limits.takes_batches = false;
     opengl.uploaded_spare = {};
     return opengl;
+  }();
+  return kRuntime;
+}
+
+const Runtime& ShippedOpenGl() {
+  static const Runtime kRuntime = [] {
+    Runtime shipped = ClassicOpenGl();
+    shipped.name = "classic-opengl@2.16";
+    shipped.version = "TFLite GPU delegate, tensorflow-lite-gpu 2.16.1 on OpenGL ES";
+    shipped.variant_of = ClassicOpenGl().name;
+    shipped.interpreter = ops::Interpreter::kMaven;
+    shipped.common_check = OlderLimits;
+    return shipped;
   }();
   return kRuntime;
 }

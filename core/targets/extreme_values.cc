@@ -4,6 +4,7 @@
 
 #include "core/analysis/ordinary_range.h"
 #include "core/targets/fusion.h"
+#include "core/targets/special_values.h"
 
 namespace litefit::targets::hazards {
 namespace {
@@ -28,7 +29,7 @@ bool PrintsPadValue(const OpView& op) {
 }
 
 bool ReadsMinusInfinity(const OpView& op) {
-  return analysis::OrdinaryRange(op.value(0)).least < -Largest(op);
+  return analysis::OrdinaryRange(op.value(0)).least < -Largest(op) || ReadsLogOfZero(op);
 }
 
 bool MaxPoolFloor(const OpView& op) {

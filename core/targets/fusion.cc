@@ -61,7 +61,7 @@ bool IsFloatZeros(const ir::Tensor& tensor) {
   const auto is_zeros = [](const Buffer& bytes) {
     return bytes.view().find_first_not_of('\0') == absl::string_view::npos;
   };
-  return tensor.constant && ir::IsFloat(tensor.type) &&
+  return tensor.constant && !tensor.external && ir::IsFloat(tensor.type) &&
          is_zeros(tensor.data.Slice(0, kStartBytes)) && is_zeros(tensor.data);
 }
 

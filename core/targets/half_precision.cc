@@ -220,6 +220,18 @@ bool Overflows(const OpView& op) {
   return true;
 }
 
+// A user who gives the signal's range has the overflow mended, and has chosen the GPU's rounding.
+bool SpectrumInHalf(const OpView& op) {
+  return ComputesInHalf(op) && !op.settings().has_ranges &&
+         analysis::IsInLogSpectrum({op.graph(), op.id()});
+}
+
+// What stays on the CPU needs no guard.
+template <Fault (*kFault)(const Node&)>
+bool OutsideSpectrum(const OpView& op) {
+  return InHalf<kFault>(op) && !SpectrumInHalf(op);
+}
+
 bool IsProduct(ir::OpCode code) { return analysis::SlotsOfProduct(code).has_value(); }
 
 constexpr auto kArithmetic = AnyOf<kAdd, kSub, kMul, kDiv, kSquaredDifference, kSelect, kSelectV2>;
@@ -229,10 +241,13 @@ constexpr Hazard kHazards[] = {
     {rules::kConstantOverflows, GivenRanges<FiniteConstantOverflows>, IsProduct},
     {rules::kConstantVanishes, InHalf<ConstantVanishes>, AnyOf<kMul, kDiv>},
     {rules::kConstantVanishes, GivenRanges<ConstantVanishes>, IsProduct},
-    {rules::kEpsilonVanishes, InHalf<EpsilonVanishes>, AnyOf<kDiv, kLog, kPow, kRsqrt>},
+    {rules::kEpsilonVanishes, OutsideSpectrum<EpsilonVanishes>, AnyOf<kDiv, kLog, kPow, kRsqrt>},
     {rules::kExponentialUnguarded, InHalf<ExponentialUnguarded>, AnyOf<kDiv, kLog>},
     {rules::kMayBeUndefined, GivenRanges<MayBeUndefined>},
-    {rules::kPowerUnguarded, InHalf<PowerUnguarded>, AnyOf<kLog>},
+    {rules::kPowerUnguarded, OutsideSpectrum<PowerUnguarded>, AnyOf<kLog>},
+    {rules::kSpectrumInHalf, SpectrumInHalf,
+     AnyOf<kAdd, kBatchMatmul, kConv2D, kDiv, kFullyConnected, kLog, kMaximum, kMean, kMinimum,
+           kMul, kPow, kSqrt, kSquare, kSum>},
     {rules::kSquaresUnguarded, InHalf<SquaresUnguarded>, AnyOf<kPow, kRsqrt, kSqrt>},
     {rules::kSumUnguarded, InHalf<SumUnguarded>, AnyOf<kSum>},
     {rules::kValuesMayOverflow, Overflows<false>},
@@ -255,9 +270,12 @@ constexpr Cause kCauses[] = {
     {&rules::kConstantVanishes, ConstantVanishes},
     {&rules::kEpsilonVanishes, EpsilonVanishes},
     {&rules::kExponentialUnguarded, ExponentialUnguarded},
+    {&rules::kFp16Index,
+     [](const Node& /*node*/) { return Fault(analysis::kLargestWholeHalf + 1); }},
     {&rules::kMaskOverflows, MaskOverflows},
     {&rules::kMayBeUndefined, MayBeUndefined},
     {&rules::kPowerUnguarded, PowerUnguarded},
+    {&rules::kSpectrumInHalf, [](const Node& /*node*/) { return Fault(kLargestRoot); }},
     {&rules::kSquaresUnguarded, SquaresUnguarded},
     {&rules::kSumUnguarded, SumUnguarded},
     {&rules::kValuesMayOverflow, ValuesTooLarge},

@@ -12,55 +12,6 @@ namespace {
 
 using enum ir::OpCode;
 
-// fp16 holds every whole number up to this one.
-constexpr int64_t kLargestFp16Index = 2048;
-
-// How many ops a rule looks back over, for where a value came from.
-constexpr int kMaxTrace = 12;
-
-// Whether the op passes indices on, rearranged or with some arithmetic.
-bool CarriesIndices(const OpView& op) {
-  return op.Is(kReshape, kSqueeze, kExpandDims, kTranspose, kSlice, kStridedSlice, kTile, kAdd,
-               kSub, kMul, kSum, kMaximum, kMinimum, kFloorMod, kConcatenation, kPack, kCast);
-}
-
-// Whether the operand stems from a CAST on the GPU between floats and integers.
-bool StemsFromCast(const OpView& op, int slot, int& budget) {
-  const std::optional<OpView> producer = op.Producer(slot);
-  if (!producer || !CarriesIndices(*producer) || --budget < 0) return false;
-  if (producer->Is(kCast) &&
-      ir::IsFloat(producer->in(0).type) != ir::IsFloat(producer->out().type)) {
-    return producer->in(0).type != ir::Type::kBool && producer->OnGpu();
-  }
-  for (int next = 0; next < producer->input_count() && budget > 0; ++next) {
-    if (StemsFromCast(*producer, next, budget)) return true;
-  }
-  return false;
-}
-
-// The slot of an op's indices, and the largest value that they can need.
-struct Indices {
-  int slot = 0;
-  double largest = 0;
-};
-
-Indices IndicesOf(const OpView& op) {
-  if (op.Is(kEmbeddingLookup)) return {0, FirstDim(op.shape(1)) - 1.0};
-  if (op.Is(kOneHot)) return {0, LastDim(op.out_shape()) - 1.0};
-  if (op.Is(kGather)) {
-    const std::optional<int> axis = ir::NormalAxis(op.Option(opt::kAxis), op.rank(0));
-    return {1, axis ? op.shape(0)[*axis] - 1.0 : 0};
-  }
-  // An arithmetic one-hot compares the indices with a float constant that counts up.
-  const int slot = ConstantSlot(op);
-  if (slot < 0 || !op.Is(kEqual, kSub, kAdd, kSquaredDifference)) return {};
-  const ir::Tensor& counter = op.in(slot);
-  const int64_t count = ir::ElementCount(counter.stored_shape);
-  if (count <= kLargestFp16Index || counter.type != ir::Type::kF32) return {};
-  if (!ir::HasPlainData(counter)) return {};
-  return {1 - slot, std::abs(ir::LoadNumber(counter.type, counter.data.data(), count - 1))};
-}
-
 // Whether the op ends one of the usual ways to write a one-hot matrix.
 bool MakesOneHot(const OpView& op) {
   if (op.Is(kOneHot)) return true;
@@ -112,17 +63,12 @@ bool CumsumOptions(const OpView& op) {
   return used != GpuAxis(*axis, op.rank(0)) && (layout[used] > 1 || op.shape(0)[*axis] > 1);
 }
 
+// A stored list of no sizes or axes is a parameter, which no kernel sees.
 bool EmptyTensor(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& tensor) {
-    return (!tensor.constant || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
+  return op.AnyTensor([&](const ir::Tensor& tensor) {
+    const bool is_data = !tensor.constant || op.Is(kConcatenation);
+    return (is_data || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
   });
-}
-
-bool Fp16Index(const OpView& op) {
-  if (!op.settings().fp16) return false;
-  const Indices indices = IndicesOf(op);
-  int budget = kMaxTrace;
-  return indices.largest > kLargestFp16Index && StemsFromCast(op, indices.slot, budget);
 }
 
 bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option(opt::kBatchDims) != 0; }

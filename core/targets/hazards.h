@@ -9,7 +9,6 @@ namespace litefit::targets::hazards {
 bool ConstantData(const OpView& op);
 bool CumsumOptions(const OpView& op);
 bool EmptyTensor(const OpView& op);
-bool Fp16Index(const OpView& op);
 bool GatherBatchDims(const OpView& op);
 bool IgnoredActivation(const OpView& op);
 bool LastAxisMisplaced(const OpView& op);

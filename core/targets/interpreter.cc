@@ -1,18 +1,57 @@
 #include "core/targets/interpreter.h"
 
-#include <algorithm>
-
 #include "core/analysis/overwrites.h"
 #include "core/analysis/start_up.h"
-#include "core/ops/op_def.h"
+#include "core/ops/infer.h"
+#include "core/ops/kernel_versions.h"
+#include "core/ops/options.h"
+#include "core/targets/rules.h"
 
 namespace litefit::targets {
+namespace {
 
 using enum ir::OpCode;
 
 bool DynamicTensor(const OpView& op) { return analysis::IsSizedAtRunTime({op.graph(), op.id()}); }
 
-bool SizeOnGpu(const OpView& op) { return analysis::ComputesASize({op.graph(), op.id()}); }
+// Of the ops that a GPU takes, those whose CPU kernel does not get past a float16 operand.
+constexpr auto kRejectsFloat16 =
+    ir::AnyOf<kAbs, kArgMax, kBatchMatmul, kCeil, kConv2D, kCumsum, kDepthToSpace, kDepthwiseConv2D,
+              kFloorDiv, kFloorMod, kFullyConnected, kLog, kMean, kPack, kPow, kReduceMax,
+              kReduceMin, kReduceProd, kRsqrt, kSpaceToDepth, kSplit, kSplitV, kSqrt, kSquare, kSum,
+              kTransposeConv>;
+
+bool Float16Kernel(const OpView& op) {
+  return op.value(op.Is(kSplit) ? 1 : op.DataSlot()).type() == ir::Type::kF16;
+}
+
+bool UnknownOpVersion(const OpView& op) {
+  return !ops::HasKernel(op.code(), std::max(op.op().version, op.op().needed_version),
+                         op.runtime().interpreter);
+}
+
+bool ReshapeInt64Shape(const OpView& op) {
+  return op.in(1).type == ir::Type::kI64 && op.op().attributes.Get(opt::kNewShape).empty() &&
+         ir::ElementCount(op.out_shape()) != 1;
+}
+
+// The kernel does not run the subgraph, but tells by its one op what it would do.
+bool IsKnownUpdate(const ir::Graph& update) {
+  const std::vector<ir::OpId> ops = update.Schedule();
+  return ops.empty() ||
+         (ops.size() == 1 &&
+          ir::AnyOf<kStablehloAdd, kStablehloMaximum, kStablehloMinimum, kStablehloMultiply>(
+              update.op(ops.front()).code));
+}
+
+constexpr Hazard kHazards[] = {
+    {rules::kDynamicTensor, DynamicTensor},
+    {rules::kFloat16Kernel, Float16Kernel, kRejectsFloat16},
+    {rules::kReshapeInt64Shape, ReshapeInt64Shape, ir::AnyOf<kReshape>},
+    {rules::kUnknownOpVersion, UnknownOpVersion},
+};
+
+}  // namespace
 
 // A loop whose values change size from turn to turn, or a choice between results of two sizes.
 bool HasDynamicResults(const ir::Op& call, const ir::Model& model) {
@@ -31,29 +70,19 @@ bool HasDynamicResults(const ir::Op& call, const ir::Model& model) {
                              same_size);
 }
 
-bool RejectsFloat16(ir::OpCode code) {
-  return ir::AnyOf<kAbs, kArgMax, kBatchMatmul, kCeil, kConv2D, kCumsum, kDepthToSpace,
-                   kDepthwiseConv2D, kFloorDiv, kFloorMod, kFullyConnected, kLog, kMean, kPack,
-                   kPow, kReduceMax, kReduceMin, kReduceProd, kRsqrt, kSpaceToDepth, kSplit,
-                   kSplitV, kSqrt, kSquare, kSum, kTransposeConv>(code);
+bool IsRejected(const ir::Node& node, const ir::Model& model) {
+  if (node.code() == kStablehloScatter && !node.op().opaque)
+    return !IsKnownUpdate(model.graphs[CalledGraphs(node.op()).front()]);
+  return absl::IsInvalidArgument(ops::Infer(node.graph(), node.op()).status());
 }
 
-bool Float16Kernel(const OpView& op) {
-  return op.value(op.Is(kSplit) ? 1 : op.DataSlot()).type() == ir::Type::kF16;
-}
+absl::Span<const Hazard> InterpreterHazards() { return kHazards; }
 
 bool OverwrittenOnCpu(const OpView& op) {
   const ir::Node node(op.graph(), op.id());
   return analysis::MayOverwrite(node, 0) || analysis::MayOverwrite(node, 1);
 }
 
-bool UnknownOpVersion(const OpView& op) {
-  return op.op().version > ops::DefOf(op.code()).newest_version;
-}
-
-bool ReshapeInt64Shape(const OpView& op) {
-  return op.Is(kReshape) && op.in(1).type == ir::Type::kI64 &&
-         op.op().attributes.Get(opt::kNewShape).empty() && ir::ElementCount(op.out_shape()) != 1;
-}
+bool SizeOnGpu(const OpView& op) { return analysis::ComputesASize({op.graph(), op.id()}); }
 
 }  // namespace litefit::targets

@@ -5,6 +5,7 @@
 #include "core/targets/checks.h"
 #include "core/targets/half_precision.h"
 #include "core/targets/hazards.h"
+#include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
 #include "core/targets/mldrift_composites.h"
 #include "core/targets/rules.h"
@@ -119,6 +120,8 @@ const Rule* SliceBounds(const OpView& op) {
 }
 
 const Rule* Transpose(const OpView& op) { return Require(op.rank(0) >= 2, rules::kOperandRank); }
+
+constexpr int64_t kWebTextureSide = 8192;
 
 constexpr TypeSet kReals = {Type::kF32, Type::kF16, Type::kI8, Type::kU8};
 constexpr TypeSet kBool = {Type::kBool};
@@ -257,13 +260,18 @@ const Runtime& MldriftWeb() {
   static const Runtime kRuntime = {
       .name = "mldrift-web",
       .version = "LiteRT GPU accelerator, @litertjs/core 2.5.3 on WebGPU",
+      .variant_of = "mldrift",
+      .interpreter = ops::Interpreter::kWeb,
       .rows = Index(kOps),
       .common_check = OneScale,
       .hazards = {MldriftHazards(), WebHazards(), HalfHazards(), HalfInfinityHazards()},
-      .load_hazards = {MldriftLoadHazards()},
+      .load_hazards = {InterpreterHazards(), MldriftLoadHazards()},
       .incomplete_signature = &rules::kIncompleteSignature,
-      // Four to a texel.
-      .limits = {.weight_channels = 4 * 8192},
+      .limits = {.weight_channels = 4 * kWebTextureSide,
+                 .texture_side = kWebTextureSide,
+                 .buffer_bytes = 128 << 20,
+                 .returns_inputs = false,
+                 .resizes_outputs = false},
       .merges_reshapes = true,
   };
   return kRuntime;
@@ -274,6 +282,9 @@ const Runtime& MldriftNative() {
     Runtime native = MldriftWeb().With(kNativeOps);
     native.name = "mldrift-native";
     native.version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 on WebGPU";
+    native.interpreter = ops::Interpreter::kNative;
+    native.limits.texture_side = 2 * kWebTextureSide;
+    native.limits.resizes_outputs = true;
     native.hazards = {MldriftHazards(), NativeHazards(), HalfHazards(), HalfInfinityHazards()};
     native.needs_whole = composites::NeedsWhole;
     return native;
@@ -285,6 +296,7 @@ const Runtime& Mldrift() {
   static const Runtime kRuntime = [] {
     Runtime both = MldriftWeb();
     both.name = "mldrift";
+    both.variant_of = "";
     both.version =
         "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU";
     both.hazards = {MldriftHazards(), WebHazards(), NativeHazards(), HalfHazards(),

@@ -1,10 +1,12 @@
 // Where one build of LiteRT's accelerator gives up and the other does not.
 
+#include "core/ops/traits.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/mldrift.h"
 #include "core/targets/mldrift_composites.h"
 #include "core/targets/rules.h"
+#include "core/targets/size_limits.h"
 
 namespace litefit::targets {
 namespace {
@@ -35,6 +37,9 @@ constexpr Hazard kWebHazards[] = {
     {rules::kBlockwiseOnWeb, BlockwiseOnWeb, AnyOf<kFullyConnected>},
     {rules::kCacheStorage, CacheStorage, AnyOf<kStablehloComposite>},
     {rules::kGatherConstantIndices, GatherConstantIndices, AnyOf<kGather>},
+    {rules::kReductionTooDeep, hazards::ReductionTooDeep, ops::IsReduction},
+    {rules::kWeightsTooWide, hazards::WeightTextureTooLarge,
+     AnyOf<kBatchMatmul, kConv2D, kFullyConnected, kTransposeConv>},
 };
 
 constexpr Hazard kNativeHazards[] = {

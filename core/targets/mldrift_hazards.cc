@@ -5,10 +5,12 @@
 
 #include "absl/algorithm/container.h"
 #include "core/analysis/integer_range.h"
+#include "core/analysis/patterns.h"
 #include "core/ir/edit.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/extreme_values.h"
+#include "core/targets/float_indices.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
@@ -17,7 +19,9 @@
 #include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
 #include "core/targets/runtime.h"
+#include "core/targets/size_limits.h"
 #include "core/targets/spare_channels.h"
+#include "core/targets/special_values.h"
 
 namespace litefit::targets {
 namespace {
@@ -152,16 +156,6 @@ bool LookupTable(const OpView& op) {
 // A constant right side of rank 2 makes the op a FULLY_CONNECTED.
 bool HasPlainWeights(const OpView& op) { return op.constant(1) && op.rank(1) == 2; }
 
-// For a few rows, the runtime chooses a kernel that reads the weights from a buffer.
-bool WeightsTooWide(const OpView& op) {
-  constexpr int64_t kFewRows = 8;
-  if (!op.Is(kFullyConnected, kBatchMatmul) || !HasPlainWeights(op) ||
-      hazards::IsBlockwise(op.in(1)))
-    return false;
-  return std::max(op.shape(1)[0], op.shape(1)[1]) > op.runtime().limits.weight_channels &&
-         ir::ElementCount(op.out_shape()) > ir::Times(kFewRows, LastDim(op.out_shape()));
-}
-
 bool MatmulBroadcast(const OpView& op) {
   return op.Is(kBatchMatmul) && !HasPlainWeights(op) && hazards::BroadcastsMatrices(op);
 }
@@ -193,16 +187,10 @@ bool SplitConcatOrder(const OpView& op) {
   return source && (source->LeavesGpu() || !source->SoleGpuConsumer());
 }
 
-// A split along the channels in fours has a kernel for each part.
-bool IsOneKernelSplit(const OpView& op) {
-  if (!op.Is(kSplit, kSplitV, kUnpack)) return false;
-  if (op.Is(kUnpack) && !PartsKeepLayout(op.shape(0), op.out_shape(), op.Option(opt::kAxis)))
-    return false;
-  const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
-  return channels == RuntimeLayout(op.shape(op.DataSlot()))[kChannels] ||
-         op.AnyTensor([](const ir::Tensor& t) {
-           return !t.constant && RuntimeLayout(t.stored_shape)[kChannels] % 4 != 0;
-         });
+// Otherwise each passes through a reshape.
+bool PartsStayAsTheyAre(const OpView& split) {
+  return !split.Is(kUnpack) ||
+         PartsKeepLayout(split.shape(0), split.out_shape(), split.Option(opt::kAxis));
 }
 
 // The first of the parts that one kernel writes with `part`. Kernels take three each, and the last
@@ -219,7 +207,7 @@ bool SplitLinked(const OpView& op) {
   if (!IsBinary(op) || op.RuntimeInputs() != 2) return false;
   for (const int slot : {0, 1}) {
     const std::optional<OpView> split = Writer(op, 1 - slot);
-    if (!split || !IsOneKernelSplit(*split)) continue;
+    if (!split || !split->Is(kSplit, kSplitV, kUnpack) || !PartsStayAsTheyAre(*split)) continue;
     const ir::TensorId other = fusion::SourceOf(op, 1 - slot).tensor();
     const ir::TensorId first = FirstOfItsKernel(*split, other);
     fusion::Source source = fusion::SourceOf(op, slot);
@@ -234,6 +222,12 @@ bool SplitLinked(const OpView& op) {
     if (source.tensor() == first) return true;
   }
   return false;
+}
+
+// It multiplies for a square or a cube.
+bool NegativeBase(const OpView& op) {
+  const double exponent = ir::ElementCount(op.shape(1)) == 1 ? op.FirstNumber(1) : 0;
+  return exponent != 2 && exponent != 3 && hazards::NegativeBase(op);
 }
 
 bool SingleSplit(const OpView& op) { return op.Is(kSplit) && op.output_count() == 1; }
@@ -424,10 +418,6 @@ bool CpuOutputOnGpu(const OpView& op) {
 }
 
 constexpr Hazard kLoadHazards[] = {
-    {rules::kDynamicTensor, DynamicTensor},
-    {rules::kFloat16Kernel, Float16Kernel, RejectsFloat16},
-    {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
-    {rules::kUnknownOpVersion, UnknownOpVersion},
     {rules::kUnresolvedCustomOp, UnresolvedCustomOp, AnyOf<kCustom>},
     {rules::kVariableTensor, VariableTensor},
     {rules::kVariantTensor, VariantTensor},
@@ -435,15 +425,19 @@ constexpr Hazard kLoadHazards[] = {
 
 constexpr Hazard kHazards[] = {
     {rules::kAddFusedIntoReduction, AddFusedIntoReduction, AnyOf<kAdd, kAddN>},
+    {rules::kAngleOfZero, hazards::AngleOfZero, AnyOf<kAtan2>},
     {rules::kArgMaxPadding, ArgMaxPadding, AnyOf<kArgMax>},
     {rules::kArgMaxTies, ArgMaxTies, AnyOf<kArgMax>},
     {rules::kBiasDropped, BiasDropped, AnyOf<kFullyConnected>},
+    {rules::kBitcastWidth, hazards::BitcastWidth, AnyOf<kBitcast>},
     {rules::kBlockwiseWeights, BlockwiseWeights, hazards::ReadsWeights},
     {rules::kBlocksBatch, BlocksBatch, AnyOf<kSpaceToDepth, kDepthToSpace>},
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch, IsBinaryCode},
     {rules::kBroadcastLayout, BroadcastLayout, IsBinaryCode},
     {rules::kBroadcastLayout, hazards::SelectLayout, AnyOf<kSelect, kSelectV2>},
+    {rules::kBufferTooLarge, hazards::BufferTooLarge},
     {rules::kCastOutputRead, CastOutputRead, AnyOf<kCast>},
+    {rules::kCastSaturates, hazards::CastSaturates, AnyOf<kCast>},
     {rules::kConcatInFloat16, ConcatInFloat16, AnyOf<kConcatenation, kPack>},
     {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank, AnyOf<kDequantize>},
@@ -454,8 +448,7 @@ constexpr Hazard kHazards[] = {
     {rules::kDepthwiseMultiplier, DepthwiseMultiplier, AnyOf<kDepthwiseConv2D>},
     {rules::kEmptyTensor, hazards::EmptyTensor},
     {rules::kFloat16Operand, Float16Operand, AnyOf<kSelect, kSelectV2, kPack>},
-    {rules::kFp16Index, hazards::Fp16Index,
-     AnyOf<kEmbeddingLookup, kOneHot, kGather, kEqual, kSub, kAdd, kSquaredDifference>},
+    {rules::kFp16Index, hazards::Fp16Index, hazards::MayHoldIndices},
     {rules::kGatherBatchDims, hazards::GatherBatchDims, AnyOf<kGather>},
 
     {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
@@ -475,6 +468,8 @@ constexpr Hazard kHazards[] = {
     {rules::kMatmulAdjoint, MatmulAdjoint, AnyOf<kBatchMatmul>},
     {rules::kMatmulBroadcast, MatmulBroadcast, AnyOf<kBatchMatmul>},
     {rules::kMaxPoolFloor, hazards::MaxPoolFloor, AnyOf<kMaxPool2D>},
+    {rules::kNanTest, hazards::NanTest, ops::IsComparison},
+    {rules::kNegativeBase, NegativeBase, AnyOf<kPow>},
     {rules::kNormFarMean, hazards::NormFarMean, AnyOf<kMean>},
     {rules::kNormOtherInput, hazards::NormOtherInput, AnyOf<kMean>},
     {rules::kOneHotAxis, hazards::OneHotAxis, AnyOf<kOneHot>},
@@ -512,6 +507,7 @@ constexpr Hazard kHazards[] = {
     {rules::kSplitConcatInput, SplitConcatInput, AnyOf<kConcatenation, kPack>},
     {rules::kSplitConcatOrder, SplitConcatOrder, AnyOf<kConcatenation, kPack>},
     {rules::kSplitLinked, SplitLinked, IsBinaryCode},
+    {rules::kTableTooLarge, hazards::TableTooLarge, AnyOf<kEmbeddingLookup>},
     {rules::kTooManyTextures, TooManyTextures, IsBinaryCode},
     {rules::kTopKShortAxis, TopKShortAxis, AnyOf<kTopkV2>},
     {rules::kTopKTail, TopKTail, AnyOf<kTopkV2>},
@@ -520,7 +516,7 @@ constexpr Hazard kHazards[] = {
     {rules::kUnusedQuantizedResult, UnusedQuantizedResult},
     {rules::kUpdateSliceLayout, UpdateSliceLayout, AnyOf<kDynamicUpdateSlice>},
     {rules::kUpdateSliceNegative, UpdateSliceNegative, AnyOf<kDynamicUpdateSlice>},
-    {rules::kWeightsTooWide, WeightsTooWide, AnyOf<kFullyConnected, kBatchMatmul>},
+    {rules::kWeightsTooWide, hazards::WeightsTooWide, AnyOf<kFullyConnected, kBatchMatmul>},
     {rules::kWideningMerged, hazards::WideningMerged, AnyOf<kAdd, kAddN, kMul>},
 };
 

@@ -23,10 +23,18 @@ const ir::Tensor& OpView::FindInput(int slot) const {
   const ir::TensorId id = op_->input(slot);
   if (id == ir::kNoTensor) return Missing();
   const ir::OpId producer = graph().producer(id);
-  if (producer == ir::kNoOp) return graph().tensor(id);
+  if (producer == ir::kNoOp) return Seen(id);
   const ir::Op& maker = graph().op(producer);
   const bool folded = maker.code == ir::OpCode::kDequantize && Other(producer).IsFolded();
-  return graph().tensor(folded ? maker.input(0) : id);
+  return Seen(folded ? maker.input(0) : id);
+}
+
+const ir::Tensor& OpView::Resized(ir::TensorId id) const {
+  const ir::Tensor& tensor = graph().tensor(id);
+  if (ir::IsStatic(tensor.shape)) return tensor;
+  const auto [entry, is_new] = scene_->resized->try_emplace(id, tensor);
+  if (is_new) entry->second.stored_shape = tensor.resized();
+  return entry->second;
 }
 
 int OpView::RuntimeInputs() const {

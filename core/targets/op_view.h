@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/node_hash_map.h"
 #include "core/ir/graph.h"
 #include "core/ir/value.h"
 #include "core/ops/op_def.h"
@@ -15,6 +16,9 @@ namespace litefit::targets {
 
 struct Runtime;
 
+// Dynamic tensors with their second sizes as the stored ones. Each is made when a rule asks for it.
+using ResizedTensors = absl::node_hash_map<ir::TensorId, ir::Tensor>;
+
 // What the ops of one subgraph are judged against.
 struct Scene {
   const Runtime& runtime;
@@ -22,13 +26,15 @@ struct Scene {
   const Settings& settings;
   // What is known of the partitions while they may still change. May be null.
   const Stranded* stranded = nullptr;
+  // Null to judge at the stored sizes.
+  ResizedTensors* resized = nullptr;
   // By OpId. Null before partitioning, when every accepted op counts as on the GPU.
   const std::vector<bool>* on_gpu = nullptr;
   // By TensorId, and set together with `on_gpu`.
   const std::vector<bool>* read_on_cpu = nullptr;
 };
 
-// An op as a GPU runtime sees it: at the stored shapes, and with each DEQUANTIZE of a float16
+// An op as a GPU runtime sees it: at the scene's sizes, and with each DEQUANTIZE of a float16
 // constant folded away. An operand that is missing reads as a runtime scalar, so that no rule has
 // to count operands in order to be safe.
 class OpView {
@@ -60,7 +66,7 @@ class OpView {
   }
   const ir::Tensor& out(int slot = 0) const {
     const ir::TensorId id = op_->output(slot);
-    return id == ir::kNoTensor ? Missing() : graph().tensor(id);
+    return id == ir::kNoTensor ? Missing() : Seen(id);
   }
   ir::DimSpan shape(int slot) const { return in(slot).stored_shape; }
   ir::DimSpan out_shape() const { return out().stored_shape; }
@@ -124,6 +130,10 @@ class OpView {
  private:
   static const ir::Tensor& Missing();
   const ir::Tensor& FindInput(int slot) const;
+  const ir::Tensor& Seen(ir::TensorId id) const {
+    return scene_->resized == nullptr ? graph().tensor(id) : Resized(id);
+  }
+  const ir::Tensor& Resized(ir::TensorId id) const;
 
   const Scene* scene_;
   ir::OpId id_;

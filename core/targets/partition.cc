@@ -17,8 +17,8 @@ bool KeepsItsTurn(const ir::Graph& graph, const ir::Op& op) {
 
 }  // namespace
 
-std::vector<bool> LargestPartition(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
-                                   const std::vector<bool>& accepted) {
+Assessment::Placement Partition(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
+                                const std::vector<bool>& accepted) {
   // Accepted runs have odd numbers.
   const int first_run = !schedule.empty() && accepted[schedule.front()] ? 1 : 0;
   std::vector<int> run_of(accepted.size(), 0);
@@ -40,8 +40,11 @@ std::vector<bool> LargestPartition(const ir::Graph& graph, absl::Span<const ir::
 
   const auto largest = std::ranges::max_element(accepted_in_run) - accepted_in_run.begin();
   std::vector<bool> on_gpu(accepted.size(), false);
-  for (const ir::OpId id : schedule) on_gpu[id] = accepted[id] && run_of[id] == largest;
-  return on_gpu;
+  for (size_t id = 0; id < accepted.size(); ++id) {
+    if (!accepted[id]) run_of[id] = Assessment::Placement::kRefused;
+    on_gpu[id] = run_of[id] == largest;
+  }
+  return {.on_gpu = std::move(on_gpu), .runs = std::move(run_of)};
 }
 
 }  // namespace litefit::targets

@@ -4,13 +4,14 @@
 
 #include "absl/types/span.h"
 #include "core/ir/graph.h"
+#include "core/targets/target.h"
 
 namespace litefit::targets {
 
 // The ops that go to the GPU, by OpId like `accepted`. The interpreter cuts the graph into runs
 // that alternate between accepted and refused ops, each taking every op of its kind that is ready.
 // The runtimes take the one accepted run with the most ops.
-std::vector<bool> LargestPartition(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
-                                   const std::vector<bool>& accepted);
+Assessment::Placement Partition(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
+                                const std::vector<bool>& accepted);
 
 }  // namespace litefit::targets

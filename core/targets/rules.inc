@@ -85,7 +85,7 @@ LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
     "start-up.",
     "Fix the shapes of the inputs; if the size depends on values, pad to a fixed size.")
 LITEFIT_RULE(kUnknownOpVersion, "unknown-op-version", kFatal,
-    "The interpreter has no kernel of this version, so it does not load the model.",
+    "The interpreter has no kernel for this op in this version, so it does not load the model.",
     "Export with a converter that is no newer than the runtime.")
 LITEFIT_RULE(kUnresolvedCustomOp, "unresolved-custom-op", kFatal,
     "The runtime has no kernel for this custom or Flex op.",
@@ -223,6 +223,13 @@ LITEFIT_RULE(kPadValueInfinite, "pad-value-infinite", kFatal,
 LITEFIT_RULE(kSizeOnGpu, "size-on-gpu", kFatal,
     "The runtime claims an op that computes a size, which is then no longer known at start-up.",
     "Fix the shapes of the inputs.")
+LITEFIT_RULE(kRejectedOperands, "rejected-operands", kFatal,
+    "The CPU's kernel rejects the op's operands or its subgraph, so the model starts nowhere.",
+    "Express this step with other ops.")
+LITEFIT_RULE(kBufferTooLarge, "buffer-too-large", kFatal,
+    "One of the op's tensors fits no texture, and takes more than the 128 MiB that a buffer may "
+    "hold.",
+    "Compute the op in parts.")
 
 // Accepted and miscomputed.
 LITEFIT_RULE(kBroadcastLayout, "broadcast-layout", kWrong,
@@ -248,9 +255,6 @@ LITEFIT_RULE(kTooManyTextures, "too-many-textures", kWrong,
     "The runtime fuses a chain of elementwise ops into one shader that reads more tensors than "
     "WebGPU allows.",
     "Break the chain with a copy, or sum in a balanced tree.")
-LITEFIT_RULE(kWeightsTooWide, "weights-too-wide", kWrong,
-    "Weights with more than 32,768 inputs or outputs do not fit the texture that holds them.",
-    "Compute the layer in parts.")
 LITEFIT_RULE(kGatherBatchDims, "gather-batch-dims", kWrong,
     "GATHER ignores batch_dims.",
     "Merge the batch into the gathered axis and add offsets to the indices.")
@@ -386,9 +390,6 @@ LITEFIT_RULE(kScalarRounded, "scalar-rounded", kWrong,
 LITEFIT_RULE(kGeluApproximated, "gelu-approximated", kWrong,
     "OpenGL computes every GELU by its tanh form, which is off by up to 5e-4; that shows in fp32.",
     "Use the approximate GELU.")
-LITEFIT_RULE(kNegativeBase, "negative-base", kWrong,
-    "OpenGL's power is undefined for a negative base, even with a whole exponent.",
-    "Multiply instead.")
 LITEFIT_RULE(kPadValueIgnored, "pad-value-ignored", kWrong,
     "OpenGL pads with zeros, whatever value PADV2 has.",
     "Subtract the value, pad with zeros, and add it again.")
@@ -436,7 +437,8 @@ LITEFIT_RULE(kWideningMerged, "widening-merged", kWrong,
     "TILE the single channel first.")
 LITEFIT_RULE(kInfiniteMaximum, "infinite-maximum", kWrong,
     "A maximum along the channels, as in SOFTMAX, gives NaN or misses values beside minus "
-    "infinity, which the model's constants reach; in fp16 anything below -65504 does.",
+    "infinity, which the model's constants or a logarithm of 0 reach; in fp16 anything below "
+    "-65504 does.",
     "Take the maximum along another axis, or use a mask that the GPU's floats hold.")
 LITEFIT_RULE(kQuantizedWeightsFlatten, "quantized-weights-flatten", kWrong,
     "FULLY_CONNECTED with quantised weights does not merge its input's leading axes.",
@@ -460,8 +462,8 @@ LITEFIT_RULE(kThinTransposeConv, "thin-transpose-conv", kWrong,
     " unwritten what no input reaches.",
     "Compute the exact size, and PAD that.")
 LITEFIT_RULE(kSplitLinked, "split-linked", kWrong,
-    "The runtime appends the op to the kernel of a split, which then reads one part while it "
-    "writes it.",
+    "The runtime appends the op to the kernel of a split, which then reads a part that is not "
+    "written yet.",
     "Copy one operand, or use SLICE in place of the split.")
 LITEFIT_RULE(kOneHotAxis, "one-hot-axis", kWrong,
     "ONE_HOT is accepted with an axis that equals the last size of its indices, and then always "
@@ -485,11 +487,57 @@ LITEFIT_RULE(kSlopesLinked, "slopes-linked", kWrong,
 LITEFIT_RULE(kArgMaxTies, "arg-max-ties", kWrong,
     "Along a long axis, ARG_MAX does not give the first of equal maxima.",
     "Take the least index at which the data equals its maximum.")
-
-// No effect on the verdict.
-LITEFIT_RULE(kFp16Index, "fp16-index", kWarning,
+LITEFIT_RULE(kWeightsTooWide, "weights-too-wide", kWrong,
+    "The weights, or the matrices on the right of a product, do not fit the 8,192 by 8,192 "
+    "texture that holds them, four to a texel each way.",
+    "Compute the layer in parts.")
+LITEFIT_RULE(kTableTooLarge, "table-too-large", kWrong,
+    "The table takes more than the 128 MiB that a shader may read, and the outputs stay "
+    "unwritten.",
+    "Look the rows up in parts of the table.")
+LITEFIT_RULE(kReductionTooDeep, "reduction-too-deep", kWrong,
+    "A reduction over three axes, of which only the last is long, asks for more threads along it "
+    "than the browser allows.",
+    "Merge the reduced axes into one.")
+LITEFIT_RULE(kFp16Index, "fp16-index", kWrong,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",
     "Keep the indices in int32.")
+LITEFIT_RULE(kNegativeBase, "negative-base", kWrong,
+    "The GPU's power is undefined for a negative base, even with a whole exponent.",
+    "Multiply instead.")
+LITEFIT_RULE(kNanTest, "nan-test", kWrong,
+    "A value is compared with itself to find NaN, and on the GPU it is always equal.",
+    "Test the operands that would give the NaN.")
+LITEFIT_RULE(kAngleOfZero, "angle-of-zero", kWrong,
+    "The GPU's ATAN2 of two zeros is undefined, where the CPU's is 0.",
+    "Add a small number to the second operand.")
+LITEFIT_RULE(kLogOfZero, "log-of-zero", kWrong,
+    "OpenGL's LOG and RSQRT of 0 are NaN, where the CPU gives an infinity that a later op makes "
+    "finite.",
+    "Add an epsilon to the operand.")
+LITEFIT_RULE(kCastSaturates, "cast-saturates", kWrong,
+    "The GPU clamps an integer that the new type cannot hold, where the CPU wraps it.",
+    "Clamp the value first, or cast to a wider type.")
+LITEFIT_RULE(kBitcastWidth, "bitcast-width", kWrong,
+    "The GPU keeps the bits only of a type that it stores in 32, and in fp16 no float is one.",
+    "Do this step outside the model.")
+LITEFIT_RULE(kResizePlacesRound, "resize-places-round", kWrong,
+    "In fp16, OpenGL rounds the place that each pixel is taken from, which shows at this size and"
+    " scale.",
+    "Resize a smaller image, or by a power of two.")
+LITEFIT_RULE(kSpectrumInHalf, "spectrum-in-half", kWrong,
+    "The op is a step to the logarithm of a power spectrum. In fp16 its loud bins overflow, and "
+    "its quiet ones hold only rounding.",
+    "Compute the spectrum outside the model.")
+LITEFIT_RULE(kInputIsOutput, "input-is-output", kWrong,
+    "An input is also an output, whose buffer the runtime then leaves unwritten.",
+    "Return a copy of the input.")
+LITEFIT_RULE(kStaleOutputShape, "stale-output-shape", kWrong,
+    "The file stores too small a shape for an output, and the browser's build allocates it by "
+    "that.",
+    "Export the model with its outputs' true shapes.")
+
+// No effect on the verdict.
 LITEFIT_RULE(kQuantizedInFloat, "quantized-in-float", kWarning,
     "The GPU computes quantised activations in float, so its outputs differ from the CPU's by "
     "rounding.",
@@ -505,6 +553,11 @@ LITEFIT_RULE(kUnknownShape, "unknown-shape", kWarning,
     "The file does not give the shape of one of the op's tensors, and it cannot be inferred, so "
     "the op's hazards were not checked.",
     "Export the model with a converter that records every shape.")
+LITEFIT_RULE(kExternalConstant, "external-constant", kWarning,
+    "Constants of this op, and perhaps of later ones, lie in another file. The rules that read "
+    "values, such as those on masks, epsilons and indices, did not see them.",
+    "Keep all but the large weights in the model file; litefit verify checks a model that holds "
+    "them all.")
 
 // Values that fp16 does not hold.
 LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,

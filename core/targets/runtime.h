@@ -11,6 +11,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/analysis/interval.h"
+#include "core/ops/kernel_versions.h"
 #include "core/targets/op_view.h"
 #include "core/targets/target.h"
 
@@ -93,7 +94,10 @@ struct Runtime {
 
   absl::string_view name;
   absl::string_view version;
+  // The target that it is one build or release of, if any.
+  absl::string_view variant_of;
   bool from_source = false;
+  ops::Interpreter interpreter = ops::Interpreter::kNative;
   RowsByCode rows;
   // Made of every op that the table lists. May be null.
   Check common_check = nullptr;
@@ -124,6 +128,8 @@ const Runtime& MldriftNative();
 const Runtime& Mldrift();
 const Runtime& Classic();
 const Runtime& ClassicOpenGl();
+// As Android apps get it from Maven.
+const Runtime& ShippedOpenGl();
 const Runtime& ClassicMetal();
 
 // The rule by which the op's runtime leaves it on the CPU; null if it is accepted.

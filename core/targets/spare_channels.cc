@@ -16,6 +16,9 @@ using analysis::OrdinaryRange;
 
 // How many ops a rule looks back over.
 constexpr int kMaxTrace = 32;
+constexpr int kMaxStepsFromMaximum = 4;
+// A model that subtracts the largest of its values expects them to lie this far from 0.
+constexpr Interval kShifted = {-1000, 1000};
 
 int64_t Channels(ir::DimSpan shape) { return RuntimeLayout(shape)[kChannels]; }
 
@@ -40,6 +43,17 @@ bool CarriesGroups(const OpView& op) {
                kMean, kMirrorPad, kPad, kReduceMax, kReduceMin, kReshape, kResizeBilinear,
                kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice, kSum,
                kTranspose);
+}
+
+// Whether the operand is made from a maximum in a few steps.
+bool StemsFromMaximum(const OpView& op, int slot, int steps_left = kMaxStepsFromMaximum) {
+  const std::optional<OpView> maker = op.Producer(slot);
+  if (!maker || maker->Is(kReduceMax, kMaxPool2D)) return maker.has_value();
+  if (steps_left == 0 || !maker->Is(kMaximum, kMinimum, kReshape, kSelect, kSelectV2, kTranspose))
+    return false;
+  return std::ranges::any_of(std::array{0, 1, 2}, [&](int next) {
+    return StemsFromMaximum(*maker, next, steps_left - 1);
+  });
 }
 
 class Trace {
@@ -69,7 +83,9 @@ class Trace {
   Interval Operand(const OpView& op, int slot) {
     if ((op.constant(slot) ? LastDim(op.shape(slot)) : Channels(op.shape(slot))) != 1)
       return Aligned(op, slot);
-    const Interval copied = OrdinaryRange(op.value(slot));
+    const bool shifts =
+        op.Is(kSub) && slot == 1 && Channels(op.shape(0)) > 1 && StemsFromMaximum(op, slot);
+    const Interval copied = shifts ? kShifted : OrdinaryRange(op.value(slot));
     if (op.constant(slot) || Channels(op.out_shape()) > 1) return copied;
     const Interval own = Aligned(op, slot);
     return slot == FirstOperand(op) && !op.Is(kAdd, kAddN, kMul) ? own : Hull(copied, own);

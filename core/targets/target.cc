@@ -1,8 +1,11 @@
 #include "core/targets/target.h"
 
+#include <bit>
+
 #include "absl/algorithm/container.h"
 #include "core/ops/op_def.h"
 #include "core/targets/assess.h"
+#include "core/targets/layout.h"
 #include "core/targets/rules.h"
 #include "core/targets/runtime.h"
 
@@ -21,34 +24,54 @@ BrokenRules InspectOn(const Scene& scene, ir::OpId id) {
   return broken;
 }
 
+bool IsDynamic(const ir::Graph& graph, absl::Span<const ir::TensorId> ids) {
+  return absl::c_any_of(ids, [&](ir::TensorId id) {
+    const ir::Tensor& tensor = ir::Value(graph, id).tensor();
+    return ir::UnknownDims(tensor.shape) > std::popcount(tensor.placeholder_axes);
+  });
+}
+
+bool IsResizable(const ir::Graph& graph) { return IsDynamic(graph, graph.inputs()); }
+
+void AddHazards(const BrokenRules& more, BrokenRules& broken) {
+  for (const Rule* rule : more) {
+    if (IsHazard(rule) && !absl::c_linear_search(broken, rule)) broken.push_back(rule);
+  }
+}
+
 // One runtime, or the worse of it and a variant that accepts more. Then ops are placed as the
-// first places them, and the variant adds the hazards that only it meets.
+// first places them, and the variant adds the hazards that only it meets. So does a second size of
+// the dynamic dimensions, if `resizes`.
 class TableTarget final : public Target {
  public:
   explicit TableTarget(const Runtime& runtime, const Runtime* variant = nullptr)
-      : runtime_(runtime), variant_(variant) {}
+      : runtime_(runtime), variant_(variant), resizes_(runtime.limits.takes_batches) {}
+  TableTarget(const Runtime& runtime, bool resizes) : runtime_(runtime), resizes_(resizes) {}
 
   absl::string_view name() const override { return runtime_.name; }
   absl::string_view runtime_version() const override { return runtime_.version; }
+  absl::string_view variant_of() const override { return runtime_.variant_of; }
   bool from_source() const override { return runtime_.from_source; }
   Limits limits() const override { return runtime_.limits; }
 
   BrokenRules Inspect(const ir::Graph& graph, ir::OpId id, const Settings& settings,
                       const Stranded* stranded) const override {
     BrokenRules broken = InspectOn({runtime_, graph, settings, stranded}, id);
-    if (variant_ == nullptr || (stranded == nullptr && !Differs(graph, id, settings)))
-      return broken;
-    for (const Rule* rule : InspectOn({*variant_, graph, settings, stranded}, id)) {
-      if (IsHazard(rule) && !absl::c_linear_search(broken, rule)) broken.push_back(rule);
+    if (variant_ != nullptr && (stranded != nullptr || Differs(graph, id, settings)))
+      AddHazards(InspectOn({*variant_, graph, settings, stranded}, id), broken);
+    const ir::Op& op = graph.op(id);
+    if (resizes_ && (IsDynamic(graph, op.inputs) || IsDynamic(graph, op.outputs)) &&
+        IsResizable(graph)) {
+      ResizedTensors resized;
+      AddHazards(InspectOn({runtime_, graph, settings, stranded, &resized}, id), broken);
     }
     return broken;
   }
 
   std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
     const AcceptedOp* row = (variant_ != nullptr ? *variant_ : runtime_).Row(code);
-    const int32_t newest = ops::DefOf(code).newest_version;
-    if (row == nullptr || row->max_version >= newest || newest == ops::OpDef::kNoLimit)
-      return std::nullopt;
+    const int32_t newest = ops::NewestVersion(code, ops::Interpreter::kWeb);
+    if (row == nullptr || row->max_version >= newest) return std::nullopt;
     return row->max_version + 1;
   }
 
@@ -80,6 +103,8 @@ class TableTarget final : public Target {
     if (variant_ != nullptr && absl::c_any_of(first.findings, differs)) {
       AddHazardsOf(AssessModel(*variant_, model, settings), first);
     }
+    if (resizes_ && absl::c_any_of(model.graphs, IsResizable))
+      AddHazardsOf(AssessModel(runtime_, model, settings, /*resized=*/true), first);
     return first;
   }
 
@@ -92,13 +117,22 @@ class TableTarget final : public Target {
   }
 
   const Runtime& runtime_;
-  const Runtime* variant_;
+  const Runtime* variant_ = nullptr;
+  bool resizes_;
 };
 
 }  // namespace
 
 bool FollowsFromOthers(const Rule& rule) {
   return &rule == &rules::kOutsidePartition || &rule == &rules::kFloat16WeightsOnCpu;
+}
+
+int64_t GpuBytes(const ir::Tensor& tensor, bool as_weights, const Settings& settings) {
+  if (as_weights && tensor.quantization != nullptr) return ir::StoredBytes(tensor);
+  const bool is_real = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
+  const int64_t channels = RuntimeLayout(tensor.stored_shape)[kChannels];
+  const int64_t pixels = ir::ElementCount(tensor.stored_shape) / std::max<int64_t>(channels, 1);
+  return ir::Times(pixels, (channels + 3) / 4 * (is_real && settings.fp16 ? 8 : 16));
 }
 
 double Assessment::GpuWorkShare() const {
@@ -127,7 +161,8 @@ absl::Span<const Target* const> AllTargets() {
                                            new TableTarget(MldriftNative()),
                                            new TableTarget(MldriftWeb()),
                                            new TableTarget(ClassicOpenGl()),
-                                           new TableTarget(ClassicMetal())};
+                                           new TableTarget(ClassicMetal()),
+                                           new TableTarget(ShippedOpenGl())};
   return kTargets;
 }
 
@@ -137,6 +172,17 @@ absl::Span<const Target* const> DistinctTargets() {
   static const Target* const kTargets[] = {AllTargets()[0], AllTargets()[1], AllTargets()[4],
                                            AllTargets()[5]};
   return kTargets;
+}
+
+// OpenGL takes no batch, so its verdict is that at the stored sizes. But a model that leaves it
+// nothing runs at any size, and must go on doing so.
+std::vector<const Target*> OtherRuntimes(const ir::Model& model) {
+  static const Target* const kResized[] = {new TableTarget(ClassicOpenGl(), /*resizes=*/true),
+                                           new TableTarget(ShippedOpenGl(), /*resizes=*/true)};
+  std::vector<const Target*> others(AllTargets().begin() + DefaultTargets().size(),
+                                    AllTargets().end());
+  if (absl::c_any_of(model.graphs, IsResizable)) absl::c_copy(kResized, std::back_inserter(others));
+  return others;
 }
 
 }  // namespace litefit::targets

@@ -10,6 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/ir/model.h"
+#include "core/ir/value.h"
 
 namespace litefit::targets {
 
@@ -50,6 +51,12 @@ struct Settings {
 struct Limits {
   // Of a layer's inputs, and of its outputs.
   int64_t weight_channels = std::numeric_limits<int32_t>::max();
+  int64_t texture_side = std::numeric_limits<int32_t>::max();
+  int64_t buffer_bytes = ir::kHuge;
+  // False if it leaves an output unwritten that is also an input.
+  bool returns_inputs = true;
+  // False if it allocates an output by the shape that the file stores.
+  bool resizes_outputs = true;
   // Whether the CPU kernels that come with it gather from a float16 table.
   bool gathers_float16 = true;
   // False if it has kernels for indices, but only floats may reach them from the CPU.
@@ -57,6 +64,13 @@ struct Limits {
   // False if the first axis of every tensor must have size 1.
   bool takes_batches = true;
 };
+
+// The GPU holds a tensor in its own floats or in 32-bit integers, but keeps weights quantised.
+int64_t GpuBytes(const ir::Tensor& tensor, bool as_weights, const Settings& settings);
+
+// Multiply-adds and bytes moved. Reshapes, slices of everything and DEQUANTIZE of constants count
+// for nothing.
+double WorkOf(const ir::Node& node);
 
 struct Finding {
   const Rule* rule = nullptr;
@@ -68,10 +82,14 @@ struct Finding {
 // What a runtime does with a whole model.
 struct Assessment {
   struct Placement {
+    static constexpr int kRefused = -1;
+
     // False for the decomposition of an accepted composite op, which never runs.
     bool counted = true;
     // By OpId.
     std::vector<bool> on_gpu;
+    // By OpId: the run of accepted ops that it is in, or kRefused. The longest goes to the GPU.
+    std::vector<int> runs;
   };
 
   // From 0 to 1.
@@ -83,7 +101,7 @@ struct Assessment {
   // 0 if the model fails. The work and `placements` still tell what the runtime claimed.
   int gpu_ops = 0;
   int total_ops = 0;
-  // Multiply-adds and bytes moved. Reshapes and DEQUANTIZE of constants count for nothing.
+  // See WorkOf.
   double cpu_work = 0;
   double gpu_work = 0;
   // By subgraph, then in the order in which the ops run. Every op on the CPU has a refusal. A
@@ -107,6 +125,8 @@ class Target {
   virtual absl::string_view name() const = 0;
   // What the rules were measured on.
   virtual absl::string_view runtime_version() const = 0;
+  // The name of the target that this is one build or release of. Empty if there is none.
+  virtual absl::string_view variant_of() const = 0;
   // Whether no run has confirmed them.
   virtual bool from_source() const = 0;
   virtual Limits limits() const = 0;
@@ -142,5 +162,8 @@ absl::Span<const Target* const> AllTargets();
 absl::Span<const Target* const> DefaultTargets();
 // One for each runtime and back end.
 absl::Span<const Target* const> DistinctTargets();
+// What the model is not fitted to by default, and must not be harmed on. A name may come twice, for
+// the stored sizes and for others.
+std::vector<const Target*> OtherRuntimes(const ir::Model& model);
 
 }  // namespace litefit::targets

@@ -91,90 +91,113 @@ Version ArithmeticVersion(const Operands& op) {
 
 Version SelectVersion(const Operands& op) { return op.HighestRank() > 4 ? 3 : 1; }
 
+// From the first operand on, each is combined with the next.
+template <double (*kCombine)(double, double)>
+Reader CombiningReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  std::vector<Reader> operands;
+  int64_t work = 1;
+  for (const Value& input : node.inputs()) {
+    operands.push_back(BroadcastReader(inputs(input), SizesOf(input), SizesOf(node.output())));
+    work = MoreWork(work, operands.back().work);
+  }
+  return {[node, operands = std::move(operands)](int64_t index) -> Element {
+            Element total;
+            for (const Reader& operand : operands) {
+              const Element next = operand.at(index);
+              if (!next) return std::nullopt;
+              total = total ? kCombine(*total, *next) : next;
+            }
+            return total ? Finish(node, *total) : total;
+          },
+          work};
+}
+
+double Add(double a, double b) { return a + b; }
+double Angle(double y, double x) { return std::atan2(y, x); }
+double Leak(double x, double slope) { return x >= 0 ? x : x * slope; }
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kAdd, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 4, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
-     .newest_version = 6, .formula = [](Numbers x) { return x[0] + x[1]; }},
+     .formula = [](Numbers x) { return x[0] + x[1]; }},
     {.code = kAddN, .operands = 2, .shape = AddNShape, .versions = {.f32 = 1, .i32 = 1},
-     .newest_version = 1},
+     .evaluator = {ModelSupport, CombiningReader<Add>}},
     {.code = kAtan2, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
-     .versions = {.f32 = 1}, .newest_version = 1},
+     .versions = {.f32 = 1}, .evaluator = {ModelSupport, CombiningReader<Angle>}},
     {.code = kBitwiseXor, .family = Family::kBinary, .operands = 2, .shape = BinaryShape},
     {.code = kDiv, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .u8 = 1}, .scales = Scales::kNeeded, .max_rank = 5,
-     .version_by_operands = ArithmeticVersion, .newest_version = 2,
+     .version_by_operands = ArithmeticVersion,
      .formula = [](Numbers x) { return x[0] / x[1]; }},
     {.code = kEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .newest_version = 5, .formula = [](Numbers x) { return Truth(x[0] == x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] == x[1]); }},
     {.code = kFloorDiv, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
-     .versions = {.f32 = 2, .i32 = 1, .i8 = 3, .i16 = 3}, .max_rank = 4, .newest_version = 3,
+     .versions = {.f32 = 2, .i32 = 1, .i8 = 3, .i16 = 3}, .max_rank = 4,
      .formula = [](Numbers x) { return std::floor(x[0] / x[1]); }, .formula_rounds = true},
     {.code = kFloorMod, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .i8 = 2, .i16 = 2}, .max_rank = 4,
-     .newest_version = 2,
      .formula = [](Numbers x) { return x[0] - x[1] * std::floor(x[0] / x[1]); },
      .formula_rounds = true},
     {.code = kGreater, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .newest_version = 2, .formula = [](Numbers x) { return Truth(x[0] > x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] > x[1]); }},
     {.code = kGreaterEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .max_rank = 4,
-     .newest_version = 3, .formula = [](Numbers x) { return Truth(x[0] >= x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] >= x[1]); }},
     {.code = kLess, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .max_rank = 4,
-     .newest_version = 3, .formula = [](Numbers x) { return Truth(x[0] < x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] < x[1]); }},
     {.code = kLessEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .newest_version = 2, .formula = [](Numbers x) { return Truth(x[0] <= x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] <= x[1]); }},
     {.code = kLogicalAnd, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
-     .versions = {.boolean = 1}, .max_rank = 4, .newest_version = 1,
+     .versions = {.boolean = 1}, .max_rank = 4,
      .formula = [](Numbers x) { return Truth(x[0] != 0 && x[1] != 0); }},
     {.code = kLogicalOr, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
-     .versions = {.boolean = 1}, .max_rank = 4, .newest_version = 1,
+     .versions = {.boolean = 1}, .max_rank = 4,
      .formula = [](Numbers x) { return Truth(x[0] != 0 || x[1] != 0); }},
     {.code = kMaximum, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = ArithmeticVersion,
-     .newest_version = 4, .formula = [](Numbers x) { return std::max(x[0], x[1]); }},
+     .formula = [](Numbers x) { return std::max(x[0], x[1]); }},
     {.code = kMinimum, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = ArithmeticVersion,
-     .newest_version = 4, .formula = [](Numbers x) { return std::min(x[0], x[1]); }},
+     .formula = [](Numbers x) { return std::min(x[0], x[1]); }},
     {.code = kMul, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 5, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
-     .newest_version = 8, .formula = [](Numbers x) { return x[0] * x[1]; }},
+     .formula = [](Numbers x) { return x[0] * x[1]; }},
     {.code = kNotEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .newest_version = 4, .formula = [](Numbers x) { return Truth(x[0] != x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] != x[1]); }},
     {.code = kPow, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
-     .versions = {.f32 = 1, .i32 = 1}, .max_rank = 4, .newest_version = 1,
+     .versions = {.f32 = 1, .i32 = 1}, .max_rank = 4,
      .formula = [](Numbers x) { return std::pow(x[0], x[1]); }, .formula_rounds = true},
     {.code = kPrelu, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 1}, .scales = Scales::kNeeded, .max_rank = 4,
-     .newest_version = 1},
-    {.code = kRightShift, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
-     .newest_version = 1},
+     .evaluator = {ModelSupport, CombiningReader<Leak>}},
+    {.code = kRightShift, .family = Family::kBinary, .operands = 2, .shape = BinaryShape},
     {.code = kSelect, .operands = 3, .shape = SelectShape, .type_slot = 1,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = SelectVersion,
-     .newest_version = 4, .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
+     .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
     {.code = kSelectV2, .operands = 3, .shape = SelectV2Shape, .type_slot = 1,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1},
-     .scales = Scales::kKept, .max_rank = 5, .newest_version = 2,
+     .scales = Scales::kKept, .max_rank = 5,
      .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
     {.code = kSquaredDifference, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i8 = 2}, .scales = Scales::kNeeded, .max_rank = 4,
-     .newest_version = 2, .formula = [](Numbers x) { return (x[0] - x[1]) * (x[0] - x[1]); },
+     .formula = [](Numbers x) { return (x[0] - x[1]) * (x[0] - x[1]); },
      .formula_rounds = true},
     {.code = kSub, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 4, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
-     .newest_version = 5, .formula = [](Numbers x) { return x[0] - x[1]; }},
+     .formula = [](Numbers x) { return x[0] - x[1]; }},
 };
 // clang-format on
 

@@ -13,11 +13,6 @@ constexpr OpDef kDefs[] = {
     {.code = kCallOnce, .type_slot = OpDef::kAnyOperands},
     {.code = kIf, .type_slot = OpDef::kAnyOperands},
     {.code = kReadVariable, .type_slot = OpDef::kAnyOperands},
-    {.code = kStablehloCbrt, .newest_version = 0},
-    {.code = kStablehloClamp, .newest_version = 0},
-    {.code = kStablehloComposite, .newest_version = 1},
-    {.code = kStablehloRemainder, .newest_version = 0},
-    {.code = kStablehloShiftLeft, .newest_version = 1},
     {.code = kVarHandle, .type_slot = OpDef::kAnyOperands},
     {.code = kWhile, .type_slot = OpDef::kAnyOperands},
 };

@@ -94,25 +94,29 @@ Reader DequantizeReader(const Node& node, int /*slot*/, const Sources& inputs) {
           MoreWork(source.work, 1)};
 }
 
+Reader QuantizeReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  return MapReader(node, inputs, std::identity());
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
-    {.code = kBitcast, .shape = BitcastShape, .newest_version = 1},
+    {.code = kBitcast, .shape = BitcastShape},
     {.code = kBucketize, .shape = BucketizeShape},
     {.code = kCast, .family = Family::kUnary, .shape = ConvertedShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 3, .i16 = 1, .f16 = 5},
-     .version_by_operands = CastVersion, .newest_version = 8,
+     .version_by_operands = CastVersion,
      .formula = [](Numbers x) { return x[0]; }},
     {.code = kComplexAbs, .family = Family::kUnary, .shape = PartOfComplexShape},
     {.code = kDensify, .shape = LikeFirstInput, .versions = {.f32 = 1, .i8 = 1, .f16 = 1}},
     {.code = kDequantize, .family = Family::kUnary, .shape = DequantizeShape,
      .versions = {.u8 = 1, .i8 = 2, .i16 = 3, .f16 = 3}, .version_by_operands = DequantizeVersion,
-     .newest_version = 8, .evaluator = {DequantizeSupport, DequantizeReader}},
+     .evaluator = {DequantizeSupport, DequantizeReader}},
     {.code = kFakeQuant, .family = Family::kUnary, .shape = LikeFirstInput, .versions = {.f32 = 1},
      .version_by_operands = FakeQuantVersion},
     {.code = kImag, .family = Family::kUnary, .shape = PartOfComplexShape},
     {.code = kQuantize, .family = Family::kUnary, .shape = ConvertedShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 1, .i16 = 1}, .version_by_operands = QuantizeVersion,
-     .newest_version = 6},
+     .evaluator = {ModelSupport, QuantizeReader}},
     {.code = kReal, .family = Family::kUnary, .shape = PartOfComplexShape},
 };
 // clang-format on

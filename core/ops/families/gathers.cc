@@ -172,10 +172,10 @@ Reader EmbeddingLookupReader(const Node& node, int /*slot*/, const Sources& inpu
 constexpr OpDef kDefs[] = {
     {.code = kEmbeddingLookup, .operands = 2, .shape = EmbeddingLookupShape, .type_slot = 1,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 1}, .version_by_operands = EmbeddingLookupVersion,
-     .newest_version = 5, .evaluator = {LookupSupport, EmbeddingLookupReader}, .selects = true},
+     .evaluator = {LookupSupport, EmbeddingLookupReader}, .selects = true},
     {.code = kGather, .operands = 2, .shape = GatherShape, .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 3, .u8 = 1, .i8 = 2, .i16 = 4},
-     .scales = Scales::kKept, .version_by_operands = GatherVersion, .newest_version = 7,
+     .scales = Scales::kKept, .version_by_operands = GatherVersion,
      .evaluator = {CopySupport, GatherReader}, .selects = true},
     {.code = kGatherNd, .operands = 2, .shape = GatherNdShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 5, .u8 = 1, .i8 = 1, .i16 = 3},

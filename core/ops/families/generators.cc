@@ -168,7 +168,7 @@ constexpr OpDef kDefs[] = {
     {.code = kMultinomial, .operands = 2, .shape = MultinomialShape, .sized_by = Slots(0)},
     {.code = kOneHot, .operands = 4, .shape = OneHotShape, .sized_by = Slots(1), .type_slot = 2,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1},
-     .scales = Scales::kKept, .version_by_operands = OneHotVersion, .newest_version = 1,
+     .scales = Scales::kKept, .version_by_operands = OneHotVersion,
      .evaluator = {OneHotSupport, OneHotReader}},
     {.code = kRandomStandardNormal, .shape = RandomShape, .sized_by = Slots(0)},
     {.code = kRandomUniform, .shape = RandomShape, .sized_by = Slots(0)},

@@ -135,14 +135,28 @@ Reader JoinReader(const Node& node, int /*slot*/, const Sources& inputs) {
     starts.push_back(starts.back() + (node.code() == kPack ? 1 : SizesOf(input)[axis]));
     work = std::max(work, parts.back()->work);
   }
-  return {
-      [parts, starts, whole = AroundAxis(SizesOf(node.output()), axis)](int64_t index) {
-        const int64_t along = whole.Along(index);
-        const auto part = std::ranges::upper_bound(starts, along) - starts.begin() - 1;
-        const int64_t row = whole.Outer(index) * (starts[part + 1] - starts[part]);
-        return parts[part]->at((row + along - starts[part]) * whole.inner + index % whole.inner);
-      },
-      MoreWork(work, 1)};
+  // The part that holds an element, its index there, and how many from it on lie in a row in both.
+  const auto locate = [parts, starts,
+                       whole = AroundAxis(SizesOf(node.output()), axis)](int64_t index) {
+    const int64_t along = whole.Along(index);
+    const auto part = std::ranges::upper_bound(starts, along) - starts.begin() - 1;
+    const int64_t block = (starts[part + 1] - starts[part]) * whole.inner;
+    const int64_t within = (along - starts[part]) * whole.inner + index % whole.inner;
+    return std::tuple(parts[part], whole.Outer(index) * block + within, block - within);
+  };
+  const auto at = [locate](int64_t index) {
+    const auto [part, place, left] = locate(index);
+    return part->at(place);
+  };
+  const auto run = [locate](int64_t first, absl::Span<double> out) {
+    for (int64_t done = 0; done < std::ssize(out);) {
+      const auto [part, place, left] = locate(first + done);
+      if (!part->Run(place, out.subspan(done, left))) return false;
+      done += left;
+    }
+    return true;
+  };
+  return {at, MoreWork(work, 1), run};
 }
 
 // SPLIT, SPLIT_V and UNPACK.
@@ -163,21 +177,21 @@ Reader PartReader(const Node& node, int slot, const Sources& inputs) {
 constexpr OpDef kDefs[] = {
     {.code = kConcatenation, .shape = ConcatenationShape, .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .newest_version = 6, .evaluator = {PartsSupport, JoinReader}},
+     .scales = Scales::kKept, .evaluator = {PartsSupport, JoinReader}},
     {.code = kPack, .shape = PackShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .newest_version = 4, .evaluator = {PartsSupport, JoinReader}},
+     .scales = Scales::kKept, .evaluator = {PartsSupport, JoinReader}},
     {.code = kSplit, .operands = 2, .data_slot = 1, .shape = SplitShape, .sized_by = Slots(0),
      .type_slot = 1, .versions = {.f32 = 1, .i32 = 3, .u8 = 1, .i8 = 2, .i16 = 4},
-     .scales = Scales::kKept, .version_by_operands = NeedsInt32<0>, .newest_version = 4,
+     .scales = Scales::kKept, .version_by_operands = NeedsInt32<0>,
      .evaluator = {PartsSupport, PartReader}},
     {.code = kSplitV, .operands = 3, .shape = SplitVShape, .sized_by = Slots(1, 2),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 1},
-     .scales = Scales::kKept, .version_by_operands = NeedsIndices<1>, .newest_version = 2,
+     .scales = Scales::kKept, .version_by_operands = NeedsIndices<1>,
      .evaluator = {PartsSupport, PartReader}},
     {.code = kUnpack, .shape = UnpackShape,
      .versions = {.f32 = 1, .i32 = 1, .boolean = 3, .u8 = 2, .i8 = 2, .i16 = 4},
-     .scales = Scales::kKept, .newest_version = 5, .evaluator = {PartsSupport, PartReader}},
+     .scales = Scales::kKept, .evaluator = {PartsSupport, PartReader}},
 };
 // clang-format on
 

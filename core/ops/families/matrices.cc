@@ -159,11 +159,11 @@ int64_t BatchMatmulProducts(const Node& node) {
 constexpr OpDef kDefs[] = {
     {.code = kBatchMatmul, .operands = 2, .shape = BatchMatmulShape,
      .versions = {.f32 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kNeeded, .max_rank = 5,
-     .version_by_operands = BatchMatmulVersion, .newest_version = 4,
+     .version_by_operands = BatchMatmulVersion,
      .evaluator = {SumSupport, BatchMatmulReader}, .multiply_adds = BatchMatmulProducts},
     {.code = kFullyConnected, .operands = 2, .shape = FullyConnectedShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 4, .i16 = 7}, .scales = Scales::kNeeded,
-     .version_by_operands = FullyConnectedVersion, .newest_version = 14,
+     .version_by_operands = FullyConnectedVersion,
      .evaluator = {FullyConnectedSupport, FullyConnectedReader},
      .multiply_adds = ProductsByFilter<0>},
     {.code = kMatrixDiag, .shape = MatrixDiagShape},

@@ -21,7 +21,7 @@ Version SoftmaxVersion(const Operands& op) {
 }
 
 Support RowSupport(const Node& node) {
-  return node.input(0).type() == Type::kF32 ? Support::kRounding : Support::kNone;
+  return node.input(0).type() == Type::kF32 ? Support::kRounding : ModelSupport(node);
 }
 
 Reader SoftmaxReader(const Node& node, int /*slot*/, const Sources& inputs) {
@@ -44,17 +44,34 @@ Reader SoftmaxReader(const Node& node, int /*slot*/, const Sources& inputs) {
           Times(x.work, 3 * length)};
 }
 
+Reader L2Reader(const Node& node, int /*slot*/, const Sources& inputs) {
+  constexpr double kSmallestNorm = 1e-6;
+  const Reader& x = inputs(node.input(0));
+  const int64_t length = SizesOf(node.output()).back();
+  return {[=, &x](int64_t index) -> Element {
+            const int64_t first = index - index % length;
+            const Element squares = Sum(first, first + length, [&](int64_t i) {
+              const Element value = x.at(i);
+              return value ? Element(*value * *value) : value;
+            });
+            if (!squares) return std::nullopt;
+            return Finish(node,
+                          x.at(index).value_or(0) / std::max(std::sqrt(*squares), kSmallestNorm));
+          },
+          Times(x.work, length + 1)};
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kL2Normalization, .shape = NormalizedShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
-     .scales = Scales::kNeeded, .max_rank = 4},
+     .scales = Scales::kNeeded, .max_rank = 4, .evaluator = {ModelSupport, L2Reader}},
     {.code = kLocalResponseNormalization, .shape = NormalizedShape, .versions = {.f32 = 1},
      .max_rank = 4},
     {.code = kLogSoftmax, .shape = NormalizedShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
      .scales = Scales::kNeeded, .evaluator = {RowSupport, SoftmaxReader}},
     {.code = kSoftmax, .shape = NormalizedShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kNeeded,
-     .version_by_operands = SoftmaxVersion, .newest_version = 4,
+     .version_by_operands = SoftmaxVersion,
      .evaluator = {RowSupport, SoftmaxReader}},
 };
 // clang-format on

@@ -70,7 +70,7 @@ Outputs BidirectionalLstmShape(const Inputs& in) {
 constexpr OpDef kDefs[] = {
     {.code = kBidirectionalSequenceLstm, .shape = BidirectionalLstmShape},
     {.code = kBidirectionalSequenceRnn, .operands = 6, .shape = BidirectionalRnnShape},
-    {.code = kLstm, .shape = LstmShape, .newest_version = 4},
+    {.code = kLstm, .shape = LstmShape},
     {.code = kRnn, .operands = 2, .shape = RnnShape},
     {.code = kSvdf, .operands = 3, .shape = SvdfShape},
     {.code = kUnidirectionalSequenceLstm, .shape = LstmShape},

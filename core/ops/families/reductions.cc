@@ -76,9 +76,7 @@ Outputs NonMaxSuppressionShape(const Inputs& in) {
 Version ArgExtremeVersion(const Operands& op) { return If(IsIndex(op.in(1)) && IsIndex(op.out())); }
 
 Support PickSupport(const Node& node) {
-  const bool known = std::ranges::all_of(node.inputs(), IsUnscaled) &&
-                     ReadReducedAxes(node.graph(), node.op()).ok();
-  return known ? Support::kExact : Support::kNone;
+  return ReadReducedAxes(node.graph(), node.op()).ok() ? ScaleSupport(node) : Support::kNone;
 }
 
 Support TotalSupport(const Node& node) { return std::min(PickSupport(node), SumSupport(node)); }
@@ -156,17 +154,17 @@ Reader CumsumReader(const Node& node, int /*slot*/, const Sources& inputs) {
 constexpr OpDef kDefs[] = {
     {.code = kArgMax, .operands = 2, .shape = ArgExtremeShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .i32 = 1, .boolean = 3, .u8 = 1, .i8 = 2},
-     .version_by_operands = ArgExtremeVersion, .newest_version = 3,
+     .version_by_operands = ArgExtremeVersion,
      .evaluator = {PickSupport, ReduceReader}},
     {.code = kArgMin, .operands = 2, .shape = ArgExtremeShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .i32 = 1, .boolean = 3, .u8 = 1, .i8 = 2},
      .version_by_operands = ArgExtremeVersion, .evaluator = {PickSupport, ReduceReader}},
     {.code = kCumsum, .operands = 2, .shape = CumsumShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1}, .version_by_operands = NeedsInt32<1>,
-     .newest_version = 1, .evaluator = {CumsumSupport, CumsumReader}},
+     .evaluator = {CumsumSupport, CumsumReader}},
     {.code = kMean, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>, .newest_version = 3,
+     .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>,
      .evaluator = {TotalSupport, ReduceReader}},
     {.code = kNonMaxSuppressionV4, .operands = 5, .shape = NonMaxSuppressionShape,
      .sized_by = Slots(2)},
@@ -174,31 +172,31 @@ constexpr OpDef kDefs[] = {
      .sized_by = Slots(2)},
     {.code = kReduceAll, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.boolean = 1}, .version_by_operands = NeedsInt32<1>,
-     .newest_version = 1, .evaluator = {PickSupport, ReduceReader}},
+     .evaluator = {PickSupport, ReduceReader}},
     {.code = kReduceAny, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.boolean = 1}, .version_by_operands = NeedsInt32<1>,
-     .newest_version = 1, .evaluator = {PickSupport, ReduceReader}},
+     .evaluator = {PickSupport, ReduceReader}},
     {.code = kReduceMax, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>, .newest_version = 3,
+     .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>,
      .evaluator = {PickSupport, ReduceReader}},
     {.code = kReduceMin, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>, .newest_version = 3,
+     .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>,
      .evaluator = {PickSupport, ReduceReader}},
     {.code = kReduceProd, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .i8 = 2, .i16 = 2}, .scales = Scales::kNeeded,
-     .version_by_operands = NeedsInt32<1>, .newest_version = 2,
+     .version_by_operands = NeedsInt32<1>,
      .evaluator = {TotalSupport, ReduceReader}},
     {.code = kSegmentSum, .operands = 2, .shape = SegmentSumShape, .sized_by = Slots(0, 1)},
     {.code = kSum, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 2},
-     .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>, .newest_version = 2,
+     .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>,
      .evaluator = {TotalSupport, ReduceReader}},
     {.code = kTopkV2, .operands = 2, .shape = TopKShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>, .newest_version = 3},
+     .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>},
     {.code = kUnsortedSegmentMax, .operands = 3, .shape = UnsortedSegmentsShape,
      .sized_by = Slots(1, 2)},
     {.code = kUnsortedSegmentMin, .operands = 3, .shape = UnsortedSegmentsShape,

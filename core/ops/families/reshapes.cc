@@ -83,7 +83,7 @@ constexpr OpDef kDefs[] = {
     {.code = kReshape, .family = Family::kReshape, .shape = ReshapeShape, .sized_by = Slots(1),
      .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1, .f16 = 1},
-     .scales = Scales::kKept, .newest_version = 1, .evaluator = {CopySupport, FirstInputReader}},
+     .scales = Scales::kKept, .evaluator = {CopySupport, FirstInputReader}},
     {.code = kSqueeze, .family = Family::kReshape, .shape = SqueezeShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1, .f16 = 1},
      .scales = Scales::kKept, .max_rank = 8, .evaluator = {CopySupport, FirstInputReader}},

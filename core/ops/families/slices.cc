@@ -99,20 +99,40 @@ Reader SliceReader(const Node& node, int /*slot*/, const Sources& inputs) {
   return Strided(inputs(data), SizesOf(data), slice.begin, slice.stride, slice.count);
 }
 
+// The start is clamped so that the update fits.
+Reader UpdateSliceReader(const Node& node, int /*slot*/, const Sources& inputs) {
+  const Reader& old = inputs(node.input(0));
+  const Reader& update = inputs(node.input(1));
+  const Reader& starts = inputs(node.input(2));
+  const Dims& whole = SizesOf(node.output());
+  const Dims& part = SizesOf(node.input(1));
+  return {[=, &old, &update, &starts, strides = ir::Strides(part)](int64_t index) {
+            const int64_t from = MapIndex(whole, index, [&](int axis, int64_t at) -> int64_t {
+              const double last =
+                  static_cast<double>(std::max<int64_t>(whole[axis] - part[axis], 0));
+              at -= static_cast<int64_t>(std::clamp(starts.at(axis).value_or(0), 0.0, last));
+              return at >= 0 && at < part[axis] ? at * strides[axis] : -1;
+            });
+            const Element value = from < 0 ? old.at(index) : update.at(from);
+            return value ? Finish(node, *value) : value;
+          },
+          MoreWork(std::max(old.work, update.work), Times(starts.work, ir::Rank(whole)))};
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kDynamicUpdateSlice, .operands = 3, .shape = DynamicUpdateSliceShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .i8 = 1}, .scales = Scales::kKept,
-     .version_by_operands = UpdateSliceVersion, .newest_version = 6},
+     .version_by_operands = UpdateSliceVersion, .evaluator = {ModelSupport, UpdateSliceReader}},
     {.code = kSlice, .operands = 3, .shape = SliceShape, .sized_by = Slots(1, 2),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = SliceVersion,
-     .newest_version = 8, .evaluator = {SliceSupport, SliceReader}, .selects = true},
+     .evaluator = {SliceSupport, SliceReader}, .selects = true},
     {.code = kStridedSlice, .operands = 4, .shape = StridedSliceShape, .sized_by = Slots(1, 2, 3),
      .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 3, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = StridedSliceVersion,
-     .newest_version = 8, .evaluator = {SliceSupport, SliceReader}, .selects = true},
+     .evaluator = {SliceSupport, SliceReader}, .selects = true},
 };
 // clang-format on
 

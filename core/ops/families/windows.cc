@@ -165,7 +165,7 @@ class Footprint {
 };
 
 Support WindowSupport(const Node& node) {
-  if (node.output().type() != Type::kF32) return Support::kNone;
+  if (node.output().type() != Type::kF32 && IsUnscaled(node.output())) return Support::kNone;
   if (node.code() == kConv2D && node.input(1).element_count() > 0 &&
       SizesOf(node.output())[3] %
               std::max<int64_t>(SizesOf(node.input(0))[3] / SizesOf(node.input(1))[3], 1) !=
@@ -174,7 +174,7 @@ Support WindowSupport(const Node& node) {
   if (std::ranges::any_of(node.inputs(),
                           [](Value x) { return x && ElementCount(SizesOf(x)) == 0; }))
     return Support::kNone;
-  return node.code() == kMaxPool2D ? Support::kExact : SumSupport(node);
+  return node.code() == kMaxPool2D ? ScaleSupport(node) : SumSupport(node);
 }
 
 Reader ConvolutionReader(const Node& node, int /*slot*/, const Sources& inputs) {
@@ -233,24 +233,24 @@ Reader PoolReader(const Node& node, int /*slot*/, const Sources& inputs) {
 constexpr OpDef kDefs[] = {
     {.code = kAveragePool2D, .shape = PoolShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kKept,
-     .newest_version = 3, .evaluator = {WindowSupport, PoolReader}},
+     .evaluator = {WindowSupport, PoolReader}},
     {.code = kConv2D, .operands = 2, .shape = Conv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 4}, .scales = Scales::kNeeded,
-     .version_by_operands = ConvolutionVersion, .newest_version = 8,
+     .version_by_operands = ConvolutionVersion,
      .evaluator = {WindowSupport, ConvolutionReader}, .multiply_adds = ProductsByFilter<0>},
     {.code = kConv3D, .operands = 2, .shape = Conv3DShape},
     {.code = kConv3DTranspose, .operands = 3, .shape = TransposeConvShape, .sized_by = Slots(0)},
     {.code = kDepthwiseConv2D, .operands = 2, .shape = DepthwiseConv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 5}, .scales = Scales::kNeeded,
-     .version_by_operands = ConvolutionVersion, .newest_version = 7,
+     .version_by_operands = ConvolutionVersion,
      .evaluator = {WindowSupport, ConvolutionReader}, .multiply_adds = ProductsByFilter<-1>},
     {.code = kL2Pool2D, .shape = PoolShape, .versions = {.f32 = 1}},
     {.code = kMaxPool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
      .scales = Scales::kKept,
-     .newest_version = 3, .evaluator = {WindowSupport, PoolReader}},
+     .evaluator = {WindowSupport, PoolReader}},
     {.code = kTransposeConv, .operands = 3, .data_slot = 2, .shape = TransposeConvShape,
      .sized_by = Slots(0), .type_slot = 2, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
-     .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion, .newest_version = 5},
+     .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion},
 };
 // clang-format on
 

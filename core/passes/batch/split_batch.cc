@@ -200,15 +200,15 @@ absl::Status SplitBatch(ir::Model& model, Job& job) {
   const int max_rows = job.request.options.max_batch();
   if (max_rows < 0) return BadInput("--max-batch must be positive, not ", max_rows);
   if (max_rows == 0) return absl::OkStatus();
+  // The rewrites that follow a split can make its chunks impossible to recognise.
+  std::string& note = model.notes["max_batch"];
+  if (int earlier = 0; absl::SimpleAtoi(note, &earlier) && earlier <= max_rows)
+    return absl::OkStatus();
   if (const auto& placeholders = model.graphs.front().placeholders; !placeholders.empty()) {
     return BadInput("--max-batch cannot split this model: LiteRT-LM takes its size ",
                     placeholders.front(),
                     " for a placeholder, which it does not patch inside a loop");
   }
-  // The rewrites that follow a split can make its chunks impossible to recognise.
-  std::string& note = model.notes["max_batch"];
-  if (int earlier = 0; absl::SimpleAtoi(note, &earlier) && earlier <= max_rows)
-    return absl::OkStatus();
   note = absl::StrCat(max_rows);
   for (const int graph : analysis::EntryGraphs(model))
     RETURN_IF_ERROR(Splitter(model, graph, job).Run());

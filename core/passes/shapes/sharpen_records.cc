@@ -1,11 +1,14 @@
 // The kernels of SLICE and TOPK_V2 go by the shapes that the file records. A -1 there, though the
-// size never varies, makes their results dynamic, and that loses the model the GPU.
+// size never varies, makes their results dynamic, and that loses the model the GPU. The
+// browser's build goes by an output's stored sizes.
 //
 //   SLICE(TANH(x[1,8,8,4]) recorded as [1,?,?,4])  =>  the same, recorded as [1,8,8,4]
 
 #include <algorithm>
 
+#include "core/ops/refine.h"
 #include "core/passes/pass.h"
+#include "core/passes/ports.h"
 
 namespace litefit::passes {
 namespace {
@@ -17,6 +20,12 @@ bool IsVague(Value value) {
 }
 
 absl::Status SharpenRecords(ir::Model& model, Job& job) {
+  for (const Port& port :
+       job.request.limits().resizes_outputs ? std::vector<Port>() : AllOutputs(model)) {
+    const ir::Graph& graph = model.graphs[port.graph];
+    if (ops::HasStaleShape(graph.tensor(port.tensor)))
+      job.journal.Applied(kLabel, {.graph = graph.origin});
+  }
   for (ir::Graph& graph : model.graphs) {
     for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
       const Node node(graph, id);

@@ -13,6 +13,7 @@
 #include <numbers>
 #include <vector>
 
+#include "core/analysis/half_forms.h"
 #include "core/analysis/interval.h"
 #include "core/base/status.h"
 #include "core/ir/constant.h"
@@ -173,6 +174,11 @@ absl::Status ReplaceParts(Value old, const Complex& z, int& moves, const Request
     if (AnyOf<kReal, kImag, kCast>(user.code()) && result.type() == Type::kF32) {
       b.Replace(result, b.Reshape(user.code() == kImag ? z.imaginary : z.real, result.shape()));
     } else if (user.code() == kComplexAbs) {
+      if (request.settings.fp16 && !request.settings.has_ranges && analysis::ReachesLog(result)) {
+        return DeclineAloud(
+            "in fp16 the logarithm of a spectrum overflows, and loses its quiet "
+            "bins; --input-range or --precision fp32 allows it");
+      }
       ReplaceMagnitude(result, z, request, b);
     } else if (ops::IsReshape(user.code())) {
       RETURN_IF_ERROR(ReplaceParts(result, z, moves, request, b));

@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/ops/parameters.h"
+#include "core/rewrites/axiswise.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -51,6 +52,8 @@ Candidate MirrorPadAsGather(const Node& node, Builder& b, const Request& /*reque
   const int64_t repeats_edge =
       node.attributes().Get(opt::kMode) == opt::MirrorMode::kSymmetric ? 1 : 0;
   Value x = node.input(0);
+  // With an open batch the gather would become a slice for each mirrored element.
+  if (!x.is_static() && x.rank() < kGpuRank) return Decline("it is cheaper to pad at rank 4");
   for (int axis = 0; axis < ir::Rank(padding.before); ++axis) {
     if (padding.before[axis] + padding.after[axis] == 0) continue;
     const int64_t size = node.input(0).dim(axis);

@@ -5,7 +5,9 @@
 
 #include "core/ir/constant.h"
 #include "core/ir/edit.h"
+#include "core/ops/traits.h"
 #include "core/rewrites/layout.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -40,12 +42,14 @@ Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/
   return NewOutputs();
 }
 
-Candidate SliceInsteadOfSplitBefore(const Node& join, Builder& b, const Request& request) {
-  const Node split = join.input(0).producer();
-  if (!AnyOf<kSplit, kSplitV, kUnpack>(split.code()) || !ops::IsUnderstood(split)) {
-    return Decline("no split feeds it");
+Candidate SliceInsteadOfSplitBefore(const Node& reader, Builder& b, const Request& request) {
+  for (const int slot : {0, 1}) {
+    const Node split = reader.input(slot).producer();
+    if (AnyOf<kSplit, kSplitV, kUnpack>(split.code()) && ops::IsUnderstood(split))
+      return SplitAsSlices(split, b, request);
+    if (!ops::IsBinaryElementwise(reader.code())) break;
   }
-  return SplitAsSlices(split, b, request);
+  return Decline("no split feeds it");
 }
 
 constexpr Label kLabel = {"split-as-slices", "Writes SPLIT, SPLIT_V or UNPACK as slices."};
@@ -53,6 +57,10 @@ constexpr Label kLabel = {"split-as-slices", "Writes SPLIT, SPLIT_V or UNPACK as
 }  // namespace
 
 extern const Rewrite kSplitAsSlices = {kLabel, AnyOf<kSplit, kSplitV, kUnpack>, SplitAsSlices};
+extern const Rewrite kSliceBeforeGate = {.label = kLabel,
+                                         .matches = ops::IsBinaryElementwise,
+                                         .apply = SliceInsteadOfSplitBefore,
+                                         .answers = AnyRule<targets::rules::kSplitLinked>};
 extern const Rewrite kSliceBeforeConcat = {kLabel, AnyOf<kConcatenation, kPack>,
                                            SliceInsteadOfSplitBefore};
 

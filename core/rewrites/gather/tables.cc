@@ -1,5 +1,6 @@
 #include "core/rewrites/gather/tables.h"
 
+#include "core/ops/kernel_versions.h"
 #include "core/ops/options.h"
 #include "core/ops/traits.h"
 
@@ -16,7 +17,8 @@ Node OnlyUser(Value value) {
 Value GatherHalves(const Lookup& lookup, Builder& b) {
   const Value rows =
       b.EmitUnchecked(OpCode::kGather, {lookup.table, lookup.rows}, {opt::kAxis(lookup.axis)});
-  return b.Cast(b.WithVersion(rows, ops::DefOf(OpCode::kGather).newest_version), Type::kF32);
+  return b.Cast(b.WithVersion(rows, ops::NewestVersion(OpCode::kGather, ops::Interpreter::kWeb)),
+                Type::kF32);
 }
 
 Node DequantizerOfRows(const Gather& gather) {

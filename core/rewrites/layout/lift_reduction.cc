@@ -9,6 +9,7 @@
 #include "core/ops/parameters.h"
 #include "core/ops/traits.h"
 #include "core/rewrites/axiswise.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -64,7 +65,24 @@ Candidate LiftFloatSum(const Node& node, Builder& b, const Request& /*request*/)
   return LiftReduction(node, b);
 }
 
+// The browser gives threads to each listed axis, and too many to the last if the others are short.
+Candidate DropUnitAxes(const Node& node, Builder& b, const Request& /*request*/) {
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
+  const Value x = node.input(0);
+  Dims axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (reduced[axis] && x.dim(axis) != 1) axes.push_back(axis);
+  }
+  return b.Reshape(ReduceAxes(b, node, x, axes), node.output().shape());
+}
+
 }  // namespace
+
+extern const Rewrite kDropUnitAxes = {
+    .label = {"drop-unit-axes", "Leaves axes of size 1 out of a reduction.", Fidelity::kRounding},
+    .matches = ops::IsReduction,
+    .apply = DropUnitAxes,
+    .answers = AnyRule<targets::rules::kReductionTooDeep>};
 
 extern const Rewrite kLiftReduction = {
     {"lift-reduction", "Reduces at rank 4, and never along the first axis."},

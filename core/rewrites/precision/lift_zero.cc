@@ -47,6 +47,7 @@ extern const Rewrite kLiftZero = {
     .matches = AnyOf<kDiv, kLog, kPow, kRsqrt>,
     .apply = LiftZero,
     .role = Role::kGuard,
-    .answers = AnyRule<targets::rules::kEpsilonVanishes>};
+    .answers = AnyRule<targets::rules::kEpsilonVanishes>,
+    .holds_for = eval::Seeds::kOrdinary};
 
 }  // namespace litefit::rewrites

@@ -341,7 +341,7 @@ extern const Rewrite kLowerMask = {.label = {kName, kSummary},
                                    .apply = LowerMask<true>,
                                    .role = Role::kGuard,
                                    .answers = kAnswers,
-                                   .assumes_values = true};
+                                   .holds_for = eval::Seeds::kNone};
 extern const Rewrite kLowerMaskOfMaximum = {.label = {kName, kSummary},
                                             .matches = AnyOf<kReduceMax>,
                                             .apply = LowerBeforeMaximum,
@@ -353,6 +353,6 @@ extern const Rewrite kLowerMildMask = {.label = {kName, kSummary, Fidelity::kRou
                                        .apply = LowerMask<false>,
                                        .role = Role::kGuard,
                                        .answers = kAnswers,
-                                       .assumes_values = true};
+                                       .holds_for = eval::Seeds::kNone};
 
 }  // namespace litefit::rewrites

@@ -8,6 +8,7 @@
 //
 //   FULLY_CONNECTED.v12(x, int8 weights)  =>  FULLY_CONNECTED.v9(x, the same)
 
+#include "core/ops/kernel_versions.h"
 #include "core/ops/versions.h"
 #include "core/rewrites/rewrite.h"
 
@@ -15,9 +16,11 @@ namespace litefit::rewrites {
 namespace {
 
 Candidate LowerVersion(const Node& node, Builder& b, const Request& /*request*/) {
-  if (node.op().version <= 1) return Decline("its version is the lowest");
+  const bool loads = ops::HasKernel(node.code(), node.op().version, ops::Interpreter::kNative);
+  if (loads && node.op().version == 1) return Decline("its version is the lowest");
   const std::optional<int32_t> needed = ops::RequiredVersion(node.graph(), node.op());
-  if (!needed || *needed >= node.op().version) return Decline("its operands need this version");
+  if (!needed || (loads && *needed >= node.op().version))
+    return Decline("its operands need this version");
   return b.Rebuild(node, node.inputs());
 }
 

@@ -20,6 +20,7 @@
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 #include "core/targets/half_precision.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -117,9 +118,9 @@ Values LiftedOp(const Node& node, Builder& b) {
 
 bool HasLiftedForm(OpCode code) {
   return IsPointwise(code) ||
-         AnyOf<kBatchMatmul, kConcatenation, kDynamicUpdateSlice, kFullyConnected, kGather,
-               kMirrorPad, kPack, kPad, kPadv2, kReverseV2, kSoftmax, kSplit, kSplitV, kTile,
-               kTranspose, kUnpack>(code);
+         AnyOf<kBatchMatmul, kBitcast, kConcatenation, kDynamicUpdateSlice, kFullyConnected,
+               kGather, kMirrorPad, kPack, kPad, kPadv2, kReverseV2, kSoftmax, kSplit, kSplitV,
+               kTile, kTranspose, kUnpack>(code);
 }
 
 Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
@@ -129,6 +130,15 @@ Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
     results[slot] = b.Reshape(results[slot], node.output(slot).shape());
   }
   return results;
+}
+
+// The kernel copies whole rows, whatever their shape.
+Candidate LiftTable(const Node& node, Builder& b, const Request& /*request*/) {
+  Dims shape = node.input(1).shape();
+  if (ir::Rank(shape) >= kRefusedRank) return Decline("it has rank 5 already");
+  shape.insert(shape.begin() + 1, kRefusedRank - shape.size(), 1);
+  return b.Reshape(b.Rebuild(node, {node.input(0), b.Reshape(node.input(1), shape)}).front(),
+                   node.output().shape());
 }
 
 Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
@@ -188,8 +198,10 @@ constexpr Label kLabel = {
     "keep-on-cpu",
     "Gives an op a form that is refused by a runtime which would fail on it or miscompute it."};
 
+// Most values that fp16 does not hold would only break as they cross to the GPU.
 bool CpuMends(const targets::Rule* rule) {
-  return targets::IsHazard(rule) && !targets::IsAboutHalf(rule);
+  return AnyRule<targets::rules::kFp16Index, targets::rules::kSpectrumInHalf>(rule) ||
+         (targets::IsHazard(rule) && !targets::IsAboutHalf(rule));
 }
 
 constexpr Rewrite LastResort(bool (*matches)(OpCode), decltype(Rewrite::apply) apply,
@@ -206,6 +218,7 @@ constexpr Rewrite LastResort(bool (*matches)(OpCode), decltype(Rewrite::apply) a
 extern const Rewrite kRaiseVersion = LastResort(AnyOp, RaiseVersion);
 extern const Rewrite kLiftParameter = LastResort(AnyOp, LiftParameter);
 extern const Rewrite kLiftData = LastResort(HasLiftedForm, LiftData);
+extern const Rewrite kLiftLookup = LastResort(AnyOf<kEmbeddingLookup>, LiftTable);
 extern const Rewrite kLiftSlice = LastResort(AnyOf<kSlice, kStridedSlice>, LiftSlice);
 extern const Rewrite kLiftReshape = LastResort(AnyOf<kReshape>, LiftReshape);
 extern const Rewrite kCopyEdgesOnCpu = LastResort(

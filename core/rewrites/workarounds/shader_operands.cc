@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/interval.h"
 #include "core/analysis/patterns.h"
 #include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
@@ -18,7 +19,9 @@ using enum OpCode;
 namespace rules = targets::rules;
 
 constexpr size_t kPartsAtOnce = 12;
-constexpr int kHighestPower = 8;
+// Within these, a number and its reciprocal are both normal in fp16.
+constexpr double kMostOctaves = 14;
+constexpr int kHighestPower = 64;
 
 Candidate JoinInGroups(const Node& node, Builder& b, const Request& /*request*/) {
   Values parts = node.inputs();
@@ -94,6 +97,20 @@ Candidate AddNegated(const Node& node, Builder& b, const Request& /*request*/) {
                 {opt::kActivation(FusedActivation(node.attributes()))});
 }
 
+Candidate TimesReciprocal(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value divisor = node.input(1);
+  const std::optional<analysis::Interval> range =
+      analysis::RealInterval(ir::StoredConstant(divisor).tensor());
+  const auto is_moderate = [](double end) {
+    return std::abs(std::log2(std::abs(end))) < kMostOctaves;
+  };
+  if (divisor.type() != Type::kF32 || !range || range->Has(0) || !is_moderate(range->least) ||
+      !is_moderate(range->most))
+    return Decline("it does not divide by floats of a moderate size");
+  return b.Emit(kMul, {node.input(0), b.Emit(kDiv, {b.Scalar(Type::kF32, 1), divisor})},
+                {opt::kActivation(FusedActivation(node.attributes()))});
+}
+
 Candidate PowerAsProduct(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   const double exponent = analysis::UniformValue(node.input(1)).value_or(0);
@@ -157,6 +174,12 @@ extern const Rewrite kAddNegated = {.label = kByAdding,
                                     .apply = AddNegated,
                                     .answers = AnyRule<rules::kShaderBroadcast>};
 
+extern const Rewrite kTimesReciprocal = {
+    .label = {"times-reciprocal", "Divides by a constant with MUL, which takes more shapes.",
+              Fidelity::kRounding},
+    .matches = AnyOf<kDiv>,
+    .apply = TimesReciprocal,
+    .answers = AnyRule<rules::kShaderBroadcast>};
 extern const Rewrite kPowerAsProduct = {
     .label = {"power-as-product", "Writes a whole power as a product.", Fidelity::kRounding},
     .matches = AnyOf<kPow>,

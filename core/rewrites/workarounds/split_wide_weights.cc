@@ -1,34 +1,57 @@
-// The GPU keeps the weights of a product in a texture, whose width is bounded. The last layer of a
-// language model has an output for each word, and is wider.
+// The GPU keeps weights in a texture or a buffer, and both are bounded. The last layer of a
+// language model has an output for each word, and its table a row. No weights are copied.
 //
 //   FULLY_CONNECTED(x, w[50257,768])  =>  CONCATENATION(FULLY_CONNECTED(x, w[:25132]),
 //                                                       FULLY_CONNECTED(x, w[25132:]))
+//   GATHER(table, ids)                =>  SELECT(ids < n, GATHER(table[:n], ids),
+//                                                         GATHER(table[n:], ids - n))
+//   BATCH_MATMUL(x[400,M,K], y[400,K,N])  =>  CONCATENATION of the products of 200 matrices each
 //
-// Hazards: weights-too-wide.
+// Hazards: buffer-too-large, table-too-large, weights-too-wide.
 
 #include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "core/analysis/gather.h"
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
 
 constexpr int64_t kLanes = 4;
+constexpr int64_t kMaxParts = 64;
 
 int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-int64_t PartSize(int64_t whole, const Request& request) {
-  return kLanes * DivideRoundingUp(
-                      whole, kLanes * DivideRoundingUp(whole, request.limits().weight_channels));
+int64_t PartSize(int64_t whole, int64_t most) {
+  return kLanes *
+         DivideRoundingUp(
+             whole, kLanes * DivideRoundingUp(whole, std::max(most / kLanes * kLanes, kLanes)));
+}
+
+// Of `count` rows. A table and a layer that share their weights get the same parts.
+int64_t RowsPerPart(Value weights, int64_t count, bool as_weights, const Request& request) {
+  const int64_t bytes =
+      targets::GpuBytes(ir::StoredConstant(weights).tensor(), as_weights, request.settings);
+  const int64_t fitting =
+      request.limits().buffer_bytes / std::max<int64_t>(DivideRoundingUp(bytes, count), 1);
+  return PartSize(count, std::min(fitting, request.limits().weight_channels));
+}
+
+// With whole bytes for each row.
+bool HasRows(const ir::Tensor& stored) {
+  return stored.constant && !stored.external && !stored.sparsity && stored.rank() > 0 &&
+         stored.shape[0] > 0 &&
+         ir::ElementCount(stored.shape) / stored.shape[0] * BitWidth(stored.type) % 8 == 0;
 }
 
 // Rows of a constant, perhaps a dequantised one, with their scales. No weights are copied.
 Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
   const ir::Tensor& stored = ir::StoredConstant(whole).tensor();
-  if (!HasPlainData(stored) || stored.rank() == 0 || stored.shape[0] < first + count) {
+  if (!HasRows(stored) || stored.shape[0] < first + count) {
     return b.Fail(Decline("an operand is not a plain constant"));
   }
   Dims shape = stored.shape;
@@ -52,12 +75,12 @@ Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
 
 Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request) {
   const int64_t outputs = node.output().dim(-1);
-  if (outputs <= request.limits().weight_channels) return Decline("it has few enough outputs");
-  if (!HasPlainData(ir::StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2) {
+  if (!HasRows(ir::StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2 ||
+      outputs <= 0)
     return Decline("its weights are not a constant matrix");
-  }
   const bool by_rows = node.code() == OpCode::kFullyConnected || node.attributes().Get(opt::kAdjY);
-  const int64_t each = PartSize(outputs, request);
+  const int64_t each = RowsPerPart(node.input(1), outputs, /*as_weights=*/true, request);
+  if (outputs <= each) return Decline("it has few enough outputs");
   Values parts;
   for (int64_t first = 0; first < outputs; first += each) {
     const int64_t count = std::min(each, outputs - first);
@@ -85,7 +108,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
 
   ir::Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
-  const int64_t each = PartSize(length, request);
+  const int64_t each = PartSize(length, request.limits().weight_channels);
   Value sum;
   for (int64_t first = 0; first < length; first += each) {
     const int64_t count = std::min(each, length - first);
@@ -101,6 +124,63 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
   return sum;
 }
 
+Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
+  const analysis::Gather gather = analysis::Gather::Of(node);
+  if (!HasRows(ir::StoredConstant(gather.table).tensor()) || gather.axis != 0 ||
+      gather.batch_dims != 0 || gather.indices.rank() != 1 || gather.indices.type() != Type::kI32)
+    return Decline("it does not look up the rows of a constant by a list");
+  const bool is_lookup = node.code() == OpCode::kEmbeddingLookup;
+  const int64_t count = gather.row_count();
+  const int64_t each = RowsPerPart(gather.table, count, /*as_weights=*/is_lookup, request);
+  if (count <= each) return Decline("its table is small enough");
+  const auto with = [&](OpCode code, Value ids, int64_t number) {
+    return b.Emit(code, {ids, b.Scalar(Type::kI32, static_cast<double>(number))});
+  };
+  Dims column(gather.result.rank(), 1);
+  column[0] = gather.indices.dim(0);
+  Value found;
+  for (int64_t first = 0; first < count; first += each) {
+    const int64_t rows = std::min(each, count - first);
+    Value ids = gather.indices;
+    if (first > 0) ids = with(OpCode::kMaximum, with(OpCode::kSub, ids, first), 0);
+    if (first + rows < count) ids = with(OpCode::kMinimum, ids, rows - 1);
+    const Value table = Rows(b, gather.table, first, rows);
+    const Value part = b.Rebuild(node, is_lookup ? Values{ids, table} : Values{table, ids}).front();
+    found =
+        first == 0
+            ? part
+            : b.Emit(OpCode::kSelectV2,
+                     {with(OpCode::kLess, b.Reshape(gather.indices, column), first), found, part});
+  }
+  return found;
+}
+
+// Along the first axis that holds several matrices.
+Candidate SplitMatrices(const Node& node, Builder& b, const Request& request) {
+  const Value left = node.input(0);
+  const Value right = node.input(1);
+  const auto axis =
+      static_cast<int>(absl::c_find_if(right.shape(), [](int64_t size) { return size != 1; }) -
+                       right.shape().begin());
+  if (!right.is_static() || axis >= right.rank() - 2 || left.rank() != right.rank() ||
+      left.dim(axis) != right.dim(axis))
+    return Decline("it has no fixed batch of matrices on both sides");
+  const int64_t height =
+      ir::ElementCount(DimSpan(right.shape()).subspan(axis + 1, right.rank() - 3 - axis)) *
+      DivideRoundingUp(right.dim(node.attributes().Get(opt::kAdjY) ? -1 : -2), kLanes);
+  const int64_t each = request.limits().texture_side / std::max<int64_t>(height, 1);
+  if (each == 0 || each >= right.dim(axis) || right.dim(axis) / each >= kMaxParts)
+    return Decline("no few parts of its batch would fit");
+  Values parts;
+  for (int64_t first = 0; first < right.dim(axis); first += each) {
+    const int64_t count = std::min(each, right.dim(axis) - first);
+    parts.push_back(b.Rebuild(node, {b.SliceAxis(left, axis, first, count),
+                                     b.SliceAxis(right, axis, first, count)})
+                        .front());
+  }
+  return b.Concat(parts, axis);
+}
+
 constexpr Label kLabel = {"split-wide-weights",
                           "Computes a product with very many outputs or inputs in parts.",
                           Fidelity::kRounding};
@@ -109,6 +189,16 @@ constexpr Label kLabel = {"split-wide-weights",
 
 extern const Rewrite kSplitWideWeights = {
     kLabel, AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>, SplitWideWeights};
+extern const Rewrite kSplitTable = {
+    .label = {"split-table", "Looks rows up in parts of a table that is too large for one buffer."},
+    .matches = AnyOf<OpCode::kEmbeddingLookup, OpCode::kGather>,
+    .apply = SplitTable,
+    .answers = AnyRule<targets::rules::kBufferTooLarge, targets::rules::kTableTooLarge>};
+extern const Rewrite kSplitMatrices = {
+    .label = {"split-matrices", "Multiplies a large batch of matrices a part at a time."},
+    .matches = AnyOf<OpCode::kBatchMatmul>,
+    .apply = SplitMatrices,
+    .answers = AnyRule<targets::rules::kWeightsTooWide>};
 extern const Rewrite kSplitLongProduct = {
     kLabel, AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>, SplitLongProduct};
 

@@ -9,7 +9,12 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 // These tests are about the loop, so their rewrites care nothing for values. They replace
-// L2_NORMALIZATION, which no runtime takes and the evaluator cannot check.
+// L2_NORMALIZATION, which no runtime takes.
+Rewrite Unchecked(Rewrite rewrite) {
+  rewrite.holds_for = eval::Seeds::kNone;
+  return rewrite;
+}
+
 template <OpCode kCode>
 Candidate Become(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Emit(kCode, {node.input(0)});
@@ -25,14 +30,17 @@ Candidate GiveUpLate(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 constexpr auto kOnRefused = AnyOf<OpCode::kL2Normalization>;
-const Rewrite kCheap = {{"cheap"}, kOnRefused, Become<OpCode::kTanh>};
-const Rewrite kDear = {{"dear"}, kOnRefused, TwoOps};
-const Rewrite kHalfWay = {{"half-way"}, kOnRefused, Become<OpCode::kLocalResponseNormalization>};
-const Rewrite kRestOfWay = {
-    {"rest-of-way"}, AnyOf<OpCode::kLocalResponseNormalization>, Become<OpCode::kTanh>};
-const Rewrite kCostly = {{"costly"}, kOnRefused, Become<OpCode::kTanh>, Role::kCostlyRepair};
-const Rewrite kRounds = {{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>};
-const Rewrite kGivesUp = {{"gives-up"}, kOnRefused, GiveUpLate};
+const Rewrite kCheap = Unchecked({{"cheap"}, kOnRefused, Become<OpCode::kTanh>});
+const Rewrite kDear = Unchecked({{"dear"}, kOnRefused, TwoOps});
+const Rewrite kHalfWay =
+    Unchecked({{"half-way"}, kOnRefused, Become<OpCode::kLocalResponseNormalization>});
+const Rewrite kRestOfWay =
+    Unchecked({{"rest-of-way"}, AnyOf<OpCode::kLocalResponseNormalization>, Become<OpCode::kTanh>});
+const Rewrite kCostly =
+    Unchecked({{"costly"}, kOnRefused, Become<OpCode::kTanh>, Role::kCostlyRepair});
+const Rewrite kRounds =
+    Unchecked({{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>});
+const Rewrite kGivesUp = Unchecked({{"gives-up"}, kOnRefused, GiveUpLate});
 
 constexpr char kRefused[] =
     "graph g(%x: f32[1,8]) -> (%y) { %y = L2_NORMALIZATION(%x) : f32[1,8] }";
@@ -102,7 +110,7 @@ Candidate CountedTwoOps(const Node& node, Builder& b, const Request& request) {
 }
 
 TEST(Precedents, SpareOpsThatLookAlikeTheRewritesThatLost) {
-  const Rewrite counted = {{"dear"}, kOnRefused, CountedTwoOps};
+  const Rewrite counted = Unchecked({{"dear"}, kOnRefused, CountedTwoOps});
   dear_calls = 0;
   EXPECT_THAT(Looped({&counted, &kCheap}, Chain(50)), IsFull());
   EXPECT_LT(dear_calls, 10);
@@ -114,7 +122,7 @@ Candidate AllButOne(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 TEST(Precedents, GiveWayToAFullSearchWhereTheyDoNotHold) {
-  const Rewrite fussy = {{"fussy"}, kOnRefused, AllButOne};
+  const Rewrite fussy = Unchecked({{"fussy"}, kOnRefused, AllButOne});
   const Result result = Looped({&kDear, &fussy}, Chain(50));
   EXPECT_THAT(result, IsFull());
   EXPECT_EQ(result.Ops().size(), 51);

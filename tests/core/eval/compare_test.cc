@@ -54,9 +54,14 @@ TEST(Compare, ReachesTheLastRowOfATable) {
 }
 
 TEST(Compare, SaysSoWhenItCannotEvaluateAnOp) {
-  const Result result =
-      Unwrap(Forced(kLowerL2Normalization,
-                    "graph g(%x: f32[2,4]) -> (%y) { %y = L2_NORMALIZATION(%x) : f32[2,4] }"));
+  const Rewrite same = {{"same"},
+                        AnyOf<OpCode::kLocalResponseNormalization>,
+                        [](const Node& node, Builder& b, const Request&) -> Candidate {
+                          return b.Rebuild(node, node.inputs());
+                        }};
+  const Result result = Unwrap(Forced(same,
+                                      "graph g(%x: f32[1,2,2,4]) -> (%y) { %y = "
+                                      "LOCAL_RESPONSE_NORMALIZATION(%x) : f32[1,2,2,4] }"));
   EXPECT_EQ(result.report.rewrites(0).check(), v1::CHECK_SHAPES);
 }
 

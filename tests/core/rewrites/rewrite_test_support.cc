@@ -22,6 +22,9 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   if (!google::protobuf::TextFormat::ParseFromString(options_text, &options)) {
     return Bug("the test's options do not parse");
   }
+  if (options.targets().empty() && options_text != kNoFlags) {
+    for (const char* target : {"mldrift", "classic"}) options.add_targets(target);
+  }
   ASSIGN_OR_RETURN(const Request request,
                    Request::From(options, engine::RewriteNames(passes::StandardPlan())));
   ir::Model input = Unwrap(ir::Parse(text));

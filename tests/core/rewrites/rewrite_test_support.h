@@ -14,6 +14,10 @@
 
 namespace litefit::rewrites {
 
+// Options that name no target are taken to name mldrift and classic, so that a test sees a
+// rewrite's own form. Only with these is the result also kept safe for the other runtimes.
+inline constexpr char kNoFlags[] = "# no flags";
+
 // A model after rewriting. It prints as text IR.
 struct Result {
   // The names of the ops of one graph, in the order in which they run.

@@ -32,6 +32,7 @@ constexpr Example kOpenGl[] = {
     {"%x: f32[1,8]", "%y = ADD(%x, f32[] 1e-12) : f32[1,8]", "scalar-rounded"},
     {"%x: f32[1,8]", "%y = POW(%x, f32[] 3) : f32[1,8]", "negative-base"},
     {"%x: f32[1,8]", "%a = ABS(%x) : f32[1,8] %y = POW(%a, f32[] 3) : f32[1,8]", ""},
+    {"%x: f32[1,8]", "%l = LOG(%x) : f32[1,8] %y = EXP(%l) : f32[1,8]", "log-of-zero"},
     {"%x: f32[1,8]", "%y = GELU(%x) : f32[1,8]", "gelu-approximated"},
     {"%x: f32[1,2,2,4]", "%y = PADV2(%x, i32[4,2] [0,0,1,0,0,0,0,0], f32[] 2) : f32[1,3,2,4]",
      "pad-value-ignored"},
@@ -61,6 +62,17 @@ void ExpectEach(absl::Span<const Example> examples, const Target& target) {
 }
 
 TEST(BackEnds, OpenGlFindsWhatEachExampleBreaks) { ExpectEach(kOpenGl, OpenGlTarget()); }
+
+TEST(BackEnds, OpenGlRoundsTheFarPlacesOfAResizeInFp16) {
+  const auto doubled = [](int width) {
+    return ModelOf(absl::StrCat("%x: f32[1,2,", width, ",4]"),
+                   absl::StrCat("%y = RESIZE_BILINEAR.v3(%x, i32[2] [4,", 2 * width,
+                                "]) {half_pixel_centers=true} : f32[1,4,", 2 * width, ",4]"));
+  };
+  EXPECT_EQ(Inspected(OpenGlTarget(), doubled(960)), "resize-places-round");
+  EXPECT_EQ(Inspected(OpenGlTarget(), doubled(960), {.fp16 = false}), "");
+  EXPECT_EQ(Inspected(OpenGlTarget(), doubled(64)), "");
+}
 
 TEST(BackEnds, MetalFindsWhatEachExampleBreaks) { ExpectEach(kMetal, MetalTarget()); }
 

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/analysis/bounds.h"
@@ -52,7 +53,7 @@ constexpr Example kExamples[] = {
      "dynamic-tensor runtime-parameter", "dynamic-tensor tensor-type"},
     {"%x: f32[?,8]", "%s = SHAPE(%x) : i32[2] %y = FILL(%s, f32[]) : f32[?,8]",
      "unsupported-op unsupported-op", "unsupported-op unsupported-op"},
-    {"%x: f32[1,8]", "%y = DIV.v3(%x, f32[]) : f32[1,8]", "unknown-op-version op-version", "op-version"},
+    {"%x: f32[1,8]", "%y = DIV.v3(%x, f32[]) : f32[1,8]", "unknown-op-version op-version", "unknown-op-version op-version"},
     {"%x: f32[1,8]", R"(%y = CUSTOM "FlexErf"(%x) : f32[1,8])",
      "unresolved-custom-op unsupported-op", "unsupported-op"},
     {"%x: f32[1,8]", "%s = variable f32[1,8] %y = SVDF(%x, %s) : f32[1,8]",
@@ -60,8 +61,8 @@ constexpr Example kExamples[] = {
     {"%x: variant[]", "%y = ZEROS_LIKE(%x) : variant[]", "variant-tensor unsupported-op", "unsupported-op"},
     {"%x: f32[1,8]", "%y = RESHAPE(%x, i64[1] [8]) : f32[8]", "reshape-int64-shape", "reshape-int64-shape"},
     {"%x: f16[1,8]", "%y = SQRT(%x) : f16[1,8]", "float16-kernel", "float16-kernel"},
-    
-{"%x: f32[0,8]", "%y = ABS(%x) : f32[0,8]", "empty-tensor", "empty-tensor"},
+    {"%x: f32[1,1,1,8]", "%y = CONCATENATION(%x, f32[1,1,1,0] []) {axis=3} : f32[1,1,1,8]", "empty-tensor", "empty-tensor"},
+    {"%x: f32[0,8]", "%y = ABS(%x) : f32[0,8]", "empty-tensor", "empty-tensor"},
 
     // Gathers.
     {"%i: i32[1,6]", "%y = GATHER(f32[50,8], %i) : f32[1,6,8]", "gather-indices-rank", "gather-indices-rank"},
@@ -266,6 +267,19 @@ constexpr Example kExamples[] = {
      "sum-unguarded", "sum-unguarded"},
     {"%x: f32[1,8]", "%y = ABS(%x) : f32[1,8] %t = TANH(%y) : f32[1,8]", "", "output-fused-away"},
     {"%x: f32[1,8]", "%a = ABS(%x) : f32[1,8] %y = MUL(%a, f32[] 1) : f32[1,8] %t = TANH(%a) : f32[1,8]", "", ""},
+
+    // Special values.
+    {"%x: f32[1,8]", "%c = RESHAPE(%x, i32[2] [1,8]) : f32[1,8] %y = NOT_EQUAL(%x, %c) : bool[1,8]",
+     "nan-test", "bool-consumers"},
+    {"%x: f32[1,8], %z: f32[1,8]", "%y = ATAN2(%x, %z) : f32[1,8]", "angle-of-zero", "unsupported-op"},
+    {"%x: f32[1,8]", "%y = POW(%x, f32[] 5) : f32[1,8]", "negative-base", ""},
+    {"%x: i32[1,8]", "%y = CAST(%x) : i8[1,8]", "cast-saturates", "tensor-type"},
+    {"%x: i16[1,8]", "%y = BITCAST(%x) : u16[1,8]", "bitcast-width", "unsupported-op"},
+
+    // Sizes.
+    {"%x: f32[1,9000,9000,4]", "%y = ABS(%x) : f32[1,9000,9000,4]", "buffer-too-large", ""},
+    {"%x: f32[1,1,2,512]", "%y = REDUCE_MAX(%x, i32[3] [1,2,3]) {keep_dims=true} : f32[1,1,1,1]",
+     "reduction-too-deep", ""},
 };
 // clang-format on
 
@@ -287,11 +301,14 @@ TEST(Rules, EachHasAnExample) {
       "may-be-undefined",     "values-may-overflow", "values-may-vanish",  "values-overflow",
       "blockwise-on-web",     "blockwise-weights",   "cache-storage",      "composite-crashes",
       "grouped-attention",    "needs-litert-lm"};
+  // tests/conformance has these, on the real runtimes.
+  shown.insert({"external-constant", "input-is-output", "rejected-operands", "spectrum-in-half",
+                "stale-output-shape", "table-too-large"});
   // back_ends_test.cc has these.
-  shown.insert({"batch-above-1", "batch-sizes-differ", "broadcast-misread", "edge-type",
-                "gelu-approximated", "negative-base", "no-shader", "pad-value-ignored",
-                "scalar-infinite", "scalar-rounded", "shader-broadcast", "shader-redeclares",
-                "shader-too-long", "tiled-mean", "too-many-buffers"});
+  shown.insert({"log-of-zero", "resize-places-round", "batch-above-1", "batch-sizes-differ",
+                "broadcast-misread", "edge-type", "gelu-approximated", "negative-base", "no-shader",
+                "pad-value-ignored", "scalar-infinite", "scalar-rounded", "shader-broadcast",
+                "shader-redeclares", "shader-too-long", "tiled-mean", "too-many-buffers"});
   for (const Example& example : kExamples) {
     const std::string ids = absl::StrCat(example.mldrift, " ", example.classic);
     for (const absl::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty()))
@@ -333,7 +350,7 @@ TEST(Rules, ALayerNormIsMatchedTooLoosely) {
       ir::Print(NormOf("%m: f32[1,4,8]", "%x = ADD(%m, f32[] 3000) : f32[1,4,8]")),
       {{"MEAN(%m,", "MEAN(%x,"}})));
   for (const Target* target : AllTargets()) {
-    if (target == &OpenGlTarget()) continue;
+    if (absl::StartsWith(target->name(), "classic-opengl")) continue;
     EXPECT_EQ(Inspected(*target, other), "norm-other-input");
     EXPECT_EQ(Inspected(*target, far), "norm-far-mean");
   }

@@ -1,0 +1,99 @@
+#include "core/engine/bystanders.h"
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/targets/rules.h"
+
+namespace litefit::engine {
+namespace {
+
+using targets::Assessment;
+using targets::Finding;
+using targets::Rule;
+using targets::Target;
+using targets::Verdict;
+
+// A hazard that the model had may spare the user's inputs, so it excuses no other.
+class Bystander final : public Target {
+ public:
+  Bystander(const Target& runtime, const Assessment& start) : runtime_(runtime) {
+    for (const Finding& finding : start.findings) old_rules_.insert(finding.rule);
+  }
+
+  absl::string_view name() const override { return runtime_.name(); }
+  absl::string_view runtime_version() const override { return runtime_.runtime_version(); }
+  absl::string_view variant_of() const override { return runtime_.variant_of(); }
+  bool from_source() const override { return runtime_.from_source(); }
+  targets::Limits limits() const override { return {}; }
+  std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
+    return runtime_.RefusedVersion(code);
+  }
+  int32_t AcceptedVersion(ir::OpCode /*code*/) const override { return INT32_MAX; }
+  bool LacksKernel(ir::OpCode code) const override { return runtime_.LacksKernel(code); }
+  bool Miscopies(const ir::Tensor& /*tensor*/) const override { return false; }
+  bool NeedsWhole(const ir::Graph& /*graph*/, ir::OpId /*op*/) const override { return false; }
+
+  targets::BrokenRules Inspect(const ir::Graph& graph, ir::OpId op,
+                               const targets::Settings& settings,
+                               const targets::Stranded* stranded) const override {
+    targets::BrokenRules broken;
+    absl::c_copy_if(runtime_.Inspect(graph, op, settings, stranded), std::back_inserter(broken),
+                    [this](const Rule* rule) { return IsNewHazard(rule); });
+    return broken;
+  }
+
+  Assessment Assess(const ir::Model& model, const targets::Settings& settings) const override {
+    Assessment assessment = runtime_.Assess(model, settings);
+    std::erase_if(assessment.findings, [this](const Finding& finding) {
+      return !IsNewHazard(finding.rule) && finding.rule != &targets::rules::kOutsidePartition;
+    });
+    const bool harmed = std::ranges::any_of(assessment.findings, targets::IsHazard, &Finding::rule);
+    if (!harmed) assessment.verdict = Verdict::kPartial;
+    assessment.cpu_work = 0;
+    return assessment;
+  }
+
+ private:
+  bool IsNewHazard(const Rule* rule) const { return IsHazard(rule) && !old_rules_.contains(rule); }
+
+  const Target& runtime_;
+  absl::flat_hash_set<const Rule*> old_rules_;
+};
+
+}  // namespace
+
+const Target* Bystanders::Of(const Target* runtime) {
+  const auto [entry, is_new] = known_.try_emplace(runtime);
+  if (is_new) {
+    const Assessment start = runtime->Assess(start_, request_.settings);
+    // OpenGL gives nothing of use for a batch, whatever the input.
+    const bool works =
+        start.verdict != Verdict::kFails &&
+        std::ranges::count(start.findings, &targets::rules::kBatchAbove1, &Finding::rule) == 0;
+    if (works) entry->second = std::make_unique<Bystander>(*runtime, start);
+  }
+  return entry->second.get();
+}
+
+std::vector<const Target*> Bystanders::All(const Fitted& end) {
+  std::vector<const Target*> all;
+  for (const Target* runtime : targets::OtherRuntimes(start_)) {
+    // A target's verdict is the worst of its builds'.
+    const auto whole = std::ranges::find(request_.targets, runtime->variant_of(), &Target::name);
+    if (whole != request_.targets.end() &&
+        end.assessments[whole - request_.targets.begin()].verdict <= Verdict::kPartial)
+      continue;
+    if (const Target* bystander = Of(runtime)) all.push_back(bystander);
+  }
+  return all;
+}
+
+const Target* Bystanders::FirstHarmed(const Fitted& end) {
+  for (const Target* bystander : All(end)) {
+    if (bystander->Assess(end.model, request_.settings).verdict > Verdict::kPartial)
+      return bystander;
+  }
+  return nullptr;
+}
+
+}  // namespace litefit::engine

@@ -1,0 +1,38 @@
+#pragma once
+
+// The promise that, without --target, no runtime goes from starting to failing, or gets a hazard
+// that it did not have.
+
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/engine/fit.h"
+#include "core/engine/request.h"
+#include "core/ir/model.h"
+#include "core/targets/target.h"
+
+namespace litefit::engine {
+
+class Bystanders {
+ public:
+  // The runtimes that were not chosen and that `start` starts on. Both arguments must outlive it.
+  Bystanders(const ir::Model& start, const Request& request) : start_(start), request_(request) {}
+
+  // Those that the chosen targets' verdicts on `end` do not vouch for. Each is a target that finds
+  // only new hazards, and never minds an op on the CPU.
+  std::vector<const targets::Target*> All(const Fitted& end);
+
+  // Null if none is harmed.
+  const targets::Target* FirstHarmed(const Fitted& end);
+
+ private:
+  // Null if the model is of no use on the runtime as it is.
+  const targets::Target* Of(const targets::Target* runtime);
+
+  const ir::Model& start_;
+  const Request& request_;
+  absl::flat_hash_map<const targets::Target*, std::unique_ptr<const targets::Target>> known_;
+};
+
+}  // namespace litefit::engine

@@ -1,0 +1,53 @@
+#pragma once
+
+// One run of the passes and the loop, and the guard that holds it to the chosen targets.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/engine/fit.h"
+#include "core/engine/never_worse.h"
+
+namespace litefit::engine {
+
+double WeightOf(const ir::Model& model);
+
+// Adds the model's text to the report, if that was asked for.
+absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job);
+
+// What a round's result is held to.
+struct Terms {
+  enum Aim : uint8_t { kGain, kAsked, kSaving };
+
+  bool IsMetBy(const Fitted& start, const Fitted& end) const {
+    if (aim == kSaving) return WeightOf(end.model) < WeightOf(start.model);
+    return aim == kAsked || IsGain(start.assessments, end.assessments);
+  }
+
+  Aim aim = kGain;
+  Excuse excuse = Excuse::kNone;
+};
+
+// A result that meets its terms.
+struct Advance {
+  Fitted end;
+  Terms terms;
+};
+
+using RoundResult = absl::StatusOr<std::optional<Advance>>;
+
+// Runs a round, and again without each pass that breaks the promise. A flag's own transform may
+// cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
+RoundResult GuardedRound(const Plan& plan, const Fitted& start,
+                         std::vector<std::string>& undone_flags, Job& job);
+
+// Nothing unless it lowers the cost and leaves no target worse.
+RoundResult SavingRound(const Plan& plan, const Fitted& start, Job& job);
+
+// These passes alone, with no guard. Nothing if they change nothing.
+absl::StatusOr<std::optional<Fitted>> RunPasses(absl::Span<const Pass* const> passes,
+                                                const Plan& plan, const Fitted& start, Job& job);
+
+}  // namespace litefit::engine

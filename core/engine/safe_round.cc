@@ -1,0 +1,176 @@
+#include "core/engine/safe_round.h"
+
+#include <cmath>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/engine/bystanders.h"
+#include "core/targets/half_precision.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::engine {
+namespace {
+
+using targets::Target;
+using Targets = std::vector<const Target*>;
+
+// No target but the first is worth forms that cost this many times as much.
+constexpr double kMostCostForOthers = 1.5;
+
+// Less is better. A target stands by its verdict, its warnings about fp16 and its share of the
+// work.
+using Standing = std::tuple<targets::Verdict, int64_t, double>;
+
+Standing StandingOf(const targets::Assessment& assessment) {
+  return {assessment.verdict,
+          std::ranges::count_if(assessment.findings, targets::IsAboutHalf, &targets::Finding::rule),
+          std::round(-100 * assessment.GpuWorkShare())};
+}
+
+class Search {
+ public:
+  Search(RoundKind round, const Plan& plan, const Fitted& start, Job& job)
+      : round_(round),
+        plan_(plan),
+        start_(start),
+        job_(job),
+        bystanders_(start.model, job.request),
+        chosen_(job.request.targets),
+        at_start_(job.journal),
+        best_journal_(job.journal) {}
+
+  absl::StatusOr<std::optional<Fitted>> Run() {
+    const int64_t used = job_.budget.used();
+    ASSIGN_OR_RETURN(plain_, round_(start_));
+    if (!plain_) return std::nullopt;
+    const Target* harmed = bystanders_.FirstHarmed(plain_->end);
+    if (harmed == nullptr) return std::move(plain_->end);
+
+    Journal unchanged = job_.journal;
+    unchanged.ForgetChangesSince(at_start_);
+    RETURN_IF_ERROR(OfferShielded(*plain_, {}));
+    if (FallsShort()) RETURN_IF_ERROR(Attempt([&] { return OfferJoint(harmed); }));
+    if (FallsShort(/*count=*/1)) RETURN_IF_ERROR(Attempt([&] { return OfferFirstAlone(); }));
+
+    job_.journal = std::move(best_ ? best_journal_ : unchanged);
+    if (!best_) job_.budget.Release(job_.budget.used() - used);
+    if (FallsShort()) NoteWhatWasForgone(*harmed);
+    return std::move(best_);
+  }
+
+ private:
+  // Gives back the constants of offers that were not kept.
+  absl::Status Attempt(absl::FunctionRef<absl::Status()> offer) {
+    const int64_t used = job_.budget.used();
+    const int kept = offers_kept_;
+    RETURN_IF_ERROR(offer());
+    if (offers_kept_ == kept) job_.budget.Release(job_.budget.used() - used);
+    return absl::OkStatus();
+  }
+
+  // Whether the first `count` targets stand worse than the plain round would leave them.
+  bool FallsShort(size_t count = SIZE_MAX) const {
+    for (size_t target = 0; target < std::min(count, chosen_.size()); ++target) {
+      if (!best_ ||
+          StandingOf(best_->assessments[target]) > StandingOf(plain_->end.assessments[target]))
+        return true;
+    }
+    return false;
+  }
+
+  auto Rank(const Fitted& fitted) const {
+    std::vector<Standing> standings;
+    std::ranges::transform(fitted.assessments, std::back_inserter(standings), StandingOf);
+    const double weight = WeightOf(fitted.model);
+    const bool is_costly = weight > kMostCostForOthers * WeightOf(plain_->end.model);
+    return std::tuple(standings.front(), is_costly, standings, weight);
+  }
+
+  // Keeps it, with the journal as it now is, if it is safe and the best so far.
+  void Offer(Fitted end, const Terms& terms) {
+    if (FindHarm(start_.assessments, end.assessments, terms.excuse) ||
+        !terms.IsMetBy(start_, end) || (best_ && Rank(*best_) <= Rank(end)) ||
+        bystanders_.FirstHarmed(end) != nullptr)
+      return;
+    ++offers_kept_;
+    best_ = std::move(end);
+    best_journal_ = job_.journal;
+  }
+
+  // The round from its start, for other targets. The result is assessed for the chosen ones.
+  RoundResult RoundFor(Targets targets) {
+    job_.journal = at_start_;
+    job_.request.targets = std::move(targets);
+    RoundResult advance = round_({start_.model, job_.request.Assess(start_.model)});
+    job_.request.targets = chosen_;
+    job_.precedents.Reset();
+    if (advance.ok() && *advance)
+      (*advance)->end.assessments = job_.request.Assess((*advance)->end.model);
+    return advance;
+  }
+
+  // With its ops kept from the bystanders, and from `others`, where they would break those.
+  absl::Status OfferShielded(const Advance& advance, absl::Span<const Target* const> others) {
+    job_.request.bystanders = bystanders_.All(advance.end);
+    absl::c_copy(others, std::back_inserter(job_.request.bystanders));
+    const absl::Cleanup restore = [this] { job_.request.bystanders.clear(); };
+    ASSIGN_OR_RETURN(std::optional<Fitted> end,
+                     RunPasses(plan_.for_bystanders, plan_, advance.end, job_));
+    Offer(std::move(end).value_or(advance.end), advance.terms);
+    return absl::OkStatus();
+  }
+
+  // With forms that suit the bystanders too. Each that is harmed joins the targets.
+  absl::Status OfferJoint(const Target* harmed) {
+    Targets targets = chosen_;
+    while (harmed != nullptr && !absl::c_linear_search(targets, harmed)) {
+      targets.push_back(harmed);
+      ASSIGN_OR_RETURN(std::optional<Advance> joint, RoundFor(targets));
+      harmed = joint ? bystanders_.FirstHarmed(joint->end) : nullptr;
+      if (joint && harmed == nullptr) Offer(std::move(joint->end), joint->terms);
+    }
+    return absl::OkStatus();
+  }
+
+  // Forms for the other targets are wasted where their ops must stay on the CPU after all.
+  absl::Status OfferFirstAlone() {
+    ASSIGN_OR_RETURN(const std::optional<Advance> alone, RoundFor({chosen_.front()}));
+    return alone ? OfferShielded(*alone, absl::MakeSpan(chosen_).subspan(1)) : absl::OkStatus();
+  }
+
+  void NoteWhatWasForgone(const Target& harmed) {
+    const auto name = [](std::string* out, const Target* target) {
+      absl::StrAppend(out, target->name());
+    };
+    job_.journal.Skipped(
+        *plan_.for_bystanders.front()->labels.front(),
+        absl::StrCat("more could move to the GPU, but ", harmed.name(),
+                     " would fail on it or miscompute it; --target ",
+                     absl::StrJoin(chosen_, ",", name), " leaves that runtime out"));
+  }
+
+  RoundKind round_;
+  const Plan& plan_;
+  const Fitted& start_;
+  Job& job_;
+  Bystanders bystanders_;
+  const Targets chosen_;
+  const Journal at_start_;
+  // What the round gives if nothing hinders it.
+  std::optional<Advance> plain_;
+  std::optional<Fitted> best_;
+  Journal best_journal_;
+  int offers_kept_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::optional<Fitted>> RunSafely(RoundKind round, const Plan& plan,
+                                                const Fitted& start, Job& job) {
+  if (job.request.options.targets().empty()) return Search(round, plan, start, job).Run();
+  ASSIGN_OR_RETURN(std::optional<Advance> advance, round(start));
+  return advance ? std::optional(std::move(advance->end)) : std::nullopt;
+}
+
+}  // namespace litefit::engine

@@ -1,0 +1,17 @@
+#pragma once
+
+// What WebGPU lets the accelerator allocate and dispatch. Each predicate is a hazard, named after
+// its rule.
+
+#include "core/targets/op_view.h"
+
+namespace litefit::targets::hazards {
+
+bool BufferTooLarge(const OpView& op);
+bool ReductionTooDeep(const OpView& op);
+bool TableTooLarge(const OpView& op);
+// For a layer with a constant matrix, and for any other product or convolution.
+bool WeightsTooWide(const OpView& op);
+bool WeightTextureTooLarge(const OpView& op);
+
+}  // namespace litefit::targets::hazards
