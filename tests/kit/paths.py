@@ -8,6 +8,8 @@ REPO = Path(__file__).resolve().parents[2]
 CASES = REPO / "tests" / "cases"
 # Real models, in models/, and cases too large to commit, in cases/. The folder may be absent.
 CORPUS = Path(os.environ.get("LITEFIT_CORPUS", REPO / "corpus"))
+# Where it is named, as in CI, a test that needs it fails without it. Elsewhere it is skipped.
+CORPUS_IS_REQUIRED = "LITEFIT_CORPUS" in os.environ
 BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
 # Where tests/setup.sh puts the programs that Debian lacks.
 TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools"))
