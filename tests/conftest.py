@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.kit import CORPUS, Accelerator, Litefit
+from tests.kit import Accelerator, Litefit
+from tests.kit.corpus import from_corpus
 from tests.kit.server import Server
 
 
@@ -23,10 +24,8 @@ def accelerator() -> Iterator[Accelerator]:
 
 @pytest.fixture(scope="session")
 def corpus() -> Path:
-    """The folder of real models. A test that needs it is skipped, with a message, without it."""
-    if not (CORPUS / "models").is_dir():
-        pytest.skip(f"needs the real models, and {CORPUS} has none (set LITEFIT_CORPUS)")
-    return CORPUS
+    """The folder that holds the real models."""
+    return from_corpus("models").parent
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ TARGETS = ["mldrift", "classic"]
 DIFFERENT = {
     "mldrift": {
         "g_broadcast_as_mul": "wrong",  # The misplaced constant is all ones.
+        "m_op_ATAN2": "wrong",  # No pair of its inputs was two zeros.
         "h_topk_rank2": "wrong",  # Neither of the two unseen values was among the largest.
     },
     "classic": {
@@ -38,9 +39,7 @@ DIFFERENT = {
 DIFFERENT_ON_NATIVE = {
     "g_allconst_add": "partial",
     "g_broadcast_as_mul": "wrong",
-    # Its interpreter knows a newer version than the web build's.
-    "m_ver_CONCATENATION_v7": "fails",
-    "m_ver_PAD_v6": "fails",
+    "m_op_ATAN2": "wrong",
 }
 
 

@@ -68,16 +68,14 @@ def test_the_cases_end_wholly_on_opengl(name, target, litefit, accelerator):
         assert (run := accelerator.run(result.path)).ok, run
 
 
-def test_a_wide_resize_in_fp16_gets_a_warning(litefit, accelerator, tmp_path):
+def test_a_wide_resize_in_fp16_is_called_wrong(litefit, accelerator, tmp_path):
     g = Graph()
     wide = g.op("RESIZE_BILINEAR", g.input("x", [1, 2, 1000, 3]), [2, 3000], shape=[1, 2, 3000, 3])
     model = g.save(tmp_path / "m.tflite", wide)
     for precision in ("fp16", "fp32"):
-        report = litefit.rewrite(model, *FOR_OPENGL, "--precision", precision).report
-        warns = "fp16-index" in {f["id"] for f in assessment(report, OPENGL, "after")["findings"]}
-        assert (
-            warns == (precision == "fp16") != accelerator.run(model, precision, build="opengl").ok
-        )
+        said = verdict(litefit.analyze(model, *FOR_OPENGL, "--precision", precision), OPENGL)
+        run = accelerator.run(model, precision, build="opengl")
+        assert said == run.verdict == ("wrong" if precision == "fp16" else "full")
 
 
 def test_a_long_signal_is_joined_as_columns(litefit, accelerator, tmp_path):

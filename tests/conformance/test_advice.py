@@ -6,10 +6,11 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.conformance.test_goals import GOALS, find
+from tests.conformance.test_goals import GOALS
 from tests.kit import CASES, CORPUS, Graph, assessment, program
 from tests.kit.accelerator import VERDICTS
 from tests.kit.cli import Refused
+from tests.kit.corpus import find_case
 
 FLAGS = ["--require-full-gpu", "--narrow-io", "--pin-shapes", "--state-as-io", "--dequantize"]
 NEED_FLAGS = [
@@ -50,7 +51,7 @@ def follow(litefit, model, *given):
 
 @pytest.mark.parametrize("case", NEED_FLAGS)
 def test_a_goal_is_reached_without_knowing_its_flags(case, litefit):
-    reached, suggestion = follow(litefit, find(case), "--target", "mldrift")
+    reached, suggestion = follow(litefit, find_case(case), "--target", "mldrift")
     flags = GOALS[case]["flags"].split()
     if "--target" in flags:
         assert flags in [single["flags"] for single in suggestion["single_targets"]]
@@ -63,7 +64,9 @@ def test_real_models_end_full_where_flags_can_do_that(corpus, litefit):
     models = sorted((corpus / "models").glob("*.tflite"))
     ends = {m.stem: follow(litefit, m, "--target", "mldrift")[0]["mldrift"] for m in models}
     short = {name for name, verdict in ends.items() if verdict != "full"}
-    assert short <= {"embedding_lookup_unit", "planestrike_flex", "sentencepiece_embedder_custom"}
+    do_not_start = {"embedding_lookup_unit", "planestrike_flex", "sentencepiece_embedder_custom"}
+    # Its power spectrum needs a range or fp32, and only the user knows either.
+    assert short <= {*do_not_start, "speech_commands_toco"}
 
 
 @pytest.mark.sweep
@@ -115,7 +118,7 @@ def test_the_printed_command_works_in_a_shell(tmp_path):
 
 
 def test_a_lossy_flag_is_called_so(litefit, tmp_path):
-    model = find("quantised/int16_activations")
+    model = find_case("quantised/int16_activations")
     assert litefit.rewrite(model).report["suggestion"]["lossy"]
     assert "which is lossy" in litefit.run("rewrite", model, "-o", tmp_path / "out").stdout
 
@@ -139,7 +142,13 @@ def test_a_server_gives_the_same(litefit, remote, tmp_path):
 )
 def test_fail_on_fails_at_that_verdict_or_a_worse_one(command, case, statuses, litefit, tmp_path):
     output = tmp_path / "out.tflite"
-    words = [command, find(case), "--target", "mldrift", *["-o", output] * (command == "rewrite")]
+    words = [
+        command,
+        find_case(case),
+        "--target",
+        "mldrift",
+        *["-o", output] * (command == "rewrite"),
+    ]
     assert litefit.run(*words).returncode == 0
     output.unlink(missing_ok=True)
     for verdict, status in zip(["partial", "FAILS", "Wrong"], statuses, strict=True):

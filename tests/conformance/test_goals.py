@@ -2,19 +2,18 @@
 
 import csv
 
-import numpy as np
 import pytest
 
-from tests.kit import CASES, CORPUS, Call, CpuModel, assert_same, assessment, seeded_calls
+from tests.kit import CASES, CpuModel, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
+from tests.kit.corpus import find_case
+from tests.kit.reference import TOLERANCES, reference, saved_call, worst_error
 from tests.kit.same_outputs import fitted, relative_error
 from tests.precision.judge import half_findings
 from tests.state.carrying import cpu_error, gpu_error
 
 with (CASES / "goals.tsv").open() as file:
     GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
-# As a relative L2 error.
-TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
 
 # SwiftShader's SIN alone is off by more than that.
 ON_WEB = {"exporters/columns_of_dynamic_batch": 2e-4}
@@ -25,30 +24,9 @@ RANKS_CLOSE_SCORES = ["ops/nms_variable_size"]
 STATEFUL = [case for case, row in GOALS.items() if "--state-as-io" in row["flags"]]
 
 
-def find(case):
-    """The few cases that are too large for the repository lie with the real models."""
-    for folder in (CASES, CORPUS / "cases"):
-        if (model := folder / f"{case}.tflite").exists():
-            return model
-    pytest.skip(f"needs {case}, which {CORPUS} lacks")
-
-
 def calls_for(model):
     cpu = CpuModel(model)
-    calls = seeded_calls(cpu, cpu.entries[0], 2)
-    if not (saved := model.with_suffix(".npz")).exists():
-        return calls
-    details = cpu.inputs(cpu.entries[0])
-    arrays = dict(np.load(saved))
-    arrays = (
-        arrays
-        if arrays.keys() == details.keys()
-        else dict(zip(details, arrays.values(), strict=True))
-    )
-    return [
-        *calls,
-        Call({key: array.astype(details[key]["dtype"]) for key, array in arrays.items()}),
-    ]
+    return [*seeded_calls(cpu, cpu.entries[0], 2), *filter(None, [saved_call(model, cpu)])]
 
 
 def without_remedies(report, target):
@@ -62,7 +40,7 @@ def without_remedies(report, target):
     [case for case, row in GOALS.items() if "full" in row["want"] and case not in STATEFUL + FLEX],
 )
 def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
-    model, widened = find(case), float(GOALS[case]["tolerance"] or 0)
+    model, widened = find_case(case), float(GOALS[case]["tolerance"] or 0)
     want, flags = GOALS[case]["want"], GOALS[case]["flags"].split()
     if "--target" not in flags:
         flags = ["--target", "mldrift,classic" if want == "full both" else "mldrift", *flags]
@@ -101,7 +79,7 @@ def test_ends_wholly_and_rightly_on_the_gpu(case, litefit, accelerator):
 
 @pytest.mark.parametrize("case", STATEFUL)
 def test_carries_its_state_on_the_gpu(case, litefit, accelerator):
-    model = find(case)
+    model = find_case(case)
     result = litefit.rewrite(model, "--target", "mldrift", *GOALS[case]["flags"].split())
     assert result.verdict("mldrift") == "full"
     cpu = CpuModel(model)
@@ -114,7 +92,20 @@ def test_carries_its_state_on_the_gpu(case, litefit, accelerator):
 
 @pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "true"])
 def test_the_verdict_is_true(case, litefit, accelerator):
-    result = litefit.rewrite(find(case), "--target", "mldrift", *GOALS[case]["flags"].split())
+    result = litefit.rewrite(find_case(case), "--target", "mldrift", *GOALS[case]["flags"].split())
     precision = "fp32" if case in RANKS_CLOSE_SCORES else None
     run = accelerator.run(result.path, precision, build="native")
     assert run.verdict == result.verdict("mldrift")
+
+
+@pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "right"])
+def test_ends_right_wherever_it_runs(case, litefit, accelerator):
+    model = find_case(case)
+    calls = reference(model, seeded=0)
+    for flags in ([], ["--target", "mldrift"]):
+        result = litefit.rewrite(model, *flags)
+        assert result.verdict("mldrift") in ("full", "partial")
+        for build in BUILDS:
+            for precision in PRECISIONS:
+                run = accelerator.execute(result.path.read_bytes(), build, precision, calls)
+                assert worst_error(calls, run.outputs) <= TOLERANCES[precision], run

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.conformance.test_goals import GOALS, calls_for, find
+from tests.conformance.test_goals import GOALS, calls_for
 from tests.kit import CpuModel, Graph, assert_same, build
 from tests.kit.builder import pack
+from tests.kit.corpus import find_case
 
 VALID = schema.Padding.VALID
 
@@ -204,7 +205,7 @@ def test_any_run_of_moves_keeps_its_order(seed, litefit, tmp_path):
 
 @pytest.mark.parametrize("case", [case for case in GOALS if case.startswith("fp16/")])
 def test_guards_for_fp16_survive(case, litefit, accelerator):
-    model, flags = find(case), ["--target", "mldrift", *GOALS[case]["flags"].split()]
+    model, flags = find_case(case), ["--target", "mldrift", *GOALS[case]["flags"].split()]
     plain, result = litefit.rewrite(model, *flags), optimized(litefit, model, *flags)
     assert result.verdict("mldrift") == "full"
     if result.path.read_bytes() != plain.path.read_bytes():

@@ -4,58 +4,35 @@ import random
 
 import pytest
 
-from tests.kit import CASES, CORPUS, assert_same, assessment
-from tests.kit.accelerator import PRECISIONS
+from tests.conformance.measured import REAL, SMALL, ending, error_on_gpu, name_of, rows
+from tests.kit import assert_same, assessment
+from tests.kit.accelerator import PRECISIONS, VERDICTS
+from tests.kit.interpreter import REFUSALS, operators
+from tests.kit.reference import reference
 from tests.kit.same_outputs import OriginalDoesNotRun
 from tests.precision.judge import half_findings
 
-VERDICTS = ["full", "partial", "fails", "wrong"]
-SMALL = sorted(CASES.rglob("*.tflite"))
-REAL = sorted((CORPUS / "models").glob("*.tflite"))
+MEASURED = rows()
 # A real model takes the software GPU up to ten seconds.
 SAMPLE = random.Random(0).sample(REAL, min(len(REAL), 6))
 
-# LiteRT lacks a custom op of each.
-DO_NOT_RUN = {
-    "emg_on_device_training_3sig",
-    "flex_erf_roll",
-    "planestrike_flex",
-    "sentencepiece_embedder_custom",
-}
-# A rewrite has nothing to offer these, or only at one target's cost.
-# Every other model that is not FULL must be changed.
-STAY = {
-    *["argmin_ties", "embedding_ids_int64", "embedding_lookup_unit"],
-    *["keyword_svdf", "topk_int64_head", "lyra_encoder_f32_vars", "wakeword_okay_nabu_v2"],
-    *["int16_activations", "int8_embedding_head", "placeholder_range", "shuffle_f16"],
-    *["detection_post_process", "fused_lstm"],
-}
-# With no range given, nothing follows the state that counts up to 400,000, and the power spectrum
-# gets only a warning.
-OVERFLOWS_FP16 = {"big_state", "log_power"}
-# Their values fit fp16, but its rounding changes a ranking, a code, or single outputs by 0.04.
-NEED_MORE_DIGITS = {
-    "basic_pitch",
-    "lyra_quantizer_2sig",
-    "nms_variable_size",
-    "recommender_history10",
-}
-# The CPU rounds its float input to 8 bits, and the GPU does not.
-HYBRID = ["dynamic_range_residual", "fully_connected_version_12", "int8_fully_connected_flattens"]
-# In fp32, the GPU does not round what is cast to float16.
-TOLERANCES = dict.fromkeys(HYBRID, 3e-2) | {"shuffle_f16": 1e-3}
-# The GPU computes these in float, and the CPU's rounding builds up beyond any useful tolerance.
-DEEPLY_QUANTISED = {"movenet_lightning_int8", "ssd_fpnlite_int8_rank5", "style_transfer_int8"}
+
+def custom_ops(model):
+    found = (op for name, _, op in operators(model.read_bytes()) if name == "CUSTOM")
+    return {bytes(op.CustomOptionsAsNumpy()) for op in found}
 
 
 def models(sampled):
-    absent = pytest.mark.skip(reason=f"needs the real models, and {CORPUS} has none")
     real = [
         pytest.param(m, id=m.stem, marks=[pytest.mark.sweep] * (sampled and m not in SAMPLE))
         for m in REAL
     ]
     small = [pytest.param(m, id=m.stem) for m in SMALL]
-    return small + (real or [pytest.param(None, id="real", marks=absent)])
+    return small + real
+
+
+def test_every_measured_model_is_at_hand(corpus):
+    assert set(MEASURED) == set(map(name_of, SMALL + REAL))
 
 
 @pytest.mark.parametrize("model", models(sampled=False))
@@ -64,44 +41,45 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
     for target in ("mldrift", "classic"):
         before, after = result.verdict(target, "before"), result.verdict(target)
         assert VERDICTS.index(after) <= VERDICTS.index(before)
-    if model.stem == "movenet_lightning_int8":
-        # It costs `classic` a few tiny ops.
-        assert result.verdict("mldrift") == "full"
-        before, after = (assessment(result.report, "classic", when) for when in ("before", "after"))
-        assert 0.9 < before["gpu_work_share"] < after["gpu_work_share"] + 0.01 < 1
+    assert ending(result).items() <= MEASURED[name_of(model)].items()
 
     served = remote.rewrite(model)
     assert served.report == result.report
     assert served.path.read_bytes() == result.path.read_bytes()
     assert litefit.rewrite(result.path).path.read_bytes() == result.path.read_bytes()
     is_full = {result.verdict(target, "before") for target in ("mldrift", "classic")} == {"full"}
-    guards = {"fuse-layer-norm", "scale-norm", "sum-as-mean", "guard-exponential"}
-    if is_full and guards & set(result.rewrites):
+    if is_full and result.rewrites:
         assert half_findings(result.report, "before")
-    else:
-        assert bool(result.rewrites) == (not is_full and model.stem not in STAY)
-    assert not {result.verdict("mldrift"), result.verdict("classic")} & {"wrong"}
     if not result.rewrites:
         assert result.path.read_bytes() == model.read_bytes()
-    elif model.stem in DO_NOT_RUN:
-        with pytest.raises(OriginalDoesNotRun):
-            assert_same(model, model)
-    else:
-        exact = all(r["fidelity"] == "FIDELITY_EXACT" for r in result.report["rewrites"])
-        # Seeded indices always reach the top of their range, so their maximum never varies.
-        steady = model in REAL or model.stem == "gather_batch_axis_constant"
+        return
+    if "unresolved-custom-op" in {
+        f["id"] for f in assessment(result.report, "mldrift")["findings"]
+    }:
+        # LiteRT cannot run the original either, so the custom ops are all that can be compared.
+        with pytest.raises(REFUSALS):
+            reference(model)
+        assert set() < custom_ops(result.path) <= custom_ops(model)
+        return
+    exact = all(r["fidelity"] == "FIDELITY_EXACT" for r in result.report["rewrites"])
+    # Seeded indices always reach the top of their range, so their maximum never varies.
+    steady = model in REAL or model.stem == "gather_batch_axis_constant"
+    try:
         assert_same(model, result.path, atol=0 if exact else 1e-5, unvarying_ok=steady)
+    except OriginalDoesNotRun:
+        # Its custom ops were all replaced; tests/ops/test_custom.py holds that to TensorFlow.
+        assert custom_ops(model) and not custom_ops(result.path)
 
 
 @pytest.mark.parametrize("model", models(sampled=True))
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_the_accelerator_does_what_the_report_says(model, precision, litefit, accelerator):
     result = litefit.rewrite(model, "--target", "mldrift", "--precision", precision)
-    if model.stem in DEEPLY_QUANTISED or (
-        model.stem in OVERFLOWS_FP16 | NEED_MORE_DIGITS and precision == "fp16"
-    ):
+    if error := MEASURED[name_of(model)][f"{precision}_error"]:
+        found = error_on_gpu(result.path, precision, accelerator)
+        assert found == pytest.approx(float(error), rel=0.5)
         run = accelerator.compile(result.path)
     else:
-        run = accelerator.run(result.path, precision, tolerance=TOLERANCES.get(model.stem))
+        run = accelerator.run(result.path, precision)
     assert run.verdict == result.verdict("mldrift"), run
     assert run.gpu_ops == assessment(result.report, "mldrift")["gpu_ops"], run

@@ -21,7 +21,7 @@ def findings(report, target):
         ("truth/big_state", "", "mldrift", "resource-variable", "with --state-as-io"),
         (
             "gather/embedding_ids_rank1",
-            "",
+            "--target mldrift,classic",
             "classic",
             "gather-table-on-cpu",
             "with --require-full-gpu",

@@ -162,7 +162,7 @@ def test_pinned_sizes_reach_the_body(litefit, accelerator, tmp_path):
         lambda g: [g.input("x", [-1, 8])],
     )
     assert "--pin-shapes" in str(litefit.rewrite(model).report["targets"])
-    result = litefit.rewrite(model, "--input-shape", "x=3,8")
+    result = litefit.rewrite(model, "--target", "mldrift,classic", "--input-shape", "x=3,8")
     assert CpuModel(result.path).op_names == ["TANH"] * 3
     assert_same(model, result.path, interface="changed")
     assert accelerator.run(result.path).ok

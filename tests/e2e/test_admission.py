@@ -65,14 +65,16 @@ def test_calls_queue_until_the_queue_is_full():
         assert (reply.status, reply.of_kind("progress")[0].phase) == ("OK", "queue")
 
 
-def test_the_cli_retries_a_busy_server(lookup, fitted, tmp_path):
+def test_the_cli_retries_a_busy_server(lookup, litefit, tmp_path):
+    flags = ("--target", "mldrift")
+    fitted = litefit.rewrite(lookup, *flags).path.read_bytes()
     with (
         Server("--memory-budget=8MiB", "--max-queue=0") as server,
         Rpc(server.address) as rpc,
         ThreadPoolExecutor() as pool,
     ):
         holder = hold_the_budget(rpc)
-        result = pool.submit(Litefit(tmp_path, server.address).rewrite, lookup)
+        result = pool.submit(Litefit(tmp_path, server.address).rewrite, lookup, *flags)
         wait_for(lambda: server.metric("litefit_refusals_total", reason="queue_full"), "a refusal")
         holder.cancel()
         assert result.result().path.read_bytes() == fitted

@@ -79,6 +79,7 @@ def test_capabilities(rpc, litefit, lookup):
         "mldrift-web",
         "classic-opengl",
         "classic-metal",
+        "classic-opengl@2.16",
     ]
     assert set() < set(litefit.rewrite(lookup).rewrites) <= set(capabilities.rewrites)
     limits = capabilities.limits

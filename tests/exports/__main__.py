@@ -24,6 +24,8 @@ from tests.kit.litert_lm import Device, token_scores
 from tests.kit.same_outputs import fitted, relative_error
 
 TOLERANCES = {"cpu": 1e-4, "fp32": 1e-4, "fp16": 5e-2}
+# Two orders of the same fp16 operations may err by this factor.
+ROUNDING = 1.5
 MOST_GROWTH = 1.1
 COPIES = {"copy-table", "one-hot"}
 
@@ -120,6 +122,20 @@ def judge(
     result.path.unlink()
 
 
+def judge_exactness(export: Export, accelerator: Accelerator, board: Scoreboard) -> None:
+    """In fp16 and with no flags, an export that was right stays so. If all of it ran on the GPU, it
+    also stays as exact; otherwise more of it is now rounded to fp16."""
+    run = accelerator.execute(export.model.read_bytes(), "native", "fp16", export.calls)
+    if (before := worst_error(export.on_gpu, run.outputs)) > TOLERANCES["fp16"]:
+        return
+    result = export.litefit.rewrite(export.model).path.read_bytes()
+    outputs = accelerator.execute(result, "native", "fp16", export.calls).outputs
+    after = worst_error(export.on_gpu, outputs)
+    allowed = ROUNDING * before if run.verdict == "full" else TOLERANCES["fp16"]
+    figures = f"{before:.1e} as it comes, {run.verdict}, and {after:.1e} after"
+    board.check(f"{export.model.stem} in fp16", figures, after <= allowed)
+
+
 def judge_container(export: Export, board: Scoreboard) -> None:
     """In LiteRT-LM, by the scores that it gives a sentence."""
     container = export.model.with_suffix(".litertlm")
@@ -148,6 +164,7 @@ def main(folder: Path, names: list[str]) -> None:
                 judge(export, "native", ["--target", "mldrift-native"], accelerator, board)
                 judge(export, "native", [], accelerator, board)
                 judge(export, "web", ["--target", "mldrift-web"], accelerator, board)
+                judge_exactness(export, accelerator, board)
                 if model.with_suffix(".litertlm").exists():
                     judge_container(export, board)
     board.exit()

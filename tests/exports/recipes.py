@@ -152,6 +152,19 @@ def swin(path: Path) -> None:
     )
 
 
+@recipe
+def mobilevit(path: Path) -> None:
+    """Its batch norms have seen the picture, so that its values have a trained model's sizes."""
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    model, image = timm.create_model("mobilevit_xxs", num_classes=10), picture(256, 256)
+    views = [torch.from_numpy(image).flip(axes) for axes in ([], [2], [3], [2, 3])]
+    torch.optim.swa_utils.update_bn([torch.cat(views)], model)
+    from_torch(path, model, lambda m, image: m(image), {"image": image})
+
+
 SMALL_LM = {
     "vocab_size": 5000, "hidden_size": 64, "intermediate_size": 128, "head_dim": 16,
     "num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.1,

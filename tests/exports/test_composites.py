@@ -96,6 +96,7 @@ def test_inlining_stops_at_its_limit(litefit, tmp_path):
 def runtime_bmm(path, signature):
     file = schema.ModelT.InitFromPackedBuf((CASES / "exporters/runtime_bmm.tflite").read_bytes(), 0)
     file.signatureDefs[0].signatureKey = signature
+    file.signatureDefs[0].inputs[1].name = "kv_cache_k"
     path.write_bytes(pack(file))
     return path
 
@@ -124,7 +125,10 @@ def attention(path, rows, length, mask_rows):
     g, body = Graph(signature="decode"), Graph(signature=None)
     shapes = [[1, 6, rows, 8], [1, 2, length, 8], [1, 2, 8, length], [1, 1, mask_rows, length]]
     outer, (q, k, v, mask) = (
-        [each.input(name, shape) for name, shape in zip("qkvm", shapes, strict=True)]
+        [
+            each.input(name, shape)
+            for name, shape in zip(["q", "kv_cache_k", "kv_cache_v", "m"], shapes, strict=True)
+        ]
         for each in (g, body)
     )
     folded = [1, 2, 3 * rows]

@@ -9,7 +9,7 @@ def test_an_input_that_was_pinned_and_flattened_takes_the_same_flags_again(litef
     g = Graph()
     ids = g.input("ids", [-1, 6], np.int32)
     rows = g.op("GATHER", g.random([50, 8]), ids, shape=[-1, 6, 8])
-    flags = ["--input-shape", "ids=2,6", "--narrow-io"]
+    flags = ["--input-shape", "ids=2,6", "--narrow-io", "--target", "mldrift,classic"]
     once = litefit.rewrite(g.save(tmp_path / "m.tflite", rows), *flags).path
     assert list(CpuModel(once).inputs("serving_default")["ids"]["shape"]) == [12]
     assert litefit.rewrite(once, *flags).path.read_bytes() == once.read_bytes()

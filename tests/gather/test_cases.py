@@ -62,7 +62,8 @@ def test_default_targets(litefit, model):
 
 
 def test_large_table_suits_both_targets_on_request(litefit, accelerator, large_embedding):
-    result = settled(litefit, large_embedding, "--narrow-io", "--require-full-gpu")
+    flags = ("--target", "mldrift,classic", "--narrow-io", "--require-full-gpu")
+    result = settled(litefit, large_embedding, *flags)
     assert result.status == 0
     assert_same(large_embedding, result.path, interface="changed")
     assert accelerator.run(result.path, "fp16", tolerance=0.004).ok
@@ -137,7 +138,7 @@ def test_empty_result(litefit, tmp_path, returned):
 @pytest.mark.parametrize("name", ["speech_commands_toco", "movenet_lightning_int8"])
 def test_real_models_leave_no_gather_on_the_cpu(litefit, accelerator, corpus, name):
     model = corpus / "models" / f"{name}.tflite"
-    result = settled(litefit, model, *MLDRIFT)
+    result = settled(litefit, model, *MLDRIFT, "--precision", "fp32")
     assert_same(model, result.path)
     assert accelerator.compile(result.path).verdict == "full"
 

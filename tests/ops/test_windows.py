@@ -89,7 +89,7 @@ def clip(path, shape):
 
 def test_ports_above_rank_4_get_merged_axes(litefit, accelerator, tmp_path):
     model = clip(tmp_path, [-1, 2, 3, 4, 5, 6])
-    flags = ("--narrow-io", "--input-shape", "clip=2,2,3,4,5,6")
+    flags = ("--narrow-io", "--input-shape", "clip=2,2,3,4,5,6", "--target", "mldrift,classic")
     result = litefit.rewrite(model, *flags)
     assert {result.verdict("mldrift"), result.verdict("classic")} == {"full"}
     changes = [c["after"] for c in result.report["interface_changes"] if c["flag"] == flags[0]]

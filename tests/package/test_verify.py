@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.conformance.test_goals import find
 from tests.kit import CASES, CORPUS, CpuModel, Graph, build
 from tests.kit.builder import operator_code, pack
+from tests.kit.corpus import find_case
 from tests.kit.interpreter import op_name
 from tests.kit.package import verify
 
@@ -128,7 +128,7 @@ def test_close_scores_may_change_places(tmp_path):
     ],
 )
 def test_it_follows_what_flags_changed(case, flags, change, litefit):
-    model = find(case)
+    model = find_case(case)
     result = litefit.rewrite(model, "--target", "mldrift", *flags.split())
     done = verify(model, result.path, "--require-gpu")
     assert done.returncode == 0, done

@@ -41,6 +41,9 @@ FP32_ONLY = {
     "t_int8_MUL_r1x20x32_r20x32_fixed",
     "basic_pitch",
 }
+# In fp16 and with no range, its power spectrum stays on the CPU.
+SPECTRA = {"speech_commands_toco"}
+FP32_ONLY |= SPECTRA
 DYNAMIC_BATCH = CASES / "shape" / "dynamic_batch.tflite"
 
 
@@ -56,7 +59,8 @@ def test_case_ends_full_for_both_targets(model, litefit, accelerator):
 
 def rewrite_real(name, litefit, corpus):
     model = corpus / "models" / f"{name}.tflite"
-    return model, litefit.rewrite(model, *MLDRIFT, *["--pin-shapes"] * (name in PINNED))
+    flags = ["--pin-shapes"] * (name in PINNED) + ["--precision", "fp32"] * (name in SPECTRA)
+    return model, litefit.rewrite(model, *MLDRIFT, *flags)
 
 
 @pytest.mark.parametrize("name", REAL_MODELS)

@@ -169,7 +169,8 @@ def transpose_that_reverses_six_axes(g):
     return g.reshape(moved, [36, 12])
 
 
-@pattern("plain-reshape")
+# At a batch above 1, classic scrambles a result of one channel.
+@mldrift_pattern("plain-reshape")
 def squeeze_and_expand_with_a_dynamic_batch(g):
     x = g.op("SQUEEZE", g.input("x", [-1, 1, 8]), shape=[-1, 8], squeeze_dims=[1])
     return g.op("EXPAND_DIMS", g.op("TANH", x), -1, shape=[-1, 8, 1])
@@ -320,7 +321,9 @@ def test_pattern_ends_on_the_gpu(name, litefit, accelerator, tmp_path):
     outputs = outputs if isinstance(outputs, list | tuple) else [outputs]
     model = g.save(tmp_path / f"{name}.tflite", *outputs)
 
-    result = litefit.rewrite(model, *flags)
+    result = litefit.rewrite(
+        model, *flags, *["--target", "mldrift,classic"] * ("--target" not in flags)
+    )
 
     assert rewrite in result.rewrites
     assert [t["after"]["verdict"] for t in result.report["targets"]] in (

@@ -112,7 +112,7 @@ def check_chain(seed, litefit, accelerator, folder):
             x = r.choice(STEPS)(g, r, x)
     model = g.save(folder / f"chain{seed}.tflite", g.reshape(x, [1, math.prod(x.shape)]))
 
-    result = litefit.rewrite(model)
+    result = litefit.rewrite(model, "--target", "mldrift,classic")
 
     assert [result.verdict(target) for target in ("mldrift", "classic")] == ["full", "full"]
     assert not result.report["skipped_rewrites"]

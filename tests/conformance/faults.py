@@ -1,0 +1,106 @@
+"""Graphs that a GPU gets wrong as they come, or after a careless rewrite. Each takes a size."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tests.kit import Arrays, Graph, Tensor
+
+# The outputs, and inputs that show the fault.
+Fault = tuple[list[Tensor], Arrays]
+F32 = np.float32
+
+
+def _normal(shape: list[int]) -> npt.NDArray[Any]:
+    return np.random.default_rng(0).standard_normal(shape).astype(F32)
+
+
+def log_softmax_of_low_logits(g: Graph, n: int) -> Fault:
+    return [g.op("LOG_SOFTMAX", g.input("x", [2, n]))], {"x": _normal([2, n]) - 100}
+
+
+def log_sum_exp_of_low_logits(g: Graph, n: int) -> Fault:
+    x = g.input("x", [1, 3, n])
+    most = g.op("REDUCE_MAX", x, [2], shape=[1, 3, 1], keep_dims=True)
+    total = g.op("SUM", g.op("EXP", g.op("SUB", x, most)), [2], shape=[1, 3, 1], keep_dims=True)
+    return [g.op("ADD", g.op("LOG", total), most)], {"x": _normal([1, 3, n]) - 100}
+
+
+def softmax_of_a_logarithm(g: Graph, n: int) -> Fault:
+    shares = g.op("SOFTMAX", g.op("LOG", g.input("x", [1, 2, 3, n])), beta=1.0)
+    return [shares], {"x": abs(_normal([1, 2, 3, n])) * (np.arange(n) > 1).astype(F32)}
+
+
+def gated_unit(g: Graph, n: int) -> Fault:
+    x = g.op("FULLY_CONNECTED", g.input("x", [1, 8]), g.random([2 * n, 8]), None, shape=[1, 2 * n])
+    value, gate = g.add("SPLIT", [1, x], [g.tensor([1, n]), g.tensor([1, n])], num_splits=2)
+    return [g.op("MUL", g.op("GELU", gate), value)], {"x": _normal([1, 8])}
+
+
+def nan_test(g: Graph, n: int) -> Fault:
+    x = g.input("x", [1, n])
+    cleaned = g.op("SELECT_V2", g.op("NOT_EQUAL", x, x, dtype=bool), 0.0, x, dtype=F32)
+    return [g.op("TANH", cleaned)], {"x": np.where(np.arange(n) % 2, _normal([1, n]), F32("nan"))}
+
+
+def power_of_negative(g: Graph, n: int) -> Fault:
+    return [g.op("POW", g.input("x", [1, n]), float(4 + n % 4))], {"x": -abs(_normal([1, n]))}
+
+
+def angle_of_zeros(g: Graph, n: int) -> Fault:
+    values = np.maximum(_normal([2, 1, n]), 0) * (np.arange(n) > 0).astype(F32)
+    angle = g.op("ATAN2", g.input("y", [1, n]), g.input("x", [1, n]))
+    return [angle], {"y": values[0], "x": values[1]}
+
+
+def empty_operand(g: Graph, n: int) -> Fault:
+    empty = g.constant(np.zeros([1, 0], F32))
+    joined = g.op("CONCATENATION", g.input("x", [1, n]), empty, shape=[1, n], axis=1)
+    return [g.op("TANH", joined)], {"x": _normal([1, n])}
+
+
+def input_is_output(g: Graph, n: int) -> Fault:
+    x = g.input("x", [1, n])
+    return [g.op("TANH", x), x], {"x": _normal([1, n])}
+
+
+def float_token_ids(g: Graph, n: int) -> Fault:
+    ids = g.op("CAST", g.input("x", [1, n]), dtype=np.int32)
+    rows = g.op("GATHER", g.random([5000, 4]), ids, shape=[1, n, 4])
+    return [g.op("TANH", rows)], {"x": (4099 + 2 * np.arange(n, dtype=F32))[None]}
+
+
+def narrowing_cast(g: Graph, n: int) -> Fault:
+    small = g.op("CAST", g.input("x", [1, n], np.int32), dtype=np.int8)
+    feed = {"x": 100 + 50 * np.arange(n, dtype=np.int32)[None]}
+    return [g.op("CAST", small, dtype=F32)], feed
+
+
+def reduction_along_long_channels(g: Graph, n: int) -> Fault:
+    shape = [1, 1, 2, 512 + n]
+    total = g.op("MEAN", g.input("x", shape), [1, 2, 3], shape=[1, 1, 1, 1], keep_dims=True)
+    return [total], {"x": _normal(shape) + 1}
+
+
+def many_matrices(g: Graph, n: int) -> Fault:
+    shapes = {"a": [1, 400 + n, 2, 128], "b": [1, 400 + n, 128, 4]}
+    a, b = (g.input(name, shape) for name, shape in shapes.items())
+    product = g.op("BATCH_MATMUL", a, b, shape=[1, 400 + n, 2, 4])
+    return [product], {name: _normal(shape) for name, shape in shapes.items()}
+
+
+# These must also end wholly on the accelerator.
+MENDED = [
+    log_softmax_of_low_logits,
+    log_sum_exp_of_low_logits,
+    softmax_of_a_logarithm,
+    gated_unit,
+    power_of_negative,
+    angle_of_zeros,
+    empty_operand,
+    input_is_output,
+    reduction_along_long_channels,
+    many_matrices,
+]
+LEFT_TO_THE_CPU = [nan_test, float_token_ids, narrowing_cast]

@@ -1,0 +1,169 @@
+"""With no flags, nothing that was right stops being so, and no verdict is false."""
+
+import shutil
+
+import numpy as np
+import pytest
+from ai_edge_litert.compiled_model import CompiledModel
+
+from litefit.verify.edits import at_stored_sizes
+from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED
+from tests.conformance.measured import REAL, SMALL
+from tests.exports.test_containers import litertlm, sections
+from tests.kit import CASES, REPO, Call, CpuModel, Graph, assert_same, assessment, seeded_calls
+from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
+from tests.kit.interpreter import REFUSALS
+from tests.kit.reference import TOLERANCES, at_sizes_of, is_right, reference, worst_error
+
+HARM = CASES / "harm"
+EXTERNAL = HARM / "external_int8_weights.tflite"
+OPENGL = "classic-opengl@2.16"
+RIGHT = ("full", "partial")
+
+
+def findings(report, target, when=""):
+    return {finding["id"] for finding in assessment(report, target, when)["findings"]}
+
+
+def assert_right(accelerator, data, calls, verdict, builds=BUILDS):
+    for build in builds:
+        for precision in PRECISIONS:
+            run = accelerator.execute(data, build, precision, calls)
+            assert run.verdict == verdict, run
+            assert worst_error(calls, run.outputs) <= TOLERANCES[precision], run
+
+
+@pytest.mark.parametrize("size", [3, 8, 10])
+@pytest.mark.parametrize("fault", MENDED + LEFT_TO_THE_CPU, ids=lambda fault: fault.__name__)
+def test_each_fault_ends_right(fault, size, litefit, accelerator, tmp_path):
+    g = Graph()
+    outputs, feed = fault(g, size)
+    model = g.save(tmp_path / "fault.tflite", *outputs)
+    result = litefit.rewrite(model)
+    assert result.verdict("mldrift") == ("full" if fault in MENDED else "partial")
+    assert_same(model, result.path, rtol=1e-5, calls=[Call(feed)], unvarying_ok=True)
+    calls = [gpu_call(CpuModel(model), Call(feed))]
+    assert_right(accelerator, result.path.read_bytes(), calls, result.verdict("mldrift"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [pytest.param(m, id=m.stem, marks=[pytest.mark.sweep] * (m in REAL)) for m in SMALL + REAL],
+)
+def test_what_was_right_on_the_shipped_opengl_stays_so(model, litefit, accelerator):
+    result = litefit.rewrite(model)
+    try:
+        calls = reference(model, 0) if result.rewrites else []
+    except REFUSALS:
+        calls = []
+    # Such an original writes outside its memory, and is right on some runs by chance.
+    by_chance = "tiled-mean" in findings(litefit.analyze(model, "--target", OPENGL), OPENGL)
+    if (
+        calls
+        and not by_chance
+        and is_right(accelerator, model.read_bytes(), "android-opengl", "fp16", calls)
+    ):
+        assert is_right(accelerator, result.path.read_bytes(), "android-opengl", "fp16", calls)
+
+
+def test_the_former_results_are_one_flag_away(litefit, accelerator):
+    model = HARM / "instance_norm.tflite"
+    safe, bold = litefit.rewrite(model), litefit.rewrite(model, "--target", "mldrift,classic")
+    assert safe.verdict("mldrift") == bold.verdict("mldrift") == bold.verdict("classic") == "full"
+    calls = reference(model)
+    assert is_right(accelerator, safe.path.read_bytes(), "android-opengl", "fp16", calls)
+    assert not is_right(accelerator, bold.path.read_bytes(), "android-opengl", "fp16", calls)
+
+
+def test_the_quick_start_ends_full_with_no_warning(litefit, accelerator):
+    model = REPO / "deploy" / "example" / "embedding.tflite"
+    result = litefit.rewrite(model)
+    assert result.verdict("mldrift") == "full"
+    assert not result.report["warnings"]
+    assert accelerator.run(result.path).ok
+    data, calls = result.path.read_bytes(), reference(model)
+    assert is_right(accelerator, data, "android-opengl", "fp16", calls)
+
+
+@pytest.mark.parametrize("name", ["wide_bilinear_resize", "gamma_of_black"])
+def test_opengl_is_called_wrong_where_it_is_and_is_mended(name, litefit, accelerator):
+    model = HARM / f"{name}.tflite"
+    calls = reference(model)
+    result = litefit.rewrite(model, "--target", OPENGL)
+    assert result.verdict(OPENGL, "before") == "wrong"
+    assert not is_right(accelerator, model.read_bytes(), "android-opengl", "fp16", calls)
+    assert result.verdict(OPENGL) in RIGHT
+    assert is_right(accelerator, result.path.read_bytes(), "android-opengl", "fp16", calls)
+
+
+@pytest.mark.parametrize("batch", [1, 3, 4])
+def test_an_open_batch_is_judged_at_other_sizes(batch, litefit, accelerator):
+    model = HARM / "open_batch_prelu.tflite"
+    cpu = CpuModel(model)
+    shapes = {key: [batch, *port["shape"][1:]] for key, port in cpu.inputs(cpu.entries[0]).items()}
+    calls = [gpu_call(cpu, call) for call in seeded_calls(cpu, cpu.entries[0], 1, shapes)]
+    result = litefit.rewrite(model)
+    data = at_stored_sizes(at_sizes_of(result.path.read_bytes(), calls[0]))
+    assert all(is_right(accelerator, data, build, "fp16", calls) for build in BUILDS)
+
+
+@pytest.mark.parametrize("flags", [[], ["--target", "mldrift", "--optimize"]])
+def test_external_weights_keep_their_layer(flags, litefit, tmp_path):
+    result = litefit.rewrite(EXTERNAL, *flags)
+    shutil.copy(EXTERNAL.with_suffix(".bin"), tmp_path)
+    (x,) = np.load(EXTERNAL.with_suffix(".npz")).values()
+    (want,) = np.load(EXTERNAL.with_suffix(".expected.npz")).values()
+    model = CompiledModel.from_file(str(result.path))
+    inputs, outputs = model.create_input_buffers(0), model.create_output_buffers(0)
+    inputs[0].write(x)
+    model.run_by_index(0, inputs, outputs)
+    np.testing.assert_allclose(outputs[0].read(want.size, np.float32), want.ravel(), atol=1e-5)
+
+
+def test_external_weights_keep_their_layer_in_a_container(litefit, tmp_path):
+    result = litefit.rewrite(litertlm(tmp_path, EXTERNAL.read_bytes()))
+    assert litefit.rewrite(EXTERNAL).path.read_bytes() == sections(result.path)[0][1]
+
+
+def test_the_report_says_that_external_values_were_not_seen(litefit):
+    assert "external-constant" in findings(litefit.analyze(EXTERNAL), "mldrift")
+
+
+@pytest.mark.parametrize("rows", [135_000, pytest.param(270_001, marks=pytest.mark.sweep)])
+def test_an_int8_table_above_128_mib_is_split(rows, litefit, accelerator, tmp_path):
+    g = Graph()
+    values = np.random.default_rng(0).integers(-127, 128, [rows, 1024], np.int8)
+    table = g.constant(values, (np.full(rows, 0.01), np.zeros(rows, int), 0))
+    ids = g.input("ids", [4], np.int32)
+    found = g.op("EMBEDDING_LOOKUP", ids, table, shape=[4, 1024], dtype=np.float32, version=3)
+    model = g.save(tmp_path / "table.tflite", found)
+    result = litefit.rewrite(model, "--target", "mldrift")
+    assert "table-too-large" in findings(result.report, "mldrift", "before")
+    feed = {"ids": np.int32([0, rows // 2 - 1, rows // 2 + 1, rows - 1])}
+    calls = [gpu_call(CpuModel(model), Call(feed))]
+    data = result.path.read_bytes()
+    assert_right(accelerator, data, calls, result.verdict("mldrift"), ["native"])
+
+
+def test_a_tone_is_no_less_exact_after_the_rewrite(litefit, accelerator, corpus):
+    model = corpus / "models" / "speech_commands_toco.tflite"
+    cpu = CpuModel(model)
+    ((key, port),) = cpu.inputs(cpu.entries[0]).items()
+    tone = 0.5 * np.sin(np.arange(port["shape"][-1]) * 2 * np.pi * 440 / 44100)
+    calls = [gpu_call(cpu, Call({key: np.float32(tone).reshape(port["shape"])}))]
+    before, after = (
+        worst_error(calls, accelerator.execute(path.read_bytes(), "native", "fp16", calls).outputs)
+        for path in (model, litefit.rewrite(model).path)
+    )
+    assert after <= max(1.5 * before, 2**-9)
+
+
+@pytest.mark.parametrize(("code", "version"), [("BROADCAST_TO", 1), ("TILE", 99)])
+def test_what_the_cpu_cannot_load_fails(code, version, litefit, tmp_path):
+    g = Graph()
+    y = g.op(code, g.input("x", [1, 1]), [2, 4], shape=[2, 4], version=version)
+    model = g.save(tmp_path / "unloadable.tflite", y)
+    with pytest.raises(REFUSALS):
+        CpuModel(model)
+    result = litefit.rewrite(model)
+    assert {result.verdict(target, "before") for target in ("mldrift", "classic")} == {"fails"}
