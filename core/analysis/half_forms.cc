@@ -155,8 +155,9 @@ bool ReachesLog(Value value) {
   for (int step = 0; step < kMaxSteps; ++step) {
     const Node reader = SoleReader(value);
     if (reader.code() == kLog) return true;
-    if (!reader || !(PassesPower(reader) || SquaredOperand(reader) || reader.code() == kTranspose))
-      break;
+    const bool passes =
+        reader && (PassesPower(reader) || SquaredOperand(reader) || reader.code() == kTranspose);
+    if (!passes) break;
     value = reader.output();
   }
   return false;

@@ -63,7 +63,8 @@ class Probe {
     return {[this, own = reader.work, at = std::move(reader.at),
              &memo = memos_.emplace_back()](int64_t index) {
               if (const auto known = memo.find(index); known != memo.end()) return known->second;
-              if ((reads_ += own) > kMostWork) return ops::Element();
+              reads_ += own;
+              if (reads_ > kMostWork) return ops::Element();
               const ops::Element element = at(index);
               return memo[index] = element;
             },

@@ -178,6 +178,7 @@ Reader Compile(const Node& node, int slot, const Sources& inputs) {
   const OpDef& def = DefOf(node.code());
   const Support support = KernelSupport(node, def);
   if (support == Support::kNone) return {[](int64_t /*index*/) { return Element(); }};
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of std::function.
   if (support != Support::kModelled) return KernelReader(node, def, slot, inputs);
   const auto reals = std::make_shared<std::deque<Reader>>();
   const Reader reader = KernelReader(node, def, slot, [&](Value input) -> const Reader& {

@@ -63,11 +63,9 @@ bool CumsumOptions(const OpView& op) {
   return used != GpuAxis(*axis, op.rank(0)) && (layout[used] > 1 || op.shape(0)[*axis] > 1);
 }
 
-// A stored list of no sizes or axes is a parameter, which no kernel sees.
 bool EmptyTensor(const OpView& op) {
-  return op.AnyTensor([&](const ir::Tensor& tensor) {
-    const bool is_data = !tensor.constant || op.Is(kConcatenation);
-    return (is_data || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
+  return op.AnyTensor([](const ir::Tensor& tensor) {
+    return (!tensor.constant || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
   });
 }
 

@@ -33,6 +33,12 @@ bool GroupedAttention(const OpView& op) {
          RuntimeLayout(op.shape(0))[1] != RuntimeLayout(op.shape(1))[1];
 }
 
+// Even a constant one that has a buffer, which the other runtimes take.
+bool JoinsAnEmptyPart(const OpView& op) {
+  return op.AnyTensor(
+      [](const ir::Tensor& tensor) { return ir::ElementCount(tensor.stored_shape) == 0; });
+}
+
 constexpr Hazard kWebHazards[] = {
     {rules::kBlockwiseOnWeb, BlockwiseOnWeb, AnyOf<kFullyConnected>},
     {rules::kCacheStorage, CacheStorage, AnyOf<kStablehloComposite>},
@@ -44,8 +50,8 @@ constexpr Hazard kWebHazards[] = {
 
 constexpr Hazard kNativeHazards[] = {
     {rules::kCompositeCrashes, CompositeCrashes, AnyOf<kStablehloComposite>},
+    {rules::kEmptyTensor, JoinsAnEmptyPart, AnyOf<kConcatenation>},
     {rules::kGroupedAttention, GroupedAttention, AnyOf<kStablehloComposite>},
-
     {rules::kNeedsLitertLm, NeedsLitertLm, AnyOf<kStablehloComposite>},
 };
 

@@ -101,8 +101,10 @@ void Hazards::Find(const OpView& op, BrokenRules& broken) const {
 }
 
 void AddGpuHazards(const OpView& op, BrokenRules& broken) {
-  if (op.IsFolded()) return;
-  if (op.AnyTensor([](const ir::Tensor& tensor) { return tensor.unranked; })) {
+  if (op.IsFolded()) {
+    // Its readers get a constant, and nothing writes its result.
+    if (op.graph().IsOutput(op.op().output())) broken.push_back(&rules::kOutputFusedAway);
+  } else if (op.AnyTensor([](const ir::Tensor& tensor) { return tensor.unranked; })) {
     broken.push_back(&rules::kUnknownShape);
   } else {
     op.runtime().hazards.Find(op, broken);

@@ -71,6 +71,11 @@ def float_token_ids(g: Graph, n: int) -> Fault:
     return [g.op("TANH", rows)], {"x": (4099 + 2 * np.arange(n, dtype=F32))[None]}
 
 
+def returned_float16_constant(g: Graph, n: int) -> Fault:
+    bias = g.op("DEQUANTIZE", g.random([1, n], np.float16), dtype=F32, version=3)
+    return [g.op("ADD", g.input("x", [1, n]), bias), bias], {"x": _normal([1, n])}
+
+
 def narrowing_cast(g: Graph, n: int) -> Fault:
     small = g.op("CAST", g.input("x", [1, n], np.int32), dtype=np.int8)
     feed = {"x": 100 + 50 * np.arange(n, dtype=np.int32)[None]}
@@ -103,4 +108,4 @@ MENDED = [
     reduction_along_long_channels,
     many_matrices,
 ]
-LEFT_TO_THE_CPU = [nan_test, float_token_ids, narrowing_cast]
+LEFT_TO_THE_CPU = [nan_test, float_token_ids, narrowing_cast, returned_float16_constant]

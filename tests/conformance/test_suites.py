@@ -16,6 +16,7 @@ UNDEFINED = {
     "tf_right_shift_0": "a shift by a negative count, or by more than the width",
     "tf_right_shift_1": "the same",
     "tf_floor_div_1": "a quotient within one rounding of a whole number",
+    "tf_matrix_band_part_3": "an input of no rank, so that the file gives no shape to start at",
     "pt_is_finite": "a division by 0, on which the CPU's own kernels disagree",
 }
 # A software GPU's sine and power are good to about 1e-4, and no GPU rounds a cast to float16.

@@ -22,16 +22,25 @@ def _unpacked(path: Path) -> Any:
 
 
 def _window(source: Any, graph: Any, rng: random.Random) -> list[Any]:
-    """Ops in a row, and those before them that only unpack a constant."""
-    first = rng.randrange(len(graph.operators))
-    ops = graph.operators[first : first + rng.randint(2, _MOST_OPS)]
+    """Ops in a row, and those before them that make their weights out of constants."""
+    constants = {
+        t for t, table in enumerate(graph.tensors) if source.buffers[table.buffer].data is not None
+    }
+    unpacking, computing = [], []
+    for op in graph.operators:
+        if len(op.inputs) == 1 and op.inputs[0] in constants:
+            constants.update(op.outputs)
+            unpacking.append(op)
+        else:
+            computing.append(op)
+    first = rng.randrange(max(len(computing), 1))
+    ops = computing[first : first + rng.randint(2, _MOST_OPS)]
     read = {t for op in ops for t in op.inputs}
-
-    def unpacks(op: Any) -> bool:
-        stored = (source.buffers[graph.tensors[t].buffer].data is not None for t in op.inputs)
-        return len(op.inputs) == 1 and op.outputs[0] in read and all(stored)
-
-    return [*(op for op in graph.operators[:first] if len(op.outputs) and unpacks(op)), *ops]
+    for op in reversed(unpacking):
+        if read & set(op.outputs):
+            read.update(op.inputs)
+            ops.insert(0, op)
+    return ops
 
 
 def piece(path: Path, seed: int) -> bytes | None:

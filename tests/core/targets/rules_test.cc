@@ -61,7 +61,7 @@ constexpr Example kExamples[] = {
     {"%x: variant[]", "%y = ZEROS_LIKE(%x) : variant[]", "variant-tensor unsupported-op", "unsupported-op"},
     {"%x: f32[1,8]", "%y = RESHAPE(%x, i64[1] [8]) : f32[8]", "reshape-int64-shape", "reshape-int64-shape"},
     {"%x: f16[1,8]", "%y = SQRT(%x) : f16[1,8]", "float16-kernel", "float16-kernel"},
-    {"%x: f32[1,1,1,8]", "%y = CONCATENATION(%x, f32[1,1,1,0] []) {axis=3} : f32[1,1,1,8]", "empty-tensor", "empty-tensor"},
+    {"%x: f32[1,1,1,8]", "%y = CONCATENATION(%x, f32[1,1,1,0] []) {axis=3} : f32[1,1,1,8]", "empty-tensor", ""},
     {"%x: f32[0,8]", "%y = ABS(%x) : f32[0,8]", "empty-tensor", "empty-tensor"},
 
     // Gathers.
