@@ -34,7 +34,9 @@ absl::Status CopyReturnedInputs(ir::Model& model, Job& job) {
     std::map<ir::TensorId, ir::TensorId> copies;
     std::vector<ir::TensorId> outputs = graph.outputs();
     for (ir::TensorId& output : outputs) {
-      if (!graph.IsInput(output) || graph.tensor(output).unranked) continue;
+      // An op writes a variable in place, so a copy would hold its old value.
+      const ir::Tensor& tensor = graph.tensor(output);
+      if (!graph.IsInput(output) || tensor.unranked || tensor.is_variable) continue;
       const ir::Graph::Mark start = graph.mark();
       const absl::StatusOr<ir::TensorId> copy =
           copies.contains(output) ? copies[output] : CopyOf(graph, output, job);
