@@ -10,7 +10,7 @@ from litefit.verify.edits import at_stored_sizes
 from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED
 from tests.conformance.measured import REAL, SMALL
 from tests.exports.test_containers import litertlm, sections
-from tests.kit import CASES, REPO, Call, CpuModel, Graph, assert_same, assessment, seeded_calls
+from tests.kit import CASES, REPO, Call, CpuModel, Graph, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.interpreter import REFUSALS
 from tests.kit.reference import TOLERANCES, at_sizes_of, is_right, reference, worst_error
@@ -41,8 +41,10 @@ def test_each_fault_ends_right(fault, size, litefit, accelerator, tmp_path):
     model = g.save(tmp_path / "fault.tflite", *outputs)
     result = litefit.rewrite(model)
     assert result.verdict("mldrift") == ("full" if fault in MENDED else "partial")
-    assert_same(model, result.path, rtol=1e-5, calls=[Call(feed)], unvarying_ok=True)
+    # XNNPACK itself gets one of the originals wrong, so LiteRT's own kernels give the answers.
     calls = [gpu_call(CpuModel(model), Call(feed))]
+    for xnnpack in (False, True):
+        assert worst_error(calls, [CpuModel(result.path, xnnpack).run(feed)]) <= 1e-5
     assert_right(accelerator, result.path.read_bytes(), calls, result.verdict("mldrift"))
 
 
