@@ -87,12 +87,14 @@ class Search {
     return std::tuple(standings.front(), is_costly, standings, weight);
   }
 
-  // Keeps it, with the journal as it now is, if it is safe and the best so far.
-  void Offer(Fitted end, const Terms& terms) {
-    if (FindHarm(start_.assessments, end.assessments, terms.excuse) ||
-        !terms.IsMetBy(start_, end) || (best_ && Rank(*best_) <= Rank(end)) ||
-        bystanders_.FirstHarmed(end) != nullptr)
-      return;
+  // Whether it meets its terms, and is better than the best so far.
+  bool Improves(const Fitted& end, const Terms& terms) const {
+    return !FindHarm(start_.assessments, end.assessments, terms.excuse) &&
+           terms.IsMetBy(start_, end) && (!best_ || Rank(end) < Rank(*best_));
+  }
+
+  // With the journal as it now is. It must harm no bystander.
+  void Keep(Fitted end) {
     ++offers_kept_;
     best_ = std::move(end);
     best_journal_ = job_.journal;
@@ -117,7 +119,9 @@ class Search {
     const absl::Cleanup restore = [this] { job_.request.bystanders.clear(); };
     ASSIGN_OR_RETURN(std::optional<Fitted> end,
                      RunPasses(plan_.for_bystanders, plan_, advance.end, job_));
-    Offer(std::move(end).value_or(advance.end), advance.terms);
+    Fitted shielded = std::move(end).value_or(advance.end);
+    if (Improves(shielded, advance.terms) && bystanders_.FirstHarmed(shielded) == nullptr)
+      Keep(std::move(shielded));
     return absl::OkStatus();
   }
 
@@ -128,7 +132,8 @@ class Search {
       targets.push_back(harmed);
       ASSIGN_OR_RETURN(std::optional<Advance> joint, RoundFor(targets));
       harmed = joint ? bystanders_.FirstHarmed(joint->end) : nullptr;
-      if (joint && harmed == nullptr) Offer(std::move(joint->end), joint->terms);
+      if (joint && harmed == nullptr && Improves(joint->end, joint->terms))
+        Keep(std::move(joint->end));
     }
     return absl::OkStatus();
   }

@@ -21,8 +21,8 @@ using ir::Dims;
 using ir::Type;
 using ir::Value;
 
-// In reads: what comparing every element may take, and and what a sample aims at; after how many
-// for remembered values a sample of ordinary and of extreme numbers ends; and when it is given up.
+// In reads: what comparing every element may take, and what a sample aims at. Then, in reads for
+// remembered values: where a sample of ordinary and of extreme numbers ends, and where it gives up.
 constexpr int64_t kFullWork = int64_t{1} << 16;
 constexpr int64_t kSampleWork = int64_t{1} << 12;
 constexpr int64_t kRowWork = int64_t{1} << 15;
@@ -184,17 +184,19 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::Tenso
   if (ir::Times(count, work) <= kFullWork) {
     ASSIGN_OR_RETURN(compared, compare({}, std::views::iota(int64_t{0}, count), kMostWork));
   }
-  if (compared < count) {
-    ASSIGN_OR_RETURN(
-        compared,
-        compare({}, Sample(shape, count, std::max(kSampleWork / work, kFewestSamples)), kRowWork));
+  const bool whole = compared == count;
+  if (!whole) {
+    const std::vector<int64_t> sample =
+        Sample(shape, count, std::max(kSampleWork / work, kFewestSamples));
+    ASSIGN_OR_RETURN(compared, compare({}, sample, kRowWork));
     if (compared == 0) return Coverage::kNothing;
-    compared = 0;
   }
-  for (const Regime& regime : absl::MakeSpan(kExtremes).first(
-           has_floats && seeds == Seeds::kAny ? std::size(kExtremes) : 0))
-    RETURN_IF_ERROR(compare(regime, Sample(shape, count, kFewestSamples), kExtremeWork).status());
-  return compared == count ? Coverage::kEveryElement : Coverage::kSample;
+  if (has_floats && seeds == Seeds::kAny) {
+    const std::vector<int64_t> sample = Sample(shape, count, kFewestSamples);
+    for (const Regime& regime : kExtremes)
+      RETURN_IF_ERROR(compare(regime, sample, kExtremeWork).status());
+  }
+  return whole ? Coverage::kEveryElement : Coverage::kSample;
 }
 
 }  // namespace
