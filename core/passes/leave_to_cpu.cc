@@ -1,6 +1,6 @@
 // The classic delegate claims the same ops on every back end, and runs only its longest run of
 // them. OpenGL and Metal then fail on some that OpenCL and the accelerator get right. This keeps
-// those out of that run, by means that cost the accelerator no kernel. The first that applies:
+// those out of that run, by means that cost the accelerator little. The first that applies:
 //
 //   TRANSPOSE(x)     =>  TRANSPOSE.v5(x)             a version that only the accelerator takes
 //   TANH(SUM(x))     =>  TANH(SLICE.v3(SUM(x)))      a fence between the op and the sound ones
