@@ -1,6 +1,7 @@
 #include "core/engine/safe_round.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
@@ -28,6 +29,10 @@ Standing StandingOf(const targets::Assessment& assessment) {
           std::round(-100 * assessment.GpuWorkShare())};
 }
 
+bool IsBroken(const targets::Assessment& assessment) {
+  return assessment.verdict > targets::Verdict::kPartial;
+}
+
 class Search {
  public:
   Search(RoundKind round, const Plan& plan, const Fitted& start, Job& job)
@@ -45,17 +50,19 @@ class Search {
     ASSIGN_OR_RETURN(plain_, round_(start_));
     if (!plain_) return std::nullopt;
     const Target* harmed = bystanders_.FirstHarmed(plain_->end);
-    if (harmed == nullptr) return std::move(plain_->end);
+    const bool first_pays = FirstMayPayForOthers();
+    if (harmed == nullptr && !first_pays) return std::move(plain_->end);
 
     Journal unchanged = job_.journal;
     unchanged.ForgetChangesSince(at_start_);
     RETURN_IF_ERROR(OfferShielded(*plain_, {}));
     if (FallsShort()) RETURN_IF_ERROR(Attempt([&] { return OfferJoint(harmed); }));
-    if (FallsShort(/*count=*/1)) RETURN_IF_ERROR(Attempt([&] { return OfferFirstAlone(); }));
+    if (first_pays || FallsShort(/*count=*/1))
+      RETURN_IF_ERROR(Attempt([&] { return OfferFirstAlone(); }));
 
     job_.journal = std::move(best_ ? best_journal_ : unchanged);
     if (!best_) job_.budget.Release(job_.budget.used() - used);
-    if (FallsShort()) NoteWhatWasForgone(*harmed);
+    if (harmed != nullptr && FallsShort()) NoteWhatWasForgone(*harmed);
     return std::move(best_);
   }
 
@@ -67,6 +74,12 @@ class Search {
     RETURN_IF_ERROR(offer());
     if (offers_kept_ == kept) job_.budget.Release(job_.budget.used() - used);
     return absl::OkStatus();
+  }
+
+  // The last resort for another target may take an op from the first too, where a fence would not.
+  bool FirstMayPayForOthers() const {
+    return plain_->end.assessments.front().verdict == targets::Verdict::kPartial &&
+           std::ranges::any_of(start_.assessments | std::views::drop(1), IsBroken);
   }
 
   // Whether the first `count` targets stand worse than the plain round would leave them.
@@ -84,7 +97,8 @@ class Search {
     std::ranges::transform(fitted.assessments, std::back_inserter(standings), StandingOf);
     const double weight = WeightOf(fitted.model);
     const bool is_costly = weight > kMostCostForOthers * WeightOf(plain_->end.model);
-    return std::tuple(standings.front(), is_costly, standings, weight);
+    return std::tuple(std::ranges::count_if(fitted.assessments, IsBroken), standings.front(),
+                      is_costly, standings, weight);
   }
 
   // Whether it meets its terms, and is better than the best so far.
