@@ -13,6 +13,11 @@ using targets::Rule;
 using targets::Target;
 using targets::Verdict;
 
+targets::Settings Wary(targets::Settings settings) {
+  settings.any_logits = true;
+  return settings;
+}
+
 // A hazard that the model had may spare the user's inputs, so it excuses no other.
 class Bystander final : public Target {
  public:
@@ -37,13 +42,14 @@ class Bystander final : public Target {
                                const targets::Settings& settings,
                                const targets::Stranded* stranded) const override {
     targets::BrokenRules broken;
-    absl::c_copy_if(runtime_.Inspect(graph, op, settings, stranded), std::back_inserter(broken),
+    absl::c_copy_if(runtime_.Inspect(graph, op, Wary(settings), stranded),
+                    std::back_inserter(broken),
                     [this](const Rule* rule) { return IsNewHazard(rule); });
     return broken;
   }
 
   Assessment Assess(const ir::Model& model, const targets::Settings& settings) const override {
-    Assessment assessment = runtime_.Assess(model, settings);
+    Assessment assessment = runtime_.Assess(model, Wary(settings));
     std::erase_if(assessment.findings, [this](const Finding& finding) {
       return !IsNewHazard(finding.rule) && finding.rule != &targets::rules::kOutsidePartition;
     });
@@ -65,7 +71,7 @@ class Bystander final : public Target {
 const Target* Bystanders::Of(const Target* runtime) {
   const auto [entry, is_new] = known_.try_emplace(runtime);
   if (is_new) {
-    const Assessment start = runtime->Assess(start_, request_.settings);
+    const Assessment start = runtime->Assess(start_, Wary(request_.settings));
     // OpenGL gives nothing of use for a batch, whatever the input.
     const bool works =
         start.verdict != Verdict::kFails &&

@@ -38,7 +38,7 @@ struct Plan {
   // Of two candidates that score the same, the earlier wins.
   absl::Span<const Rewrite* const> loop;
   std::vector<const Pass*> after_loop;
-  // These make a round's result safe for Request::bystanders, at no cost to the accelerator.
+  // These make a round's result safe for Request::bystanders, at little cost to the accelerator.
   std::vector<const Pass*> for_bystanders;
   // Completes the journal, once the model is final.
   absl::Status (*conclude)(const ir::Model& model, Job& job);

@@ -39,10 +39,13 @@ const Rule* Ranks(const OpView& op) {
                  rules::kUnequalRanks);
 }
 
+// An op that reads the result twice counts as two.
 std::optional<OpView> SoleConsumer(const OpView& op) {
   const absl::Span<const ir::OpId> consumers = op.graph().consumers(op.op().output());
   if (consumers.size() != 1) return std::nullopt;
-  return op.Other(consumers.front());
+  const OpView consumer = op.Other(consumers.front());
+  if (std::ranges::count(consumer.op().inputs, op.op().output()) > 1) return std::nullopt;
+  return consumer;
 }
 
 const Rule* Comparison(const OpView& op) {

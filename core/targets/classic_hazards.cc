@@ -1,6 +1,5 @@
 // Where the TFLite GPU delegate gives up or goes wrong. Each predicate is named after its rule.
 
-#include "core/analysis/ordinary_range.h"
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
@@ -24,8 +23,6 @@ using ir::AnyOf;
 // How many ops of one arm of a diamond a rule looks back over.
 constexpr int kMaxArm = 6;
 constexpr int64_t kMostShortRows = 256;
-// The exponential of more overflows float32.
-constexpr double kLargestExponent = 88;
 
 bool ScalarTensor(const OpView& op) {
   return op.AnyTensor([](const ir::Tensor& t) { return !t.constant && t.stored_shape.empty(); });
@@ -240,12 +237,8 @@ bool SpareChannelsInMaximum(const OpView& op) {
 }
 
 bool SoftmaxLowLogits(const OpView& op) {
-  if (!IsShortSoftmax(op) || RuntimeLayout(op.shape(0))[kChannels] % 4 == 0 ||
-      LastDim(op.shape(0)) == 1)
-    return false;
-  const double gap =
-      hazards::SpareChannels(op, 0).most - analysis::OrdinaryRange(op.value(0)).least;
-  return std::isfinite(gap) && gap > kLargestExponent && !InfiniteMaximum(op);
+  return IsShortSoftmax(op) && LastDim(op.shape(0)) > 1 && hazards::LogitsFarBelowSpare(op) &&
+         !SpareChannelsInMaximum(op) && !InfiniteMaximum(op);
 }
 
 bool SelectNarrowCondition(const OpView& op) {

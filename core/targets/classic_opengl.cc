@@ -6,7 +6,6 @@
 #include <cmath>
 #include <functional>
 
-#include "core/analysis/ordinary_range.h"
 #include "core/ops/reader.h"
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
@@ -37,8 +36,6 @@ constexpr int kMaxMergedOps = 8;
 constexpr double kLastDecimal = 1e-9;
 // In elements: one sum for each 64 pixels must fit 32 KiB.
 constexpr int64_t kLargestTiledMean = int64_t{1} << 19;
-// The exponential of more overflows float32.
-constexpr double kLargestExponent = 88;
 
 bool Covers(ir::DimSpan larger, ir::DimSpan smaller) {
   return std::ranges::equal(larger, smaller, std::greater_equal());
@@ -179,6 +176,12 @@ bool ScalarRounded(const OpView& op) {
   return error > allowed * std::abs(scalar);
 }
 
+// It has one computed operand, and none of the shaders of ADD, MUL and PRELU.
+bool IsPlainElementwise(const OpView& op) {
+  if (!IsBinary(op)) return ops::IsUnaryElementwise(op.code());
+  return ConstantSlot(op) >= 0 ? !op.Is(kAdd, kAddN, kMul) : op.op().input(0) == op.op().input(1);
+}
+
 bool ShaderRedeclares(const OpView& op) {
   std::optional<OpView> layer = fusion::Writer(op, 0);
   for (int step = 0; step < kMaxMergedOps && layer && fusion::MergesIntoWriter(*layer); ++step) {
@@ -192,7 +195,7 @@ bool ShaderRedeclares(const OpView& op) {
   const bool is_even = RuntimeLayout(layer->shape(0))[kWidth] % 2 == 0;
   // Two elementwise ops are fused first, each in braces.
   const std::optional<OpView> next = fusion::Successor(op);
-  return is_even && !(next && ops::IsUnaryElementwise(next->code()));
+  return is_even && !(next && IsPlainElementwise(*next));
 }
 
 // Two parts in whole groups of four have a short shader of their own.
@@ -226,10 +229,7 @@ bool GeluApproximated(const OpView& op) {
 
 // The shader masks the spare channels by multiplying with 0.
 bool SoftmaxLowLogits(const OpView& op) {
-  if (RuntimeLayout(op.shape(0))[kChannels] % 4 == 0) return false;
-  const analysis::Interval spare = hazards::SpareChannels(op, 0);
-  return !spare.is_finite() ||
-         spare.most - analysis::OrdinaryRange(op.value(0)).least > kLargestExponent;
+  return !hazards::SpareChannels(op, 0).is_finite() || hazards::LogitsFarBelowSpare(op);
 }
 
 // The root mean square of how far the shader's places along one axis are from the true ones.

@@ -2,8 +2,11 @@
 
 #include <cmath>
 
+#include "core/analysis/bounds.h"
 #include "core/analysis/ordinary_range.h"
 #include "core/targets/fusion.h"
+#include "core/targets/layout.h"
+#include "core/targets/spare_channels.h"
 #include "core/targets/special_values.h"
 
 namespace litefit::targets::hazards {
@@ -12,6 +15,8 @@ namespace {
 using enum ir::OpCode;
 
 constexpr double kMaxPoolStart = -10000;
+// The exponential of more overflows float32.
+constexpr double kLargestExponent = 88;
 // A value is printed with six decimals.
 constexpr double kPrintedUnit = 1e-6;
 constexpr double kNoticeableError = 1e-5;
@@ -30,6 +35,13 @@ bool PrintsPadValue(const OpView& op) {
 
 bool ReadsMinusInfinity(const OpView& op) {
   return analysis::OrdinaryRange(op.value(0)).least < -Largest(op) || ReadsLogOfZero(op);
+}
+
+bool LogitsFarBelowSpare(const OpView& op) {
+  if (RuntimeLayout(op.shape(0))[kChannels] % 4 == 0) return false;
+  const double least = op.settings().any_logits ? analysis::BoundsOf(op.value(0)).least
+                                                : analysis::OrdinaryRange(op.value(0)).least;
+  return SpareChannels(op, 0).most - least > kLargestExponent;
 }
 
 bool MaxPoolFloor(const OpView& op) {

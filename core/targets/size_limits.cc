@@ -79,14 +79,19 @@ bool WeightsTooWide(const OpView& op) {
          HasManyRows(op);
 }
 
-// The outputs lie along the texture's width. The inputs of each tap or matrix lie along its height.
+int64_t WeightTextureHeight(const ir::Node& node) {
+  const ir::DimSpan weights = node.input(1).tensor().stored_shape;
+  const int64_t outputs = LastDim(node.output().tensor().stored_shape);
+  const bool by_rows = node.code() != kBatchMatmul || node.attributes().Get(opt::kAdjY);
+  const int64_t inputs = weights.last(2)[by_rows ? 1 : 0];
+  const int64_t taps = ir::ElementCount(weights) / std::max<int64_t>(Times(inputs, outputs), 1);
+  return Times(taps, Fours(inputs));
+}
+
 bool WeightTextureTooLarge(const OpView& op) {
   if (op.rank(1) < 2 || (IsLayer(op) && (op.constant(1) || !HasManyRows(op)))) return false;
-  const int64_t outputs = LastDim(op.out_shape());
-  const bool by_rows = !op.Is(kBatchMatmul) || op.Option(opt::kAdjY);
-  const int64_t inputs = op.shape(1).last(2)[by_rows ? 1 : 0];
-  const int64_t taps = ir::ElementCount(op.shape(1)) / std::max<int64_t>(Times(inputs, outputs), 1);
-  return std::max(Fours(outputs), Times(taps, Fours(inputs))) > op.runtime().limits.texture_side;
+  return std::max(Fours(LastDim(op.out_shape())), WeightTextureHeight({op.graph(), op.id()})) >
+         op.runtime().limits.texture_side;
 }
 
 }  // namespace litefit::targets::hazards

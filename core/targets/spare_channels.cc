@@ -16,7 +16,7 @@ using analysis::OrdinaryRange;
 
 // How many ops a rule looks back over.
 constexpr int kMaxTrace = 32;
-constexpr int kMaxStepsFromMaximum = 4;
+constexpr int kMaxStepsFromMaximum = 6;
 // A model that subtracts the largest of its values expects them to lie this far from 0.
 constexpr Interval kShifted = {-1000, 1000};
 
@@ -49,7 +49,8 @@ bool CarriesGroups(const OpView& op) {
 bool StemsFromMaximum(const OpView& op, int slot, int steps_left = kMaxStepsFromMaximum) {
   const std::optional<OpView> maker = op.Producer(slot);
   if (!maker || maker->Is(kReduceMax, kMaxPool2D)) return maker.has_value();
-  if (steps_left == 0 || !maker->Is(kMaximum, kMinimum, kReshape, kSelect, kSelectV2, kTranspose))
+  if (steps_left == 0 ||
+      !maker->Is(kMaximum, kMinimum, kReshape, kSelect, kSelectV2, kSlice, kTile, kTranspose))
     return false;
   return std::ranges::any_of(std::array{0, 1, 2}, [&](int next) {
     return StemsFromMaximum(*maker, next, steps_left - 1);
@@ -60,7 +61,7 @@ class Trace {
  public:
   Interval Of(const OpView& reader, int slot) {
     if (reader.constant(slot)) return {};
-    const std::optional<OpView> writer = reader.GpuProducer(slot);
+    const std::optional<OpView> writer = fusion::Writer(reader, slot);
     if (!writer) return reader.runtime().uploaded_spare;
     if (--ops_left_ < 0) return analysis::kOrdinary;
     Interval spare = Written(*writer);
@@ -81,10 +82,11 @@ class Trace {
 
   // An operand with one channel is copied into all four, unless the kernel reads it first.
   Interval Operand(const OpView& op, int slot) {
-    if ((op.constant(slot) ? LastDim(op.shape(slot)) : Channels(op.shape(slot))) != 1)
-      return Aligned(op, slot);
-    const bool shifts =
-        op.Is(kSub) && slot == 1 && Channels(op.shape(0)) > 1 && StemsFromMaximum(op, slot);
+    const bool shifts = op.Is(kSub) && slot == 1 && StemsFromMaximum(op, slot);
+    if ((op.constant(slot) ? LastDim(op.shape(slot)) : Channels(op.shape(slot))) != 1) {
+      const std::optional<OpView> writer = shifts ? fusion::Writer(op, slot) : std::nullopt;
+      return writer && writer->Is(kTile) ? Hull(kShifted, Aligned(op, slot)) : Aligned(op, slot);
+    }
     const Interval copied = shifts ? kShifted : OrdinaryRange(op.value(slot));
     if (op.constant(slot) || Channels(op.out_shape()) > 1) return copied;
     const Interval own = Aligned(op, slot);

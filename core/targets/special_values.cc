@@ -26,18 +26,35 @@ bool MayBeZero(Value value) {
          analysis::ToInterval(analysis::BoundsOf(value)).Has(0);
 }
 
+// A layer mixes an infinity with its opposite, so the CPU has no answer either.
+bool IsLayer(const Node& node) { return ops::DefOf(node.code()).multiply_adds != nullptr; }
+
 // Whether the ops that follow take an infinite value to a finite one.
 bool AbsorbsInfinity(Value value, int steps_left = kMaxSteps) {
+  constexpr auto kAbsorbs =
+      ir::AnyOf<kArgMax, kAtan2, kElu, kExp, kLogistic, kLogSoftmax, kMaximum, kMaxPool2D, kMinimum,
+                kReduceMax, kReduceMin, kRelu, kRelu0To1, kRelu6, kReluN1To1, kRsqrt, kSign,
+                kSoftmax, kTanh, kTopkV2>;
   if (value.graph().consumers(value.id()).size() > kMaxSteps) return false;
   return std::ranges::any_of(value.users(), [&](const Node& user) {
-    if (ir::AnyOf<kExp, kLogistic, kMaximum, kMinimum, kRelu, kRelu6, kReluN1To1, kSoftmax, kTanh>(
-            user.code()) ||
+    if (kAbsorbs(user.code()) || ops::IsComparison(user.code()) ||
+        (ir::AnyOf<kDiv, kFloorDiv, kFloorMod>(user.code()) && user.input(1) == value) ||
         FusedActivation(user.attributes()) != ir::Activation::kNone)
       return true;
-    const bool passes =
-        ops::IsReshape(user.code()) || ir::AnyOf<kAdd, kDiv, kMul, kNeg, kSub>(user.code());
-    return passes && steps_left > 0 && AbsorbsInfinity(user.output(), steps_left - 1);
+    return !IsLayer(user) && steps_left > 0 && std::ranges::any_of(user.outputs(), [&](Value next) {
+      return next && AbsorbsInfinity(next, steps_left - 1);
+    });
   });
+}
+
+// Whether the value may be the infinity that LOG or RSQRT makes of a zero.
+bool StemsFromPole(Value value, int& ops_left) {
+  const Node maker = value.producer();
+  if (!maker || --ops_left < 0 || IsLayer(maker) || !ir::IsFloat(value.type())) return false;
+  if (ir::AnyOf<kLog, kRsqrt>(maker.code())) return MayBeZero(maker.input(0));
+  return !std::isfinite(analysis::BoundsOf(value).magnitude()) &&
+         std::ranges::any_of(maker.inputs(),
+                             [&](Value input) { return StemsFromPole(input, ops_left); });
 }
 
 }  // namespace
@@ -67,8 +84,9 @@ bool LogOfZero(const OpView& op) {
 }
 
 bool ReadsLogOfZero(const OpView& op) {
-  const Node maker = analysis::SkipViews(op.value(0)).producer();
-  return maker.code() == kLog && MayBeZero(maker.input(0));
+  int ops_left = kMaxSteps;
+  return !std::isfinite(analysis::BoundsOf(op.value(0)).least) &&
+         StemsFromPole(op.value(0), ops_left);
 }
 
 bool NanTest(const OpView& op) {

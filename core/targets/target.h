@@ -45,6 +45,9 @@ struct Settings {
   std::vector<ir::OpCode> denied_ops;
   // The bounds of the tensors follow from ranges that the user gave.
   bool has_ranges = false;
+  // Logits may all be as low as their bounds allow, not only as ordinary inputs make them. No
+  // verdict takes that for granted, but a runtime that was not chosen must not come to rely on it.
+  bool any_logits = false;
 };
 
 // What a runtime cannot go beyond, for the rewrites that keep within that.

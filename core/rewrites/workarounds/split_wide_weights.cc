@@ -17,6 +17,7 @@
 #include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 #include "core/targets/rules.h"
+#include "core/targets/size_limits.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -166,8 +167,7 @@ Candidate SplitMatrices(const Node& node, Builder& b, const Request& request) {
       left.dim(axis) != right.dim(axis))
     return Decline("it has no fixed batch of matrices on both sides");
   const int64_t height =
-      ir::ElementCount(DimSpan(right.shape()).subspan(axis + 1, right.rank() - 3 - axis)) *
-      DivideRoundingUp(right.dim(node.attributes().Get(opt::kAdjY) ? -1 : -2), kLanes);
+      targets::hazards::WeightTextureHeight(node) / std::max<int64_t>(right.dim(axis), 1);
   const int64_t each = request.limits().texture_side / std::max<int64_t>(height, 1);
   if (each == 0 || each >= right.dim(axis) || right.dim(axis) / each >= kMaxParts)
     return Decline("no few parts of its batch would fit");
