@@ -19,6 +19,8 @@ litefit_add_tests(render_test FOLDERS render LIBRARIES litefit_render)
 
 add_executable(kernel_probe kernels/probe.cc)
 target_link_libraries(kernel_probe PRIVATE litefit_core litefit_settings)
+add_executable(rewrite_each sweep/rewrite_each.cc)
+target_link_libraries(rewrite_each PRIVATE litefit_core litefit_settings)
 
 target_link_libraries(core_test PRIVATE litefit_tensorflow_messages)
 

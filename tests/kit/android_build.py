@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from litefit.verify.gpu import DTYPES, say_compiled
 from tests.kit.gpu_job import MOST_MEMORY, GpuCall, Precision
-from tests.kit.paths import ANDROID, OPENCL
+from tests.kit.paths import ANDROID, OPENCL, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
 BackEnd = Literal["opencl", "opengl"]
@@ -62,7 +62,7 @@ def _libraries() -> tuple[_Api, _Api]:
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     os.environ |= {
         "EGL_PLATFORM": "surfaceless",
-        "MESA_SHADER_CACHE_DISABLE": "true",
+        "MESA_SHADER_CACHE_DIR": str(SHADER_CACHE),
         "OCL_ICD_VENDORS": str(OPENCL / "etc" / "OpenCL" / "vendors"),
         "OPENCL_LIBRARY": str(OPENCL / "lib" / "libOpenCL.so.1"),
         "POCL_CACHE_DIR": str(OPENCL / "cache"),

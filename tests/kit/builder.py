@@ -234,6 +234,11 @@ class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
         return super().Pack(builder)
 
 
+def unpack(data: bytes) -> Any:
+    """A file as a ModelT of LiteRT's object API."""
+    return schema.ModelT.InitFromPackedBuf(data, 0)
+
+
 def pack(model: Any) -> bytes:
     """The file for a ModelT of LiteRT's object API."""
     model.buffers = [b if b.data is None else _AlignedBuffer(data=b.data) for b in model.buffers]

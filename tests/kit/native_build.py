@@ -7,15 +7,14 @@ from functools import cache
 
 from litefit.verify.gpu import DTYPES, GpuModel, say_compiled
 from tests.kit.gpu_job import GpuCall, Precision
-from tests.kit.paths import LAVAPIPE
+from tests.kit.paths import LAVAPIPE, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
 
 def lavapipe_variables() -> dict[str, str]:
     return {
         "VK_ICD_FILENAMES": str(next(LAVAPIPE.glob("share/vulkan/icd.d/lvp_*.json"))),
-        # Shaders are compiled once each, and the cache would grow by gigabytes in a sweep.
-        "MESA_SHADER_CACHE_DISABLE": "true",
+        "MESA_SHADER_CACHE_DIR": str(SHADER_CACHE),
         "LD_PRELOAD": str(LAVAPIPE / "lib" / "libvulkan.so.1"),
     }
 

@@ -15,7 +15,7 @@ from functools import cache
 from litefit.verify.gpu import DTYPES, say_compiled
 from tests.kit.gpu_job import MOST_MEMORY, GpuCall, Precision
 from tests.kit.interpreter import CpuModel, operators
-from tests.kit.paths import MEDIAPIPE
+from tests.kit.paths import MEDIAPIPE, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
 _EXPORTED = "PyInit__framework_bindings"
@@ -34,7 +34,7 @@ class _Options(ctypes.Structure):
 @cache
 def _delegate_maker() -> Callable[[object], int]:
     """The library lists the function, but exports only its module."""
-    os.environ |= {"EGL_PLATFORM": "surfaceless", "MESA_SHADER_CACHE_DISABLE": "true"}
+    os.environ |= {"EGL_PLATFORM": "surfaceless", "MESA_SHADER_CACHE_DIR": str(SHADER_CACHE)}
     path = next(MEDIAPIPE.glob("mediapipe/python/_framework_bindings*.so"))
     listed = subprocess.check_output(["nm", "--defined-only", path], text=True).splitlines()
     offsets = {name: int(offset, 16) for offset, _, name in map(str.split, listed)}

@@ -17,6 +17,8 @@ LAVAPIPE = TOOLS / "vulkan"
 MEDIAPIPE = TOOLS / "mediapipe"
 OPENCL = TOOLS / "opencl"
 ANDROID = TOOLS / "android"
+# Mesa keeps it under 1 GB.
+SHADER_CACHE = TOOLS / "shaders"
 WEB = REPO / "tests" / "kit" / "web"
 NODE_MODULES = Path(os.environ.get("LITEFIT_NODE_MODULES", WEB / "node_modules"))
 

@@ -1,13 +1,15 @@
-"""Every chain and diamond of the steps, with channels in fours and not."""
+"""Every chain and diamond of some steps, with channels in fours and not."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tests.kit import Graph, Tensor, build
-from tests.sweep.steps import JOINS, STEPS, join
+from tests.sweep.detours import DETOURS
+from tests.sweep.steps import JOINS, OPS, join
 
 CHANNELS = (8, 6)
+STEPS = OPS | DETOURS
 
 
 class Shape(NamedTuple):
@@ -18,44 +20,30 @@ class Shape(NamedTuple):
     meeting: str = ""
 
     def __str__(self) -> str:
-        sides = ", ".join(">".join(["x", *branch]) for branch in self.branches)
+        sides = ",".join(">".join(["x", *branch]) for branch in self.branches)
         return f"{self.meeting}({sides}) of {self.channels} channels"
 
-    def emit(self, g: Graph, name: str, batch: int) -> Tensor | None:
-        """Nothing if the sides do not fit together."""
-        x = g.input(name, [batch, 2, 3, self.channels])
-        ends = []
+    def model(self) -> bytes | None:
+        """Nothing if a step does not suit what comes before it."""
+        g = Graph()
+        x, ends = g.input("x", [1, 4, 2, self.channels]), list[Tensor]()
         for branch in self.branches:
             ends.append(x)
             for step in branch:
-                ends[-1] = STEPS[step](g, ends[-1])
-        if not self.meeting:
-            return ends[0]
-        pairs = list(zip(ends[0].shape, ends[1].shape, strict=True))
-        if self.meeting == "CONCATENATION":
-            fits = all(a == b for a, b in pairs[:3])
-        else:
-            fits = all(a == b or 1 in (a, b) for a, b in pairs)
-        return join(g, self.meeting, *ends) if fits else None
+                if (end := STEPS[step](g, ends[-1])) is None:
+                    return None
+                ends[-1] = end
+        last = join(g, self.meeting, *ends) if self.meeting else ends[0]
+        return build(g.output(last)) if last else None
 
 
-def shapes(ops: int) -> Iterator[Shape]:
-    """Of exactly so many steps, the meeting included."""
-    for channels in CHANNELS:
-        for steps in itertools.product(STEPS, repeat=ops):
-            yield Shape(channels, (steps,))
-        for steps, meeting in itertools.product(itertools.product(STEPS, repeat=ops - 1), JOINS):
-            for cut in range(ops):
-                yield Shape(channels, (steps[:cut], steps[cut:]), meeting)
-
-
-def is_valid(shape: Shape) -> bool:
-    return shape.emit(Graph(), "x", 1) is not None
-
-
-def model_of(group: Sequence[Shape], batch: int = 1) -> bytes:
-    """Side by side, each with an input and an output of its own."""
-    g = Graph()
-    for n, shape in enumerate(group):
-        g.output(*filter(None, [shape.emit(g, f"x{n}", batch)]))
-    return build(g)
+def shapes(count: int, steps: Iterable[str]) -> Iterator[Shape]:
+    """Of exactly so many steps, the meeting included. Neighbours differ in their first step, so
+    they share most of their shaders."""
+    names = list(steps)
+    for backwards in itertools.product(names, repeat=count):
+        yield from (Shape(channels, (backwards[::-1],)) for channels in CHANNELS)
+    for meeting, cut in itertools.product(JOINS, range(count)):
+        for backwards in itertools.product(names, repeat=count - 1):
+            sides = (backwards[::-1][:cut], backwards[::-1][cut:])
+            yield from (Shape(channels, sides, meeting) for channels in CHANNELS)

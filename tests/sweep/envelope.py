@@ -42,7 +42,7 @@ _KEEP_VALUES = {
 _ROUND_EACH_ELEMENT = {"MUL", "DIV", "SQUARE", "SQRT", "RSQRT", "CAST", "DEQUANTIZE", "EXP"}
 
 
-class _Twin:
+class Twin:
     """Adds an input of noise to each float or quantised tensor that is rounded."""
 
     def __init__(self, case: Case, precision: Precision) -> None:
@@ -137,7 +137,7 @@ class _Twin:
 class Envelope:
     def __init__(self, case: Case, precision: Precision) -> None:
         self._precision = precision
-        self._twin = _Twin(case, precision)
+        self._twin = Twin(case, precision)
         outputs = case.unpacked().subgraphs[0].outputs
         # For each feed, the outputs in the order of the subgraph.
         self.truth = [[trace[t] for t in outputs] for trace in case.traces]

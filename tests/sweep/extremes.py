@@ -1,14 +1,20 @@
 """Hard inputs for a model of one subgraph, and which of its answers to them are defined."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-from ai_edge_litert import schema_py_generated as schema
 
 from tests.kit import Arrays, CpuModel
+from tests.kit.builder import operator_code, pack, unpack
 from tests.kit.gpu_job import GpuCall
+from tests.kit.interpreter import op_name
+from tests.sweep.case import Case
+from tests.sweep.envelope import Twin
+from tests.sweep.file_features import OTHER_BATCH
+from tests.sweep.steps import UNARY
 
 Array = npt.NDArray[Any]
 
@@ -18,63 +24,37 @@ def _first(value: float) -> Callable[[Array], Array]:
 
 
 # Each from normal numbers.
-_FINITE: dict[str, Callable[[Array], Array]] = {
+_INPUTS: dict[str, Callable[[Array], Array]] = {
     "normal": lambda x: x,
     "positive": lambda x: abs(x) + 0.5,
     "negative": lambda x: -abs(x) - 0.5,
     "shifted": lambda x: x - 100,
     "zero": lambda x: np.maximum(x, 0),
+    "infinite": _first(np.inf),
+    "nan": _first(np.nan),
 }
-_SPECIAL = {"infinite": np.inf, "nan": np.nan}
+NAMES = tuple(_INPUTS)
+ORDINARY, _SPECIAL = NAMES[:3], NAMES[-2:]
 # Of the largest output. A GPU's sine and power are good to about 1e-4.
 _TOLERANCE = 2e-3
-_NUDGE = 4e-6
+_DRAWS = 40
 _LEAST, _LARGEST = np.finfo(np.float32).smallest_normal, 1e4
-
-
-class Trial(NamedTuple):
-    name: str
-    call: GpuCall
-    # How far each element may be off. Infinite where the answer is undefined.
-    slack: Arrays
-
-    def misses(self, got: Arrays) -> list[str]:
-        """The outputs that are off."""
-        with np.errstate(all="ignore"):
-            return [
-                key
-                for key, want in self.call.like.items()
-                if got[key].shape != want.shape
-                or (np.isfinite(self.slack[key]) & ~(_gap(want, got[key]) <= self.slack[key])).any()
-            ]
+# For each op that can hide a change of its operand, one that reads the same elements and cannot.
+_UNSATURATED = {
+    **dict.fromkeys([*UNARY, "LEAKY_RELU"], "NEG"),
+    **dict.fromkeys(["MAXIMUM", "MINIMUM", "PRELU", "POW", "ATAN2", "SQUARED_DIFFERENCE"], "ADD"),
+    **dict.fromkeys(["MUL", "DIV", "FLOOR_DIV", "FLOOR_MOD"], "ADD"),
+    **dict.fromkeys(["REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"], "SUM"),
+    "MAX_POOL_2D": "AVERAGE_POOL_2D",
+}
 
 
 def _gap(a: Array, b: Array) -> Array:
     return np.abs(a.astype(np.float64) - b)
 
 
-def _singles(feed: Arrays) -> Arrays:
-    return {key: np.asarray(array, np.float32) for key, array in feed.items()}
-
-
-class _Reference:
-    def __init__(self, data: bytes) -> None:
-        self._cpu = CpuModel(data, keep_tensors=True)
-        self._graph = schema.ModelT.InitFromPackedBuf(data, 0).subgraphs[0]
-        self.entry = self._cpu.entries[0]
-        self.ports = self._cpu.inputs(self.entry)
-
-    def run(self, feed: Arrays) -> Arrays:
-        return self._cpu.run(_singles(feed))
-
-    def outputs_past(self, is_odd: Callable[[Array], bool]) -> set[str]:
-        """Those that the last run made from a tensor with such values."""
-        odd: set[int] = set()
-        for op in self._graph.operators:
-            for t in op.outputs:
-                if odd & set(op.inputs) or is_odd(self._cpu.runtime.get_tensor(t)):
-                    odd.add(t)
-        return {key for key, port in self._cpu.outputs(self.entry).items() if port["index"] in odd}
+def _tolerance(want: Array) -> float:
+    return _TOLERANCE * (1 + float(np.abs(want * 1.0).max(initial=0, where=np.isfinite(want))))
 
 
 def _is_undefined(values: Array) -> bool:
@@ -84,46 +64,105 @@ def _is_undefined(values: Array) -> bool:
     return bool((np.isnan(size) | is_extreme).any())
 
 
-def _trial(cpu: _Reference, name: str, feed: Arrays, rng: np.random.Generator) -> Trial:
-    """An element may move as far as a nudge of the inputs moves it on the CPU, several times."""
-    want = cpu.run(feed)
-    undefined = cpu.outputs_past(_is_undefined)
-    nudged = [
-        cpu.run({k: x * (1 + _NUDGE * sign * turn[k]) for k, x in feed.items()})
-        for turn in [{k: rng.choice([-1, 1], x.shape) for k, x in feed.items()} for _ in range(2)]
-        for sign in (1, -1)
-    ]
-    slack = {}
-    for key, values in want.items():
-        scale = 1 + np.abs(values[np.isfinite(values)] * 1.0).max(initial=0)
-        moved = np.max([_gap(values, other[key]) for other in nudged], axis=0)
-        is_defined = np.isfinite(values) & np.isfinite(moved) & (key not in undefined)
-        slack[key] = np.where(is_defined, _TOLERANCE * scale + 8 * moved, np.inf)
-    feed = _singles(feed)
-    return Trial(name, GpuCall(cpu.entry, feed, want), slack)
+def _has_no_fixed_reach(name: str, operands: list[Array], results: list[Array]) -> bool:
+    """A bilinear resize and a Winograd convolution multiply neighbours by 0, so they spread an
+    infinity further. A comparison or a ranking hides which elements it read."""
+    is_winograd = name == "CONV_2D" and operands[1].shape[1:3] == (3, 3)
+    return name == "RESIZE_BILINEAR" or is_winograd or results[-1].dtype.kind != "f"
 
 
-def trials(data: bytes, batch: int = 0, seed: int = 0) -> list[Trial]:
-    """An infinity or NaN is in one element of each input. GPUs promise nothing of what is made from
-    it, so it is held to spoil no element that it leaves alone on the CPU."""
-    cpu, rng = _Reference(data), np.random.default_rng(seed)
-    normal = {
-        key: rng.standard_normal([batch, *port["shape"][1:]] if batch else port["shape"])
-        for key, port in cpu.ports.items()
-    }
+def _unsaturated(data: bytes) -> CpuModel:
+    model = unpack(data)
+    for op in model.subgraphs[0].operators:
+        if name := _UNSATURATED.get(op_name(model.operatorCodes[op.opcodeIndex])):
+            op.opcodeIndex = len(model.operatorCodes)
+            model.operatorCodes.append(operator_code(name, 1))
+        if hasattr(op.builtinOptions, "fusedActivationFunction"):
+            op.builtinOptions.fusedActivationFunction = 0
+    return CpuModel(pack(model))
 
-    def feed(make: Callable[[Array], Array]) -> Arrays:
-        return {key: make(x) for key, x in normal.items()}
 
-    with np.errstate(all="ignore"):
-        found = [_trial(cpu, name, feed(make), rng) for name, make in _FINITE.items()]
-        plain = _trial(cpu, "", feed(_first(1)), rng)
-        others = [cpu.run(feed(_first(value))) for value in (-1e3, 0, 1e3, np.inf, np.nan)]
-        slack = {
-            key: np.where(np.all([o[key] == want for o in others], 0), plain.slack[key], np.inf)
-            for key, want in plain.call.like.items()
+class Trials:
+    """One call for each of NAMES, at another batch if that is open. Raises one of REFUSALS if the
+    CPU does not run the model."""
+
+    def __init__(self, data: bytes) -> None:
+        self._cpu, self._rng = CpuModel(data, keep_tensors=True), np.random.default_rng(0)
+        entry = self._cpu.entries[0]
+        self._runner = self._cpu.runtime.get_signature_runner(entry)
+        self._normal = {
+            key: self._rng.standard_normal(
+                [OTHER_BATCH if size < 0 else size for size in port["shape_signature"]]
+            )
+            for key, port in self._runner.get_input_details().items()
         }
-    for name, value in _SPECIAL.items():
-        special = _singles(feed(_first(value)))
-        found.append(Trial(name, plain.call._replace(feed=special), slack))
-    return found
+        feeds = [self._feed(make) for make in _INPUTS.values()]
+        self.calls = [GpuCall(entry, feed, self._runner(**feed)) for feed in feeds]
+
+    def misses(self, outputs: Sequence[Arrays]) -> set[str]:
+        """The names of the calls that were answered wrongly."""
+        with np.errstate(all="ignore"):
+            return {
+                name
+                for name, call, got in zip(NAMES, self.calls, outputs, strict=True)
+                if not all(self._is_right(name, call, key, got[key]) for key in call.like)
+            }
+
+    def _is_right(self, name: str, call: GpuCall, key: str, got: Array) -> bool:
+        if got.shape != (want := call.like[key]).shape:
+            return False
+        off = np.isfinite(want) & ~(_gap(want, got) <= _tolerance(want))
+        if off.any() and name in _SPECIAL:
+            off &= ~self._reach[key]
+        if not off.any() or key in self._undefined(call, name in _SPECIAL):
+            return True
+        return not (off & ~(_gap(want, got) <= _tolerance(want) + self._play(call, key))).any()
+
+    def _feed(self, make: Callable[[Array], Array]) -> Arrays:
+        return {key: np.asarray(make(x), np.float32) for key, x in self._normal.items()}
+
+    def _play(self, call: GpuCall, key: str) -> Array:
+        """Several times as far as each element moves on the CPU when every op rounds otherwise."""
+        twin = Twin(Case(self._cpu.data, [call.feed], []), "fp32")
+        runs = [twin.run(0, 2, self._rng)[int(key.removeprefix("output_"))] for _ in range(_DRAWS)]
+        return np.nan_to_num(4 * _gap(np.array(runs), call.like[key]).max(0), nan=np.inf)
+
+    @cached_property
+    def _reach(self) -> Arrays:
+        """The elements that are made from the first of an input. GPUs promise nothing of those when
+        it is infinite or NaN."""
+        reach = {key: np.zeros(want.shape, bool) for key, want in self.calls[0].like.items()}
+        for cpu in (self._cpu, _unsaturated(self._cpu.data)):
+            plain = cpu.run(self._feed(_first(1)))
+            for value in (-1e3, 0, 1e3, np.inf, np.nan):
+                for key, other in cpu.run(self._feed(_first(value))).items():
+                    reach[key] |= other != plain[key]
+        return reach
+
+    def _undefined(self, call: GpuCall, is_special: bool) -> set[str]:
+        """The outputs that are made from an op whose result is undefined."""
+        self._runner(**(self._feed(_first(1)) if is_special else call.feed))
+        model, odd, has_signs = unpack(self._cpu.data), set[int](), False
+        (graph,) = model.subgraphs
+        for op in graph.operators:
+            name = op_name(model.operatorCodes[op.opcodeIndex])
+            operands, results = (
+                [
+                    self._cpu.runtime.get_tensor(t)
+                    for t in side
+                    if t >= 0 and all(graph.tensors[t].shape)
+                ]
+                for side in (op.inputs, op.outputs)
+            )
+            # XNNPACK's TANH makes -0 of 0.
+            has_signs |= name == "TANH" or any(np.signbit(array).any() for array in operands)
+            if (
+                odd.intersection(op.inputs)
+                or any(map(_is_undefined, results))
+                or (is_special and _has_no_fixed_reach(name, operands, results))
+                or (results[0].dtype.kind in "iu" and np.isinf(operands[0]).any())
+                # A GPU need not keep the sign of a zero.
+                or (name == "ATAN2" and has_signs and not operands[0].all())
+            ):
+                odd.update(op.outputs)
+        return {k for k, port in self._runner.get_output_details().items() if port["index"] in odd}

@@ -1,31 +1,81 @@
-"""A short run of the chains and the pieces, and that their judge can fail."""
+"""A short run of the chains and the pieces, the faults that they found, and that they can fail."""
 
+import io
 import random
 
-from tests.kit import CASES, Litefit
-from tests.sweep.chains import Shape, model_of, shapes
-from tests.sweep.hunt import Hunt
+import pytest
+
+from tests.kit import CASES
+from tests.sweep.chains import CHANNELS, STEPS, Shape, shapes
+from tests.sweep.hunt import hunt, of_pieces, of_shapes
+from tests.sweep.judge import Judge
+from tests.sweep.steps import OPS
+from tests.sweep.subjects import FILE_FEATURES, OPENGL, drawn, rewrite
+
+# One chain for each kind of fault.
+FOUND = {
+    "reshapes that the runtime merges clear nothing": "DIV CONV_2D FLOOR",
+    "a maximum of one channel is subtracted": "SUM LOG_SOFTMAX",
+    "a tiled maximum is subtracted": "RESHAPE LOG_SOFTMAX",
+    "a softmax moves to OpenGL": "TOPK_V2 SOFTMAX CEIL",
+    "the logarithm of zero is moved to a softmax": "LOG MIRROR_PAD SOFTMAX",
+    "the logarithm of zero is absorbed": "ROUND LOG ATAN2",
+    "a cast is read twice": "LOGICAL_OR BATCH_MATMUL",
+    "a logarithm is fused with what follows": "FULLY_CONNECTED LOG FLOOR_MOD",
+}
 
 
-def test_a_sample_of_chains_has_no_fault(accelerator, tmp_path):
-    hunt = Hunt(tmp_path, accelerator)
-    assert not list(hunt.chains([*shapes(1), *random.Random(0).sample(list(shapes(2)), 100)]))
-    assert hunt.counts["full"] > 200
+def faults(judge, subjects, memo=None):
+    return [str(fault) for fault in hunt(judge, iter(subjects), 100, memo or io.StringIO())]
 
 
-def test_a_sample_of_pieces_has_no_fault(accelerator, tmp_path):
-    hunt = Hunt(tmp_path, accelerator)
-    assert not list(hunt.pieces(sorted((CASES / "fp16").glob("*.tflite")), range(3)))
-    assert hunt.counts["full"] > 10
+def subject_of(chain, channels=8, feature=""):
+    shape = Shape(channels, (tuple(chain.split()),))
+    return drawn(str(shape), shape.model(), feature)
 
 
-def test_a_false_full_is_found(accelerator, tmp_path, monkeypatch):
-    def claim_full(self, model):
-        result = rewrite(self, model)
-        result.path.write_bytes(model.read_bytes())
-        return result
+def test_a_sample_of_chains_has_no_fault(accelerator):
+    judge = Judge(accelerator)
+    sample = [*shapes(1, STEPS), *random.Random(0).sample(list(shapes(2, OPS)), 200)]
+    assert not faults(judge, of_shapes(sample))
+    assert judge.counts["full"] > 300
 
-    rewrite = Litefit.rewrite
-    monkeypatch.setattr(Litefit, "rewrite", claim_full)
-    power = model_of([Shape(8, (("POW.5",),))])
-    assert Hunt(tmp_path, accelerator).judge(power)[1].startswith("false FULL: normal, negative")
+
+def test_a_sample_of_pieces_has_no_fault(accelerator):
+    judge = Judge(accelerator)
+    assert not faults(judge, of_pieces(sorted((CASES / "fp16").glob("*.tflite")), range(3)))
+    assert judge.counts["full"] > 10
+
+
+@pytest.mark.parametrize("chain", FOUND.values(), ids=FOUND)
+def test_a_fault_that_was_found_is_gone(chain, accelerator):
+    judge = Judge(accelerator)
+    subjects = [subject_of(chain, n, f) for n in (*CHANNELS, 3) for f in ["", *FILE_FEATURES]]
+    assert not faults(judge, subjects)
+    assert judge.counts["full"] + judge.counts["partial"] >= 12
+
+
+def test_a_false_full_is_found_among_others(accelerator):
+    subjects = [subject_of(chain) for chain in ("TANH", "POW", "CONV_2D")]
+    rewrite(subjects)
+    subjects[1].result = subjects[1].original
+    (fault,) = Judge(accelerator).faults(subjects)
+    assert str(fault).startswith("(x>POW) of 8 channels, plain: false FULL: negative, normal")
+
+
+@pytest.mark.parametrize(
+    ("result", "harm"), [("NEG", "harm on the CPU"), ("TRANSPOSE TRANSPOSE", "harm on android")]
+)
+def test_harm_is_found(result, harm, accelerator):
+    subject = subject_of("NEG NEG")
+    subject.result = subject_of(result).original
+    subject.verdicts = {"mldrift": "full", OPENGL: "full"}
+    (fault,) = Judge(accelerator).faults([subject])
+    assert fault.what.startswith(harm)
+
+
+def test_the_memo_spares_only_what_passed(accelerator):
+    memo, judge = io.StringIO(), Judge(accelerator)
+    assert not faults(judge, [subject_of("TANH")], memo)
+    assert not faults(judge, [subject_of("TANH"), subject_of("NEG")], memo)
+    assert judge.counts == {"full": 2, "passed before": 1}
