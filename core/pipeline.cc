@@ -73,8 +73,8 @@ absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& moni
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *report.add_targets();
     entry.set_target(std::string(target->name()));
-    entry.set_runtime_version(std::string(target->runtime_version()));
-    if (target->from_source()) entry.set_from_source(true);
+    entry.set_runtime_version(std::string(target->identity().version));
+    if (target->identity().from_source) entry.set_from_source(true);
     ASSIGN_OR_RETURN(*entry.mutable_before(),
                      report::Describe(input.file.model, input.file.assessments[index++], monitor));
   }
@@ -283,7 +283,7 @@ Capabilities GetCapabilities() {
   Capabilities capabilities{.version = LITEFIT_VERSION, .rewrites = RewriteNames()};
   for (const targets::Target* target : targets::AllTargets()) {
     capabilities.targets.push_back(
-        {std::string(target->name()), std::string(target->runtime_version())});
+        {std::string(target->name()), std::string(target->identity().version)});
   }
   return capabilities;
 }

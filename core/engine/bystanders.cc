@@ -23,12 +23,11 @@ class Bystander final : public Target {
  public:
   Bystander(const Target& runtime, const Assessment& start) : runtime_(runtime) {
     for (const Finding& finding : start.findings) old_rules_.insert(finding.rule);
+    // A MINIMUM or MAXIMUM drops its NaN only as long as that stays on the GPU too.
+    old_rules_.erase(&targets::rules::kLogOfZero);
   }
 
-  absl::string_view name() const override { return runtime_.name(); }
-  absl::string_view runtime_version() const override { return runtime_.runtime_version(); }
-  absl::string_view variant_of() const override { return runtime_.variant_of(); }
-  bool from_source() const override { return runtime_.from_source(); }
+  const targets::Identity& identity() const override { return runtime_.identity(); }
   targets::Limits limits() const override { return {}; }
   std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
     return runtime_.RefusedVersion(code);
@@ -85,7 +84,8 @@ std::vector<const Target*> Bystanders::All(const Fitted& end) {
   std::vector<const Target*> all;
   for (const Target* runtime : targets::OtherRuntimes(start_)) {
     // A target's verdict is the worst of its builds'.
-    const auto whole = std::ranges::find(request_.targets, runtime->variant_of(), &Target::name);
+    const auto whole =
+        std::ranges::find(request_.targets, runtime->identity().variant_of, &Target::name);
     if (whole != request_.targets.end() &&
         end.assessments[whole - request_.targets.begin()].verdict <= Verdict::kPartial)
       continue;

@@ -21,12 +21,14 @@ absl::string_view Word(Verdict verdict) {
 // A target stands for its builds and releases, unless one of those was chosen.
 std::vector<const Target*> Unchosen(const Request& request) {
   const auto is_split = [&](absl::string_view name) {
-    return std::ranges::count(request.targets, name, &Target::variant_of) > 0;
+    return absl::c_any_of(request.targets, [&](const Target* target) {
+      return target->identity().variant_of == name;
+    });
   };
   std::vector<const Target*> others;
   for (const Target* target : targets::AllTargets()) {
-    const bool counts =
-        target->variant_of().empty() ? !is_split(target->name()) : is_split(target->variant_of());
+    const absl::string_view whole = target->identity().variant_of;
+    const bool counts = whole.empty() ? !is_split(target->name()) : is_split(whole);
     if (counts && !absl::c_linear_search(request.targets, target)) others.push_back(target);
   }
   return others;

@@ -26,15 +26,16 @@ absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Opti
     if (names.empty()) names.push_back(list);
   }
   const auto is_named = [&](absl::string_view name) { return absl::c_linear_search(names, name); };
-  absl::Span<const targets::Target* const> implied;
-  if (options.targets().empty()) implied = targets::DefaultTargets();
-  if (is_named(kAll)) implied = targets::DistinctTargets();
+  const auto is_implied = [&](const targets::Identity& target) {
+    return is_named(kAll)
+               ? target.variant_of.empty()
+               : options.targets().empty() && target.scope == targets::Identity::kRuntime;
+  };
   std::vector<absl::string_view> known;
   std::vector<const targets::Target*> chosen;
   for (const targets::Target* target : targets::AllTargets()) {
     known.push_back(target->name());
-    if (absl::c_linear_search(implied, target) || is_named(target->name()))
-      chosen.push_back(target);
+    if (is_implied(target->identity()) || is_named(target->name())) chosen.push_back(target);
   }
   known.push_back(kAll);
   for (const std::string& name : names) {
@@ -120,7 +121,7 @@ targets::Limits Request::limits() const {
     tightest.weight_channels = std::min(tightest.weight_channels, own.weight_channels);
     tightest.texture_side = std::min(tightest.texture_side, own.texture_side);
     tightest.buffer_bytes = std::min(tightest.buffer_bytes, own.buffer_bytes);
-    tightest.returns_inputs &= own.returns_inputs;
+    tightest.shares_ports &= own.shares_ports;
     tightest.resizes_outputs &= own.resizes_outputs;
     tightest.gathers_float16 &= own.gathers_float16;
     tightest.takes_index_inputs &= own.takes_index_inputs;

@@ -70,7 +70,7 @@ FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request)
 }
 
 bool IsPortable(ir::OpCode code) {
-  return std::ranges::none_of(targets::DistinctTargets(), [code](const targets::Target* target) {
+  return std::ranges::none_of(targets::AllTargets(), [code](const targets::Target* target) {
     return target->LacksKernel(code);
   });
 }

@@ -20,7 +20,7 @@ constexpr absl::string_view kNames[] = {
 
 }  // namespace
 
-bool IsKnown(OpCode code) { return static_cast<uint32_t>(code) < std::size(kNames); }
+bool IsKnown(OpCode code) { return static_cast<uint32_t>(code) < kOpCodeCount; }
 
 std::string Name(OpCode code) {
   const auto number = static_cast<int32_t>(code);

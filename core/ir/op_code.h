@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +16,13 @@ enum class OpCode : int32_t {
 #include "core/ir/op_codes.inc"
 #undef LITEFIT_OP
 };
+
+// The known codes are those below it.
+inline constexpr size_t kOpCodeCount = std::max({
+#define LITEFIT_OP(enumerator, name, code) (code) + 1,
+#include "core/ir/op_codes.inc"
+#undef LITEFIT_OP
+});
 
 template <OpCode... kCodes>
 bool AnyOf(OpCode code) {

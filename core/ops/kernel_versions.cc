@@ -147,10 +147,7 @@ constexpr ir::OpCode kWithoutKernel[] = {kCall,
 // By code, for the ops that litefit knows.
 const std::vector<Newest>& AllNewest() {
   static const auto& all = *[] {
-    auto* table = new std::vector<Newest>();
-#define LITEFIT_OP(enumerator, name, code) table->resize((code) + 1, {1, 1, 1});
-#include "core/ir/op_codes.inc"
-#undef LITEFIT_OP
+    auto* table = new std::vector<Newest>(ir::kOpCodeCount, {1, 1, 1});
     for (const auto& [code, newest] : kNewest) (*table)[static_cast<size_t>(code)] = newest;
     for (const ir::OpCode code : kWithoutKernel) (*table)[static_cast<size_t>(code)] = {};
     return table;

@@ -151,9 +151,8 @@ std::map<std::string, std::string> MilderBuilds(const engine::Fitted& input,
         return build->Assess(file.model, request.settings).findings.size() <
                file.assessments[index].findings.size();
       };
-      const bool is_build = !absl::StrContains(build->name(), '@');
-      if (is_build && build->variant_of() == whole->name() &&
-          (is_milder(result) || is_milder(input)))
+      if (build->identity().scope == targets::Identity::kBuild &&
+          build->identity().variant_of == whole->name() && (is_milder(result) || is_milder(input)))
         builds.emplace(build->name(), whole->name());
     }
   }

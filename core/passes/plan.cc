@@ -4,7 +4,7 @@
 
 namespace litefit::passes {
 
-extern const Pass kCopyReturnedInputs;
+extern const Pass kCopySharedOutputs;
 extern const Pass kDequantizeInt16;
 extern const Pass kFlattenControl;
 extern const Pass kFlattenIndexInputs;
@@ -34,13 +34,13 @@ absl::Status MeasureSplits(const ir::Model& model, Job& job);
 
 const engine::Plan& StandardPlan() {
   static const auto* const kPlan = new engine::Plan{
-      .before_loop = {&kKeepSignatures,     &kInlineComposites,    &kPinShapes,
-                      &kGatherLengths,      &kStateAsIo,           &kNarrowIo,
-                      &kFreezeVariables,    &kFoldShapes,          &kLowerCustomOps,
-                      &kFlattenControl,     &kUnrollRecurrent,     &kSharpenRecords,
-                      &kFoldQueryGroups,    &kLowerScatters,       &kDequantizeInt16,
-                      &kSplitBatch,         &kMergePortAxes,       &kFoldFirst,
-                      &kCopyReturnedInputs, &kForceGatherStrategy, &kOptimize},
+      .before_loop = {&kKeepSignatures,    &kInlineComposites,    &kPinShapes,
+                      &kGatherLengths,     &kStateAsIo,           &kNarrowIo,
+                      &kFreezeVariables,   &kFoldShapes,          &kLowerCustomOps,
+                      &kFlattenControl,    &kUnrollRecurrent,     &kSharpenRecords,
+                      &kFoldQueryGroups,   &kLowerScatters,       &kDequantizeInt16,
+                      &kSplitBatch,        &kMergePortAxes,       &kFoldFirst,
+                      &kCopySharedOutputs, &kForceGatherStrategy, &kOptimize},
       .loop = rewrites::LoopRewrites(),
       .after_loop = {&kFloat16Weights, &kFlattenIndexInputs, &kProtectOperands},
       .for_bystanders = {&kLeaveToCpu, &kProtectOperands},

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/analysis/call_graph.h"
 #include "core/ops/cost.h"
 #include "core/ops/refine.h"
@@ -141,8 +142,11 @@ void AddPortFindings(const Limits& limits, const ir::Model& model,
       if (std::ranges::any_of(graph.outputs(), breaks))
         graphs[index].findings.push_back({&rule, index});
     };
-    if (!limits.returns_inputs)
+    if (!limits.shares_ports) {
+      absl::flat_hash_set<ir::TensorId> seen;
       add_if_any(rules::kInputIsOutput, [&](ir::TensorId id) { return graph.IsInput(id); });
+      add_if_any(rules::kRepeatedOutput, [&](ir::TensorId id) { return !seen.insert(id).second; });
+    }
     if (!limits.resizes_outputs)
       add_if_any(rules::kStaleOutputShape,
                  [&](ir::TensorId id) { return ops::HasStaleShape(graph.tensor(id)); });

@@ -166,8 +166,7 @@ constexpr AcceptedOp kOps[] = {
 
 const Runtime& Classic() {
   static const Runtime kRuntime = {
-      .name = "classic",
-      .version = "TFLite GPU delegate, LiteRT of August 2026 on OpenCL",
+      .identity = {"classic", "TFLite GPU delegate, LiteRT of August 2026 on OpenCL"},
       .rows = Index(kOps),
       .hazards = {ClassicHazards(), HalfHazards()},
       .load_hazards = {InterpreterHazards()},

@@ -30,9 +30,10 @@ bool EdgeType(const OpView& op) {
 const Runtime& ClassicMetal() {
   static const Runtime kRuntime = [] {
     Runtime metal = Classic();
-    metal.name = "classic-metal";
-    metal.version = "TFLite GPU delegate, LiteRT of August 2026 on Metal, from source";
-    metal.from_source = true;
+    metal.identity = {.name = "classic-metal",
+                      .version = "TFLite GPU delegate, LiteRT of August 2026 on Metal, from source",
+                      .scope = Identity::kBackEnd,
+                      .from_source = true};
     metal.hazards = metal.hazards.Changed({&rules::kMiscopiedTensor}, kAdded);
     metal.miscopies = nullptr;
     metal.limits.takes_index_inputs = false;

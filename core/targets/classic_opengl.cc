@@ -315,8 +315,8 @@ const Runtime& ClassicOpenGl() {
     static std::array selects = {*Classic().Row(kSelect), *Classic().Row(kSelectV2)};
     for (AcceptedOp& select : selects) select.checks = {checks::Select};
     Runtime opengl = Classic().With(selects);
-    opengl.name = "classic-opengl";
-    opengl.version = "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES";
+    opengl.identity = {"classic-opengl", "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES",
+                       Identity::kBackEnd};
     opengl.common_check = OlderLimitsInFloat;
     opengl.hazards = opengl.hazards.Changed(kDropped, kAdded);
     opengl.miscopies = nullptr;
@@ -332,9 +332,9 @@ const Runtime& ClassicOpenGl() {
 const Runtime& ShippedOpenGl() {
   static const Runtime kRuntime = [] {
     Runtime shipped = ClassicOpenGl();
-    shipped.name = "classic-opengl@2.16";
-    shipped.version = "TFLite GPU delegate, tensorflow-lite-gpu 2.16.1 on OpenGL ES";
-    shipped.variant_of = ClassicOpenGl().name;
+    shipped.identity = {"classic-opengl@2.16",
+                        "TFLite GPU delegate, tensorflow-lite-gpu 2.16.1 on OpenGL ES",
+                        Identity::kRelease, "classic-opengl"};
     shipped.interpreter = ops::Interpreter::kMaven;
     shipped.common_check = OlderLimits;
     return shipped;

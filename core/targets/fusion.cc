@@ -104,12 +104,23 @@ bool HasEmptyWindow(const OpView& pad, const OpView& pool) {
          is_empty(2, pool.Option(opt::kFilterWidth));
 }
 
+// Zeros after whole groups of channels are dropped before an ADD, which then takes an operand with
+// fewer channels, and broadcasts nothing.
+bool PadsForAdd(const OpView& op, const OpView& next) {
+  const std::optional<Pad> pad = next.Is(kAdd, kAddN) ? AsPad(op) : std::nullopt;
+  if (!pad || next.RuntimeInputs() < 2 || pad->fill != 0 || pad->channels_after == 0) return false;
+  Bhwc padded = RuntimeLayout(op.shape(pad->data_slot));
+  const bool has_whole_groups = padded[kChannels] % 4 == 0;
+  padded[kChannels] += pad->channels_after;
+  return has_whole_groups && padded == RuntimeLayout(op.out_shape());
+}
+
 // Whether the two become one op, with no tensor between them.
 bool Merges(const OpView& op, const OpView& next) {
   if (IsDropped(next)) return true;
   if (HasActivation(op)) return false;
-  return (TakesPadding(next) && PadsFor(op, next)) || MergesIntoWriter(next) ||
-         (IsChannelwise(op) && HasConstantWeights(next));
+  return (TakesPadding(next) && PadsFor(op, next)) || PadsForAdd(op, next) ||
+         MergesIntoWriter(next) || (IsChannelwise(op) && HasConstantWeights(next));
 }
 
 }  // namespace
@@ -244,11 +255,17 @@ bool OutputFusedAway(const OpView& op) {
   return next && Merges(op, *next) && op.LeavesGpu();
 }
 
-// A convolution pads with zeros. A pool leaves its padding out.
+// A convolution pads with zeros. A pool leaves its padding out. One operand of an ADD must have all
+// the channels.
 bool PadMerged(const OpView& op) {
   const std::optional<Pad> pad = AsPad(op);
   if (!pad || KeepsLayout(op)) return false;
   const std::optional<OpView> next = Successor(op);
+  if (next && PadsForAdd(op, *next)) {
+    const std::optional<OpView> first = Writer(*next, 0);
+    const bool both = first && first->id() != op.id() && PadsForAdd(*first, *next);
+    return both || next->shape(0) != next->shape(1);
+  }
   if (!next || !TakesPadding(*next) || !PadsFor(op, *next)) return false;
   if (!next->Is(kMaxPool2D)) return next->Is(kAveragePool2D) || pad->fill != 0;
   const bool non_negative = IsNonNegative(op, pad->data_slot);

@@ -258,9 +258,8 @@ constexpr AcceptedOp kNativeOps[] = {
 
 const Runtime& MldriftWeb() {
   static const Runtime kRuntime = {
-      .name = "mldrift-web",
-      .version = "LiteRT GPU accelerator, @litertjs/core 2.5.3 on WebGPU",
-      .variant_of = "mldrift",
+      .identity = {"mldrift-web", "LiteRT GPU accelerator, @litertjs/core 2.5.3 on WebGPU",
+                   Identity::kBuild, "mldrift"},
       .interpreter = ops::Interpreter::kWeb,
       .rows = Index(kOps),
       .common_check = OneScale,
@@ -270,7 +269,7 @@ const Runtime& MldriftWeb() {
       .limits = {.weight_channels = 4 * kWebTextureSide,
                  .texture_side = kWebTextureSide,
                  .buffer_bytes = 128 << 20,
-                 .returns_inputs = false,
+                 .shares_ports = false,
                  .resizes_outputs = false},
       .merges_reshapes = true,
   };
@@ -280,8 +279,8 @@ const Runtime& MldriftWeb() {
 const Runtime& MldriftNative() {
   static const Runtime kRuntime = [] {
     Runtime native = MldriftWeb().With(kNativeOps);
-    native.name = "mldrift-native";
-    native.version = "LiteRT GPU accelerator, ai-edge-litert 2.4.1 on WebGPU";
+    native.identity = {"mldrift-native", "LiteRT GPU accelerator, ai-edge-litert 2.4.1 on WebGPU",
+                       Identity::kBuild, "mldrift"};
     native.interpreter = ops::Interpreter::kNative;
     native.limits.texture_side = 2 * kWebTextureSide;
     native.limits.resizes_outputs = true;
@@ -295,10 +294,9 @@ const Runtime& MldriftNative() {
 const Runtime& Mldrift() {
   static const Runtime kRuntime = [] {
     Runtime both = MldriftWeb();
-    both.name = "mldrift";
-    both.variant_of = "";
-    both.version =
-        "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU";
+    both.identity = {
+        "mldrift",
+        "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU"};
     both.hazards = {MldriftHazards(), WebHazards(), NativeHazards(), HalfHazards(),
                     HalfInfinityHazards()};
     return both;

@@ -532,6 +532,9 @@ LITEFIT_RULE(kSpectrumInHalf, "spectrum-in-half", kWrong,
 LITEFIT_RULE(kInputIsOutput, "input-is-output", kWrong,
     "An input is also an output, whose buffer the runtime then leaves unwritten.",
     "Return a copy of the input.")
+LITEFIT_RULE(kRepeatedOutput, "repeated-output", kWrong,
+    "One tensor is returned as two outputs, and the runtime writes the buffer of only one.",
+    "Return a copy of it as the second.")
 LITEFIT_RULE(kStaleOutputShape, "stale-output-shape", kWrong,
     "The file stores too small a shape for an output, and the browser's build allocates it by "
     "that.",
@@ -555,7 +558,8 @@ LITEFIT_RULE(kUnknownShape, "unknown-shape", kWarning,
     "Export the model with a converter that records every shape.")
 LITEFIT_RULE(kExternalConstant, "external-constant", kWarning,
     "Constants of this op, and perhaps of later ones, lie in another file. The rules that read "
-    "values, such as those on masks, epsilons and indices, did not see them.",
+    "values, such as those on masks, epsilons and indices, did not see them. LiteRT's "
+    "Python wheel can crash as it starts a layer of such a file on the GPU.",
     "Keep all but the large weights in the model file; litefit verify checks a model that holds "
     "them all.")
 

@@ -64,11 +64,9 @@ const Rule* Refusal(const OpView& op) {
   return op.op().version > row->max_version ? &rules::kOpVersion : nullptr;
 }
 
-Hazards::Hazards(std::initializer_list<absl::Span<const Hazard>> tables) {
-  // The last list serves every unknown code.
-  do {
-    by_code_.emplace_back();
-  } while (ir::IsKnown(static_cast<ir::OpCode>(by_code_.size() - 1)));
+// The last list serves every unknown code.
+Hazards::Hazards(std::initializer_list<absl::Span<const Hazard>> tables)
+    : by_code_(ir::kOpCodeCount + 1) {
   for (const absl::Span<const Hazard> table : tables) Add(table);
 }
 

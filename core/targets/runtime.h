@@ -92,11 +92,7 @@ struct Runtime {
   // This runtime, but for the rows that `changed` replaces or adds.
   Runtime With(absl::Span<const AcceptedOp> changed) const;
 
-  absl::string_view name;
-  absl::string_view version;
-  // The target that it is one build or release of, if any.
-  absl::string_view variant_of;
-  bool from_source = false;
+  Identity identity;
   ops::Interpreter interpreter = ops::Interpreter::kNative;
   RowsByCode rows;
   // Made of every op that the table lists. May be null.

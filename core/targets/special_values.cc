@@ -19,7 +19,7 @@ using ir::Node;
 using ir::Value;
 
 // How many ops an infinity is followed through.
-constexpr int kMaxSteps = 6;
+constexpr int kMaxOps = 32;
 
 bool MayBeZero(Value value) {
   return analysis::OrdinaryRange(value).Has(0) &&
@@ -30,20 +30,20 @@ bool MayBeZero(Value value) {
 bool IsLayer(const Node& node) { return ops::DefOf(node.code()).multiply_adds != nullptr; }
 
 // Whether the ops that follow take an infinite value to a finite one.
-bool AbsorbsInfinity(Value value, int steps_left = kMaxSteps) {
+bool AbsorbsInfinity(Value value, int& ops_left) {
   constexpr auto kAbsorbs =
       ir::AnyOf<kArgMax, kAtan2, kElu, kExp, kLogistic, kLogSoftmax, kMaximum, kMaxPool2D, kMinimum,
                 kReduceMax, kReduceMin, kRelu, kRelu0To1, kRelu6, kReluN1To1, kRsqrt, kSign,
                 kSoftmax, kTanh, kTopkV2>;
-  if (value.graph().consumers(value.id()).size() > kMaxSteps) return false;
+  if (value.graph().consumers(value.id()).size() > kMaxOps) return false;
   return std::ranges::any_of(value.users(), [&](const Node& user) {
     if (kAbsorbs(user.code()) || ops::IsComparison(user.code()) ||
         (ir::AnyOf<kDiv, kFloorDiv, kFloorMod>(user.code()) && user.input(1) == value) ||
         FusedActivation(user.attributes()) != ir::Activation::kNone)
       return true;
-    return !IsLayer(user) && steps_left > 0 && std::ranges::any_of(user.outputs(), [&](Value next) {
-      return next && AbsorbsInfinity(next, steps_left - 1);
-    });
+    return !IsLayer(user) && --ops_left >= 0 &&
+           std::ranges::any_of(user.outputs(),
+                               [&](Value next) { return next && AbsorbsInfinity(next, ops_left); });
   });
 }
 
@@ -80,11 +80,12 @@ bool CastSaturates(const OpView& op) {
 }
 
 bool LogOfZero(const OpView& op) {
-  return MayBeZero(op.value(0)) && AbsorbsInfinity({op.graph(), op.op().output()});
+  int ops_left = kMaxOps;
+  return MayBeZero(op.value(0)) && AbsorbsInfinity({op.graph(), op.op().output()}, ops_left);
 }
 
 bool ReadsLogOfZero(const OpView& op) {
-  int ops_left = kMaxSteps;
+  int ops_left = kMaxOps;
   return !std::isfinite(analysis::BoundsOf(op.value(0)).least) &&
          StemsFromPole(op.value(0), ops_left);
 }

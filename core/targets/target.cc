@@ -48,10 +48,7 @@ class TableTarget final : public Target {
       : runtime_(runtime), variant_(variant), resizes_(runtime.limits.takes_batches) {}
   TableTarget(const Runtime& runtime, bool resizes) : runtime_(runtime), resizes_(resizes) {}
 
-  absl::string_view name() const override { return runtime_.name; }
-  absl::string_view runtime_version() const override { return runtime_.version; }
-  absl::string_view variant_of() const override { return runtime_.variant_of; }
-  bool from_source() const override { return runtime_.from_source; }
+  const Identity& identity() const override { return runtime_.identity; }
   Limits limits() const override { return runtime_.limits; }
 
   BrokenRules Inspect(const ir::Graph& graph, ir::OpId id, const Settings& settings,
@@ -166,21 +163,15 @@ absl::Span<const Target* const> AllTargets() {
   return kTargets;
 }
 
-absl::Span<const Target* const> DefaultTargets() { return AllTargets().first(2); }
-
-absl::Span<const Target* const> DistinctTargets() {
-  static const Target* const kTargets[] = {AllTargets()[0], AllTargets()[1], AllTargets()[4],
-                                           AllTargets()[5]};
-  return kTargets;
-}
-
 // OpenGL takes no batch, so its verdict is that at the stored sizes. But a model that leaves it
 // nothing runs at any size, and must go on doing so.
 std::vector<const Target*> OtherRuntimes(const ir::Model& model) {
   static const Target* const kResized[] = {new TableTarget(ClassicOpenGl(), /*resizes=*/true),
                                            new TableTarget(ShippedOpenGl(), /*resizes=*/true)};
-  std::vector<const Target*> others(AllTargets().begin() + DefaultTargets().size(),
-                                    AllTargets().end());
+  std::vector<const Target*> others;
+  absl::c_copy_if(AllTargets(), std::back_inserter(others), [](const Target* target) {
+    return target->identity().scope != Identity::kRuntime;
+  });
   if (absl::c_any_of(model.graphs, IsResizable)) absl::c_copy(kResized, std::back_inserter(others));
   return others;
 }

@@ -56,8 +56,8 @@ struct Limits {
   int64_t weight_channels = std::numeric_limits<int32_t>::max();
   int64_t texture_side = std::numeric_limits<int32_t>::max();
   int64_t buffer_bytes = ir::kHuge;
-  // False if it leaves an output unwritten that is also an input.
-  bool returns_inputs = true;
+  // False if it leaves an output unwritten whose tensor is also an input or another output.
+  bool shares_ports = true;
   // False if it allocates an output by the shape that the file stores.
   bool resizes_outputs = true;
   // Whether the CPU kernels that come with it gather from a float16 table.
@@ -120,18 +120,34 @@ using Stranded = absl::flat_hash_set<ir::TensorId>;
 
 Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int index);
 
+// What a target stands for.
+struct Identity {
+  enum Scope : uint8_t {
+    // A whole runtime. Models are fitted to these unless a target is named.
+    kRuntime,
+    // Another back end of one, which `all` adds.
+    kBackEnd,
+    // One build or one release of the target `variant_of`.
+    kBuild,
+    kRelease,
+  };
+
+  absl::string_view name;
+  // What the rules were measured on.
+  absl::string_view version;
+  Scope scope = kRuntime;
+  absl::string_view variant_of;
+  // Whether no run has confirmed the rules.
+  bool from_source = false;
+};
+
 // A GPU runtime. It knows nothing of rewrites.
 class Target {
  public:
   virtual ~Target() = default;
 
-  virtual absl::string_view name() const = 0;
-  // What the rules were measured on.
-  virtual absl::string_view runtime_version() const = 0;
-  // The name of the target that this is one build or release of. Empty if there is none.
-  virtual absl::string_view variant_of() const = 0;
-  // Whether no run has confirmed them.
-  virtual bool from_source() const = 0;
+  virtual const Identity& identity() const = 0;
+  absl::string_view name() const { return identity().name; }
   virtual Limits limits() const = 0;
 
   // The rules that a live op breaks, apart from partitioning: a hazard is given as if the op and
@@ -162,9 +178,6 @@ class Target {
 
 // In the order in which reports list them.
 absl::Span<const Target* const> AllTargets();
-absl::Span<const Target* const> DefaultTargets();
-// One for each runtime and back end.
-absl::Span<const Target* const> DistinctTargets();
 // What the model is not fitted to by default, and must not be harmed on. A name may come twice, for
 // the stored sizes and for others.
 std::vector<const Target*> OtherRuntimes(const ir::Model& model);

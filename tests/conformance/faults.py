@@ -65,6 +65,18 @@ def input_is_output(g: Graph, n: int) -> Fault:
     return [g.op("TANH", x), x], {"x": _normal([1, n])}
 
 
+def output_twice(g: Graph, n: int) -> Fault:
+    y = g.op("TANH", g.input("x", [1, n]))
+    return [y, g.op("NEG", y), y], {"x": _normal([1, n])}
+
+
+def padding_before_a_broadcast(g: Graph, n: int) -> Fault:
+    x, shape = g.input("x", [1, 2, 3, 8]), [1, 2, 3, 8 + n]
+    padded = g.op("PAD", x, [[0, 0], [0, 0], [0, 0], [0, n]], shape=shape)
+    total = g.op("ADD", padded, g.input("row", [1, 1, 1, 8 + n]))
+    return [total], {"x": _normal([1, 2, 3, 8]), "row": _normal([1, 1, 1, 8 + n])}
+
+
 def float_token_ids(g: Graph, n: int) -> Fault:
     ids = g.op("CAST", g.input("x", [1, n]), dtype=np.int32)
     rows = g.op("GATHER", g.random([5000, 4]), ids, shape=[1, n, 4])
@@ -105,6 +117,8 @@ MENDED = [
     angle_of_zeros,
     empty_operand,
     input_is_output,
+    output_twice,
+    padding_before_a_broadcast,
     reduction_along_long_channels,
     many_matrices,
 ]

@@ -2,6 +2,7 @@
 
 import shutil
 
+import litert_lm_builder
 import numpy as np
 import pytest
 from ai_edge_litert.compiled_model import CompiledModel
@@ -9,11 +10,13 @@ from ai_edge_litert.compiled_model import CompiledModel
 from litefit.verify.edits import at_stored_sizes
 from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED
 from tests.conformance.measured import REAL, SMALL
-from tests.exports.test_containers import litertlm, sections
-from tests.kit import CASES, REPO, Call, CpuModel, Graph, assessment, seeded_calls
+from tests.exports.test_containers import sections
+from tests.kit import CASES, REPO, Call, CpuModel, Graph, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.interpreter import REFUSALS
 from tests.kit.reference import TOLERANCES, at_sizes_of, is_right, reference, worst_error
+from tests.sweep.chains import Shape
+from tests.sweep.file_features import with_external_weights
 
 HARM = CASES / "harm"
 EXTERNAL = HARM / "external_int8_weights.tflite"
@@ -122,9 +125,29 @@ def test_external_weights_keep_their_layer(flags, litefit, tmp_path):
     np.testing.assert_allclose(outputs[0].read(want.size, np.float32), want.ravel(), atol=1e-5)
 
 
+@pytest.mark.parametrize("channels", [6, 8])
+def test_external_constants_reach_the_gpu(channels, litefit, accelerator, tmp_path):
+    """Not those of a layer, on which the wheel crashes with or without a rewrite."""
+    inside = Shape(channels, (("MUL", "POW", "PRELU"),)).model()
+    outside, weights = with_external_weights(inside, str(tmp_path / "weights.bin"))
+    (tmp_path / "weights.bin").write_bytes(weights)
+    (model := tmp_path / "outside.tflite").write_bytes(outside)
+    result = litefit.rewrite(model)
+    assert "power-as-product" in result.rewrites
+    cpu = CpuModel(inside)
+    calls = [gpu_call(cpu, call) for call in seeded_calls(cpu, cpu.entries[0], 2)]
+    run = accelerator.execute(result.path.read_bytes(), "native", "fp32", calls)
+    assert run.verdict == result.verdict("mldrift") == "full", run
+    assert worst_error(calls, run.outputs) <= TOLERANCES["fp32"]
+
+
 def test_external_weights_keep_their_layer_in_a_container(litefit, tmp_path):
-    result = litefit.rewrite(litertlm(tmp_path, EXTERNAL.read_bytes()))
-    assert litefit.rewrite(EXTERNAL).path.read_bytes() == sections(result.path)[0][1]
+    weights, kind = EXTERNAL.with_suffix(".bin"), litert_lm_builder.TfLiteModelType.EMBEDDER
+    builder = litert_lm_builder.LitertLmFileBuilder().add_tflite_model(str(EXTERNAL), kind)
+    with (container := tmp_path / "model.litertlm").open("wb") as file:
+        builder.add_tflite_weights(str(weights), kind).build(file)
+    found = [data for _, data, _ in sections(litefit.rewrite(container).path)]
+    assert found == [litefit.rewrite(EXTERNAL).path.read_bytes(), weights.read_bytes()]
 
 
 def test_the_report_says_that_external_values_were_not_seen(litefit):
@@ -145,6 +168,38 @@ def test_an_int8_table_above_128_mib_is_split(rows, litefit, accelerator, tmp_pa
     calls = [gpu_call(CpuModel(model), Call(feed))]
     data = result.path.read_bytes()
     assert_right(accelerator, data, calls, result.verdict("mldrift"), ["native"])
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("code", ["FULLY_CONNECTED", "GATHER"])
+def test_float_weights_above_128_mib_are_split(code, litefit, accelerator, tmp_path):
+    g, rows = Graph(), 17_000
+    weights = g.random([rows, 2048])
+    if code == "GATHER":
+        feed = {"x": np.int32([0, rows // 2 - 1, rows // 2 + 1, rows - 1])}
+        y = g.op(code, weights, g.input("x", [4], np.int32), shape=[4, 2048])
+    else:
+        feed = {"x": np.random.default_rng(0).standard_normal([1, 2048], np.float32)}
+        y = g.op(code, g.input("x", [1, 2048]), weights, None, shape=[1, rows])
+    model = g.save(tmp_path / "wide.tflite", y)
+    calls = [gpu_call(CpuModel(model), Call(feed))]
+    result = litefit.rewrite(model, "--target", "mldrift", "--precision", "fp32")
+    assert (result.verdict("mldrift", "before"), result.verdict("mldrift")) == ("fails", "full")
+    run = accelerator.execute(result.path.read_bytes(), "native", "fp32", calls)
+    assert run.verdict == "full", run
+    assert worst_error(calls, run.outputs) <= TOLERANCES["fp32"]
+    assert accelerator.compile(model, "native").verdict == "fails"
+
+
+def test_a_returned_variable_is_not_copied(litefit, tmp_path):
+    g = Graph()
+    x, state = g.input("x", [1, 4]), g.input("state", [1, 4])
+    g.table.tensors[state.index].isVariable = True
+    layer = [g.random([4, 4]), g.random([4, 4]), g.random([4])]
+    model = g.save(tmp_path / "m.tflite", g.op("RNN", x, *layer, state, shape=[1, 4]), state)
+    result = litefit.rewrite(model)
+    assert "copy-shared-output" not in result.rewrites
+    assert_same(model, result.path)
 
 
 def test_a_tone_is_no_less_exact_after_the_rewrite(litefit, accelerator, corpus):

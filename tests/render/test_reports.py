@@ -105,7 +105,9 @@ def test_the_picture_agrees_with_the_counts(litefit):
             assert len(letters) == found["total_ops"]
             worst = next((letter for letter in "FWRC" if letter in letters), "G")
             # These are about a port, and so have no op to mark.
-            if {"input-is-output", "stale-output-shape"} & {f["id"] for f in found["findings"]}:
+            if {"input-is-output", "repeated-output", "stale-output-shape"} & {
+                f["id"] for f in found["findings"]
+            }:
                 worst = "F" if worst == "F" else "W"
             verdict = {"W": "WRONG", "F": "FAILS", "G": "FULL"}.get(worst, "PARTIAL")
             assert found["verdict"] == f"VERDICT_{verdict}", model

@@ -14,10 +14,21 @@ OTHER_BATCH = 3
 _EXTERNAL = 1 << 31
 
 
+def _also_return(model: Any, tensors: list[int]) -> None:
+    graph, ports = model.subgraphs[0], model.signatureDefs[0].outputs
+    graph.outputs = [*graph.outputs, *tensors]
+    ports += [schema.TensorMapT(f"output_{n}", t) for n, t in enumerate(tensors, len(ports))]
+
+
 def _input_is_output(model: Any) -> None:
-    graph, outputs = model.subgraphs[0], model.signatureDefs[0].outputs
-    graph.outputs = [*graph.outputs, graph.inputs[0]]
-    outputs.append(schema.TensorMapT(f"output_{len(outputs)}", graph.inputs[0]))
+    _also_return(model, [model.subgraphs[0].inputs[0]])
+
+
+def _all_returned(model: Any) -> None:
+    """Each float result, so an output is now returned twice."""
+    graph = model.subgraphs[0]
+    results = (t for op in graph.operators for t in op.outputs)
+    _also_return(model, [t for t in results if graph.tensors[t].type == schema.TensorType.FLOAT32])
 
 
 def _empty_tensor(model: Any) -> None:
@@ -62,6 +73,7 @@ FEATURES: dict[str, Callable[[Any], None]] = {
     "input is output": _input_is_output,
     "empty tensor": _empty_tensor,
     "open batch": _open_batch,
+    "all returned": _all_returned,
 }
 
 
@@ -71,10 +83,10 @@ def with_feature(data: bytes, name: str) -> bytes:
     return pack(model)
 
 
-def with_external_weights(data: bytes) -> tuple[bytes, bytes]:
-    """The model without the values of its weights, and the file that holds them."""
+def with_external_weights(data: bytes, file: str = "weights.bin") -> tuple[bytes, bytes]:
+    """The model without the values of its weights, and what `file` must hold."""
     model, weights = unpack(data), b""
-    model.externalBufferGroups, model.externalBuffers = [schema.ExternalBufferGroupT("w.bin")], []
+    model.externalBufferGroups, model.externalBuffers = [schema.ExternalBufferGroupT(file)], []
     for tensor in model.subgraphs[0].tensors:
         values = model.buffers[tensor.buffer].data
         if values is not None and len(values) > 4 and tensor.type != schema.TensorType.INT32:

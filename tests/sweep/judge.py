@@ -68,6 +68,9 @@ class Judge:
                 yield Fault(subject, fault)
 
     def _run(self, subject: Subject, model: bytes, build: BuildName) -> Outcome:
+        """The GPU's wrappers cannot resize a model, so an open one is only started as it is."""
+        if subject.is_open and (run := self._accelerator.compile(model, build)).error:
+            return Outcome(set(NAMES), error=str(run))
         run = self._accelerator.execute(subject.sized(model), build, "fp32", subject.trials.calls)
         if run.error or run.unchecked:
             return Outcome(set(NAMES), error=str(run))
@@ -77,6 +80,12 @@ class Judge:
         self, subjects: Sequence[Subject], build: BuildName
     ) -> list[set[str]] | None:
         """Of each one's result. Nothing unless all of them ran wholly on the GPU."""
+        resizable = [s.result for s in subjects if s.is_open]
+        if (
+            resizable
+            and self._accelerator.compile(joined_model(resizable), build).verdict != "full"
+        ):
+            return None
         models = [s.sized(s.result) for s in subjects]
         calls = [
             GpuCall(ENTRY, *(joined_arrays([call[side] for call in same]) for side in (1, 2)))

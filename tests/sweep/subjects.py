@@ -23,8 +23,9 @@ from tests.sweep.file_features import (
 
 EXTERNAL = "external weights"
 OPENGL = "classic-opengl@2.16"
-FILE_FEATURES = [*FEATURES, EXTERNAL]
-_DRAWN = [*FILE_FEATURES, *[""] * 6]
+FILE_FEATURES = ["input is output", "empty tensor", "open batch", EXTERNAL, "all returned"]
+# Half of the models stay plain.
+_DRAWN = FILE_FEATURES + [""] * len(FILE_FEATURES)
 
 
 @dataclass
@@ -50,9 +51,13 @@ class Subject:
     def trials(self) -> Trials:
         return Trials(self.original)
 
+    @property
+    def is_open(self) -> bool:
+        return self.feature == "open batch"
+
     def sized(self, data: bytes) -> bytes:
         """At the sizes of the trials."""
-        return at_sizes_of(data, self.trials.calls[0]) if self.feature == "open batch" else data
+        return at_sizes_of(data, self.trials.calls[0]) if self.is_open else data
 
 
 def drawn(name: str, data: bytes, feature: str | None = None) -> Subject:

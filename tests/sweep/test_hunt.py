@@ -19,6 +19,8 @@ FOUND = {
     "a tiled maximum is subtracted": "RESHAPE LOG_SOFTMAX",
     "a softmax moves to OpenGL": "TOPK_V2 SOFTMAX CEIL",
     "the logarithm of zero is moved to a softmax": "LOG MIRROR_PAD SOFTMAX",
+    "copies do not hide that logarithm": "LOG PAD SOFTMAX",
+    "its NaN leaves OpenGL before it is dropped": "LOG FLOOR RELU",
     "the logarithm of zero is absorbed": "ROUND LOG ATAN2",
     "a cast is read twice": "LOGICAL_OR BATCH_MATMUL",
     "a logarithm is fused with what follows": "FULLY_CONNECTED LOG FLOOR_MOD",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -11,13 +12,17 @@
 
 namespace litefit::targets {
 
-inline const Target& MldriftTarget() { return *AllTargets()[0]; }
-inline const Target& ClassicTarget() { return *AllTargets()[1]; }
+inline const Target& Named(absl::string_view name) {
+  return **std::ranges::find(AllTargets(), name, &Target::name);
+}
 
-inline const Target& NativeTarget() { return *AllTargets()[2]; }
-inline const Target& WebTarget() { return *AllTargets()[3]; }
-inline const Target& OpenGlTarget() { return *AllTargets()[4]; }
-inline const Target& MetalTarget() { return *AllTargets()[5]; }
+inline const Target& MldriftTarget() { return Named("mldrift"); }
+inline const Target& ClassicTarget() { return Named("classic"); }
+
+inline const Target& NativeTarget() { return Named("mldrift-native"); }
+inline const Target& WebTarget() { return Named("mldrift-web"); }
+inline const Target& OpenGlTarget() { return Named("classic-opengl"); }
+inline const Target& MetalTarget() { return Named("classic-metal"); }
 
 // A model of one graph, whose output is %y.
 inline ir::Model ModelOf(absl::string_view inputs, absl::string_view body) {

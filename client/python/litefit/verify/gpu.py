@@ -69,6 +69,8 @@ class GpuModel:
             buffer.write(_portable(feed[key]))
         model.run_by_index(index, inputs, outputs)
         by_key = dict(zip(ports["outputs"] if entry else like, outputs, strict=True))
+        if missing := like.keys() - by_key.keys():
+            raise RuntimeError(f"the runtime writes no output '{min(missing)}'")
         return {
             key: np.asarray(by_key[key].read(array.size, _portable(array).dtype.type))
             .view(array.dtype)

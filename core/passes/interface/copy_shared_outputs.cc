@@ -1,0 +1,79 @@
+// The accelerator gives each output a buffer of its own, and only an op writes to one.
+//
+//   main(x) -> (y, x)  =>  main(x) -> (y, RESHAPE(x))
+//   main(x) -> (y, y)  =>  main(x) -> (y, RESHAPE(y))
+
+#include <map>
+
+#include "core/analysis/call_graph.h"
+#include "core/base/status.h"
+#include "core/ir/edit.h"
+#include "core/passes/pass.h"
+#include "core/rewrites/barrier.h"
+
+namespace litefit::passes {
+namespace {
+
+constexpr Label kLabel = {"copy-shared-output",
+                          "Returns a copy of a tensor that is also an input or an earlier output."};
+
+// With the tensor's name and record, so that the interface reads as it did.
+absl::StatusOr<ir::TensorId> CopyOf(ir::Graph& graph, ir::TensorId id, Job& job) {
+  const Value x(graph, id);
+  Builder b(graph, ir::kNoOp, job.budget);
+  const Value copy = x.unknown_dims() > 1 ? rewrites::Barrier(b, x) : b.Copy(x, x.shape());
+  RETURN_IF_ERROR(b.status());
+  const ir::TensorId output = graph.AddTensor(x.tensor());
+  ir::Rename(graph, copy.id(), output);
+  return output;
+}
+
+// For each tensor that an entry returns, what takes its place there, in the order of the outputs.
+using Substitutes = std::map<ir::TensorId, std::vector<ir::TensorId>>;
+
+Substitutes CopyOutputs(ir::Graph& graph, Job& job) {
+  Substitutes substitutes;
+  std::vector<ir::TensorId> outputs = graph.outputs();
+  for (ir::TensorId& output : outputs) {
+    std::vector<ir::TensorId>& own = substitutes[output];
+    const ir::Tensor& tensor = graph.tensor(output);
+    // An op writes a variable in place, so a copy would hold its old value.
+    const bool can_copy = !tensor.unranked && !tensor.is_variable && !tensor.constant;
+    if ((graph.IsInput(output) || !own.empty()) && can_copy) {
+      const ir::Graph::Mark start = graph.mark();
+      if (const absl::StatusOr<ir::TensorId> copy = CopyOf(graph, output, job); copy.ok()) {
+        job.journal.Applied(kLabel, {.graph = graph.origin}, CostSince(graph, start),
+                            v1::CHECK_EVERY_ELEMENT);
+        output = *copy;
+      } else {
+        graph.Undo(start);
+        job.journal.Skipped(kLabel, copy.status().message());
+      }
+    }
+    own.push_back(output);
+  }
+  graph.set_outputs(std::move(outputs));
+  return substitutes;
+}
+
+absl::Status CopySharedOutputs(ir::Model& model, Job& job) {
+  if (job.request.limits().shares_ports) return absl::OkStatus();
+  for (const int index : analysis::EntryGraphs(model)) {
+    const Substitutes substitutes = CopyOutputs(model.graphs[index], job);
+    for (ir::Signature& signature : model.signatures) {
+      if (signature.graph != index) continue;
+      std::map<ir::TensorId, size_t> seen;
+      for (ir::Signature::Port& port : signature.outputs) {
+        if (const auto own = substitutes.find(port.tensor); own != substitutes.end())
+          port.tensor = own->second[std::min(seen[own->first]++, own->second.size() - 1)];
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Pass kCopySharedOutputs = {{&kLabel}, CopySharedOutputs, Trigger::kGain};
+
+}  // namespace litefit::passes
