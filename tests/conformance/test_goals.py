@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from tests.conformance.measured import rows
 from tests.kit import CASES, CpuModel, assert_same, assessment, seeded_calls
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.corpus import find_case
@@ -15,12 +16,10 @@ from tests.state.carrying import cpu_error, gpu_error
 with (CASES / "goals.tsv").open() as file:
     GOALS = {row["case"]: row for row in csv.DictReader(file, delimiter="\t")}
 
-# SwiftShader's SIN alone is off by more than that.
+# As measured, in fp32: SwiftShader's SIN alone is off by more than the usual tolerance.
 ON_WEB = {"exporters/columns_of_dynamic_batch": 2e-4}
 # The interpreter cannot run the original, so tests/ops/test_custom.py holds it to TensorFlow.
 FLEX = ["ops/flex_erf_roll"]
-# fp16 puts nearly equal scores in another order, with or without a rewrite.
-RANKS_CLOSE_SCORES = ["ops/nms_variable_size"]
 STATEFUL = [case for case, row in GOALS.items() if "--state-as-io" in row["flags"]]
 
 
@@ -93,7 +92,8 @@ def test_carries_its_state_on_the_gpu(case, litefit, accelerator):
 @pytest.mark.parametrize("case", [case for case, row in GOALS.items() if row["want"] == "true"])
 def test_the_verdict_is_true(case, litefit, accelerator):
     result = litefit.rewrite(find_case(case), "--target", "mldrift", *GOALS[case]["flags"].split())
-    precision = "fp32" if case in RANKS_CLOSE_SCORES else None
+    # test_promises.py holds such a result to the error that was measured in fp16.
+    precision = "fp32" if rows().get(case, {}).get("fp16_error") else None
     run = accelerator.run(result.path, precision, build="native")
     assert run.verdict == result.verdict("mldrift")
 

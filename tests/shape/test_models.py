@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.conformance.measured import error_on_gpu
 from tests.kit import CASES, REPO, CpuModel, Graph, assert_same, assessment
 
 MLDRIFT = ("--target", "mldrift")
@@ -31,19 +32,18 @@ ALREADY_FULL = [
     "selfie_segmentation_fp16",
     "face_detection_short_fp16",
 ]
-# In fp16, rounding reorders the first one's ranking, picks other codes for the second and other
-# steps for the int8 ones, and moves the last one's outputs by 0.04.
-FP32_ONLY = {
-    "recommender_history10",
-    "lyra_quantizer_2sig",
-    "t_int8_ADD_r1x20x32_r20x32",
-    "t_int8_ADD_r1x20x32_r20x32_fixed",
-    "t_int8_MUL_r1x20x32_r20x32_fixed",
-    "basic_pitch",
+# As measured. In fp16, rounding reorders the first one's ranking, picks other codes for the second
+# and other steps for the int8 ones.
+FP16_ERRORS = {
+    "recommender_history10": 0.25,
+    "lyra_quantizer_2sig": 0.52,
+    "basic_pitch": 0.043,
+    "t_int8_ADD_r1x20x32_r20x32": 0.039,
+    "t_int8_ADD_r1x20x32_r20x32_fixed": 0.039,
+    "t_int8_MUL_r1x20x32_r20x32_fixed": 0.038,
 }
 # In fp16 and with no range, its power spectrum stays on the CPU.
 SPECTRA = {"speech_commands_toco"}
-FP32_ONLY |= SPECTRA
 DYNAMIC_BATCH = CASES / "shape" / "dynamic_batch.tflite"
 
 
@@ -55,6 +55,14 @@ def test_case_ends_full_for_both_targets(model, litefit, accelerator):
     assert_same(model, result.path, interface="pinned" if pinned else "same")
     run = accelerator.run(result.path)
     assert run.ok, run
+
+
+def runs_as_expected(name, result, accelerator):
+    """Wholly on the GPU, and right but for an error in fp16 that was measured."""
+    if name in FP16_ERRORS:
+        error = error_on_gpu(result.path, "fp16", accelerator)
+        assert error == pytest.approx(FP16_ERRORS[name], rel=0.5), name
+    return accelerator.run(result.path, "fp32" if name in {*FP16_ERRORS, *SPECTRA} else None).ok
 
 
 def rewrite_real(name, litefit, corpus):
@@ -84,8 +92,7 @@ def test_real_model_runs_wholly_on_the_accelerator(name, litefit, accelerator, c
     if "int8" in name:  # The GPU computes it in float.
         assert accelerator.compile(result.path).verdict == "full"
     else:
-        run = accelerator.run(result.path, "fp32" if name in FP32_ONLY else None)
-        assert run.ok, run
+        assert runs_as_expected(name, result, accelerator)
 
 
 @pytest.mark.parametrize("name", ALREADY_FULL)
@@ -110,7 +117,7 @@ def not_right(models, litefit, accelerator):
     for model in models:
         result = litefit.rewrite(model, *MLDRIFT)
         assert_same(model, result.path, atol=1e-5, unvarying_ok=True)
-        if not accelerator.run(result.path, "fp32" if model.stem in FP32_ONLY else None).ok:
+        if not runs_as_expected(model.stem, result, accelerator):
             failures.append(model.stem)
     return failures
 
