@@ -48,10 +48,11 @@ class Search {
   absl::StatusOr<std::optional<Fitted>> Run() {
     const int64_t used = job_.budget.used();
     ASSIGN_OR_RETURN(plain_, round_(start_));
-    if (!plain_) return std::nullopt;
-    const Target* harmed = bystanders_.FirstHarmed(plain_->end);
-    const bool first_pays = FirstMayPayForOthers();
-    if (harmed == nullptr && !first_pays) return std::move(plain_->end);
+    const Target* harmed = plain_ ? bystanders_.FirstHarmed(plain_->end) : nullptr;
+    const bool first_pays = FirstMayPayForOthers(plain_ ? plain_->end : start_);
+    if (harmed == nullptr && !first_pays)
+      return plain_ ? std::optional(std::move(plain_->end)) : std::nullopt;
+    if (!plain_) plain_ = {start_, {.excuse = Excuse::kMend}};
 
     Journal unchanged = job_.journal;
     unchanged.ForgetChangesSince(at_start_);
@@ -76,9 +77,12 @@ class Search {
     return absl::OkStatus();
   }
 
-  // The last resort for another target may take an op from the first too, where a fence would not.
-  bool FirstMayPayForOthers() const {
-    return plain_->end.assessments.front().verdict == targets::Verdict::kPartial &&
+  // Another target may veto a repair, or its last resort may take an op from the first too, where a
+  // fence would serve both.
+  bool FirstMayPayForOthers(const Fitted& end) const {
+    const targets::Assessment& first = end.assessments.front();
+    if (IsBroken(first)) return first.loads;
+    return plain_ && first.verdict == targets::Verdict::kPartial &&
            std::ranges::any_of(start_.assessments | std::views::drop(1), IsBroken);
   }
 

@@ -321,7 +321,8 @@ LITEFIT_RULE(kIntegerPad, "integer-pad", kWrong,
     "The shader of a PAD of integers does not build, and the outputs stay unwritten.",
     "Use CONCATENATION with a constant.")
 LITEFIT_RULE(kPadMerged, "pad-merged", kWrong,
-    "The runtime merges the PAD into the next op's own padding, which has another value.",
+    "The runtime merges the PAD into the next op's own padding, which has another value, or into "
+    "an ADD that must broadcast.",
     "Copy the tensor between the two, or use the next op's SAME padding.")
 LITEFIT_RULE(kBlocksBatch, "blocks-batch", kWrong,
     "The shaders of SPACE_TO_DEPTH and DEPTH_TO_SPACE do not build for a batch above 1.",
