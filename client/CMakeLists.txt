@@ -8,7 +8,7 @@ target_include_directories(litefit_client
 target_compile_features(litefit_client PUBLIC cxx_std_17)
 target_link_libraries(litefit_client
   PUBLIC litefit_service absl::statusor absl::strings absl::time
-  PRIVATE $<BUILD_INTERFACE:litefit_settings> OpenSSL::SSL ZLIB::ZLIB)
+  PRIVATE $<BUILD_INTERFACE:litefit_settings> ZLIB::ZLIB)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
 list(FILTER sources EXCLUDE REGEX /main.cc$)

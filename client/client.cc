@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <climits>
 #include <mutex>
 #include <random>
 
@@ -11,7 +10,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "client/exchange.h"
-#include "client/handshake.h"
 #include "client/retry.h"
 #include "core/base/status.h"
 #include "google/protobuf/empty.pb.h"
@@ -82,6 +80,10 @@ class AttemptStream final : public Stream {
   Attempt& attempt_;
   std::unique_ptr<GrpcStream> stream_;
 };
+
+bool UsesTls(const Config& config) {
+  return config.tls || !config.tls_ca_pem.empty() || !config.tls_key_pem.empty();
+}
 
 Channel Connect(const Config& config, const std::string& server) {
   grpc::ChannelArguments arguments;
@@ -193,19 +195,17 @@ class Client::Replicas {
       if (status.ok() || (absl::IsInvalidArgument(status) && !attempt.ended)) return status;
       if (IsTransient(status, attempt.answered)) {
         Forget(replica, attempt.channel);
-        // To wait mends no certificate, but another replica may have a good one.
-        const bool is_tls = Explain(replica, attempt, status);
         const absl::Duration pause = Pause(attempt);
-        if (number < std::min(config_.retries, is_tls ? count - 1 : INT_MAX) &&
-            absl::Now() + pause < deadline) {
+        if (number < config_.retries && absl::Now() + pause < deadline) {
           if (progress) progress({.phase = "retry"});
           absl::SleepFor(pause);
           continue;
         }
       }
-      return {status.code(), absl::StrCat(status.message(), " (server ", config_.servers[replica],
-                                          number == 0 ? "" : absl::StrCat(", attempt ", number + 1),
-                                          ", request ", request_id, ")")};
+      return {status.code(),
+              absl::StrCat(status.message(), " (server ", config_.servers[replica],
+                           number == 0 ? "" : absl::StrCat(", attempt ", number + 1), ", request ",
+                           request_id, ")", UsualCauses(attempt, status))};
     }
   }
 
@@ -215,21 +215,23 @@ class Client::Replicas {
       Attempt attempt{.channel = ChannelTo(replica)};
       Prepare(attempt.context, deadline, wire::NewRequestId());
       if (absl::Status status = AskHealth(attempt); !status.ok()) {
-        Explain(replica, attempt, status);
         Forget(replica, attempt.channel);
-        return {status.code(), absl::StrCat(config_.servers[replica], ": ", status.message())};
+        return {status.code(), absl::StrCat(config_.servers[replica], ": ", status.message(),
+                                            UsualCauses(attempt, status))};
       }
     }
     return absl::OkStatus();
   }
 
  private:
-  // Says whether TLS kept the attempt from connecting, and then puts the reason in `status`.
-  bool Explain(size_t replica, const Attempt& failed, absl::Status& status) const {
-    if (failed.answered || !MayBeHandshake(status)) return false;
-    const std::string reason = ExplainHandshake(config_, config_.servers[replica]);
-    if (!reason.empty()) status = absl::UnavailableError(reason);
-    return !reason.empty();
+  // gRPC does not always tell why it made no connection.
+  absl::string_view UsualCauses(const Attempt& failed, const absl::Status& status) const {
+    if (failed.answered || !absl::IsUnavailable(status)) return "";
+    return UsesTls(config_)
+               ? ". If the server is up, the usual causes are a port without TLS, a certificate "
+                 "that "
+                 "has expired or is for another name, and an authority that one side does not trust"
+               : ". If the server is up, it may want TLS: give --tls or --tls-ca";
   }
 
   void Prepare(grpc::ClientContext& context, absl::Time deadline,

@@ -5,7 +5,6 @@ include(CMakeFindDependencyMacro)
 find_dependency(absl CONFIG)
 find_dependency(Protobuf)
 find_dependency(gRPC CONFIG)
-find_dependency(OpenSSL)
 find_dependency(ZLIB)
 include(${CMAKE_CURRENT_LIST_DIR}/litefitTargets.cmake)
 
