@@ -1,8 +1,11 @@
 #pragma once
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "core/base/monitor.h"
 #include "core/containers/format.h"
-#include "core/pipeline.h"
+#include "core/outcome.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit {
 

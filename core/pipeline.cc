@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 #include <utility>
 
+#include "core/advice/advisor.h"
 #include "core/analysis/data_flow.h"
 #include "core/base/status.h"
 #include "core/each_model.h"
@@ -12,13 +12,11 @@
 #include "core/engine/other_targets.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
-#include "core/passes/offers.h"
 #include "core/passes/plan.h"
 #include "core/passes/ranges.h"
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
 #include "core/saved_model/freeze.h"
-#include "core/suggest.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
 
@@ -82,13 +80,11 @@ absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& moni
 }
 
 absl::Status DescribeOutput(const report::AssessedFile& file, const engine::Request& request,
-                            const engine::Remedies& remedies, Monitor& monitor,
-                            v1::Report& report) {
+                            Monitor& monitor, v1::Report& report) {
   ASSIGN_OR_RETURN(*report.mutable_output(), Summarize(file, request, monitor));
   for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
-    ASSIGN_OR_RETURN(*entry.mutable_after(), report::Describe(file.model, file.assessments[index],
-                                                              monitor, remedies[index]));
-    ++index;
+    ASSIGN_OR_RETURN(*entry.mutable_after(),
+                     report::Describe(file.model, file.assessments[index++], monitor));
   }
   return absl::OkStatus();
 }
@@ -117,41 +113,15 @@ absl::StatusOr<Outcome> AnalyzeModel(const Member& model, const v1::Options& opt
   return outcome;
 }
 
-bool EndsFull(const engine::Fitted& file) {
-  return std::ranges::all_of(file.assessments, [](const targets::Assessment& assessment) {
-    return assessment.verdict == targets::Verdict::kFull;
-  });
-}
-
-bool MendsAnything(const engine::Remedies& remedies) {
-  return std::ranges::any_of(remedies | std::views::join,
-                             [](const engine::Remedy& remedy) { return !remedy.works.empty(); });
-}
-
-// Without a flag to join it, a target cannot do better alone than it did in the remedies' trial.
-void DropHopelessTargets(const engine::Fitted& result, const engine::Remedies& remedies,
-                         const engine::Request& request, Leads& leads) {
-  if (leads.HasFlags()) return;
-  for (size_t target = 0; target < remedies.size(); ++target) {
-    const targets::Assessment& assessment = result.assessments[target];
-    if (assessment.verdict != targets::Verdict::kPartial) continue;
-    for (size_t index = 0; const targets::Finding& finding : assessment.findings) {
-      if (remedies[target][index++].works.empty() && !FollowsFromOthers(*finding.rule) &&
-          finding.rule->severity == targets::Severity::kRefused)
-        leads.targets.erase(std::string(request.targets[target]->name()));
-    }
-  }
-}
-
 // The verdicts and the changes of a rewrite, without its result.
 absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options, Monitor& monitor,
-                                 Leads& leads) {
+                                 advice::Ending& ending, advice::Leads& leads) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
   engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor);
   ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
-  if (!EndsFull(result)) leads.Add(passes::OffersFor(result, job));
+  ending.Add(result, job, leads);
   Outcome outcome{.report = std::move(job.journal.report())};
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *outcome.report.add_targets();
@@ -164,7 +134,8 @@ absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options
 }
 
 absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& options,
-                                     Monitor& monitor, Leads& leads) {
+                                     Monitor& monitor, advice::Ending& ending,
+                                     advice::Leads& leads) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
 
   monitor.BeginPhase("rewrite");
@@ -172,14 +143,8 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
-  const std::vector<engine::Offer> offers = passes::OffersFor(result, job);
-  ASSIGN_OR_RETURN(const engine::Remedies remedies,
-                   engine::FindRemedies(passes::StandardPlan(), offers, result, job));
-  if (!EndsFull(result)) {
-    if (MendsAnything(remedies)) leads.Add(offers);
-    DropHopelessTargets(result, remedies, input.request, leads);
-    leads.targets.merge(passes::MilderBuilds(input.file, result, input.request));
-  }
+  ending.Add(result, job, leads);
+  leads.AddMilderBuilds(input.file, result, input.request);
 
   monitor.BeginPhase("write");
   Outcome outcome;
@@ -198,7 +163,7 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
       .size_bytes = static_cast<int64_t>(fitted ? TotalSize(outcome.output) : model.bytes.size()),
       .rewritten = fitted.has_value(),
       .assessments = result.assessments};
-  RETURN_IF_ERROR(DescribeOutput(output, input.request, remedies, monitor, outcome.report));
+  RETURN_IF_ERROR(DescribeOutput(output, input.request, monitor, outcome.report));
   return outcome;
 }
 
@@ -223,19 +188,14 @@ class TrialMonitor final : public Monitor {
   int64_t charged_ = 0;
 };
 
-absl::Status AddSuggestion(absl::string_view file, const v1::Options& options, const Leads& leads,
-                           Monitor& monitor, v1::Report& report) {
-  const auto trial = [&](const v1::Options& tried, Leads& more) -> absl::StatusOr<v1::Report> {
-    TrialMonitor scoped(monitor);
-    const auto job = [&](const Member& model, const v1::Options& own, Monitor& shared) {
-      return TryModel(model, own, shared, more);
-    };
-    ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, tried, scoped, job));
-    return std::move(outcome.report);
+absl::StatusOr<v1::Report> TryFile(absl::string_view file, const v1::Options& options,
+                                   Monitor& monitor, advice::Ending& ending, advice::Leads& leads) {
+  TrialMonitor scoped(monitor);
+  const auto job = [&](const Member& model, const v1::Options& own, Monitor& shared) {
+    return TryModel(model, own, shared, ending, leads);
   };
-  ASSIGN_OR_RETURN(std::optional<v1::Suggestion> found, Suggest(options, report, leads, trial));
-  if (found) *report.mutable_suggestion() = *std::move(found);
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, scoped, job));
+  return std::move(outcome.report);
 }
 
 void NoteFailedTargets(const v1::Options& options, v1::Report& report) {
@@ -257,12 +217,16 @@ absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& o
 
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
                                 Monitor& monitor) {
-  Leads leads;
+  advice::Ending ending;
+  advice::Leads leads;
   const auto job = [&](const Member& one, const v1::Options& own, Monitor& shared) {
-    return RewriteModel(one, own, shared, leads);
+    return RewriteModel(one, own, shared, ending, leads);
   };
   ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, job));
-  RETURN_IF_ERROR(AddSuggestion(model, options, leads, monitor, outcome.report));
+  const auto trial = [&](const v1::Options& tried, advice::Ending& other, advice::Leads& more) {
+    return TryFile(model, tried, monitor, other, more);
+  };
+  RETURN_IF_ERROR(advice::Advise(options, ending, leads, trial, outcome.report));
   NoteFailedTargets(options, outcome.report);
   if (outcome.output.empty()) outcome.output = {Buffer::Borrow(model)};
   return outcome;

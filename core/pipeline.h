@@ -8,20 +8,14 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/base/buffer.h"
 #include "core/base/folder.h"
 #include "core/base/monitor.h"
+#include "core/outcome.h"
 #include "litefit/v1/freeze.pb.h"
 #include "litefit/v1/options.pb.h"
 #include "litefit/v1/report.pb.h"
 
 namespace litefit {
-
-struct Outcome {
-  v1::Report report;
-  // May point into the input, which must outlive it.
-  Pieces output;
-};
 
 // What each chosen target does with `model`: a .tflite file, or a .litertlm or .task file of them.
 absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,

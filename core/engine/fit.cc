@@ -90,13 +90,6 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
   return best;
 }
 
-absl::StatusOr<std::optional<Fitted>> FitOnce(const Plan& plan, const Fitted& input, Job& job) {
-  std::vector<std::string> undone_flags;
-  return RunSafely(
-      [&](const Fitted& start) { return GuardedRound(plan, start, undone_flags, job); }, plan,
-      input, job);
-}
-
 std::vector<std::string> RewriteNames(const Plan& plan) {
   std::vector<std::string> names;
   for (const Rewrite* rewrite : plan.loop) names.emplace_back(rewrite->label.name);

@@ -24,9 +24,6 @@ struct Fitted {
 // Nothing if there is nothing to gain and no option asks for a change.
 absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input, Job& job);
 
-// The first round of that alone.
-absl::StatusOr<std::optional<Fitted>> FitOnce(const Plan& plan, const Fitted& input, Job& job);
-
 // Every name that Fit can put in the journal.
 std::vector<std::string> RewriteNames(const Plan& plan);
 

@@ -83,8 +83,10 @@ void Journal::Note(const Label& label, absl::string_view note) {
   AddOnce(note, kMaxNotes, *Entry(label).mutable_notes());
 }
 
-void Journal::Skipped(const Label& label, absl::string_view reason, Site site, const Cost& cost) {
-  const std::string printable = Printable(reason);
+void Journal::Skipped(const Label& label, const absl::Status& decline, Site site,
+                      const Cost& cost) {
+  needs_of_skipped_ |= NeedsOf(decline);
+  const std::string printable = Printable(decline.message());
   auto& entries = *report_.mutable_skipped_rewrites();
   const auto found = absl::c_find_if(entries, [&](const v1::SkippedRewrite& entry) {
     return entry.name() == label.name && entry.reason() == printable;
@@ -119,6 +121,12 @@ void Journal::ForgetChangesSince(const Journal& earlier) {
   report_.mutable_skipped_rewrites()->Swap(later.mutable_skipped_rewrites());
   report_.mutable_warnings()->Swap(later.mutable_warnings());
   changes_ = earlier.changes_;
+  needs_of_changes_ = earlier.needs_of_changes_;
+}
+
+void Journal::ForgetSkipped() {
+  report_.clear_skipped_rewrites();
+  needs_of_skipped_ = 0;
 }
 
 }  // namespace litefit::engine

@@ -33,7 +33,8 @@ class Journal {
                v1::Check check = v1::CHECK_SHAPES);
   // Adds a sentence to the entry of a rewrite that was applied.
   void Note(const Label& label, absl::string_view note);
-  void Skipped(const Label& label, absl::string_view reason, Site site = {}, const Cost& cost = {});
+  void Skipped(const Label& label, const absl::Status& decline, Site site = {},
+               const Cost& cost = {});
   void Warn(absl::string_view warning);
   void InterfaceChanged(absl::string_view flag, absl::string_view name, absl::string_view before,
                         absl::string_view after, absl::string_view note = {});
@@ -42,7 +43,12 @@ class Journal {
   int64_t changes() const { return changes_; }
   // For changes that were undone. What was skipped or warned of since stays.
   void ForgetChangesSince(const Journal& earlier);
-  void ForgetSkipped() { report_.clear_skipped_rewrites(); }
+  void ForgetSkipped();
+
+  // A change was made that would not have been, had this been granted.
+  void MadeDoWithout(Needs needs) { needs_of_changes_ |= needs; }
+  // Of all that was skipped or made do, whether or not the report has room for it.
+  Needs needs() const { return needs_of_skipped_ | needs_of_changes_; }
 
   // For the fields that a pass has to itself. Their text must be Printable.
   v1::Report& report() { return report_; }
@@ -55,6 +61,8 @@ class Journal {
   const ir::Model* input_;
   v1::Report report_;
   int64_t changes_ = 0;
+  Needs needs_of_skipped_ = 0;
+  Needs needs_of_changes_ = 0;
 };
 
 }  // namespace litefit::engine

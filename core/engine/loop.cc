@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/targets/half_precision.h"
 
 namespace litefit::engine {
 namespace {

@@ -4,12 +4,10 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/engine/loop.h"
-#include "core/targets/half_precision.h"
 
 namespace litefit::engine {
 namespace {
@@ -61,8 +59,8 @@ struct Attempt {
   std::vector<CommittedChange> changes;
   Assessments assessments;
   int64_t reserved_bytes = 0;
-  // Empty if no target is worse.
-  std::string harm;
+  // OK if no target is worse.
+  absl::Status harm;
 };
 
 // Roots, those that are least likely to be at fault first: the ones that mend a hazard, then plain
@@ -100,7 +98,7 @@ class Search {
   // Makes the changes, and gives them.
   absl::StatusOr<std::vector<CommittedChange>> Run() {
     ASSIGN_OR_RETURN(Attempt everything, AttemptWithout({}, /*mends=*/false));
-    if (everything.harm.empty()) return std::move(everything.changes);
+    if (everything.harm.ok()) return std::move(everything.changes);
     Undo(everything);
     job_.budget.Release(everything.reserved_bytes);
     harm_ = everything.harm;
@@ -119,7 +117,7 @@ class Search {
   }
 
   const std::vector<CommittedChange>& undone() const { return undone_; }
-  const std::string& harm() const { return harm_; }
+  const absl::Status& harm() const { return harm_; }
 
  private:
   void Undo(Attempt& attempt) {
@@ -138,7 +136,7 @@ class Search {
     attempt.reserved_bytes = job_.budget.used() - used;
     const Excuse excuse = mends ? Excuse::kMend : Excuse::kNone;
     if (const std::optional<Harm> harm = FindHarm(floor_, attempt.assessments, excuse)) {
-      attempt.harm = Describe(*harm, job_.request);
+      attempt.harm = Undone(*harm, job_.request);
     }
     return attempt;
   }
@@ -150,7 +148,7 @@ class Search {
     {
       ASSIGN_OR_RETURN(Attempt attempt, AttemptWithout(banned, mends));
       Undo(attempt);
-      if (attempt.harm.empty()) {
+      if (attempt.harm.ok()) {
         job_.budget.Release(best_.reserved_bytes);
         for (size_t target = 0; target < floor_.size(); ++target) {
           // What the mending costs is settled, and what it gains may not be traded away.
@@ -177,7 +175,7 @@ class Search {
   std::set<Root> banned_;
   Attempt best_;
   std::vector<CommittedChange> undone_;
-  std::string harm_;
+  absl::Status harm_;
 };
 
 }  // namespace
@@ -204,12 +202,15 @@ std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after
   return std::nullopt;
 }
 
-std::string Describe(const Harm& harm, const Request& request) {
-  return absl::StrCat(
-      "undone: it would leave ", request.targets[harm.target]->name(),
-      harm.worse_verdict ? " with a worse verdict" : " a larger share of the work on the CPU",
-      harm.hazard != nullptr ? absl::StrCat(" (", harm.hazard->id, ")") : "",
-      request.targets.size() > 1 ? "; --target can leave that runtime out" : "");
+absl::Status Undone(const Harm& harm, const Request& request) {
+  const bool has_others = request.targets.size() > 1;
+  return Decline(
+      absl::StrCat(
+          "undone: it would leave ", request.targets[harm.target]->name(),
+          harm.worse_verdict ? " with a worse verdict" : " a larger share of the work on the CPU",
+          harm.hazard != nullptr ? absl::StrCat(" (", harm.hazard->id, ")") : "",
+          has_others ? "; --target can leave that runtime out" : ""),
+      has_others ? kNeedsFewerTargets : Needs());
 }
 
 bool IsGain(const Assessments& before, const Assessments& after) {
@@ -225,6 +226,9 @@ absl::Status RunLoopNeverWorse(ir::Model& model, Catalogue catalogue, const Asse
                         change.score.cost);
   }
   for (const auto& [root, site, change] : changes) {
+    if (change.steps.front().rewrite->role == Role::kLastResort &&
+        change.score.total().about_half < 0)
+      job.journal.MadeDoWithout(kNeedsFp32);
     for (const Step& step : change.steps) {
       job.journal.Applied(step.rewrite->label, site, step.cost, step.check);
     }

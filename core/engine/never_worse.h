@@ -35,7 +35,7 @@ struct Harm {
 
 std::optional<Harm> FindHarm(const Assessments& before, const Assessments& after, Excuse excuse);
 // Why a change was undone.
-std::string Describe(const Harm& harm, const Request& request);
+absl::Status Undone(const Harm& harm, const Request& request);
 
 // Whether for some target the verdict is better, the CPU has less to do, or there are fewer
 // findings.

@@ -14,8 +14,8 @@ void AddOnce(T item, std::vector<T>& list) {
 
 }  // namespace
 
-void Remarks::Object(const Rewrite* rewrite, absl::string_view reason) {
-  AddOnce({rewrite, std::string(reason)}, objections);
+void Remarks::Object(const Rewrite* rewrite, const absl::Status& decline) {
+  AddOnce({rewrite, decline}, objections);
 }
 
 void Remarks::Add(const Remarks& more) {

@@ -4,7 +4,6 @@
 // for a few ops that look alike, the next such op is first tried with the rewrites that won.
 
 #include <cstddef>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,11 +15,11 @@ namespace litefit::engine {
 
 // What a search met on its way, apart from the winner.
 struct Remarks {
-  void Object(const Rewrite* rewrite, absl::string_view reason);
+  void Object(const Rewrite* rewrite, const absl::Status& decline);
   void Add(const Remarks& more);
 
   // What was said aloud.
-  std::vector<std::pair<const Rewrite*, std::string>> objections;
+  std::vector<std::pair<const Rewrite*, absl::Status>> objections;
   // The rewrites that gave a candidate for the op itself.
   std::vector<const Rewrite*> tried;
   // Whether a costly rewrite was passed over.

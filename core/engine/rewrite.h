@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/engine/decline.h"
 #include "core/engine/request.h"
 #include "core/eval/compare.h"
 #include "core/ir/value.h"
@@ -35,15 +36,6 @@ struct NewOutputs {
 };
 
 using Candidate = absl::StatusOr<NewOutputs>;
-
-// The rewrite does not apply here.
-inline absl::Status Decline(absl::string_view reason) {
-  return absl::FailedPreconditionError(reason);
-}
-
-// It would apply but for a limit, or a flag that the user can give. The report passes `reason` on
-// if the op keeps a finding.
-inline absl::Status DeclineAloud(absl::string_view reason) { return absl::OutOfRangeError(reason); }
 
 enum class Fidelity : uint8_t { kExact, kRounding, kLossy };
 

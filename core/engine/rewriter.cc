@@ -12,7 +12,6 @@
 #include "core/engine/joins.h"
 #include "core/eval/compare.h"
 #include "core/ops/infer.h"
-#include "core/targets/half_precision.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
@@ -211,7 +210,7 @@ bool Rewriter::Replay(std::vector<Step>& steps) {
     }
     Restore(start);
     discredited_.push_back(step.rewrite);
-    remarks_.Object(step.rewrite, check.status().message());
+    remarks_.Object(step.rewrite, check.status());
     return false;
   }
   return true;
@@ -243,9 +242,10 @@ bool Rewriter::JournalWithheld(OpId op, Catalogue used, const Cost& cost) {
   if (withheld == used.end()) return false;
   const bool costly = (*withheld)->role == Role::kCostlyRepair && !granted.costly;
   job_.journal.Skipped((*withheld)->label,
-                       costly ? "it works through a whole table on each inference; "
-                                "--require-full-gpu allows that"
-                              : "it changes rounding, which --exact-only forbids",
+                       costly ? Decline("it works through a whole table on each inference; "
+                                        "--require-full-gpu allows that",
+                                        kNeedsCostlyForms)
+                              : Decline("it changes rounding, which --exact-only forbids"),
                        SiteOf(graph_, op), cost);
   return true;
 }
@@ -265,8 +265,8 @@ absl::StatusOr<std::vector<const Rewrite*>> Rewriter::Explain(OpId op) {
       Restore(start);
     }
   }
-  for (const auto& [rewrite, reason] : remarks_.objections) {
-    job_.journal.Skipped(rewrite->label, reason, SiteOf(graph_, op));
+  for (const auto& [rewrite, decline] : remarks_.objections) {
+    job_.journal.Skipped(rewrite->label, decline, SiteOf(graph_, op));
   }
   RETURN_IF_ERROR(job_.budget.monitor_status());
   return std::move(remarks_.tried);
@@ -360,10 +360,10 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
       if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
     } else if (const auto* target =
                    nesting_.empty() && !hides ? Beneficiary(score, request_) : nullptr) {
-      remarks_.Object(rewrite, absl::StrCat("it would suit ", target->name(),
-                                            " at another target's cost; "
-                                            "--target ",
-                                            target->name(), " allows that"));
+      remarks_.Object(rewrite, Decline(absl::StrCat("it would suit ", target->name(),
+                                                    " at another target's cost; --target ",
+                                                    target->name(), " allows that"),
+                                       kNeedsFewerTargets));
     }
     if (trial) job_.budget.Release(trial->reserved_bytes);
     // Any other form of the op would end in the same fold.
@@ -376,8 +376,7 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame, Baseli
   const Checkpoint start = Now();
   if (const absl::Status built = Build(op, *frame.rewrite, /*check=*/false).status(); !built.ok()) {
     Restore(start);
-    if (absl::IsOutOfRange(built) || absl::IsInternal(built))
-      remarks_.Object(frame.rewrite, built.message());
+    if (absl::IsOutOfRange(built) || absl::IsInternal(built)) remarks_.Object(frame.rewrite, built);
     return std::nullopt;
   }
   fuel_ = job_.monitor.Poll().ok() ? fuel_ - 1 : 0;

@@ -155,7 +155,10 @@ RoundResult SavingRound(const Plan& plan, const Fitted& start, Job& job) {
   if (end && !harm && terms.IsMetBy(start, *end)) return Advance{*std::move(end), terms};
   job.budget.Release(job.budget.used() - used);
   job.journal = so_far;
-  if (harm) job.journal.Warn("Some of --optimize was " + Describe(*harm, job.request) + ".");
+  if (harm) {
+    job.journal.Warn(
+        absl::StrCat("Some of --optimize was ", Undone(*harm, job.request).message(), "."));
+  }
   return std::nullopt;
 }
 
@@ -187,11 +190,11 @@ RoundResult GuardedRound(const Plan& plan, const Fitted& start,
     }
     job.journal = so_far;
     left_out.push_back(culprit);
-    const std::string reason = Describe(*harm, job.request);
+    const absl::Status reason = Undone(*harm, job.request);
     job.journal.Skipped(*culprit->labels.front(), reason);
     if (culprit == asked) {
       undone_flags.push_back(
-          absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason));
+          absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason.message()));
     }
   }
 }

@@ -7,7 +7,6 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/engine/bystanders.h"
-#include "core/targets/half_precision.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
@@ -168,9 +167,10 @@ class Search {
     };
     job_.journal.Skipped(
         *plan_.for_bystanders.front()->labels.front(),
-        absl::StrCat("more could move to the GPU, but ", harmed.name(),
-                     " would fail on it or miscompute it; --target ",
-                     absl::StrJoin(chosen_, ",", name), " leaves that runtime out"));
+        Decline(absl::StrCat("more could move to the GPU, but ", harmed.name(),
+                             " would fail on it or miscompute it; --target ",
+                             absl::StrJoin(chosen_, ",", name), " leaves that runtime out"),
+                kNeedsFewerTargets));
   }
 
   RoundKind round_;

@@ -6,7 +6,6 @@
 
 #include "core/ir/value.h"
 #include "core/ops/traits.h"
-#include "core/targets/half_precision.h"
 
 namespace litefit::engine {
 namespace {

@@ -162,11 +162,6 @@ void Graph::Renumber() {
   for (OpId id = 0; id < op_id_limit(); ++id) ops_[id].position = ops_[id].lineage = id;
 }
 
-void Graph::BecomeOrigin(int index) {
-  origin = index;
-  for (OpId id = 0; id < op_id_limit(); ++id) ops_[id].origin = id;
-}
-
 absl::Span<const OpId> Graph::RemovedSince(const Mark& mark) const {
   return absl::MakeConstSpan(removals_).subspan(mark.removals);
 }

@@ -89,9 +89,6 @@ class Graph {
   // and forgets the removed ones. Earlier edits can no longer be undone.
   void Renumber();
 
-  // Makes the graph, as it stands, the one that its ops stem from.
-  void BecomeOrigin(int index);
-
   Mark mark() const { return {tensor_count(), op_id_limit(), removals_.size()}; }
   // In order of removal. It includes ops that were also added since.
   absl::Span<const OpId> RemovedSince(const Mark& mark) const;

@@ -35,7 +35,7 @@ absl::Status ForceInGraph(ir::Graph& graph, Job& job) {
         dequantizes ? rewrites::kDequantizeRows : FormFor(node, job.request.options);
     const absl::Status status = rewriter.Force(id, form);
     RETURN_IF_ERROR(job.budget.monitor_status());
-    if (!status.ok()) job.journal.Skipped(form.label, status.message(), SiteOf(graph, id));
+    if (!status.ok()) job.journal.Skipped(form.label, status, SiteOf(graph, id));
   }
   return absl::OkStatus();
 }

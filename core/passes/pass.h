@@ -8,6 +8,7 @@
 
 namespace litefit::passes {
 
+using enum engine::Need;
 using engine::Decline;
 using engine::Fidelity;
 using engine::Job;

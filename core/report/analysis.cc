@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ir/value.h"
-#include "core/report/remedy.h"
 #include "core/targets/half_precision.h"
 
 namespace litefit::report {
@@ -122,6 +122,8 @@ v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
   finding.set_severity(ToProto(rule.severity));
   finding.set_op(op);
   finding.set_cause(std::string(rule.cause));
+  finding.set_remedy(
+      absl::StrCat(FollowsFromOthers(rule) ? "" : "At the source: ", rule.source_change));
   if (IsAboutHalf(&rule))
     finding.set_certainty(IsHazard(&rule) ? v1::CERTAINTY_CERTAIN : v1::CERTAINTY_POSSIBLE);
   return finding;
@@ -144,15 +146,13 @@ absl::Status ChargeFor(const google::protobuf::Message& part, Monitor& monitor) 
 }
 
 absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
-                                        const targets::Assessment& assessment, Monitor& monitor,
-                                        absl::Span<const engine::Remedy> remedies) {
+                                        const targets::Assessment& assessment, Monitor& monitor) {
   int64_t occurrences_left = kMaxOccurrencesInAll;
   std::vector<std::pair<const targets::Rule*, v1::Finding>> groups;
-  std::vector<RemedyText> remedy_texts;
   absl::flat_hash_map<std::pair<const targets::Rule*, std::string>, size_t> group_of;
   std::vector<std::vector<int>> indices(model.graphs.size());
   std::ranges::transform(model.graphs, indices.begin(), WrittenIndices);
-  for (size_t at = 0; const auto& [rule, index, id] : assessment.findings) {
+  for (const auto& [rule, index, id] : assessment.findings) {
     const ir::Graph& graph = model.graphs[index];
     const ir::Op* op = id == ir::kNoOp ? nullptr : &graph.op(id);
     const std::string name = op == nullptr || FollowsFromOthers(*rule) ? "" : ir::DisplayName(*op);
@@ -161,8 +161,6 @@ absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
       RETURN_IF_ERROR(monitor.Charge(kBytesPerFinding + 4 * std::ssize(name)));
       groups.emplace_back(rule, NewFinding(*rule, name));
     }
-    remedy_texts.resize(groups.size());
-    if (!remedies.empty()) remedy_texts[entry->second].Add(remedies[at++]);
     v1::Finding& finding = groups[entry->second].second;
     finding.set_count(finding.count() + 1);
     if (finding.occurrences_size() == kMaxOccurrences || --occurrences_left < 0) continue;
@@ -180,8 +178,6 @@ absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
                     *occurrence.mutable_outputs());
     RETURN_IF_ERROR(ChargeFor(occurrence, monitor));
   }
-  for (size_t at = 0; auto& [rule, finding] : groups)
-    finding.set_remedy(remedy_texts[at++].Say(*rule));
   std::ranges::stable_sort(groups, std::greater(), [](const auto& group) {
     return std::pair(group.first->severity, !FollowsFromOthers(*group.first));
   });

@@ -5,9 +5,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "core/base/monitor.h"
-#include "core/engine/remedies.h"
 #include "core/ir/model.h"
 #include "core/targets/target.h"
 #include "litefit/v1/analysis_report.pb.h"
@@ -19,11 +17,10 @@ v1::TensorInfo DescribeTensor(const ir::Tensor& tensor);
 // A report can be far larger than its model, so each part is charged as it is made.
 absl::Status ChargeFor(const google::protobuf::Message& part, Monitor& monitor);
 
-// Repeated findings are grouped. Op indices are those of the model as it is written. There
-// is one remedy for each finding, or none if nothing was tried.
+// Repeated findings are grouped. Op indices are those of the model as it is written. Each
+// remedy is the change at the source.
 absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
-                                        const targets::Assessment& assessment, Monitor& monitor,
-                                        absl::Span<const engine::Remedy> remedies = {});
+                                        const targets::Assessment& assessment, Monitor& monitor);
 
 absl::StatusOr<v1::ModelSummary> Summarize(const ir::Model& model, int64_t size_bytes,
                                            Monitor& monitor);

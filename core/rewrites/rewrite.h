@@ -17,6 +17,7 @@
 
 namespace litefit::rewrites {
 
+using enum engine::Need;
 using engine::AnyOp;
 using engine::Candidate;
 using engine::Decline;

@@ -288,15 +288,6 @@ constexpr Cause kCauses[] = {
 absl::Span<const Hazard> HalfHazards() { return kHazards; }
 absl::Span<const Hazard> HalfInfinityHazards() { return kInfinityHazards; }
 
-bool IsAboutHalf(const Rule* rule) { return std::ranges::count(kCauses, rule, &Cause::rule) > 0; }
-
-// Not an epsilon: its size depends on the rescaling.
-bool IsAboutAFormula(const Rule* rule) {
-  return rule == &rules::kConstantOverflows || rule == &rules::kExponentialUnguarded ||
-         rule == &rules::kMaskOverflows || rule == &rules::kSquaresUnguarded ||
-         rule == &rules::kSumUnguarded;
-}
-
 std::optional<double> ValueThatBreaks(const Rule* rule, const Node& node) {
   const Cause* cause = std::ranges::find(kCauses, rule, &Cause::rule);
   return cause == std::end(kCauses) ? std::nullopt : cause->fault(node);

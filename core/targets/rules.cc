@@ -4,7 +4,7 @@ namespace litefit::targets::rules {
 
 absl::Span<const Rule* const> All() {
   static constexpr const Rule* kAll[] = {
-#define LITEFIT_RULE(name, id, severity, cause, source_change) &(name),
+#define LITEFIT_RULE(name, ...) &(name),
 #include "core/targets/rules.inc"
 #undef LITEFIT_RULE
   };

@@ -7,8 +7,8 @@
 
 namespace litefit::targets::rules {
 
-#define LITEFIT_RULE(name, id, severity, cause, source_change) \
-  inline constexpr Rule name{id, Severity::severity, cause, source_change};
+#define LITEFIT_RULE(name, id, severity, ...) \
+  inline constexpr Rule name{id, Severity::severity, __VA_ARGS__};
 #include "core/targets/rules.inc"
 #undef LITEFIT_RULE
 

@@ -1,4 +1,5 @@
-// The catalogue of rules: name, stable id, severity, cause, and the change at the source that avoids it.
+// The catalogue of rules: name, stable id, severity, cause, the change at the source that avoids it,
+// and any traits.
 
 // clang-format off
 
@@ -73,11 +74,13 @@ LITEFIT_RULE(kBoolConsumers, "bool-consumers", kRefused,
     "Cast the comparison to float once, and reuse that.")
 LITEFIT_RULE(kOutsidePartition, "outside-partition", kRefused,
     "The op is accepted, but refused ops cut it off from the one partition that goes to the GPU.",
-    "Mend the other findings.")
+    "Mend the other findings.",
+    Rule::kFollowsFromOthers)
 LITEFIT_RULE(kFloat16WeightsOnCpu, "float16-weights-on-cpu", kRefused,
     "DEQUANTIZE of float16 weights counts as delegated only when every other op is; it runs only "
     "once.",
-    "Mend the other findings.")
+    "Mend the other findings.",
+    Rule::kFollowsFromOthers)
 
 // The runtime gives up on the model.
 LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
@@ -114,13 +117,15 @@ LITEFIT_RULE(kUnscaledInt8, "unscaled-int8", kFatal,
     "Quantise the tensor per tensor, or make it float32.")
 LITEFIT_RULE(kNoShader, "no-shader", kFatal,
     "The runtime claims the op, but its OpenGL back end has no shader for it in this form.",
-    "Avoid the op.")
+    "Avoid the op.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kShaderBroadcast, "shader-broadcast", kFatal,
     "The op's OpenGL shader does not take an operand of this shape.",
     "Give both operands the result's shape, or make one a single number or a row of channels.")
 LITEFIT_RULE(kBatchSizesDiffer, "batch-sizes-differ", kFatal,
     "OpenGL needs one size for the first axis of all tensors, and the op changes it.",
-    "Keep a first axis of 1 throughout.")
+    "Keep a first axis of 1 throughout.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kTooManyBuffers, "too-many-buffers", kFatal,
     "The op, with the elementwise ops that are fused into it, binds more than 16 buffers.",
     "Join fewer tensors at a time.")
@@ -137,7 +142,8 @@ LITEFIT_RULE(kShaderRedeclares, "shader-redeclares", kFatal,
     "Give the layer an odd number of columns, or put another op between the two.")
 LITEFIT_RULE(kEdgeType, "edge-type", kFatal,
     "The back end copies only floats between the CPU and the GPU, and this tensor is none.",
-    "Give the model float32 inputs and outputs.")
+    "Give the model float32 inputs and outputs.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
     "The runtime claims the op, but its OpenCL and Metal back ends have no kernel for it.",
     "Avoid the op.")
@@ -150,7 +156,8 @@ LITEFIT_RULE(kRuntimeWeights, "runtime-weights", kFatal,
     "Apply that operand with a separate elementwise op.")
 LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
     "The runtime claims the op, then cannot read a constant of this shape.",
-    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.")
+    "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kConstantType, "constant-type", kFatal,
     "The runtime claims the op, then aborts on a constant of this type.",
     "Store the constant as float32 or int32.")
@@ -175,11 +182,13 @@ LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
     "Pass one operand through a copy.")
 LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
     "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
-    "Look the rows up outside the model.")
+    "Look the rows up outside the model.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kGatherConstantIndices, "gather-constant-indices", kFatal,
     "The runtime claims a GATHER with several constant indices, then lays them along the wrong "
     "axis.",
-    "Use slices, or pass the indices through a CONCATENATION.")
+    "Use slices, or pass the indices through a CONCATENATION.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kLookupOperands, "lookup-operands", kFatal,
     "EMBEDDING_LOOKUP aborts the runtime unless its ids are a runtime tensor and its table has "
     "rank 2.",
@@ -377,7 +386,8 @@ LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "Export the value through a copy of its own.")
 LITEFIT_RULE(kBatchAbove1, "batch-above-1", kWrong,
     "OpenGL computes only the first index of a tensor's first axis.",
-    "Keep a first axis of 1 throughout.")
+    "Keep a first axis of 1 throughout.",
+    Rule::kSurvivesCopies)
 LITEFIT_RULE(kBroadcastMisread, "broadcast-misread", kWrong,
     "The op's OpenGL shader reads the wrong elements of an operand that it broadcasts.",
     "Give both operands the result's shape.")
@@ -502,7 +512,8 @@ LITEFIT_RULE(kReductionTooDeep, "reduction-too-deep", kWrong,
     "Merge the reduced axes into one.")
 LITEFIT_RULE(kFp16Index, "fp16-index", kWrong,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",
-    "Keep the indices in int32.")
+    "Keep the indices in int32.",
+    Rule::kAboutHalf | Rule::kCpuHolds)
 LITEFIT_RULE(kNegativeBase, "negative-base", kWrong,
     "The GPU's power is undefined for a negative base, even with a whole exponent.",
     "Multiply instead.")
@@ -529,7 +540,8 @@ LITEFIT_RULE(kResizePlacesRound, "resize-places-round", kWrong,
 LITEFIT_RULE(kSpectrumInHalf, "spectrum-in-half", kWrong,
     "The op is a step to the logarithm of a power spectrum. In fp16 its loud bins overflow, and "
     "its quiet ones hold only rounding.",
-    "Compute the spectrum outside the model.")
+    "Compute the spectrum outside the model.",
+    Rule::kAboutHalf | Rule::kCpuHolds)
 LITEFIT_RULE(kInputIsOutput, "input-is-output", kWrong,
     "An input is also an output, whose buffer the runtime then leaves unwritten.",
     "Return a copy of the input.")
@@ -545,7 +557,8 @@ LITEFIT_RULE(kStaleOutputShape, "stale-output-shape", kWrong,
 LITEFIT_RULE(kQuantizedInFloat, "quantized-in-float", kWarning,
     "The GPU computes quantised activations in float, so its outputs differ from the CPU's by "
     "rounding.",
-    "Check accuracy on the GPU itself, or ship the float model.")
+    "Check accuracy on the GPU itself, or ship the float model.",
+    Rule::kSaidOnce)
 LITEFIT_RULE(kNeedsLitertLm, "needs-litert-lm", kWarning,
     "LiteRT-LM runs this composite op on the GPU, but the ai-edge-litert wheel crashes on it.",
     "Run the model with LiteRT-LM, or export it without GPU composites.")
@@ -562,43 +575,56 @@ LITEFIT_RULE(kExternalConstant, "external-constant", kWarning,
     "values, such as those on masks, epsilons and indices, did not see them. LiteRT's "
     "Python wheel can crash as it starts a layer of such a file on the GPU.",
     "Keep all but the large weights in the model file; litefit verify checks a model that holds "
-    "them all.")
+    "them all.",
+    Rule::kSaidOnce)
 
 // Values that fp16 does not hold.
 LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
     "The model's constants take the op's input below -65504, which the web build stores as NaN in "
     "fp16, whether or not this op is on the GPU.",
-    "Use a mask of about -10000.")
+    "Use a mask of about -10000.",
+    Rule::kAboutAFormula)
 LITEFIT_RULE(kConstantOverflows, "constant-overflows", kWrong,
     "The op computes with a constant beyond 65504, which fp16 does not hold.",
-    "Use a mask of about -10000, or apply a large factor in steps.")
+    "Use a mask of about -10000, or apply a large factor in steps.",
+    Rule::kAboutAFormula)
 LITEFIT_RULE(kConstantVanishes, "constant-vanishes", kWrong,
     "The op multiplies or divides by a constant so small that fp16 loses its digits.",
-    "Apply the factor in steps.")
+    "Apply the factor in steps.",
+    Rule::kAboutHalf)
 LITEFIT_RULE(kEpsilonVanishes, "epsilon-vanishes", kWrong,
     "The epsilon that keeps this op's operand from 0 is itself 0 in fp16.",
-    "Use an epsilon of at least 1e-6.")
+    "Use an epsilon of at least 1e-6.",
+    Rule::kAboutHalf)
 LITEFIT_RULE(kValuesOverflow, "values-overflow", kWrong,
     "Within the given ranges, the op's values pass 65504, which fp16 does not hold.",
-    "Scale the values down before this op.")
+    "Scale the values down before this op.",
+    Rule::kAboutHalf)
 LITEFIT_RULE(kValuesMayOverflow, "values-may-overflow", kWarning,
     "The given ranges do not keep the op's values within 65504, the most that fp16 holds.",
-    "Bound or scale the values, or measure the ranges of the inner tensors.")
+    "Bound or scale the values, or measure the ranges of the inner tensors.",
+    Rule::kAboutHalf)
 LITEFIT_RULE(kValuesMayVanish, "values-may-vanish", kWarning,
     "Within the given ranges, all of the op's values are below 6.1e-5, where fp16 loses digits.",
-    "Scale the values up before this op.")
+    "Scale the values up before this op.",
+    Rule::kAboutHalf)
 LITEFIT_RULE(kMayBeUndefined, "may-be-undefined", kWarning,
     "With fp16's rounding, the given ranges do not keep the operands where the op is defined.",
-    "Clamp the operand.")
+    "Clamp the operand.",
+    Rule::kAboutHalf)
 LITEFIT_RULE(kSquaresUnguarded, "squares-unguarded", kWarning,
     "The squares under this root overflow fp16 from values of 256, and vanish below 2e-4.",
-    "Divide each row by its largest magnitude first.")
+    "Divide each row by its largest magnitude first.",
+    Rule::kAboutAFormula)
 LITEFIT_RULE(kSumUnguarded, "sum-unguarded", kWarning,
     "A sum of so many terms may overflow fp16 before it is divided.",
-    "Use MEAN.")
+    "Use MEAN.",
+    Rule::kAboutAFormula)
 LITEFIT_RULE(kExponentialUnguarded, "exponential-unguarded", kWarning,
     "An exponential on the way to this op overflows fp16 from 11, or vanishes below -10.",
-    "Use a form that takes the exponential only of negative numbers, and no logarithm of it.")
+    "Use a form that takes the exponential only of negative numbers, and no logarithm of it.",
+    Rule::kAboutAFormula)
 LITEFIT_RULE(kPowerUnguarded, "power-unguarded", kWarning,
     "The squares that this logarithm is taken of overflow fp16 from values of 256.",
-    "Scale the signal down, or give the range of the input so that litefit can.")
+    "Scale the signal down, or give the range of the input so that litefit can.",
+    Rule::kAboutHalf)

@@ -120,10 +120,6 @@ class TableTarget final : public Target {
 
 }  // namespace
 
-bool FollowsFromOthers(const Rule& rule) {
-  return &rule == &rules::kOutsidePartition || &rule == &rules::kFloat16WeightsOnCpu;
-}
-
 int64_t GpuBytes(const ir::Tensor& tensor, bool as_weights, const Settings& settings) {
   if (as_weights && tensor.quantization != nullptr) return ir::StoredBytes(tensor);
   const bool is_real = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;

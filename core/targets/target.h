@@ -21,6 +21,23 @@ enum class Verdict : uint8_t { kFull, kPartial, kFails, kWrong };
 
 // One reason for a finding. Rules are static, so a finding costs nothing to make.
 struct Rule {
+  enum Trait : uint8_t {
+    // The fault lies in the values that fp16 holds, so no other layout mends it.
+    kAboutHalf = 1 << 0,
+    // A formula breaks it by its form, whatever ranges are given.
+    kAboutAFormula = 1 << 1 | kAboutHalf,
+    // Though it is about fp16, the values do not cross to the GPU once the op is on the CPU.
+    kCpuHolds = 1 << 2,
+    // It says nothing of its op's kind, and comes after the findings that cause it.
+    kFollowsFromOthers = 1 << 3,
+    // It is given once, at whichever op comes first.
+    kSaidOnce = 1 << 4,
+    // No copy of an operand or a result mends it.
+    kSurvivesCopies = 1 << 5,
+  };
+
+  bool Is(Trait trait) const { return (traits & trait) == trait; }
+
   // Stable, and listed in docs/findings.md.
   absl::string_view id;
   Severity severity;
@@ -28,13 +45,14 @@ struct Rule {
   // whether one helps.
   absl::string_view cause;
   absl::string_view source_change;
+  unsigned traits = 0;
 };
 
 // Whether the rule makes a model fail or answer wrongly.
 inline bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
-
-// Such a finding says nothing of its op's kind, and comes after those that cause it.
-bool FollowsFromOthers(const Rule& rule);
+inline bool IsAboutHalf(const Rule* rule) { return rule->Is(Rule::kAboutHalf); }
+inline bool IsAboutAFormula(const Rule* rule) { return rule->Is(Rule::kAboutAFormula); }
+inline bool FollowsFromOthers(const Rule& rule) { return rule.Is(Rule::kFollowsFromOthers); }
 
 using BrokenRules = absl::InlinedVector<const Rule*, 2>;
 

@@ -40,7 +40,7 @@ class Rule(NamedTuple):
 def rules() -> list[Rule]:
     """With each sentence's adjacent string literals joined."""
     text = re.sub(r'"\s+"', "", (_SOURCES / "rules.inc").read_text())
-    found = re.findall(r'LITEFIT_RULE\((\w+), "(.*?)", (\w+),\s+"(.*?)",\s+"(.*?)"\)', text)
+    found = re.findall(r'LITEFIT_RULE\((\w+), "(.*?)", (\w+),\s+"(.*?)",\s+"(.*?)"[,)]', text)
     if len(found) != text.count("LITEFIT_RULE("):
         raise ValueError("rules.inc has an entry of another form")
     return [Rule(*fields) for fields in found]

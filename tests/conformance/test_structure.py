@@ -8,12 +8,23 @@ from tests.kit import REPO
 
 CORE = REPO / "core"
 # A folder may include those before it.
-LAYERS = ["base", "ir", "ops", "eval", "analysis", "targets", "engine", "rewrites", "passes"]
+LAYERS = [
+    "base",
+    "ir",
+    "ops",
+    "eval",
+    "analysis",
+    "targets",
+    "engine",
+    "rewrites",
+    "passes",
+    "advice",
+]
 BESIDE = {
     "tflite": {"base", "ir"},
     "saved_model": {"base"},
     "containers": {"base"},
-    "report": {"base", "ir", "targets", "engine", "tflite"},
+    "report": {"base", "ir", "targets", "tflite"},
 }
 ALLOWED = {name: set(LAYERS[:n]) for n, name in enumerate(LAYERS)} | BESIDE
 

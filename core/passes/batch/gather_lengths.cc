@@ -178,8 +178,8 @@ absl::Status Tie(const Pair& pair, ir::Model& model, Job& job) {
   ASSIGN_OR_RETURN(const int axis, BatchAxis(graph, pair));
   const RowOrders found = FollowOrders(graph, pair.values.tensor, axis);
   if (found.orders.size() == 1) {
-    job.journal.Skipped(kLabel,
-                        absl::StrCat("no op picks among the rows of ", Quoted(pair.values.name)));
+    job.journal.Skipped(
+        kLabel, Decline(absl::StrCat("no op picks among the rows of ", Quoted(pair.values.name))));
     return absl::OkStatus();
   }
   std::vector<ir::TensorId> picked;
@@ -196,8 +196,9 @@ absl::Status Tie(const Pair& pair, ir::Model& model, Job& job) {
     if (rows != found.tensors.end() && rows->second.order > 0) {
       RETURN_IF_ERROR(AddLengthsOutput(pair, found, output, model, job));
     } else if (reordered[output.tensor]) {
-      job.journal.Skipped(kLabel, absl::StrCat("the reordered rows cannot be followed as far as ",
-                                               Quoted(output.name)));
+      job.journal.Skipped(kLabel,
+                          Decline(absl::StrCat("the reordered rows cannot be followed as far as ",
+                                               Quoted(output.name))));
     }
   }
   return absl::OkStatus();

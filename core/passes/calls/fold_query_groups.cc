@@ -141,7 +141,7 @@ absl::Status FoldQueryGroups(ir::Model& model, Job& job) {
         job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));
       } else {
         graph.Undo(start);
-        job.journal.Skipped(kLabel, folded.message(), SiteOf(graph, id));
+        job.journal.Skipped(kLabel, folded, SiteOf(graph, id));
       }
     }
   }

@@ -66,12 +66,12 @@ class Inliner {
     ops_left_ -= body.op_count() + 1;
     const bool is_past_limit = ops_left_ < 0 || depth == kMaxDepth;
     if (is_past_limit || !CanMove(call, body)) {
-      job_.journal.Skipped(kLabel,
-                           is_past_limit
-                               ? absl::StrCat("at most ", kMaxInlinedOps, " ops are inlined, ",
-                                              kMaxDepth, " bodies deep")
-                               : "its body cannot stand in another graph",
-                           SiteOf(graph, id));
+      job_.journal.Skipped(
+          kLabel,
+          Decline(is_past_limit ? absl::StrCat("at most ", kMaxInlinedOps, " ops are inlined, ",
+                                               kMaxDepth, " bodies deep")
+                                : "its body cannot stand in another graph"),
+          SiteOf(graph, id));
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(job_.monitor.Charge(kBytesPerTensor * body.tensor_count()));

@@ -144,7 +144,7 @@ absl::Status LowerScatters(ir::Model& model, Job& job) {
       Builder b(graph, id, job.budget);
       if (const absl::Status lowered = Lower(node, b); !lowered.ok()) {
         graph.Undo(start);
-        job.journal.Skipped(kLabel, lowered.message(), SiteOf(graph, id));
+        job.journal.Skipped(kLabel, lowered, SiteOf(graph, id));
         continue;
       }
       job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));

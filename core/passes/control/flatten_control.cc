@@ -178,8 +178,8 @@ class Flattener final : public Destination {
     const double dearer = std::max(first_work, both - first_work);
     if (dearer > kSmallWork && !job_.request.options.require_full_gpu() &&
         dearer > kMostExtraWork * (CostSince(graph_, {}).Weight() - dearer))
-      return Decline(
-          "a branch is most of the model's work; --require-full-gpu would always run it");
+      return Decline("a branch is most of the model's work; --require-full-gpu would always run it",
+                     kNeedsCostlyForms);
     if (first.size() != second.size()) return Decline("its branches have different outputs");
     for (size_t slot = 0; slot < first.size(); ++slot) {
       const Value a = Read(first[slot]);
@@ -234,7 +234,7 @@ absl::Status FlattenControl(ir::Model& model, Job& job) {
       if (const absl::Status done = Flatten(flattener, graph, node); !done.ok()) {
         graph.Undo(start);
         RETURN_IF_ERROR(job.monitor.Poll());
-        job.journal.Skipped(label, done.message(), SiteOf(graph, id));
+        job.journal.Skipped(label, done, SiteOf(graph, id));
         continue;
       }
       job.journal.Applied(label, SiteOf(graph, id), CostSince(graph, start));

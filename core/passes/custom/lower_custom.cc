@@ -45,7 +45,8 @@ absl::Status Lower(const Node& node, const Lowering& lowering, ir::Graph& graph,
   RETURN_IF_ERROR(lowered.status());
   if (&lowering == &kDetectionLowering && !asked.require_full_gpu())
     return Decline(
-        "it takes many small GPU kernels for each detection; --require-full-gpu allows that");
+        "it takes many small GPU kernels for each detection; --require-full-gpu allows that",
+        kNeedsCostlyForms);
   const Values& results = lowered->values;
   // Old files record no shape for what a custom op returns.
   const auto is_unrecorded = [](Value old) { return old.rank() == 0; };
@@ -85,7 +86,7 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
         job.journal.Applied(label, SiteOf(graph, id), CostSince(graph, start));
       } else {
         graph.Undo(start);
-        job.journal.Skipped(label, done.message(), SiteOf(graph, id));
+        job.journal.Skipped(label, done, SiteOf(graph, id));
       }
     }
     if (job.journal.changes() > earlier) graph.Renumber();

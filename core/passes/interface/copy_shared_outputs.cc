@@ -47,7 +47,7 @@ Substitutes CopyOutputs(ir::Graph& graph, Job& job) {
         output = *copy;
       } else {
         graph.Undo(start);
-        job.journal.Skipped(kLabel, copy.status().message());
+        job.journal.Skipped(kLabel, copy.status());
       }
     }
     own.push_back(output);

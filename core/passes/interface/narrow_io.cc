@@ -126,7 +126,8 @@ absl::Status NarrowIo(ir::Model& model, Job& job) {
       const bool as_float = input && IsBetterAsFloats(value, job.request);
       if (!as_float && !IsWide(model, port)) continue;
       if (called[port.graph]) {
-        job.journal.Skipped(kNarrowLabel, "an op calls the signature's graph with int64 values");
+        job.journal.Skipped(kNarrowLabel,
+                            Decline("an op calls the signature's graph with int64 values"));
         continue;
       }
       NarrowPort(model, port, input, as_float ? Type::kF32 : Type::kI32, job);
@@ -195,9 +196,10 @@ absl::Status MergePortAxes(ir::Model& model, Job& job) {
       } else {
         job.journal.Skipped(
             kMergeLabel,
-            absl::StrCat(Quoted(port.name),
-                         too_many ? " is above rank 4; --narrow-io merges its axes"
-                                  : " has a first axis above 1; --narrow-io makes it 1"));
+            Decline(absl::StrCat(Quoted(port.name),
+                                 too_many ? " is above rank 4; --narrow-io merges its axes"
+                                          : " has a first axis above 1; --narrow-io makes it 1"),
+                    kNeedsOtherPorts));
       }
     }
   }
@@ -255,12 +257,15 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
     Graph& graph = model.graphs[port.graph];
     if (called[port.graph] || !IsWorthFlattening({graph, port.tensor}, job.request)) continue;
     if (asked && job.request.options.max_batch() > 0) {
-      job.journal.Skipped(kFlattenLabel, "the input would lose the batch axis of --max-batch");
+      job.journal.Skipped(kFlattenLabel,
+                          Decline("the input would lose the batch axis of --max-batch"));
     } else if (asked) {
       model.notes[FlattenedKey(port)] = ir::ToString(graph.tensor(port.tensor).shape);
       Flatten(graph, port, job);
     } else {
-      job.journal.Skipped(kFlattenLabel, "it changes the interface, which --narrow-io allows");
+      job.journal.Skipped(
+          kFlattenLabel,
+          Decline("it changes the interface, which --narrow-io allows", kNeedsOtherPorts));
     }
   }
   if (asked) return absl::OkStatus();
@@ -269,11 +274,14 @@ absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
       if (IsBetterAsFloats({model.graphs[port.graph], port.tensor}, job.request)) {
         job.journal.Skipped(
             kFloatLabel,
-            absl::StrCat(Quoted(port.name), " is an integer; --narrow-io makes it float32"));
+            Decline(absl::StrCat(Quoted(port.name), " is an integer; --narrow-io makes it float32"),
+                    kNeedsOtherPorts));
       } else if (IsWide(model, port) &&
                  HoldsBackAnOp(model.graphs[port.graph], port.tensor, job.request)) {
         job.journal.Skipped(
-            kNarrowLabel, absl::StrCat(Quoted(port.name), " is int64; --narrow-io makes it int32"));
+            kNarrowLabel,
+            Decline(absl::StrCat(Quoted(port.name), " is int64; --narrow-io makes it int32"),
+                    kNeedsOtherPorts));
       }
     }
   }

@@ -45,10 +45,11 @@ absl::Status MayUnroll(const Node& node, const Label& label, bool is_called,
   if (is_called) return Decline("it is in a subgraph that an op calls");
   if (std::ranges::any_of(states, is_shared)) return Decline("its state is used elsewhere too");
   if (&label == &kInFloat && !(request.options.dequantize() && request.options.state_as_io()))
-    return Decline(
-        "it has state and computes in integers; it needs --state-as-io and --dequantize");
+    return Decline("it has state and computes in integers; it needs --state-as-io and --dequantize",
+                   kNeedsStateInPorts | kNeedsFloats);
   if (!request.options.state_as_io())
-    return Decline("it keeps state between calls, which --state-as-io hands to the caller");
+    return Decline("it keeps state between calls, which --state-as-io hands to the caller",
+                   kNeedsStateInPorts);
   if (&label == &kLabel && request.options.exact_only())
     return Decline("it changes rounding, which --exact-only forbids");
   return absl::OkStatus();
@@ -115,7 +116,7 @@ absl::Status UnrollRecurrent(ir::Model& model, Job& job) {
           allowed.ok() ? Unroll(node, graph, b) : allowed;
       if (!carried.ok()) {
         graph.Undo(start);
-        job.journal.Skipped(label, carried.status().message(), SiteOf(graph, id));
+        job.journal.Skipped(label, carried.status(), SiteOf(graph, id));
         continue;
       }
       for (const Carried& state : *carried) Expose(state, index, taken, model, job.journal);

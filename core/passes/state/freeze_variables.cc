@@ -100,8 +100,8 @@ absl::Status FreezeVariables(ir::Model& model, Job& job) {
     }
   }
   for (const auto& [obstacle, variables] : left) {
-    job.journal.Skipped(kLabel,
-                        absl::StrCat("Still variables: ", ListNames(variables), ": ", obstacle));
+    job.journal.Skipped(
+        kLabel, Decline(absl::StrCat("Still variables: ", ListNames(variables), ": ", obstacle)));
   }
   if (names.empty()) return absl::OkStatus();
   job.journal.Note(kLabel, absl::StrCat("Frozen: ", ListNames(names), "."));

@@ -77,7 +77,8 @@ absl::Status StateAsIo(ir::Model& model, Job& job) {
     std::ranges::copy(variable.initializations, std::back_inserter(initializations));
   }
   for (const auto& [reason, names] : left) {
-    job.journal.Skipped(kLabel, absl::StrCat("Still variables: ", ListNames(names), ": ", reason));
+    job.journal.Skipped(kLabel,
+                        Decline(absl::StrCat("Still variables: ", ListNames(names), ": ", reason)));
   }
   if (states.empty()) return absl::OkStatus();
 

@@ -53,7 +53,7 @@ class Converter {
       const ir::Graph::Mark start = graph_.mark();
       if (const absl::Status converted = Convert(node); !converted.ok()) {
         graph_.Undo(start);
-        job_.journal.Skipped(rewrites::kDequantizeLabel, converted.message(), SiteOf(graph_, id));
+        job_.journal.Skipped(rewrites::kDequantizeLabel, converted, SiteOf(graph_, id));
         continue;
       }
       computes_in_float |= !AnyOf<kQuantize, kDequantize>(node.code());

@@ -224,7 +224,7 @@ absl::Status StoreAsFloat16(ir::Model& model, Job& job) {
     const Site site = SiteOf(graph, graph.consumers(uses[0].tensor).front());
     const absl::Status status = converter.Convert(uses);
     RETURN_IF_ERROR(job.budget.monitor_status());
-    if (!status.ok()) job.journal.Skipped(kLabel, status.message(), site);
+    if (!status.ok()) job.journal.Skipped(kLabel, status, site);
   }
   if (job.journal.changes() > changes) converter.Summarize();
   return absl::OkStatus();

@@ -177,7 +177,8 @@ absl::Status ReplaceParts(Value old, const Complex& z, int& moves, const Request
       if (request.settings.fp16 && !request.settings.has_ranges && analysis::ReachesLog(result)) {
         return DeclineAloud(
             "in fp16 the logarithm of a spectrum overflows, and loses its quiet "
-            "bins; --input-range or --precision fp32 allows it");
+            "bins; --input-range or --precision fp32 allows it",
+            kNeedsFp32);
       }
       ReplaceMagnitude(result, z, request, b);
     } else if (ops::IsReshape(user.code())) {

@@ -30,7 +30,7 @@ Candidate GatherHalfRows(const Node& node, Builder& b, const Request& request) {
     });
     constexpr absl::string_view kWhy =
         "one target's older CPU kernels gather no float16; --target can leave it out";
-    return suits_one ? DeclineAloud(kWhy) : Decline(kWhy);
+    return suits_one ? DeclineAloud(kWhy, kNeedsFewerTargets) : Decline(kWhy);
   }
   const Lookup lookup = Normalize(gather, b);
   const Value table = ir::StoredConstant(lookup.table);

@@ -21,7 +21,8 @@ Candidate DequantizeTable(const Node& node, Builder& b, const Request& request) 
   if (HasZeroPoint(gather.table.tensor()) != kWithZeroPoint) return Decline("it rounds otherwise");
   if (gather.table.element_count() > kMaxElements && !request.options.require_full_gpu()) {
     return DeclineAloud(
-        "the table would take four times its size in memory; --require-full-gpu allows that");
+        "the table would take four times its size in memory; --require-full-gpu allows that",
+        kNeedsCostlyForms);
   }
   const Value lifted = b.Reshape(gather.table, LiftedShape(Normalize(gather, b)));
   const Value rows = b.Gather(b.Rebuild(dequantize, {lifted}).front(), gather.indices, kLiftedAxis);

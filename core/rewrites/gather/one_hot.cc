@@ -74,7 +74,8 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
     if (quantized) value = (value - quantization->zero_points[0]) * quantization->scales[0];
     if (!std::isfinite(value)) return DeclineAloud("the table holds an infinity or a NaN");
     if (request.settings.fp16 && std::abs(value) > analysis::kLargestHalf) {
-      return DeclineAloud("the table overflows fp16; --precision fp32 says that the GPU has more");
+      return DeclineAloud("the table overflows fp16; --precision fp32 says that the GPU has more",
+                          kNeedsFp32);
     }
     const int64_t column = i / (rows * inner) * inner + i % inner;
     ir::StoreNumber(type, value, bytes.data(), column * rows + i / inner % rows);

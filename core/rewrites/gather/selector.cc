@@ -49,7 +49,8 @@ absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, 
         {opt::kAxis(-1)});
   }
   if (!CountsExactlyInFloats(rows, request)) {
-    return DeclineAloud("the GPU's floats cannot hold every row number; see --precision");
+    return DeclineAloud("the GPU's floats cannot hold every row number; see --precision",
+                        kNeedsFp32);
   }
   RETURN_IF_ERROR(b.Reserve(rows * ByteWidth(Type::kF32)));
   std::vector<int64_t> numbers(rows);
@@ -76,7 +77,8 @@ absl::StatusOr<Value> SumMarkedRows(Value selector, Value data, const Request& r
   if (!request.options.require_full_gpu()) {
     return DeclineAloud(
         "so many rows take a product, which spreads an infinity or a NaN to all of them; "
-        "--require-full-gpu allows that");
+        "--require-full-gpu allows that",
+        kNeedsCostlyForms);
   }
   return b.Emit(kBatchMatmul, {b.Lift(selector, kGpuRank), b.Lift(data, kGpuRank)});
 }

@@ -19,7 +19,8 @@ Candidate SliceIndexRuns(const Node& node, Builder& b, const Request& request) {
   const std::vector<Run> runs = SplitIntoRuns(rows);
   if (runs.size() > kMaxRunsOnRequest) return Decline("the indices form too many runs");
   if (runs.size() > kMaxCheapRuns && !request.options.require_full_gpu()) {
-    return DeclineAloud("it takes hundreds of slices; --require-full-gpu allows that");
+    return DeclineAloud("it takes hundreds of slices; --require-full-gpu allows that",
+                        kNeedsCostlyForms);
   }
   int axis = gather.axis;
   const Value table = ViewForSlicing(gather.table, gather.table.shape(), axis, b);

@@ -17,7 +17,6 @@
 #include "core/ops/traits.h"
 #include "core/rewrites/barrier.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/half_precision.h"
 #include "core/targets/rules.h"
 
 namespace litefit::rewrites {
@@ -84,11 +83,7 @@ bool MayNeedCopies(OpCode code) {
 // types.
 bool NeedsACopy(const targets::Rule* rule) {
   namespace rules = targets::rules;
-  if (rule == &rules::kConstantRank || rule == &rules::kGatherConstantTable ||
-      rule == &rules::kGatherConstantIndices || rule == &rules::kNoShader ||
-      rule == &rules::kBatchAbove1 || rule == &rules::kBatchSizesDiffer ||
-      rule == &rules::kEdgeType)
-    return false;
+  if (rule->Is(targets::Rule::kSurvivesCopies)) return false;
   return (targets::IsHazard(rule) && !targets::IsAboutHalf(rule)) ||
          rule == &rules::kSameOperandTwice;
 }

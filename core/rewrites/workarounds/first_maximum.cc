@@ -51,6 +51,6 @@ extern const Rewrite kFirstMaximum = {
               "Writes ARG_MAX as the least index at which the data equals its maximum."},
     .matches = AnyOf<kArgMax>,
     .apply = FirstMaximum,
-    .answers = [](const targets::Rule* rule) { return rule == &targets::rules::kArgMaxTies; }};
+    .answers = AnyRule<targets::rules::kArgMaxTies>};
 
 }  // namespace litefit::rewrites

@@ -19,8 +19,6 @@
 #include "core/rewrites/layout.h"
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/half_precision.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -200,8 +198,7 @@ constexpr Label kLabel = {
 
 // Most values that fp16 does not hold would only break as they cross to the GPU.
 bool CpuMends(const targets::Rule* rule) {
-  return AnyRule<targets::rules::kFp16Index, targets::rules::kSpectrumInHalf>(rule) ||
-         (targets::IsHazard(rule) && !targets::IsAboutHalf(rule));
+  return rule->Is(targets::Rule::kCpuHolds) || (IsHazard(rule) && !IsAboutHalf(rule));
 }
 
 constexpr Rewrite LastResort(bool (*matches)(OpCode), decltype(Rewrite::apply) apply,

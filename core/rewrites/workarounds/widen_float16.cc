@@ -31,6 +31,6 @@ extern const Rewrite kWidenFloat16 = {
               Fidelity::kRounding},
     .matches = AnyOp,
     .apply = WidenFloat16,
-    .answers = [](const targets::Rule* rule) { return rule == &targets::rules::kFloat16Kernel; }};
+    .answers = AnyRule<targets::rules::kFloat16Kernel>};
 
 }  // namespace litefit::rewrites

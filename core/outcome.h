@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/base/buffer.h"
+#include "litefit/v1/report.pb.h"
+
+namespace litefit {
+
+struct Outcome {
+  v1::Report report;
+  // May point into the input, which must outlive it.
+  Pieces output;
+};
+
+}  // namespace litefit
