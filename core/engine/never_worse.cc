@@ -21,6 +21,8 @@ using targets::Verdict;
 constexpr int64_t kMaxAttempts = 64;
 constexpr int64_t kMinAttempts = 6;
 constexpr int64_t kMaxAttemptedOps = 200'000;
+// A round with bystanders among its targets is only one offer of several, and is the dearest.
+constexpr int64_t kMaxJointOps = 600;
 
 // Less than shows in a whole percentage. One target may lose that for another's better verdict,
 // or for its guards.
@@ -92,7 +94,9 @@ class Search {
       ops += graph.op_count();
       marks_.push_back(graph.mark());
     }
-    attempts_left_ = std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts);
+    attempts_left_ = job.request.bystanders.empty()
+                         ? std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts)
+                         : std::min(kMaxJointOps / ops, kMaxAttempts);
   }
 
   // Makes the changes, and gives them.

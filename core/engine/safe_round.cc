@@ -145,8 +145,10 @@ class Search {
   // With forms that suit the bystanders too. Each that is harmed joins the targets.
   absl::Status OfferJoint(const Target* harmed) {
     Targets targets = chosen_;
+    const absl::Cleanup restore = [this] { job_.request.bystanders.clear(); };
     while (harmed != nullptr && !absl::c_linear_search(targets, harmed)) {
       targets.push_back(harmed);
+      job_.request.bystanders.push_back(harmed);
       ASSIGN_OR_RETURN(std::optional<Advance> joint, RoundFor(targets));
       harmed = joint ? bystanders_.FirstHarmed(joint->end) : nullptr;
       if (joint && harmed == nullptr && Improves(joint->end, joint->terms))

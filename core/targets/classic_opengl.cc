@@ -290,7 +290,7 @@ constexpr Hazard kAdded[] = {
     {rules::kGeluApproximated, GeluApproximated, AnyOf<kGelu>},
     {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
     {rules::kInfiniteMaximum, hazards::ReadsMinusInfinity, AnyOf<kSoftmax>},
-    {rules::kLogOfZero, hazards::LogOfZero, AnyOf<kLog, kRsqrt>},
+    {rules::kLogOfZero, hazards::LogOfZero, AnyOf<kLog>},
     {rules::kNegativeBase, hazards::NegativeBase, AnyOf<kPow>},
     {rules::kNoShader, NoShader},
     {rules::kNoShader, SignBit},

@@ -161,6 +161,8 @@ class Trials:
                 or any(map(_is_undefined, results))
                 or (is_special and _has_no_fixed_reach(name, operands, results))
                 or (results[0].dtype.kind in "iu" and np.isinf(operands[0]).any())
+                # XNNPACK gives NaN, and LiteRT's own kernel an infinity.
+                or (name == "RSQRT" and not operands[0].all())
                 # A GPU need not keep the sign of a zero.
                 or (name == "ATAN2" and has_signs and not operands[0].all())
             ):
