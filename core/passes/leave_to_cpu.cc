@@ -114,7 +114,7 @@ class Turn {
   // Has the op read its operand through ops that change no value, unless that endangers a target.
   bool Reroute(Edge edge, Detour detour) {
     const OpId reader = graph_.producer(edge.result);
-    const Graph::Mark start = graph_.mark();
+    Transaction edit(graph_, job_);
     Builder b(graph_, reader, job_.budget);
     ir::Op op = graph_.op(reader);
     std::ranges::replace(op.inputs, edge.operand, detour(b, {graph_, edge.operand}).id());
@@ -123,23 +123,20 @@ class Turn {
       const Node node(graph_, added);
       return BreaksABystander(added) && node.output().shape() == node.input(0).shape();
     };
-    if (!b.status().ok() || std::ranges::any_of(std::views::iota(start.ops, graph_.op_id_limit()),
-                                                breaks_a_bystander)) {
-      graph_.Undo(start);
+    if (!b.status().ok() ||
+        std::ranges::any_of(std::views::iota(edit.start().ops, graph_.op_id_limit()),
+                            breaks_a_bystander))
       return false;
-    }
     graph_.RemoveOp(reader);
     graph_.AddOp(std::move(op));
-    engine::ScoredPatch scored = engine::UndoAndScore(graph_, start, job_.request);
+    const engine::Score score = edit.Weigh();
     // The delegate refuses a fence; some target must not.
     const auto is_unmoved = [](const engine::Findings& change) {
       return change <= engine::Findings();
     };
-    if (!absl::c_any_of(scored.score.by_target, is_unmoved) || scored.score.total().wrong > 0)
-      return false;
-    graph_.Redo(std::move(scored.patch));
-    job_.journal.Applied(kLabel, SiteOf(graph_, reader), scored.score.cost,
-                         v1::CHECK_EVERY_ELEMENT);
+    if (!absl::c_any_of(score.by_target, is_unmoved) || score.total().wrong > 0) return false;
+    edit.Commit();
+    job_.journal.Applied(kLabel, SiteOf(graph_, reader), score.cost, v1::CHECK_EVERY_ELEMENT);
     return true;
   }
 

@@ -48,18 +48,17 @@ ir::Attributes OptionsOf(const Node& node) {
 }
 
 void Merge(ir::Graph& graph, const Node& first, const Node& twin, Job& job) {
-  const ir::Graph::Mark mark = graph.mark();
-  const int64_t used = job.budget.used();
+  Transaction edit(graph, job);
   Builder b(graph, twin.id(), job.budget);
   b.Replace(twin.output(), first.output());
-  const bool built = b.Commit().ok();
-  engine::ScoredPatch scored = engine::UndoAndScore(graph, mark, job.request);
-  if (!built || !std::ranges::all_of(scored.score.by_target, [](const engine::Findings& change) {
-        return change == engine::Findings();
-      }))
-    return job.budget.Release(job.budget.used() - used);
-  graph.Redo(std::move(scored.patch));
-  job.journal.Applied(kMergeTwins, SiteOf(graph, twin.id()), scored.score.cost);
+  if (!b.Commit().ok()) return;
+  const engine::Score score = edit.Weigh();
+  const auto is_unmoved = [](const engine::Findings& change) {
+    return change == engine::Findings();
+  };
+  if (!std::ranges::all_of(score.by_target, is_unmoved)) return;
+  edit.Commit();
+  job.journal.Applied(kMergeTwins, SiteOf(graph, twin.id()), score.cost);
 }
 
 }  // namespace

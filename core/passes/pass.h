@@ -3,6 +3,7 @@
 // What a pass is written with. To add one, define its Pass, and give that its place in plan.cc.
 
 #include "core/engine/pass.h"
+#include "core/engine/transaction.h"
 #include "core/ops/infer.h"
 #include "core/ops/options.h"
 
@@ -18,6 +19,7 @@ using engine::Pass;
 using engine::Request;
 using engine::Site;
 using engine::SiteOf;
+using engine::Transaction;
 using engine::Trigger;
 using ir::AnyOf;
 using ir::Dims;

@@ -22,11 +22,7 @@ absl::Status Protect(ir::Graph& graph, ir::OpId& id, int slot, Job& job) {
   ir::Op op = graph.op(id);
   op.inputs[slot] = rewrites::Barrier(b, Value(graph, op.inputs[slot]), job.request).id();
   RETURN_IF_ERROR(b.status());
-  Cost cost;
-  for (ir::OpId added = start.ops; added < graph.op_id_limit(); ++added) {
-    cost += CostOf({graph, added});
-  }
-  job.journal.Applied(kLabel, SiteOf(graph, id), cost);
+  job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));
   graph.RemoveOp(id);
   id = graph.AddOp(std::move(op));
   RemoveOpsUnusedSince(graph, start);

@@ -524,8 +524,7 @@ LITEFIT_RULE(kAngleOfZero, "angle-of-zero", kWrong,
     "The GPU's ATAN2 of two zeros is undefined, where the CPU's is 0.",
     "Add a small number to the second operand.")
 LITEFIT_RULE(kLogOfZero, "log-of-zero", kWrong,
-    "OpenGL's LOG and RSQRT of 0 are NaN, where the CPU gives an infinity that a later op makes "
-    "finite.",
+    "OpenGL's LOG of 0 is NaN, where the CPU gives an infinity that a later op makes finite.",
     "Add an epsilon to the operand.")
 LITEFIT_RULE(kCastSaturates, "cast-saturates", kWrong,
     "The GPU clamps an integer that the new type cannot hold, where the CPU wraps it.",

@@ -65,8 +65,7 @@ def test_real_models_end_full_where_flags_can_do_that(corpus, litefit):
     ends = {m.stem: follow(litefit, m, "--target", "mldrift")[0]["mldrift"] for m in models}
     short = {name for name, verdict in ends.items() if verdict != "full"}
     do_not_start = {"embedding_lookup_unit", "planestrike_flex", "sentencepiece_embedder_custom"}
-    # Its power spectrum needs a range or fp32, and only the user knows either.
-    assert short <= {*do_not_start, "speech_commands_toco"}
+    assert short == do_not_start
 
 
 @pytest.mark.sweep
@@ -94,6 +93,11 @@ def test_no_set_of_flags_does_better(model, given, litefit):
                 continue
             result.path.unlink()
             assert ours <= (rank(verdicts(result)), size), flags
+
+
+def test_a_report_too_full_to_list_every_decline_still_has_advice(litefit):
+    reached, _ = follow(litefit, find_case("cost/many_index_inputs"), "--target", "classic")
+    assert reached == {"classic": "full"}
 
 
 def needs_two_flags(path):

@@ -22,6 +22,19 @@ def custom_ops(model):
     return {bytes(op.CustomOptionsAsNumpy()) for op in found}
 
 
+def contradictions(report):
+    """The findings that no rewrite is said to mend, on a target that the advice makes FULL."""
+    advice = report.get("suggestion", {"promises": [], "single_targets": []})
+    promises = [p for each in [advice, *advice["single_targets"]] for p in each["promises"]]
+    full = {p["target"].split("-")[0] for p in promises if p["verdict"] == "VERDICT_FULL"}
+    return [
+        finding["id"]
+        for target in full
+        for finding in assessment(report, target)["findings"]
+        if finding["severity"] != "SEVERITY_WARNING" and "No rewrite" in finding["remedy"]
+    ]
+
+
 def models(sampled):
     real = [
         pytest.param(m, id=m.stem, marks=[pytest.mark.sweep] * (sampled and m not in SAMPLE))
@@ -42,6 +55,7 @@ def test_same_answers_same_bytes_and_nothing_left_to_do(model, litefit, remote):
         before, after = result.verdict(target, "before"), result.verdict(target)
         assert VERDICTS.index(after) <= VERDICTS.index(before)
     assert ending(result).items() <= MEASURED[name_of(model)].items()
+    assert not contradictions(result.report)
 
     served = remote.rewrite(model)
     assert served.report == result.report

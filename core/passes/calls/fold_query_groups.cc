@@ -133,16 +133,11 @@ absl::Status FoldQueryGroups(ir::Model& model, Job& job) {
         continue;
       RETURN_IF_ERROR(job.monitor.Poll());
       const int body = CalledGraphs(call.op()).front();
-      const Graph::Mark start = graph.mark();
+      Transaction edit(graph, job);
       const absl::Status folded = callers[body].size() == 1 && !absl::c_linear_search(entries, body)
                                       ? folder.Fold(call, model.graphs[body])
                                       : Decline("its body is shared");
-      if (folded.ok()) {
-        job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));
-      } else {
-        graph.Undo(start);
-        job.journal.Skipped(kLabel, folded, SiteOf(graph, id));
-      }
+      edit.Settle(folded, kLabel, id);
     }
   }
   return absl::OkStatus();

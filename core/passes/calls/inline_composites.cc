@@ -75,12 +75,10 @@ class Inliner {
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(job_.monitor.Charge(kBytesPerTensor * body.tensor_count()));
-    const ir::Graph::Mark start = graph.mark();
+    Transaction edit(graph, job_);
     ASSIGN_OR_RETURN(const bool is_done, Inline(graph, id, body, depth));
-    if (!is_done) {
-      graph.Undo(start);
-      return absl::OkStatus();
-    }
+    if (!is_done) return absl::OkStatus();
+    edit.Commit();
     job_.journal.Applied(kLabel, SiteOf(graph, id), {.ops = body.op_count() - 1});
     bodies_.push_back(called);
     return absl::OkStatus();

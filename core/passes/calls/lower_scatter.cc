@@ -140,15 +140,9 @@ absl::Status LowerScatters(ir::Model& model, Job& job) {
       const int body = CalledGraphs(node.op()).front();
       if (model.graphs[body].op_count() > 0) continue;
       RETURN_IF_ERROR(job.monitor.Poll());
-      const ir::Graph::Mark start = graph.mark();
+      Transaction edit(graph, job);
       Builder b(graph, id, job.budget);
-      if (const absl::Status lowered = Lower(node, b); !lowered.ok()) {
-        graph.Undo(start);
-        job.journal.Skipped(kLabel, lowered, SiteOf(graph, id));
-        continue;
-      }
-      job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));
-      bodies.push_back(body);
+      if (edit.Settle(Lower(node, b), kLabel, id)) bodies.push_back(body);
     }
   }
   DropUnusedBodies(bodies, model);

@@ -229,15 +229,11 @@ absl::Status FlattenControl(ir::Model& model, Job& job) {
       if (!AnyOf<kWhile, kIf>(node.code())) continue;
       const Label& label = node.code() == kWhile ? kUnroll : kChoose;
       if (job.request.Disables(label.name)) continue;
-      const Graph::Mark start = graph.mark();
+      Transaction edit(graph, job);
       Flattener flattener(model, graph, id, job, round_left);
-      if (const absl::Status done = Flatten(flattener, graph, node); !done.ok()) {
-        graph.Undo(start);
-        RETURN_IF_ERROR(job.monitor.Poll());
-        job.journal.Skipped(label, done, SiteOf(graph, id));
-        continue;
-      }
-      job.journal.Applied(label, SiteOf(graph, id), CostSince(graph, start));
+      const bool is_done = edit.Settle(Flatten(flattener, graph, node), label, id);
+      RETURN_IF_ERROR(job.monitor.Poll());
+      if (!is_done) continue;
       for (int64_t layer = 0; layer < flattener.hoisted_layers(); ++layer)
         job.journal.Applied(kHoist, SiteOf(graph, id));
       std::ranges::copy(CalledGraphs(node.op()), std::back_inserter(bodies));

@@ -81,13 +81,8 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
           !job.request.HasFinding(graph, id))
         continue;
       RETURN_IF_ERROR(job.monitor.Poll());
-      const ir::Graph::Mark start = graph.mark();
-      if (const absl::Status done = Lower({graph, id}, *lowering, graph, job); done.ok()) {
-        job.journal.Applied(label, SiteOf(graph, id), CostSince(graph, start));
-      } else {
-        graph.Undo(start);
-        job.journal.Skipped(label, done, SiteOf(graph, id));
-      }
+      Transaction edit(graph, job);
+      edit.Settle(Lower({graph, id}, *lowering, graph, job), label, id);
     }
     if (job.journal.changes() > earlier) graph.Renumber();
   }

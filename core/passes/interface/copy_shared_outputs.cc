@@ -40,15 +40,9 @@ Substitutes CopyOutputs(ir::Graph& graph, Job& job) {
     // An op writes a variable in place, so a copy would hold its old value.
     const bool can_copy = !tensor.unranked && !tensor.is_variable && !tensor.constant;
     if ((graph.IsInput(output) || !own.empty()) && can_copy) {
-      const ir::Graph::Mark start = graph.mark();
-      if (const absl::StatusOr<ir::TensorId> copy = CopyOf(graph, output, job); copy.ok()) {
-        job.journal.Applied(kLabel, {.graph = graph.origin}, CostSince(graph, start),
-                            v1::CHECK_EVERY_ELEMENT);
-        output = *copy;
-      } else {
-        graph.Undo(start);
-        job.journal.Skipped(kLabel, copy.status());
-      }
+      Transaction edit(graph, job);
+      const absl::StatusOr<ir::TensorId> copy = CopyOf(graph, output, job);
+      if (edit.Settle(copy.status(), kLabel, ir::kNoOp, v1::CHECK_EVERY_ELEMENT)) output = *copy;
     }
     own.push_back(output);
   }

@@ -109,20 +109,17 @@ absl::Status UnrollRecurrent(ir::Model& model, Job& job) {
         callers = analysis::Callers(model);
         taken = PortNames(model);
       }
-      const ir::Graph::Mark start = graph.mark();
+      Transaction edit(graph, job);
       Builder b(graph, id, job.budget);
       const absl::Status allowed = MayUnroll(node, label, !callers[index].empty(), job.request);
       const absl::StatusOr<std::vector<Carried>> carried =
           allowed.ok() ? Unroll(node, graph, b) : allowed;
-      if (!carried.ok()) {
-        graph.Undo(start);
-        job.journal.Skipped(label, carried.status(), SiteOf(graph, id));
-        continue;
+      if (carried.ok()) {
+        for (const Carried& state : *carried) Expose(state, index, taken, model, job.journal);
+        graph.RemoveOp(id);
+        RETURN_IF_ERROR(b.Commit());
       }
-      for (const Carried& state : *carried) Expose(state, index, taken, model, job.journal);
-      graph.RemoveOp(id);
-      RETURN_IF_ERROR(b.Commit());
-      job.journal.Applied(label, SiteOf(graph, id), CostSince(graph, start));
+      edit.Settle(carried.status(), label, id);
     }
     if (job.journal.changes() > earlier) graph.Renumber();
   }

@@ -43,27 +43,22 @@ class Converter {
     // To replace a result by an older value gives its readers new ids, so those ops come last.
     std::ranges::stable_partition(schedule,
                                   [&](ir::OpId id) { return graph_.op(id).code != kDequantize; });
-    const ir::Graph::Mark untouched = graph_.mark();
+    Transaction all(graph_, job_);
     const engine::Journal so_far = job_.journal;
     bool computes_in_float = false;
     for (const ir::OpId id : schedule) {
       const Node node(graph_, id);
       if (!graph_.is_live(id) || !IsWanted(node)) continue;
       RETURN_IF_ERROR(job_.monitor.Poll());
-      const ir::Graph::Mark start = graph_.mark();
-      if (const absl::Status converted = Convert(node); !converted.ok()) {
-        graph_.Undo(start);
-        job_.journal.Skipped(rewrites::kDequantizeLabel, converted, SiteOf(graph_, id));
-        continue;
-      }
+      Transaction edit(graph_, job_);
+      if (!edit.Settle(Convert(node), rewrites::kDequantizeLabel, id)) continue;
       computes_in_float |= !AnyOf<kQuantize, kDequantize>(node.code());
       converted_.insert(node.op().outputs.begin(), node.op().outputs.end());
-      job_.journal.Applied(rewrites::kDequantizeLabel, SiteOf(graph_, id),
-                           CostSince(graph_, start));
     }
     // Clamps alone gain nothing, and each run would add more.
-    if (!computes_in_float) {
-      graph_.Undo(untouched);
+    if (computes_in_float) {
+      all.Commit();
+    } else {
       job_.journal.ForgetChangesSince(so_far);
     }
     return absl::OkStatus();

@@ -123,15 +123,13 @@ bool CopyForGathers(Graph& graph, Value table, Job& job) {
       continue;
     const absl::StatusOr<analysis::Gather> gather = rewrites::ReadGather(user);
     if (!gather.ok()) continue;
-    const Graph::Mark mark = graph.mark();
+    Transaction edit(graph, job);
     Builder b(graph, user.id(), job.budget);
     const engine::Candidate rows = rewrites::GatherFromCopy(*gather, b);
     if (rows.ok()) b.Replace(gather->result, rows->values.front());
-    if (rows.ok() && b.Commit().ok()) {
-      copied = true;
-    } else {
-      graph.Undo(mark);
-    }
+    if (!rows.ok() || !b.Commit().ok()) continue;
+    edit.Commit();
+    copied = true;
   }
   return copied;
 }
@@ -197,13 +195,13 @@ class Converter {
   std::optional<Done> ConvertOne(Graph& graph, TensorId weight, const Halves& halves, bool copy) {
     if (graph.consumers(weight).empty()) return std::nullopt;
     const Site site = SiteOf(graph, graph.consumers(weight).front());
-    const Graph::Mark mark = graph.mark();
+    Transaction edit(graph, job_);
     const Value restored = Dequantize(graph, weight, halves.data, job_);
-    const bool built = restored && (!copy || CopyForGathers(graph, restored, job_));
-    engine::ScoredPatch scored = engine::UndoAndScore(graph, mark, job_.request);
-    if (!built || AddsAFinding(scored.score)) return std::nullopt;
-    graph.Redo(std::move(scored.patch));
-    return Done{site, scored.score.cost, copy};
+    if (!restored || (copy && !CopyForGathers(graph, restored, job_))) return std::nullopt;
+    const engine::Score score = edit.Weigh();
+    if (AddsAFinding(score)) return std::nullopt;
+    edit.Commit();
+    return Done{site, score.cost, copy};
   }
 
   ir::Model& model_;

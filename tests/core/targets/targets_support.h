@@ -13,7 +13,8 @@
 namespace litefit::targets {
 
 inline const Target& Named(absl::string_view name) {
-  return **std::ranges::find(AllTargets(), name, &Target::name);
+  const absl::Span<const Target* const> all = AllTargets();
+  return **std::ranges::find(all, name, &Target::name);
 }
 
 inline const Target& MldriftTarget() { return Named("mldrift"); }
