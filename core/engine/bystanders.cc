@@ -18,13 +18,15 @@ targets::Settings Wary(targets::Settings settings) {
   return settings;
 }
 
-// A hazard that the model had may spare the user's inputs, so it excuses no other.
+// A hazard that the model had may not have shown, and another partition can make it show. So only
+// one that lies in the size of the values excuses its like.
 class Bystander final : public Target {
  public:
   Bystander(const Target& runtime, const Assessment& start) : runtime_(runtime) {
-    for (const Finding& finding : start.findings) old_rules_.insert(finding.rule);
-    // A MINIMUM or MAXIMUM drops its NaN only as long as that stays on the GPU too.
-    old_rules_.erase(&targets::rules::kLogOfZero);
+    for (const Finding& finding : start.findings) {
+      if (IsAboutHalf(finding.rule) || finding.rule == &targets::rules::kSoftmaxLowLogits)
+        old_rules_.insert(finding.rule);
+    }
   }
 
   const targets::Identity& identity() const override { return runtime_.identity(); }

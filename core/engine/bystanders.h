@@ -1,7 +1,7 @@
 #pragma once
 
-// The promise that, without --target, no runtime goes from starting to failing, or gets a hazard
-// that it did not have.
+// The promise that, without --target, no runtime goes from starting to failing, or from right to
+// wrong.
 
 #include <memory>
 #include <vector>

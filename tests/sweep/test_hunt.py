@@ -57,6 +57,11 @@ def test_a_fault_that_was_found_is_gone(chain, accelerator):
     assert judge.counts["full"] + judge.counts["partial"] >= 12
 
 
+def test_a_hazard_that_did_not_show_excuses_none_that_does(accelerator):
+    diamond = Shape(8, (("FLOOR_DIV",), ("LEAKY_RELU",)), "SUB")
+    assert not faults(Judge(accelerator), [drawn("diamond", diamond.model(), "all returned")])
+
+
 def test_a_false_full_is_found_among_others(accelerator):
     subjects = [subject_of(chain) for chain in ("TANH", "POW", "CONV_2D")]
     rewrite(subjects)
