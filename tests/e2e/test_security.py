@@ -86,7 +86,7 @@ def test_a_failed_handshake_names_the_usual_causes(served, given, cause, keys, m
         for command in (["analyze", SMALL, "--retries=0"], ["health"]):
             done = Litefit(keys, server.address).run(*command, *given.split())
             assert (done.returncode, cause in done.stderr) == (3, True), done.stderr
-            assert "failed to connect" in done.stderr
+            assert "last error" in done.stderr
 
 
 def test_secrets_are_renewed_without_a_restart(keys, tmp_path):
