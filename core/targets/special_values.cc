@@ -29,20 +29,20 @@ bool MayBeZero(Value value) {
 // A layer mixes an infinity with its opposite, so the CPU has no answer either.
 bool IsLayer(const Node& node) { return ops::DefOf(node.code()).multiply_adds != nullptr; }
 
+constexpr auto kAbsorbs = ir::AnyOf<kArgMax, kAtan2, kElu, kExp, kLogistic, kLogSoftmax, kMaximum,
+                                    kMaxPool2D, kMinimum, kReduceMax, kReduceMin, kRelu, kRelu0To1,
+                                    kRelu6, kReluN1To1, kRsqrt, kSign, kSoftmax, kTanh, kTopkV2>;
+
 // Whether the ops that follow take an infinite value to a finite one.
 bool AbsorbsInfinity(Value value, int& ops_left) {
-  constexpr auto kAbsorbs =
-      ir::AnyOf<kArgMax, kAtan2, kElu, kExp, kLogistic, kLogSoftmax, kMaximum, kMaxPool2D, kMinimum,
-                kReduceMax, kReduceMin, kRelu, kRelu0To1, kRelu6, kReluN1To1, kRsqrt, kSign,
-                kSoftmax, kTanh, kTopkV2>;
   if (value.graph().consumers(value.id()).size() > kMaxOps) return false;
   return std::ranges::any_of(value.users(), [&](const Node& user) {
     if (kAbsorbs(user.code()) || ops::IsComparison(user.code()) ||
         (ir::AnyOf<kDiv, kFloorDiv, kFloorMod>(user.code()) && user.input(1) == value) ||
         FusedActivation(user.attributes()) != ir::Activation::kNone)
       return true;
-    return !IsLayer(user) && --ops_left >= 0 &&
-           std::ranges::any_of(user.outputs(),
+    if (IsLayer(user) || --ops_left < 0) return false;
+    return std::ranges::any_of(user.outputs(),
                                [&](Value next) { return next && AbsorbsInfinity(next, ops_left); });
   });
 }

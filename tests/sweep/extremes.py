@@ -125,7 +125,8 @@ class Trials:
         """Several times as far as each element moves on the CPU when every op rounds otherwise."""
         twin = Twin(Case(self._cpu.data, [call.feed], []), "fp32")
         runs = [twin.run(0, 2, self._rng)[int(key.removeprefix("output_"))] for _ in range(_DRAWS)]
-        return np.nan_to_num(4 * _gap(np.array(runs), call.like[key]).max(0), nan=np.inf)
+        moved: Array = _gap(np.array(runs), call.like[key]).max(0)
+        return np.where(np.isnan(moved), np.inf, 4 * moved)
 
     @cached_property
     def _reach(self) -> Arrays:

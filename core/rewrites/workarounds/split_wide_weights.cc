@@ -28,9 +28,8 @@ constexpr int64_t kMaxParts = 64;
 int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 int64_t PartSize(int64_t whole, int64_t most) {
-  return kLanes *
-         DivideRoundingUp(
-             whole, kLanes * DivideRoundingUp(whole, std::max(most / kLanes * kLanes, kLanes)));
+  const int64_t parts = DivideRoundingUp(whole, std::max(most / kLanes * kLanes, kLanes));
+  return kLanes * DivideRoundingUp(whole, kLanes * std::max<int64_t>(parts, 1));
 }
 
 // Of `count` rows. A table and a layer that share their weights get the same parts.
@@ -38,7 +37,8 @@ int64_t RowsPerPart(Value weights, int64_t count, bool as_weights, const Request
   const int64_t bytes =
       targets::GpuBytes(ir::StoredConstant(weights).tensor(), as_weights, request.settings);
   const int64_t fitting =
-      request.limits().buffer_bytes / std::max<int64_t>(DivideRoundingUp(bytes, count), 1);
+      request.limits().buffer_bytes /
+      std::max<int64_t>(DivideRoundingUp(bytes, std::max<int64_t>(count, 1)), 1);
   return PartSize(count, std::min(fitting, request.limits().weight_channels));
 }
 
