@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/analysis/call_graph.h"
+#include "core/analysis/unpacking.h"
 #include "core/ops/cost.h"
 #include "core/ops/refine.h"
 #include "core/ops/traits.h"
@@ -145,6 +146,9 @@ void AddPortFindings(const Limits& limits, const ir::Model& model,
     if (!limits.shares_ports) {
       absl::flat_hash_set<ir::TensorId> seen;
       add_if_any(rules::kInputIsOutput, [&](ir::TensorId id) { return graph.IsInput(id); });
+      // XNNPACK takes unpacked weights for its own, and leaves such an output unwritten.
+      add_if_any(rules::kOutputFusedAway,
+                 [&](ir::TensorId id) { return analysis::IsUnpackedConstant({graph, id}); });
       add_if_any(rules::kRepeatedOutput, [&](ir::TensorId id) { return !seen.insert(id).second; });
     }
     if (!limits.resizes_outputs)

@@ -94,8 +94,20 @@ bool IsPointwiseLayer(const OpView& op) {
          op.Option(opt::kStrideW) == 1;
 }
 
+// The delegate unpacks sparse weights as it reads the model, so they never become a tensor.
+bool UnpacksWeights(const OpView& op) {
+  const std::optional<OpView> before = op.Is(kDequantize) ? op.GpuProducer(0) : op;
+  return before && before->Is(kDensify);
+}
+
+bool IsStored(const OpView& op, int slot) {
+  const std::optional<OpView> maker = op.GpuProducer(slot);
+  return op.constant(slot) || (maker && UnpacksWeights(*maker));
+}
+
 bool NoShader(const OpView& op) {
   if (op.Is(kSplit, kSplitV)) return op.output_count() > 1;
+  if (UnpacksWeights(op)) return op.LeavesGpu();
   if (op.Is(kDequantize)) return op.constant(0);
   if (op.Is(kMean)) return !AveragesPixels(op);
   if (op.Is(kConcatenation, kPack)) return JoinsAConstant(op);
@@ -103,7 +115,7 @@ bool NoShader(const OpView& op) {
   if (op.Is(kConv2D) && GroupedConvolution(op) &&
       (!IsPointwiseLayer(op) || LastDim(op.shape(1)) % 4 != 0))
     return true;
-  if (op.Is(kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected)) return !op.constant(1);
+  if (op.Is(kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected)) return !IsStored(op, 1);
   if (op.Is(kTransposeConv)) return op.RuntimeInputs() > 1;
   if (op.Is(kResizeBilinear, kResizeNearestNeighbor)) {
     const Bhwc from = RuntimeLayout(op.shape(0));
@@ -115,11 +127,15 @@ bool NoShader(const OpView& op) {
 
 bool BatchSizesDiffer(const OpView& op) {
   const int64_t batch = FirstDim(op.out_shape());
-  return op.AnyTensor(
-      [batch](const ir::Tensor& t) { return !t.constant && FirstDim(t.stored_shape) != batch; });
+  const ir::Tensor* weights = op.has(1) && IsStored(op, 1) ? &op.in(1) : nullptr;
+  return op.AnyTensor([&](const ir::Tensor& t) {
+    return !t.constant && &t != weights && FirstDim(t.stored_shape) != batch;
+  });
 }
 
-bool BatchAbove1(const OpView& op) { return FirstDim(op.out_shape()) > 1 && !BatchSizesDiffer(op); }
+bool BatchAbove1(const OpView& op) {
+  return FirstDim(op.out_shape()) > 1 && !UnpacksWeights(op) && !BatchSizesDiffer(op);
+}
 
 bool IsRow(const Bhwc& layout) { return layout[kHeight] == 1 && layout[kWidth] == 1; }
 

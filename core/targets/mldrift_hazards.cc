@@ -327,10 +327,16 @@ bool AddFusedIntoReduction(const OpView& op) {
          RuntimeLayout(op.shape(0)) == RuntimeLayout(op.shape(1));
 }
 
+// The runtime makes a MEAN of it.
+bool IsGlobalAverage(const OpView& op) {
+  const Bhwc result = RuntimeLayout(op.out_shape());
+  return op.Is(kAveragePool2D) && result[1] == 1 && result[2] == 1;
+}
+
 bool OutputFusedIntoReduction(const OpView& op) {
   if (!AddsTwoTextures(op) || !op.HasSeveralUses()) return false;
   const std::optional<OpView> next = fusion::Successor(op);
-  return next && ops::IsReduction(next->code()) && op.LeavesGpu();
+  return next && (ops::IsReduction(next->code()) || IsGlobalAverage(*next)) && op.LeavesGpu();
 }
 
 bool InfiniteMaximum(const OpView& op) {

@@ -77,6 +77,13 @@ def padding_before_a_broadcast(g: Graph, n: int) -> Fault:
     return [total], {"x": _normal([1, 2, 3, 8]), "row": _normal([1, 1, 1, 8 + n])}
 
 
+def features_and_their_average(g: Graph, n: int) -> Fault:
+    shape, window = [1, n, n, 8], {"filter_height": n, "filter_width": n, "padding": 1}
+    total = g.op("ADD", g.input("x", shape), g.input("skip", shape))
+    mean = g.op("AVERAGE_POOL_2D", total, shape=[1, 1, 1, 8], stride_h=n, stride_w=n, **window)
+    return [mean, total], {"x": _normal(shape), "skip": _normal(shape) + 1}
+
+
 def float_token_ids(g: Graph, n: int) -> Fault:
     ids = g.op("CAST", g.input("x", [1, n]), dtype=np.int32)
     rows = g.op("GATHER", g.random([5000, 4]), ids, shape=[1, n, 4])
@@ -86,6 +93,16 @@ def float_token_ids(g: Graph, n: int) -> Fault:
 def returned_float16_constant(g: Graph, n: int) -> Fault:
     bias = g.op("DEQUANTIZE", g.random([1, n], np.float16), dtype=F32, version=3)
     return [g.op("ADD", g.input("x", [1, n]), bias), bias], {"x": _normal([1, n])}
+
+
+def returned_float16_weights(g: Graph, n: int) -> Fault:
+    weights, bias = (
+        g.op("DEQUANTIZE", g.random(shape, np.float16), dtype=F32, version=3)
+        for shape in ([n, 1, 1, 4], [n])
+    )
+    x = g.input("x", [1, 2, 2, 4])
+    y = g.op("CONV_2D", x, weights, bias, shape=[1, 2, 2, n], stride_h=1, stride_w=1)
+    return [y, weights, bias], {"x": _normal([1, 2, 2, 4])}
 
 
 def narrowing_cast(g: Graph, n: int) -> Fault:
@@ -118,8 +135,15 @@ MENDED = [
     empty_operand,
     input_is_output,
     output_twice,
+    features_and_their_average,
     padding_before_a_broadcast,
     reduction_along_long_channels,
     many_matrices,
 ]
-LEFT_TO_THE_CPU = [nan_test, float_token_ids, narrowing_cast, returned_float16_constant]
+LEFT_TO_THE_CPU = [
+    nan_test,
+    float_token_ids,
+    narrowing_cast,
+    returned_float16_constant,
+    returned_float16_weights,
+]

@@ -11,7 +11,17 @@ from litefit.verify.edits import at_stored_sizes
 from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED
 from tests.conformance.measured import REAL, SMALL
 from tests.exports.test_containers import sections
-from tests.kit import CASES, REPO, Call, CpuModel, Graph, assert_same, assessment, seeded_calls
+from tests.kit import (
+    CASES,
+    REPO,
+    Call,
+    CpuModel,
+    Graph,
+    assert_same,
+    assessment,
+    seeded_calls,
+    verdict,
+)
 from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
 from tests.kit.interpreter import REFUSALS
 from tests.kit.reference import TOLERANCES, at_sizes_of, is_right, reference, worst_error
@@ -63,6 +73,13 @@ def test_what_was_right_on_the_shipped_opengl_stays_so(model, litefit, accelerat
         calls = []
     if calls and is_right(accelerator, model.read_bytes(), "android-opengl", "fp16", calls):
         assert is_right(accelerator, result.path.read_bytes(), "android-opengl", "fp16", calls)
+
+
+def test_sparse_weights_are_known_to_start_on_opengl(litefit, accelerator, corpus):
+    """A model that is thought to fail there gets no protection."""
+    model = corpus / "models" / "face_detection_sparse.tflite"
+    assert verdict(litefit.analyze(model, "--target", OPENGL), OPENGL) == "full"
+    assert accelerator.compile(model, "android-opengl").verdict == "full"
 
 
 def test_the_former_results_are_one_flag_away(litefit, accelerator):

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/analysis/call_graph.h"
+#include "core/analysis/unpacking.h"
 #include "core/base/status.h"
 #include "core/ir/edit.h"
 #include "core/passes/pass.h"
@@ -14,8 +15,9 @@
 namespace litefit::passes {
 namespace {
 
-constexpr Label kLabel = {"copy-shared-output",
-                          "Returns a copy of a tensor that is also an input or an earlier output."};
+constexpr Label kLabel = {
+    "copy-shared-output",
+    "Returns a copy of a tensor that is also an input, an earlier output or weights."};
 
 // With the tensor's name and record, so that the interface reads as it did.
 absl::StatusOr<ir::TensorId> CopyOf(ir::Graph& graph, ir::TensorId id, Job& job) {
@@ -39,7 +41,9 @@ Substitutes CopyOutputs(ir::Graph& graph, Job& job) {
     const ir::Tensor& tensor = graph.tensor(output);
     // An op writes a variable in place, so a copy would hold its old value.
     const bool can_copy = !tensor.unranked && !tensor.is_variable && !tensor.constant;
-    if ((graph.IsInput(output) || !own.empty()) && can_copy) {
+    const bool is_shared =
+        graph.IsInput(output) || !own.empty() || analysis::IsUnpackedConstant({graph, output});
+    if (is_shared && can_copy) {
       Transaction edit(graph, job);
       const absl::StatusOr<ir::TensorId> copy = CopyOf(graph, output, job);
       if (edit.Settle(copy.status(), kLabel, ir::kNoOp, v1::CHECK_EVERY_ELEMENT)) output = *copy;
