@@ -340,6 +340,7 @@ const Runtime& ClassicOpenGl() {
     opengl.limits.takes_index_inputs = false;
     opengl.limits.takes_batches = false;
     opengl.uploaded_spare = {};
+    opengl.blocks_clear_spare = false;
     return opengl;
   }();
   return kRuntime;

@@ -116,6 +116,8 @@ struct Runtime {
   bool drops_single_splits = false;
   // The spare channels of a tensor that comes from the CPU.
   analysis::Interval uploaded_spare;
+  // Whether DEPTH_TO_SPACE and SPACE_TO_DEPTH write zeros there.
+  bool blocks_clear_spare = true;
 };
 
 const Runtime& MldriftWeb();

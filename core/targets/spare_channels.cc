@@ -30,7 +30,8 @@ bool Clears(const OpView& op) {
     return order && op.rank(0) > 1 && ir::NormalAxis(LastDim(*order), op.rank(0)) != op.rank(0) - 1;
   }
   if (op.Is(kBatchMatmul)) return op.constant(1);
-  return op.Is(kConv2D, kFullyConnected, kTransposeConv, kDepthToSpace, kSpaceToDepth);
+  if (op.Is(kDepthToSpace, kSpaceToDepth)) return op.runtime().blocks_clear_spare;
+  return op.Is(kConv2D, kFullyConnected, kTransposeConv);
 }
 
 // Whether the op moves or combines whole groups of four channels.

@@ -22,6 +22,7 @@ FOUND = {
     "copies do not hide that logarithm": "LOG PAD SOFTMAX",
     "its NaN leaves OpenGL before it is dropped": "LOG FLOOR RELU",
     "the logarithm of zero is absorbed": "ROUND LOG ATAN2",
+    "OpenGL's blocks leave neighbours in spare channels": "DEPTH_TO_SPACE RELU_0_TO_1 PAD",
     "a cast is read twice": "LOGICAL_OR BATCH_MATMUL",
     "a logarithm is fused with what follows": "FULLY_CONNECTED LOG FLOOR_MOD",
 }
@@ -52,7 +53,8 @@ def test_a_sample_of_pieces_has_no_fault(accelerator):
 @pytest.mark.parametrize("chain", FOUND.values(), ids=FOUND)
 def test_a_fault_that_was_found_is_gone(chain, accelerator):
     judge = Judge(accelerator)
-    subjects = [subject_of(chain, n, f) for n in (*CHANNELS, 3) for f in ["", *FILE_FEATURES]]
+    sizes = [n for n in (*CHANNELS, 3, 12) if Shape(n, (tuple(chain.split()),)).model()][:3]
+    subjects = [subject_of(chain, n, f) for n in sizes for f in ["", *FILE_FEATURES]]
     assert not faults(judge, subjects)
     assert judge.counts["full"] + judge.counts["partial"] >= 12
 
