@@ -208,9 +208,11 @@ void Leads::Add(const Fitted& result, const Job& job) {
   const auto is_full = [](const targets::Assessment& assessment) {
     return assessment.verdict == targets::Verdict::kFull;
   };
-  if (absl::c_all_of(result.assessments, is_full)) return;
+  if (!AnyFinding(result, [](const Finding& /*finding*/) { return true; })) return;
+  // What keeps only warnings may keep them because the call held a rewrite back.
+  const FlagSet wanted = absl::c_all_of(result.assessments, is_full) ? With(kLeftOut) : ~FlagSet{0};
   for (size_t bit = 0; bit < std::size(kFlags); ++bit)
-    flags |= FlagSet{kFlags[bit].may_help(result, job, job.request.options)} << bit;
+    flags |= wanted & FlagSet{kFlags[bit].may_help(result, job, job.request.options)} << bit;
   // Trials that have been made hold for the signatures that they had.
   if (signatures.empty()) signatures = InferenceSignatures(result.model);
   for (size_t index = 0; const targets::Target* target : job.request.targets) {

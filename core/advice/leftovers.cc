@@ -52,8 +52,6 @@ bool Leftovers::GainsFrom(const Leftovers& trial) const {
 std::string Leftovers::Remedy(const Group& group,
                               absl::Span<const Alternative> alternatives) const {
   const std::string at_the_source = absl::StrCat("At the source: ", group.rule->source_change);
-  if (!IsHazard(group.rule) && IsAboutHalf(group.rule))
-    return "It does not arise on a GPU that is set to fp32. " + at_the_source;
   std::vector<std::string> sentences;
   std::vector<Site> left = group.sites;
   for (const Alternative& alternative : alternatives) {
@@ -64,7 +62,9 @@ std::string Leftovers::Remedy(const Group& group,
         "Rewrite ", alternative.phrase, "; in a trial that mended ",
         count == group.sites.size() ? "it" : absl::StrCat(count, " of ", group.sites.size()), "."));
   }
-  if (!left.empty()) {
+  if (!left.empty() && !IsHazard(group.rule) && IsAboutHalf(group.rule)) {
+    sentences.push_back("It does not arise on a GPU that is set to fp32. " + at_the_source);
+  } else if (!left.empty()) {
     const std::string tried = absl::StrCat(" (tried: ", absl::StrJoin(group.tried, ", "), ")");
     sentences.push_back(absl::StrCat("No rewrite mends ", sentences.empty() ? "it" : "the rest",
                                      group.tried.empty() ? "" : tried, ". ", at_the_source));

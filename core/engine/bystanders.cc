@@ -19,12 +19,13 @@ targets::Settings Wary(targets::Settings settings) {
 }
 
 // A hazard that the model had may not have shown, and another partition can make it show. So only
-// one that lies in the size of the values excuses its like.
+// one that lies in the op itself, or in the size of the values, excuses its like.
 class Bystander final : public Target {
  public:
   Bystander(const Target& runtime, const Assessment& start) : runtime_(runtime) {
     for (const Finding& finding : start.findings) {
-      if (IsAboutHalf(finding.rule) || finding.rule == &targets::rules::kSoftmaxLowLogits)
+      if (IsAboutHalf(finding.rule) || finding.rule == &targets::rules::kSoftmaxLowLogits ||
+          finding.rule == &targets::rules::kTiledMean)
         old_rules_.insert(finding.rule);
     }
   }

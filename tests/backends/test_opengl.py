@@ -116,6 +116,18 @@ def test_a_batch_at_the_interface_needs_narrow_io(shape, litefit, accelerator, t
     assert (run := accelerator.run(narrow.path, build="opengl")).ok, run
 
 
+@pytest.mark.parametrize("side", [4, 8, 10])
+def test_a_mean_of_something_else_is_fused_into_a_broadcast(side, litefit, accelerator, tmp_path):
+    g = Graph()
+    x, y = (g.input(name, [1, size, size, 8]) for name, size in (("x", side), ("y", 3)))
+    mean = g.op("MEAN", y, [1, 2], shape=[1, 1, 1, 8], keep_dims=True)
+    model = g.save(tmp_path / "m.tflite", g.op("SUB", x, mean))
+    result = litefit.rewrite(model, "--target", "classic-opengl@2.16")
+    assert result.verdict("classic-opengl@2.16", "before") == "wrong"
+    assert accelerator.run(model, "fp32", build="android-opengl").verdict == "wrong"
+    assert accelerator.run(result.path, build="android-opengl").ok
+
+
 def test_recorded_verdicts(litefit, tmp_path):
     recorded = rows(VERDICTS / "opengl.tsv")
     for name in {row["archive"] for row in recorded}:

@@ -71,6 +71,9 @@ def test_what_was_right_on_the_shipped_opengl_stays_so(model, litefit, accelerat
         calls = reference(model, 0) if result.rewrites else []
     except REFUSALS:
         calls = []
+    # Such an original writes outside its memory, and is right on some runs by chance.
+    if "tiled-mean" in findings(litefit.analyze(model, "--target", OPENGL), OPENGL):
+        calls = []
     if calls and is_right(accelerator, model.read_bytes(), "android-opengl", "fp16", calls):
         assert is_right(accelerator, result.path.read_bytes(), "android-opengl", "fp16", calls)
 

@@ -137,9 +137,9 @@ TEST(Assess, SurvivesAnyOpWithAnyOperands) {
                        ") {axis=-9} : f32[2]"));
       for (const Target* target : AllTargets()) {
         Assessment result = target->Assess(model, {});
-        // This needs the whole model.
+        // These need the whole model.
         std::erase_if(result.findings, [](const Finding& finding) {
-          return finding.rule->id == "rejected-operands";
+          return finding.op == ir::kNoOp || finding.rule->id == "rejected-operands";
         });
         // This loop is its own body, and so changes the size of what it carries.
         const bool is_loop = code == static_cast<int>(ir::OpCode::kWhile);
