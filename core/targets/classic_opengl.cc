@@ -163,8 +163,8 @@ bool BroadcastMisread(const OpView& op) {
     // A mean of the other operand is not fused, since the shader would read that twice.
     const auto is_fused = [&](int operand) {
       const std::optional<OpView> writer = shaders::FusedWriter(op, operand);
-      return writer && !(writer->Is(kMean) && fusion::SourceOf(*writer, 0).tensor() ==
-                                                  fusion::SourceOf(op, 1 - operand).tensor());
+      if (!writer || !writer->Is(kMean)) return writer.has_value();
+      return fusion::SourceOf(*writer, 0).tensor() != fusion::SourceOf(op, 1 - operand).tensor();
     };
     // It names its operands by number, and fusion numbers them anew.
     return !op.Is(kAdd, kAddN, kMul) && RuntimeLayout(op.shape(1)) != result &&

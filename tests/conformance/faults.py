@@ -78,7 +78,8 @@ def padding_before_a_broadcast(g: Graph, n: int) -> Fault:
 
 
 def features_and_their_average(g: Graph, n: int) -> Fault:
-    shape, window = [1, n, n, 8], {"filter_height": n, "filter_width": n, "padding": 1}
+    shape = [1, n, n, 8]
+    window: dict[str, Any] = {"filter_height": n, "filter_width": n, "padding": 1}
     total = g.op("ADD", g.input("x", shape), g.input("skip", shape))
     mean = g.op("AVERAGE_POOL_2D", total, shape=[1, 1, 1, 8], stride_h=n, stride_w=n, **window)
     return [mean, total], {"x": _normal(shape), "skip": _normal(shape) + 1}
