@@ -41,7 +41,7 @@ _DRAWS = 40
 _LEAST, _LARGEST = np.finfo(np.float32).smallest_normal, 1e4
 # For each op that can hide a change of its operand, one that reads the same elements and cannot.
 _UNSATURATED = {
-    **dict.fromkeys([*UNARY, "LEAKY_RELU"], "NEG"),
+    **dict.fromkeys([*UNARY, "LEAKY_RELU", "SOFTMAX"], "NEG"),
     **dict.fromkeys(["MAXIMUM", "MINIMUM", "PRELU", "POW", "ATAN2", "SQUARED_DIFFERENCE"], "ADD"),
     **dict.fromkeys(["MUL", "DIV", "FLOOR_DIV", "FLOOR_MOD"], "ADD"),
     **dict.fromkeys(["REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"], "SUM"),
