@@ -2,6 +2,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
+#include "core/ops/traits.h"
 #include "core/targets/rules.h"
 
 namespace litefit::engine {
@@ -18,15 +19,28 @@ targets::Settings Wary(targets::Settings settings) {
   return settings;
 }
 
+bool IsReturned(ir::Value value) {
+  while (!value.is_graph_output() && value.users().size() == 1 &&
+         ops::IsReshape(value.users().front().code()))
+    value = value.users().front().output();
+  return value.is_graph_output();
+}
+
 // A hazard that the model had may not have shown, and another partition can make it show. So only
 // one that lies in the op itself, or in the size of the values, excuses its like.
+bool HasShown(const Finding& finding, const ir::Model& model) {
+  const ir::Node node(model.graphs[finding.graph], finding.op);
+  // A later op may turn a NaN into the right answer.
+  return IsAboutHalf(finding.rule) || finding.rule->Is(Rule::kAlwaysShows) ||
+         (finding.rule->Is(Rule::kShowsAsNan) && IsReturned(node.output()));
+}
+
 class Bystander final : public Target {
  public:
-  Bystander(const Target& runtime, const Assessment& start) : runtime_(runtime) {
+  Bystander(const Target& runtime, const Assessment& start, const ir::Model& model)
+      : runtime_(runtime) {
     for (const Finding& finding : start.findings) {
-      if (IsAboutHalf(finding.rule) || finding.rule == &targets::rules::kSoftmaxLowLogits ||
-          finding.rule == &targets::rules::kTiledMean)
-        old_rules_.insert(finding.rule);
+      if (HasShown(finding, model)) old_rules_.insert(finding.rule);
     }
   }
 
@@ -78,7 +92,7 @@ const Target* Bystanders::Of(const Target* runtime) {
     const bool works =
         start.verdict != Verdict::kFails &&
         std::ranges::count(start.findings, &targets::rules::kBatchAbove1, &Finding::rule) == 0;
-    if (works) entry->second = std::make_unique<Bystander>(*runtime, start);
+    if (works) entry->second = std::make_unique<Bystander>(*runtime, start, start_);
   }
   return entry->second.get();
 }

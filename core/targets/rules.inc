@@ -394,7 +394,8 @@ LITEFIT_RULE(kBroadcastMisread, "broadcast-misread", kWrong,
 LITEFIT_RULE(kTiledMean, "tiled-mean", kWrong,
     "Where both sides of an image are multiples of 8, OpenGL's mean takes them for 64, and skips "
     "pixels or writes outside its memory.",
-    "Reshape the pixels to one row first.")
+    "Reshape the pixels to one row first.",
+    Rule::kAlwaysShows)
 LITEFIT_RULE(kScalarRounded, "scalar-rounded", kWrong,
     "A scalar is printed into the shader's text with nine decimals, which are too few for this one.",
     "Repeat it for each channel.")
@@ -467,7 +468,8 @@ LITEFIT_RULE(kSelectNarrowCondition, "select-narrow-condition", kWrong,
 LITEFIT_RULE(kSoftmaxLowLogits, "softmax-low-logits", kWrong,
     "A SOFTMAX of few rows also takes the exponential of the spare channels, which overflows when"
     " the model's constants put the logits some 88 below them.",
-    "Compute it along another axis, or pad the channels to a multiple of 4.")
+    "Compute it along another axis, or pad the channels to a multiple of 4.",
+    Rule::kShowsAsNan)
 LITEFIT_RULE(kThinTransposeConv, "thin-transpose-conv", kWrong,
     "With at most four output channels and a kernel as large as its stride, TRANSPOSE_CONV leaves"
     " unwritten what no input reaches.",

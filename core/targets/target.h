@@ -34,6 +34,9 @@ struct Rule {
     kSaidOnce = 1 << 4,
     // No copy of an operand or a result mends it.
     kSurvivesCopies = 1 << 5,
+    // The op goes wrong whatever its neighbours are: with any numbers, or with a NaN.
+    kAlwaysShows = 1 << 6,
+    kShowsAsNan = 1 << 7,
   };
 
   bool Is(Trait trait) const { return (traits & trait) == trait; }

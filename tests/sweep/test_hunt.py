@@ -16,6 +16,7 @@ from tests.sweep.subjects import FILE_FEATURES, OPENGL, drawn, rewrite
 FOUND = {
     "reshapes that the runtime merges clear nothing": "DIV CONV_2D FLOOR",
     "a maximum of one channel is subtracted": "SUM LOG_SOFTMAX",
+    "a later op hid the NaN of a softmax": "SOFTMAX GELU POW",
     "a tiled maximum is subtracted": "RESHAPE LOG_SOFTMAX",
     "a softmax moves to OpenGL": "TOPK_V2 SOFTMAX CEIL",
     "the logarithm of zero is moved to a softmax": "LOG MIRROR_PAD SOFTMAX",
