@@ -71,10 +71,11 @@ def _has_no_fixed_reach(name: str, operands: list[Array], results: list[Array]) 
     return name == "RESIZE_BILINEAR" or is_winograd or results[-1].dtype.kind != "f"
 
 
-def _unsaturated(data: bytes) -> CpuModel:
+def _unsaturated(data: bytes, but: str = "") -> CpuModel:
     model = unpack(data)
     for op in model.subgraphs[0].operators:
-        if name := _UNSATURATED.get(op_name(model.operatorCodes[op.opcodeIndex])):
+        own = op_name(model.operatorCodes[op.opcodeIndex])
+        if own != but and (name := _UNSATURATED.get(own)):
             op.opcodeIndex = len(model.operatorCodes)
             model.operatorCodes.append(operator_code(name, 1))
         if hasattr(op.builtinOptions, "fusedActivationFunction"):
@@ -133,7 +134,8 @@ class Trials:
         """The elements that are made from the first of an input. GPUs promise nothing of those when
         it is infinite or NaN."""
         reach = {key: np.zeros(want.shape, bool) for key, want in self.calls[0].like.items()}
-        for cpu in (self._cpu, _unsaturated(self._cpu.data)):
+        # A softmax can hide a change too, but it reads a whole row.
+        for cpu in (self._cpu, *(_unsaturated(self._cpu.data, but) for but in ("", "SOFTMAX"))):
             plain = cpu.run(self._feed(_first(1)))
             for value in (-1e3, 0, 1e3, np.inf, np.nan):
                 for key, other in cpu.run(self._feed(_first(value))).items():
