@@ -57,9 +57,9 @@ std::vector<std::string> InferenceSignatures(const ir::Model& model) {
   }
   if (!absl::c_linear_search(is_unwanted, true)) return {};
   for (size_t index = 0; index < model.graphs.size(); ++index) {
-    const ir::Graph& graph = model.graphs[index];
-    for (const ir::OpId op : graph.Schedule()) {
-      if (graph.op(op).code == ir::OpCode::kCustom) is_unwanted[index] = true;
+    const Graph& graph = model.graphs[index];
+    for (const OpId op : graph.Schedule()) {
+      if (graph.op(op).code == kCustom) is_unwanted[index] = true;
     }
   }
   std::vector<std::string> keys;

@@ -21,7 +21,7 @@ Severity Gravity(const Rule* rule) { return std::min(rule->severity, Severity::k
 Leftovers::Leftovers(const engine::Fitted& result, const engine::Job& job, size_t target) {
   for (const auto& [rule, index, op] : result.assessments[target].findings) {
     if (FollowsFromOthers(*rule)) continue;
-    const ir::Graph& graph = result.model.graphs[index];
+    const Graph& graph = result.model.graphs[index];
     const Site site = op == ir::kNoOp ? Site{graph.origin} : engine::SiteOf(graph, op);
     if (!absl::c_linear_search(rules_[site], rule)) rules_[site].push_back(rule);
     Group& group = groups_[{rule->id, op == ir::kNoOp ? "" : ir::DisplayName(graph.op(op))}];

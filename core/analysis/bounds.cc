@@ -12,7 +12,6 @@ namespace litefit::analysis {
 namespace {
 
 using ir::Bounds;
-using ir::Value;
 
 constexpr absl::string_view kScaledMark = "/litefit_times_2^";
 // Other data may go this much further than the samples did.
@@ -41,7 +40,7 @@ std::pair<absl::string_view, int> SplitScaledName(absl::string_view name) {
   return {name.substr(0, mark), exponent};
 }
 
-std::optional<Bounds> Measured(const ir::Tensor& tensor, const Facts& facts) {
+std::optional<Bounds> Measured(const Tensor& tensor, const Facts& facts) {
   if (facts.measured.empty()) return std::nullopt;
   const auto [name, exponent] = facts.measured.contains(tensor.name)
                                     ? std::pair<absl::string_view, int>(tensor.name, 0)
@@ -51,7 +50,7 @@ std::optional<Bounds> Measured(const ir::Tensor& tensor, const Facts& facts) {
   const Interval seen = {std::ldexp(found->second.least, exponent),
                          std::ldexp(found->second.most, exponent)};
   if (seen.magnitude() > kLargestHalf) return Given(seen, /*reached=*/true, /*free=*/false);
-  return Given(*ApplyBinary(ir::OpCode::kMul, seen, {1 / kMargin, kMargin}), /*reached=*/false,
+  return Given(*ApplyBinary(kMul, seen, {1 / kMargin, kMargin}), /*reached=*/false,
                /*free=*/false);
 }
 
@@ -65,21 +64,20 @@ Bounds BoundsWithin(Value value, int& ops_left) {
 }
 
 void SetInputs(ir::Model& model, const Facts& facts) {
-  const auto give = [&](ir::Graph& graph, ir::TensorId id, const std::string& name) {
+  const auto give = [&](Graph& graph, TensorId id, const std::string& name) {
     const auto found = facts.inputs.find(name);
     if (found != facts.inputs.end())
       graph.mutable_tensor(id).bounds = Given(found->second, /*reached=*/true, /*free=*/true);
   };
-  for (ir::Graph& graph : model.graphs) {
-    for (ir::TensorId id = 0; id < graph.tensor_count(); ++id)
-      graph.mutable_tensor(id).bounds.reset();
-    for (const ir::TensorId id : graph.inputs()) {
+  for (Graph& graph : model.graphs) {
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) graph.mutable_tensor(id).bounds.reset();
+    for (const TensorId id : graph.inputs()) {
       graph.mutable_tensor(id).bounds = Measured(graph.tensor(id), facts);
       if (&graph == &model.graphs.front()) give(graph, id, graph.tensor(id).name);
     }
   }
   for (const ir::Signature& signature : model.signatures) {
-    ir::Graph& graph = model.graphs[signature.graph];
+    Graph& graph = model.graphs[signature.graph];
     for (const ir::Signature::Port& port : signature.inputs) {
       give(graph, port.tensor, graph.tensor(port.tensor).name);
       give(graph, port.tensor, port.name);
@@ -91,9 +89,9 @@ void SetInputs(ir::Model& model, const Facts& facts) {
 
 void SetBounds(ir::Model& model, const Facts& facts) {
   SetInputs(model, facts);
-  for (ir::Graph& graph : model.graphs) {
-    for (const ir::OpId op : graph.Schedule()) {
-      for (const ir::TensorId id : graph.op(op).outputs) {
+  for (Graph& graph : model.graphs) {
+    for (const OpId op : graph.Schedule()) {
+      for (const TensorId id : graph.op(op).outputs) {
         if (id == ir::kNoTensor) continue;
         const std::optional<Bounds> measured = Measured(graph.tensor(id), facts);
         graph.mutable_tensor(id).bounds =

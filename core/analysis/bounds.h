@@ -8,8 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "core/analysis/interval.h"
-#include "core/ir/model.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
@@ -28,7 +27,7 @@ struct Facts {
 void SetBounds(ir::Model& model, const Facts& facts);
 
 // A tensor that is newer than that is worked out from the few ops before it.
-ir::Bounds BoundsOf(ir::Value value);
+ir::Bounds BoundsOf(Value value);
 
 inline Interval ToInterval(const ir::Bounds& bounds) {
   return {bounds.least, bounds.most, bounds.nan};

@@ -8,18 +8,14 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/patterns.h"
 #include "core/analysis/weighted_sums.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/options.h"
 #include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
 
-using enum ir::OpCode;
-using ir::AnyOf;
 using ir::Bounds;
-using ir::Node;
-using ir::Value;
 
 constexpr int kHalfDigits = 10;
 constexpr int kLowestNormalExponent = -14;
@@ -68,7 +64,7 @@ class Rule {
   Bounds Apply() {
     const std::optional<Interval> raw = node_.op().opaque ? std::nullopt : BeforeActivation();
     if (!raw) {
-      for (const ir::TensorId id : node_.op().inputs) {
+      for (const TensorId id : node_.op().inputs) {
         if (reads_weights_ && id != ir::kNoTensor) Read({node_.graph(), id});
       }
     }
@@ -106,10 +102,10 @@ class Rule {
 
   Bounds OfWholeNumbers(const Interval& range) const {
     Bounds type = OfType(result_.tensor());
-    if (result_.is_quantized() || result_.type() == ir::Type::kBool) return type;
+    if (result_.is_quantized() || result_.type() == Type::kBool) return type;
     const double largest = std::ldexp(1, ir::BitWidth(result_.type()) - 1) - 1;
-    const bool is_unsigned = result_.type() == ir::Type::kU8 || result_.type() == ir::Type::kU16 ||
-                             result_.type() == ir::Type::kU32 || result_.type() == ir::Type::kU64;
+    const bool is_unsigned = result_.type() == Type::kU8 || result_.type() == Type::kU16 ||
+                             result_.type() == Type::kU32 || result_.type() == Type::kU64;
     type.open = open_ || !reads_weights_;
     if (!ir::IsInteger(result_.type()) || !range.is_finite() || range.magnitude() > largest ||
         (is_unsigned && range.least < 0))
@@ -118,7 +114,7 @@ class Rule {
   }
 
   std::optional<Interval> Unary() {
-    const ir::OpCode code = node_.code();
+    const OpCode code = node_.code();
     const Bounds x = Follow(node_.input(0));
     Interval operand = ToInterval(x);
     if (code == kLog && operand.least == 0 && LiftedOperand(SkipViews(node_.input(0)).producer())) {
@@ -147,7 +143,7 @@ class Rule {
   }
 
   std::optional<Interval> Binary() {
-    const ir::OpCode code = node_.code();
+    const OpCode code = node_.code();
     if (const Value operand = SquaredOperand(node_)) {
       const Bounds x = Read(operand);
       fill_ = x.fill * x.fill;
@@ -227,11 +223,11 @@ class Rule {
   }
 
   std::optional<Interval> BeforeActivation() {
-    const ir::OpCode code = node_.code();
+    const OpCode code = node_.code();
     if (ops::IsUnaryElementwise(code)) return Unary();
     if (ops::IsBinaryElementwise(code)) return Binary();
     if (code == kEmbeddingLookup) return Moved({node_.input(1)});
-    if (const ir::Values moved = MovedOperands(node_); !moved.empty()) return Moved(moved);
+    if (const Values moved = MovedOperands(node_); !moved.empty()) return Moved(moved);
     const auto count = [](Value value) {
       return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
     };
@@ -310,19 +306,19 @@ Bounds Closed(const Interval& range) {
           .open = false};
 }
 
-Bounds OfConstant(const ir::Tensor& constant) {
+Bounds OfConstant(const Tensor& constant) {
   const std::optional<Interval> range = RealInterval(constant);
   return range ? Closed(*range) : OfType(constant);
 }
 
-Bounds OfType(const ir::Tensor& tensor) {
-  if (tensor.type == ir::Type::kBool) return Closed({0, 1});
+Bounds OfType(const Tensor& tensor) {
+  if (tensor.type == Type::kBool) return Closed({0, 1});
   const ir::Quantization* scaling = tensor.quantization.get();
   if (scaling == nullptr || scaling->opaque || !ir::IsInteger(tensor.type) ||
       scaling->scales.empty() || scaling->zero_points.empty())
     return {};
   const double count = std::ldexp(1, ir::BitWidth(tensor.type));
-  const double lowest = tensor.type == ir::Type::kU8 ? 0 : -count / 2;
+  const double lowest = tensor.type == Type::kU8 ? 0 : -count / 2;
   return Closed(Dequantized({lowest, lowest + count - 1}, *scaling));
 }
 

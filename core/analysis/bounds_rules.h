@@ -11,12 +11,12 @@ namespace litefit::analysis {
 // lose becomes 0 if that widens the range.
 ir::Bounds Closed(const Interval& range);
 
-ir::Bounds OfConstant(const ir::Tensor& constant);
+ir::Bounds OfConstant(const Tensor& constant);
 // What the type and the quantisation say.
-ir::Bounds OfType(const ir::Tensor& tensor);
+ir::Bounds OfType(const Tensor& tensor);
 
 // Without `reads_weights`, a product with weights and a lookup in a table are open.
-ir::Bounds OfResult(ir::Value result, absl::FunctionRef<ir::Bounds(ir::Value)> of_operand,
+ir::Bounds OfResult(Value result, absl::FunctionRef<ir::Bounds(Value)> of_operand,
                     bool reads_weights);
 
 }  // namespace litefit::analysis

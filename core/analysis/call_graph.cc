@@ -14,8 +14,8 @@ std::vector<int> EntryGraphs(const ir::Model& model) {
 std::vector<std::vector<OpRef>> Callers(const ir::Model& model) {
   std::vector<std::vector<OpRef>> callers(model.graphs.size());
   for (int index = 0; index < std::ssize(model.graphs); ++index) {
-    const ir::Graph& graph = model.graphs[index];
-    for (ir::OpId op = 0; op < graph.op_id_limit(); ++op) {
+    const Graph& graph = model.graphs[index];
+    for (OpId op = 0; op < graph.op_id_limit(); ++op) {
       if (!graph.is_live(op)) continue;
       for (const int callee : CalledGraphs(graph.op(op))) callers[callee].push_back({index, op});
     }
@@ -30,8 +30,8 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots) {
     roots.pop_back();
     if (reached[index]) continue;
     reached[index] = true;
-    const ir::Graph& graph = model.graphs[index];
-    for (ir::OpId op = 0; op < graph.op_id_limit(); ++op) {
+    const Graph& graph = model.graphs[index];
+    for (OpId op = 0; op < graph.op_id_limit(); ++op) {
       if (!graph.is_live(op)) continue;
       for (const int callee : CalledGraphs(graph.op(op))) roots.push_back(callee);
     }
@@ -40,16 +40,16 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots) {
 }
 
 bool MayHaveUnseenCalls(const ir::Model& model) {
-  return std::ranges::any_of(model.graphs, [](const ir::Graph& graph) {
-    return std::ranges::any_of(graph.Schedule(), [&](ir::OpId id) {
-      return graph.op(id).opaque || graph.op(id).code == ir::OpCode::kStablehloCustomCall;
+  return std::ranges::any_of(model.graphs, [](const Graph& graph) {
+    return std::ranges::any_of(graph.Schedule(), [&](OpId id) {
+      return graph.op(id).opaque || graph.op(id).code == kStablehloCustomCall;
     });
   });
 }
 
 std::vector<bool> InitGraphs(const ir::Model& model) {
   const auto calls_once = [&](OpRef caller) {
-    return model.graphs[caller.graph].op(caller.op).code == ir::OpCode::kCallOnce;
+    return model.graphs[caller.graph].op(caller.op).code == kCallOnce;
   };
   std::vector<bool> is_init;
   for (const std::vector<OpRef>& callers : Callers(model)) {

@@ -4,13 +4,13 @@
 
 #include <vector>
 
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
 struct OpRef {
   int graph = 0;
-  ir::OpId op = ir::kNoOp;
+  OpId op = ir::kNoOp;
 };
 
 // The main graph and the signatures' graphs, in order.

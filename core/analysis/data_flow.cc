@@ -8,16 +8,12 @@
 #include "core/analysis/patterns.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/ops/op_def.h"
 #include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
-
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
 
 // A bit for each of the first inputs, and the highest for a tensor that nothing writes.
 using Sources = uint64_t;
@@ -31,10 +27,10 @@ struct Flow {
   Sources any = 0;
 };
 
-using Ports = std::map<std::string, ir::TensorId>;
+using Ports = std::map<std::string, TensorId>;
 
 struct Entry {
-  const ir::Graph* graph = nullptr;
+  const Graph* graph = nullptr;
   Ports inputs;
   Ports outputs;
 };
@@ -43,12 +39,12 @@ struct Entry {
 std::map<std::string, Entry> EntriesOf(const ir::Model& model, bool by_position) {
   std::map<std::string, Entry> entries;
   if (by_position) {
-    const auto numbered = [](const std::vector<ir::TensorId>& ids) {
+    const auto numbered = [](const std::vector<TensorId>& ids) {
       Ports ports;
-      for (const ir::TensorId id : ids) ports.emplace(std::to_string(ports.size()), id);
+      for (const TensorId id : ids) ports.emplace(std::to_string(ports.size()), id);
       return ports;
     };
-    const ir::Graph& main = model.graphs.front();
+    const Graph& main = model.graphs.front();
     entries[""] = {&main, numbered(main.inputs()), numbered(main.outputs())};
     return entries;
   }
@@ -75,45 +71,45 @@ Flow FlowThrough(const Node& node, const std::vector<Flow>& flows) {
     return node.input(slot) ? flows[node.input(slot).id()] : Flow();
   };
   const auto only = [&](Sources every) { return Flow{every, every, all.any}; };
-  const ir::OpCode code = node.code();
+  const OpCode code = node.code();
   if (node.op().opaque || node.output().element_count() == 0) return only(0);
   if (code == kMul && (UniformValue(node.input(0)) == 0 || UniformValue(node.input(1)) == 0))
     return only(0);
   if (ops::IsUnaryElementwise(code) || ops::IsBinaryElementwise(code) ||
-      ir::AnyOf<kAddN, kBatchMatmul, kFullyConnected>(code))
+      AnyOf<kAddN, kBatchMatmul, kFullyConnected>(code))
     return all;
   if (ops::IsReshape(code) || ops::IsReduction(code) ||
-      ir::AnyOf<kArgMax, kArgMin, kBroadcastTo, kL2Normalization, kLogSoftmax, kSoftmax, kTile,
-                kTranspose>(code))
+      AnyOf<kArgMax, kArgMin, kBroadcastTo, kL2Normalization, kLogSoftmax, kSoftmax, kTile,
+            kTranspose>(code))
     return {of(0).every, of(0).some, all.any};
-  if (ir::AnyOf<kConcatenation, kPack>(code)) return {in_each, all.some, all.any};
-  if (ir::AnyOf<kPad, kPadv2>(code)) return {0, of(0).some, all.any};
-  if (ir::AnyOf<kSelect, kSelectV2>(code)) return only(of(1).every & of(2).every);
-  if (ir::AnyOf<kEmbeddingLookup, kGather, kGatherNd>(code)) return only(all.every);
-  if (ir::AnyOf<kAveragePool2D, kConv2D, kDepthwiseConv2D, kMaxPool2D, kResizeBilinear,
-                kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice,
-                kUnpack>(code))
+  if (AnyOf<kConcatenation, kPack>(code)) return {in_each, all.some, all.any};
+  if (AnyOf<kPad, kPadv2>(code)) return {0, of(0).some, all.any};
+  if (AnyOf<kSelect, kSelectV2>(code)) return only(of(1).every & of(2).every);
+  if (AnyOf<kEmbeddingLookup, kGather, kGatherNd>(code)) return only(all.every);
+  if (AnyOf<kAveragePool2D, kConv2D, kDepthwiseConv2D, kMaxPool2D, kResizeBilinear,
+            kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice, kUnpack>(
+          code))
     return only(of(code == kSplit ? 1 : 0).every);
   return only(0);
 }
 
 // `names` gives the inputs their bits.
 std::vector<Flow> FlowsIn(const Entry& entry, const std::vector<std::string>& names) {
-  const ir::Graph& graph = *entry.graph;
+  const Graph& graph = *entry.graph;
   std::vector<Flow> flows(graph.tensor_count());
-  for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) {
-    const ir::Tensor& tensor = graph.tensor(id);
+  for (TensorId id = 0; id < graph.tensor_count(); ++id) {
+    const Tensor& tensor = graph.tensor(id);
     if (!tensor.constant && !tensor.is_variable && !graph.IsInput(id)) flows[id].any = kUnwritten;
   }
   for (Sources bit = 1; const std::string& name : names) {
-    const ir::TensorId id = entry.inputs.at(name);
+    const TensorId id = entry.inputs.at(name);
     const Sources sure = ir::ElementCount(graph.tensor(id).shape) == 0 ? 0 : bit;
     flows[id] = {flows[id].every | sure, flows[id].some | sure, flows[id].any | bit};
     bit <<= 1;
   }
-  for (const ir::OpId op : graph.Schedule()) {
+  for (const OpId op : graph.Schedule()) {
     const Flow flow = FlowThrough({graph, op}, flows);
-    for (const ir::TensorId id : graph.op(op).outputs) {
+    for (const TensorId id : graph.op(op).outputs) {
       if (id != ir::kNoTensor) flows[id] = flow;
     }
   }

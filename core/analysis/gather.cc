@@ -5,11 +5,11 @@
 
 namespace litefit::analysis {
 
-Gather Gather::Of(const ir::Node& node) {
-  const bool lookup = node.code() == ir::OpCode::kEmbeddingLookup;
+Gather Gather::Of(const Node& node) {
+  const bool lookup = node.code() == kEmbeddingLookup;
   Gather gather{node, node.input(lookup ? 1 : 0), node.input(lookup ? 0 : 1), node.output()};
-  if (node.code() == ir::OpCode::kGatherNd) gather.depth = static_cast<int>(gather.indices.dim(-1));
-  if (node.code() == ir::OpCode::kGather) {
+  if (node.code() == kGatherNd) gather.depth = static_cast<int>(gather.indices.dim(-1));
+  if (node.code() == kGather) {
     const int64_t batch_dims = node.attributes().Get(opt::kBatchDims);
     gather.axis =
         ir::NormalAxis(node.attributes().Get(opt::kAxis), gather.table.rank()).value_or(0);
@@ -18,18 +18,18 @@ Gather Gather::Of(const ir::Node& node) {
   return gather;
 }
 
-ir::DimSpan Gather::indexed() const {
-  return ir::DimSpan(table.shape()).first(axis + depth).subspan(outer().size());
+DimSpan Gather::indexed() const {
+  return DimSpan(table.shape()).first(axis + depth).subspan(outer().size());
 }
 
-ir::DimSpan Gather::picked() const {
-  return ir::DimSpan(result.shape()).first(result.rank() - inner().size()).subspan(outer().size());
+DimSpan Gather::picked() const {
+  return DimSpan(result.shape()).first(result.rank() - inner().size()).subspan(outer().size());
 }
 
-std::vector<Gather> GathersAt(const ir::Node& node) {
+std::vector<Gather> GathersAt(const Node& node) {
   if (IsGather(node.code())) return {Gather::Of(node)};
   std::vector<Gather> gathers;
-  for (const ir::Node& user : node.output().users()) {
+  for (const Node& user : node.output().users()) {
     if (!IsGather(user.code()) || !ops::IsUnderstood(user)) continue;
     const Gather gather = Gather::Of(user);
     if (gather.table == node.output()) gathers.push_back(gather);

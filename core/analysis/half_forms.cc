@@ -8,9 +8,6 @@
 namespace litefit::analysis {
 namespace {
 
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
 using Form = Exponential::Form;
 
 constexpr int kMaxSteps = 8;
@@ -50,11 +47,11 @@ std::optional<Exponential> ReadSumOfExps(const Node& sum, Form form) {
   return Exponential{.form = form, .inner = sum.input(0), .x = x, .sum = sum};
 }
 
-constexpr auto kLayer = ir::AnyOf<kBatchMatmul, kConv2D, kFullyConnected>;
+constexpr auto kLayer = AnyOf<kBatchMatmul, kConv2D, kFullyConnected>;
 
 // Whether the op scales, weighs or adds up powers, or takes their root.
 bool PassesPower(const Node& node) {
-  return ir::AnyOf<kAdd, kSum, kMean, kSqrt>(node.code()) || kLayer(node.code()) ||
+  return AnyOf<kAdd, kSum, kMean, kSqrt>(node.code()) || kLayer(node.code()) ||
          ReadWithNumber(node);
 }
 
@@ -110,7 +107,7 @@ std::optional<Exponential> ReadExponential(const Node& node) {
 
 std::optional<int> PoleSlot(const Node& node) {
   if (node.code() == kDiv) return 1;
-  const bool has_pole = ir::AnyOf<kLog, kRsqrt>(node.code()) ||
+  const bool has_pole = AnyOf<kLog, kRsqrt>(node.code()) ||
                         (node.code() == kPow && UniformValue(node.input(1)).value_or(0) < 0);
   return has_pole ? std::optional(0) : std::nullopt;
 }
@@ -130,12 +127,12 @@ std::optional<Epsilon> ReadEpsilon(const Node& pole) {
     }
     const std::optional<WithNumber> with = ReadWithNumber(maker);
     if (!with || with->number <= 0) break;
-    if (ir::AnyOf<kAdd, kMaximum>(maker.code())) {
+    if (AnyOf<kAdd, kMaximum>(maker.code())) {
       const double least = factor * std::pow(with->number, power);
       return Epsilon{with->x, std::min(with->number, least), least};
     }
     if (maker.code() == kMul) factor *= std::pow(with->number, power);
-    if (!ir::AnyOf<kMinimum, kMul>(maker.code())) break;
+    if (!AnyOf<kMinimum, kMul>(maker.code())) break;
     value = with->x;
   }
   return std::nullopt;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
@@ -28,45 +28,45 @@ struct Exponential {
 
   Form form;
   // The result of the EXP, LOGISTIC or SOFTMAX, in the shape in which the next op reads it.
-  ir::Value inner;
-  ir::Value x;
+  Value inner;
+  Value x;
   // For kSoftplus, the result of the second EXP.
-  ir::Value other;
+  Value other;
   double number = 0;
   // The ADD or the SUM, if there is one.
-  ir::Node sum;
+  Node sum;
 };
 
-std::optional<Exponential> ReadExponential(const ir::Node& node);
+std::optional<Exponential> ReadExponential(const Node& node);
 
 // Whether the op is x - REDUCE_MAX(x). The maximum may have a floor.
-bool SubtractsLargest(const ir::Node& node);
+bool SubtractsLargest(const Node& node);
 
 // The x of EXP(x), or of a view of that.
-ir::Value ExponentOf(ir::Value value);
+Value ExponentOf(Value value);
 
 // The slot of the operand at whose 0 the op has a pole.
-std::optional<int> PoleSlot(const ir::Node& node);
+std::optional<int> PoleSlot(const Node& node);
 
 // A constant that is added to that operand, or is its floor, to keep it from 0.
 struct Epsilon {
-  ir::Value kept_from_zero;
+  Value kept_from_zero;
   // The least that it becomes on its way to the pole, and what it is there.
   double number = 0;
   double at_pole = 0;
 };
-std::optional<Epsilon> ReadEpsilon(const ir::Node& pole);
+std::optional<Epsilon> ReadEpsilon(const Node& pole);
 
 // For a SUM, the op that makes about a mean of its result: by a factor, or by dividing by a count.
-ir::Node ShrinkerOf(const ir::Node& sum);
+Node ShrinkerOf(const Node& sum);
 
 // Whether the value is a magnitude or a power whose weighted sums a LOG is taken of.
-bool ReachesLog(ir::Value value);
+bool ReachesLog(Value value);
 
 // Whether the op is one of those from a layer, over the squares of its results, to such a LOG.
-bool IsInLogSpectrum(const ir::Node& node);
+bool IsInLogSpectrum(const Node& node);
 
 // For a LOG of a weighted sum of squares, one of the values that are squared.
-ir::Value SquaredBeforeLog(const ir::Node& log);
+Value SquaredBeforeLog(const Node& log);
 
 }  // namespace litefit::analysis

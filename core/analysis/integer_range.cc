@@ -4,21 +4,12 @@
 #include <cmath>
 #include <limits>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
-
-using enum ir::OpCode;
-using ir::AnyOf;
-using ir::Dims;
-using ir::Node;
-using ir::OpCode;
-using ir::Type;
-using ir::Value;
-using ir::Values;
 
 // How many ops to look back over.
 constexpr int kMaxDepth = 64;

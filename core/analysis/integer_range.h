@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
@@ -19,19 +19,19 @@ struct Range {
 };
 
 // The operands whose elements an op passes on unchanged; none if it does anything else.
-ir::Values MovedOperands(const ir::Node& node);
+Values MovedOperands(const Node& node);
 
 // Remembers its answers, so the graph's existing ops must not change while it lives.
 class Ranges {
  public:
   // At worst, the whole range of the type.
-  Range Of(ir::Value value) { return Of(value, 0); }
+  Range Of(Value value) { return Of(value, 0); }
 
  private:
-  Range Of(ir::Value value, int depth);
-  std::optional<Range> FromProducer(ir::Value value, int depth);
+  Range Of(Value value, int depth);
+  std::optional<Range> FromProducer(Value value, int depth);
 
-  absl::flat_hash_map<ir::TensorId, Range> known_;
+  absl::flat_hash_map<TensorId, Range> known_;
 };
 
 }  // namespace litefit::analysis

@@ -1,13 +1,11 @@
 #include "core/analysis/interval.h"
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/options.h"
 #include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
-
-using enum ir::OpCode;
 
 // The least values of these functions.
 constexpr double kLowestGelu = -0.18;
@@ -106,13 +104,13 @@ Interval Overflowed(Interval x, double largest) {
   return x;
 }
 
-std::optional<Interval> StoredInterval(const ir::Tensor& constant) {
+std::optional<Interval> StoredInterval(const Tensor& constant) {
   const std::optional<ir::Extremes> extremes = ir::ReadExtremes(constant);
   if (!extremes) return std::nullopt;
   return Interval{extremes->least, extremes->most, extremes->nan};
 }
 
-std::optional<Interval> RealInterval(const ir::Tensor& constant) {
+std::optional<Interval> RealInterval(const Tensor& constant) {
   const std::optional<Interval> stored = StoredInterval(constant);
   const ir::Quantization* quantization = constant.quantization.get();
   if (!stored || quantization == nullptr || ir::IsFloat(constant.type)) return stored;
@@ -128,7 +126,7 @@ Interval Dequantized(const Interval& stored, const ir::Quantization& quantizatio
   return Multiply(Add(stored, {-1.0 * high_zero, -1.0 * low_zero}), {low_scale, high_scale});
 }
 
-std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x) {
+std::optional<Interval> ApplyUnary(const Op& op, const Interval& x) {
   switch (op.code) {
     case kAbs:
       return Abs(x);
@@ -185,7 +183,7 @@ std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x) {
   }
 }
 
-std::optional<Interval> ApplyBinary(ir::OpCode code, const Interval& a, const Interval& b) {
+std::optional<Interval> ApplyBinary(OpCode code, const Interval& a, const Interval& b) {
   if (ops::IsComparison(code) || code == kLogicalAnd || code == kLogicalOr) return Interval{0, 1};
   const bool nan = a.nan || b.nan;
   switch (code) {

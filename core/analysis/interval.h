@@ -7,8 +7,7 @@
 #include <limits>
 #include <optional>
 
-#include "core/ir/op.h"
-#include "core/ir/tensor.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
@@ -42,16 +41,16 @@ Interval Hull(const Interval& a, const Interval& b);
 Interval Overflowed(Interval x, double largest);
 
 // The stored numbers of a constant with plain numeric data. Each constant is read once.
-std::optional<Interval> StoredInterval(const ir::Tensor& constant);
+std::optional<Interval> StoredInterval(const Tensor& constant);
 // The same with its scales applied.
-std::optional<Interval> RealInterval(const ir::Tensor& constant);
+std::optional<Interval> RealInterval(const Tensor& constant);
 
 // Stored numbers as real ones. There must be scales and zero points.
 Interval Dequantized(const Interval& stored, const ir::Quantization& quantization);
 
 // What an op gives for operands in these intervals. Nothing for an op that is not elementwise.
-std::optional<Interval> ApplyUnary(const ir::Op& op, const Interval& x);
-std::optional<Interval> ApplyBinary(ir::OpCode code, const Interval& a, const Interval& b);
+std::optional<Interval> ApplyUnary(const Op& op, const Interval& x);
+std::optional<Interval> ApplyBinary(OpCode code, const Interval& a, const Interval& b);
 Interval ApplyActivation(ir::Activation activation, const Interval& x);
 
 }  // namespace litefit::analysis

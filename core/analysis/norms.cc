@@ -10,14 +10,10 @@
 namespace litefit::analysis {
 namespace {
 
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
-
 // Of each stretch of the formula.
 constexpr int kMaxSteps = 8;
 
-bool IsSum(const Node& node) { return ir::AnyOf<kSum, kMean>(node.code()); }
+bool IsSum(const Node& node) { return AnyOf<kSum, kMean>(node.code()); }
 
 // The op that makes the value, past any copies.
 Node Maker(Value value, Norm& norm) {
@@ -42,7 +38,7 @@ Node ReadEpsilon(Norm& norm) {
     }
     const std::optional<WithNumber> scaling = ReadScaling(node);
     const std::optional<WithNumber> with = scaling ? scaling : ReadWithNumber(node);
-    if (!with || !ir::AnyOf<kMul, kDiv, kAdd, kMaximum>(node.code())) return node;
+    if (!with || !AnyOf<kMul, kDiv, kAdd, kMaximum>(node.code())) return node;
     if (with->number < 0 || !std::isfinite(with->number)) return {};
     if (scaling) {
       norm.scale *= with->number;
@@ -168,7 +164,7 @@ std::optional<Norm> FindAnySquares(Value value, const Norm& start, int& ops_left
     norm.regular = false;
     return norm;
   }
-  if (!ir::AnyOf<kAbs, kAdd, kDiv, kMaximum, kMinimum, kMul, kRelu, kSub>(maker.code()))
+  if (!AnyOf<kAbs, kAdd, kDiv, kMaximum, kMinimum, kMul, kRelu, kSub>(maker.code()))
     return std::nullopt;
   for (const int slot : {0, 1}) {
     if (std::optional<Norm> norm = FindAnySquares(maker.input(slot), start, ops_left)) return norm;
@@ -194,7 +190,7 @@ bool IsOverItsLargest(const Node& node) {
 
 std::optional<Norm> ReadNorm(const Node& root) {
   const double power = root.code() == kPow ? UniformValue(root.input(1)).value_or(0) : 0;
-  if (!ir::AnyOf<kSqrt, kRsqrt>(root.code()) && std::abs(power) != 0.5) return std::nullopt;
+  if (!AnyOf<kSqrt, kRsqrt>(root.code()) && std::abs(power) != 0.5) return std::nullopt;
   const Norm start{.root = root, .inverse = root.code() == kRsqrt || power < 0};
   if (std::optional<Norm> norm = ReadKnownForm(start)) return norm;
   int ops_left = 2 * kMaxSteps;
@@ -214,7 +210,7 @@ bool IsGuarded(const Norm& norm) {
   Node largest = SkipCopies(quotient.input(1)).producer();
   if (const std::optional<WithNumber> floor = ReadWithNumber(largest))
     largest = SkipCopies(floor->x).producer();
-  constexpr auto kFindsLargest = ir::AnyOf<kMaxPool2D, kReduceMax>;
+  constexpr auto kFindsLargest = AnyOf<kMaxPool2D, kReduceMax>;
   if (!kFindsLargest(largest.code())) return false;
   for (int step = 0; step < kMaxSteps && kFindsLargest(largest.code()); ++step)
     largest = SkipCopies(largest.input(0)).producer();
@@ -229,8 +225,8 @@ bool IsDeviation(Value value, const Norm& norm) {
          difference.input(1) == norm.mean;
 }
 
-ir::Dims RowsOf(const Norm& norm) {
-  ir::Dims rows = norm.shape;
+Dims RowsOf(const Norm& norm) {
+  Dims rows = norm.shape;
   for (const int64_t axis : norm.axes) rows[axis] = 1;
   return rows;
 }

@@ -4,20 +4,20 @@
 
 #include <optional>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
 // root = (scale * reduction(d * d) + epsilon) ^ (1/2 or -1/2), where d is `data`, less `mean` if
 // there is one.
 struct Norm {
-  ir::Node root;
+  Node root;
   bool inverse = false;
-  ir::Value data;
-  ir::Value mean;
+  Value data;
+  Value mean;
   // The shape in which the squares are reduced, and along which axes.
-  ir::Dims shape;
-  ir::Dims axes;
+  Dims shape;
+  Dims axes;
   bool averages = false;
   // At the stored sizes.
   double terms = 1;
@@ -33,7 +33,7 @@ struct Norm {
 };
 
 // Nothing unless the op is such a root.
-std::optional<Norm> ReadNorm(const ir::Node& root);
+std::optional<Norm> ReadNorm(const Node& root);
 
 // Whether `mean` is that of each row of the data.
 bool IsCentred(const Norm& norm);
@@ -42,13 +42,13 @@ bool IsCentred(const Norm& norm);
 bool IsGuarded(const Norm& norm);
 
 // Whether `value` is d, in any shape.
-bool IsDeviation(ir::Value value, const Norm& norm);
+bool IsDeviation(Value value, const Norm& norm);
 
 // `shape`, with a 1 for each reduced axis.
-ir::Dims RowsOf(const Norm& norm);
+Dims RowsOf(const Norm& norm);
 
 // For d times the inverse root, over the root, or over its own largest magnitude: the magnitude
 // that the result cannot pass.
-std::optional<double> NormalizedLimit(const ir::Node& node);
+std::optional<double> NormalizedLimit(const Node& node);
 
 }  // namespace litefit::analysis

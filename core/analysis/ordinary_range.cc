@@ -8,10 +8,6 @@
 namespace litefit::analysis {
 namespace {
 
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
-
 constexpr int kMaxOps = 24;
 
 Interval RangeWithin(Value value, int& ops_left);
@@ -26,7 +22,7 @@ Interval HullOf(const Node& node, size_t first, size_t end, int& ops_left) {
 
 Interval BeforeActivation(const Node& node, int& ops_left) {
   const auto operand = [&](int slot) { return RangeWithin(node.input(slot), ops_left); };
-  const ir::OpCode code = node.code();
+  const OpCode code = node.code();
   if (ops::IsComparison(code)) return {0, 1};
   if (ops::IsUnaryElementwise(code)) return ApplyUnary(node.op(), operand(0)).value_or(kOrdinary);
   // Its slopes are weights, and the steepest of one layer does not meet that of the next.
@@ -73,7 +69,7 @@ Interval BeforeActivation(const Node& node, int& ops_left) {
 
 Interval RangeWithin(Value value, int& ops_left) {
   if (value.is_constant()) return RealInterval(value.tensor()).value_or(kOrdinary);
-  if (value.type() == ir::Type::kBool) return {0, 1};
+  if (value.type() == Type::kBool) return {0, 1};
   const Node maker = value.producer();
   if (!maker || --ops_left < 0) return kOrdinary;
   Interval range = BeforeActivation(maker, ops_left);

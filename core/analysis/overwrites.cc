@@ -7,17 +7,13 @@
 namespace litefit::analysis {
 namespace {
 
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
-
 // The interpreter does not bother to share this little.
 constexpr int64_t kScalarBytes = 4;
 
 bool IsView(const Node& node) { return ops::IsReshape(node.code()) || node.code() == kBitcast; }
 
-bool HasOneReader(const ir::Graph& graph, Value value) {
-  const absl::Span<const ir::OpId> readers = graph.consumers(value.id());
+bool HasOneReader(const Graph& graph, Value value) {
+  const absl::Span<const OpId> readers = graph.consumers(value.id());
   return !value.is_graph_output() && readers.size() == 1 &&
          std::ranges::count(graph.op(readers.front()).inputs, value.id()) == 1;
 }
@@ -29,7 +25,7 @@ bool MayShare(const Node& node, int slot) {
 }
 
 bool MayWorkInPlace(const Node& node, int slot) {
-  const ir::OpCode code = node.code();
+  const OpCode code = node.code();
   const bool binary = code == kAdd || code == kSub || code == kMul || code == kDiv;
   const bool unary = code == kSoftmax || code == kDynamicUpdateSlice;
   const bool may_write_there = binary || (unary && slot == 0);

@@ -10,13 +10,13 @@
 //
 // XNNPACK and the GPU plan their own memory, so the model is right until it runs without them.
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
 // Whether the op may overwrite its operand in `slot` while another op needs that memory. It does
 // not depend on the order of the ops, which a delegate changes.
-bool MayOverwrite(const ir::Node& node, int slot);
+bool MayOverwrite(const Node& node, int slot);
 
 // Only these slots can be written over.
 inline constexpr int kInPlaceSlots = 2;

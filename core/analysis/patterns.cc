@@ -3,15 +3,11 @@
 #include <algorithm>
 
 #include "core/analysis/interval.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/traits.h"
 
 namespace litefit::analysis {
 namespace {
-
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
 
 // A file may hold any number of views in a row.
 constexpr int kMaxSkipped = 16;
@@ -25,7 +21,7 @@ Value Skip(Value value, const Test& test) {
 
 bool MovesOnlyUnitAxes(const Node& transpose) {
   const Value x = transpose.input(0);
-  const std::optional<ir::Dims> order = ir::ReadDims(transpose.input(1).tensor());
+  const std::optional<Dims> order = ir::ReadDims(transpose.input(1).tensor());
   if (!order) return false;
   int last = -1;
   for (const int64_t named : *order) {
@@ -38,7 +34,7 @@ bool MovesOnlyUnitAxes(const Node& transpose) {
 }  // namespace
 
 bool IsView(const Node& node) {
-  if (ir::AnyOf<kSlice, kTile>(node.code()))
+  if (AnyOf<kSlice, kTile>(node.code()))
     return node.output().is_static() && node.output().shape() == node.input(0).shape();
   return ops::IsReshape(node.code()) || (node.code() == kTranspose && MovesOnlyUnitAxes(node));
 }
@@ -47,13 +43,13 @@ Value SkipViews(Value value) { return Skip(value, IsView); }
 
 Value SkipCopies(Value value) {
   return Skip(value, [](const Node& node) {
-    return IsView(node) || ir::AnyOf<kTranspose, kTile, kBroadcastTo>(node.code());
+    return IsView(node) || AnyOf<kTranspose, kTile, kBroadcastTo>(node.code());
   });
 }
 
 Node SoleReader(Value value) {
   for (int step = 0; step < kMaxSkipped && value && !value.is_graph_output(); ++step) {
-    const absl::Span<const ir::OpId> readers = value.graph().consumers(value.id());
+    const absl::Span<const OpId> readers = value.graph().consumers(value.id());
     if (readers.size() != 1) break;
     const Node reader(value.graph(), readers.front());
     if (!IsView(reader)) return reader;
@@ -69,7 +65,7 @@ std::optional<double> UniformValue(Value value) {
                                                              : std::nullopt;
 }
 
-bool IsPlain(const Node& node, ir::OpCode code) {
+bool IsPlain(const Node& node, OpCode code) {
   return node && node.code() == code && FusedActivation(node.attributes()) == ir::Activation::kNone;
 }
 
@@ -78,14 +74,14 @@ std::optional<WithNumber> ReadWithNumber(const Node& node) {
   for (const int slot : {1, 0}) {
     if (const std::optional<double> number = UniformValue(node.input(slot)))
       return WithNumber{node.input(1 - slot), *number};
-    if (!ir::AnyOf<kAdd, kMul, kMaximum, kMinimum>(node.code())) break;
+    if (!AnyOf<kAdd, kMul, kMaximum, kMinimum>(node.code())) break;
   }
   return std::nullopt;
 }
 
 std::optional<WithNumber> ReadScaling(const Node& node) {
   std::optional<WithNumber> scaling =
-      ir::AnyOf<kMul, kDiv>(node.code()) ? ReadWithNumber(node) : std::nullopt;
+      AnyOf<kMul, kDiv>(node.code()) ? ReadWithNumber(node) : std::nullopt;
   if (scaling && node.code() == kDiv) scaling->number = 1 / scaling->number;
   return scaling;
 }

@@ -5,43 +5,43 @@
 
 #include <optional>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
 // Whether the op's result is its first operand's elements in the same order.
-bool IsView(const ir::Node& node);
+bool IsView(const Node& node);
 // What the value is a view of.
-ir::Value SkipViews(ir::Value value);
+Value SkipViews(Value value);
 // The same through any op that reorders or repeats elements.
-ir::Value SkipCopies(ir::Value value);
+Value SkipCopies(Value value);
 
 // The one op that reads the value, past any views. Nothing if it is returned too.
-ir::Node SoleReader(ir::Value value);
+Node SoleReader(Value value);
 
 // The real number that fills a constant, or a dequantised one.
-std::optional<double> UniformValue(ir::Value value);
+std::optional<double> UniformValue(Value value);
 
-bool IsPlain(const ir::Node& node, ir::OpCode code);
+bool IsPlain(const Node& node, OpCode code);
 
 // Of an op with no activation, one of whose operands is a uniform constant: for DIV, SUB and POW,
 // the second.
 struct WithNumber {
-  ir::Value x;
+  Value x;
   double number = 0;
 };
-std::optional<WithNumber> ReadWithNumber(const ir::Node& node);
+std::optional<WithNumber> ReadWithNumber(const Node& node);
 
 // Of a MUL or DIV by a uniform constant. The number is the factor.
-std::optional<WithNumber> ReadScaling(const ir::Node& node);
+std::optional<WithNumber> ReadScaling(const Node& node);
 
 // The x of SQUARE(x), MUL(x, x) or POW(x, 2).
-ir::Value SquaredOperand(const ir::Node& node);
+Value SquaredOperand(const Node& node);
 
 // The q of q + k * (1 - |SIGN(q)|), which is k > 0 where the GPU's q has vanished.
-ir::Value LiftedOperand(const ir::Node& node);
+Value LiftedOperand(const Node& node);
 
 // How many elements a reduction combines into each result, at the stored sizes.
-double TermsOf(const ir::Node& reduction);
+double TermsOf(const Node& reduction);
 
 }  // namespace litefit::analysis

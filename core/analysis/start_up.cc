@@ -8,31 +8,29 @@
 namespace litefit::analysis {
 namespace {
 
-using enum ir::OpCode;
-
 // Shape arithmetic is short. The caps keep a rule local, whatever the graph.
 constexpr int kMaxShapeDepth = 64;
 constexpr int kMaxShapeOps = 2048;
 
-bool EvaluatesEarly(const ir::Graph& graph, const ir::Op& op) {
+bool EvaluatesEarly(const Graph& graph, const Op& op) {
   constexpr int64_t kMaxEarlyProducts = 8;
   if (!ops::DefOf(op.code).runs_at_start_up || op.output() == ir::kNoTensor) return false;
   return op.code != kReduceProd ||
          ir::ElementCount(graph.tensor(op.output()).stored_shape) <= kMaxEarlyProducts;
 }
 
-bool KnownWithin(const ir::Graph& graph, ir::TensorId id, int& budget, int depth = 0) {
+bool KnownWithin(const Graph& graph, TensorId id, int& budget, int depth = 0) {
   if (id == ir::kNoTensor) return true;
   if (graph.tensor(id).constant) return !graph.tensor(id).lacks_buffer;
   if (graph.producer(id) == ir::kNoOp || --budget < 0 || depth > kMaxShapeDepth) return false;
-  const ir::Op& op = graph.op(graph.producer(id));
+  const Op& op = graph.op(graph.producer(id));
   if (op.code == kShape || op.code == kRank) return true;
-  return EvaluatesEarly(graph, op) && std::ranges::all_of(op.inputs, [&](ir::TensorId input) {
+  return EvaluatesEarly(graph, op) && std::ranges::all_of(op.inputs, [&](TensorId input) {
            return KnownWithin(graph, input, budget, depth + 1);
          });
 }
 
-bool IsFullyDeclared(const ir::Tensor& tensor) {
+bool IsFullyDeclared(const Tensor& tensor) {
   return !tensor.is_declared_dynamic() &&
          !(tensor.declared ? tensor.declared->shape : tensor.shape).empty();
 }
@@ -40,8 +38,8 @@ bool IsFullyDeclared(const ir::Tensor& tensor) {
 using Slots = absl::InlinedVector<int, 3>;
 
 // The operands whose values decide the size of the op's result.
-Slots SizeSlots(const ir::Graph& graph, const ir::Op& op) {
-  if (op.code == kSlice && IsFullyDeclared(ir::Value(graph, op.output()).tensor())) return {};
+Slots SizeSlots(const Graph& graph, const Op& op) {
+  if (op.code == kSlice && IsFullyDeclared(Value(graph, op.output()).tensor())) return {};
   if (op.code == kStridedSlice && op.attributes.Get(opt::kOffset)) return {3};
   Slots slots;
   for (int slot = 0, bits = ops::DefOf(op.code).sized_by; bits != 0; ++slot, bits >>= 1) {
@@ -51,11 +49,10 @@ Slots SizeSlots(const ir::Graph& graph, const ir::Op& op) {
 }
 
 // Whether some op sizes its result by the tensor, or by what ops that pass `follows` make of it.
-bool DecidesASize(const ir::Graph& graph, ir::TensorId id, bool (*follows)(const ir::Node&),
-                  int& budget) {
-  for (const ir::OpId reader : graph.consumers(id)) {
+bool DecidesASize(const Graph& graph, TensorId id, bool (*follows)(const Node&), int& budget) {
+  for (const OpId reader : graph.consumers(id)) {
     if (--budget < 0) return false;
-    const ir::Op& op = graph.op(reader);
+    const Op& op = graph.op(reader);
     const auto is_it = [&](int slot) { return op.input(slot) == id; };
     if (std::ranges::any_of(SizeSlots(graph, op), is_it)) return true;
     if (follows({graph, reader}) && DecidesASize(graph, op.output(), follows, budget)) return true;
@@ -63,29 +60,28 @@ bool DecidesASize(const ir::Graph& graph, ir::TensorId id, bool (*follows)(const
   return false;
 }
 
-bool IsEarlyArithmetic(const ir::Node& node) {
+bool IsEarlyArithmetic(const Node& node) {
   return ir::IsInteger(node.output().type()) && EvaluatesEarly(node.graph(), node.op());
 }
 
-bool RunsAtStartUp(const ir::Node& node) {
+bool RunsAtStartUp(const Node& node) {
   return IsEarlyArithmetic(node) && KnownAtStartUp(node.graph(), node.op().output());
 }
 
-bool MayRunAtStartUp(const ir::Node& node) {
+bool MayRunAtStartUp(const Node& node) {
   return IsEarlyArithmetic(node) || (node.code() == kCast && node.output());
 }
 
 }  // namespace
 
-bool KnownAtStartUp(const ir::Graph& graph, ir::TensorId id) {
+bool KnownAtStartUp(const Graph& graph, TensorId id) {
   int budget = kMaxShapeOps;
   return KnownWithin(graph, id, budget);
 }
 
-bool IsSizedAtRunTime(const ir::Node& node) {
-  const ir::OpCode code = node.code();
-  if (code == kUnique || code == kHashtable || node.output().type() == ir::Type::kString)
-    return true;
+bool IsSizedAtRunTime(const Node& node) {
+  const OpCode code = node.code();
+  if (code == kUnique || code == kHashtable || node.output().type() == Type::kString) return true;
   const Slots slots = SizeSlots(node.graph(), node.op());
   if ((code == kSlice || code == kTopkV2) && !slots.empty() &&
       node.input(0).tensor().is_declared_dynamic())
@@ -94,13 +90,13 @@ bool IsSizedAtRunTime(const ir::Node& node) {
       slots, [&](int slot) { return !KnownAtStartUp(node.graph(), node.op().input(slot)); });
 }
 
-bool ComputesASize(const ir::Node& node) {
+bool ComputesASize(const Node& node) {
   int budget = kMaxShapeOps;
   return RunsAtStartUp(node) &&
          DecidesASize(node.graph(), node.op().output(), RunsAtStartUp, budget);
 }
 
-bool FeedsASize(const ir::Node& node) {
+bool FeedsASize(const Node& node) {
   int budget = kMaxShapeOps;
   return IsEarlyArithmetic(node) &&
          node.graph().consumers(node.op().output()).size() <= ir::kMaxFanOut &&

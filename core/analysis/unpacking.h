@@ -1,15 +1,15 @@
 #pragma once
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
 // Whether DEQUANTIZE or DENSIFY makes the value of a constant.
-inline bool IsUnpackedConstant(ir::Value value) {
-  const ir::Node maker = value.producer();
-  if (maker && maker.code() == ir::OpCode::kDequantize && !maker.input(0).is_constant())
-    return maker.input(0).producer().code() == ir::OpCode::kDensify;
-  return maker && ir::AnyOf<ir::OpCode::kDensify, ir::OpCode::kDequantize>(maker.code());
+inline bool IsUnpackedConstant(Value value) {
+  const Node maker = value.producer();
+  if (maker && maker.code() == kDequantize && !maker.input(0).is_constant())
+    return maker.input(0).producer().code() == kDensify;
+  return maker && AnyOf<kDensify, kDequantize>(maker.code());
 }
 
 }  // namespace litefit::analysis

@@ -6,16 +6,12 @@
 #include <vector>
 
 #include "core/analysis/bounds.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/options.h"
 
 namespace litefit::analysis {
 namespace {
-
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
 
 constexpr double kNegligibleBias = 0x1p-6;
 
@@ -32,15 +28,15 @@ struct Layout {
   int64_t stride = 1;
 };
 
-Layout LayoutOf(const Node& node, const ir::Dims& shape) {
+Layout LayoutOf(const Node& node, const Dims& shape) {
   const int64_t total = ir::ElementCount(shape);
   if (node.code() == kBatchMatmul && node.attributes().Get(opt::kAdjY))
     return {shape[shape.size() - 2], shape.back()};
-  if (ir::AnyOf<kBatchMatmul, kDepthwiseConv2D>(node.code())) return {shape.back(), 1};
+  if (AnyOf<kBatchMatmul, kDepthwiseConv2D>(node.code())) return {shape.back(), 1};
   return {shape.front(), total / shape.front()};
 }
 
-std::vector<Channel> ReadChannels(const ir::Tensor& weights, Layout layout) {
+std::vector<Channel> ReadChannels(const Tensor& weights, Layout layout) {
   constexpr int64_t kStep = 1024;
   std::vector<Channel> channels(layout.count);
   std::array<double, kStep> numbers{};
@@ -81,10 +77,9 @@ WeightedSum OfChannels(const std::vector<Channel>& channels, const ir::Bounds& x
 
 }  // namespace
 
-std::optional<ProductSlots> SlotsOfProduct(ir::OpCode code) {
+std::optional<ProductSlots> SlotsOfProduct(OpCode code) {
   if (code == kTransposeConv) return ProductSlots{.data = 2, .bias = 3};
-  if (ir::AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected>(code))
-    return ProductSlots{};
+  if (AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected>(code)) return ProductSlots{};
   return std::nullopt;
 }
 
@@ -93,10 +88,10 @@ std::optional<WeightedSum> BoundWeightedSum(const Node& node,
   const std::optional<ProductSlots> slots = SlotsOfProduct(node.code());
   const Value weights = slots ? node.input(slots->weights) : Value();
   if (!slots || !ops::IsUnderstood(node) || weights.rank() < 2) return std::nullopt;
-  const ir::Dims& shape = weights.tensor().stored_shape;
+  const Dims& shape = weights.tensor().stored_shape;
   if (ir::ElementCount(shape) <= 0) return std::nullopt;
   const ir::Bounds x = of_operand(node.input(slots->data));
-  const ir::Tensor& stored = ir::StoredConstant(weights).tensor();
+  const Tensor& stored = ir::StoredConstant(weights).tensor();
   const Layout layout = LayoutOf(node, shape);
 
   WeightedSum sum;
@@ -104,7 +99,7 @@ std::optional<WeightedSum> BoundWeightedSum(const Node& node,
       stored.shape == shape) {
     sum = OfChannels(ReadChannels(stored, layout), x);
     sum.reached = x.free && ToInterval(x).Has(0) &&
-                  ir::AnyOf<kFullyConnected, kBatchMatmul>(node.code()) && weights.rank() == 2;
+                  AnyOf<kFullyConnected, kBatchMatmul>(node.code()) && weights.rank() == 2;
   } else {
     const ir::Bounds w = of_operand(weights);
     const bool batched = node.code() == kBatchMatmul;

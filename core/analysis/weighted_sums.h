@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/analysis/interval.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::analysis {
 
@@ -16,7 +16,7 @@ struct ProductSlots {
   int weights = 1;
   int bias = 2;
 };
-std::optional<ProductSlots> SlotsOfProduct(ir::OpCode code);
+std::optional<ProductSlots> SlotsOfProduct(OpCode code);
 
 struct WeightedSum {
   // Before any activation.
@@ -29,7 +29,7 @@ struct WeightedSum {
 };
 
 // Reads every weight. Nothing if the operands are not as the op needs them.
-std::optional<WeightedSum> BoundWeightedSum(const ir::Node& node,
-                                            absl::FunctionRef<ir::Bounds(ir::Value)> of_operand);
+std::optional<WeightedSum> BoundWeightedSum(const Node& node,
+                                            absl::FunctionRef<ir::Bounds(Value)> of_operand);
 
 }  // namespace litefit::analysis

@@ -19,7 +19,7 @@ targets::Settings Wary(targets::Settings settings) {
   return settings;
 }
 
-bool IsReturned(ir::Value value) {
+bool IsReturned(Value value) {
   while (!value.is_graph_output() && value.users().size() == 1 &&
          ops::IsReshape(value.users().front().code()))
     value = value.users().front().output();
@@ -29,7 +29,7 @@ bool IsReturned(ir::Value value) {
 // A hazard that the model had may not have shown, and another partition can make it show. So only
 // one that lies in the op itself, or in the size of the values, excuses its like.
 bool HasShown(const Finding& finding, const ir::Model& model) {
-  const ir::Node node(model.graphs[finding.graph], finding.op);
+  const Node node(model.graphs[finding.graph], finding.op);
   // A later op may turn a NaN into the right answer.
   return IsAboutHalf(finding.rule) || finding.rule->Is(Rule::kAlwaysShows) ||
          (finding.rule->Is(Rule::kShowsAsNan) && IsReturned(node.output()));
@@ -46,16 +46,15 @@ class Bystander final : public Target {
 
   const targets::Identity& identity() const override { return runtime_.identity(); }
   targets::Limits limits() const override { return {}; }
-  std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
+  std::optional<int32_t> RefusedVersion(OpCode code) const override {
     return runtime_.RefusedVersion(code);
   }
-  int32_t AcceptedVersion(ir::OpCode /*code*/) const override { return INT32_MAX; }
-  bool LacksKernel(ir::OpCode code) const override { return runtime_.LacksKernel(code); }
-  bool Miscopies(const ir::Tensor& /*tensor*/) const override { return false; }
-  bool NeedsWhole(const ir::Graph& /*graph*/, ir::OpId /*op*/) const override { return false; }
+  int32_t AcceptedVersion(OpCode /*code*/) const override { return INT32_MAX; }
+  bool LacksKernel(OpCode code) const override { return runtime_.LacksKernel(code); }
+  bool Miscopies(const Tensor& /*tensor*/) const override { return false; }
+  bool NeedsWhole(const Graph& /*graph*/, OpId /*op*/) const override { return false; }
 
-  targets::BrokenRules Inspect(const ir::Graph& graph, ir::OpId op,
-                               const targets::Settings& settings,
+  targets::BrokenRules Inspect(const Graph& graph, OpId op, const targets::Settings& settings,
                                const targets::Stranded* stranded) const override {
     targets::BrokenRules broken;
     absl::c_copy_if(runtime_.Inspect(graph, op, Wary(settings), stranded),

@@ -5,13 +5,10 @@
 #include <variant>
 
 #include "core/analysis/interval.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 
 namespace litefit::engine {
 namespace {
-
-using ir::Node;
-using ir::Value;
 
 constexpr size_t kMaxReaders = 4;
 // No more of a constant is read.
@@ -19,7 +16,7 @@ constexpr size_t kMaxBytes = 64 << 10;
 // What tells larger weights apart.
 constexpr size_t kStartBytes = 256;
 
-size_t OfConstant(const ir::Tensor& tensor) {
+size_t OfConstant(const Tensor& tensor) {
   const Buffer& data = tensor.data;
   const bool weights = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
   if (!weights || ir::ElementCount(tensor.shape) == 1)
@@ -31,7 +28,7 @@ size_t OfConstant(const ir::Tensor& tensor) {
 }
 
 size_t OfTensor(Value value) {
-  const ir::Tensor& tensor = value.tensor();
+  const Tensor& tensor = value.tensor();
   size_t print = absl::HashOf(tensor.type, tensor.shape, tensor.constant, value.is_graph_input(),
                               value.is_graph_output());
   if (const ir::Quantization* scaling = tensor.quantization.get()) {
@@ -46,10 +43,10 @@ size_t OfTensor(Value value) {
 
 size_t OfReaders(Value value) {
   if (!value) return 0;
-  const absl::Span<const ir::OpId> readers = value.graph().consumers(value.id());
+  const absl::Span<const OpId> readers = value.graph().consumers(value.id());
   size_t print = std::min(readers.size(), kMaxReaders + 1);
   if (readers.size() > kMaxReaders) return print;
-  for (const ir::OpId id : readers) {
+  for (const OpId id : readers) {
     const Node reader(value.graph(), id);
     print = With(print, reader.code(), OfTensor(reader.output()));
   }

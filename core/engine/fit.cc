@@ -20,16 +20,16 @@ constexpr int kMaxRounds = 16;
 // The same for two models with the same ports, ops, types, shapes and findings.
 size_t FormOf(const Fitted& fitted) {
   size_t form = fitted.model.signatures.size();
-  const auto add = [&](const ir::Graph& graph, absl::Span<const ir::TensorId> ids) {
-    for (const ir::TensorId id : ids) {
-      const ir::Tensor& tensor = ir::Value(graph, id).tensor();
+  const auto add = [&](const Graph& graph, absl::Span<const TensorId> ids) {
+    for (const TensorId id : ids) {
+      const Tensor& tensor = Value(graph, id).tensor();
       form = absl::HashOf(form, tensor.type, tensor.shape, tensor.stored_shape);
     }
   };
-  for (const ir::Graph& graph : fitted.model.graphs) {
+  for (const Graph& graph : fitted.model.graphs) {
     add(graph, graph.inputs());
-    for (const ir::OpId id : graph.Schedule()) {
-      const ir::Op& op = graph.op(id);
+    for (const OpId id : graph.Schedule()) {
+      const Op& op = graph.op(id);
       form = absl::HashOf(form, op.code, op.version);
       add(graph, op.inputs);
       add(graph, op.outputs);
@@ -81,7 +81,7 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
   for (const std::string& warning : undone_flags) job.journal.Warn(warning);
   const Fitted& last = best ? *best : input;
   ir::Model unchanged = best ? ir::Model() : input.model;
-  for (ir::Graph& graph : unchanged.graphs) graph.Renumber();
+  for (Graph& graph : unchanged.graphs) graph.Renumber();
   RETURN_IF_ERROR(
       ExplainLeftovers(best ? best->model : unchanged, last.assessments, plan.loop, job));
   RETURN_IF_ERROR(plan.conclude(last.model, job));

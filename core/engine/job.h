@@ -11,7 +11,7 @@
 #include "core/engine/working_memory.h"
 #include "core/eval/folder.h"
 #include "core/ir/constant_budget.h"
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 
 namespace litefit::engine {
 
@@ -42,12 +42,10 @@ struct Job {
   Journal journal;
   // For each op of the result that keeps a finding, by subgraph and id: the rewrites that gave a
   // candidate for it.
-  std::map<std::pair<int, ir::OpId>, std::vector<const Rewrite*>> tried;
+  std::map<std::pair<int, OpId>, std::vector<const Rewrite*>> tried;
 };
 
 // Where an op of `graph` stems from.
-inline Site SiteOf(const ir::Graph& graph, ir::OpId op) {
-  return {graph.origin, graph.op(op).origin};
-}
+inline Site SiteOf(const Graph& graph, OpId op) { return {graph.origin, graph.op(op).origin}; }
 
 }  // namespace litefit::engine

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/ops/traits.h"
 
 namespace litefit::engine {
 namespace {
 
-using ir::Node;
-using ir::Value;
-
 // How many reshapes, casts and dequantisations may stand between an op and its partition.
 constexpr int kMaxGlueOps = 3;
 
 bool IsGlue(const Node& node) {
-  return ops::IsReshape(node.code()) || node.code() == ir::OpCode::kCast ||
-         node.code() == ir::OpCode::kDequantize;
+  return ops::IsReshape(node.code()) || node.code() == kCast || node.code() == kDequantize;
 }
 
 class Surroundings {
@@ -52,7 +48,7 @@ class Surroundings {
 
 }  // namespace
 
-bool SeparatesPartitions(const ir::Graph& graph, ir::OpId op, const targets::Target& target,
+bool SeparatesPartitions(const Graph& graph, OpId op, const targets::Target& target,
                          const targets::Settings& settings) {
   const Node node(graph, op);
   const Surroundings around(target, settings);

@@ -56,7 +56,7 @@ void Journal::AddSite(Site site, google::protobuf::RepeatedPtrField<v1::Site>& s
   if (sites.size() >= kMaxSites || site.graph < 0 || site.graph >= std::ssize(input_->graphs)) {
     return;
   }
-  const ir::Graph& graph = input_->graphs[site.graph];
+  const Graph& graph = input_->graphs[site.graph];
   const auto is_listed = [site](const v1::Site& listed) {
     return listed.subgraph() == site.graph && listed.op_index() == site.op;
   };

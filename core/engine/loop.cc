@@ -10,9 +10,6 @@
 namespace litefit::engine {
 namespace {
 
-using ir::Graph;
-using ir::OpId;
-
 // Each commit improves the score of its neighbourhood, so the loop ends by itself. This cap is
 // for rules that look further than that.
 constexpr int64_t kMaxCommitsPerOp = 16;

@@ -57,7 +57,7 @@ bool Gains(const Assessment& before, const Assessment& after) {
 // A run of the loop with some roots banned.
 struct Attempt {
   // By graph, once the run has been undone.
-  std::vector<ir::Graph::Patch> patches;
+  std::vector<Graph::Patch> patches;
   std::vector<CommittedChange> changes;
   Assessments assessments;
   int64_t reserved_bytes = 0;
@@ -90,7 +90,7 @@ class Search {
   Search(ir::Model& model, Catalogue catalogue, const Assessments& start, Job& job)
       : model_(model), catalogue_(catalogue), start_(start), floor_(start), job_(job) {
     int64_t ops = 1;
-    for (const ir::Graph& graph : model.graphs) {
+    for (const Graph& graph : model.graphs) {
       ops += graph.op_count();
       marks_.push_back(graph.mark());
     }
@@ -170,7 +170,7 @@ class Search {
   }
 
   ir::Model& model_;
-  std::vector<ir::Graph::Mark> marks_;
+  std::vector<Graph::Mark> marks_;
   Catalogue catalogue_;
   const Assessments& start_;
   Assessments floor_;

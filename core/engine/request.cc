@@ -90,7 +90,7 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
   ASSIGN_OR_RETURN(request.targets, ChooseTargets(options));
   request.settings.fp16 = options.precision() != v1::PRECISION_FP32;
   for (const std::string& name : options.deny_ops()) {
-    const std::optional<ir::OpCode> code =
+    const std::optional<OpCode> code =
         ir::ParseOpCode(absl::AsciiStrToUpper(absl::StrReplaceAll(PlainName(name), {{"-", "_"}})));
     if (!code) {
       return BadInput("cannot deny ", Quoted(name), ": it is not a builtin op, such as GATHER");
@@ -109,7 +109,7 @@ absl::StatusOr<Request> Request::From(const v1::Options& options,
   return request;
 }
 
-bool Request::LacksKernel(ir::OpCode code) const {
+bool Request::LacksKernel(OpCode code) const {
   const auto lacks_it = [code](const targets::Target* target) { return target->LacksKernel(code); };
   return absl::c_any_of(targets, lacks_it) || absl::c_any_of(bystanders, lacks_it);
 }
@@ -144,17 +144,17 @@ std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
   return assessments;
 }
 
-targets::BrokenRules Request::Inspect(size_t target, const ir::Graph& graph, ir::OpId op) const {
+targets::BrokenRules Request::Inspect(size_t target, const Graph& graph, OpId op) const {
   return targets[target]->Inspect(graph, op, settings,
                                   stranded.empty() ? nullptr : &stranded[target]);
 }
 
-bool Request::IsMiscopied(ir::Value value, bool to_gpu) const {
+bool Request::IsMiscopied(Value value, bool to_gpu) const {
   if (!value || ir::StoredConstant(value)) return false;
-  const ir::Graph& graph = value.graph();
+  const Graph& graph = value.graph();
   for (size_t target = 0; target < targets.size(); ++target) {
     if (!targets[target]->Miscopies(value.tensor())) continue;
-    const auto on_cpu = [&](const ir::Node& node) {
+    const auto on_cpu = [&](const Node& node) {
       return !node || IsOnCpu(target, graph, node.id());
     };
     if (to_gpu ? on_cpu(value.producer())
@@ -164,13 +164,13 @@ bool Request::IsMiscopied(ir::Value value, bool to_gpu) const {
   return false;
 }
 
-bool Request::IsOnCpu(size_t target, const ir::Graph& graph, ir::OpId op) const {
+bool Request::IsOnCpu(size_t target, const Graph& graph, OpId op) const {
   return (!stranded.empty() && stranded[target].contains(graph.op(op).output())) ||
          std::ranges::count(Inspect(target, graph, op), targets::Severity::kRefused,
                             &targets::Rule::severity) > 0;
 }
 
-targets::BrokenRules Request::Inspect(const ir::Graph& graph, ir::OpId op) const {
+targets::BrokenRules Request::Inspect(const Graph& graph, OpId op) const {
   targets::BrokenRules rules;
   for (size_t target = 0; target < targets.size(); ++target) {
     absl::c_copy(Inspect(target, graph, op), std::back_inserter(rules));
@@ -178,7 +178,7 @@ targets::BrokenRules Request::Inspect(const ir::Graph& graph, ir::OpId op) const
   return rules;
 }
 
-bool Request::IsRefused(const ir::Graph& graph, ir::OpId op) const {
+bool Request::IsRefused(const Graph& graph, OpId op) const {
   return std::ranges::count(Inspect(graph, op), targets::Severity::kRefused,
                             &targets::Rule::severity) > 0;
 }

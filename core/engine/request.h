@@ -7,8 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/analysis/bounds.h"
-#include "core/ir/model.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/targets/target.h"
 
 namespace litefit::eval {
@@ -32,7 +31,7 @@ struct Request {
     return std::ranges::count(disabled, rewrite) > 0;
   }
   // Whether some chosen target or bystander claims such ops and cannot run them.
-  bool LacksKernel(ir::OpCode code) const;
+  bool LacksKernel(OpCode code) const;
   // The tightest of the chosen targets'.
   targets::Limits limits() const;
 
@@ -42,15 +41,15 @@ struct Request {
   std::vector<targets::Assessment> Assess(const ir::Model& model) const;
 
   // The rules that a live op breaks, for one chosen target or over all.
-  targets::BrokenRules Inspect(size_t target, const ir::Graph& graph, ir::OpId op) const;
-  targets::BrokenRules Inspect(const ir::Graph& graph, ir::OpId op) const;
-  bool HasFinding(const ir::Graph& graph, ir::OpId op) const { return !Inspect(graph, op).empty(); }
+  targets::BrokenRules Inspect(size_t target, const Graph& graph, OpId op) const;
+  targets::BrokenRules Inspect(const Graph& graph, OpId op) const;
+  bool HasFinding(const Graph& graph, OpId op) const { return !Inspect(graph, op).empty(); }
   // Whether any chosen target leaves a live op on the CPU.
-  bool IsRefused(const ir::Graph& graph, ir::OpId op) const;
+  bool IsRefused(const Graph& graph, OpId op) const;
   // Whether a chosen target scrambles the tensor as it crosses in that direction.
-  bool IsMiscopied(ir::Value value, bool to_gpu) const;
+  bool IsMiscopied(Value value, bool to_gpu) const;
   // Whether the target leaves it there, or is known to cut it off from the GPU.
-  bool IsOnCpu(size_t target, const ir::Graph& graph, ir::OpId op) const;
+  bool IsOnCpu(size_t target, const Graph& graph, OpId op) const;
 
   const v1::Options& options;
   std::vector<const targets::Target*> targets;

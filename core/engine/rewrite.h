@@ -11,19 +11,11 @@
 #include "core/engine/decline.h"
 #include "core/engine/request.h"
 #include "core/eval/compare.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/ops/builder.h"
 
 namespace litefit::engine {
 
-using ir::AnyOf;
-using ir::Dims;
-using ir::DimSpan;
-using ir::Node;
-using ir::OpCode;
-using ir::Type;
-using ir::Value;
-using ir::Values;
 using ops::Builder;
 
 // The values that take the place of a node's outputs, in order. It is empty when the rewrite has

@@ -17,9 +17,6 @@
 namespace litefit::engine {
 namespace {
 
-using ir::Graph;
-using ir::OpId;
-
 // How many repairs may build on one another before anything has to be gained, and how many of
 // those may leave an op that breaks the same rules as before. Without the second cap, an op that
 // nothing mends is tried in every combination of forms.
@@ -73,7 +70,7 @@ const targets::Target* Beneficiary(const Score& score, const Request& request) {
 }
 
 // Compares each replacement with what it replaces, and gives the weakest check that any had.
-absl::StatusOr<v1::Check> CheckValues(const Builder& builder, ir::TensorId first_new,
+absl::StatusOr<v1::Check> CheckValues(const Builder& builder, TensorId first_new,
                                       const Rewrite& rewrite) {
   const Fidelity fidelity = rewrite.label.fidelity;
   if (fidelity == Fidelity::kLossy) return v1::CHECK_SHAPES;
@@ -395,7 +392,7 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame, Baseli
 
 absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool check) {
   const Node node(graph_, op);
-  const ir::TensorId first_new = graph_.tensor_count();
+  const TensorId first_new = graph_.tensor_count();
   Builder builder(graph_, op, job_.budget);
   const Candidate candidate = rewrite.apply(node, builder, request_);
   RETURN_IF_ERROR(builder.status());
@@ -423,7 +420,7 @@ void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& s
   };
   for (const OpId op : NeighboursOfEdits(graph_, mark)) improve(op, /*repair=*/false);
   for (OpId op = mark.ops; op < graph_.op_id_limit(); ++op) {
-    const bool gained_constant = absl::c_any_of(graph_.op(op).inputs, [&](ir::TensorId input) {
+    const bool gained_constant = absl::c_any_of(graph_.op(op).inputs, [&](TensorId input) {
       return input >= mark.tensors && graph_.tensor(input).constant;
     });
     improve(op, /*repair=*/gained_constant || graph_.op(op).lineage == graph_.op(root).lineage);

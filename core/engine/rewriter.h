@@ -9,7 +9,7 @@
 #include "core/engine/job.h"
 #include "core/engine/rewrite.h"
 #include "core/engine/score.h"
-#include "core/ir/graph.h"
+#include "core/ir/names.h"
 
 namespace litefit::engine {
 
@@ -18,7 +18,7 @@ using Catalogue = absl::Span<const Rewrite* const>;
 // One use of one rewrite.
 struct Step {
   const Rewrite* rewrite = nullptr;
-  ir::OpId op = ir::kNoOp;
+  OpId op = ir::kNoOp;
   // Its own, without that of the steps which followed from it.
   Cost cost;
   v1::Check check = v1::CHECK_SHAPES;
@@ -38,28 +38,28 @@ struct Change {
 // An error ends the call: it comes from the monitor, never from a rewrite.
 class Rewriter {
  public:
-  Rewriter(ir::Graph& graph, Catalogue catalogue, Job& job)
+  Rewriter(Graph& graph, Catalogue catalogue, Job& job)
       : Rewriter(graph, catalogue, job.request, job) {}
   // `request` stands in for the job's.
-  Rewriter(ir::Graph& graph, Catalogue catalogue, const Request& request, Job& job)
+  Rewriter(Graph& graph, Catalogue catalogue, const Request& request, Job& job)
       : graph_(graph), catalogue_(catalogue), request_(request), job_(job) {}
 
   // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
   // With `last_resort`, the candidates are the last resorts alone.
-  absl::StatusOr<std::optional<Change>> Improve(ir::OpId op, bool last_resort = false);
+  absl::StatusOr<std::optional<Change>> Improve(OpId op, bool last_resort = false);
 
   // Commits and journals `rewrite` whatever its score, for a transform that a flag asks for.
   // Nothing follows from it. If it declines, that is the error.
-  absl::Status Force(ir::OpId op, const Rewrite& rewrite);
+  absl::Status Force(OpId op, const Rewrite& rewrite);
 
   // Journals what a flag or a limit keeps from improving the op, and gives the rewrites that were
   // tried on it. It changes nothing.
-  absl::StatusOr<std::vector<const Rewrite*>> Explain(ir::OpId op);
+  absl::StatusOr<std::vector<const Rewrite*>> Explain(OpId op);
 
  private:
   struct Trial {
     Change change;
-    ir::Graph::Patch patch;
+    Graph::Patch patch;
     int64_t reserved_bytes = 0;
   };
   // Which rewrites may be used at the op that is being improved.
@@ -72,7 +72,7 @@ class Rewriter {
   };
 
   struct Checkpoint {
-    ir::Graph::Mark mark;
+    Graph::Mark mark;
     int64_t used_bytes = 0;
   };
   // A trial in progress.
@@ -86,23 +86,23 @@ class Rewriter {
   Checkpoint Now() const { return {graph_.mark(), job_.budget.used()}; }
   void Restore(const Checkpoint& start);
   void Begin(Permissions permissions);
-  std::optional<Trial> Choose(ir::OpId op);
-  size_t KeyOf(ir::OpId op, const targets::BrokenRules& rules) const;
-  std::optional<Trial> Search(ir::OpId op);
-  std::optional<Trial> SearchAmong(Catalogue rewrites, ir::OpId op);
+  std::optional<Trial> Choose(OpId op);
+  size_t KeyOf(OpId op, const targets::BrokenRules& rules) const;
+  std::optional<Trial> Search(OpId op);
+  std::optional<Trial> SearchAmong(Catalogue rewrites, OpId op);
   std::vector<const Rewrite*> UsedBy(const Change& change) const;
-  bool JournalWithheld(ir::OpId op, Catalogue used, const Cost& cost);
+  bool JournalWithheld(OpId op, Catalogue used, const Cost& cost);
   int Stalls(const targets::BrokenRules& rules) const;
-  std::optional<Trial> Best(ir::OpId op, bool repair);
+  std::optional<Trial> Best(OpId op, bool repair);
   bool WithinLastResort() const;
-  bool IsItsTurn(const Frame& frame, ir::OpId op) const;
-  std::optional<Trial> TryEach(ir::OpId op, targets::BrokenRules rules);
-  std::optional<Trial> Try(ir::OpId op, const Frame& frame, Baseline& baseline);
-  void FollowUp(const ir::Graph::Mark& mark, ir::OpId root, std::vector<Step>& steps);
+  bool IsItsTurn(const Frame& frame, OpId op) const;
+  std::optional<Trial> TryEach(OpId op, targets::BrokenRules rules);
+  std::optional<Trial> Try(OpId op, const Frame& frame, Baseline& baseline);
+  void FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps);
   bool Replay(std::vector<Step>& steps);
-  absl::StatusOr<v1::Check> Build(ir::OpId op, const Rewrite& rewrite, bool check);
+  absl::StatusOr<v1::Check> Build(OpId op, const Rewrite& rewrite, bool check);
 
-  ir::Graph& graph_;
+  Graph& graph_;
   Catalogue catalogue_;
   const Request& request_;
   Job& job_;

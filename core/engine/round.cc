@@ -36,12 +36,12 @@ class Round {
     ir::Model model = start_.model;
     RETURN_IF_ERROR(RunPasses(plan_.before_loop, model));
     for (int loops = 1; loops <= kMaxLoopsPerRound; ++loops) {
-      for (ir::Graph& graph : model.graphs) graph.Renumber();
+      for (Graph& graph : model.graphs) graph.Renumber();
       const Assessments floor = changed() ? job_.request.Survey(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
       RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
       if (job_.journal.changes() > changes) {
-        for (ir::Graph& graph : model.graphs) graph.Renumber();
+        for (Graph& graph : model.graphs) graph.Renumber();
         RETURN_IF_ERROR(EndStage(model, "loop"));
       }
       const size_t before = acted_.size();
@@ -67,7 +67,7 @@ class Round {
   std::optional<Fitted> Finish(ir::Model model) const {
     if (!changed()) return std::nullopt;
     ops::RestoreShapes(model);
-    for (ir::Graph& graph : model.graphs) graph.Renumber();
+    for (Graph& graph : model.graphs) graph.Renumber();
     ops::RefineShapes(model);
     // An output may only now be seen to have a fixed size.
     ops::StoreOutputSizes(model);
@@ -128,7 +128,7 @@ Passes PassesThatSave(const Plan& plan, bool saving) {
 
 double WeightOf(const ir::Model& model) {
   ops::Cost cost;
-  for (const ir::Graph& graph : model.graphs) cost += ops::CostOf(graph);
+  for (const Graph& graph : model.graphs) cost += ops::CostOf(graph);
   return cost.Weight();
 }
 

@@ -4,15 +4,12 @@
 #include <tuple>
 #include <utility>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/ops/traits.h"
 
 namespace litefit::engine {
 namespace {
 
-using ir::Graph;
-using ir::OpId;
-using ir::TensorId;
 using targets::Severity;
 
 template <typename T>
@@ -34,15 +31,14 @@ std::vector<OpId> EditedOps(const Graph& graph, const Graph::Mark& mark) {
 }
 
 // A reshape, or a step of the integer arithmetic that makes a GATHER's indices.
-bool IsNearlyFree(ir::Node node) {
-  using enum ir::OpCode;
+bool IsNearlyFree(Node node) {
   constexpr int kMaxSteps = 6;
   if (ops::IsReshape(node.code())) return true;
   for (int step = 0; step < kMaxSteps; ++step) {
-    const ir::OpCode code = node.code();
-    const ir::Value result = node.output();
+    const OpCode code = node.code();
+    const Value result = node.output();
     const bool arithmetic = code == kCast || code == kMul || code == kAdd || code == kSum;
-    if ((!arithmetic && !ops::IsReshape(code)) || result.type() != ir::Type::kI32 ||
+    if ((!arithmetic && !ops::IsReshape(code)) || result.type() != Type::kI32 ||
         node.graph().consumers(result.id()).size() != 1) {
       return false;
     }
@@ -68,7 +64,7 @@ FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request)
   return all;
 }
 
-bool IsPortable(ir::OpCode code) {
+bool IsPortable(OpCode code) {
   return std::ranges::none_of(targets::AllTargets(), [code](const targets::Target* target) {
     return target->LacksKernel(code);
   });
@@ -138,7 +134,7 @@ std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark)
 }
 
 bool IsWideBystander(const Graph& graph, OpId op, OpId subject) {
-  const ir::Op& other = graph.op(op);
+  const Op& other = graph.op(op);
   return ir::IsWide(other) && subject != ir::kNoOp && other.lineage != graph.op(subject).lineage;
 }
 

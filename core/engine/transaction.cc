@@ -10,7 +10,7 @@ Score Transaction::Weigh() {
   return std::move(scored.score);
 }
 
-bool Transaction::Settle(const absl::Status& outcome, const Label& label, ir::OpId op,
+bool Transaction::Settle(const absl::Status& outcome, const Label& label, OpId op,
                          v1::Check check) {
   const Site site = op == ir::kNoOp ? Site{graph_.origin} : SiteOf(graph_, op);
   if (outcome.ok()) {

@@ -10,13 +10,13 @@ namespace litefit::engine {
 // undone and given back when it ends, unless they were committed.
 class Transaction {
  public:
-  Transaction(ir::Graph& graph, Job& job)
+  Transaction(Graph& graph, Job& job)
       : graph_(graph), job_(job), start_(graph.mark()), used_(job.budget.used()) {}
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { RollBack(); }
 
-  const ir::Graph::Mark& start() const { return start_; }
+  const Graph::Mark& start() const { return start_; }
   // How the edits so far change the findings and the cost.
   Score Weigh();
 
@@ -24,15 +24,15 @@ class Transaction {
   void Commit() { is_open_ = false; }
   // Commits and journals the edits as a change to `op`, or journals why they are rolled back. Gives
   // `outcome.ok()`.
-  bool Settle(const absl::Status& outcome, const Label& label, ir::OpId op,
+  bool Settle(const absl::Status& outcome, const Label& label, OpId op,
               v1::Check check = v1::CHECK_SHAPES);
 
  private:
   void RollBack();
 
-  ir::Graph& graph_;
+  Graph& graph_;
   Job& job_;
-  const ir::Graph::Mark start_;
+  const Graph::Mark start_;
   const int64_t used_;
   bool is_open_ = true;
 };

@@ -11,12 +11,11 @@ constexpr int64_t kCopiesOfNames = 6;
 
 int64_t NameBytes(const ir::Model& model) {
   int64_t bytes = 0;
-  for (const ir::Graph& graph : model.graphs) {
+  for (const Graph& graph : model.graphs) {
     bytes += std::ssize(graph.name);
-    for (ir::TensorId id = 0; id < graph.tensor_count(); ++id)
+    for (TensorId id = 0; id < graph.tensor_count(); ++id)
       bytes += std::ssize(graph.tensor(id).name);
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id)
-      bytes += std::ssize(graph.op(id).custom_name);
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) bytes += std::ssize(graph.op(id).custom_name);
   }
   for (const ir::Signature& signature : model.signatures) {
     for (const auto* ports : {&signature.inputs, &signature.outputs}) {
@@ -30,7 +29,7 @@ int64_t NameBytes(const ir::Model& model) {
 
 absl::Status WorkingMemory::Cover(const ir::Model& model) {
   int64_t nodes = 0;
-  for (const ir::Graph& graph : model.graphs) nodes += graph.op_id_limit() + graph.tensor_count();
+  for (const Graph& graph : model.graphs) nodes += graph.op_id_limit() + graph.tensor_count();
   if (nodes <= nodes_) return absl::OkStatus();
   const int64_t more = nodes_ == 0 ? kBytesPerNode * nodes + kCopiesOfNames * NameBytes(model)
                                    : kBytesPerAddedNode * (nodes - nodes_);

@@ -4,7 +4,7 @@
 
 #include "absl/status/status.h"
 #include "core/base/monitor.h"
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 
 namespace litefit::engine {
 

@@ -17,10 +17,6 @@
 namespace litefit::eval {
 namespace {
 
-using ir::Dims;
-using ir::Type;
-using ir::Value;
-
 // In reads: what comparing every element may take, and what a sample aims at. Then, in reads for
 // remembered values: where a sample of ordinary and of extreme numbers ends, and where it gives up.
 constexpr int64_t kFullWork = int64_t{1} << 16;
@@ -135,7 +131,7 @@ Value BeforeReshapes(Value value) {
   return value;
 }
 
-absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::TensorId first_new,
+absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, TensorId first_new,
                                      bool exact, Seeds seeds) {
   const Dims& shape = ops::SizesOf(old_value);
   if (shape != ops::SizesOf(new_value)) {
@@ -201,8 +197,8 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, ir::Tenso
 
 }  // namespace
 
-absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, ir::TensorId first_new,
-                                 bool exact, Seeds seeds) {
+absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, TensorId first_new, bool exact,
+                                 Seeds seeds) {
   if (seeds == Seeds::kNone) return Coverage::kNothing;
   return Rehearsal::Of([&] { return CompareOnce(old_value, new_value, first_new, exact, seeds); });
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::eval {
 
@@ -19,7 +19,7 @@ enum class Seeds : uint8_t { kNone, kOrdinary, kAny };
 // `first_new` is the first tensor that the rewrite added.
 //
 // INTERNAL, with the element, if they differ. kNothing if an op on the way is not supported.
-absl::StatusOr<Coverage> Compare(ir::Value old_value, ir::Value new_value, ir::TensorId first_new,
-                                 bool exact, Seeds seeds = Seeds::kAny);
+absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, TensorId first_new, bool exact,
+                                 Seeds seeds = Seeds::kAny);
 
 }  // namespace litefit::eval

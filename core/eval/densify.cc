@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 
 namespace litefit::eval {
 namespace {
-
-using ir::Dims;
 
 // A sparse tensor is a tree with one level per axis, and one more per blocked axis.
 constexpr size_t kMaxLevels = 16;
@@ -56,7 +54,7 @@ absl::StatusOr<Geometry> FindGeometry(const Dims& shape, const ir::Sparsity& spa
 
 class Scatter {
  public:
-  Scatter(const ir::Tensor& sparse, Geometry geometry)
+  Scatter(const Tensor& sparse, Geometry geometry)
       : sparse_(sparse),
         geometry_(std::move(geometry)),
         width_(ByteWidth(sparse.type)),
@@ -88,7 +86,7 @@ class Scatter {
   std::string TakeDense() { return std::move(dense_); }
 
  private:
-  const ir::Tensor& sparse_;
+  const Tensor& sparse_;
   Geometry geometry_;
   int64_t width_;
   std::string dense_;
@@ -96,7 +94,7 @@ class Scatter {
 
 }  // namespace
 
-absl::StatusOr<ir::Tensor> Densify(const ir::Tensor& sparse) {
+absl::StatusOr<Tensor> Densify(const Tensor& sparse) {
   if (!sparse.sparsity || !sparse.is_static() || ByteWidth(sparse.type) == 0 ||
       ir::ElementCount(sparse.shape) == 0) {
     return Malformed();

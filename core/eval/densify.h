@@ -1,12 +1,12 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "core/ir/tensor.h"
+#include "core/ir/names.h"
 
 namespace litefit::eval {
 
 // A sparse constant with its zeros filled in. INVALID_ARGUMENT if its index does not fit its shape
 // or its data.
-absl::StatusOr<ir::Tensor> Densify(const ir::Tensor& sparse);
+absl::StatusOr<Tensor> Densify(const Tensor& sparse);
 
 }  // namespace litefit::eval

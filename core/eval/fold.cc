@@ -7,15 +7,11 @@
 
 #include "core/base/status.h"
 #include "core/eval/tracer.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/reader_parts.h"
 
 namespace litefit::eval {
 namespace {
-
-using ir::Node;
-using ir::OpCode;
-using ir::Value;
 
 // A fold may take this many reads, and more in proportion to the elements that it takes and makes.
 constexpr int64_t kFreeWork = int64_t{1} << 20;
@@ -25,11 +21,9 @@ constexpr int64_t kReadsPerPoll = int64_t{1} << 16;
 
 std::optional<ops::Reader> NoEdge(Value /*value*/) { return std::nullopt; }
 
-bool ReadsOnlyShapes(OpCode code) {
-  return code == OpCode::kShape || code == OpCode::kRank || code == OpCode::kZerosLike;
-}
+bool ReadsOnlyShapes(OpCode code) { return code == kShape || code == kRank || code == kZerosLike; }
 
-int64_t Elements(const ir::Values& values) {
+int64_t Elements(const Values& values) {
   int64_t total = 0;
   for (const Value& value : values)
     total = ops::MoreWork(total, ir::ElementCount(ops::SizesOf(value)));
@@ -40,9 +34,9 @@ int64_t Elements(const ir::Values& values) {
 
 ops::Support FoldSupport(const Node& node) {
   ops::Support support = ops::Support::kExact;
-  for (const ir::TensorId id : node.op().inputs) {
+  for (const TensorId id : node.op().inputs) {
     const Value input(node.graph(), id);
-    if (!input || node.code() == OpCode::kRank) continue;
+    if (!input || node.code() == kRank) continue;
     if (ReadsOnlyShapes(node.code()) ? !input.is_static()
                                      : !HasPlainData(StoredConstant(input).tensor())) {
       return ops::Support::kNone;
@@ -78,11 +72,11 @@ int64_t FoldReads(const Node& node) {
   return reads;
 }
 
-absl::StatusOr<std::vector<ir::Tensor>> Fold(const Node& node, Monitor* monitor) {
+absl::StatusOr<std::vector<Tensor>> Fold(const Node& node, Monitor* monitor) {
   Tracer tracer(NoEdge);
   const int64_t most_work =
       kFreeWork + kWorkPerElement * (Elements(node.inputs()) + Elements(node.outputs()));
-  std::vector<ir::Tensor> constants;
+  std::vector<Tensor> constants;
   for (const Value& output : node.outputs()) {
     const ops::Reader& reader = tracer.Read(output);
     const int64_t count = output.element_count();

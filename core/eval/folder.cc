@@ -16,7 +16,7 @@ constexpr int64_t kFreeReads = 1 << 16;
 // A parameter is made anew for each candidate, so it is known by its bytes.
 constexpr size_t kMaxParameterBytes = 256;
 
-void AppendTensor(const ir::Tensor& tensor, std::string& key) {
+void AppendTensor(const Tensor& tensor, std::string& key) {
   absl::StrAppend(&key, static_cast<int>(tensor.type), ir::ToString(tensor.stored_shape),
                   std::bit_cast<uintptr_t>(tensor.quantization.get()), ",", tensor.data.size(),
                   ":");
@@ -28,24 +28,24 @@ void AppendTensor(const ir::Tensor& tensor, std::string& key) {
 }
 
 // Equal for two ops only if their results are. Only options that are numbers decide a fold.
-std::string Key(const ir::Node& node) {
+std::string Key(const Node& node) {
   std::string key = ir::Name(node.code());
   for (const auto& [name, value] : node.attributes().entries()) {
     if (const auto* number = std::get_if<int64_t>(&value)) absl::StrAppend(&key, name, *number);
     if (const auto* real = std::get_if<double>(&value))
       absl::StrAppend(&key, name, std::bit_cast<uint64_t>(*real));
   }
-  for (const ir::Value& input : node.inputs()) {
+  for (const Value& input : node.inputs()) {
     AppendTensor(input.tensor(), key);
     if (!input.is_constant()) AppendTensor(ir::StoredConstant(input).tensor(), key);
   }
-  for (const ir::Value& output : node.outputs()) AppendTensor(output.tensor(), key);
+  for (const Value& output : node.outputs()) AppendTensor(output.tensor(), key);
   return key;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<ir::Tensor>> Folder::Fold(const ir::Node& node) {
+absl::StatusOr<std::vector<Tensor>> Folder::Fold(const Node& node) {
   const int64_t bytes = FoldedBytes(node);
   if (bytes <= kFreeBytes && FoldReads(node) <= kFreeReads) return eval::Fold(node);
   std::string key = Key(node);
@@ -60,7 +60,7 @@ absl::StatusOr<std::vector<ir::Tensor>> Folder::Fold(const ir::Node& node) {
   reads_ += reads;
   charged_bytes_ += bytes;
   Known known = {.results = eval::Fold(node, &monitor_)};
-  for (const ir::Value& input : node.inputs())
+  for (const Value& input : node.inputs())
     known.operands.push_back(ir::StoredConstant(input).tensor());
   return known_.emplace(std::move(key), std::move(known)).first->second.results;
 }

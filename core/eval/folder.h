@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/base/monitor.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::eval {
 
@@ -23,7 +23,7 @@ class Folder {
       : limit_(kBaseReads + kReadsPerInputByte * input_bytes), monitor_(monitor) {}
 
   // As eval::Fold. OUT_OF_RANGE if the reads would run out.
-  absl::StatusOr<std::vector<ir::Tensor>> Fold(const ir::Node& node);
+  absl::StatusOr<std::vector<Tensor>> Fold(const Node& node);
 
   // Forgets the folds so far, and what they took.
   void Reset();
@@ -31,8 +31,8 @@ class Folder {
  private:
   struct Known {
     // Keys hold their addresses, which must not be used again.
-    std::vector<ir::Tensor> operands;
-    absl::StatusOr<std::vector<ir::Tensor>> results;
+    std::vector<Tensor> operands;
+    absl::StatusOr<std::vector<Tensor>> results;
   };
 
   int64_t limit_;

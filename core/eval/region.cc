@@ -4,19 +4,13 @@
 #include <tuple>
 #include <vector>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/options.h"
 #include "core/ops/reader_parts.h"
 #include "core/ops/traits.h"
 
 namespace litefit::eval {
 namespace {
-
-using ir::Dims;
-using ir::Node;
-using ir::OpCode;
-using ir::TensorId;
-using ir::Value;
 
 // The evaluator recurses through a region, so its size is bounded.
 constexpr int kMaxOldOps = 48;
@@ -104,22 +98,22 @@ class Walk {
   }
 
   static void BoundIndices(const Node& node, RegionInputs& inputs) {
-    const bool is_lookup = node.code() == OpCode::kEmbeddingLookup;
+    const bool is_lookup = node.code() == kEmbeddingLookup;
     Value indices = node.input(is_lookup ? 0 : 1);
     const Dims& table = ops::SizesOf(node.input(is_lookup ? 1 : 0));
     Dims bounds;
     if (is_lookup) {
       bounds = {table.front()};
-    } else if (node.code() == OpCode::kGather) {
+    } else if (node.code() == kGather) {
       bounds = {table[*ir::NormalAxis(node.attributes().Get(opt::kAxis), ir::Rank(table))]};
-    } else if (node.code() == OpCode::kGatherNd) {
+    } else if (node.code() == kGatherNd) {
       bounds.assign(table.begin(), table.begin() + ops::SizesOf(indices).back());
     } else {
       return;
     }
     while (indices && !inputs.contains(indices.id())) {
       const Node maker = indices.producer();
-      const bool keeps_order = ops::IsReshape(maker.code()) || maker.code() == OpCode::kCast;
+      const bool keeps_order = ops::IsReshape(maker.code()) || maker.code() == kCast;
       indices = keeps_order ? maker.input(0) : Value();
     }
     if (indices && inputs[indices.id()].empty()) inputs[indices.id()] = std::move(bounds);

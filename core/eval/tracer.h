@@ -14,7 +14,7 @@ class Tracer {
  public:
   // Gives the reader of a value at the region's edge, and nothing for any other. Every other value
   // that is reached must be a constant or the result of a supported op.
-  using Edge = std::function<std::optional<ops::Reader>(ir::Value value)>;
+  using Edge = std::function<std::optional<ops::Reader>(Value value)>;
 
   // Gives the reader that stands for an op's own.
   using Wrap = std::function<ops::Reader(ops::Reader reader)>;
@@ -23,14 +23,14 @@ class Tracer {
       : edge_(std::move(edge)), wrap_(std::move(wrap)) {}
 
   // Valid for as long as the tracer lives and the graph is unchanged.
-  const ops::Reader& Read(ir::Value value);
+  const ops::Reader& Read(Value value);
 
  private:
-  ops::Reader Make(ir::Value value);
+  ops::Reader Make(Value value);
 
   Edge edge_;
   Wrap wrap_;
-  std::map<ir::TensorId, ops::Reader> readers_;
+  std::map<TensorId, ops::Reader> readers_;
 };
 
 }  // namespace litefit::eval

@@ -6,8 +6,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/ir/edit.h"
+#include "core/ir/names.h"
 #include "core/ir/placeholders.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
@@ -232,7 +232,7 @@ Value Builder::EmitUnchecked(OpCode code, absl::Span<const Value> inputs, Attrib
 
 Values Builder::Rebuild(const Node& node, absl::Span<const Value> inputs,
                         std::optional<Attributes> attributes) {
-  if (node.code() == OpCode::kPow && inputs.size() == 2 && node.input(1).element_count() == 1 &&
+  if (node.code() == kPow && inputs.size() == 2 && node.input(1).element_count() == 1 &&
       (inputs[0].shape() == inputs[1].shape()) !=
           (node.input(0).shape() == node.input(1).shape())) {
     Fail(BadInput("the CPU rounds a power otherwise when it broadcasts the exponent"));

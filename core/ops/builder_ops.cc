@@ -62,7 +62,7 @@ Value ExistingReshape(const Graph& graph, Value x, DimSpan shape) {
   const absl::Span<const OpId> readers = graph.consumers(x.id());
   for (const OpId id : readers.last(std::min(readers.size(), kReadersSearched))) {
     const Node node(graph, id);
-    if (node.code() == OpCode::kReshape && node.op().version == 1 && node.input(0) == x &&
+    if (node.code() == kReshape && node.op().version == 1 && node.input(0) == x &&
         node.input(1).is_constant() && node.input(1).type() == Type::kI32 &&
         HasShape(node.output(), shape) && !node.output().is_graph_output() &&
         SameQuantization(node.output().tensor(), x.tensor()) && IsUnderstood(node)) {
@@ -114,24 +114,24 @@ Value Builder::Reshape(Value x, DimSpan shape) {
 Value Builder::Copy(Value x, DimSpan shape) {
   if (UnknownDims(shape) > 1) {
     if (const std::optional<Dims> sizes = WithPlaceholders(x, shape))
-      return Emit(OpCode::kReshape, {x, Ints(*sizes)});
+      return Emit(kReshape, {x, Ints(*sizes)});
     return Fail(BadInput("a reshape cannot leave two dimensions unknown"));
   }
   if (!IsStatic(shape) && ElementCount(shape) == 0) {
     return Fail(BadInput("a reshape cannot find a dimension of an empty tensor"));
   }
-  return Emit(OpCode::kReshape, {x, Ints(shape)});
+  return Emit(kReshape, {x, Ints(shape)});
 }
 
 Value Builder::Transpose(Value x, DimSpan permutation) {
   if (Rank(permutation) == x.rank() && std::ranges::is_sorted(permutation)) return x;
-  return Emit(OpCode::kTranspose, {x, Ints(permutation)});
+  return Emit(kTranspose, {x, Ints(permutation)});
 }
 
 Value Builder::Slice(Value x, DimSpan begin, DimSpan size) {
   const auto takes_all = [](int64_t taken, int64_t dim) { return taken < 0 || taken == dim; };
   if (AllEqual(begin, 0) && std::ranges::equal(size, x.shape(), takes_all)) return x;
-  return Emit(OpCode::kSlice, {x, Ints(begin), Ints(size)});
+  return Emit(kSlice, {x, Ints(begin), Ints(size)});
 }
 
 Value Builder::SliceAxis(Value x, int axis, int64_t begin, int64_t size) {
@@ -162,17 +162,17 @@ Value Builder::StridedSlice(Value x, DimSpan begin, DimSpan stride, DimSpan coun
     if (whole || open_ended) end_mask |= int64_t{1} << axis;
   }
   if (AllEqual(steps, 1)) return Slice(x, begin, count);
-  return Emit(OpCode::kStridedSlice, {x, Ints(begin), Ints(end), Ints(steps)},
+  return Emit(kStridedSlice, {x, Ints(begin), Ints(end), Ints(steps)},
               {opt::kBeginMask(begin_mask), opt::kEndMask(end_mask)});
 }
 
 Value Builder::Concat(absl::Span<const Value> parts, int axis) {
   if (parts.size() == 1) return parts.front();
-  return Emit(OpCode::kConcatenation, parts, {opt::kAxis(axis)});
+  return Emit(kConcatenation, parts, {opt::kAxis(axis)});
 }
 
 Value Builder::Tile(Value x, DimSpan multiples) {
-  return AllEqual(multiples, 1) ? x : Emit(OpCode::kTile, {x, Ints(multiples)});
+  return AllEqual(multiples, 1) ? x : Emit(kTile, {x, Ints(multiples)});
 }
 
 Value Builder::BroadcastTo(Value x, DimSpan shape) {
@@ -188,7 +188,7 @@ Value Builder::BroadcastTo(Value x, DimSpan shape) {
 }
 
 Value Builder::Gather(Value table, Value indices, int axis) {
-  return Emit(OpCode::kGather, {table, indices}, {opt::kAxis(axis)});
+  return Emit(kGather, {table, indices}, {opt::kAxis(axis)});
 }
 
 Value Builder::PadAxis(Value x, int axis, int64_t before, int64_t after) {
@@ -196,15 +196,15 @@ Value Builder::PadAxis(Value x, int axis, int64_t before, int64_t after) {
   Dims amounts(size_t{2} * x.rank(), 0);
   amounts[size_t{2} * axis] = before;
   amounts[size_t{2} * axis + 1] = after;
-  return Emit(OpCode::kPad, {x, Ints({x.rank(), 2}, amounts)});
+  return Emit(kPad, {x, Ints({x.rank(), 2}, amounts)});
 }
 
 Value Builder::Clamp(Value x, double least, double most) {
-  return With(OpCode::kMinimum, With(OpCode::kMaximum, x, least), most);
+  return With(kMinimum, With(kMaximum, x, least), most);
 }
 
 Value Builder::Cast(Value x, Type type) {
-  return x.type() == type ? x : EmitAs({.type = type}, OpCode::kCast, {x});
+  return x.type() == type ? x : EmitAs({.type = type}, kCast, {x});
 }
 
 Value Builder::Reduce(OpCode code, Value x, DimSpan axes, bool keep_dims) {

@@ -8,8 +8,6 @@
 namespace litefit::ops {
 namespace {
 
-using ir::OpCode;
-
 // Starting a kernel takes about as long as moving this many bytes.
 constexpr double kBytesPerLaunch = 16384;
 // Keeps a sum over millions of ops within int64, whatever shapes a file claims.
@@ -34,17 +32,17 @@ double Cost::Weight() const {
          kBytesPerLaunch * static_cast<double>(ops);
 }
 
-Cost CostOf(const ir::Node& node) {
-  const ir::Graph& graph = node.graph();
-  const ir::Op& op = node.op();
+Cost CostOf(const Node& node) {
+  const Graph& graph = node.graph();
+  const Op& op = node.op();
   const OpDef& def = DefOf(op.code);
   // Runtimes dequantise a constant once, when they load the model.
-  if (op.code == OpCode::kDequantize && node.input(0).is_constant()) {
+  if (op.code == kDequantize && node.input(0).is_constant()) {
     return {.ops = 1};
   }
   const auto bytes = [&graph](const ir::TensorIds& ids, int64_t most_each) {
     int64_t total = 0;
-    for (const ir::TensorId id : ids) {
+    for (const TensorId id : ids) {
       if (id == ir::kNoTensor) continue;
       total = std::min(total + std::min(StoredBytes(graph.tensor(id)), most_each), kMaxPerOp);
     }
@@ -57,20 +55,20 @@ Cost CostOf(const ir::Node& node) {
           .ops = 1};
 }
 
-Cost CostSince(const ir::Graph& graph, const ir::Graph::Mark& mark) {
+Cost CostSince(const Graph& graph, const Graph::Mark& mark) {
   Cost added;
-  for (ir::OpId id = mark.ops; id < graph.op_id_limit(); ++id) added += CostOf({graph, id});
-  for (const ir::OpId id : graph.RemovedSince(mark)) added -= CostOf({graph, id});
+  for (OpId id = mark.ops; id < graph.op_id_limit(); ++id) added += CostOf({graph, id});
+  for (const OpId id : graph.RemovedSince(mark)) added -= CostOf({graph, id});
   return added;
 }
 
-Cost CostOf(const ir::Graph& graph) {
+Cost CostOf(const Graph& graph) {
   Cost total;
-  for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
     if (graph.is_live(id)) total += CostOf({graph, id});
   }
   absl::flat_hash_set<const char*> counted;
-  for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) {
+  for (TensorId id = 0; id < graph.tensor_count(); ++id) {
     const Buffer& data = graph.tensor(id).data;
     if (!graph.consumers(id).empty() && counted.insert(data.place().data()).second) {
       total.constant_bytes += static_cast<int64_t>(data.size());

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::ops {
 
@@ -21,11 +21,11 @@ struct Cost {
 };
 
 // Leaves out constant_bytes, since ops share constants.
-Cost CostOf(const ir::Node& node);
+Cost CostOf(const Node& node);
 
 // Of every live op, and of the constants that they read.
-Cost CostOf(const ir::Graph& graph);
+Cost CostOf(const Graph& graph);
 // What the edits since `mark` add, without constant_bytes.
-Cost CostSince(const ir::Graph& graph, const ir::Graph::Mark& mark);
+Cost CostSince(const Graph& graph, const Graph::Mark& mark);
 
 }  // namespace litefit::ops

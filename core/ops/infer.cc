@@ -12,7 +12,7 @@ namespace {
 
 // A RESHAPE to a static shape needs to know nothing of its data.
 std::optional<Inferred> ReshapeOfUnranked(const Inputs& in) {
-  if (in.op().code != OpCode::kReshape || !in.has(0) || !in.tensor(0).unranked) return std::nullopt;
+  if (in.op().code != kReshape || !in.has(0) || !in.tensor(0).unranked) return std::nullopt;
   const bool listed = in.count() == 2 && in.has(1) && in.rank(1) == 1 && in.type(1) == Type::kI32;
   const absl::Span<const int64_t> option = in.op().attributes.Get(opt::kNewShape);
   const std::optional<Dims> shape = listed ? in.Values(1) : Dims(option.begin(), option.end());

@@ -4,7 +4,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::ops {
 
@@ -12,9 +12,9 @@ namespace litefit::ops {
 enum class Sizes : uint8_t { kDeclared, kStored, kResized };
 
 struct Inferred {
-  ir::Type type = ir::Type::kF32;
+  Type type = Type::kF32;
   // A dimension that depends on a runtime value is kUnknown.
-  ir::Dims shape;
+  Dims shape;
 };
 using InferredOutputs = absl::InlinedVector<Inferred, 1>;
 
@@ -24,19 +24,17 @@ using InferredOutputs = absl::InlinedVector<Inferred, 1>;
 //
 // INVALID_ARGUMENT: the kernel would reject these operands. UNIMPLEMENTED: there is no rule for the
 // op, or not even the rank follows from what is known.
-absl::StatusOr<InferredOutputs> Infer(const ir::Graph& graph, const ir::Op& op,
+absl::StatusOr<InferredOutputs> Infer(const Graph& graph, const Op& op,
                                       Sizes sizes = Sizes::kDeclared);
 
 // Records the sizes that the op's dynamic results have once the model's inputs are resized.
-void InferResized(ir::Graph& graph, const ir::Op& op);
+void InferResized(Graph& graph, const Op& op);
 
 // Whether the op is pure and fully known, and its operands and recorded results agree with shape
 // inference. Only then may a rewrite trust their number, ranks and parameters.
-bool IsUnderstood(const ir::Node& node);
+bool IsUnderstood(const Node& node);
 
 // Whether it is an understood op of this kind.
-inline bool IsA(const ir::Node& node, ir::OpCode kind) {
-  return node.code() == kind && IsUnderstood(node);
-}
+inline bool IsA(const Node& node, OpCode kind) { return node.code() == kind && IsUnderstood(node); }
 
 }  // namespace litefit::ops

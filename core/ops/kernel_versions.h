@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/ir/op_code.h"
+#include "core/ir/names.h"
 
 namespace litefit::ops {
 
@@ -19,9 +19,9 @@ enum class Interpreter : uint8_t {
 };
 
 // 0 if it has no kernel for the op.
-int32_t NewestVersion(ir::OpCode code, Interpreter interpreter);
+int32_t NewestVersion(OpCode code, Interpreter interpreter);
 
 // True for a custom op, and for one that is newer than litefit.
-bool HasKernel(ir::OpCode code, int32_t version, Interpreter interpreter);
+bool HasKernel(OpCode code, int32_t version, Interpreter interpreter);
 
 }  // namespace litefit::ops

@@ -38,11 +38,11 @@ absl::Span<const OpDef* const> AllDefs() {
   return defs;
 }
 
-Version VersionsByType::For(ir::Type type) const {
-  using enum ir::Type;
-  const std::pair<ir::Type, uint8_t> columns[] = {{kF32, f32},      {kI32, i32}, {kI64, i64},
-                                                  {kBool, boolean}, {kU8, u8},   {kI8, i8},
-                                                  {kI16, i16},      {kF16, f16}};
+Version VersionsByType::For(Type type) const {
+  using enum Type;
+  const std::pair<Type, uint8_t> columns[] = {{kF32, f32},      {kI32, i32}, {kI64, i64},
+                                              {kBool, boolean}, {kU8, u8},   {kI8, i8},
+                                              {kI16, i16},      {kF16, f16}};
   for (const auto& [column, version] : columns) {
     if (column == type && version > 0) return version;
   }

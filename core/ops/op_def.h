@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/reader.h"
 
@@ -36,7 +36,7 @@ using Version = std::optional<int32_t>;
 // For each type, the version that first took it, or 0. It holds to what both LiteRT 2 and
 // TensorFlow 2.19 run.
 struct VersionsByType {
-  Version For(ir::Type type) const;
+  Version For(Type type) const;
 
   uint8_t f32 = 0, i32 = 0, i64 = 0, boolean = 0, u8 = 0, i8 = 0, i16 = 0, f16 = 0;
 };
@@ -54,7 +54,7 @@ struct OpDef {
   static constexpr int kAnyOperands = -1;
   static constexpr int32_t kNoLimit = std::numeric_limits<int32_t>::max();
 
-  ir::OpCode code = ir::OpCode::kCustom;
+  OpCode code = kCustom;
   Family family = Family::kOther;
   // How many it must have, and the one that it works on.
   int operands = 1;
@@ -87,13 +87,13 @@ struct OpDef {
   bool formula_rounds = false;
   struct Evaluator {
     // Of an understood op. `read` is called only where this allows.
-    Support (*support)(const ir::Node& node) = nullptr;
-    Reader (*read)(const ir::Node& node, int slot, const Sources& inputs) = nullptr;
+    Support (*support)(const Node& node) = nullptr;
+    Reader (*read)(const Node& node, int slot, const Sources& inputs) = nullptr;
   } evaluator;
 
   // Cost.
 
-  int64_t (*multiply_adds)(const ir::Node& node) = nullptr;
+  int64_t (*multiply_adds)(const Node& node) = nullptr;
   // Whether it reads no more of its data than it writes.
   bool selects = false;
 };
@@ -102,7 +102,7 @@ struct OpDef {
 absl::Span<const OpDef* const> AllDefs();
 
 // For an op with no definition, one that claims nothing.
-inline const OpDef& DefOf(ir::OpCode code) {
+inline const OpDef& DefOf(OpCode code) {
   static const absl::Span<const OpDef* const> kDefs = AllDefs();
   return *kDefs[std::min(static_cast<size_t>(code), kDefs.size() - 1)];
 }

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "core/ir/attributes.h"
-#include "core/ir/type.h"
+#include "core/ir/names.h"
 
 namespace litefit::opt {
 
@@ -61,8 +61,8 @@ inline constexpr ir::Option<absl::Span<const int64_t>> kNewShape = {"new_shape"}
 inline constexpr ir::Option<int64_t> kNum = {"num"};
 inline constexpr ir::Option<int64_t> kNumSplits = {"num_splits"};
 inline constexpr ir::Option<bool> kOffset = {"offset"};
-inline constexpr ir::Option<ir::Type> kOutType = {"out_type"};
-inline constexpr ir::Option<ir::Type> kOutputType = {"output_type"};
+inline constexpr ir::Option<Type> kOutType = {"out_type"};
+inline constexpr ir::Option<Type> kOutputType = {"output_type"};
 inline constexpr ir::Option<Padding> kPadding = {"padding"};
 inline constexpr ir::Option<bool> kPotScaleInt16 = {"pot_scale_int16", true};
 inline constexpr ir::Option<double> kProjClip = {"proj_clip"};

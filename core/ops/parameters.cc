@@ -144,7 +144,7 @@ absl::StatusOr<SliceSpec> ReadPlainSlice(const Inputs& in) {
 
 absl::StatusOr<SliceSpec> ReadSlice(const Graph& graph, const Op& op, Sizes sizes) {
   const Inputs in(graph, op, sizes);
-  return op.code == OpCode::kSlice ? ReadPlainSlice(in) : ReadStridedSlice(in);
+  return op.code == kSlice ? ReadPlainSlice(in) : ReadStridedSlice(in);
 }
 
 absl::StatusOr<std::vector<bool>> ReadReducedAxes(const Graph& graph, const Op& op) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/rehearsal.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/op_def.h"
 #include "core/ops/reader_parts.h"
 #include "core/ops/traits.h"
@@ -37,18 +37,17 @@ bool IsReadable(Value value) {
 constexpr size_t kMaxOperands = std::tuple_size_v<std::remove_cvref_t<Numbers>>;
 
 // SELECT lines a 1-D condition up with the first axis.
-ir::Dims BroadcastShape(const Node& node, int slot) {
-  ir::Dims shape = SizesOf(node.input(slot));
+Dims BroadcastShape(const Node& node, int slot) {
+  Dims shape = SizesOf(node.input(slot));
   const size_t rank = SizesOf(node.output()).size();
-  if (node.code() == OpCode::kSelect && slot == 0 && shape.size() == 1 && rank > 1)
-    shape.resize(rank, 1);
+  if (node.code() == kSelect && slot == 0 && shape.size() == 1 && rank > 1) shape.resize(rank, 1);
   return shape;
 }
 
 Support FormulaSupport(const Node& node, const OpDef& def) {
   if (node.op().inputs.size() > kMaxOperands) return Support::kNone;
   for (size_t slot = 0; slot < node.op().inputs.size(); ++slot) {
-    const ir::Dims& shape = SizesOf(node.output());
+    const Dims& shape = SizesOf(node.output());
     if (!node.input(slot) || ir::Broadcast(BroadcastShape(node, slot), shape) != shape) {
       return Support::kNone;
     }
@@ -137,7 +136,7 @@ Support Closeness(const Node& node) {
 Reader KernelReader(const Node& node, const OpDef& def, int slot, const Sources& inputs) {
   if (def.formula == nullptr) return def.evaluator.read(node, slot, inputs);
   Reader reader = FormulaReader(node, def, inputs);
-  const bool chooses = ir::AnyOf<OpCode::kSelect, OpCode::kSelectV2>(node.code());
+  const bool chooses = AnyOf<kSelect, kSelectV2>(node.code());
   return chooses ? ChoiceReader(node, std::move(reader), inputs) : reader;
 }
 
@@ -145,7 +144,7 @@ Reader KernelReader(const Node& node, const OpDef& def, int slot, const Sources&
 Reader RealReader(Value value, const Reader& stored) {
   const ir::Quantization& scaling = *value.tensor().quantization;
   const bool has_axis = !scaling.per_tensor() && value.rank() > 0;
-  const AroundAxis channels(has_axis ? SizesOf(value) : ir::Dims{1}, has_axis ? scaling.axis : 0);
+  const AroundAxis channels(has_axis ? SizesOf(value) : Dims{1}, has_axis ? scaling.axis : 0);
   return {[&stored, &scaling, channels](int64_t index) -> Element {
             const Element number = stored.at(index);
             const int64_t channel = channels.Along(index);
@@ -188,7 +187,7 @@ Reader Compile(const Node& node, int slot, const Sources& inputs) {
   return {[reals, at = reader.at](int64_t index) { return at(index); }, reader.work};
 }
 
-std::optional<Reader> ReadConstant(const ir::Tensor& tensor) {
+std::optional<Reader> ReadConstant(const Tensor& tensor) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
   const auto run = [type = tensor.type, data = tensor.data.place(),
                     is_missing = IsMissing(tensor.data.place()),

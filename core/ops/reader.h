@@ -7,7 +7,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::ops {
 
@@ -32,22 +32,22 @@ struct Reader {
 inline constexpr int64_t kMaxRun = 512;
 
 // Gives the reader of an op's input. It stays valid while the op's own reader is used.
-using Sources = std::function<const Reader&(ir::Value input)>;
+using Sources = std::function<const Reader&(Value input)>;
 
 // How closely the evaluator follows the op's CPU kernel. kModelled is the function that the kernel
 // approximates, as with quantised arithmetic: good for comparing two forms, and not for folding.
 enum class Support : uint8_t { kNone, kModelled, kRounding, kExact };
 // Never kModelled.
-Support SupportFor(const ir::Node& node);
-bool CanModel(const ir::Node& node);
+Support SupportFor(const Node& node);
+bool CanModel(const Node& node);
 
 // The reader of one output of an op that is supported or modelled.
-Reader Compile(const ir::Node& node, int slot, const Sources& inputs);
+Reader Compile(const Node& node, int slot, const Sources& inputs);
 
 // The reader of a constant. Nothing unless its data is plain and numeric.
-std::optional<Reader> ReadConstant(const ir::Tensor& tensor);
+std::optional<Reader> ReadConstant(const Tensor& tensor);
 
 // `value` as `type` stores it; nothing if an integer type cannot hold it.
-Element Represent(ir::Type type, double value);
+Element Represent(Type type, double value);
 
 }  // namespace litefit::ops

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 
 namespace litefit::ops {
 
@@ -14,17 +14,17 @@ Reader Strided(const Reader& source, const Dims& from, Dims begin, Dims step, Di
           int axis, int64_t at) { return (begin[axis] + at * step[axis]) * strides[axis]; });
 }
 
-Reader BroadcastReader(const Reader& source, ir::DimSpan from, ir::DimSpan to) {
+Reader BroadcastReader(const Reader& source, DimSpan from, DimSpan to) {
   if (ir::ElementCount(from) == ir::ElementCount(to)) {
     return {[&source](int64_t index) { return source.at(index); }, source.work,
             [&source](int64_t first, absl::Span<double> out) { return source.Run(first, out); }};
   }
-  const ir::Dims lifted = ir::WithRank(from, ir::Rank(to));
-  ir::Dims strides = ir::Strides(lifted);
+  const Dims lifted = ir::WithRank(from, ir::Rank(to));
+  Dims strides = ir::Strides(lifted);
   for (int axis = 0; axis < ir::Rank(to); ++axis) {
     if (lifted[axis] == 1) strides[axis] = 0;
   }
-  const auto place = [strides, shape = ir::Dims(to.begin(), to.end())](int64_t index) {
+  const auto place = [strides, shape = Dims(to.begin(), to.end())](int64_t index) {
     return MapIndex(shape, index, [&](int axis, int64_t at) { return at * strides[axis]; });
   };
   const int64_t row = ir::ElementCount(from) == 1 ? ir::ElementCount(to) : to.back();
@@ -52,7 +52,7 @@ Element Finish(const Node& node, double value) {
   if (activation == ir::Activation::kRelu) value = std::max(value, 0.0);
   if (activation == ir::Activation::kReluN1To1) value = std::clamp(value, -1.0, 1.0);
   if (activation == ir::Activation::kRelu6) value = std::clamp(value, 0.0, 6.0);
-  const ir::Tensor& result = node.output().tensor();
+  const Tensor& result = node.output().tensor();
   if (IsUnscaled(node.output())) return Represent(result.type, value);
   if (std::isnan(value)) return std::nullopt;
   const double steps = std::round(value / result.quantization->scales.front()) +
@@ -64,7 +64,7 @@ Element Finish(const Node& node, double value) {
 
 Support ScaleSupport(const Node& node) {
   Support support = Support::kExact;
-  for (const ir::Values& side : {node.inputs(), node.outputs()}) {
+  for (const Values& side : {node.inputs(), node.outputs()}) {
     for (const Value& value : side) {
       if (IsUnscaled(value)) continue;
       const ir::Quantization& scaling = *value.tensor().quantization;

@@ -10,13 +10,13 @@
 
 namespace litefit::ops {
 
-inline const ir::Dims& SizesOf(ir::Value value) { return value.tensor().stored_shape; }
+inline const Dims& SizesOf(Value value) { return value.tensor().stored_shape; }
 
 inline int64_t MoreWork(int64_t a, int64_t b) { return std::min(a + b, ir::kHuge); }
 
 // A shape seen as [outer, extent, inner] around one axis.
 struct AroundAxis {
-  AroundAxis(ir::DimSpan shape, int axis)
+  AroundAxis(DimSpan shape, int axis)
       : extent(shape[axis]), inner(ir::ElementCount(shape.subspan(axis + 1))) {}
 
   int64_t Outer(int64_t index) const { return index / inner / extent; }
@@ -32,7 +32,7 @@ struct AroundAxis {
 // The sum of offset(axis, coordinate) over the coordinates that `index` has in `shape`; -1 as soon
 // as one is negative.
 template <typename Offset>
-int64_t MapIndex(ir::DimSpan shape, int64_t index, const Offset& offset) {
+int64_t MapIndex(DimSpan shape, int64_t index, const Offset& offset) {
   int64_t mapped = 0;
   for (int axis = ir::Rank(shape) - 1; axis >= 0; --axis) {
     const int64_t part = offset(axis, index % shape[axis]);
@@ -79,7 +79,7 @@ Reader FirstInputReader(const Node& node, int slot, const Sources& inputs);
 Element Finish(const Node& node, double value);
 
 // Whether the value's stored numbers are its real ones.
-inline bool IsUnscaled(ir::Value value) { return !value.is_quantized() || IsFloat(value.type()); }
+inline bool IsUnscaled(Value value) { return !value.is_quantized() || IsFloat(value.type()); }
 
 // kExact if the op has no quantised value, and kModelled if it has only plain scales.
 Support ScaleSupport(const Node& node);

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/ir/names.h"
 #include "core/ir/placeholders.h"
-#include "core/ir/value.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
 #include "core/ops/traits.h"
@@ -44,17 +44,17 @@ void KeepCount(DimSpan input_sizes, DimSpan shape, Dims& sizes) {
 
 // An old file does not tell a scalar from a tensor whose shape it leaves out.
 void PassScalars(Graph& graph, const Op& call, Model& model) {
-  if (call.code != OpCode::kWhile && call.code != OpCode::kIf) return;
+  if (call.code != kWhile && call.code != kIf) return;
   const auto mark = [](Graph& owner, TensorId id) {
     if (id != kNoTensor && owner.tensor(id).shape.empty())
       owner.mutable_tensor(id).unranked = false;
   };
   // The first operand of IF is its condition.
-  const size_t skipped = call.code == OpCode::kIf ? 1 : 0;
+  const size_t skipped = call.code == kIf ? 1 : 0;
   for (size_t slot = skipped; slot < call.inputs.size(); ++slot) {
     const Value operand(graph, call.inputs[slot]);
     if (!operand || operand.tensor().unranked || operand.rank() > 0) continue;
-    if (call.code == OpCode::kWhile) mark(graph, call.output(slot));
+    if (call.code == kWhile) mark(graph, call.output(slot));
     for (const int index : CalledGraphs(call)) {
       Graph& callee = model.graphs[index];
       if (slot - skipped < callee.inputs().size()) mark(callee, callee.inputs()[slot - skipped]);

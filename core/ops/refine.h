@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 #include "core/ops/ir_names.h"
 
 namespace litefit::ops {
@@ -16,7 +16,7 @@ void RefineResults(Graph& graph, OpId op);
 void RefineShapes(Model& model);
 
 // Whether the file stores an output of a fixed size with fewer elements than it has.
-bool HasStaleShape(const ir::Tensor& output);
+bool HasStaleShape(const Tensor& output);
 
 // Gives each such output its true sizes to store. Its dynamic dimensions stay declared.
 void StoreOutputSizes(Model& model);

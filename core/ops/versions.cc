@@ -12,8 +12,8 @@ namespace {
 bool ScalesFit(const Operands& op, const OpDef& def) {
   const Tensor& data = op.in(def.type_slot);
   if (!IsNarrow(data)) return true;
-  const bool all_data = IsBinaryElementwise(op.code()) || op.code() == OpCode::kConcatenation ||
-                        op.code() == OpCode::kPack;
+  const bool all_data =
+      IsBinaryElementwise(op.code()) || op.code() == kConcatenation || op.code() == kPack;
   std::vector<const Tensor*> tensors = {&data};
   for (int slot = 1; all_data && slot < op.count(); ++slot) tensors.push_back(&op.in(slot));
   for (int slot = 0; slot < op.output_count(); ++slot) {
@@ -27,7 +27,7 @@ bool ScalesFit(const Operands& op, const OpDef& def) {
     case Scales::kKept:
       // Only the uint8 kernel of CONCATENATION converts between scales.
       return std::ranges::all_of(tensors, same) ||
-             (op.code() == OpCode::kConcatenation && data.type == Type::kU8 &&
+             (op.code() == kConcatenation && data.type == Type::kU8 &&
               std::ranges::all_of(tensors, scaled));
     case Scales::kNeeded:
       return std::ranges::all_of(tensors, scaled);

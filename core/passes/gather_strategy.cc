@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/engine/rewriter.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/catalogue.h"
 #include "core/rewrites/gather/normal_form.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 
@@ -22,15 +20,15 @@ const engine::Rewrite& FormFor(const Node& node, const v1::Options& options) {
   return selects ? rewrites::kForcedSelectionMatrix : rewrites::kForcedOneHot;
 }
 
-absl::Status ForceInGraph(ir::Graph& graph, Job& job) {
+absl::Status ForceInGraph(Graph& graph, Job& job) {
   engine::Rewriter rewriter(graph, {}, job);
   // A rewrite gives its neighbours new ids, and a dequantising lookup becomes two gathers.
-  for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
     const Node node(graph, id);
     if (!graph.is_live(id) || !analysis::IsGather(node.code())) continue;
     RETURN_IF_ERROR(job.monitor.Poll());
     const bool dequantizes =
-        node.code() == OpCode::kEmbeddingLookup && node.input(1).type() != node.output().type();
+        node.code() == kEmbeddingLookup && node.input(1).type() != node.output().type();
     const engine::Rewrite& form =
         dequantizes ? rewrites::kDequantizeRows : FormFor(node, job.request.options);
     const absl::Status status = rewriter.Force(id, form);
@@ -41,10 +39,10 @@ absl::Status ForceInGraph(ir::Graph& graph, Job& job) {
 }
 
 // Whether a live slice has bounds that are computed at run time.
-bool HasRuntimeBounds(const ir::Graph& graph) {
-  return std::ranges::any_of(graph.Schedule(), [&graph](ir::OpId id) {
+bool HasRuntimeBounds(const Graph& graph) {
+  return std::ranges::any_of(graph.Schedule(), [&graph](OpId id) {
     const Node node(graph, id);
-    return node.code() == OpCode::kStridedSlice && !node.input(1).is_constant();
+    return node.code() == kStridedSlice && !node.input(1).is_constant();
   });
 }
 
@@ -54,7 +52,7 @@ absl::Status ForceGatherStrategy(ir::Model& model, Job& job) {
     return absl::OkStatus();
   }
   const int64_t changes = job.journal.changes();
-  for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(ForceInGraph(graph, job));
+  for (Graph& graph : model.graphs) RETURN_IF_ERROR(ForceInGraph(graph, job));
   if (strategy == v1::GATHER_STRATEGY_SLICES && job.journal.changes() > changes &&
       std::ranges::any_of(model.graphs, HasRuntimeBounds)) {
     job.journal.Warn(

@@ -14,17 +14,13 @@
 #include <set>
 
 #include "absl/functional/function_ref.h"
-#include "core/base/status.h"
 #include "core/engine/score.h"
 #include "core/ops/kernel_versions.h"
-#include "core/ops/traits.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
 namespace {
 
-using ir::Graph;
-using ir::OpId;
 using Placement = targets::Assessment::Placement;
 
 // Each turn can bring another run to the GPU.
@@ -38,8 +34,8 @@ constexpr Label kLabel = {
 
 // An operand of an op. The op goes by its first result, which outlasts an edit of it.
 struct Edge {
-  ir::TensorId operand;
-  ir::TensorId result;
+  TensorId operand;
+  TensorId result;
 
   auto operator<=>(const Edge&) const = default;
 };
@@ -95,7 +91,7 @@ class Turn {
   bool Raise(OpId id) {
     const std::optional<int32_t> version = VersionOffTheDelegate(graph_.op(id).code);
     if (!version || !graph_.is_live(id)) return false;
-    ir::Op op = graph_.op(id);
+    Op op = graph_.op(id);
     op.version = *version;
     job_.journal.Applied(kLabel, SiteOf(graph_, id), {}, v1::CHECK_EVERY_ELEMENT);
     graph_.RemoveOp(id);
@@ -116,7 +112,7 @@ class Turn {
     const OpId reader = graph_.producer(edge.result);
     Transaction edit(graph_, job_);
     Builder b(graph_, reader, job_.budget);
-    ir::Op op = graph_.op(reader);
+    Op op = graph_.op(reader);
     std::ranges::replace(op.inputs, edge.operand, detour(b, {graph_, edge.operand}).id());
     // A reshape that changes the shape lies outside the fences, in a run that is to lose.
     const auto breaks_a_bystander = [this](OpId added) {
@@ -144,14 +140,14 @@ class Turn {
   Value Fence(Builder& b, Value x, OpCode code) const {
     Dims order(x.rank());
     std::iota(order.begin(), order.end(), 0);
-    const Value same = code == OpCode::kSlice
+    const Value same = code == kSlice
                            ? b.Emit(code, {x, b.Ints(Dims(x.rank(), 0)), b.Ints(x.shape())})
                            : b.Emit(code, {x, b.Ints(order)});
     return b.WithVersion(same, VersionOffTheDelegate(code).value_or(1));
   }
 
   bool FenceOff(Edge edge, absl::FunctionRef<Value(Builder&, Value, OpCode)> fences) {
-    return absl::c_any_of(std::array{OpCode::kSlice, OpCode::kTranspose}, [&](OpCode code) {
+    return absl::c_any_of(std::array{kSlice, kTranspose}, [&](OpCode code) {
       return VersionOffTheDelegate(code) &&
              Reroute(edge, [&](Builder& b, Value x) { return fences(b, x, code); });
     });

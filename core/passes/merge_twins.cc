@@ -5,9 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
-#include "core/base/status.h"
 #include "core/engine/score.h"
-#include "core/ir/constant.h"
 
 namespace litefit::passes {
 namespace {
@@ -19,7 +17,7 @@ constexpr size_t kMaxParameterBytes = 4096;
 std::string KeyOf(const Node& node) {
   std::string key = absl::StrCat(static_cast<int>(node.code()), "v", node.op().version);
   for (const Value& input : node.inputs()) {
-    const ir::Tensor& tensor = input.tensor();
+    const Tensor& tensor = input.tensor();
     if (ir::HasPlainData(tensor) && !input.is_quantized() &&
         tensor.data.size() <= kMaxParameterBytes) {
       absl::StrAppend(&key, ";", TypeAndShape(tensor), tensor.data.size(), ":", tensor.data.view());
@@ -31,23 +29,23 @@ std::string KeyOf(const Node& node) {
 }
 
 // The same for an op as it was built and as it is read back, with its defaults spelt out or not.
-ir::Attributes OptionsOf(const Node& node) {
+Attributes OptionsOf(const Node& node) {
   constexpr absl::string_view kOneByDefault[] = {
       opt::kDilationDFactor.name, opt::kDilationHFactor.name, opt::kDilationWFactor.name,
       opt::kPotScaleInt16.name};
-  ir::Attributes options;
+  Attributes options;
   for (auto [name, value] : node.attributes().entries()) {
     if (auto* real = std::get_if<double>(&value)) *real = static_cast<float>(*real);
     const bool is_default =
         absl::c_linear_search(kOneByDefault, name)
-            ? value == ir::Attributes::Value(int64_t{1})
+            ? value == Attributes::Value(int64_t{1})
             : std::visit([]<typename T>(const T& held) { return held == T(); }, value);
     if (!is_default) options.Set(name, std::move(value));
   }
   return options;
 }
 
-void Merge(ir::Graph& graph, const Node& first, const Node& twin, Job& job) {
+void Merge(Graph& graph, const Node& first, const Node& twin, Job& job) {
   Transaction edit(graph, job);
   Builder b(graph, twin.id(), job.budget);
   b.Replace(twin.output(), first.output());
@@ -63,10 +61,10 @@ void Merge(ir::Graph& graph, const Node& first, const Node& twin, Job& job) {
 
 }  // namespace
 
-absl::Status MergeTwins(ir::Graph& graph, Job& job) {
+absl::Status MergeTwins(Graph& graph, Job& job) {
   if (job.request.Disables(kMergeTwins.name)) return absl::OkStatus();
-  absl::flat_hash_map<size_t, ir::OpId> firsts;
-  for (const ir::OpId id : graph.Schedule()) {
+  absl::flat_hash_map<size_t, OpId> firsts;
+  for (const OpId id : graph.Schedule()) {
     RETURN_IF_ERROR(job.monitor.Poll());
     const Node node(graph, id);
     const Value result = node.output();
@@ -74,7 +72,7 @@ absl::Status MergeTwins(ir::Graph& graph, Job& job) {
         ir::StoredConstant(result) || !ops::IsUnderstood(node))
       continue;
     const std::string key = KeyOf(node);
-    const ir::Attributes options = OptionsOf(node);
+    const Attributes options = OptionsOf(node);
     size_t print = absl::HashOf(key);
     for (const auto& [name, value] : options.entries())
       print = std::visit([&](const auto& held) { return absl::HashOf(print, name, held); }, value);

@@ -8,6 +8,6 @@ inline constexpr Label kMergeTwins = {"merge-twins",
                                       "Computes once what several ops compute alike."};
 
 // Where that adds no finding.
-absl::Status MergeTwins(ir::Graph& graph, Job& job);
+absl::Status MergeTwins(Graph& graph, Job& job);
 
 }  // namespace litefit::passes

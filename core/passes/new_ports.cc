@@ -9,12 +9,12 @@ namespace {
 
 using PortList = std::vector<ir::Signature::Port> ir::Signature::*;
 
-std::vector<ir::TensorId> With(std::vector<ir::TensorId> ids, ir::TensorId last) {
+std::vector<TensorId> With(std::vector<TensorId> ids, TensorId last) {
   ids.push_back(last);
   return ids;
 }
 
-void AddToSignatures(ir::Model& model, int graph, ir::TensorId tensor, PortList list) {
+void AddToSignatures(ir::Model& model, int graph, TensorId tensor, PortList list) {
   for (ir::Signature& signature : model.signatures) {
     if (signature.graph != graph) continue;
     (signature.*list).push_back({model.graphs[graph].tensor(tensor).name, tensor});
@@ -33,12 +33,12 @@ absl::flat_hash_set<std::string> PortNames(const ir::Model& model) {
   return names;
 }
 
-void AppendInput(ir::Model& model, int graph, ir::TensorId tensor) {
+void AppendInput(ir::Model& model, int graph, TensorId tensor) {
   model.graphs[graph].set_inputs(With(model.graphs[graph].inputs(), tensor));
   AddToSignatures(model, graph, tensor, &ir::Signature::inputs);
 }
 
-void AppendOutput(ir::Model& model, int graph, ir::TensorId tensor) {
+void AppendOutput(ir::Model& model, int graph, TensorId tensor) {
   model.graphs[graph].set_outputs(With(model.graphs[graph].outputs(), tensor));
   AddToSignatures(model, graph, tensor, &ir::Signature::outputs);
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 
 namespace litefit::passes {
 
@@ -14,7 +14,7 @@ namespace litefit::passes {
 absl::flat_hash_set<std::string> PortNames(const ir::Model& model);
 
 // Each also adds the tensor, under its own name, to the signatures of that graph.
-void AppendInput(ir::Model& model, int graph, ir::TensorId tensor);
-void AppendOutput(ir::Model& model, int graph, ir::TensorId tensor);
+void AppendInput(ir::Model& model, int graph, TensorId tensor);
+void AppendOutput(ir::Model& model, int graph, TensorId tensor);
 
 }  // namespace litefit::passes

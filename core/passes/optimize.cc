@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/base/status.h"
 #include "core/engine/rewriter.h"
 #include "core/passes/merge_twins.h"
 #include "core/passes/pass.h"
@@ -29,10 +28,10 @@ constexpr int kMaxGrowth = 4;
 
 // A rewrite sees one graph, and would not know that the file keeps the old weights too.
 bool SharesWeights(const ir::Model& model) {
-  absl::flat_hash_map<const char*, const ir::Graph*> owners;
-  for (const ir::Graph& graph : model.graphs) {
-    for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) {
-      const ir::Tensor& tensor = graph.tensor(id);
+  absl::flat_hash_map<const char*, const Graph*> owners;
+  for (const Graph& graph : model.graphs) {
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) {
+      const Tensor& tensor = graph.tensor(id);
       if (tensor.type != Type::kF32 || tensor.rank() < 2 || tensor.data.empty()) continue;
       if (owners.try_emplace(tensor.data.place().data(), &graph).first->second != &graph)
         return true;
@@ -42,13 +41,13 @@ bool SharesWeights(const ir::Model& model) {
 }
 
 // Tries `saving` on each op of its kind, with the loop's clean-ups to follow.
-absl::Status Sweep(const Rewrite& saving, ir::Graph& graph, Job& job) {
+absl::Status Sweep(const Rewrite& saving, Graph& graph, Job& job) {
   std::vector<const Rewrite*> catalogue = {&saving};
   std::ranges::copy_if(rewrites::LoopRewrites(), std::back_inserter(catalogue),
                        [](const Rewrite* one) { return one->role == engine::Role::kCleanUp; });
   engine::Rewriter rewriter(graph, catalogue, job);
   const int64_t most_ops = int64_t{kMaxGrowth} * graph.op_id_limit();
-  for (ir::OpId op = 0; op < std::min<int64_t>(graph.op_id_limit(), most_ops); ++op) {
+  for (OpId op = 0; op < std::min<int64_t>(graph.op_id_limit(), most_ops); ++op) {
     if (!graph.is_live(op) || !saving.matches(graph.op(op).code)) continue;
     ASSIGN_OR_RETURN(const std::optional<engine::Change> change, rewriter.Improve(op));
     // A saving looks further than a fingerprint does, and the loop has other rewrites.
@@ -63,10 +62,10 @@ absl::Status Sweep(const Rewrite& saving, ir::Graph& graph, Job& job) {
 absl::Status Optimize(ir::Model& model, Job& job) {
   for (const Rewrite* saving : kSavings) {
     if (saving == &rewrites::kFoldScale && SharesWeights(model)) continue;
-    for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(Sweep(*saving, graph, job));
+    for (Graph& graph : model.graphs) RETURN_IF_ERROR(Sweep(*saving, graph, job));
     RETURN_IF_ERROR(job.memory.Cover(model));
   }
-  for (ir::Graph& graph : model.graphs) RETURN_IF_ERROR(MergeTwins(graph, job));
+  for (Graph& graph : model.graphs) RETURN_IF_ERROR(MergeTwins(graph, job));
   return absl::OkStatus();
 }
 

@@ -2,13 +2,21 @@
 
 // What a pass is written with. To add one, define its Pass, and give that its place in plan.cc.
 
+#include "core/base/status.h"
 #include "core/engine/pass.h"
 #include "core/engine/transaction.h"
+#include "core/ir/edit.h"
+#include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/options.h"
+#include "core/ops/parameters.h"
+#include "core/ops/traits.h"
+#include "core/targets/rules.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 
+namespace rules = targets::rules;
 using enum engine::Need;
 using engine::Decline;
 using engine::Fidelity;
@@ -21,14 +29,6 @@ using engine::Site;
 using engine::SiteOf;
 using engine::Transaction;
 using engine::Trigger;
-using ir::AnyOf;
-using ir::Dims;
-using ir::DimSpan;
-using ir::Node;
-using ir::OpCode;
-using ir::Type;
-using ir::Value;
-using ir::Values;
 using ops::Builder;
 using ops::Cost;
 using ops::CostOf;

@@ -15,7 +15,7 @@ constexpr size_t kMaxListedNames = 12;
 
 std::vector<Port> AllPorts(const ir::Model& model, bool inputs) {
   std::set<int> graphs = {0};
-  std::map<std::pair<int, ir::TensorId>, std::string> keys;
+  std::map<std::pair<int, TensorId>, std::string> keys;
   for (const ir::Signature& signature : model.signatures) {
     graphs.insert(signature.graph);
     for (const ir::Signature::Port& port : inputs ? signature.inputs : signature.outputs) {
@@ -24,9 +24,9 @@ std::vector<Port> AllPorts(const ir::Model& model, bool inputs) {
   }
   std::vector<Port> ports;
   for (const int index : graphs) {
-    const ir::Graph& graph = model.graphs[index];
-    std::set<ir::TensorId> seen;
-    for (const ir::TensorId id : inputs ? graph.inputs() : graph.outputs()) {
+    const Graph& graph = model.graphs[index];
+    std::set<TensorId> seen;
+    for (const TensorId id : inputs ? graph.inputs() : graph.outputs()) {
       if (!seen.insert(id).second) continue;
       const auto key = keys.find({index, id});
       ports.push_back({index, id, key != keys.end() ? key->second : graph.tensor(id).name});

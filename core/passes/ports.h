@@ -7,14 +7,14 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 
 namespace litefit::passes {
 
 // An input or output of the main graph or of a signature's.
 struct Port {
   int graph = 0;
-  ir::TensorId tensor = ir::kNoTensor;
+  TensorId tensor = ir::kNoTensor;
   // Its signature key or, failing that, its tensor name.
   std::string name;
 };

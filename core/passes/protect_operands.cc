@@ -4,8 +4,6 @@
 //   MUL(RESHAPE(sum), c)  =>  MUL(a copy of RESHAPE(sum), c)
 
 #include "core/analysis/overwrites.h"
-#include "core/base/status.h"
-#include "core/ir/edit.h"
 #include "core/ops/cost.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/barrier.h"
@@ -16,10 +14,10 @@ namespace {
 constexpr Label kLabel = {
     "protect-operand", "Copies an operand that the CPU would overwrite while another op needs it."};
 
-absl::Status Protect(ir::Graph& graph, ir::OpId& id, int slot, Job& job) {
-  const ir::Graph::Mark start = graph.mark();
+absl::Status Protect(Graph& graph, OpId& id, int slot, Job& job) {
+  const Graph::Mark start = graph.mark();
   Builder b(graph, id, job.budget);
-  ir::Op op = graph.op(id);
+  Op op = graph.op(id);
   op.inputs[slot] = rewrites::Barrier(b, Value(graph, op.inputs[slot]), job.request).id();
   RETURN_IF_ERROR(b.status());
   job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));
@@ -30,8 +28,8 @@ absl::Status Protect(ir::Graph& graph, ir::OpId& id, int slot, Job& job) {
 }
 
 absl::Status ProtectOperands(ir::Model& model, Job& job) {
-  for (ir::Graph& graph : model.graphs) {
-    for (ir::OpId id : graph.Schedule()) {
+  for (Graph& graph : model.graphs) {
+    for (OpId id : graph.Schedule()) {
       for (int slot = 0; slot < analysis::kInPlaceSlots && graph.is_live(id); ++slot) {
         if (!analysis::MayOverwrite(Node(graph, id), slot)) continue;
         if (const absl::Status status = Protect(graph, id, slot, job); !status.ok()) {

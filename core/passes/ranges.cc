@@ -45,8 +45,8 @@ absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
                     "; this one has ", own);
   }
   absl::flat_hash_set<absl::string_view> names;
-  for (const ir::Graph& graph : model.graphs) {
-    for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) names.insert(graph.tensor(id).name);
+  for (const Graph& graph : model.graphs) {
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) names.insert(graph.tensor(id).name);
   }
   for (const v1::ValueRange& range : ranges.tensors()) {
     if (!names.contains(range.name()))

@@ -9,7 +9,7 @@ Value Barrier(Builder& b, Value x) {
   if (x.unknown_dims() > 1) {
     Dims same(x.rank());
     std::iota(same.begin(), same.end(), 0);
-    return b.Emit(OpCode::kTranspose, {x, b.Ints(same)});
+    return b.Emit(kTranspose, {x, b.Ints(same)});
   }
   const Dims shape = ir::WithRank(x.shape(), 1);
   const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
@@ -20,7 +20,7 @@ Value Barrier(Builder& b, Value x) {
 
 // Nor does any see that to tile once does nothing.
 Value Barrier(Builder& b, Value x, const Request& request) {
-  if (x.type() != Type::kF32 || x.unknown_dims() > 1 || !request.LacksKernel(OpCode::kTranspose))
+  if (x.type() != Type::kF32 || x.unknown_dims() > 1 || !request.LacksKernel(kTranspose))
     return Barrier(b, x);
   const Dims shape = ir::WithRank(x.shape(), 1);
   const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
@@ -28,8 +28,7 @@ Value Barrier(Builder& b, Value x, const Request& request) {
   const Dims other_layout = rows == 1   ? Dims{1, 1, shape.back(), 1}
                             : is_column ? Dims{1, 1, rows, shape.back()}
                                         : Dims{1, rows, 1, shape.back()};
-  return b.Reshape(b.Emit(OpCode::kTile, {b.Reshape(x, other_layout), b.Ints({1, 1, 1, 1})}),
-                   x.shape());
+  return b.Reshape(b.Emit(kTile, {b.Reshape(x, other_layout), b.Ints({1, 1, 1, 1})}), x.shape());
 }
 
 }  // namespace litefit::rewrites

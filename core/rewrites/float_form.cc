@@ -3,12 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/ir/constant.h"
-#include "core/ops/options.h"
-
 namespace litefit::rewrites {
-
-using enum OpCode;
 
 // A bias has no DEQUANTIZE kernel, and a GPU needs it as a constant.
 Value RealConstant(Value constant, Builder& b) {
@@ -50,7 +45,7 @@ Values FloatForm(const Node& node, Builder& b, absl::FunctionRef<Value(Value)> r
       input = RealConstant(input, b);
     }
   }
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kQuantizedBiasType);
   return b.EmitAll(node.code(), inputs, attributes);
 }

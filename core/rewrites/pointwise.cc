@@ -1,17 +1,13 @@
 #include "core/rewrites/pointwise.h"
 
-#include "core/ops/traits.h"
-#include "core/targets/rules.h"
-
 namespace litefit::rewrites {
 
 bool IsPointwise(OpCode code) {
   return ops::IsUnaryElementwise(code) || ops::IsBinaryElementwise(code) ||
-         AnyOf<OpCode::kSelect, OpCode::kSelectV2, OpCode::kAddN>(code);
+         AnyOf<kSelect, kSelectV2, kAddN>(code);
 }
 
 bool MayRestOnOperands(const targets::Rule* rule) {
-  namespace rules = targets::rules;
   static constexpr const targets::Rule* kAboutTheOp[] = {
       &rules::kBoolConsumers, &rules::kDeniedOp,   &rules::kInt64Tensor,
       &rules::kNoShader,      &rules::kTensorType, &rules::kUnsupportedOp};
@@ -19,15 +15,15 @@ bool MayRestOnOperands(const targets::Rule* rule) {
 }
 
 Value RebuildPointwise(Builder& b, const Node& node, const Values& operands) {
-  if (node.code() == OpCode::kSelect && operands[0].shape() != operands[1].shape()) {
-    return b.EmitAs(node.output().tensor(), OpCode::kSelectV2, operands);
+  if (node.code() == kSelect && operands[0].shape() != operands[1].shape()) {
+    return b.EmitAs(node.output().tensor(), kSelectV2, operands);
   }
   return b.Rebuild(node, operands).front();
 }
 
 Values BroadcastOperands(Builder& b, const Node& node) {
   Values operands = node.inputs();
-  if (node.code() == OpCode::kSelect && operands[0].rank() == 1 && node.output().rank() > 1) {
+  if (node.code() == kSelect && operands[0].rank() == 1 && node.output().rank() > 1) {
     Dims shape = operands[0].shape();
     shape.resize(node.output().rank(), 1);
     operands[0] = b.Reshape(operands[0], shape);

@@ -11,12 +11,19 @@
 // It need not make sure that the result is better, nor that the ops which it emits are accepted:
 // the loop repairs those in turn, scores the whole, and undoes what does not pay.
 
+#include "core/analysis/patterns.h"
+#include "core/base/status.h"
 #include "core/engine/rewrite.h"
+#include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/options.h"
+#include "core/ops/parameters.h"
+#include "core/ops/traits.h"
+#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 
+namespace rules = targets::rules;
 using enum engine::Need;
 using engine::AnyOp;
 using engine::Candidate;
@@ -28,14 +35,6 @@ using engine::NewOutputs;
 using engine::Request;
 using engine::Rewrite;
 using engine::Role;
-using ir::AnyOf;
-using ir::Dims;
-using ir::DimSpan;
-using ir::Node;
-using ir::OpCode;
-using ir::Type;
-using ir::Value;
-using ir::Values;
 using ops::Builder;
 
 // For Rewrite::answers.

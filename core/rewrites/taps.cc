@@ -34,7 +34,7 @@ Values Taps::Slices(Value x, int axis, Builder& b) const {
   Dims counts = x.shape();
   strides[axis] = stride;
   counts[axis] = count;
-  if (std::ranges::max(amounts) > 0) x = b.Emit(OpCode::kPad, {x, b.Ints({x.rank(), 2}, amounts)});
+  if (std::ranges::max(amounts) > 0) x = b.Emit(kPad, {x, b.Ints({x.rank(), 2}, amounts)});
   Values slices;
   for (int64_t tap = 0; tap < size; ++tap) {
     begin[axis] = tap * dilation;

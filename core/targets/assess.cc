@@ -19,8 +19,6 @@
 namespace litefit::targets {
 namespace {
 
-using ir::OpCode;
-
 struct GraphAssessment {
   Assessment::Placement placement;
   std::vector<Finding> findings;
@@ -30,33 +28,32 @@ struct GraphAssessment {
   bool loads = true;
 };
 
-bool IsQuantizedActivation(const ir::Tensor& tensor) {
+bool IsQuantizedActivation(const Tensor& tensor) {
   return !tensor.constant && tensor.quantization != nullptr && ir::BitWidth(tensor.type) == 8;
 }
 
 // Rounding aside, ops that only move or convert quantised values give the CPU's results.
 bool ComputesOnQuantized(const OpView& op) {
   return IsQuantizedActivation(op.out()) &&
-         !op.Is(OpCode::kQuantize, OpCode::kGather, OpCode::kReshape, OpCode::kTranspose,
-                OpCode::kSlice, OpCode::kStridedSlice, OpCode::kTile);
+         !op.Is(kQuantize, kGather, kReshape, kTranspose, kSlice, kStridedSlice, kTile);
 }
 
 // Folded ops count as refused while partitioning, and as delegated if all the others are.
-Assessment::Placement Place(const Scene& scene, absl::Span<const ir::OpId> schedule,
+Assessment::Placement Place(const Scene& scene, absl::Span<const OpId> schedule,
                             const std::vector<const Rule*>& refusals) {
   const bool all_accepted = std::ranges::none_of(refusals, [](const Rule* rule) { return rule; });
   std::vector<bool> accepted(refusals.size(), false);
-  for (const ir::OpId id : schedule) {
+  for (const OpId id : schedule) {
     accepted[id] = all_accepted || (refusals[id] == nullptr && !OpView(scene, id).IsFolded());
   }
   return Partition(scene.graph, schedule, accepted);
 }
 
-std::vector<bool> ReadOnCpu(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
+std::vector<bool> ReadOnCpu(const Graph& graph, absl::Span<const OpId> schedule,
                             const std::vector<bool>& on_gpu) {
   std::vector<bool> read(graph.tensor_count(), false);
-  for (const ir::OpId id : schedule) {
-    for (const ir::TensorId input : graph.op(id).inputs) {
+  for (const OpId id : schedule) {
+    for (const TensorId input : graph.op(id).inputs) {
       if (!on_gpu[id] && input != ir::kNoTensor) read[input] = true;
     }
   }
@@ -64,9 +61,9 @@ std::vector<bool> ReadOnCpu(const ir::Graph& graph, absl::Span<const ir::OpId> s
 }
 
 GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
-  const std::vector<ir::OpId> schedule = scene.graph.Schedule();
+  const std::vector<OpId> schedule = scene.graph.Schedule();
   std::vector<const Rule*> refusals(scene.graph.op_id_limit(), nullptr);
-  for (const ir::OpId id : schedule) refusals[id] = Refusal(OpView(scene, id));
+  for (const OpId id : schedule) refusals[id] = Refusal(OpView(scene, id));
 
   GraphAssessment result{.placement = Place(scene, schedule, refusals)};
   const std::vector<bool>& on_gpu = result.placement.on_gpu;
@@ -75,7 +72,7 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
   scene.read_on_cpu = &read_on_cpu;
   bool warned_of_quantized = false;
   bool warned_of_external = false;
-  for (const ir::OpId id : schedule) {
+  for (const OpId id : schedule) {
     const OpView op(scene, id);
     BrokenRules broken;
     scene.runtime.load_hazards.Find(op, broken);
@@ -96,8 +93,7 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
           op.IsFolded() ? &rules::kFloat16WeightsOnCpu : &rules::kOutsidePartition;
       broken.push_back(refusals[id] != nullptr ? refusals[id] : stranded);
     }
-    if (op.AnyTensor(std::mem_fn(&ir::Tensor::external)) &&
-        !std::exchange(warned_of_external, true))
+    if (op.AnyTensor(std::mem_fn(&Tensor::external)) && !std::exchange(warned_of_external, true))
       broken.push_back(&rules::kExternalConstant);
     for (const Rule* rule : broken) result.findings.push_back({rule, index, id});
   }
@@ -115,8 +111,8 @@ std::vector<bool> CountedGraphs(const ir::Model& model,
   mark(entered, 0);
   for (const ir::Signature& signature : model.signatures) mark(entered, signature.graph);
   for (size_t index = 0; index < graphs.size(); ++index) {
-    const ir::Graph& graph = model.graphs[index];
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    const Graph& graph = model.graphs[index];
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       if (!graph.is_live(id)) continue;
       for (const int called : ir::CalledGraphs(graph.op(id))) {
         mark(graphs[index].placement.on_gpu[id] ? replaced : entered, called);
@@ -129,7 +125,7 @@ std::vector<bool> CountedGraphs(const ir::Model& model,
   return entered;
 }
 
-bool IsComplete(const ir::Signature& signature, const ir::Graph& graph) {
+bool IsComplete(const ir::Signature& signature, const Graph& graph) {
   return signature.inputs.size() == graph.inputs().size() &&
          signature.outputs.size() == graph.outputs().size();
 }
@@ -138,22 +134,22 @@ bool IsComplete(const ir::Signature& signature, const ir::Graph& graph) {
 void AddPortFindings(const Limits& limits, const ir::Model& model,
                      std::vector<GraphAssessment>& graphs) {
   for (const int index : analysis::EntryGraphs(model)) {
-    const ir::Graph& graph = model.graphs[index];
+    const Graph& graph = model.graphs[index];
     const auto add_if_any = [&](const Rule& rule, const auto& breaks) {
       if (std::ranges::any_of(graph.outputs(), breaks))
         graphs[index].findings.push_back({&rule, index});
     };
     if (!limits.shares_ports) {
-      absl::flat_hash_set<ir::TensorId> seen;
-      add_if_any(rules::kInputIsOutput, [&](ir::TensorId id) { return graph.IsInput(id); });
+      absl::flat_hash_set<TensorId> seen;
+      add_if_any(rules::kInputIsOutput, [&](TensorId id) { return graph.IsInput(id); });
       // XNNPACK takes unpacked weights for its own, and leaves such an output unwritten.
       add_if_any(rules::kOutputFusedAway,
-                 [&](ir::TensorId id) { return analysis::IsUnpackedConstant({graph, id}); });
-      add_if_any(rules::kRepeatedOutput, [&](ir::TensorId id) { return !seen.insert(id).second; });
+                 [&](TensorId id) { return analysis::IsUnpackedConstant({graph, id}); });
+      add_if_any(rules::kRepeatedOutput, [&](TensorId id) { return !seen.insert(id).second; });
     }
     if (!limits.resizes_outputs)
       add_if_any(rules::kStaleOutputShape,
-                 [&](ir::TensorId id) { return ops::HasStaleShape(graph.tensor(id)); });
+                 [&](TensorId id) { return ops::HasStaleShape(graph.tensor(id)); });
   }
 }
 
@@ -171,9 +167,9 @@ Verdict VerdictOf(const Assessment& assessment) {
 
 }  // namespace
 
-double WorkOf(const ir::Node& node) {
-  const bool slices_all = node.code() == OpCode::kSlice && node.input(0).tensor().stored_shape ==
-                                                               node.output().tensor().stored_shape;
+double WorkOf(const Node& node) {
+  const bool slices_all = node.code() == kSlice && node.input(0).tensor().stored_shape ==
+                                                       node.output().tensor().stored_shape;
   if (ops::IsReshape(node.code()) || slices_all) return 0;
   const ops::Cost cost = ops::CostOf(node);
   return static_cast<double>(cost.bytes_moved + cost.multiply_adds);
@@ -183,7 +179,7 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
                        bool resized) {
   std::vector<GraphAssessment> graphs;
   graphs.reserve(model.graphs.size());
-  for (const ir::Graph& graph : model.graphs) {
+  for (const Graph& graph : model.graphs) {
     ResizedTensors tensors;
     const Scene scene = {runtime, graph, settings, nullptr, resized ? &tensors : nullptr};
     graphs.push_back(AssessGraph(scene, model, static_cast<int>(graphs.size())));
@@ -216,7 +212,7 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
 }
 
 void AddHazardsOf(const Assessment& other, Assessment& assessment) {
-  absl::flat_hash_set<std::tuple<const Rule*, int, ir::OpId>> known;
+  absl::flat_hash_set<std::tuple<const Rule*, int, OpId>> known;
   for (const auto& [rule, graph, op] : assessment.findings) known.insert({rule, graph, op});
   for (const auto& [rule, graph, op] : other.findings) {
     if (IsHazard(rule) && !known.contains(std::tuple(rule, graph, op)))

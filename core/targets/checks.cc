@@ -8,10 +8,7 @@
 namespace litefit::targets::checks {
 namespace {
 
-using enum ir::OpCode;
-using ir::Type;
-
-bool IsSingleValue(ir::DimSpan shape) { return shape.size() <= 1 && FirstDim(shape) == 1; }
+bool IsSingleValue(DimSpan shape) { return shape.size() <= 1 && FirstDim(shape) == 1; }
 
 bool IsPlainFloat(Type type) { return type == Type::kF32 || type == Type::kF16; }
 
@@ -100,14 +97,14 @@ const Rule* Lstm(const OpView& op) {
       LastDim(op.out(3).stored_shape) % 4 != 0) {
     return &rules::kOperandShape;
   }
-  const ir::Attributes& options = op.op().attributes;
+  const Attributes& options = op.op().attributes;
   return Require(options.Get(opt::kCellClip) == 0 && options.Get(opt::kProjClip) == 0,
                  rules::kOpOption);
 }
 
 const Rule* OneHot(const OpView& op) {
   if (op.in(0).type != Type::kI32) return &rules::kTensorType;
-  const ir::DimSpan indices = op.shape(0);
+  const DimSpan indices = op.shape(0);
   // The runtimes compare the axis with the size of the last dimension, not with its number.
   if (op.Option(opt::kAxis) != -1 && (indices.empty() || op.Option(opt::kAxis) != indices.back())) {
     return &rules::kOpOption;
@@ -161,11 +158,11 @@ const Rule* Softmax(const OpView& op) {
   return Require(op.op().attributes.Get(opt::kBeta) == 1, rules::kOpOption);
 }
 
-bool SliceFits(const OpView& op, ir::DimSpan extents, ir::DimSpan result) {
+bool SliceFits(const OpView& op, DimSpan extents, DimSpan result) {
   const size_t rank = extents.size();
-  const std::optional<ir::Dims> begins = op.Ints(1);
-  const std::optional<ir::Dims> ends = op.Ints(2);
-  const std::optional<ir::Dims> strides = op.Is(kSlice) ? ir::Dims(rank, 1) : op.Ints(3);
+  const std::optional<Dims> begins = op.Ints(1);
+  const std::optional<Dims> ends = op.Ints(2);
+  const std::optional<Dims> strides = op.Is(kSlice) ? Dims(rank, 1) : op.Ints(3);
   if (!begins || !ends || !strides || result.size() != rank) return false;
   if (begins->size() != rank || ends->size() != rank || strides->size() != rank) return false;
   for (size_t axis = 0; axis < rank; ++axis) {
@@ -183,7 +180,7 @@ bool SliceFits(const OpView& op, ir::DimSpan extents, ir::DimSpan result) {
 }
 
 bool AlphaFits(const OpView& op) {
-  const ir::DimSpan alpha = op.shape(1);
+  const DimSpan alpha = op.shape(1);
   Bhwc wanted = RuntimeLayout(op.shape(0));
   if (alpha.empty()) return false;
   if (ir::ElementCount(alpha) == alpha.back()) return alpha.back() == wanted[kChannels];

@@ -38,7 +38,7 @@ const Rule* Softmax(const OpView& op);
 
 // Whether a slice's bounds give the result's shape when they are not clamped to the axes, for the
 // runtimes do not clamp them. `extents` stands for the input's shape, `result` for the output's.
-bool SliceFits(const OpView& op, ir::DimSpan extents, ir::DimSpan result);
+bool SliceFits(const OpView& op, DimSpan extents, DimSpan result);
 
 // Whether PRELU's alpha has one value per channel, or one per element of a batch.
 bool AlphaFits(const OpView& op);

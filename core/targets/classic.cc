@@ -10,12 +10,10 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
 using checks::Activation;
 using checks::Binary;
 using checks::Require;
 using checks::RuntimeData;
-using ir::Type;
 
 constexpr TypeSet kFloat = {Type::kF32, Type::kF16};
 constexpr TypeSet kReals = kFloat | TypeSet{Type::kI8, Type::kU8};
@@ -30,8 +28,8 @@ const Rule* TwoInputs(const OpView& op) {
 // ADD and MUL take unequal ranks only in a few shapes.
 const Rule* Ranks(const OpView& op) {
   if (op.rank(0) == op.rank(1) || op.rank(0) <= 1 || op.rank(1) <= 1) return nullptr;
-  const ir::DimSpan longer = op.shape(op.rank(0) > op.rank(1) ? 0 : 1);
-  const ir::DimSpan shorter = op.shape(op.rank(0) > op.rank(1) ? 1 : 0);
+  const DimSpan longer = op.shape(op.rank(0) > op.rank(1) ? 0 : 1);
+  const DimSpan shorter = op.shape(op.rank(0) > op.rank(1) ? 1 : 0);
   if (longer.size() != 4) return &rules::kUnequalRanks;
   if (shorter.size() == 3) return Require(longer[0] == 1, rules::kUnequalRanks);
   const bool single = longer[0] == 1 && shorter[0] == 1 && shorter[1] == 1;
@@ -41,7 +39,7 @@ const Rule* Ranks(const OpView& op) {
 
 // An op that reads the result twice counts as two.
 std::optional<OpView> SoleConsumer(const OpView& op) {
-  const absl::Span<const ir::OpId> consumers = op.graph().consumers(op.op().output());
+  const absl::Span<const OpId> consumers = op.graph().consumers(op.op().output());
   if (consumers.size() != 1) return std::nullopt;
   const OpView consumer = op.Other(consumers.front());
   if (std::ranges::count(consumer.op().inputs, op.op().output()) > 1) return std::nullopt;

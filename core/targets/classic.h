@@ -5,7 +5,7 @@
 
 namespace litefit::targets {
 
-bool ClassicMiscopies(const ir::Tensor& tensor);
+bool ClassicMiscopies(const Tensor& tensor);
 absl::Span<const Hazard> ClassicHazards();
 
 // A hazard of the back ends other than OpenCL.

@@ -17,26 +17,23 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
-using ir::AnyOf;
-
 // How many ops of one arm of a diamond a rule looks back over.
 constexpr int kMaxArm = 6;
 constexpr int64_t kMostShortRows = 256;
 
 bool ScalarTensor(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& t) { return !t.constant && t.stored_shape.empty(); });
+  return op.AnyTensor([](const Tensor& t) { return !t.constant && t.stored_shape.empty(); });
 }
 
 bool UnscaledInt8(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& t) {
-    return !t.constant && (t.type == ir::Type::kI8 || t.type == ir::Type::kU8) &&
+  return op.AnyTensor([](const Tensor& t) {
+    return !t.constant && (t.type == Type::kI8 || t.type == Type::kU8) &&
            (t.quantization == nullptr || !t.quantization->per_tensor());
   });
 }
 
 bool PackedWeights(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& t) { return t.constant && ir::BitWidth(t.type) < 8; });
+  return op.AnyTensor([](const Tensor& t) { return t.constant && ir::BitWidth(t.type) < 8; });
 }
 
 bool BlockwiseWeights(const OpView& op) {
@@ -82,7 +79,7 @@ bool BroadcastBatch(const OpView& op) {
 bool BroadcastLayout(const OpView& op) {
   if (!IsBinary(op)) return false;
   const auto lines_up = [&](int slot) {
-    const ir::DimSpan shape = op.shape(slot);
+    const DimSpan shape = op.shape(slot);
     return LinesUp(op.constant(slot) ? ConstantLayout(shape) : RuntimeLayout(shape), shape,
                    op.out_shape());
   };
@@ -131,7 +128,7 @@ bool MatmulBroadcast(const OpView& op) {
 bool MeanLayout(const OpView& op) {
   if (!op.Is(kMean)) return false;
   Bhwc layout = RuntimeLayout(op.shape(0));
-  for (const int64_t axis : op.Ints(1).value_or(ir::Dims())) {
+  for (const int64_t axis : op.Ints(1).value_or(Dims())) {
     const std::optional<int> normal = ir::NormalAxis(axis, op.rank(0));
     if (!normal || (*normal == 0 && layout[kBatch] > 1)) return true;
     layout[GpuAxis(*normal, op.rank(0))] = 1;
@@ -146,8 +143,8 @@ bool OneHotIndices(const OpView& op) {
 // At rank 3, STRIDED_SLICE applies the bounds of the first axis to a height of 1.
 bool SliceBoundsMisread(const OpView& op) {
   if (!op.Is(kSlice, kStridedSlice)) return false;
-  ir::Dims extents(op.shape(0).begin(), op.shape(0).end());
-  ir::Dims result(op.out_shape().begin(), op.out_shape().end());
+  Dims extents(op.shape(0).begin(), op.shape(0).end());
+  Dims result(op.out_shape().begin(), op.out_shape().end());
   if (op.Is(kStridedSlice) && extents.size() == 3 && result.size() == 3) {
     if (extents[0] != result[0]) return true;
     extents[0] = result[0] = 1;
@@ -354,7 +351,7 @@ constexpr Hazard kHazards[] = {
 }  // namespace
 
 // Such a texture is copied raw, though it keeps the batch innermost.
-bool ClassicMiscopies(const ir::Tensor& tensor) {
+bool ClassicMiscopies(const Tensor& tensor) {
   const Bhwc layout = RuntimeLayout(tensor.stored_shape);
   return layout[kBatch] > 1 && layout[kChannels] <= 2 && ir::Times(layout[1], layout[2]) > 1;
 }

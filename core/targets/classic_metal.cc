@@ -8,8 +8,8 @@ namespace litefit::targets {
 namespace {
 
 // A quantised tensor crosses as floats.
-bool CanCross(const ir::Tensor& tensor) {
-  return tensor.type == ir::Type::kF32 || (tensor.quantization && ir::BitWidth(tensor.type) == 8);
+bool CanCross(const Tensor& tensor) {
+  return tensor.type == Type::kF32 || (tensor.quantization && ir::BitWidth(tensor.type) == 8);
 }
 
 constexpr Hazard kAdded[] = {{rules::kEdgeType, EdgeType}};

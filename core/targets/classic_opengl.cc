@@ -21,9 +21,6 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
-using ir::AnyOf;
-
 constexpr int kHeight = 1;
 constexpr int kWidth = 2;
 // On llvmpipe. Phones have as many or more.
@@ -37,7 +34,7 @@ constexpr double kLastDecimal = 1e-9;
 // In elements: one sum for each 64 pixels must fit 32 KiB.
 constexpr int64_t kLargestTiledMean = int64_t{1} << 19;
 
-bool Covers(ir::DimSpan larger, ir::DimSpan smaller) {
+bool Covers(DimSpan larger, DimSpan smaller) {
   return std::ranges::equal(larger, smaller, std::greater_equal());
 }
 
@@ -56,13 +53,13 @@ const Rule* OlderLimits(const OpView& op) {
 // MediaPipe's calculator does not ask for quantised ops.
 const Rule* OlderLimitsInFloat(const OpView& op) {
   if (const Rule* rule = OlderLimits(op)) return rule;
-  const auto is_quantized = [](const ir::Tensor& t) {
-    return !t.constant && (t.type == ir::Type::kI8 || t.type == ir::Type::kU8);
+  const auto is_quantized = [](const Tensor& t) {
+    return !t.constant && (t.type == Type::kI8 || t.type == Type::kU8);
   };
   return checks::Require(!op.AnyTensor(is_quantized), rules::kTensorType);
 }
 
-bool LacksShader(ir::OpCode code) {
+bool LacksShader(OpCode code) {
   return ops::IsComparison(code) ||
          AnyOf<kCast, kCumsum, kDequantize, kGather, kLogicalAnd, kOneHot, kReduceMax, kReduceMin,
                kReduceProd, kSelect, kSelectV2, kSign, kSplit, kSplitV, kSum, kTranspose, kUnpack>(
@@ -71,7 +68,7 @@ bool LacksShader(ir::OpCode code) {
 
 bool AveragesPixels(const OpView& op) {
   std::array<bool, 4> reduced = {};
-  for (const int64_t axis : op.Ints(1).value_or(ir::Dims()))
+  for (const int64_t axis : op.Ints(1).value_or(Dims()))
     reduced[GpuAxis(ir::NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0))] = true;
   return reduced == std::array{false, true, true, false};
 }
@@ -127,8 +124,8 @@ bool NoShader(const OpView& op) {
 
 bool BatchSizesDiffer(const OpView& op) {
   const int64_t batch = FirstDim(op.out_shape());
-  const ir::Tensor* weights = op.has(1) && IsStored(op, 1) ? &op.in(1) : nullptr;
-  return op.AnyTensor([&](const ir::Tensor& t) {
+  const Tensor* weights = op.has(1) && IsStored(op, 1) ? &op.in(1) : nullptr;
+  return op.AnyTensor([&](const Tensor& t) {
     return !t.constant && &t != weights && FirstDim(t.stored_shape) != batch;
   });
 }
@@ -254,7 +251,7 @@ double ShiftOfPlaces(const OpView& op, int64_t from, int64_t to) {
   const double corner = op.Option(opt::kAlignCorners) && to > 1 ? 1 : 0;
   const double scale = (static_cast<double>(from) - corner) / (static_cast<double>(to) - corner);
   const double centre = op.Option(opt::kHalfPixelCenters) ? 0.5 : 0;
-  const auto place = [&](double pixel, ir::Type type) {
+  const auto place = [&](double pixel, Type type) {
     const auto held = [type](double value) { return ops::Represent(type, value).value_or(0); };
     const double scaled = held(held(held(pixel) + centre) * held(scale));
     return op.Is(kResizeBilinear) ? held(scaled - centre) : std::floor(held(scaled + corner / 2));
@@ -263,7 +260,7 @@ double ShiftOfPlaces(const OpView& op, int64_t from, int64_t to) {
   double squares = 0;
   for (int64_t pixel = to - tried; pixel < to; ++pixel) {
     const auto at = static_cast<double>(pixel);
-    squares += std::pow(place(at, ir::Type::kF16) - place(at, ir::Type::kF32), 2);
+    squares += std::pow(place(at, Type::kF16) - place(at, Type::kF32), 2);
   }
   return std::sqrt(squares / static_cast<double>(tried));
 }

@@ -5,8 +5,6 @@
 
 namespace litefit::targets {
 
-using enum ir::OpCode;
-
 int ConstantSlot(const OpView& op) {
   if (!IsBinary(op) || op.constant(0) == op.constant(1)) return -1;
   return op.constant(0) ? 0 : 1;

@@ -8,8 +8,7 @@
 namespace litefit::targets {
 
 // Two operands that broadcast.
-inline bool IsBinaryCode(ir::OpCode code) {
-  using enum ir::OpCode;
+inline bool IsBinaryCode(OpCode code) {
   return code == kAddN || code == kStablehloShiftLeft ||
          (ops::IsBinaryElementwise(code) && code != kPrelu);
 }

@@ -12,8 +12,6 @@
 namespace litefit::targets::hazards {
 namespace {
 
-using enum ir::OpCode;
-
 constexpr double kMaxPoolStart = -10000;
 // The exponential of more overflows float32.
 constexpr double kLargestExponent = 88;

@@ -4,14 +4,13 @@
 
 #include "core/analysis/bounds.h"
 #include "core/analysis/patterns.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets::hazards {
 namespace {
 
-using enum ir::OpCode;
 using analysis::kLargestWholeHalf;
 
 // How many ops a rule looks over, for where a value goes or came from.
@@ -19,8 +18,8 @@ constexpr int kMaxTrace = 12;
 
 // Whether the op passes indices on, rearranged or with some arithmetic.
 constexpr auto kCarriesIndices =
-    ir::AnyOf<kReshape, kSqueeze, kExpandDims, kTranspose, kSlice, kStridedSlice, kTile, kAdd, kSub,
-              kMul, kSum, kMaximum, kMinimum, kFloorMod, kConcatenation, kPack, kCast>;
+    AnyOf<kReshape, kSqueeze, kExpandDims, kTranspose, kSlice, kStridedSlice, kTile, kAdd, kSub,
+          kMul, kSum, kMaximum, kMinimum, kFloorMod, kConcatenation, kPack, kCast>;
 
 bool StemsFromIntegers(const OpView& op, int slot, int& budget) {
   const std::optional<OpView> producer = op.Producer(slot);
@@ -36,17 +35,17 @@ bool StemsFromIntegers(const OpView& op, int slot, int& budget) {
 double LastCount(const OpView& op) {
   const int slot = op.Is(kEqual, kSub, kAdd, kSquaredDifference) ? ConstantSlot(op) : -1;
   if (slot < 0) return 0;
-  const ir::Tensor& counter = op.in(slot);
+  const Tensor& counter = op.in(slot);
   const int64_t count = ir::ElementCount(counter.stored_shape);
   int budget = kMaxTrace;
-  if (static_cast<double>(count) <= kLargestWholeHalf || counter.type != ir::Type::kF32 ||
+  if (static_cast<double>(count) <= kLargestWholeHalf || counter.type != Type::kF32 ||
       !ir::HasPlainData(counter) || !StemsFromIntegers(op, 1 - slot, budget))
     return 0;
   return std::abs(ir::LoadNumber(counter.type, counter.data.data(), count - 1));
 }
 
 // The largest index that the op can need in that operand. 0 if the operand holds none.
-double LargestIndex(const OpView& op, ir::TensorId operand) {
+double LargestIndex(const OpView& op, TensorId operand) {
   if (op.Is(kEmbeddingLookup) && op.op().input(0) == operand) return FirstDim(op.shape(1)) - 1.0;
   if (op.Is(kOneHot) && op.op().input(0) == operand) return LastDim(op.out_shape()) - 1.0;
   if (op.Is(kGather, kGatherNd) && op.op().input(1) == operand) {
@@ -59,7 +58,7 @@ double LargestIndex(const OpView& op, ir::TensorId operand) {
 // The same for what the ops that follow make of the op's result.
 double LargestIndexAfter(const OpView& op, int& budget) {
   double largest = 0;
-  for (const ir::OpId id : op.graph().consumers(op.op().output())) {
+  for (const OpId id : op.graph().consumers(op.op().output())) {
     if (--budget < 0) break;
     const OpView reader = op.Other(id);
     largest = std::max(largest, LargestIndex(reader, op.op().output()));
@@ -74,15 +73,15 @@ double LargestIndexAfter(const OpView& op, int& budget) {
 
 }  // namespace
 
-bool MayHoldIndices(ir::OpCode code) {
+bool MayHoldIndices(OpCode code) {
   return kCarriesIndices(code) || code == kEqual || code == kSquaredDifference;
 }
 
 bool Fp16Index(const OpView& op) {
   if (!op.settings().fp16) return false;
   if (LastCount(op) > kLargestWholeHalf) return true;
-  const ir::Value result(op.graph(), op.op().output());
-  const ir::Value held = op.Is(kCast) && !ir::IsFloat(result.type()) ? op.value(0) : result;
+  const Value result(op.graph(), op.op().output());
+  const Value held = op.Is(kCast) && !ir::IsFloat(result.type()) ? op.value(0) : result;
   int budget = kMaxTrace;
   return ir::IsFloat(held.type()) && kCarriesIndices(op.code()) &&
          LargestIndexAfter(op, budget) > kLargestWholeHalf &&

@@ -7,7 +7,7 @@
 namespace litefit::targets::hazards {
 
 // The ops that the hazard concerns.
-bool MayHoldIndices(ir::OpCode code);
+bool MayHoldIndices(OpCode code);
 bool Fp16Index(const OpView& op);
 
 }  // namespace litefit::targets::hazards

@@ -11,8 +11,6 @@
 namespace litefit::targets::fusion {
 namespace {
 
-using enum ir::OpCode;
-
 // How many ops that do nothing a rule looks through.
 constexpr int kMaxIdleOps = 8;
 
@@ -55,7 +53,7 @@ std::optional<OpView> IdleRunFrom(const OpView& first) {
   return std::nullopt;
 }
 
-bool IsFloatZeros(const ir::Tensor& tensor) {
+bool IsFloatZeros(const Tensor& tensor) {
   // The start of a table of weights tells, and the rest may not be at hand.
   constexpr size_t kStartBytes = 16 << 10;
   const auto is_zeros = [](const Buffer& bytes) {
@@ -89,7 +87,7 @@ bool TakesPadding(const OpView& op) {
 
 // Whether some window of a pool lies wholly in the padding that `pad` adds.
 bool HasEmptyWindow(const OpView& pad, const OpView& pool) {
-  const std::optional<ir::Dims> amounts = pad.Is(kConcatenation) ? std::nullopt : pad.Ints(1);
+  const std::optional<Dims> amounts = pad.Is(kConcatenation) ? std::nullopt : pad.Ints(1);
   if (pad.out_shape().size() != 4 || pad.rank(pad.constant(0) ? 1 : 0) != 4 ||
       (amounts && amounts->size() != 8))
     return false;
@@ -222,7 +220,7 @@ bool Rearranges(const OpView& op, const OpView& split) {
 
 std::optional<Pad> AsPad(const OpView& op) {
   if (op.Is(kPad, kPadv2)) {
-    const std::optional<ir::Dims> amounts = op.Ints(1);
+    const std::optional<Dims> amounts = op.Ints(1);
     if (!amounts || amounts->size() < 2) return std::nullopt;
     return Pad{0, op.FirstNumber(2), (*amounts)[amounts->size() - 2], amounts->back()};
   }
@@ -243,7 +241,7 @@ bool IdleOpDropped(const OpView& op) {
   if (!IsDropped(op)) return false;
   const std::optional<OpView> producer = Writer(op, 0);
   if (!producer || producer->output_count() < 2) return false;
-  const ir::TensorId input = SourceOf(op, 0).tensor();
+  const TensorId input = SourceOf(op, 0).tensor();
   const bool alone = op.Is(kSlice, kStridedSlice) ? op.graph().consumers(input).size() == 1
                                                   : producer->SoleGpuConsumer().has_value();
   return alone && (producer->op().outputs.back() != input || op.graph().IsOutput(input));
@@ -280,7 +278,7 @@ bool ReadsTwice(const OpView& op, bool keeps_reshapes) {
     return false;
   if (IsBinary(op) && op.rank(0) != op.rank(1) && FirstDim(op.shape(0)) > 1) return false;
   // Each read is its source, the operand in the file, and whether a slice lies between.
-  absl::InlinedVector<std::tuple<ir::TensorId, ir::TensorId, bool>, 4> reads;
+  absl::InlinedVector<std::tuple<TensorId, TensorId, bool>, 4> reads;
   for (int slot = 0; slot < op.input_count(); ++slot) {
     if (!op.has(slot) || op.constant(slot)) continue;
     const Source source = SourceOf(op, slot);

@@ -17,7 +17,7 @@ struct Source {
   int slot = 0;
   bool behind_slice = false;
 
-  ir::TensorId tensor() const { return reader.op().input(slot); }
+  TensorId tensor() const { return reader.op().input(slot); }
 };
 Source SourceOf(const OpView& op, int slot);
 

@@ -17,14 +17,10 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
 using analysis::BoundsOf;
 using analysis::Interval;
 using analysis::kLargestHalf;
 using analysis::kSmallestHalf;
-using ir::AnyOf;
-using ir::Node;
-using ir::Value;
 
 // The value that breaks, if one does.
 using Fault = std::optional<double>;
@@ -68,8 +64,7 @@ Fault ConstantVanishes(const Node& node) {
   for (const int slot : {0, 1}) {
     const double largest = LargestIn(node.input(slot));
     if (largest == 0 || std::abs(largest) >= analysis::kSmallestNormalHalf) continue;
-    if (std::abs(ops::Represent(ir::Type::kF16, largest).value_or(0) / largest - 1) >
-        kNoticeableError)
+    if (std::abs(ops::Represent(Type::kF16, largest).value_or(0) / largest - 1) > kNoticeableError)
       return largest;
   }
   return std::nullopt;
@@ -137,7 +132,7 @@ bool IsRuntimeFloat(Value value) { return ir::IsFloat(value.type()) && !ir::Stor
 
 // The op's result that does not fit, or else such an operand.
 std::optional<ir::Bounds> FirstTooLarge(const Node& node) {
-  for (const ir::Values& side : {node.outputs(), node.inputs()}) {
+  for (const Values& side : {node.outputs(), node.inputs()}) {
     for (const Value& value : side) {
       if (value && IsRuntimeFloat(value) && Exceeds(BoundsOf(value))) return BoundsOf(value);
     }
@@ -179,9 +174,7 @@ Fault MayBeUndefined(const Node& node) {
   return BoundsOf(node.input(node.code() == kDiv || node.code() == kFloorMod ? 1 : 0)).least;
 }
 
-bool ComputesInHalf(const OpView& op) {
-  return op.settings().fp16 && op.out().type == ir::Type::kF32;
-}
+bool ComputesInHalf(const OpView& op) { return op.settings().fp16 && op.out().type == Type::kF32; }
 
 template <Fault (*kFault)(const Node&)>
 bool InHalf(const OpView& op) {
@@ -232,7 +225,7 @@ bool OutsideSpectrum(const OpView& op) {
   return InHalf<kFault>(op) && !SpectrumInHalf(op);
 }
 
-bool IsProduct(ir::OpCode code) { return analysis::SlotsOfProduct(code).has_value(); }
+bool IsProduct(OpCode code) { return analysis::SlotsOfProduct(code).has_value(); }
 
 constexpr auto kArithmetic = AnyOf<kAdd, kSub, kMul, kDiv, kSquaredDifference, kSelect, kSelectV2>;
 

@@ -14,6 +14,6 @@ absl::Span<const Hazard> HalfHazards();
 absl::Span<const Hazard> HalfInfinityHazards();
 
 // For one of these rules and an op that breaks it, the value that does.
-std::optional<double> ValueThatBreaks(const Rule* rule, const ir::Node& node);
+std::optional<double> ValueThatBreaks(const Rule* rule, const Node& node);
 
 }  // namespace litefit::targets

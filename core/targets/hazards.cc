@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets::hazards {
 namespace {
-
-using enum ir::OpCode;
 
 // Whether the op ends one of the usual ways to write a one-hot matrix.
 bool MakesOneHot(const OpView& op) {
@@ -21,7 +19,7 @@ bool MakesOneHot(const OpView& op) {
   return op.Is(kRelu) && producer->Is(kSub) && producer->constant(0);
 }
 
-bool HasNonFinite(const ir::Tensor& tensor) {
+bool HasNonFinite(const Tensor& tensor) {
   if (!ir::IsFloat(tensor.type) || !ir::IsNumeric(tensor.type)) return false;
   if (!ir::HasPlainData(tensor)) return false;
   const int64_t count = ir::ElementCount(tensor.stored_shape);
@@ -36,7 +34,7 @@ bool MisplacesCondition(const OpView& op) {
          !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
 }
 
-int64_t Matrices(ir::DimSpan shape) {
+int64_t Matrices(DimSpan shape) {
   return shape.size() <= 2 ? 1 : ir::ElementCount(shape.first(shape.size() - 2));
 }
 
@@ -54,7 +52,7 @@ bool ConstantData(const OpView& op) {
 bool CumsumOptions(const OpView& op) {
   if (!op.Is(kCumsum)) return false;
   if (op.Option(opt::kExclusive) || op.Option(opt::kReverse)) return true;
-  const std::optional<ir::Dims> axes = op.Ints(1);
+  const std::optional<Dims> axes = op.Ints(1);
   if (!axes || axes->size() != 1) return true;
   const std::optional<int> axis = ir::NormalAxis(axes->front(), op.rank(0));
   const int64_t used = axes->front() + 4 - op.rank(0);
@@ -64,7 +62,7 @@ bool CumsumOptions(const OpView& op) {
 }
 
 bool EmptyTensor(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& tensor) {
+  return op.AnyTensor([](const Tensor& tensor) {
     return (!tensor.constant || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
   });
 }
@@ -74,7 +72,7 @@ bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option(opt:
 // The CPU's kernel for quantised weights does apply it.
 bool IgnoredActivation(const OpView& op) {
   const bool hybrid =
-      op.Is(kFullyConnected) && op.in(0).type == ir::Type::kF32 && op.in(1).quantization != nullptr;
+      op.Is(kFullyConnected) && op.in(0).type == Type::kF32 && op.in(1).quantization != nullptr;
   return ir::FusedActivation(op.op().attributes) == ir::Activation::kTanh &&
          !op.Is(kLstm, kTransposeConv) && !hybrid;
 }
@@ -91,7 +89,7 @@ bool PreluBatch(const OpView& op) {
 }
 
 bool SliceBeginUnclamped(const OpView& op) {
-  const ir::Dims begins = op.Is(kStridedSlice) ? op.Ints(1).value_or(ir::Dims()) : ir::Dims();
+  const Dims begins = op.Is(kStridedSlice) ? op.Ints(1).value_or(Dims()) : Dims();
   for (int axis = 0; axis < std::min(ir::Rank(begins), op.rank(0)); ++axis) {
     if (begins[axis] < -op.shape(0)[axis] && (op.Option(opt::kBeginMask) >> axis & 1) == 0)
       return true;
@@ -148,7 +146,7 @@ bool TransposeConvPadding(const OpView& op) {
   const bool same = op.Option(opt::kPadding) == opt::Padding::kSame;
   if (!op.Is(kTransposeConv) || !same) return false;
   const auto shifts = [&](int axis, int64_t stride) {
-    const auto before = [&](ir::DimSpan shape) {
+    const auto before = [&](DimSpan shape) {
       const int64_t covered = (RuntimeLayout(shape)[axis] - 1) % stride + 1;
       return std::max<int64_t>(RuntimeLayout(op.shape(1))[axis] - covered, 0) / 2;
     };
@@ -157,9 +155,9 @@ bool TransposeConvPadding(const OpView& op) {
   return shifts(1, op.Option(opt::kStrideH)) || shifts(2, op.Option(opt::kStrideW));
 }
 
-bool ReadsWeights(ir::OpCode code) {
-  return ir::AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kDequantize, kEmbeddingLookup,
-                   kFullyConnected, kTransposeConv>(code);
+bool ReadsWeights(OpCode code) {
+  return AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kDequantize, kEmbeddingLookup,
+               kFullyConnected, kTransposeConv>(code);
 }
 
 bool BroadcastsMatrices(const OpView& op) {

@@ -26,9 +26,9 @@ bool TransposeConvActivation(const OpView& op);
 bool TransposeConvPadding(const OpView& op);
 
 // The ops that take quantised weights.
-bool ReadsWeights(ir::OpCode code);
+bool ReadsWeights(OpCode code);
 // Whether its scales are of a kind that is neither one for all nor one per channel.
-inline bool IsBlockwise(const ir::Tensor& tensor) {
+inline bool IsBlockwise(const Tensor& tensor) {
   return tensor.quantization && tensor.quantization->opaque;
 }
 

@@ -10,19 +10,17 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
-
 bool DynamicTensor(const OpView& op) { return analysis::IsSizedAtRunTime({op.graph(), op.id()}); }
 
 // Of the ops that a GPU takes, those whose CPU kernel does not get past a float16 operand.
 constexpr auto kRejectsFloat16 =
-    ir::AnyOf<kAbs, kArgMax, kBatchMatmul, kCeil, kConv2D, kCumsum, kDepthToSpace, kDepthwiseConv2D,
-              kFloorDiv, kFloorMod, kFullyConnected, kLog, kMean, kPack, kPow, kReduceMax,
-              kReduceMin, kReduceProd, kRsqrt, kSpaceToDepth, kSplit, kSplitV, kSqrt, kSquare, kSum,
-              kTransposeConv>;
+    AnyOf<kAbs, kArgMax, kBatchMatmul, kCeil, kConv2D, kCumsum, kDepthToSpace, kDepthwiseConv2D,
+          kFloorDiv, kFloorMod, kFullyConnected, kLog, kMean, kPack, kPow, kReduceMax, kReduceMin,
+          kReduceProd, kRsqrt, kSpaceToDepth, kSplit, kSplitV, kSqrt, kSquare, kSum,
+          kTransposeConv>;
 
 bool Float16Kernel(const OpView& op) {
-  return op.value(op.Is(kSplit) ? 1 : op.DataSlot()).type() == ir::Type::kF16;
+  return op.value(op.Is(kSplit) ? 1 : op.DataSlot()).type() == Type::kF16;
 }
 
 bool UnknownOpVersion(const OpView& op) {
@@ -31,37 +29,37 @@ bool UnknownOpVersion(const OpView& op) {
 }
 
 bool ReshapeInt64Shape(const OpView& op) {
-  return op.in(1).type == ir::Type::kI64 && op.op().attributes.Get(opt::kNewShape).empty() &&
+  return op.in(1).type == Type::kI64 && op.op().attributes.Get(opt::kNewShape).empty() &&
          ir::ElementCount(op.out_shape()) != 1;
 }
 
 // The kernel does not run the subgraph, but tells by its one op what it would do.
-bool IsKnownUpdate(const ir::Graph& update) {
-  const std::vector<ir::OpId> ops = update.Schedule();
+bool IsKnownUpdate(const Graph& update) {
+  const std::vector<OpId> ops = update.Schedule();
   return ops.empty() ||
          (ops.size() == 1 &&
-          ir::AnyOf<kStablehloAdd, kStablehloMaximum, kStablehloMinimum, kStablehloMultiply>(
+          AnyOf<kStablehloAdd, kStablehloMaximum, kStablehloMinimum, kStablehloMultiply>(
               update.op(ops.front()).code));
 }
 
 constexpr Hazard kHazards[] = {
     {rules::kDynamicTensor, DynamicTensor},
     {rules::kFloat16Kernel, Float16Kernel, kRejectsFloat16},
-    {rules::kReshapeInt64Shape, ReshapeInt64Shape, ir::AnyOf<kReshape>},
+    {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
     {rules::kUnknownOpVersion, UnknownOpVersion},
 };
 
 }  // namespace
 
 // A loop whose values change size from turn to turn, or a choice between results of two sizes.
-bool HasDynamicResults(const ir::Op& call, const ir::Model& model) {
+bool HasDynamicResults(const Op& call, const ir::Model& model) {
   if (call.code != kWhile && call.code != kIf) return false;
   const std::vector<int> called = CalledGraphs(call);
-  const ir::Graph& last = model.graphs[called.back()];
-  const ir::Graph& other = call.code == kWhile ? last : model.graphs[called.front()];
-  const auto same_size = [&](ir::TensorId a, ir::TensorId b) {
-    const ir::Tensor& one = last.tensor(a);
-    const ir::Tensor& two = other.tensor(b);
+  const Graph& last = model.graphs[called.back()];
+  const Graph& other = call.code == kWhile ? last : model.graphs[called.front()];
+  const auto same_size = [&](TensorId a, TensorId b) {
+    const Tensor& one = last.tensor(a);
+    const Tensor& two = other.tensor(b);
     const bool single = call.code == kWhile && one.rank() + two.rank() == 1 &&
                         ir::ElementCount(one.stored_shape) == ir::ElementCount(two.stored_shape);
     return one.unranked || two.unranked || one.stored_shape == two.stored_shape || single;
@@ -70,7 +68,7 @@ bool HasDynamicResults(const ir::Op& call, const ir::Model& model) {
                              same_size);
 }
 
-bool IsRejected(const ir::Node& node, const ir::Model& model) {
+bool IsRejected(const Node& node, const ir::Model& model) {
   if (node.code() == kStablehloScatter && !node.op().opaque)
     return !IsKnownUpdate(model.graphs[CalledGraphs(node.op()).front()]);
   return absl::IsInvalidArgument(ops::Infer(node.graph(), node.op()).status());
@@ -79,7 +77,7 @@ bool IsRejected(const ir::Node& node, const ir::Model& model) {
 absl::Span<const Hazard> InterpreterHazards() { return kHazards; }
 
 bool OverwrittenOnCpu(const OpView& op) {
-  const ir::Node node(op.graph(), op.id());
+  const Node node(op.graph(), op.id());
   return analysis::MayOverwrite(node, 0) || analysis::MayOverwrite(node, 1);
 }
 

@@ -2,17 +2,17 @@
 
 // What the interpreter does with a model before any GPU runtime is asked.
 
-#include "core/ir/graph.h"
+#include "core/ir/names.h"
 #include "core/targets/op_view.h"
 #include "core/targets/runtime.h"
 
 namespace litefit::targets {
 
 // A case of dynamic-tensor, for an op that calls other graphs.
-bool HasDynamicResults(const ir::Op& call, const ir::Model& model);
+bool HasDynamicResults(const Op& call, const ir::Model& model);
 
 // Whether the CPU's kernel turns down the op when the model starts.
-bool IsRejected(const ir::Node& node, const ir::Model& model);
+bool IsRejected(const Node& node, const ir::Model& model);
 
 // What fails a model wherever its ops are placed.
 absl::Span<const Hazard> InterpreterHazards();

@@ -6,24 +6,24 @@ namespace litefit::targets {
 
 int GpuAxis(int axis, int rank) { return axis == 0 ? kBatch : std::clamp(axis + 4 - rank, 1, 3); }
 
-Bhwc RuntimeLayout(ir::DimSpan shape) {
+Bhwc RuntimeLayout(DimSpan shape) {
   Bhwc layout = {1, 1, 1, 1};
   const int rank = ir::Rank(shape);
   for (int axis = 0; axis < rank; ++axis) layout[GpuAxis(axis, rank)] = shape[axis];
   return layout;
 }
 
-Bhwc ConstantLayout(ir::DimSpan shape) {
+Bhwc ConstantLayout(DimSpan shape) {
   Bhwc layout = {1, 1, 1, 1};
   std::copy_n(shape.rbegin(), std::min(shape.size(), layout.size()), layout.rbegin());
   return layout;
 }
 
-bool LinesUp(const Bhwc& layout, ir::DimSpan operand, ir::DimSpan result) {
+bool LinesUp(const Bhwc& layout, DimSpan operand, DimSpan result) {
   return layout == RuntimeLayout(ir::WithRank(operand, std::max(operand.size(), result.size())));
 }
 
-bool PartsKeepLayout(ir::DimSpan whole, ir::DimSpan part, int64_t axis) {
+bool PartsKeepLayout(DimSpan whole, DimSpan part, int64_t axis) {
   const std::optional<int> normal = ir::NormalAxis(axis, ir::Rank(whole));
   if (!normal) return false;
   Bhwc layout = RuntimeLayout(whole);

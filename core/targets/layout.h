@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/ir/shape.h"
+#include "core/ir/names.h"
 
 namespace litefit::targets {
 
@@ -16,20 +16,20 @@ inline constexpr int kChannels = 3;
 // Where an axis of a runtime tensor lands: the first is always the batch, the rest align right.
 int GpuAxis(int axis, int rank);
 
-Bhwc RuntimeLayout(ir::DimSpan shape);
+Bhwc RuntimeLayout(DimSpan shape);
 
 // With every axis aligned right, as for the constant operand of an elementwise op.
-Bhwc ConstantLayout(ir::DimSpan shape);
+Bhwc ConstantLayout(DimSpan shape);
 
 // Whether an operand laid out as `layout` has its axes where broadcasting to `result` needs them.
-bool LinesUp(const Bhwc& layout, ir::DimSpan operand, ir::DimSpan result);
+bool LinesUp(const Bhwc& layout, DimSpan operand, DimSpan result);
 
 // Whether PACK or UNPACK needs no reshape between the parts and the whole, so that it is a plain
 // CONCATENATION or SPLIT on the GPU.
-bool PartsKeepLayout(ir::DimSpan whole, ir::DimSpan part, int64_t axis);
+bool PartsKeepLayout(DimSpan whole, DimSpan part, int64_t axis);
 
 // 1 for a scalar.
-inline int64_t FirstDim(ir::DimSpan shape) { return shape.empty() ? 1 : shape.front(); }
-inline int64_t LastDim(ir::DimSpan shape) { return shape.empty() ? 1 : shape.back(); }
+inline int64_t FirstDim(DimSpan shape) { return shape.empty() ? 1 : shape.front(); }
+inline int64_t LastDim(DimSpan shape) { return shape.empty() ? 1 : shape.back(); }
 
 }  // namespace litefit::targets

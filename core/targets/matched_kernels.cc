@@ -11,7 +11,6 @@
 namespace litefit::targets::hazards {
 namespace {
 
-using enum ir::OpCode;
 using fusion::SourceOf;
 using fusion::Successor;
 using fusion::Writer;
@@ -20,7 +19,7 @@ using fusion::Writer;
 constexpr double kFarMean = 100;
 
 bool ReducesChannels(const OpView& op) {
-  const std::optional<ir::Dims> axes = op.Ints(1);
+  const std::optional<Dims> axes = op.Ints(1);
   return op.Is(kMean, kSum) && op.rank(0) > 1 && axes && op.NamesLastAxis() &&
          std::ranges::all_of(*axes,
                              [&](int64_t axis) { return axis == -1 || axis == op.rank(0) - 1; });
@@ -46,7 +45,7 @@ std::optional<Norm> NormFrom(const OpView& mean) {
   if (!squares(readers[0]) || !readers[1].Is(kMul)) return std::nullopt;
 
   Norm norm = {mean, *sub, readers[0]};
-  for (const ir::OpCode code : {kMean, kAdd, kRsqrt}) {
+  for (const OpCode code : {kMean, kAdd, kRsqrt}) {
     const std::optional<OpView> next = Successor(norm.back());
     if (!next || !next->Is(code) || next->RuntimeInputs() != 1) return std::nullopt;
     norm.push_back(*next);
@@ -62,7 +61,7 @@ struct Dot {
   OpView reduction;
   OpView product;
   OpView slice;
-  ir::TensorId multiplier;
+  TensorId multiplier;
 };
 
 std::optional<Dot> DotAt(const OpView& concat, int slot) {

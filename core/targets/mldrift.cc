@@ -13,13 +13,11 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
 using checks::Activation;
 using checks::Require;
 using checks::RuntimeData;
-using ir::Type;
 
-bool HasSeveralScales(const ir::Tensor& tensor) {
+bool HasSeveralScales(const Tensor& tensor) {
   return !tensor.constant && tensor.quantization != nullptr && !tensor.quantization->per_tensor();
 }
 
@@ -30,7 +28,7 @@ const Rule* OneScale(const OpView& op) {
 const Rule* Binary(const OpView& op) {
   if (const Rule* rule = checks::Binary(op)) return rule;
   if (op.RuntimeInputs() == 1) {
-    const ir::Tensor& constant = op.in(op.constant(0) ? 0 : 1);
+    const Tensor& constant = op.in(op.constant(0) ? 0 : 1);
     if (constant.sparsity != nullptr) return &rules::kTensorType;
     const bool readable = ir::IsFloat(constant.type) || constant.type == Type::kI32 ||
                           (constant.quantization != nullptr && ir::BitWidth(constant.type) <= 8);
@@ -80,7 +78,7 @@ const Rule* DynamicUpdateSlice(const OpView& op) {
                  rules::kOperandRank);
 }
 
-bool IsPackedWeights(const ir::Tensor& tensor) {
+bool IsPackedWeights(const Tensor& tensor) {
   constexpr TypeSet kPacked = {Type::kI8, Type::kI4, Type::kI2};
   return tensor.quantization != nullptr && kPacked.Has(tensor.type);
 }

@@ -11,9 +11,6 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
-using ir::AnyOf;
-
 bool GatherConstantIndices(const OpView& op) { return op.constant(1) && FirstDim(op.shape(1)) > 1; }
 
 bool BlockwiseOnWeb(const OpView& op) { return hazards::IsBlockwise(op.in(1)); }
@@ -36,7 +33,7 @@ bool GroupedAttention(const OpView& op) {
 // Even a constant one that has a buffer, which the other runtimes take.
 bool JoinsAnEmptyPart(const OpView& op) {
   return op.AnyTensor(
-      [](const ir::Tensor& tensor) { return ir::ElementCount(tensor.stored_shape) == 0; });
+      [](const Tensor& tensor) { return ir::ElementCount(tensor.stored_shape) == 0; });
 }
 
 constexpr Hazard kWebHazards[] = {

@@ -10,7 +10,6 @@ namespace {
 
 using checks::Require;
 using checks::RuntimeData;
-using ir::Type;
 
 // A norm's scale and offset are constants with one value per channel.
 const Rule* Norm(const OpView& op) {
@@ -75,7 +74,7 @@ const Rule* Experts(const OpView& op) {
 
 // The table's rows allow integers, which only the kernels for LiteRT-LM take.
 const Rule* RealsOnly(const OpView& op) {
-  return Require(!op.AnyTensor([](const ir::Tensor& tensor) {
+  return Require(!op.AnyTensor([](const Tensor& tensor) {
     return !tensor.constant && (tensor.type == Type::kI32 || tensor.type == Type::kBool);
   }),
                  rules::kTensorType);

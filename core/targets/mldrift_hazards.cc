@@ -26,9 +26,7 @@
 namespace litefit::targets {
 namespace {
 
-using enum ir::OpCode;
 using fusion::Writer;
-using ir::AnyOf;
 
 // What WebGPU lets one shader read.
 constexpr int kMaxTextures = 16;
@@ -45,15 +43,15 @@ bool UnresolvedCustomOp(const OpView& op) {
 }
 
 bool VariableTensor(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& tensor) { return tensor.is_variable; });
+  return op.AnyTensor([](const Tensor& tensor) { return tensor.is_variable; });
 }
 
 bool VariantTensor(const OpView& op) {
-  return op.AnyTensor([](const ir::Tensor& tensor) { return tensor.type == ir::Type::kVariant; });
+  return op.AnyTensor([](const Tensor& tensor) { return tensor.type == Type::kVariant; });
 }
 
 // A constant that is read as floats is baked into the kernel. Any other becomes a second tensor.
-bool IsBaked(const ir::Tensor& constant) {
+bool IsBaked(const Tensor& constant) {
   return ir::IsFloat(constant.type) || constant.quantization != nullptr ||
          ir::ElementCount(constant.stored_shape) == 1;
 }
@@ -61,8 +59,8 @@ bool IsBaked(const ir::Tensor& constant) {
 bool BroadcastLayout(const OpView& op) {
   const int slot = ConstantSlot(op);
   if (slot < 0) return false;
-  const ir::DimSpan constant = op.shape(slot);
-  const ir::DimSpan runtime = op.shape(1 - slot);
+  const DimSpan constant = op.shape(slot);
+  const DimSpan runtime = op.shape(1 - slot);
   const Bhwc layout = IsBaked(op.in(slot)) ? ConstantLayout(constant) : RuntimeLayout(constant);
   return !LinesUp(layout, constant, op.out_shape()) ||
          !LinesUp(RuntimeLayout(runtime), runtime, op.out_shape());
@@ -105,7 +103,7 @@ bool TooManyTextures(const OpView& op) {
     const int slot = LinkSlot(link);
     if (IsBinary(link) &&
         (!link.constant(1 - slot) || ir::ElementCount(link.shape(1 - slot)) > 1)) {
-      const ir::DimSpan shape = link.shape(1 - slot);
+      const DimSpan shape = link.shape(1 - slot);
       const bool is_vector = link.constant(1 - slot) && ir::ElementCount(shape) == LastDim(shape);
       ++(is_vector ? buffers : textures);
       if (textures > kMaxTextures || buffers > kMaxBuffers) return true;
@@ -115,7 +113,7 @@ bool TooManyTextures(const OpView& op) {
     const fusion::Source source = fusion::SourceOf(link, slot);
     const std::optional<OpView> previous = source.reader.Producer(source.slot);
     if (!previous || (last_operand && !last_operand->Precedes(*previous))) return false;
-    const ir::TensorId joint = source.tensor();
+    const TensorId joint = source.tensor();
     if (op.graph().consumers(joint).size() > 1 || op.graph().IsOutput(joint)) return false;
     if (!previous->OnGpu()) return false;
     link = *previous;
@@ -131,14 +129,14 @@ bool ConstantRank(const OpView& op) {
 
 // The runtime claims these ops with a constant of any type, and aborts on one that it cannot read.
 bool ConstantType(const OpView& op) {
-  using enum ir::Type;
+  using enum Type;
   constexpr TypeSet kReadable = {kF32, kF16, kI8, kU8, kI4, kI2, kBool, kI32};
   if (!IsBinary(op) && !op.Is(kGather, kConcatenation, kPack, kSelect, kSelectV2)) return false;
-  return op.AnyTensor([&](const ir::Tensor& t) { return t.constant && !kReadable.Has(t.type); });
+  return op.AnyTensor([&](const Tensor& t) { return t.constant && !kReadable.Has(t.type); });
 }
 
 bool BlockwiseWeights(const OpView& op) {
-  const bool has_kernel = op.Is(kFullyConnected) && op.in(1).type == ir::Type::kI4;
+  const bool has_kernel = op.Is(kFullyConnected) && op.in(1).type == Type::kI4;
   return !has_kernel && op.AnyTensor(hazards::IsBlockwise);
 }
 
@@ -195,7 +193,7 @@ bool PartsStayAsTheyAre(const OpView& split) {
 
 // The first of the parts that one kernel writes with `part`. Kernels take three each, and the last
 // up to four.
-ir::TensorId FirstOfItsKernel(const OpView& split, ir::TensorId part) {
+TensorId FirstOfItsKernel(const OpView& split, TensorId part) {
   constexpr int kPartsPerKernel = 3;
   const ir::TensorIds& parts = split.op().outputs;
   const int64_t place = std::min(absl::c_find(parts, part) - parts.begin(), std::ssize(parts) - 2);
@@ -208,8 +206,8 @@ bool SplitLinked(const OpView& op) {
   for (const int slot : {0, 1}) {
     const std::optional<OpView> split = Writer(op, 1 - slot);
     if (!split || !split->Is(kSplit, kSplitV, kUnpack) || !PartsStayAsTheyAre(*split)) continue;
-    const ir::TensorId other = fusion::SourceOf(op, 1 - slot).tensor();
-    const ir::TensorId first = FirstOfItsKernel(*split, other);
+    const TensorId other = fusion::SourceOf(op, 1 - slot).tensor();
+    const TensorId first = FirstOfItsKernel(*split, other);
     fusion::Source source = fusion::SourceOf(op, slot);
     const bool through_other =
         slot != LinkSlot(op) && RuntimeLayout(op.shape(1 - slot)) == RuntimeLayout(op.out_shape());
@@ -246,7 +244,7 @@ bool ArgMaxPadding(const OpView& op) {
 bool ArgMaxTies(const OpView& op) {
   constexpr int64_t kFewestThreads = 64;
   constexpr int64_t kMostThreads = 256;
-  const std::optional<ir::Dims> named = op.Is(kArgMax) ? op.Ints(1) : std::nullopt;
+  const std::optional<Dims> named = op.Is(kArgMax) ? op.Ints(1) : std::nullopt;
   const std::optional<int> axis =
       named ? ir::NormalAxis(FirstDim(*named), op.rank(0)) : std::nullopt;
   if (!axis) return false;
@@ -258,13 +256,13 @@ bool ArgMaxTies(const OpView& op) {
 
 // Only a CAST, and an op that picks among values of one scale, are right.
 bool Int16AsIntegers(const OpView& op) {
-  const auto is_scaled = [](const ir::Tensor& tensor) {
-    return tensor.type == ir::Type::kI16 && tensor.quantization != nullptr;
+  const auto is_scaled = [](const Tensor& tensor) {
+    return tensor.type == Type::kI16 && tensor.quantization != nullptr;
   };
   if (op.Is(kCast) || !op.AnyTensor(is_scaled)) return false;
   const bool picks = op.Is(kAbs, kMaximum, kMinimum, kReduceMax, kReduceMin) ||
                      !analysis::MovedOperands({op.graph(), op.id()}).empty();
-  return !picks || op.AnyTensor([&](const ir::Tensor& tensor) {
+  return !picks || op.AnyTensor([&](const Tensor& tensor) {
     return is_scaled(tensor) && !SameQuantization(tensor, op.out());
   });
 }
@@ -369,20 +367,18 @@ bool UnusedQuantizedResult(const OpView& op) {
 // The kernel has the type of its first input.
 bool ConcatInFloat16(const OpView& op) {
   return op.Is(kConcatenation, kPack) && !op.settings().fp16 && op.RuntimeInputs() > 0 &&
-         op.in(0).type == ir::Type::kF16 && op.out().type == ir::Type::kF32;
+         op.in(0).type == Type::kF16 && op.out().type == Type::kF32;
 }
 
 bool Float16Operand(const OpView& op) {
-  return op.Is(kSelect, kSelectV2, kPack) && !op.settings().fp16 &&
-         op.out().type == ir::Type::kF32 &&
-         op.AnyTensor([](const ir::Tensor& t) { return t.type == ir::Type::kF16; });
+  return op.Is(kSelect, kSelectV2, kPack) && !op.settings().fp16 && op.out().type == Type::kF32 &&
+         op.AnyTensor([](const Tensor& t) { return t.type == Type::kF16; });
 }
 
 bool QuantizedPointwise(const OpView& op) {
   if (!op.Is(kConv2D) || !op.constant(1) || op.rank(1) != 4 || op.in(1).quantization == nullptr)
     return false;
-  const bool pointwise =
-      op.shape(1)[1] == 1 && op.shape(1)[2] == 1 && op.in(1).type != ir::Type::kU8;
+  const bool pointwise = op.shape(1)[1] == 1 && op.shape(1)[2] == 1 && op.in(1).type != Type::kU8;
   Bhwc layout = RuntimeLayout(op.shape(0));
   const bool grouped =
       std::exchange(layout[kChannels], FirstDim(op.shape(1))) != LastDim(op.shape(1));
@@ -390,7 +386,7 @@ bool QuantizedPointwise(const OpView& op) {
 }
 
 bool CastOutputRead(const OpView& op) {
-  if (!op.Is(kCast) || !op.settings().fp16 || op.out().type != ir::Type::kF32) return false;
+  if (!op.Is(kCast) || !op.settings().fp16 || op.out().type != Type::kF32) return false;
   return op.SurelyLeavesGpu() && !op.GpuReaders().empty();
 }
 

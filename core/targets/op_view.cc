@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/targets/runtime.h"
 
 namespace litefit::targets {
@@ -14,23 +14,23 @@ constexpr size_t kMaxReaders = 8;
 
 }  // namespace
 
-const ir::Tensor& OpView::Missing() {
-  static const auto* const kMissing = new ir::Tensor();
+const Tensor& OpView::Missing() {
+  static const auto* const kMissing = new Tensor();
   return *kMissing;
 }
 
-const ir::Tensor& OpView::FindInput(int slot) const {
-  const ir::TensorId id = op_->input(slot);
+const Tensor& OpView::FindInput(int slot) const {
+  const TensorId id = op_->input(slot);
   if (id == ir::kNoTensor) return Missing();
-  const ir::OpId producer = graph().producer(id);
+  const OpId producer = graph().producer(id);
   if (producer == ir::kNoOp) return Seen(id);
-  const ir::Op& maker = graph().op(producer);
-  const bool folded = maker.code == ir::OpCode::kDequantize && Other(producer).IsFolded();
+  const Op& maker = graph().op(producer);
+  const bool folded = maker.code == kDequantize && Other(producer).IsFolded();
   return Seen(folded ? maker.input(0) : id);
 }
 
-const ir::Tensor& OpView::Resized(ir::TensorId id) const {
-  const ir::Tensor& tensor = graph().tensor(id);
+const Tensor& OpView::Resized(TensorId id) const {
+  const Tensor& tensor = graph().tensor(id);
   if (ir::IsStatic(tensor.shape)) return tensor;
   const auto [entry, is_new] = scene_->resized->try_emplace(id, tensor);
   if (is_new) entry->second.stored_shape = tensor.resized();
@@ -44,28 +44,28 @@ int OpView::RuntimeInputs() const {
   return count;
 }
 
-std::optional<ir::Dims> OpView::Ints(int slot) const {
-  std::optional<ir::Dims> values = ir::ReadDims(in(slot));
+std::optional<Dims> OpView::Ints(int slot) const {
+  std::optional<Dims> values = ir::ReadDims(in(slot));
   if (!values) return std::nullopt;
   for (int64_t& value : *values) value = static_cast<int32_t>(value);
   return values;
 }
 
 double OpView::FirstNumber(int slot) const {
-  const ir::Tensor& tensor = in(slot);
+  const Tensor& tensor = in(slot);
   if (!ir::HasPlainData(tensor) || !ir::IsNumeric(tensor.type) || tensor.data.empty()) return 0;
   return ir::LoadNumber(tensor.type, tensor.data.data(), 0);
 }
 
 bool OpView::NamesLastAxis() const {
-  return std::ranges::any_of(Ints(1).value_or(ir::Dims()),
+  return std::ranges::any_of(Ints(1).value_or(Dims()),
                              [&](int64_t axis) { return axis == -1 || axis == rank(0) - 1; });
 }
 
 bool OpView::IsFolded() const {
-  if (!Is(ir::OpCode::kDequantize) || !has(0)) return false;
-  const ir::Tensor& weights = graph().tensor(op_->input(0));
-  return weights.constant && weights.type == ir::Type::kF16;
+  if (!Is(kDequantize) || !has(0)) return false;
+  const Tensor& weights = graph().tensor(op_->input(0));
+  return weights.constant && weights.type == Type::kF16;
 }
 
 bool OpView::OnGpu() const {
@@ -75,7 +75,7 @@ bool OpView::OnGpu() const {
 
 std::optional<OpView> OpView::Producer(int slot) const {
   if (!has(slot) || constant(slot)) return std::nullopt;
-  const ir::OpId producer = graph().producer(op_->input(slot));
+  const OpId producer = graph().producer(op_->input(slot));
   if (producer == ir::kNoOp) return std::nullopt;
   return Other(producer);
 }
@@ -87,11 +87,11 @@ std::optional<OpView> OpView::GpuProducer(int slot) const {
 
 std::optional<OpView> OpView::SoleGpuConsumer() const {
   std::optional<OpView> sole;
-  for (const ir::TensorId result : op_->outputs) {
+  for (const TensorId result : op_->outputs) {
     if (result == ir::kNoTensor) continue;
     if (scene_->on_gpu == nullptr && graph().consumers(result).size() > kMaxReaders)
       return std::nullopt;
-    for (const ir::OpId consumer : graph().consumers(result)) {
+    for (const OpId consumer : graph().consumers(result)) {
       if ((sole && sole->id() == consumer) || !Other(consumer).OnGpu()) continue;
       if (sole) return std::nullopt;
       sole = Other(consumer);
@@ -101,7 +101,7 @@ std::optional<OpView> OpView::SoleGpuConsumer() const {
 }
 
 bool OpView::HasSeveralUses() const {
-  const ir::TensorId result = op_->output();
+  const TensorId result = op_->output();
   return result != ir::kNoTensor && graph().consumers(result).size() + graph().IsOutput(result) > 1;
 }
 
@@ -113,21 +113,21 @@ bool OpView::LeavesGpu() const {
 }
 
 bool OpView::LeavesGpu(int slot) const {
-  const ir::TensorId result = op_->output(slot);
+  const TensorId result = op_->output(slot);
   if (result == ir::kNoTensor) return false;
   if (scene_->read_on_cpu != nullptr)
     return graph().IsOutput(result) || (*scene_->read_on_cpu)[result];
-  absl::Span<const ir::OpId> readers = graph().consumers(result);
+  absl::Span<const OpId> readers = graph().consumers(result);
   // Very many are taken for accepted, until the partitions say otherwise.
   if (!IsPlaced() && readers.size() > ir::kMaxFanOut) readers = {};
-  const auto on_cpu = [this](ir::OpId reader) { return !Other(reader).OnGpu(); };
+  const auto on_cpu = [this](OpId reader) { return !Other(reader).OnGpu(); };
   return graph().IsOutput(result) || std::ranges::any_of(readers, on_cpu);
 }
 
 std::vector<OpView> OpView::GpuReaders(int slot) const {
   std::vector<OpView> readers;
   if (op_->output(slot) == ir::kNoTensor) return readers;
-  for (const ir::OpId id : graph().consumers(op_->output(slot))) {
+  for (const OpId id : graph().consumers(op_->output(slot))) {
     if (Other(id).OnGpu()) readers.push_back(Other(id));
     if (readers.size() == kMaxReaders) break;
   }

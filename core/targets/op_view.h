@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
-#include "core/ir/graph.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/ops/op_def.h"
 #include "core/ops/options.h"
 #include "core/targets/target.h"
@@ -17,12 +16,12 @@ namespace litefit::targets {
 struct Runtime;
 
 // Dynamic tensors with their second sizes as the stored ones. Each is made when a rule asks for it.
-using ResizedTensors = absl::node_hash_map<ir::TensorId, ir::Tensor>;
+using ResizedTensors = absl::node_hash_map<TensorId, Tensor>;
 
 // What the ops of one subgraph are judged against.
 struct Scene {
   const Runtime& runtime;
-  const ir::Graph& graph;
+  const Graph& graph;
   const Settings& settings;
   // What is known of the partitions while they may still change. May be null.
   const Stranded* stranded = nullptr;
@@ -39,14 +38,14 @@ struct Scene {
 // to count operands in order to be safe.
 class OpView {
  public:
-  OpView(const Scene& scene, ir::OpId id) : scene_(&scene), id_(id), op_(&scene.graph.op(id)) {}
+  OpView(const Scene& scene, OpId id) : scene_(&scene), id_(id), op_(&scene.graph.op(id)) {}
 
   const Runtime& runtime() const { return scene_->runtime; }
-  const ir::Graph& graph() const { return scene_->graph; }
+  const Graph& graph() const { return scene_->graph; }
   const Settings& settings() const { return scene_->settings; }
-  ir::OpId id() const { return id_; }
-  const ir::Op& op() const { return *op_; }
-  ir::OpCode code() const { return op_->code; }
+  OpId id() const { return id_; }
+  const Op& op() const { return *op_; }
+  OpCode code() const { return op_->code; }
   template <typename... Codes>
   bool Is(Codes... codes) const {
     return ((op_->code == codes) || ...);
@@ -59,27 +58,27 @@ class OpView {
   int input_count() const { return static_cast<int>(op_->inputs.size()); }
   int output_count() const { return static_cast<int>(op_->outputs.size()); }
   bool has(int slot) const { return op_->input(slot) != ir::kNoTensor; }
-  const ir::Tensor& in(int slot) const {
+  const Tensor& in(int slot) const {
     if (slot < 0 || slot >= std::ssize(inputs_)) return FindInput(slot);
     if (inputs_[slot] == nullptr) inputs_[slot] = &FindInput(slot);
     return *inputs_[slot];
   }
-  const ir::Tensor& out(int slot = 0) const {
-    const ir::TensorId id = op_->output(slot);
+  const Tensor& out(int slot = 0) const {
+    const TensorId id = op_->output(slot);
     return id == ir::kNoTensor ? Missing() : Seen(id);
   }
-  ir::DimSpan shape(int slot) const { return in(slot).stored_shape; }
-  ir::DimSpan out_shape() const { return out().stored_shape; }
+  DimSpan shape(int slot) const { return in(slot).stored_shape; }
+  DimSpan out_shape() const { return out().stored_shape; }
   int rank(int slot) const { return ir::Rank(shape(slot)); }
   bool constant(int slot) const { return in(slot).constant; }
   // It stops counting at 64.
   int RuntimeInputs() const;
-  ir::Value value(int slot) const { return {graph(), op_->input(slot)}; }
+  Value value(int slot) const { return {graph(), op_->input(slot)}; }
   // The slot of the tensor that the op works on.
   int DataSlot() const { return ops::DefOf(code()).data_slot; }
 
   // A short list of constant integers, each cut to int32 as the runtimes read it.
-  std::optional<ir::Dims> Ints(int slot) const;
+  std::optional<Dims> Ints(int slot) const;
   // The first stored number of a constant operand, or 0.
   double FirstNumber(int slot) const;
   // Whether the axes in the second operand include the last axis of the first.
@@ -106,7 +105,7 @@ class OpView {
     return scene_->stranded != nullptr && scene_->stranded->contains(op_->output());
   }
 
-  OpView Other(ir::OpId id) const { return {*scene_, id}; }
+  OpView Other(OpId id) const { return {*scene_, id}; }
   // Nothing for a model input or a constant.
   std::optional<OpView> Producer(int slot) const;
   std::optional<OpView> GpuProducer(int slot) const;
@@ -128,18 +127,18 @@ class OpView {
   bool Precedes(const OpView& other) const;
 
  private:
-  static const ir::Tensor& Missing();
-  const ir::Tensor& FindInput(int slot) const;
-  const ir::Tensor& Seen(ir::TensorId id) const {
+  static const Tensor& Missing();
+  const Tensor& FindInput(int slot) const;
+  const Tensor& Seen(TensorId id) const {
     return scene_->resized == nullptr ? graph().tensor(id) : Resized(id);
   }
-  const ir::Tensor& Resized(ir::TensorId id) const;
+  const Tensor& Resized(TensorId id) const;
 
   const Scene* scene_;
-  ir::OpId id_;
-  const ir::Op* op_;
+  OpId id_;
+  const Op* op_;
   // Every rule asks for these. A view lasts no longer than its graph stays as it is.
-  mutable std::array<const ir::Tensor*, 3> inputs_ = {};
+  mutable std::array<const Tensor*, 3> inputs_ = {};
 };
 
 }  // namespace litefit::targets

@@ -6,29 +6,29 @@ namespace litefit::targets {
 namespace {
 
 // The interpreter keeps these in their order. It knows of fewer side effects than the IR does.
-bool KeepsItsTurn(const ir::Graph& graph, const ir::Op& op) {
-  const auto is_resource = [&](ir::TensorId id) {
-    return id != ir::kNoTensor && graph.tensor(id).type == ir::Type::kResource;
+bool KeepsItsTurn(const Graph& graph, const Op& op) {
+  const auto is_resource = [&](TensorId id) {
+    return id != ir::kNoTensor && graph.tensor(id).type == Type::kResource;
   };
-  return op.code == ir::OpCode::kIf || op.code == ir::OpCode::kWhile ||
-         op.code == ir::OpCode::kCallOnce || std::ranges::any_of(op.inputs, is_resource) ||
+  return op.code == kIf || op.code == kWhile || op.code == kCallOnce ||
+         std::ranges::any_of(op.inputs, is_resource) ||
          std::ranges::any_of(op.outputs, is_resource);
 }
 
 }  // namespace
 
-Assessment::Placement Partition(const ir::Graph& graph, absl::Span<const ir::OpId> schedule,
+Assessment::Placement Partition(const Graph& graph, absl::Span<const OpId> schedule,
                                 const std::vector<bool>& accepted) {
   // Accepted runs have odd numbers.
   const int first_run = !schedule.empty() && accepted[schedule.front()] ? 1 : 0;
   std::vector<int> run_of(accepted.size(), 0);
   std::vector<int> accepted_in_run(schedule.size() + 2, 0);
   int run_of_last_effect = first_run;
-  for (const ir::OpId id : schedule) {
-    const ir::Op& op = graph.op(id);
+  for (const OpId id : schedule) {
+    const Op& op = graph.op(id);
     const bool keeps_turn = KeepsItsTurn(graph, op);
     int run = keeps_turn ? run_of_last_effect : first_run;
-    for (const ir::TensorId input : op.inputs) {
+    for (const TensorId input : op.inputs) {
       if (input == ir::kNoTensor || graph.producer(input) == ir::kNoOp) continue;
       run = std::max(run, run_of[graph.producer(input)]);
     }

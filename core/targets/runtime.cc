@@ -11,8 +11,8 @@ namespace litefit::targets {
 namespace {
 
 const Rule* TypeRefusal(const OpView& op, const AcceptedOp& row) {
-  const auto refusal = [](const ir::Tensor& tensor) {
-    return tensor.type == ir::Type::kI64 ? &rules::kInt64Tensor : &rules::kTensorType;
+  const auto refusal = [](const Tensor& tensor) {
+    return tensor.type == Type::kI64 ? &rules::kInt64Tensor : &rules::kTensorType;
   };
   for (int slot = 0; slot < op.input_count(); ++slot) {
     if (!op.has(slot) || op.constant(slot) || row.input_types.Has(op.in(slot).type)) continue;
@@ -47,14 +47,14 @@ const Rule* Refusal(const OpView& op) {
   if (op.IsFolded()) return nullptr;
   if (op.op().opaque) return &rules::kUnknownOp;
   if (absl::c_linear_search(op.settings().denied_ops, op.code())) return &rules::kDeniedOp;
-  if (op.AnyTensor([](const ir::Tensor& t) { return t.type == ir::Type::kResource; })) {
+  if (op.AnyTensor([](const Tensor& t) { return t.type == Type::kResource; })) {
     return &rules::kResourceVariable;
   }
   const Runtime& runtime = op.runtime();
   const AcceptedOp* row = runtime.Row(op.code());
   if (row == nullptr) return &rules::kUnsupportedOp;
   if (!op.has(0) || op.op().output() == ir::kNoTensor) return &rules::kOperandShape;
-  if (op.AnyTensor([](const ir::Tensor& t) { return t.stored_shape.size() > 4; })) {
+  if (op.AnyTensor([](const Tensor& t) { return t.stored_shape.size() > 4; })) {
     return &rules::kRankAbove4;
   }
   if (const Rule* rule = TypeRefusal(op, *row)) return rule;
@@ -73,7 +73,7 @@ Hazards::Hazards(std::initializer_list<absl::Span<const Hazard>> tables)
 void Hazards::Add(absl::Span<const Hazard> table) {
   for (const Hazard& hazard : table) {
     for (size_t code = 0; code < by_code_.size(); ++code) {
-      if (hazard.concerns == nullptr || hazard.concerns(static_cast<ir::OpCode>(code)))
+      if (hazard.concerns == nullptr || hazard.concerns(static_cast<OpCode>(code)))
         by_code_[code].push_back(&hazard);
     }
   }
@@ -102,7 +102,7 @@ void AddGpuHazards(const OpView& op, BrokenRules& broken) {
   if (op.IsFolded()) {
     // Its readers get a constant, and nothing writes its result.
     if (op.graph().IsOutput(op.op().output())) broken.push_back(&rules::kOutputFusedAway);
-  } else if (op.AnyTensor([](const ir::Tensor& tensor) { return tensor.unranked; })) {
+  } else if (op.AnyTensor([](const Tensor& tensor) { return tensor.unranked; })) {
     broken.push_back(&rules::kUnknownShape);
   } else {
     op.runtime().hazards.Find(op, broken);

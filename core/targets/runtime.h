@@ -19,17 +19,17 @@ namespace litefit::targets {
 
 class TypeSet {
  public:
-  constexpr TypeSet(std::initializer_list<ir::Type> types) {
-    for (const ir::Type type : types) bits_ |= Bit(type);
+  constexpr TypeSet(std::initializer_list<Type> types) {
+    for (const Type type : types) bits_ |= Bit(type);
   }
   constexpr TypeSet operator|(TypeSet other) const {
     other.bits_ |= bits_;
     return other;
   }
-  constexpr bool Has(ir::Type type) const { return (bits_ & Bit(type)) != 0; }
+  constexpr bool Has(Type type) const { return (bits_ & Bit(type)) != 0; }
 
  private:
-  static constexpr uint64_t Bit(ir::Type type) {
+  static constexpr uint64_t Bit(Type type) {
     const auto number = static_cast<uint8_t>(type);
     return number < 64 ? uint64_t{1} << number : 0;
   }
@@ -44,7 +44,7 @@ inline constexpr int32_t kAnyVersion = std::numeric_limits<int32_t>::max();
 
 // One row of a runtime's table.
 struct AcceptedOp {
-  ir::OpCode code;
+  OpCode code;
   int32_t max_version;
   // Of runtime tensors. Constants may have any type.
   TypeSet input_types;
@@ -56,7 +56,7 @@ struct Hazard {
   const Rule& rule;
   bool (*applies)(const OpView&);
   // The ops that it is asked about. Null for all.
-  bool (*concerns)(ir::OpCode) = nullptr;
+  bool (*concerns)(OpCode) = nullptr;
 };
 
 // A table of hazards, sorted by the ops that they concern.
@@ -86,7 +86,7 @@ RowsByCode Index(absl::Span<const AcceptedOp> table, RowsByCode earlier = {});
 
 struct Runtime {
   // Null for an op that the runtime has no kernel for.
-  const AcceptedOp* Row(ir::OpCode code) const {
+  const AcceptedOp* Row(OpCode code) const {
     return static_cast<size_t>(code) < rows.size() ? rows[static_cast<size_t>(code)] : nullptr;
   }
   // This runtime, but for the rows that `changed` replaces or adds.
@@ -104,9 +104,9 @@ struct Runtime {
   // What a signature breaks that lacks an input or output of its subgraph. May be null.
   const Rule* incomplete_signature = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
-  bool (*miscopies)(const ir::Tensor&) = nullptr;
+  bool (*miscopies)(const Tensor&) = nullptr;
   // Whether it claims ops of this kind, and then fails on nearly all. May be null.
-  bool (*lacks_kernel)(ir::OpCode) = nullptr;
+  bool (*lacks_kernel)(OpCode) = nullptr;
   // Of a composite op. May be null.
   bool (*needs_whole)(const OpView&) = nullptr;
   Limits limits;

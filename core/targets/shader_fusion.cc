@@ -7,8 +7,6 @@
 namespace litefit::targets::shaders {
 namespace {
 
-using enum ir::OpCode;
-
 // How many ops of a chain are counted.
 constexpr int kMaxChain = 64;
 constexpr int kEnoughBuffers = 24;

@@ -9,7 +9,6 @@
 namespace litefit::targets::hazards {
 namespace {
 
-using enum ir::OpCode;
 using ir::Times;
 
 constexpr int64_t kMaxTextureLayers = 256;
@@ -20,7 +19,7 @@ constexpr int64_t kFewRows = 8;
 
 int64_t Fours(int64_t channels) { return (channels + 3) / 4; }
 
-bool FitsATexture(const ir::Tensor& tensor, int64_t side) {
+bool FitsATexture(const Tensor& tensor, int64_t side) {
   const auto [batch, height, width, channels] = RuntimeLayout(tensor.stored_shape);
   return Times(batch, width) <= side && (Times(height, Fours(channels)) <= side ||
                                          (height <= side && Fours(channels) <= kMaxTextureLayers));
@@ -45,7 +44,7 @@ bool WeightsExceedABuffer(const OpView& op) {
 bool BufferTooLarge(const OpView& op) {
   if (IsLayer(op) && WeightsExceedABuffer(op)) return true;
   const Limits& limits = op.runtime().limits;
-  const auto is_too_large = [&](const ir::Tensor& tensor) {
+  const auto is_too_large = [&](const Tensor& tensor) {
     return GpuBytes(tensor, /*as_weights=*/false, op.settings()) > limits.buffer_bytes &&
            !FitsATexture(tensor, limits.texture_side);
   };
@@ -57,11 +56,11 @@ bool TableTooLarge(const OpView& op) { return WeightsExceedABuffer(op); }
 // The first three reduced axes, in the order batch, width, height and channels, take the three axes
 // of the workgroup, each as much as the earlier ones leave.
 bool ReductionTooDeep(const OpView& op) {
-  const std::optional<ir::Dims> axes = op.Ints(1);
+  const std::optional<Dims> axes = op.Ints(1);
   if (!axes || axes->size() < 3) return false;
   Bhwc sizes = RuntimeLayout(op.shape(0));
   sizes[kChannels] = Fours(sizes[kChannels]);
-  ir::Dims threads;
+  Dims threads;
   for (const int place : {0, 2, 1, 3}) {
     const auto lies_there = [&](int64_t axis) {
       return GpuAxis(ir::NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0)) == place;
@@ -79,8 +78,8 @@ bool WeightsTooWide(const OpView& op) {
          HasManyRows(op);
 }
 
-int64_t WeightTextureHeight(const ir::Node& node) {
-  const ir::DimSpan weights = node.input(1).tensor().stored_shape;
+int64_t WeightTextureHeight(const Node& node) {
+  const DimSpan weights = node.input(1).tensor().stored_shape;
   const int64_t outputs = LastDim(node.output().tensor().stored_shape);
   const bool by_rows = node.code() != kBatchMatmul || node.attributes().Get(opt::kAdjY);
   const int64_t inputs = weights.last(2)[by_rows ? 1 : 0];

@@ -9,7 +9,7 @@ namespace litefit::targets::hazards {
 
 // Of a layer whose weights have rank 2 or more. Its outputs lie along the width of their texture,
 // and the inputs of each tap or matrix along the height.
-int64_t WeightTextureHeight(const ir::Node& node);
+int64_t WeightTextureHeight(const Node& node);
 
 bool BufferTooLarge(const OpView& op);
 bool ReductionTooDeep(const OpView& op);

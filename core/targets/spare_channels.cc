@@ -10,7 +10,6 @@
 namespace litefit::targets::hazards {
 namespace {
 
-using enum ir::OpCode;
 using analysis::Interval;
 using analysis::OrdinaryRange;
 
@@ -20,13 +19,13 @@ constexpr int kMaxStepsFromMaximum = 6;
 // A model that subtracts the largest of its values expects them to lie this far from 0.
 constexpr Interval kShifted = {-1000, 1000};
 
-int64_t Channels(ir::DimSpan shape) { return RuntimeLayout(shape)[kChannels]; }
+int64_t Channels(DimSpan shape) { return RuntimeLayout(shape)[kChannels]; }
 
 // Whether the op's kernel writes zeros there, whatever its operands hold.
 bool Clears(const OpView& op) {
   if (op.Is(kReshape)) return !KeepsLayout(op);
   if (op.Is(kTranspose)) {
-    const std::optional<ir::Dims> order = op.Ints(1);
+    const std::optional<Dims> order = op.Ints(1);
     return order && op.rank(0) > 1 && ir::NormalAxis(LastDim(*order), op.rank(0)) != op.rank(0) - 1;
   }
   if (op.Is(kBatchMatmul)) return op.constant(1);
@@ -77,7 +76,7 @@ class Trace {
   // The runtime reshapes an operand of a lower rank, which may clear them.
   Interval Aligned(const OpView& op, int slot) {
     const Interval spare = Of(op, slot);
-    const ir::Dims lifted = ir::WithRank(op.shape(slot), ir::Rank(op.out_shape()));
+    const Dims lifted = ir::WithRank(op.shape(slot), ir::Rank(op.out_shape()));
     return RuntimeLayout(op.shape(slot)) == RuntimeLayout(lifted) ? spare : Hull(spare, {});
   }
 

@@ -6,17 +6,13 @@
 #include "core/analysis/integer_range.h"
 #include "core/analysis/ordinary_range.h"
 #include "core/analysis/patterns.h"
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/reader.h"
 #include "core/ops/traits.h"
 #include "core/targets/fusion.h"
 
 namespace litefit::targets::hazards {
 namespace {
-
-using enum ir::OpCode;
-using ir::Node;
-using ir::Value;
 
 // How many ops an infinity is followed through.
 constexpr int kMaxOps = 32;
@@ -29,16 +25,16 @@ bool MayBeZero(Value value) {
 // A layer mixes an infinity with its opposite, so the CPU has no answer either.
 bool IsLayer(const Node& node) { return ops::DefOf(node.code()).multiply_adds != nullptr; }
 
-constexpr auto kAbsorbs = ir::AnyOf<kArgMax, kAtan2, kElu, kExp, kLogistic, kLogSoftmax, kMaximum,
-                                    kMaxPool2D, kMinimum, kReduceMax, kReduceMin, kRelu, kRelu0To1,
-                                    kRelu6, kReluN1To1, kRsqrt, kSign, kSoftmax, kTanh, kTopkV2>;
+constexpr auto kAbsorbs = AnyOf<kArgMax, kAtan2, kElu, kExp, kLogistic, kLogSoftmax, kMaximum,
+                                kMaxPool2D, kMinimum, kReduceMax, kReduceMin, kRelu, kRelu0To1,
+                                kRelu6, kReluN1To1, kRsqrt, kSign, kSoftmax, kTanh, kTopkV2>;
 
 // Whether the ops that follow take an infinite value to a finite one.
 bool AbsorbsInfinity(Value value, int& ops_left) {
   if (value.graph().consumers(value.id()).size() > kMaxOps) return false;
   return std::ranges::any_of(value.users(), [&](const Node& user) {
     if (kAbsorbs(user.code()) || ops::IsComparison(user.code()) ||
-        (ir::AnyOf<kDiv, kFloorDiv, kFloorMod>(user.code()) && user.input(1) == value) ||
+        (AnyOf<kDiv, kFloorDiv, kFloorMod>(user.code()) && user.input(1) == value) ||
         FusedActivation(user.attributes()) != ir::Activation::kNone)
       return true;
     if (IsLayer(user) || --ops_left < 0) return false;
@@ -51,7 +47,7 @@ bool AbsorbsInfinity(Value value, int& ops_left) {
 bool StemsFromPole(Value value, int& ops_left) {
   const Node maker = value.producer();
   if (!maker || --ops_left < 0 || IsLayer(maker) || !ir::IsFloat(value.type())) return false;
-  if (ir::AnyOf<kLog, kRsqrt>(maker.code())) return MayBeZero(maker.input(0));
+  if (AnyOf<kLog, kRsqrt>(maker.code())) return MayBeZero(maker.input(0));
   return !std::isfinite(analysis::BoundsOf(value).magnitude()) &&
          std::ranges::any_of(maker.inputs(),
                              [&](Value input) { return StemsFromPole(input, ops_left); });
@@ -68,7 +64,7 @@ bool AngleOfZero(const OpView& op) {
 }
 
 bool BitcastWidth(const OpView& op) {
-  return op.AnyTensor([&](const ir::Tensor& tensor) {
+  return op.AnyTensor([&](const Tensor& tensor) {
     return ir::BitWidth(tensor.type) != 32 || (op.settings().fp16 && ir::IsFloat(tensor.type));
   });
 }

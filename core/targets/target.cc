@@ -12,7 +12,7 @@
 namespace litefit::targets {
 namespace {
 
-BrokenRules InspectOn(const Scene& scene, ir::OpId id) {
+BrokenRules InspectOn(const Scene& scene, OpId id) {
   const OpView op(scene, id);
   BrokenRules broken;
   scene.runtime.load_hazards.Find(op, broken);
@@ -24,14 +24,14 @@ BrokenRules InspectOn(const Scene& scene, ir::OpId id) {
   return broken;
 }
 
-bool IsDynamic(const ir::Graph& graph, absl::Span<const ir::TensorId> ids) {
-  return absl::c_any_of(ids, [&](ir::TensorId id) {
-    const ir::Tensor& tensor = ir::Value(graph, id).tensor();
+bool IsDynamic(const Graph& graph, absl::Span<const TensorId> ids) {
+  return absl::c_any_of(ids, [&](TensorId id) {
+    const Tensor& tensor = Value(graph, id).tensor();
     return ir::UnknownDims(tensor.shape) > std::popcount(tensor.placeholder_axes);
   });
 }
 
-bool IsResizable(const ir::Graph& graph) { return IsDynamic(graph, graph.inputs()); }
+bool IsResizable(const Graph& graph) { return IsDynamic(graph, graph.inputs()); }
 
 void AddHazards(const BrokenRules& more, BrokenRules& broken) {
   for (const Rule* rule : more) {
@@ -51,12 +51,12 @@ class TableTarget final : public Target {
   const Identity& identity() const override { return runtime_.identity; }
   Limits limits() const override { return runtime_.limits; }
 
-  BrokenRules Inspect(const ir::Graph& graph, ir::OpId id, const Settings& settings,
+  BrokenRules Inspect(const Graph& graph, OpId id, const Settings& settings,
                       const Stranded* stranded) const override {
     BrokenRules broken = InspectOn({runtime_, graph, settings, stranded}, id);
     if (variant_ != nullptr && (stranded != nullptr || Differs(graph, id, settings)))
       AddHazards(InspectOn({*variant_, graph, settings, stranded}, id), broken);
-    const ir::Op& op = graph.op(id);
+    const Op& op = graph.op(id);
     if (resizes_ && (IsDynamic(graph, op.inputs) || IsDynamic(graph, op.outputs)) &&
         IsResizable(graph)) {
       ResizedTensors resized;
@@ -65,27 +65,27 @@ class TableTarget final : public Target {
     return broken;
   }
 
-  std::optional<int32_t> RefusedVersion(ir::OpCode code) const override {
+  std::optional<int32_t> RefusedVersion(OpCode code) const override {
     const AcceptedOp* row = (variant_ != nullptr ? *variant_ : runtime_).Row(code);
     const int32_t newest = ops::NewestVersion(code, ops::Interpreter::kWeb);
     if (row == nullptr || row->max_version >= newest) return std::nullopt;
     return row->max_version + 1;
   }
 
-  int32_t AcceptedVersion(ir::OpCode code) const override {
+  int32_t AcceptedVersion(OpCode code) const override {
     const AcceptedOp* row = runtime_.Row(code);
     return row != nullptr ? row->max_version : kAnyVersion;
   }
 
-  bool LacksKernel(ir::OpCode code) const override {
+  bool LacksKernel(OpCode code) const override {
     return runtime_.lacks_kernel != nullptr && runtime_.lacks_kernel(code);
   }
 
-  bool Miscopies(const ir::Tensor& tensor) const override {
+  bool Miscopies(const Tensor& tensor) const override {
     return runtime_.miscopies != nullptr && runtime_.miscopies(tensor);
   }
 
-  bool NeedsWhole(const ir::Graph& graph, ir::OpId id) const override {
+  bool NeedsWhole(const Graph& graph, OpId id) const override {
     const Runtime& runtime = variant_ != nullptr ? *variant_ : runtime_;
     const Settings settings;
     return runtime.needs_whole != nullptr &&
@@ -106,8 +106,8 @@ class TableTarget final : public Target {
   }
 
  private:
-  bool Differs(const ir::Graph& graph, ir::OpId id, const Settings& settings) const {
-    const ir::OpCode code = graph.op(id).code;
+  bool Differs(const Graph& graph, OpId id, const Settings& settings) const {
+    const OpCode code = graph.op(id).code;
     return variant_->Row(code) != runtime_.Row(code) &&
            Refusal(OpView({runtime_, graph, settings}, id)) !=
                Refusal(OpView({*variant_, graph, settings}, id));
@@ -120,7 +120,7 @@ class TableTarget final : public Target {
 
 }  // namespace
 
-int64_t GpuBytes(const ir::Tensor& tensor, bool as_weights, const Settings& settings) {
+int64_t GpuBytes(const Tensor& tensor, bool as_weights, const Settings& settings) {
   if (as_weights && tensor.quantization != nullptr) return ir::StoredBytes(tensor);
   const bool is_real = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
   const int64_t channels = RuntimeLayout(tensor.stored_shape)[kChannels];
@@ -134,7 +134,7 @@ double Assessment::GpuWorkShare() const {
   return gpu_ops == total_ops ? 1 : 0;
 }
 
-Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int index) {
+Stranded FindStranded(const Assessment& assessment, const Graph& graph, int index) {
   Stranded stranded;
   for (const Finding& finding : assessment.findings) {
     if (finding.graph == index && finding.rule == &rules::kOutsidePartition) {

@@ -9,8 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "core/ir/model.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::targets {
 
@@ -63,7 +62,7 @@ using BrokenRules = absl::InlinedVector<const Rule*, 2>;
 struct Settings {
   // The GPU computes in fp16, in which whole numbers are exact only up to 2048.
   bool fp16 = true;
-  std::vector<ir::OpCode> denied_ops;
+  std::vector<OpCode> denied_ops;
   // The bounds of the tensors follow from ranges that the user gave.
   bool has_ranges = false;
   // Logits may all be as low as their bounds allow, not only as ordinary inputs make them. No
@@ -90,17 +89,17 @@ struct Limits {
 };
 
 // The GPU holds a tensor in its own floats or in 32-bit integers, but keeps weights quantised.
-int64_t GpuBytes(const ir::Tensor& tensor, bool as_weights, const Settings& settings);
+int64_t GpuBytes(const Tensor& tensor, bool as_weights, const Settings& settings);
 
 // Multiply-adds and bytes moved. Reshapes, slices of everything and DEQUANTIZE of constants count
 // for nothing.
-double WorkOf(const ir::Node& node);
+double WorkOf(const Node& node);
 
 struct Finding {
   const Rule* rule = nullptr;
   int graph = 0;
   // kNoOp for a finding about no one op.
-  ir::OpId op = ir::kNoOp;
+  OpId op = ir::kNoOp;
 };
 
 // What a runtime does with a whole model.
@@ -137,9 +136,9 @@ struct Assessment {
 
 // The ops of one graph that are accepted but cut off from the GPU, each by its first result, since
 // that outlasts a rewrite of the op.
-using Stranded = absl::flat_hash_set<ir::TensorId>;
+using Stranded = absl::flat_hash_set<TensorId>;
 
-Stranded FindStranded(const Assessment& assessment, const ir::Graph& graph, int index);
+Stranded FindStranded(const Assessment& assessment, const Graph& graph, int index);
 
 // What a target stands for.
 struct Identity {
@@ -174,25 +173,25 @@ class Target {
   // The rules that a live op breaks, apart from partitioning: a hazard is given as if the op and
   // its accepted neighbours were on the GPU, and only for an op that is not refused. It looks at
   // the op's neighbourhood alone, and is quick: the rewrite loop asks for every candidate.
-  virtual BrokenRules Inspect(const ir::Graph& graph, ir::OpId op, const Settings& settings,
+  virtual BrokenRules Inspect(const Graph& graph, OpId op, const Settings& settings,
                               const Stranded* stranded = nullptr) const = 0;
 
   // The lowest version of the op that the runtime leaves on the CPU, if the CPU has a kernel for
   // it.
-  virtual std::optional<int32_t> RefusedVersion(ir::OpCode code) const = 0;
+  virtual std::optional<int32_t> RefusedVersion(OpCode code) const = 0;
 
   // The highest version of the op that every build takes.
-  virtual int32_t AcceptedVersion(ir::OpCode code) const = 0;
+  virtual int32_t AcceptedVersion(OpCode code) const = 0;
 
   // Whether an op of this kind on the GPU nearly always fails the model.
-  virtual bool LacksKernel(ir::OpCode code) const = 0;
+  virtual bool LacksKernel(OpCode code) const = 0;
 
   // Whether a tensor of this shape is scrambled on its way between the CPU and the GPU.
-  virtual bool Miscopies(const ir::Tensor& tensor) const = 0;
+  virtual bool Miscopies(const Tensor& tensor) const = 0;
 
   // Whether the composite op means more to the runtime than its body, so that it must not be
   // inlined.
-  virtual bool NeedsWhole(const ir::Graph& graph, ir::OpId op) const = 0;
+  virtual bool NeedsWhole(const Graph& graph, OpId op) const = 0;
 
   virtual Assessment Assess(const ir::Model& model, const Settings& settings) const = 0;
 };

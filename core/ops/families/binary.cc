@@ -9,16 +9,14 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 Outputs BinaryShape(const Inputs& in) {
   RETURN_IF_ERROR(in.ExpectOneType());
-  std::optional<Dims> shape = in.op().code == OpCode::kAtan2 ? Unify(in.shape(0), in.shape(1))
-                                                             : Broadcast(in.shape(0), in.shape(1));
+  std::optional<Dims> shape = in.op().code == kAtan2 ? Unify(in.shape(0), in.shape(1))
+                                                     : Broadcast(in.shape(0), in.shape(1));
   if (!shape) return in.RejectShapes(0, 1);
   if (IsComparison(in.op().code)) return One(Type::kBool, *std::move(shape));
   // A quantised product may have another width than its factors.
-  const bool may_differ = in.op().code == OpCode::kMul && in.tensor(0).quantization &&
+  const bool may_differ = in.op().code == kMul && in.tensor(0).quantization &&
                           in.type(0) == Type::kI16 && ByteWidth(in.OutputType(Type::kI16)) == 1;
   return One(may_differ ? in.OutputType(in.type(0)) : in.type(0), *std::move(shape));
 }
@@ -70,8 +68,8 @@ bool ScaleIsPowerOfTwo(const Tensor& tensor) {
 
 Version ArithmeticVersion(const Operands& op) {
   const bool wide = op.HighestRank() > 4 && op.Broadcasts();
-  if (op.code() == OpCode::kDiv) return wide ? 2 : 1;
-  if (op.code() == OpCode::kMul) {
+  if (op.code() == kDiv) return wide ? 2 : 1;
+  if (op.code() == kMul) {
     if (!IsNarrow(op.in(0))) return 1;
     const auto scale = [](const Tensor& tensor) {
       return HasOneScale(tensor) ? tensor.quantization->scales[0] : 1;
@@ -79,14 +77,14 @@ Version ArithmeticVersion(const Operands& op) {
     return scale(op.in(0)) * scale(op.in(1)) >= scale(op.out()) ? 3 : 1;
   }
   if (op.in(0).type == Type::kI16 && !op.option(opt::kPotScaleInt16)) {
-    return op.code() == OpCode::kAdd ? 3 : 5;
+    return op.code() == kAdd ? 3 : 5;
   }
   // With these scales the int16 kernel of ADD takes a path that aborts on a broadcast.
-  const bool shifts = op.code() == OpCode::kAdd && op.in(0).type == Type::kI16 &&
+  const bool shifts = op.code() == kAdd && op.in(0).type == Type::kI16 &&
                       ScaleIsPowerOfTwo(op.in(0)) && ScaleIsPowerOfTwo(op.in(1)) &&
                       ScaleIsPowerOfTwo(op.out());
   if (shifts && op.Broadcasts()) return std::nullopt;
-  return wide && op.code() != OpCode::kAdd ? 3 : 1;
+  return wide && op.code() != kAdd ? 3 : 1;
 }
 
 Version SelectVersion(const Operands& op) { return op.HighestRank() > 4 ? 3 : 1; }

@@ -5,8 +5,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kAssignVariable, .type_slot = OpDef::kAnyOperands},

@@ -7,8 +7,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 Outputs ConvertedShape(const Inputs& in) { return One(in.OutputType(in.type(0)), in.shape(0)); }
 
 Outputs DequantizeShape(const Inputs& in) { return One(Type::kF32, in.shape(0)); }
@@ -59,7 +57,7 @@ Version FakeQuantVersion(const Operands& op) { return If(!op.option(opt::kNarrow
 
 Support DequantizeSupport(const Node& node) {
   const Tensor& stored = node.input(0).tensor();
-  if (stored.type == ir::Type::kF16) return Support::kExact;
+  if (stored.type == Type::kF16) return Support::kExact;
   const ir::Quantization* quantization = stored.quantization.get();
   if (quantization == nullptr || quantization->opaque ||
       quantization->zero_points.size() != quantization->scales.size()) {
@@ -79,7 +77,7 @@ Support DequantizeSupport(const Node& node) {
 Reader DequantizeReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Tensor& stored = node.input(0).tensor();
   const Reader& source = inputs(node.input(0));
-  const auto quantization = stored.type == ir::Type::kF16 ? nullptr : stored.quantization;
+  const auto quantization = stored.type == Type::kF16 ? nullptr : stored.quantization;
   AroundAxis channels({1}, 0);
   if (quantization && !quantization->per_tensor()) {
     channels = {stored.stored_shape, *ir::NormalAxis(quantization->axis, stored.rank())};
@@ -89,7 +87,7 @@ Reader DequantizeReader(const Node& node, int /*slot*/, const Sources& inputs) {
             if (!value || !quantization) return value;
             const int64_t channel = channels.Along(index);
             const double shifted = *value - static_cast<double>(quantization->zero_points[channel]);
-            return Represent(ir::Type::kF32, shifted * quantization->scales[channel]);
+            return Represent(Type::kF32, shifted * quantization->scales[channel]);
           },
           MoreWork(source.work, 1)};
 }

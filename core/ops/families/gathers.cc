@@ -8,8 +8,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 Outputs GatherShape(const Inputs& in) {
   RETURN_IF_ERROR(in.ExpectIntegers(1));
   const DimSpan data = in.shape(0);
@@ -138,9 +136,8 @@ Reader GatherNdReader(const Node& node, int /*slot*/, const Sources& inputs) {
 bool Dequantizes(const Node& lookup) { return lookup.input(1).type() != lookup.output().type(); }
 
 bool HasKnownScales(const Node& lookup) {
-  const ir::Tensor& table = lookup.input(1).tensor();
-  if (table.type != ir::Type::kI8 || !table.quantization || table.quantization->opaque)
-    return false;
+  const Tensor& table = lookup.input(1).tensor();
+  if (table.type != Type::kI8 || !table.quantization || table.quantization->opaque) return false;
   return table.quantization->per_tensor() ||
          (table.quantization->axis == 0 &&
           std::ssize(table.quantization->scales) == table.stored_shape.front());
@@ -163,7 +160,7 @@ Reader EmbeddingLookupReader(const Node& node, int /*slot*/, const Sources& inpu
             if (!stored) return std::nullopt;
             const auto row =
                 static_cast<size_t>(quantization->per_tensor() ? 0 : *ids.at(index / inner));
-            return Represent(ir::Type::kF32, *stored * quantization->scales[row]);
+            return Represent(Type::kF32, *stored * quantization->scales[row]);
           },
           work};
 }

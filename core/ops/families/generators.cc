@@ -4,13 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/family.h"
 
 namespace litefit::ops {
 namespace {
-
-using enum OpCode;
 
 Outputs ListShape(const Inputs& in) { return One(IndexType(in, opt::kOutType), {in.rank(0)}); }
 

@@ -4,13 +4,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/family.h"
 
 namespace litefit::ops {
 namespace {
-
-using enum OpCode;
 
 // Keeps an absurd option from asking for an absurd list.
 constexpr int64_t kMaxOutputs = 1 << 16;

@@ -8,8 +8,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 // A quantised product may come out wider than it went in.
 Type ProductType(const Inputs& in) {
   return IsFloat(in.type(0)) ? in.type(0) : in.OutputType(in.type(0));

@@ -4,14 +4,12 @@
 #include <utility>
 #include <vector>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/family.h"
 #include "core/ops/parameters.h"
 
 namespace litefit::ops {
 namespace {
-
-using enum OpCode;
 
 Outputs TransposeShape(const Inputs& in) {
   const absl::StatusOr<Dims> permutation = ReadPermutation(in.graph(), in.op());
@@ -33,7 +31,7 @@ Outputs PadShape(const Inputs& in) {
     // REFLECT leaves the edge itself out of the mirror image.
     const int64_t mirrored =
         shape[axis] - (in.option(opt::kMode) == opt::MirrorMode::kReflect ? 1 : 0);
-    if (in.op().code == OpCode::kMirrorPad && shape[axis] > 0 && widest > mirrored) {
+    if (in.op().code == kMirrorPad && shape[axis] > 0 && widest > mirrored) {
       return in.Reject("axis ", axis, " is too short to mirror ", widest, " elements");
     }
     shape[axis] = Plus(shape[axis], padding->before[axis] + padding->after[axis]);
@@ -127,7 +125,7 @@ Reader ReverseReader(const Node& node, int /*slot*/, const Sources& inputs) {
 }
 
 Element PadValue(const Node& node) {
-  const ir::Tensor& result = node.output().tensor();
+  const Tensor& result = node.output().tensor();
   if (node.input(2)) {
     const std::optional<std::vector<double>> given = ReadNumbers(node.input(2).tensor());
     return given && given->size() == 1 ? Element(given->front()) : std::nullopt;

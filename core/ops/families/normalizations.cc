@@ -7,12 +7,10 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 Outputs NormalizedShape(const Inputs& in) {
   if (in.rank(0) == 0) return in.Reject("a scalar has no axis to normalise");
   // A softmax may widen 8 bits to 16.
-  const bool may_widen = in.op().code == OpCode::kSoftmax && ByteWidth(in.type(0)) == 1;
+  const bool may_widen = in.op().code == kSoftmax && ByteWidth(in.type(0)) == 1;
   return One(may_widen ? in.OutputType(in.type(0)) : in.type(0), in.shape(0));
 }
 

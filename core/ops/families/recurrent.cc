@@ -7,8 +7,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 // The input's shape with another number of features.
 Outputs WithFeatures(const Inputs& in, int64_t features) {
   if (in.rank(0) < 2) return in.Reject("the input must have a batch and features");

@@ -4,14 +4,12 @@
 #include <utility>
 #include <vector>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/family.h"
 #include "core/ops/parameters.h"
 
 namespace litefit::ops {
 namespace {
-
-using enum OpCode;
 
 Outputs ReduceShape(const Inputs& in) {
   const bool keep = in.option(opt::kKeepDims);
@@ -68,7 +66,7 @@ Outputs UnsortedSegmentsShape(const Inputs& in) {
 Outputs NonMaxSuppressionShape(const Inputs& in) {
   ASSIGN_OR_RETURN(const int64_t most, in.Size(2));
   InferredOutputs outputs = {{Type::kI32, {most}}};
-  if (in.op().code == OpCode::kNonMaxSuppressionV5) outputs.push_back({Type::kF32, {most}});
+  if (in.op().code == kNonMaxSuppressionV5) outputs.push_back({Type::kF32, {most}});
   outputs.push_back({Type::kI32, {}});
   return outputs;
 }
@@ -86,7 +84,7 @@ Support CumsumSupport(const Node& node) {
   return axes.ok() && std::ranges::count(*axes, true) == 1 ? SumSupport(node) : Support::kNone;
 }
 
-double Combine(ir::OpCode code, double total, double next) {
+double Combine(OpCode code, double total, double next) {
   switch (code) {
     case kReduceProd:
       return total * next;

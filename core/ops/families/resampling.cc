@@ -8,8 +8,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 Outputs ResizeShape(const Inputs& in) {
   RETURN_IF_ERROR(in.ExpectRank(0, 4));
   ASSIGN_OR_RETURN(const Dims size, in.SizeList(1));

@@ -9,8 +9,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 // Works out the one size that `shape` may leave open, as -1.
 Outputs ReshapeTo(const Inputs& in, Dims shape) {
   const auto reject = [&] {

@@ -9,8 +9,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 Outputs SliceShape(const Inputs& in) {
   absl::StatusOr<SliceSpec> spec = ReadSlice(in.graph(), in.op(), in.sizes());
   if (spec.ok()) return One(in.type(0), std::move(spec->result_shape));

@@ -9,8 +9,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 double Activate(const Node& node, double x) {
   if (node.code() == kElu) return x < 0 ? std::expm1(x) : x;
   if (node.code() == kHardSwish) return x * std::clamp(x + 3, 0.0, 6.0) / 6;

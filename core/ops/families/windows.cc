@@ -10,8 +10,6 @@
 namespace litefit::ops {
 namespace {
 
-using enum OpCode;
-
 struct Window {
   int64_t size = 1;
   int64_t stride = 1;
@@ -78,7 +76,7 @@ Outputs Conv3DShape(const Inputs& in) {
 }
 
 Outputs TransposeConvShape(const Inputs& in) {
-  const int rank = in.op().code == OpCode::kTransposeConv ? 4 : 5;
+  const int rank = in.op().code == kTransposeConv ? 4 : 5;
   RETURN_IF_ERROR(in.ExpectRank(1, rank));
   RETURN_IF_ERROR(in.ExpectRank(2, rank));
   if (!MayEqual(in.shape(1).back(), in.shape(2).back())) return in.RejectShapes(1, 2);
@@ -98,7 +96,7 @@ Version ConvolutionVersion(const Operands& op) {
   if (!op.has(2) || !WeightsFit(op.in(0), op.in(1), op.in(2), true)) return std::nullopt;
   if (op.in(0).rank() != 4 || op.in(1).rank() != 4) return std::nullopt;
   const bool per_channel = HasScalePerChannel(op.in(1));
-  if (op.code() == OpCode::kDepthwiseConv2D) {
+  if (op.code() == kDepthwiseConv2D) {
     if (IsHybrid(op)) return If(per_channel, 6);
     return op.option(opt::kDilationWFactor) != 1 || op.option(opt::kDilationHFactor) != 1 ? 2 : 1;
   }

@@ -4,16 +4,14 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/ir/constant.h"
-#include "core/ir/edit.h"
 #include "core/passes/state/copies.h"
 
 namespace litefit::passes {
 namespace {
 
-ir::Tensor ChunkOf(const ir::Tensor& whole, const BatchPlan& plan, ir::TensorId id, int64_t rows,
-                   absl::string_view suffix) {
-  ir::Tensor chunk = TensorLike(whole, absl::StrCat(whole.name, suffix));
+Tensor ChunkOf(const Tensor& whole, const BatchPlan& plan, TensorId id, int64_t rows,
+               absl::string_view suffix) {
+  Tensor chunk = TensorLike(whole, absl::StrCat(whole.name, suffix));
   const auto found = plan.rows.find(id);
   if (found == plan.rows.end() || rows == ir::kUnknown) return chunk;
   const int axis = found->second.axis;
@@ -23,9 +21,9 @@ ir::Tensor ChunkOf(const ir::Tensor& whole, const BatchPlan& plan, ir::TensorId 
 }
 
 // A constant list of sizes that spells out the batch's must spell out the chunk's.
-void ResizeParameter(const Node& node, const Alignment& alignment, int64_t size, ir::Graph& to,
-                     ir::Op& copy) {
-  const bool reshapes = node.code() == OpCode::kReshape;
+void ResizeParameter(const Node& node, const Alignment& alignment, int64_t size, Graph& to,
+                     Op& copy) {
+  const bool reshapes = node.code() == kReshape;
   const Value list = node.input(alignment.size_slot);
   const SizeList sizes = reshapes ? ReshapeTarget(node, {}) : SizeLists().Of(list);
   if (!std::ranges::all_of(sizes, [](const Size& entry) { return entry.factor.has_value(); }) ||
@@ -35,8 +33,7 @@ void ResizeParameter(const Node& node, const Alignment& alignment, int64_t size,
   Dims values;
   for (const Size& entry : sizes) values.push_back(*entry.factor);
   values[alignment.size_entry] = size;
-  ir::Tensor constant =
-      ir::MakeInts(reshapes ? Type::kI32 : list.type(), {ir::Rank(values)}, values);
+  Tensor constant = ir::MakeInts(reshapes ? Type::kI32 : list.type(), {ir::Rank(values)}, values);
   constant.name = absl::StrCat(to.tensor(copy.output()).name, "/sizes");
   if (reshapes) {
     copy.inputs.resize(2);
@@ -47,24 +44,24 @@ void ResizeParameter(const Node& node, const Alignment& alignment, int64_t size,
 
 }  // namespace
 
-void CopySteps(const ir::Graph& from, const BatchPlan& plan, int64_t rows, absl::string_view suffix,
-               absl::FunctionRef<Value(Value operand, int axis)> outside, ir::Graph& to,
+void CopySteps(const Graph& from, const BatchPlan& plan, int64_t rows, absl::string_view suffix,
+               absl::FunctionRef<Value(Value operand, int axis)> outside, Graph& to,
                TensorMap& map) {
   for (const auto& [id, alignment] : plan.steps) {
     const Node node(from, id);
-    ir::Op copy = node.op();
+    Op copy = node.op();
     for (size_t slot = 0; slot < copy.inputs.size(); ++slot) {
-      ir::TensorId& input = copy.inputs[slot];
+      TensorId& input = copy.inputs[slot];
       if (input == ir::kNoTensor) continue;
       const int axis = alignment.input_axes.empty() ? kNoAxis : alignment.input_axes[slot];
       const auto mapped = map.find(input);
       input = mapped != map.end() ? mapped->second : outside(node.input(slot), axis).id();
     }
-    for (ir::TensorId& scales : copy.intermediates) {
+    for (TensorId& scales : copy.intermediates) {
       if (scales != ir::kNoTensor) scales = to.AddTensor(from.tensor(scales));
     }
-    for (ir::TensorId& output : copy.outputs) {
-      const ir::TensorId whole = output;
+    for (TensorId& output : copy.outputs) {
+      const TensorId whole = output;
       output = map[whole] = to.AddTensor(ChunkOf(from.tensor(whole), plan, whole, rows, suffix));
     }
     if (alignment.size_slot >= 0 && rows != ir::kUnknown) {
@@ -76,7 +73,6 @@ void CopySteps(const ir::Graph& from, const BatchPlan& plan, int64_t rows, absl:
 }
 
 Value MergeParts(OpCode reduction, Value a, Value b, Builder& builder) {
-  using enum OpCode;
   constexpr std::pair<OpCode, OpCode> kMerges[] = {{kReduceMax, kMaximum},
                                                    {kReduceMin, kMinimum},
                                                    {kReduceProd, kMul},
@@ -86,30 +82,30 @@ Value MergeParts(OpCode reduction, Value a, Value b, Builder& builder) {
   return builder.Emit(merge != std::end(kMerges) ? merge->second : kAdd, {a, b});
 }
 
-std::vector<ir::OpId> OpsFrom(const ir::Graph& graph, ir::OpId first) {
-  std::vector<ir::OpId> ops;
-  for (ir::OpId id = first; id < graph.op_id_limit(); ++id) {
+std::vector<OpId> OpsFrom(const Graph& graph, OpId first) {
+  std::vector<OpId> ops;
+  for (OpId id = first; id < graph.op_id_limit(); ++id) {
     if (graph.is_live(id)) ops.push_back(id);
   }
   return ops;
 }
 
-void Resequence(const std::vector<ir::OpId>& order, ir::Graph& graph) {
-  for (int32_t position = 0; const ir::OpId id : order) {
-    ir::Op op = graph.op(id);
+void Resequence(const std::vector<OpId>& order, Graph& graph) {
+  for (int32_t position = 0; const OpId id : order) {
+    Op op = graph.op(id);
     op.position = position++;
     graph.RemoveOp(id);
     graph.AddOp(std::move(op));
   }
 }
 
-void ReplaceSteps(const BatchPlan& plan, const Values& wholes, const ir::Graph::Mark& start,
-                  ir::Graph& graph) {
+void ReplaceSteps(const BatchPlan& plan, const Values& wholes, const Graph::Mark& start,
+                  Graph& graph) {
   for (const BatchPlan::Step& step : plan.steps) graph.RemoveOp(step.op);
-  const absl::flat_hash_set<ir::OpId> waits(plan.finale.begin(), plan.finale.end());
-  std::vector<ir::OpId> order = graph.Schedule();
-  std::erase_if(order, [&](ir::OpId id) { return id >= start.ops || waits.contains(id); });
-  for (const std::vector<ir::OpId>& ops : {OpsFrom(graph, start.ops), plan.finale}) {
+  const absl::flat_hash_set<OpId> waits(plan.finale.begin(), plan.finale.end());
+  std::vector<OpId> order = graph.Schedule();
+  std::erase_if(order, [&](OpId id) { return id >= start.ops || waits.contains(id); });
+  for (const std::vector<OpId>& ops : {OpsFrom(graph, start.ops), plan.finale}) {
     order.insert(order.end(), ops.begin(), ops.end());
   }
   Resequence(order, graph);

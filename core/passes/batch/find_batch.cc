@@ -7,7 +7,6 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "core/base/status.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
@@ -16,7 +15,7 @@ namespace {
 constexpr absl::string_view kBodyPrefix = "litefit_batch_of_";
 
 bool IsChunkLoop(const ir::Model& model, const Node& node, int64_t max_rows) {
-  if (node.code() != OpCode::kWhile) return false;
+  if (node.code() != kWhile) return false;
   absl::string_view name = model.graphs[CalledGraphs(node.op()).back()].name;
   int64_t rows = 0;
   return absl::ConsumePrefix(&name, kBodyPrefix) && absl::SimpleAtoi(name, &rows) &&
@@ -25,7 +24,6 @@ bool IsChunkLoop(const ir::Model& model, const Node& node, int64_t max_rows) {
 
 // For an op that does not keep the `size` rows of `data`: whether it picks at most `max_rows`.
 bool PicksChunk(const Node& node, Value data, int64_t size, int64_t max_rows) {
-  using enum OpCode;
   const bool by_constants = std::ranges::all_of(
       node.inputs(), [&](const Value& input) { return input == data || input.is_constant(); });
   const auto is_small = [&](const Value& part) {
@@ -46,13 +44,13 @@ bool IsChunked(const ir::Model& model, Value input, int axis, int64_t max_rows) 
     const auto [value, rows] = pending.back();
     pending.pop_back();
     for (const Node& user : value.users()) {
-      if (user.code() == OpCode::kShape) continue;
+      if (user.code() == kShape) continue;
       if (IsChunkLoop(model, user, max_rows)) {
         is_cut = true;
         continue;
       }
       if (!IsWellFormed(user)) return false;
-      const int slot = user.code() == OpCode::kSplit ? 1 : 0;
+      const int slot = user.code() == kSplit ? 1 : 0;
       const std::optional<RowFlow> flow =
           user.input(slot) == value ? FollowRows(user, slot, rows, no_lists) : std::nullopt;
       if (flow && flow->result && OnlyRearranges(user.code())) {
@@ -71,23 +69,23 @@ bool IsChunked(const ir::Model& model, Value input, int axis, int64_t max_rows) 
 
 std::string LoopBodyName(int64_t max_rows) { return absl::StrCat(kBodyPrefix, max_rows); }
 
-std::vector<ir::TensorId> BatchCandidates(const ir::Graph& graph) {
-  std::vector<ir::TensorId> inputs = graph.inputs();
-  std::erase_if(inputs, [&](ir::TensorId id) {
-    const ir::Tensor& tensor = graph.tensor(id);
+std::vector<TensorId> BatchCandidates(const Graph& graph) {
+  std::vector<TensorId> inputs = graph.inputs();
+  std::erase_if(inputs, [&](TensorId id) {
+    const Tensor& tensor = graph.tensor(id);
     return tensor.unranked || tensor.rank() == 0 || graph.consumers(id).empty();
   });
   // An input with one row may be broadcast to the others', and a plain list may be a bias.
-  std::ranges::stable_sort(inputs, std::greater(), [&](ir::TensorId id) {
-    const ir::Dims& shape = graph.tensor(id).shape;
+  std::ranges::stable_sort(inputs, std::greater(), [&](TensorId id) {
+    const Dims& shape = graph.tensor(id).shape;
     return std::tuple(shape[0] == ir::kUnknown, shape.size() > 1, shape[0] != 1, shape.size());
   });
   return inputs;
 }
 
-absl::StatusOr<FoundBatch> FindBatch(const ir::Model& model, int index, ir::TensorId id,
+absl::StatusOr<FoundBatch> FindBatch(const ir::Model& model, int index, TensorId id,
                                      int64_t max_rows, bool exact) {
-  const ir::Graph& graph = model.graphs[index];
+  const Graph& graph = model.graphs[index];
   const Value input(graph, id);
   const auto fits = [&](int axis) { return input.dim(axis) >= 0 && input.dim(axis) <= max_rows; };
   const auto found = [&](int axis, BatchPlan plan) {

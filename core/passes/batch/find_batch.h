@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 #include "core/passes/batch/plan.h"
 
 namespace litefit::passes {
@@ -17,7 +17,7 @@ namespace litefit::passes {
 std::string LoopBodyName(int64_t max_rows);
 
 // The likeliest holder of a batch first: a dynamic first axis, then the higher rank.
-std::vector<ir::TensorId> BatchCandidates(const ir::Graph& graph);
+std::vector<TensorId> BatchCandidates(const Graph& graph);
 
 struct FoundBatch {
   // kUnknown if it is dynamic.
@@ -28,7 +28,7 @@ struct FoundBatch {
 
 // The batch of one input: its first axis, unless another reaches an axis that an op calls its
 // batch, as in a time-major model. Fails as PlanBatch does.
-absl::StatusOr<FoundBatch> FindBatch(const ir::Model& model, int graph, ir::TensorId input,
+absl::StatusOr<FoundBatch> FindBatch(const ir::Model& model, int graph, TensorId input,
                                      int64_t max_rows, bool exact);
 
 }  // namespace litefit::passes

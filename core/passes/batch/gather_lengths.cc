@@ -6,15 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/passes/batch/row_orders.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -30,7 +26,7 @@ struct Pair {
 };
 
 // The first axis, or the second for a time-major batch.
-absl::StatusOr<int> BatchAxis(const ir::Graph& graph, const Pair& pair) {
+absl::StatusOr<int> BatchAxis(const Graph& graph, const Pair& pair) {
   const Value values(graph, pair.values.tensor);
   const Value lengths(graph, pair.lengths.tensor);
   if (values == lengths) return BadInput(kFlag, " needs two different inputs");
@@ -48,11 +44,11 @@ absl::StatusOr<int> BatchAxis(const ir::Graph& graph, const Pair& pair) {
 }
 
 // Does to the lengths, whose rows are on their first axis, what `order` does to the batch.
-Value PickLengths(const ir::Graph& graph, const RowOrder& order, Value lengths, Builder& b) {
+Value PickLengths(const Graph& graph, const RowOrder& order, Value lengths, Builder& b) {
   const Node pick(graph, order.pick);
-  if (pick.code() == OpCode::kGather) return b.Gather(lengths, pick.input(1), 0);
-  if (pick.code() == OpCode::kGatherNd) return b.Emit(pick.code(), {lengths, pick.input(1)});
-  if (pick.code() == OpCode::kReverseV2) return b.Emit(pick.code(), {lengths, b.Ints({0})});
+  if (pick.code() == kGather) return b.Gather(lengths, pick.input(1), 0);
+  if (pick.code() == kGatherNd) return b.Emit(pick.code(), {lengths, pick.input(1)});
+  if (pick.code() == kReverseV2) return b.Emit(pick.code(), {lengths, b.Ints({0})});
   const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(graph, pick.op());
   if (!spec.ok()) return b.Fail(spec.status());
   Dims begin(lengths.rank(), 0);
@@ -66,7 +62,7 @@ Value PickLengths(const ir::Graph& graph, const RowOrder& order, Value lengths, 
 }
 
 // New ops, the last of which makes the lengths for `output`.
-Value LengthsOf(const ir::Graph& graph, const RowOrders& found, Value lengths, ir::TensorId output,
+Value LengthsOf(const Graph& graph, const RowOrders& found, Value lengths, TensorId output,
                 Builder& b) {
   const OrderedRows& rows = found.tensors.at(output);
   std::vector<RowOrder> chain;
@@ -90,11 +86,11 @@ Value LengthsOf(const ir::Graph& graph, const RowOrders& found, Value lengths, i
 
 // By tensor: whether it depends on one of `sources`, other than through an op that `stops` it.
 template <typename Predicate>
-std::vector<bool> Downstream(const ir::Graph& graph, const std::vector<ir::TensorId>& sources,
+std::vector<bool> Downstream(const Graph& graph, const std::vector<TensorId>& sources,
                              const Predicate& stops) {
   std::vector<bool> reached(graph.tensor_count());
-  for (const ir::TensorId id : sources) reached[id] = true;
-  for (const ir::OpId id : graph.Schedule()) {
+  for (const TensorId id : sources) reached[id] = true;
+  for (const OpId id : graph.Schedule()) {
     const Node node(graph, id);
     const auto is_reached = [&](const Value& input) { return input && reached[input.id()]; };
     if (std::ranges::none_of(node.inputs(), is_reached) || stops(node)) continue;
@@ -107,19 +103,19 @@ std::vector<bool> Downstream(const ir::Graph& graph, const std::vector<ir::Tenso
 
 // Whether the op's result is the same in whatever order the rows come.
 bool ForgetsOrder(const Node& node, const RowOrders& found) {
-  if (AnyOf<OpCode::kShape, OpCode::kRank>(node.code())) return true;
+  if (AnyOf<kShape, kRank>(node.code())) return true;
   return ops::IsReduction(node.code()) && !found.tensors.contains(node.output().id());
 }
 
-void WarnOfStaleLengths(const ir::Graph& graph, const Pair& pair,
-                        const std::vector<bool>& reordered, Journal& journal) {
+void WarnOfStaleLengths(const Graph& graph, const Pair& pair, const std::vector<bool>& reordered,
+                        Journal& journal) {
   const RowOrders lengths = FollowOrders(graph, pair.lengths.tensor, 0);
   const auto is_stale = [&](const Value& input) {
     const auto found = lengths.tensors.find(input.id());
     return found != lengths.tensors.end() && found->second.order == 0 && !reordered[input.id()];
   };
   const auto is_reordered = [&](const Value& input) { return input && reordered[input.id()]; };
-  for (const ir::OpId id : graph.Schedule()) {
+  for (const OpId id : graph.Schedule()) {
     const Node node(graph, id);
     if (std::ranges::none_of(node.inputs(), is_stale) ||
         std::ranges::none_of(node.inputs(), is_reordered)) {
@@ -132,11 +128,11 @@ void WarnOfStaleLengths(const ir::Graph& graph, const Pair& pair,
   }
 }
 
-void WarnOfMasks(const ir::Graph& graph, const RowOrders& found, Journal& journal) {
-  std::vector<ir::TensorId> positions;
-  for (const ir::OpId id : graph.Schedule()) {
+void WarnOfMasks(const Graph& graph, const RowOrders& found, Journal& journal) {
+  std::vector<TensorId> positions;
+  for (const OpId id : graph.Schedule()) {
     const Node node(graph, id);
-    if (node.code() == OpCode::kWhere && node.output()) positions.push_back(node.output().id());
+    if (node.code() == kWhere && node.output()) positions.push_back(node.output().id());
   }
   const std::vector<bool> masked = Downstream(graph, positions, [](const Node&) { return false; });
   for (const RowOrder& order : absl::MakeConstSpan(found.orders).subspan(1)) {
@@ -150,12 +146,12 @@ void WarnOfMasks(const ir::Graph& graph, const RowOrders& found, Journal& journa
 
 absl::Status AddLengthsOutput(const Pair& pair, const RowOrders& found, const Port& output,
                               ir::Model& model, Job& job) {
-  ir::Graph& graph = model.graphs[output.graph];
+  Graph& graph = model.graphs[output.graph];
   const std::string name = absl::StrCat(output.name, "_lengths");
   for (const Port& other : AllOutputs(model)) {
     if (other.graph == output.graph && other.name == name) return absl::OkStatus();
   }
-  const ir::OpId pick = found.orders[found.tensors.at(output.tensor).order].pick;
+  const OpId pick = found.orders[found.tensors.at(output.tensor).order].pick;
   // The new ops stem from no op of the file, so the loop keeps or undoes their repairs on their
   // own.
   Builder b(graph, ir::kNoOp, job.budget);
@@ -174,7 +170,7 @@ absl::Status AddLengthsOutput(const Pair& pair, const RowOrders& found, const Po
 }
 
 absl::Status Tie(const Pair& pair, ir::Model& model, Job& job) {
-  const ir::Graph& graph = model.graphs[pair.values.graph];
+  const Graph& graph = model.graphs[pair.values.graph];
   ASSIGN_OR_RETURN(const int axis, BatchAxis(graph, pair));
   const RowOrders found = FollowOrders(graph, pair.values.tensor, axis);
   if (found.orders.size() == 1) {
@@ -182,7 +178,7 @@ absl::Status Tie(const Pair& pair, ir::Model& model, Job& job) {
         kLabel, Decline(absl::StrCat("no op picks among the rows of ", Quoted(pair.values.name))));
     return absl::OkStatus();
   }
-  std::vector<ir::TensorId> picked;
+  std::vector<TensorId> picked;
   for (const auto& [id, rows] : found.tensors) {
     if (rows.order > 0) picked.push_back(id);
   }

@@ -20,9 +20,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ir/edit.h"
 #include "core/ops/refine.h"
 #include "core/passes/batch/chunks.h"
 #include "core/passes/batch/find_batch.h"
@@ -37,9 +34,9 @@ constexpr size_t kFirstInput = 2;
 
 // For a result whose shape inference cannot see, since its parameters are runtime values: that of
 // `like`, but starting at `size` along `axis`.
-Value Shaped(Value value, Value like, int axis, int64_t size, ir::Graph& graph) {
+Value Shaped(Value value, Value like, int axis, int64_t size, Graph& graph) {
   if (!value) return value;
-  ir::Tensor& tensor = graph.mutable_tensor(value.id());
+  Tensor& tensor = graph.mutable_tensor(value.id());
   tensor.shape = like.shape();
   tensor.stored_shape = like.tensor().stored_shape;
   tensor.shape[axis] = ir::kUnknown;
@@ -49,9 +46,7 @@ Value Shaped(Value value, Value like, int axis, int64_t size, ir::Graph& graph) 
 
 int64_t StoredSize(Value x, int axis) { return x ? x.tensor().stored_shape[axis] : 0; }
 
-Value ShapeOf(Value x, Builder& b) {
-  return b.Emit(OpCode::kShape, {x}, {opt::kOutType(Type::kI32)});
-}
+Value ShapeOf(Value x, Builder& b) { return b.Emit(kShape, {x}, {opt::kOutType(Type::kI32)}); }
 
 // A list that is 1 at `axis` alone.
 Value Marker(Value x, int axis, Builder& b) {
@@ -73,21 +68,20 @@ Value SizeOf(Value x, int axis, Builder& b) { return b.Gather(ShapeOf(x, b), Siz
 
 // A list for the axes of x, with `size` at `axis` and zeros elsewhere.
 Value OnAxis(Value size, Value x, int axis, Builder& b) {
-  return b.Flatten(b.Emit(OpCode::kMul, {AsSizes(Marker(x, axis, b), b), size}));
+  return b.Flatten(b.Emit(kMul, {AsSizes(Marker(x, axis, b), b), size}));
 }
 
 // The numbers from `first` towards `limit`. There are `count` at the stored sizes.
-Value Range(Value first, Value limit, Value step, int64_t count, ir::Graph& graph, Builder& b) {
+Value Range(Value first, Value limit, Value step, int64_t count, Graph& graph, Builder& b) {
   const Value list =
-      b.Emit(OpCode::kRange, {b.Reshape(first, {}), b.Reshape(limit, {}), b.Reshape(step, {})});
+      b.Emit(kRange, {b.Reshape(first, {}), b.Reshape(limit, {}), b.Reshape(step, {})});
   return Shaped(list, list, 0, count, graph);
 }
 
 // x without the first rows along `axis`: as many as that entry of `begin` says.
 Value DropRows(Value x, int axis, Value begin, Builder& b) {
   const int64_t all = (int64_t{1} << std::min(x.rank(), 31)) - 1;
-  return b.Emit(OpCode::kStridedSlice,
-                {x, begin, b.Ints(Dims(x.rank(), 0)), b.Ints(Dims(x.rank(), 1))},
+  return b.Emit(kStridedSlice, {x, begin, b.Ints(Dims(x.rank(), 0)), b.Ints(Dims(x.rank(), 1))},
                 {opt::kBeginMask(all & ~(int64_t{1} << std::min(axis, 31))), opt::kEndMask(all)});
 }
 
@@ -100,7 +94,7 @@ struct Sizes {
   int64_t stored_last_rows = 0;
 };
 
-Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, ir::Graph& graph, Builder& b) {
+Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, Graph& graph, Builder& b) {
   Values sizes;
   int64_t stored = 1;
   for (const auto& [id, axis] : plan.inputs) {
@@ -108,7 +102,7 @@ Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, ir::Graph& graph, Build
     stored = std::max(stored, StoredSize({graph, id}, axis));
   }
   for (size_t pair = 0; pair + 1 < sizes.size(); pair += 2) {
-    sizes.push_back(b.Emit(OpCode::kBroadcastArgs, {sizes[pair], sizes[pair + 1]}));
+    sizes.push_back(b.Emit(kBroadcastArgs, {sizes[pair], sizes[pair + 1]}));
   }
   // An empty batch counts as one row, so that it gives what f gives.
   const Value downward = AsSizes(Range(sizes.back(), Size(0, b), Size(-1, b), stored, graph, b), b);
@@ -125,14 +119,14 @@ Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, ir::Graph& graph, Build
 }
 
 // An input of one row is broadcast, and stays whole.
-Value LastRows(Value x, int axis, const Sizes& sizes, ir::Graph& graph, Builder& b) {
-  const Value from_end = b.Emit(OpCode::kMul, {sizes.last_rows, Size(-1, b)});
+Value LastRows(Value x, int axis, const Sizes& sizes, Graph& graph, Builder& b) {
+  const Value from_end = b.Emit(kMul, {sizes.last_rows, Size(-1, b)});
   const Value part = DropRows(x, axis, OnAxis(from_end, x, axis, b), b);
   return Shaped(part, x, axis, std::min(StoredSize(x, axis), sizes.stored_last_rows), graph);
 }
 
 // Zeros for the rows of a result that come before those of `last`, and one more.
-Value Ring(Value last, const Rows& rows, const Sizes& sizes, ir::Graph& graph, Builder& b) {
+Value Ring(Value last, const Rows& rows, const Sizes& sizes, Graph& graph, Builder& b) {
   const int64_t stored_per_row = StoredSize(last, rows.axis) / sizes.stored_last_rows;
   const Value per_row = rows.per_row() != ir::kUnknown
                             ? Size(rows.per_row(), b)
@@ -140,22 +134,22 @@ Value Ring(Value last, const Rows& rows, const Sizes& sizes, ir::Graph& graph, B
                                            stored_per_row, graph, b),
                                      0, b);
   const int64_t stored_length = sizes.stored_start * stored_per_row + 1;
-  const Value earlier = b.Emit(OpCode::kMul, {sizes.start, per_row});
+  const Value earlier = b.Emit(kMul, {sizes.start, per_row});
   Values shape;
   for (int axis = 0; axis < last.rank(); ++axis) {
     shape.push_back(last.dim(axis) == ir::kUnknown ? SizeOf(last, axis, b)
                                                    : Size(last.dim(axis), b));
   }
   shape[rows.axis] = SizeOf(Range(Size(-1, b), earlier, Size(1, b), stored_length, graph, b), 0, b);
-  ir::Tensor zero = ir::MakeNumbers(last.type(), {}, {0});
+  Tensor zero = ir::MakeNumbers(last.type(), {}, {0});
   zero.quantization = last.tensor().quantization;
   const Value ring =
-      b.Emit(OpCode::kBroadcastTo, {b.Constant(std::move(zero)), b.Flatten(b.Concat(shape, 0))});
+      b.Emit(kBroadcastTo, {b.Constant(std::move(zero)), b.Flatten(b.Concat(shape, 0))});
   return Shaped(ring, last, rows.axis, stored_length, graph);
 }
 
 // Appends a chunk's result to the ring, and drops as many rows from its front.
-Value Turn(Value ring, Value part, int axis, ir::Graph& graph, Builder& b) {
+Value Turn(Value ring, Value part, int axis, Graph& graph, Builder& b) {
   const Value begin =
       OnAxis(part.dim(axis) == ir::kUnknown ? SizeOf(part, axis, b) : Size(part.dim(axis), b), part,
              axis, b);
@@ -165,23 +159,22 @@ Value Turn(Value ring, Value part, int axis, ir::Graph& graph, Builder& b) {
 
 // A mean of `rows` rows becomes their sum.
 Value Weighted(Value partial, OpCode reduction, Value rows, Builder& b) {
-  return reduction == OpCode::kMean
-             ? b.Emit(OpCode::kMul, {partial, b.Reshape(b.Cast(rows, Type::kF32), {})})
-             : partial;
+  return reduction == kMean ? b.Emit(kMul, {partial, b.Reshape(b.Cast(rows, Type::kF32), {})})
+                            : partial;
 }
 
 // Adds the steps for a chunk whose inputs are in `map`.
-void AddSteps(const ir::Graph& from, const BatchPlan& plan, absl::string_view suffix,
-              absl::FunctionRef<Value(Value operand, int axis)> outside, ir::Graph& to,
+void AddSteps(const Graph& from, const BatchPlan& plan, absl::string_view suffix,
+              absl::FunctionRef<Value(Value operand, int axis)> outside, Graph& to,
               TensorMap& map) {
-  const ir::OpId first = to.op_id_limit();
+  const OpId first = to.op_id_limit();
   CopySteps(from, plan, ir::kUnknown, suffix, outside, to, map);
-  for (const ir::OpId id : OpsFrom(to, first)) ops::RefineResults(to, id);
+  for (const OpId id : OpsFrom(to, first)) ops::RefineResults(to, id);
 }
 
 // The runtime values that the steps read whole.
-Values SharedValues(const ir::Graph& graph, const BatchPlan& plan) {
-  absl::flat_hash_set<ir::TensorId> known = {ir::kNoTensor};
+Values SharedValues(const Graph& graph, const BatchPlan& plan) {
+  absl::flat_hash_set<TensorId> known = {ir::kNoTensor};
   for (const BatchInput& input : plan.inputs) known.insert(input.tensor);
   Values shared;
   for (const BatchPlan::Step& step : plan.steps) {
@@ -195,46 +188,46 @@ Values SharedValues(const ir::Graph& graph, const BatchPlan& plan) {
 }
 
 // The copy shares its bytes with the original.
-ir::TensorId CopyConstant(Value constant, ir::Graph& to) {
-  const ir::TensorId stored = to.AddTensor(StoredConstant(constant).tensor());
+TensorId CopyConstant(Value constant, Graph& to) {
+  const TensorId stored = to.AddTensor(StoredConstant(constant).tensor());
   if (constant.is_constant()) return stored;
-  ir::Op dequantize = constant.producer().op();
+  Op dequantize = constant.producer().op();
   dequantize.inputs = {stored};
   dequantize.intermediates.clear();
   dequantize.outputs = {to.AddTensor(TensorLike(constant.tensor(), constant.tensor().name))};
   return to.op(to.AddOp(std::move(dequantize))).output();
 }
 
-ir::Graph GraphOf(const std::vector<ir::Tensor>& parameters, std::string name) {
-  ir::Graph graph;
+Graph GraphOf(const std::vector<Tensor>& parameters, std::string name) {
+  Graph graph;
   graph.name = std::move(name);
-  std::vector<ir::TensorId> inputs;
+  std::vector<TensorId> inputs;
   inputs.reserve(parameters.size());
-  for (const ir::Tensor& parameter : parameters) inputs.push_back(graph.AddTensor(parameter));
+  for (const Tensor& parameter : parameters) inputs.push_back(graph.AddTensor(parameter));
   graph.set_inputs(std::move(inputs));
   return graph;
 }
 
-absl::Status FillCondition(ir::Graph& condition, ir::ConstantBudget& budget) {
+absl::Status FillCondition(Graph& condition, ir::ConstantBudget& budget) {
   Builder b(condition, ir::kNoOp, budget);
-  const Value more = b.Emit(OpCode::kLess, {Value(condition, condition.inputs()[kCounter]),
-                                            Value(condition, condition.inputs()[kLimit])});
+  const Value more = b.Emit(kLess, {Value(condition, condition.inputs()[kCounter]),
+                                    Value(condition, condition.inputs()[kLimit])});
   RETURN_IF_ERROR(b.status());
   condition.set_outputs({more.id()});
   return absl::OkStatus();
 }
 
 // `operands` are the loop's, in `graph`.
-absl::Status FillBody(const ir::Graph& graph, const BatchPlan& plan, const Values& operands,
-                      int64_t max_rows, ir::Graph& body, ir::ConstantBudget& budget) {
+absl::Status FillBody(const Graph& graph, const BatchPlan& plan, const Values& operands,
+                      int64_t max_rows, Graph& body, ir::ConstantBudget& budget) {
   Builder b(body, ir::kNoOp, budget);
-  std::vector<ir::TensorId> next = body.inputs();
+  std::vector<TensorId> next = body.inputs();
   const auto carried = [&](size_t slot) { return Value(body, body.inputs()[slot]); };
-  next[kCounter] = b.Emit(OpCode::kAdd, {carried(kCounter), b.Ints({max_rows})}).id();
+  next[kCounter] = b.Emit(kAdd, {carried(kCounter), b.Ints({max_rows})}).id();
   RETURN_IF_ERROR(b.Reserve(max_rows * ByteWidth(Type::kI32)));
   std::vector<int64_t> offsets(max_rows);
   std::iota(offsets.begin(), offsets.end(), 0);
-  const Value wanted = b.Emit(OpCode::kAdd, {b.Ints({max_rows}, offsets), carried(kCounter)});
+  const Value wanted = b.Emit(kAdd, {b.Ints({max_rows}, offsets), carried(kCounter)});
 
   const size_t first_result = operands.size() - plan.results.size();
   TensorMap map;
@@ -242,8 +235,8 @@ absl::Status FillBody(const ir::Graph& graph, const BatchPlan& plan, const Value
     Value value = carried(slot);
     if (const size_t nth = slot - kFirstInput; nth < plan.inputs.size()) {
       const int axis = plan.inputs[nth].axis;
-      const Value last = b.Emit(OpCode::kSub, {b.Flatten(SizeOf(value, axis, b)), b.Ints({1})});
-      value = b.Gather(value, b.Emit(OpCode::kMinimum, {wanted, last}), axis);
+      const Value last = b.Emit(kSub, {b.Flatten(SizeOf(value, axis, b)), b.Ints({1})});
+      value = b.Gather(value, b.Emit(kMinimum, {wanted, last}), axis);
     }
     map[operands[slot].id()] = value.id();
   }
@@ -254,7 +247,7 @@ absl::Status FillBody(const ir::Graph& graph, const BatchPlan& plan, const Value
   AddSteps(graph, plan, "/chunk", constant, body, map);
 
   for (size_t slot = first_result; slot < next.size(); ++slot) {
-    const ir::TensorId result = plan.results[slot - first_result];
+    const TensorId result = plan.results[slot - first_result];
     const Value part(body, map.at(result));
     const OpCode maker = part.producer().code();
     const auto along = plan.rows.find(result);
@@ -275,8 +268,8 @@ absl::Status FillBody(const ir::Graph& graph, const BatchPlan& plan, const Value
 
 absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& model, int index,
                             Job& job) {
-  ir::Graph& graph = model.graphs[index];
-  const ir::Graph::Mark start = graph.mark();
+  Graph& graph = model.graphs[index];
+  const Graph::Mark start = graph.mark();
   Builder b(graph, plan.steps.front().op, job.budget);
   const Sizes sizes = FindSizes(plan, max_rows, graph, b);
   Values operands = {b.Ints({0}), b.Flatten(sizes.start)};
@@ -290,7 +283,7 @@ absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& 
   AddSteps(
       graph, plan, "/last_chunk", [](Value operand, int /*axis*/) { return operand; }, graph,
       lasts);
-  for (const ir::TensorId result : plan.results) {
+  for (const TensorId result : plan.results) {
     const Value last(graph, lasts.at(result));
     const auto along = plan.rows.find(result);
     operands.push_back(along != plan.rows.end()
@@ -298,18 +291,18 @@ absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& 
                            : Weighted(last, last.producer().code(), sizes.last_rows, b));
   }
   RETURN_IF_ERROR(b.status());
-  std::vector<ir::Tensor> parameters;
+  std::vector<Tensor> parameters;
   for (const Value& operand : operands)
     parameters.push_back(TensorLike(operand.tensor(), operand.tensor().name));
 
-  ir::Graph condition = GraphOf(parameters, "litefit_batch_condition");
+  Graph condition = GraphOf(parameters, "litefit_batch_condition");
   RETURN_IF_ERROR(FillCondition(condition, job.budget));
-  ir::Graph body = GraphOf(parameters, LoopBodyName(max_rows));
+  Graph body = GraphOf(parameters, LoopBodyName(max_rows));
   RETURN_IF_ERROR(FillBody(graph, plan, operands, max_rows, body, job.budget));
 
-  ir::Op loop = {.code = OpCode::kWhile,
-                 .attributes = {opt::kCondSubgraphIndex(std::ssize(model.graphs)),
-                                opt::kBodySubgraphIndex(std::ssize(model.graphs) + 1)}};
+  Op loop = {.code = kWhile,
+             .attributes = {opt::kCondSubgraphIndex(std::ssize(model.graphs)),
+                            opt::kBodySubgraphIndex(std::ssize(model.graphs) + 1)}};
   for (size_t slot = 0; slot < operands.size(); ++slot) {
     parameters[slot].name += "/after_loop";
     loop.inputs.push_back(operands[slot].id());
@@ -323,8 +316,8 @@ absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& 
       const int axis = along->second.axis;
       const Value all = b.Concat({wholes[i], Value(graph, lasts.at(result.id()))}, axis);
       wholes[i] = DropRows(all, axis, Marker(all, axis, b), b);
-    } else if (result.producer().code() == OpCode::kMean) {
-      wholes[i] = b.Emit(OpCode::kDiv, {wholes[i], b.Reshape(b.Cast(sizes.rows, Type::kF32), {})});
+    } else if (result.producer().code() == kMean) {
+      wholes[i] = b.Emit(kDiv, {wholes[i], b.Reshape(b.Cast(sizes.rows, Type::kF32), {})});
     }
   }
   RETURN_IF_ERROR(b.status());

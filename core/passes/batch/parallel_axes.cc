@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/options.h"
 #include "core/ops/parameters.h"
 #include "core/ops/traits.h"
@@ -12,9 +12,6 @@
 namespace litefit::passes {
 namespace {
 
-using ir::Node;
-using ir::OpCode;
-using ir::Value;
 using Result = std::optional<Alignment>;
 
 Result From(const Node& node, int slot, int axis) {
@@ -61,7 +58,7 @@ int OptionAxis(const Node& node, int rank) {
 
 // Whether the axes in `slot` are constant, and `axis` is not among them.
 bool Spares(const Node& node, int slot, int axis) {
-  const std::optional<ir::Dims> axes = ReadDims(node.input(slot).tensor());
+  const std::optional<Dims> axes = ReadDims(node.input(slot).tensor());
   return axes && std::ranges::none_of(*axes, [&](int64_t given) {
            return ir::NormalAxis(given, node.output().rank()) == axis;
          });
@@ -155,7 +152,7 @@ Result Pad(const Node& node, int axis) {
 }
 
 Result Transpose(const Node& node, int axis) {
-  const absl::StatusOr<ir::Dims> permutation = ops::ReadPermutation(node.graph(), node.op());
+  const absl::StatusOr<Dims> permutation = ops::ReadPermutation(node.graph(), node.op());
   return permutation.ok() ? From(node, 0, static_cast<int>((*permutation)[axis])) : std::nullopt;
 }
 
@@ -203,7 +200,6 @@ Result Recurrent(const Node& node, int axis) {
 }
 
 Result Moving(const Node& node, int axis, const SizeLists& lists) {
-  using enum OpCode;
   const int rank = node.output().rank();
   // clang-format off
   switch (node.code()) {
@@ -243,7 +239,6 @@ Result Moving(const Node& node, int axis, const SizeLists& lists) {
 }
 
 Result ByKind(const Node& node, int axis, const SizeLists& lists) {
-  using enum OpCode;
   const OpCode code = node.code();
   const int last = node.output().rank() - 1;
   if (ops::IsUnaryElementwise(code) || ops::IsBinaryElementwise(code))

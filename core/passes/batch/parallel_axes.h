@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "absl/container/inlined_vector.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/passes/batch/size_lists.h"
 
 namespace litefit::passes {
@@ -25,6 +25,6 @@ struct Alignment {
 
 // Nothing unless the op is known to be parallel along `axis` of its results. RESHAPE, which merges
 // axes, is left to FollowRows. The op's operands must agree with shape inference.
-std::optional<Alignment> ParallelAxis(const ir::Node& node, int axis, const SizeLists& lists);
+std::optional<Alignment> ParallelAxis(const Node& node, int axis, const SizeLists& lists);
 
 }  // namespace litefit::passes

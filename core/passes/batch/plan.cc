@@ -6,9 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/ops/traits.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
@@ -23,7 +21,6 @@ std::string Describe(const Node& node) {
 
 // The slot that an op with weights or a table reads its data from; -1 for other ops.
 int DataSlot(OpCode code) {
-  using enum OpCode;
   if (AnyOf<kGather, kGatherNd>(code)) return 1;
   if (code == kTransposeConv) return 2;
   return AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kEmbeddingLookup, kFullyConnected>(code)
@@ -33,7 +30,6 @@ int DataSlot(OpCode code) {
 
 // Whether the reduction of the whole follows from those of its parts.
 bool IsMergeable(const Node& reduction, bool exact) {
-  using enum OpCode;
   if (AnyOf<kReduceMax, kReduceMin, kReduceAny, kReduceAll>(reduction.code())) return true;
   const Type type = reduction.output().type();
   if (type == Type::kF32) return !exact;
@@ -49,7 +45,7 @@ bool HasScalePerRow(Value value, int axis) {
 // One walk over the graph, from a given set of inputs.
 class Planner {
  public:
-  Planner(const ir::Graph& graph, std::vector<BatchInput> inputs, bool exact)
+  Planner(const Graph& graph, std::vector<BatchInput> inputs, bool exact)
       : graph_(graph), exact_(exact) {
     plan_.size = graph.tensor(inputs.front().tensor).shape[inputs.front().axis];
     plan_.inputs = std::move(inputs);
@@ -60,8 +56,8 @@ class Planner {
   }
 
   absl::StatusOr<BatchPlan> Run() {
-    for (const ir::OpId op : graph_.Schedule()) RETURN_IF_ERROR(Visit(Node(graph_, op)));
-    for (const ir::TensorId output : graph_.outputs()) RETURN_IF_ERROR(NeedWhole(At(output)));
+    for (const OpId op : graph_.Schedule()) RETURN_IF_ERROR(Visit(Node(graph_, op)));
+    for (const TensorId output : graph_.outputs()) RETURN_IF_ERROR(NeedWhole(At(output)));
     return std::move(plan_);
   }
 
@@ -69,7 +65,7 @@ class Planner {
   const std::vector<BatchInput>& found() const { return found_; }
 
  private:
-  Value At(ir::TensorId id) const { return {graph_, id}; }
+  Value At(TensorId id) const { return {graph_, id}; }
   bool HasRows(Value value) const { return plan_.rows.contains(value.id()); }
   bool IsPerChunk(Value value) const { return sources_.contains(value.id()); }
 
@@ -105,15 +101,15 @@ class Planner {
 
   absl::Status VisitRows(const Node& node, int slot) {
     const Rows rows = plan_.rows.at(node.input(slot).id());
-    if (node.code() == OpCode::kShape) lists_.AddShape(node, rows.axis, rows.per_row());
-    if (AnyOf<OpCode::kShape, OpCode::kRank>(node.code())) {
+    if (node.code() == kShape) lists_.AddShape(node, rows.axis, rows.per_row());
+    if (AnyOf<kShape, kRank>(node.code())) {
       AddStep(node, {});
       return absl::OkStatus();
     }
     const std::optional<RowFlow> flow = FollowRows(node, slot, rows, lists_);
     if (!flow) {
       if (IsParameter(node, slot)) return absl::FailedPreconditionError(Describe(node));
-      const bool vague = node.code() == OpCode::kReshape && node.input(0).unknown_dims() > 1;
+      const bool vague = node.code() == kReshape && node.input(0).unknown_dims() > 1;
       return BadInput(Describe(node), vague ? " may mix the rows; --input-shape would settle it"
                                             : " couples the rows");
     }
@@ -206,7 +202,7 @@ class Planner {
     if (slot == alignment.size_slot && alignment.size_entry < std::ssize(sizes)) {
       const Size& size = sizes[alignment.size_entry];
       // The end of a STRIDED_SLICE is masked, or is cut short by the kernel.
-      const bool open = size.factor == -1 || node.code() == OpCode::kStridedSlice;
+      const bool open = size.factor == -1 || node.code() == kStridedSlice;
       follows |=
           RowEntries(sizes).size() == (size.counts_rows ? 1 : 0) && (size.counts_rows || open);
     }
@@ -240,18 +236,18 @@ class Planner {
 
   void AddStep(const Node& node, const Alignment& alignment) {
     plan_.steps.push_back({node.id(), alignment});
-    std::set<ir::TensorId> sources;
-    for (const ir::TensorId input : node.op().inputs) {
+    std::set<TensorId> sources;
+    for (const TensorId input : node.op().inputs) {
       const auto found = sources_.find(input);
       if (found != sources_.end()) sources.insert(found->second.begin(), found->second.end());
     }
-    for (const ir::TensorId output : node.op().outputs) sources_[output] = sources;
+    for (const TensorId output : node.op().outputs) sources_[output] = sources;
   }
 
   void Postpone(const Node& node, const Node& cause) {
     plan_.finale.push_back(node.id());
     if (graph_.HasSideEffects(node.op())) waiting_effect_ = cause;
-    for (const ir::TensorId output : node.op().outputs) {
+    for (const TensorId output : node.op().outputs) {
       if (output != ir::kNoTensor) waits_for_[output] = cause;
     }
   }
@@ -273,29 +269,28 @@ class Planner {
     return absl::OkStatus();
   }
 
-  const ir::Graph& graph_;
+  const Graph& graph_;
   const bool exact_;
   BatchPlan plan_;
   SizeLists lists_;
   // For each tensor that exists once for each chunk, the inputs that it comes from.
-  absl::flat_hash_map<ir::TensorId, std::set<ir::TensorId>> sources_;
+  absl::flat_hash_map<TensorId, std::set<TensorId>> sources_;
   // For each tensor that exists only after the last chunk, the reduction that makes it so.
-  absl::flat_hash_map<ir::TensorId, Node> waits_for_;
+  absl::flat_hash_map<TensorId, Node> waits_for_;
   // The same for the latest op with side effects, since those keep their order.
   Node waiting_effect_;
-  absl::flat_hash_set<ir::TensorId> needed_;
-  absl::flat_hash_set<std::pair<ir::TensorId, int>> traced_;
+  absl::flat_hash_set<TensorId> needed_;
+  absl::flat_hash_set<std::pair<TensorId, int>> traced_;
   std::vector<BatchInput> found_;
 };
 
 }  // namespace
 
 bool OnlyRearranges(OpCode code) {
-  using enum OpCode;
   return ops::IsReshape(code) || AnyOf<kCast, kDequantize, kQuantize, kTranspose>(code);
 }
 
-absl::StatusOr<BatchPlan> PlanBatch(const ir::Graph& graph, BatchInput first, bool exact) {
+absl::StatusOr<BatchPlan> PlanBatch(const Graph& graph, BatchInput first, bool exact) {
   // Each round takes in the inputs that the last one met.
   constexpr int kMaxRounds = 64;
   std::vector<BatchInput> inputs = {first};

@@ -7,19 +7,19 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "core/ir/graph.h"
+#include "core/ir/names.h"
 #include "core/passes/batch/rows.h"
 
 namespace litefit::passes {
 
 struct BatchInput {
-  ir::TensorId tensor = ir::kNoTensor;
+  TensorId tensor = ir::kNoTensor;
   int axis = 0;
 };
 
 struct BatchPlan {
   struct Step {
-    ir::OpId op = ir::kNoOp;
+    OpId op = ir::kNoOp;
     // Empty for arithmetic on shapes.
     Alignment alignment;
   };
@@ -31,12 +31,12 @@ struct BatchPlan {
   // The ops that run once for each chunk, in order.
   std::vector<Step> steps;
   // The inputs and the steps' results, apart from shapes and reductions over the batch.
-  absl::flat_hash_map<ir::TensorId, Rows> rows;
+  absl::flat_hash_map<TensorId, Rows> rows;
   // The steps' results that are needed whole. Those in `rows` are concatenated; the others are
   // reductions, and are merged.
-  std::vector<ir::TensorId> results;
+  std::vector<TensorId> results;
   // The ops that must wait for the last chunk, in order.
-  std::vector<ir::OpId> finale;
+  std::vector<OpId> finale;
 
   // Some op calls the axis its batch.
   bool meets_batch_axis = false;
@@ -49,9 +49,9 @@ struct BatchPlan {
 //
 // INVALID_ARGUMENT names the op that couples the rows. FAILED_PRECONDITION: the input holds no
 // batch, but the weights or the table of the op that is named.
-absl::StatusOr<BatchPlan> PlanBatch(const ir::Graph& graph, BatchInput first, bool exact);
+absl::StatusOr<BatchPlan> PlanBatch(const Graph& graph, BatchInput first, bool exact);
 
 // Whether the op only moves or converts its first input, keeping all of it.
-bool OnlyRearranges(ir::OpCode code);
+bool OnlyRearranges(OpCode code);
 
 }  // namespace litefit::passes

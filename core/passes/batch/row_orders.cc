@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
@@ -23,17 +21,17 @@ std::optional<Rows> AlongIndices(DimSpan indices, int axis) {
 std::optional<OrderedRows> Picked(const Node& node, int axis, int order) {
   const DimSpan indices = node.input(1).shape();
   switch (node.code()) {
-    case OpCode::kGather:
+    case kGather:
       if (node.attributes().Get(opt::kBatchDims) != 0) return std::nullopt;
       return OrderedRows{order, AlongIndices(indices, axis)};
-    case OpCode::kGatherNd:
+    case kGatherNd:
       if (indices.back() != 1) return std::nullopt;
       return OrderedRows{order, AlongIndices(indices.first(indices.size() - 1), 0)};
-    case OpCode::kReverseV2:
+    case kReverseV2:
       if (!node.input(1).is_constant()) return std::nullopt;
       return OrderedRows{order, Rows{axis}};
-    case OpCode::kSlice:
-    case OpCode::kStridedSlice: {
+    case kSlice:
+    case kStridedSlice: {
       const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(node.graph(), node.op());
       if (!spec.ok() || spec->result_shape != spec->count || spec->count[axis] == ir::kUnknown ||
           spec->begin[axis] == ir::kUnknown) {
@@ -47,24 +45,24 @@ std::optional<OrderedRows> Picked(const Node& node, int axis, int order) {
 }
 
 // Whether two orders hold the same rows, as when two tensors are gathered by the same indices.
-bool AreSame(const ir::Graph& graph, const RowOrder& a, const RowOrder& b) {
-  const ir::Op& one = graph.op(a.pick);
-  const ir::Op& other = graph.op(b.pick);
-  return a.parent == b.parent && one.code == other.code &&
-         AnyOf<OpCode::kGather, OpCode::kGatherNd>(one.code) && one.input(1) == other.input(1);
+bool AreSame(const Graph& graph, const RowOrder& a, const RowOrder& b) {
+  const Op& one = graph.op(a.pick);
+  const Op& other = graph.op(b.pick);
+  return a.parent == b.parent && one.code == other.code && AnyOf<kGather, kGatherNd>(one.code) &&
+         one.input(1) == other.input(1);
 }
 
 class Follower {
  public:
-  explicit Follower(const ir::Graph& graph) : graph_(graph) {}
+  explicit Follower(const Graph& graph) : graph_(graph) {}
 
-  RowOrders Run(ir::TensorId input, int axis) {
+  RowOrders Run(TensorId input, int axis) {
     found_.tensors[input] = {0, Rows{axis}};
-    for (const ir::OpId id : graph_.Schedule()) {
+    for (const OpId id : graph_.Schedule()) {
       const Node node(graph_, id);
       const std::optional<OrderedRows> result = Follow(node);
       if (!result) continue;
-      for (const ir::TensorId output : node.op().outputs) found_.tensors[output] = *result;
+      for (const TensorId output : node.op().outputs) found_.tensors[output] = *result;
     }
     return std::move(found_);
   }
@@ -90,7 +88,7 @@ class Follower {
       return in_place ? std::optional(source) : std::nullopt;
     }
     const Rows rows = *source.rows;
-    if (node.code() == OpCode::kShape) lists_.AddShape(node, rows.axis, rows.per_row());
+    if (node.code() == kShape) lists_.AddShape(node, rows.axis, rows.per_row());
     if (const std::optional<RowFlow> flow = FollowRows(node, slot, rows, lists_)) {
       return flow->result ? std::optional(OrderedRows{source.order, flow->result}) : std::nullopt;
     }
@@ -107,14 +105,14 @@ class Follower {
     return static_cast<int>(orders.size()) - 1;
   }
 
-  const ir::Graph& graph_;
+  const Graph& graph_;
   SizeLists lists_;
   RowOrders found_;
 };
 
 }  // namespace
 
-RowOrders FollowOrders(const ir::Graph& graph, ir::TensorId input, int axis) {
+RowOrders FollowOrders(const Graph& graph, TensorId input, int axis) {
   return Follower(graph).Run(input, axis);
 }
 

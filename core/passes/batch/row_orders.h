@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/ir/graph.h"
+#include "core/ir/names.h"
 #include "core/passes/batch/rows.h"
 
 namespace litefit::passes {
@@ -15,7 +15,7 @@ namespace litefit::passes {
 struct RowOrder {
   int parent = 0;
   // The op that picks from the parent's rows, along `axis` of its first input.
-  ir::OpId pick = ir::kNoOp;
+  OpId pick = ir::kNoOp;
   int axis = 0;
 };
 
@@ -29,9 +29,9 @@ struct RowOrders {
   // Each after its parent.
   std::vector<RowOrder> orders = {{}};
   // The tensors whose rows could be followed.
-  absl::flat_hash_map<ir::TensorId, OrderedRows> tensors;
+  absl::flat_hash_map<TensorId, OrderedRows> tensors;
 };
 
-RowOrders FollowOrders(const ir::Graph& graph, ir::TensorId input, int axis);
+RowOrders FollowOrders(const Graph& graph, TensorId input, int axis);
 
 }  // namespace litefit::passes

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/options.h"
 #include "core/ops/parameters.h"
@@ -11,11 +11,6 @@
 
 namespace litefit::passes {
 namespace {
-
-using ir::DimSpan;
-using ir::Node;
-using ir::OpCode;
-using ir::Value;
 
 RowFlow FromFirstInput(const Node& node, int axis, std::optional<Rows> result) {
   RowFlow flow = {.result = result};
@@ -32,12 +27,12 @@ std::optional<int64_t> Quotient(int64_t whole, int64_t part) {
 // in front of it divide `before`, and those behind it divide `after`.
 std::optional<Rows> Regroup(DimSpan input, const Rows& rows, const SizeList& target) {
   const int64_t before = ir::Times(ir::ElementCount(input.first(rows.axis)), rows.outer);
-  ir::Dims behind = ir::Concat({{rows.inner}, input.subspan(rows.axis + 1)});
+  Dims behind = ir::Concat({{rows.inner}, input.subspan(rows.axis + 1)});
   const bool after_is_exact = ir::IsStatic(behind);
   std::ranges::replace(behind, ir::kUnknown, 1);
   const int64_t after = ir::ElementCount(behind);
 
-  ir::Dims sizes;
+  Dims sizes;
   for (const Size& size : target) {
     sizes.push_back(size.counts_rows ? ir::kUnknown : size.factor.value_or(ir::kUnknown));
   }
@@ -85,10 +80,9 @@ std::optional<RowFlow> FlatteningProduct(const Node& node, const Rows& rows) {
 
 // Each position within a block becomes a whole copy of the batch, or the reverse.
 std::optional<RowFlow> Blocks(const Node& node, const Rows& rows) {
-  const int64_t copies = ir::ElementCount(ReadDims(node.input(1).tensor()).value_or(ir::Dims{0}));
-  const std::optional<int64_t> outer = node.code() == OpCode::kSpaceToBatchNd
-                                           ? ir::Times(rows.outer, copies)
-                                           : Quotient(rows.outer, copies);
+  const int64_t copies = ir::ElementCount(ReadDims(node.input(1).tensor()).value_or(Dims{0}));
+  const std::optional<int64_t> outer =
+      node.code() == kSpaceToBatchNd ? ir::Times(rows.outer, copies) : Quotient(rows.outer, copies);
   if (rows.axis != 0 || outer.value_or(0) < 1) return std::nullopt;
   return FromFirstInput(node, 0, Rows{0, *outer, rows.inner});
 }
@@ -107,17 +101,16 @@ bool IsWellFormed(const Node& node) {
     return recorded && !recorded.tensor().unranked &&
            ir::Compatible(recorded.shape(), expected.shape);
   };
-  const auto is_resource = [](const Value& input) { return input.type() == ir::Type::kResource; };
-  const bool is_random = node.code() == OpCode::kRandomUniform ||
-                         node.code() == OpCode::kRandomStandardNormal ||
-                         node.code() == OpCode::kMultinomial;
+  const auto is_resource = [](const Value& input) { return input.type() == Type::kResource; };
+  const bool is_random = node.code() == kRandomUniform || node.code() == kRandomStandardNormal ||
+                         node.code() == kMultinomial;
   return inferred.ok() && !is_random && std::ranges::equal(*inferred, node.outputs(), agrees) &&
          std::ranges::none_of(node.inputs(), is_resource);
 }
 
 SizeList ReshapeTarget(const Node& reshape, const SizeLists& lists) {
   const Value operand = reshape.input(1);
-  if (reshape.op().inputs.size() == 2 && operand.rank() == 1 && operand.type() == ir::Type::kI32) {
+  if (reshape.op().inputs.size() == 2 && operand.rank() == 1 && operand.type() == Type::kI32) {
     return lists.Of(operand);
   }
   SizeList target;
@@ -129,10 +122,9 @@ std::optional<RowFlow> FollowRows(const Node& node, int slot, const Rows& rows,
                                   const SizeLists& lists) {
   if (slot == 0) {
     const OpCode code = node.code();
-    if (code == OpCode::kReshape) return Reshape(node, rows, lists);
-    if (code == OpCode::kSpaceToBatchNd || code == OpCode::kBatchToSpaceNd)
-      return Blocks(node, rows);
-    if (code == OpCode::kFullyConnected && !node.attributes().Get(opt::kKeepNumDims)) {
+    if (code == kReshape) return Reshape(node, rows, lists);
+    if (code == kSpaceToBatchNd || code == kBatchToSpaceNd) return Blocks(node, rows);
+    if (code == kFullyConnected && !node.attributes().Get(opt::kKeepNumDims)) {
       return FlatteningProduct(node, rows);
     }
     if (Reduces(node, rows.axis)) return FromFirstInput(node, rows.axis, std::nullopt);
@@ -147,8 +139,8 @@ std::optional<RowFlow> FollowRows(const Node& node, int slot, const Rows& rows,
 }
 
 std::optional<RowFlow> MakeRows(const Node& node, const SizeLists& lists) {
-  const bool fills = node.code() == OpCode::kFill;
-  if (!fills && node.code() != OpCode::kBroadcastTo && node.code() != OpCode::kTile) {
+  const bool fills = node.code() == kFill;
+  if (!fills && node.code() != kBroadcastTo && node.code() != kTile) {
     return std::nullopt;
   }
   const int slot = fills ? 0 : 1;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 #include "core/passes/batch/parallel_axes.h"
 #include "core/passes/batch/size_lists.h"
 
@@ -30,16 +30,16 @@ struct RowFlow {
 
 // Whether the op's operands and results agree with shape inference. Unlike ops::IsUnderstood, it
 // allows the state of a fused recurrent op.
-bool IsWellFormed(const ir::Node& node);
+bool IsWellFormed(const Node& node);
 
 // What a well-formed op does with the rows in input `slot`. Nothing if it mixes them, or may.
-std::optional<RowFlow> FollowRows(const ir::Node& node, int slot, const Rows& rows,
+std::optional<RowFlow> FollowRows(const Node& node, int slot, const Rows& rows,
                                   const SizeLists& lists);
 
 // For an op that makes rows of equal content from their number alone, as FILL does.
-std::optional<RowFlow> MakeRows(const ir::Node& node, const SizeLists& lists);
+std::optional<RowFlow> MakeRows(const Node& node, const SizeLists& lists);
 
 // The sizes that RESHAPE asks for, in its second input or its options.
-SizeList ReshapeTarget(const ir::Node& reshape, const SizeLists& lists);
+SizeList ReshapeTarget(const Node& reshape, const SizeLists& lists);
 
 }  // namespace litefit::passes

@@ -2,19 +2,17 @@
 
 #include <algorithm>
 
-#include "core/ir/constant.h"
+#include "core/ir/names.h"
 #include "core/ops/parameters.h"
 #include "core/ops/traits.h"
 
 namespace litefit::passes {
 namespace {
 
-using ir::OpCode;
-
 constexpr int64_t kMaxLength = 16;
 
-bool IsList(ir::Value value) {
-  return (value.type() == ir::Type::kI32 || value.type() == ir::Type::kI64) && value.is_static() &&
+bool IsList(Value value) {
+  return (value.type() == Type::kI32 || value.type() == Type::kI64) && value.is_static() &&
          value.rank() <= 1 && value.element_count() <= kMaxLength;
 }
 
@@ -28,7 +26,7 @@ std::optional<Size> Product(const SizeList& sizes) {
   return Size{Known(factor), !RowEntries(sizes).empty()};
 }
 
-std::optional<SizeList> Pick(const SizeList& list, ir::DimSpan indices) {
+std::optional<SizeList> Pick(const SizeList& list, DimSpan indices) {
   SizeList picked;
   for (const int64_t index : indices) {
     if (index < 0 || index >= std::ssize(list)) return std::nullopt;
@@ -37,10 +35,10 @@ std::optional<SizeList> Pick(const SizeList& list, ir::DimSpan indices) {
   return picked;
 }
 
-std::optional<SizeList> Slice(const SizeList& list, const ir::Node& slice) {
+std::optional<SizeList> Slice(const SizeList& list, const Node& slice) {
   const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(slice.graph(), slice.op());
   if (!spec.ok() || spec->count.size() != 1) return std::nullopt;
-  ir::Dims indices;
+  Dims indices;
   for (int64_t i = 0; i < spec->count[0]; ++i) {
     indices.push_back(spec->begin[0] + i * spec->stride[0]);
   }
@@ -57,32 +55,32 @@ std::vector<int> RowEntries(const SizeList& list) {
   return entries;
 }
 
-SizeList SizeLists::Of(ir::Value value) const {
+SizeList SizeLists::Of(Value value) const {
   if (const auto found = lists_.find(value.id()); found != lists_.end()) return found->second;
   if (!IsList(value)) return {};
   SizeList list(value.element_count());
-  if (const std::optional<ir::Dims> constant = ReadDims(value.tensor())) {
+  if (const std::optional<Dims> constant = ReadDims(value.tensor())) {
     for (size_t i = 0; i < list.size(); ++i) list[i].factor = (*constant)[i];
   }
   return list;
 }
 
-bool SizeLists::CountsRows(ir::Value value) const {
+bool SizeLists::CountsRows(Value value) const {
   const auto found = lists_.find(value.id());
   return found != lists_.end() && !RowEntries(found->second).empty();
 }
 
-void SizeLists::AddShape(const ir::Node& shape, int axis, int64_t per_row) {
+void SizeLists::AddShape(const Node& shape, int axis, int64_t per_row) {
   SizeList list;
   for (const int64_t size : shape.input(0).shape()) list.push_back({Known(size)});
   list[axis] = {Known(per_row), true};
   lists_[shape.output().id()] = std::move(list);
 }
 
-std::optional<SizeList> SizeLists::Compute(const ir::Node& node) const {
+std::optional<SizeList> SizeLists::Compute(const Node& node) const {
   SizeList first = Of(node.input(0));
   SizeList all;
-  for (const ir::Value& input : node.inputs()) {
+  for (const Value& input : node.inputs()) {
     const SizeList part = Of(input);
     all.insert(all.end(), part.begin(), part.end());
   }
@@ -90,32 +88,32 @@ std::optional<SizeList> SizeLists::Compute(const ir::Node& node) const {
     const std::optional<Size> size = Product(sizes);
     return size ? std::optional(SizeList{*size}) : std::nullopt;
   };
-  if (node.code() == OpCode::kPack || node.code() == OpCode::kConcatenation) return all;
-  if (node.code() == OpCode::kMul) {
+  if (node.code() == kPack || node.code() == kConcatenation) return all;
+  if (node.code() == kMul) {
     const bool plain = FusedActivation(node.attributes()) == ir::Activation::kNone;
     return plain && all.size() == 2 ? product(all) : std::nullopt;
   }
   // The other ops take parameters, which must not vary with the batch.
   if (RowEntries(all).size() != RowEntries(first).size()) return std::nullopt;
   switch (node.code()) {
-    case OpCode::kCast:
-    case OpCode::kUnpack:
+    case kCast:
+    case kUnpack:
       return first;
-    case OpCode::kSlice:
-    case OpCode::kStridedSlice:
+    case kSlice:
+    case kStridedSlice:
       return Slice(first, node);
-    case OpCode::kGather: {
-      const std::optional<ir::Dims> places = ReadDims(node.input(1).tensor());
+    case kGather: {
+      const std::optional<Dims> places = ReadDims(node.input(1).tensor());
       return places ? Pick(first, *places) : std::nullopt;
     }
-    case OpCode::kReduceProd:
+    case kReduceProd:
       return product(first);
     default:
       return ops::IsReshape(node.code()) ? std::optional(first) : std::nullopt;
   }
 }
 
-bool SizeLists::Add(const ir::Node& node) {
+bool SizeLists::Add(const Node& node) {
   if (!ops::IsUnderstood(node) || !std::ranges::all_of(node.inputs(), IsList) ||
       !std::ranges::all_of(node.outputs(), IsList)) {
     return false;
@@ -123,7 +121,7 @@ bool SizeLists::Add(const ir::Node& node) {
   const std::optional<SizeList> list = Compute(node);
   const int64_t each = node.output().element_count();
   if (!list || std::ssize(*list) != each * std::ssize(node.op().outputs)) return false;
-  for (auto next = list->begin(); const ir::TensorId output : node.op().outputs) {
+  for (auto next = list->begin(); const TensorId output : node.op().outputs) {
     lists_[output] = SizeList(next, next + each);
     next += each;
   }

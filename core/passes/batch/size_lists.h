@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::passes {
 
@@ -26,18 +26,18 @@ std::vector<int> RowEntries(const SizeList& list);
 class SizeLists {
  public:
   // What is known of an integer scalar or short list. Empty for any other tensor.
-  SizeList Of(ir::Value value) const;
-  bool CountsRows(ir::Value value) const;
+  SizeList Of(Value value) const;
+  bool CountsRows(Value value) const;
 
   // Records the result of a SHAPE whose input has `per_row` elements of `axis` for each row.
-  void AddShape(const ir::Node& shape, int axis, int64_t per_row);
+  void AddShape(const Node& shape, int axis, int64_t per_row);
   // Records the results of an op on lists, and says whether they could be worked out.
-  bool Add(const ir::Node& node);
+  bool Add(const Node& node);
 
  private:
-  std::optional<SizeList> Compute(const ir::Node& node) const;
+  std::optional<SizeList> Compute(const Node& node) const;
 
-  absl::flat_hash_map<ir::TensorId, SizeList> lists_;
+  absl::flat_hash_map<TensorId, SizeList> lists_;
 };
 
 }  // namespace litefit::passes

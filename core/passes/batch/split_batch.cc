@@ -9,17 +9,14 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ops/refine.h"
-#include "core/ops/traits.h"
 #include "core/passes/batch/chunks.h"
 #include "core/passes/batch/find_batch.h"
 #include "core/passes/batch/peak_memory.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -29,21 +26,20 @@ constexpr Label kLabel = {"split-batch", "Runs the batch in chunks, and joins th
 // A loop's savings are reported for a batch of so many chunks.
 constexpr int64_t kExampleChunks = 16;
 
-bool ReordersFloats(const ir::Graph& graph, const BatchPlan& plan) {
-  return std::ranges::any_of(plan.results, [&](ir::TensorId id) {
+bool ReordersFloats(const Graph& graph, const BatchPlan& plan) {
+  return std::ranges::any_of(plan.results, [&](TensorId id) {
     const Value result(graph, id);
     return !plan.rows.contains(id) && IsFloat(result.type()) &&
-           !AnyOf<OpCode::kReduceMax, OpCode::kReduceMin>(result.producer().code());
+           !AnyOf<kReduceMax, kReduceMin>(result.producer().code());
   });
 }
 
 // The tensors that depend on any of `inputs`.
-absl::flat_hash_set<ir::TensorId> Dependents(const ir::Graph& graph,
-                                             const std::vector<ir::TensorId>& inputs) {
-  absl::flat_hash_set<ir::TensorId> reached(inputs.begin(), inputs.end());
-  for (const ir::OpId id : graph.Schedule()) {
-    const ir::Op& op = graph.op(id);
-    if (std::ranges::any_of(op.inputs, [&](ir::TensorId in) { return reached.contains(in); })) {
+absl::flat_hash_set<TensorId> Dependents(const Graph& graph, const std::vector<TensorId>& inputs) {
+  absl::flat_hash_set<TensorId> reached(inputs.begin(), inputs.end());
+  for (const OpId id : graph.Schedule()) {
+    const Op& op = graph.op(id);
+    if (std::ranges::any_of(op.inputs, [&](TensorId in) { return reached.contains(in); })) {
       reached.insert(op.outputs.begin(), op.outputs.end());
     }
   }
@@ -52,21 +48,21 @@ absl::flat_hash_set<ir::TensorId> Dependents(const ir::Graph& graph,
 }
 
 // Converters record FILL(SHAPE(x[?,1])) as [?,?], and rows cannot be followed through such sizes.
-void SharpenShapes(ir::Graph& graph) {
+void SharpenShapes(Graph& graph) {
   SizeLists lists;
-  for (const ir::OpId id : graph.Schedule()) {
+  for (const OpId id : graph.Schedule()) {
     ops::RefineResults(graph, id);
     const Node node(graph, id);
     if (lists.Add(node) || !ops::IsUnderstood(node)) continue;
     const Dims& input = node.input(0).shape();
-    if (node.code() == OpCode::kShape && !ir::IsStatic(input)) {
+    if (node.code() == kShape && !ir::IsStatic(input)) {
       lists.AddShape(node, std::ranges::find(input, ir::kUnknown) - input.begin(), 1);
     }
-    if (!AnyOf<OpCode::kFill, OpCode::kBroadcastTo, OpCode::kReshape>(node.code())) continue;
-    const SizeList sizes = node.code() == OpCode::kReshape
+    if (!AnyOf<kFill, kBroadcastTo, kReshape>(node.code())) continue;
+    const SizeList sizes = node.code() == kReshape
                                ? ReshapeTarget(node, lists)
-                               : lists.Of(node.input(node.code() == OpCode::kFill ? 0 : 1));
-    ir::Tensor& result = graph.mutable_tensor(node.output().id());
+                               : lists.Of(node.input(node.code() == kFill ? 0 : 1));
+    Tensor& result = graph.mutable_tensor(node.output().id());
     if (std::ssize(sizes) != result.rank()) continue;
     for (int axis = 0; axis < result.rank(); ++axis) {
       const int64_t size = sizes[axis].counts_rows ? 0 : sizes[axis].factor.value_or(0);
@@ -88,7 +84,7 @@ class Splitter {
   absl::Status Run() {
     SharpenShapes(graph());
     std::optional<int64_t> size;
-    for (const ir::TensorId input : BatchCandidates(graph())) {
+    for (const TensorId input : BatchCandidates(graph())) {
       RETURN_IF_ERROR(job_.monitor.Poll());
       if (IsHandled(input) || (size && size != graph().tensor(input).shape[0])) continue;
       const absl::StatusOr<FoundBatch> batch =
@@ -110,27 +106,27 @@ class Splitter {
 
  private:
   // Adding a loop moves the graphs.
-  ir::Graph& graph() { return model_.graphs[index_]; }
+  Graph& graph() { return model_.graphs[index_]; }
 
-  bool IsHandled(ir::TensorId input) const { return std::ranges::count(handled_, input) > 0; }
+  bool IsHandled(TensorId input) const { return std::ranges::count(handled_, input) > 0; }
 
-  std::string NameOf(ir::TensorId input) const {
+  std::string NameOf(TensorId input) const {
     for (const Port& port : AllInputs(model_)) {
       if (port.graph == index_ && port.tensor == input) return port.name;
     }
     return "";
   }
 
-  absl::Status Refusal(ir::TensorId input, const absl::Status& why) const {
+  absl::Status Refusal(TensorId input, const absl::Status& why) const {
     if (!absl::IsInvalidArgument(why)) return why;
     return BadInput("--max-batch cannot split the batch of ", Quoted(NameOf(input)), ": ",
                     why.message());
   }
 
   // Whether the input is shared by an earlier batch's rows, and only happens to be of its size.
-  bool ServesEarlierBatch(ir::TensorId input, const absl::StatusOr<FoundBatch>& batch) {
-    const absl::flat_hash_set<ir::TensorId> theirs = Dependents(graph(), handled_);
-    const auto is_theirs = [&](ir::TensorId id) { return theirs.contains(id); };
+  bool ServesEarlierBatch(TensorId input, const absl::StatusOr<FoundBatch>& batch) {
+    const absl::flat_hash_set<TensorId> theirs = Dependents(graph(), handled_);
+    const auto is_theirs = [&](TensorId id) { return theirs.contains(id); };
     if (!batch.ok()) return std::ranges::any_of(Dependents(graph(), {input}), is_theirs);
     return batch->plan && std::ranges::any_of(batch->plan->steps, [&](const BatchPlan::Step& step) {
              return std::ranges::any_of(graph().op(step.op).inputs, is_theirs);
@@ -170,8 +166,8 @@ class Splitter {
   }
 
   void Explain(const BatchPlan& plan) {
-    for (const ir::OpId id : plan.finale) {
-      const ir::Op& op = graph().op(id);
+    for (const OpId id : plan.finale) {
+      const Op& op = graph().op(id);
       if (!ops::IsReduction(op.code) || !plan.rows.contains(op.input(0))) continue;
       job_.journal.Note(kLabel, absl::StrCat(Name(op.code),
                                              " runs on the whole batch: to merge it "
@@ -193,7 +189,7 @@ class Splitter {
   const int index_;
   Job& job_;
   const int64_t max_rows_;
-  std::vector<ir::TensorId> handled_;
+  std::vector<TensorId> handled_;
 };
 
 absl::Status SplitBatch(ir::Model& model, Job& job) {

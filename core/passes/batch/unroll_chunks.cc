@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/passes/batch/chunks.h"
 
 namespace litefit::passes {
@@ -20,9 +19,9 @@ struct Chunk {
   int64_t rows = 0;
 };
 
-TensorMap AddChunk(const BatchPlan& plan, Chunk chunk, ir::Graph& graph, Builder& b) {
+TensorMap AddChunk(const BatchPlan& plan, Chunk chunk, Graph& graph, Builder& b) {
   const std::string suffix = absl::StrCat("/rows_from_", chunk.begin);
-  std::map<std::pair<ir::TensorId, int>, Value> slices;
+  std::map<std::pair<TensorId, int>, Value> slices;
   const auto slice = [&](Value whole, int axis) {
     if (axis == kNoAxis || whole.dim(axis) == 1) return whole;
     Value& part = slices[{whole.id(), axis}];
@@ -32,7 +31,7 @@ TensorMap AddChunk(const BatchPlan& plan, Chunk chunk, ir::Graph& graph, Builder
       return part = b.SliceAxis(whole, axis, chunk.begin * per_row, chunk.rows * per_row);
     }
     // Each chunk of a recurrent op keeps its own rows' state from call to call.
-    ir::Tensor state = whole.tensor();
+    Tensor state = whole.tensor();
     state.name += suffix;
     state.shape[axis] = state.stored_shape[axis] = chunk.rows * per_row;
     return part = Value(graph, graph.AddTensor(std::move(state)));
@@ -45,7 +44,7 @@ TensorMap AddChunk(const BatchPlan& plan, Chunk chunk, ir::Graph& graph, Builder
 
 }  // namespace
 
-absl::Status UnrollChunks(const BatchPlan& plan, int64_t max_rows, ir::Graph& graph, Job& job) {
+absl::Status UnrollChunks(const BatchPlan& plan, int64_t max_rows, Graph& graph, Job& job) {
   const int64_t chunks = (plan.size + max_rows - 1) / max_rows;
   const int64_t ops = ir::Times(chunks, std::ssize(plan.steps) + std::ssize(plan.inputs));
   if (ops + graph.op_count() > kMaxOps) {
@@ -53,7 +52,7 @@ absl::Status UnrollChunks(const BatchPlan& plan, int64_t max_rows, ir::Graph& gr
   }
   RETURN_IF_ERROR(job.monitor.Charge(ops * kWorkingBytesPerOp));
 
-  const ir::Graph::Mark start = graph.mark();
+  const Graph::Mark start = graph.mark();
   Builder b(graph, plan.steps.front().op, job.budget);
   // By result: the chunks' parts, or the one reduction of all so far.
   std::vector<Values> parts(plan.results.size());
@@ -69,9 +68,9 @@ absl::Status UnrollChunks(const BatchPlan& plan, int64_t max_rows, ir::Graph& gr
         continue;
       }
       const OpCode reduction = part.producer().code();
-      if (reduction == OpCode::kMean) {
+      if (reduction == kMean) {
         const double share = static_cast<double>(chunk.rows) / static_cast<double>(plan.size);
-        part = b.Emit(OpCode::kMul, {part, b.Scalar(Type::kF32, share)});
+        part = b.Emit(kMul, {part, b.Scalar(Type::kF32, share)});
       }
       parts[i] = {begin == 0 ? part : MergeParts(reduction, parts[i].front(), part, b)};
     }

@@ -11,16 +11,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/analysis/call_graph.h"
 #include "core/base/flexbuffer.h"
-#include "core/base/status.h"
-#include "core/ops/options.h"
 #include "core/passes/pass.h"
-#include "core/targets/rules.h"
 
 namespace litefit::passes {
 namespace {
-
-using ir::Graph;
-using ir::TensorId;
 
 constexpr Label kLabel = {"fold-query-groups",
                           "Makes rows of the query heads that share a head of keys and values."};
@@ -28,8 +22,8 @@ constexpr int kQueries = 0;
 constexpr int kMask = 3;
 
 // A new tensor of the type of `like`.
-Value Like(Graph& graph, const ir::Tensor& like, DimSpan shape, DimSpan stored) {
-  ir::Tensor tensor = like;
+Value Like(Graph& graph, const Tensor& like, DimSpan shape, DimSpan stored) {
+  Tensor tensor = like;
   tensor.name += "/folded";
   tensor.shape.assign(shape.begin(), shape.end());
   tensor.stored_shape.assign(stored.begin(), stored.end());
@@ -42,7 +36,7 @@ absl::StatusOr<Graph> Adapted(Graph body, const Node& call, ops::ConstantBudget&
   const std::vector<TensorId> old_inputs = body.inputs();
   std::vector<TensorId> inputs = old_inputs;
   for (const int slot : {kQueries, kMask}) {
-    const ir::Tensor& given = call.input(slot).tensor();
+    const Tensor& given = call.input(slot).tensor();
     inputs[slot] = Like(body, given, given.shape, given.stored_shape).id();
   }
   body.set_inputs(inputs);
@@ -82,7 +76,7 @@ class Folder {
   absl::Status Fold(const Node& call, Graph& body) {
     if (!HasPlainOperands(call, body))
       return Decline("it needs queries of a fixed size, and a mask with a row for each");
-    ir::Op op = call.op();
+    Op op = call.op();
     // The rows are no longer in the order of time. The mask says it all.
     const std::optional<std::string> attributes =
         WithFlagCleared(op.attributes.Get(opt::kCompositeAttributes), "is_causal");
@@ -125,11 +119,10 @@ absl::Status FoldQueryGroups(ir::Model& model, Job& job) {
   for (Graph& graph : model.graphs) {
     Folder folder(graph, job);
     // An op whose operand is replaced may get a new id.
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       const Node call(graph, id);
-      if (!graph.is_live(id) || call.code() != OpCode::kStablehloComposite ||
-          !absl::c_linear_search(job.request.Inspect(graph, id),
-                                 &targets::rules::kGroupedAttention))
+      if (!graph.is_live(id) || call.code() != kStablehloComposite ||
+          !absl::c_linear_search(job.request.Inspect(graph, id), &rules::kGroupedAttention))
         continue;
       RETURN_IF_ERROR(job.monitor.Poll());
       const int body = CalledGraphs(call.op()).front();

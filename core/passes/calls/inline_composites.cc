@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/ops/refine.h"
 #include "core/passes/calls/unused_graphs.h"
 #include "core/passes/pass.h"
@@ -15,16 +14,13 @@
 namespace litefit::passes {
 namespace {
 
-using ir::Graph;
-using ir::TensorId;
-
 constexpr Label kLabel = {"inline-composite", "Puts the body of a composite op in its place."};
 // Bodies may be shared and nested, so a small file can stand for any number of ops.
 constexpr int64_t kMaxInlinedOps = 200'000;
 constexpr int kMaxDepth = 64;
 constexpr int64_t kBytesPerTensor = 4096;
 
-bool IsUnwelcome(const Graph& graph, ir::OpId op, const Request& request) {
+bool IsUnwelcome(const Graph& graph, OpId op, const Request& request) {
   const auto needs_whole = [&](const targets::Target* target) {
     return target->NeedsWhole(graph, op);
   };
@@ -38,26 +34,26 @@ bool IsUnwelcome(const Graph& graph, ir::OpId op, const Request& request) {
 // Whether the body's ports are the op's, and its ops and tensors mean the same in another graph.
 bool CanMove(const Node& call, const Graph& body) {
   const auto agrees = [&](Value outer, TensorId id) {
-    const ir::Tensor& inner = body.tensor(id);
+    const Tensor& inner = body.tensor(id);
     return outer && outer.type() == inner.type && SameQuantization(outer.tensor(), inner) &&
            (inner.unranked || ir::Compatible(outer.shape(), inner.shape));
   };
   for (TensorId id = 0; id < body.tensor_count(); ++id) {
-    const ir::Tensor& tensor = body.tensor(id);
+    const Tensor& tensor = body.tensor(id);
     if (tensor.is_variable || (tensor.quantization && tensor.quantization->opaque)) return false;
   }
   return !call.op().opaque && std::ranges::equal(call.inputs(), body.inputs(), agrees) &&
          std::ranges::equal(call.outputs(), body.outputs(), agrees) &&
-         std::ranges::none_of(body.Schedule(), [&](ir::OpId id) { return body.op(id).opaque; });
+         std::ranges::none_of(body.Schedule(), [&](OpId id) { return body.op(id).opaque; });
 }
 
 class Inliner {
  public:
   Inliner(const ir::Model& model, Job& job) : model_(model), job_(job) {}
 
-  absl::Status Visit(Graph& graph, ir::OpId id, int depth) {
+  absl::Status Visit(Graph& graph, OpId id, int depth) {
     const Node call(graph, id);
-    if (!graph.is_live(id) || call.code() != OpCode::kStablehloComposite ||
+    if (!graph.is_live(id) || call.code() != kStablehloComposite ||
         !IsUnwelcome(graph, id, job_.request))
       return absl::OkStatus();
     RETURN_IF_ERROR(job_.monitor.Poll());
@@ -88,8 +84,8 @@ class Inliner {
 
  private:
   // Whether it could be done.
-  absl::StatusOr<bool> Inline(Graph& graph, ir::OpId id, const Graph& body, int depth) {
-    const ir::Op& call = graph.op(id);
+  absl::StatusOr<bool> Inline(Graph& graph, OpId id, const Graph& body, int depth) {
+    const Op& call = graph.op(id);
     std::vector<TensorId> twins(body.tensor_count(), ir::kNoTensor);
     for (size_t slot = 0; slot < call.inputs.size(); ++slot)
       twins[body.inputs()[slot]] = call.inputs[slot];
@@ -103,13 +99,13 @@ class Inliner {
       return inner == ir::kNoTensor ? inner : twins[inner];
     };
     graph.RemoveOp(id);
-    for (const ir::OpId inner : body.Schedule()) {
-      ir::Op op = body.op(inner);
+    for (const OpId inner : body.Schedule()) {
+      Op op = body.op(inner);
       for (ir::TensorIds* ids : {&op.inputs, &op.outputs, &op.intermediates})
         std::ranges::transform(*ids, ids->begin(), twin);
       op.position = call.position;
       op.origin = call.origin;
-      const ir::OpId added = graph.AddOp(std::move(op));
+      const OpId added = graph.AddOp(std::move(op));
       ops::RefineResults(graph, added);
       // At once, since ops with side effects that share a position run in the order of their ids.
       RETURN_IF_ERROR(Visit(graph, added, depth + 1));
@@ -134,7 +130,7 @@ class Inliner {
 // The body of a composite is looked at once it has been inlined. Until then it may never run.
 bool IsOnlyABody(const std::vector<analysis::OpRef>& callers, const ir::Model& model) {
   return !callers.empty() && std::ranges::all_of(callers, [&](analysis::OpRef caller) {
-    return model.graphs[caller.graph].op(caller.op).code == OpCode::kStablehloComposite;
+    return model.graphs[caller.graph].op(caller.op).code == kStablehloComposite;
   });
 }
 
@@ -146,7 +142,7 @@ absl::Status InlineComposites(ir::Model& model, Job& job) {
     if (IsOnlyABody(callers[index], model)) continue;
     Graph& graph = model.graphs[index];
     const size_t earlier = inliner.bodies().size();
-    for (const ir::OpId id : graph.Schedule()) RETURN_IF_ERROR(inliner.Visit(graph, id, 0));
+    for (const OpId id : graph.Schedule()) RETURN_IF_ERROR(inliner.Visit(graph, id, 0));
     // Later edits must not reorder the side effects that now share a position.
     if (inliner.bodies().size() > earlier) graph.Renumber();
   }

@@ -9,16 +9,11 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/options.h"
 #include "core/passes/calls/unused_graphs.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
 namespace {
-
-using enum OpCode;
 
 constexpr Label kLabel = {
     "scatter-as-gather",
@@ -132,8 +127,8 @@ absl::Status Lower(const Node& node, Builder& b) {
 absl::Status LowerScatters(ir::Model& model, Job& job) {
   if (model.graphs.size() == 1) return absl::OkStatus();
   std::vector<int> bodies;
-  for (ir::Graph& graph : model.graphs) {
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+  for (Graph& graph : model.graphs) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       const Node node(graph, id);
       if (!graph.is_live(id) || node.code() != kStablehloScatter) continue;
       // To the CPU's kernel, a body with no op means "take the update".

@@ -8,14 +8,9 @@
 #include <set>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/eval/fold.h"
-#include "core/ir/constant.h"
-#include "core/ir/edit.h"
-#include "core/ops/infer.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/catalogue.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -34,27 +29,25 @@ struct Fixed {
 using FixedOps = std::vector<std::optional<Fixed>>;
 
 bool ReadsOnlyConstants(const Node& node) {
-  return std::ranges::all_of(node.op().inputs, [&](ir::TensorId id) {
+  return std::ranges::all_of(node.op().inputs, [&](TensorId id) {
     return id == ir::kNoTensor || ir::StoredConstant({node.graph(), id});
   });
 }
 
-bool HasFixedOps(const ir::Graph& graph) {
-  for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
-    if (graph.is_live(id) && graph.op(id).code != OpCode::kDequantize &&
-        ReadsOnlyConstants({graph, id}))
+bool HasFixedOps(const Graph& graph) {
+  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
+    if (graph.is_live(id) && graph.op(id).code != kDequantize && ReadsOnlyConstants({graph, id}))
       return true;
   }
   return false;
 }
 
-FixedOps FindFixed(const ir::Graph& graph, const std::vector<ir::OpId>& schedule,
-                   const Request& request) {
+FixedOps FindFixed(const Graph& graph, const std::vector<OpId>& schedule, const Request& request) {
   FixedOps fixed(graph.op_id_limit());
   const auto is_fixed = [&](Value input) {
     return !input || input.is_constant() || (input.producer() && fixed[input.producer().id()]);
   };
-  for (const ir::OpId id : schedule) {
+  for (const OpId id : schedule) {
     const Node node(graph, id);
     if (std::ranges::all_of(node.inputs(), is_fixed) &&
         std::ranges::none_of(node.outputs(), &Value::is_graph_output) &&
@@ -66,7 +59,7 @@ FixedOps FindFixed(const ir::Graph& graph, const std::vector<ir::OpId>& schedule
     Fixed& own = *fixed[*id];
     own.is_needed = request.HasFinding(graph, *id);
     for (const Value& result : Node(graph, *id).outputs()) {
-      for (const ir::OpId reader : graph.consumers(result.id())) {
+      for (const OpId reader : graph.consumers(result.id())) {
         own.is_needed |= fixed[reader] && fixed[reader]->is_needed;
         own.final_bytes = std::max(own.final_bytes, fixed[reader] ? fixed[reader]->final_bytes
                                                                   : StoredBytes(result.tensor()));
@@ -96,7 +89,7 @@ const Label* LabelFor(ops::Support support, const Request& request) {
 // How closely a choice can be computed through the fixed ops before it that are left, since some of
 // their elements are undefined.
 ops::Support SupportThrough(const Node& node, int& ops_left) {
-  if (--ops_left < 0 || node.code() == OpCode::kDequantize) return ops::Support::kNone;
+  if (--ops_left < 0 || node.code() == kDequantize) return ops::Support::kNone;
   ops::Support support = ops::SupportFor(node);
   for (const Value& input : node.inputs()) {
     if (input && !HasPlainData(input.tensor()))
@@ -107,22 +100,20 @@ ops::Support SupportThrough(const Node& node, int& ops_left) {
 
 class GraphFolder {
  public:
-  GraphFolder(ir::Graph& graph, Job& job)
-      : graph_(graph), job_(job), folded_(graph.tensor_count()) {}
+  GraphFolder(Graph& graph, Job& job) : graph_(graph), job_(job), folded_(graph.tensor_count()) {}
 
   absl::Status Run() {
-    const ir::Graph::Mark start = graph_.mark();
-    const std::vector<ir::OpId> schedule = graph_.Schedule();
+    const Graph::Mark start = graph_.mark();
+    const std::vector<OpId> schedule = graph_.Schedule();
     const FixedOps fixed = FindFixed(graph_, schedule, job_.request);
-    const auto is_folded = [&](ir::TensorId id) { return id != ir::kNoTensor && folded_[id]; };
-    for (const ir::OpId id : schedule) {
+    const auto is_folded = [&](TensorId id) { return id != ir::kNoTensor && folded_[id]; };
+    for (const OpId id : schedule) {
       const Node node(graph_, id);
       if (!fixed[id] ||
           (!fixed[id]->is_needed && std::ranges::none_of(node.op().inputs, is_folded)))
         continue;
       RETURN_IF_ERROR(job_.monitor.Poll());
-      if (node.code() != OpCode::kDequantize &&
-          std::ranges::all_of(node.outputs(), &Value::is_static) &&
+      if (node.code() != kDequantize && std::ranges::all_of(node.outputs(), &Value::is_static) &&
           !WidensWeights(node, *fixed[id]) && !eval::GrowsTooMuch(node))
         Fold(node);
     }
@@ -132,22 +123,21 @@ class GraphFolder {
 
  private:
   void Fold(const Node& node) {
-    const bool looks_back =
-        AnyOf<OpCode::kSelect, OpCode::kSelectV2>(node.code()) && !ReadsOnlyConstants(node);
+    const bool looks_back = AnyOf<kSelect, kSelectV2>(node.code()) && !ReadsOnlyConstants(node);
     int ops_left = kMaxUndefinedOps;
     const Label* label = LabelFor(
         looks_back ? SupportThrough(node, ops_left) : eval::FoldSupport(node), job_.request);
     const int64_t bytes = eval::FoldedBytes(node);
     if (label == nullptr || !job_.budget.Reserve(bytes).ok()) return;
-    absl::StatusOr<std::vector<ir::Tensor>> constants =
+    absl::StatusOr<std::vector<Tensor>> constants =
         looks_back ? eval::Fold(node) : job_.folder.Fold(node);
     if (!constants.ok()) return job_.budget.Release(bytes);
 
     Cost saved{.constant_bytes = bytes};
     saved -= CostOf(node);
     BecomeConstants(graph_, node.id(), *std::move(constants));
-    for (const ir::TensorId result : node.op().outputs) folded_[result] = true;
-    for (const ir::TensorId input : std::set(node.op().inputs.begin(), node.op().inputs.end())) {
+    for (const TensorId result : node.op().outputs) folded_[result] = true;
+    for (const TensorId input : std::set(node.op().inputs.begin(), node.op().inputs.end())) {
       if (input == ir::kNoTensor || IsUsed(graph_, input)) continue;
       const int64_t freed = std::ssize(graph_.tensor(input).data);
       saved.constant_bytes -= freed;
@@ -156,13 +146,13 @@ class GraphFolder {
     job_.journal.Applied(*label, SiteOf(graph_, node.id()), saved);
   }
 
-  ir::Graph& graph_;
+  Graph& graph_;
   Job& job_;
   std::vector<bool> folded_;
 };
 
 absl::Status FoldFirst(ir::Model& model, Job& job) {
-  for (ir::Graph& graph : model.graphs) {
+  for (Graph& graph : model.graphs) {
     if (HasFixedOps(graph)) RETURN_IF_ERROR(GraphFolder(graph, job).Run());
   }
   return absl::OkStatus();

@@ -8,21 +8,14 @@
 
 #include "core/analysis/call_graph.h"
 #include "core/analysis/integer_range.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/options.h"
 #include "core/ops/refine.h"
 #include "core/passes/calls/unused_graphs.h"
 #include "core/passes/control/replay.h"
 #include "core/passes/control/size_limit.h"
 #include "core/passes/shapes/fold_shapes.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
-
-using enum OpCode;
-using ir::Graph;
 
 constexpr Label kUnroll = {"unroll-loop", "Writes out each step of a loop of a fixed length."};
 constexpr Label kHoist = {"hoist-layer",
@@ -65,7 +58,7 @@ bool MayFail(const Node& node) {
 // One attempt at one op, with all the loops and branches inside it.
 class Flattener final : public Destination {
  public:
-  Flattener(const ir::Model& model, Graph& graph, ir::OpId op, Job& job, int64_t& round_left)
+  Flattener(const ir::Model& model, Graph& graph, OpId op, Job& job, int64_t& round_left)
       : model_(model),
         graph_(graph),
         job_(job),
@@ -133,7 +126,7 @@ class Flattener final : public Destination {
     if (condition.outputs().size() != 1 || condition.inputs().size() != operands.size() ||
         body.inputs().size() != operands.size() || body.outputs().size() != operands.size())
       return Decline("its subgraphs do not fit its operands");
-    for (const ir::OpId op : condition.Schedule()) {
+    for (const OpId op : condition.Schedule()) {
       if (condition.HasSideEffects(condition.op(op)))
         return Decline("its condition may have side effects");
     }
@@ -170,7 +163,7 @@ class Flattener final : public Destination {
     const double first_work = CostSince(graph_, start).Weight();
     ASSIGN_OR_RETURN(Trace second, Branch(if_not, operands));
     const double both = CostSince(graph_, start).Weight();
-    for (ir::OpId op = start.ops; op < graph_.op_id_limit(); ++op) {
+    for (OpId op = start.ops; op < graph_.op_id_limit(); ++op) {
       if (graph_.is_live(op) && MayFail({graph_, op}))
         return Decline(absl::StrCat("its ", DisplayName(graph_.op(op)),
                                     " could fail in the branch that is not taken"));
@@ -222,7 +215,7 @@ absl::Status FlattenControl(ir::Model& model, Job& job) {
     Graph& graph = model.graphs[index];
     const size_t earlier = bodies.size();
     // An op whose operand is replaced may get a new id.
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       const Node node(graph, id);
       if (!graph.is_live(id)) continue;
       if (bodies.size() > earlier) ops::RefineResults(graph, id);

@@ -2,21 +2,15 @@
 
 #include <algorithm>
 
-#include "core/base/status.h"
 #include "core/eval/fold.h"
-#include "core/ir/constant.h"
-#include "core/ops/infer.h"
-#include "core/ops/options.h"
 
 namespace litefit::passes {
 namespace {
 
-using enum OpCode;
-
 // Anything larger is data, and is left to the passes that weigh its cost.
 constexpr int64_t kMaxCounterBytes = 512;
 
-bool CanMove(const ir::Tensor& constant) {
+bool CanMove(const Tensor& constant) {
   return !constant.is_variable && !(constant.quantization && constant.quantization->opaque);
 }
 
@@ -30,7 +24,7 @@ void FoldCounters(Values& results, Builder& b) {
   if (node.code() == kDequantize || eval::FoldSupport(node) != ops::Support::kExact ||
       eval::FoldedBytes(node) > kMaxCounterBytes)
     return;
-  absl::StatusOr<std::vector<ir::Tensor>> constants = eval::Fold(node);
+  absl::StatusOr<std::vector<Tensor>> constants = eval::Fold(node);
   for (size_t slot = 0; constants.ok() && slot < results.size(); ++slot)
     results[slot] = b.Constant(std::move((*constants)[slot]));
 }
@@ -53,7 +47,7 @@ Value Destination::Read(Traced& traced) {
   return traced.value = traced.rows->Emit(builder());
 }
 
-Replay::Replay(const ir::Graph& source, Destination& destination)
+Replay::Replay(const Graph& source, Destination& destination)
     : source_(source),
       destination_(destination),
       b_(destination.builder()),
@@ -65,20 +59,20 @@ std::vector<bool> Replay::Restrict(const std::vector<bool>& outputs) {
   for (size_t slot = 0; slot < outputs.size(); ++slot) {
     if (outputs[slot]) needed[source_.outputs()[slot]] = true;
   }
-  const auto is_needed = [&](ir::TensorId id) { return id != ir::kNoTensor && needed[id]; };
-  const std::vector<ir::OpId> all = source_.Schedule();
+  const auto is_needed = [&](TensorId id) { return id != ir::kNoTensor && needed[id]; };
+  const std::vector<OpId> all = source_.Schedule();
   schedule_.clear();
   for (auto id = all.rbegin(); id != all.rend(); ++id) {
-    const ir::Op& op = source_.op(*id);
+    const Op& op = source_.op(*id);
     if (std::ranges::none_of(op.outputs, is_needed)) continue;
     schedule_.push_back(*id);
-    for (const ir::TensorId input : op.inputs) {
+    for (const TensorId input : op.inputs) {
       if (input != ir::kNoTensor) needed[input] = true;
     }
   }
   std::ranges::reverse(schedule_);
   std::vector<bool> inputs;
-  for (const ir::TensorId id : source_.inputs()) inputs.push_back(needed[id]);
+  for (const TensorId id : source_.inputs()) inputs.push_back(needed[id]);
   return inputs;
 }
 
@@ -184,7 +178,7 @@ Value Replay::FromHoisted(const Node& node) {
 }
 
 absl::Status Replay::Write(const Node& node) {
-  const ir::Op& op = node.op();
+  const Op& op = node.op();
   const bool is_call = AnyOf<kWhile, kIf>(op.code);
   if (op.opaque || !op.intermediates.empty() || op.outputs.empty() ||
       std::ranges::count(op.outputs, ir::kNoTensor) > 0 || (!is_call && source_.HasSideEffects(op)))
@@ -227,9 +221,9 @@ absl::StatusOr<Trace> Replay::Run(Trace inputs) {
   RETURN_IF_ERROR(destination_.Spend(std::ssize(schedule_) + std::ssize(inputs) / 8 + 1));
   for (size_t slot = 0; slot < inputs.size(); ++slot)
     traced_[source_.inputs()[slot]] = std::move(inputs[slot]);
-  for (const ir::OpId op : schedule_) RETURN_IF_ERROR(Write({source_, op}));
+  for (const OpId op : schedule_) RETURN_IF_ERROR(Write({source_, op}));
   Trace outputs;
-  for (const ir::TensorId id : source_.outputs()) {
+  for (const TensorId id : source_.outputs()) {
     if (source_.tensor(id).constant) Read({source_, id});
     outputs.push_back(traced_[id]);
   }

@@ -39,7 +39,7 @@ class Destination {
 // share their weights.
 class Replay {
  public:
-  Replay(const ir::Graph& source, Destination& destination);
+  Replay(const Graph& source, Destination& destination);
 
   // Later runs leave out the ops that these outputs do not need, and give nothing for the others.
   // Returns, by input, whether it is read.
@@ -65,14 +65,14 @@ class Replay {
   Value FromHoisted(const Node& node);
   absl::Status Write(const Node& node);
 
-  const ir::Graph& source_;
+  const Graph& source_;
   Destination& destination_;
   Builder& b_;
-  std::vector<ir::OpId> schedule_;
+  std::vector<OpId> schedule_;
   // By the source's tensor.
   Trace traced_;
-  absl::flat_hash_map<ir::OpId, LastRun> last_runs_;
-  absl::flat_hash_map<ir::OpId, Value> hoisted_;
+  absl::flat_hash_map<OpId, LastRun> last_runs_;
+  absl::flat_hash_map<OpId, Value> hoisted_;
   int64_t steps_ = 0;
 };
 

@@ -6,8 +6,8 @@
 
 namespace litefit::passes {
 
-ir::Dims RowList::shape() const {
-  ir::Dims shape = like_.shape();
+Dims RowList::shape() const {
+  Dims shape = like_.shape();
   shape[0] = 0;
   for (const Run& run : runs_) shape[0] += run.count;
   return shape;
@@ -16,7 +16,7 @@ ir::Dims RowList::shape() const {
 bool RowList::CanJoin(const RowList& other) const {
   return like_.type() == other.like_.type() &&
          SameQuantization(like_.tensor(), other.like_.tensor()) &&
-         ir::DimSpan(like_.shape()).subspan(1) == ir::DimSpan(other.like_.shape()).subspan(1);
+         DimSpan(like_.shape()).subspan(1) == DimSpan(other.like_.shape()).subspan(1);
 }
 
 RowList RowList::Cut(int64_t begin, int64_t count) const {
@@ -36,9 +36,9 @@ void RowList::Append(const RowList& other) {
   runs_.insert(runs_.end(), other.runs_.begin(), other.runs_.end());
 }
 
-ir::Value RowList::Emit(ops::Builder& b) const {
+Value RowList::Emit(ops::Builder& b) const {
   if (runs_.empty()) return b.Fail(engine::Decline("it reads a list that has no rows"));
-  ir::Values parts;
+  Values parts;
   for (const Run& run : runs_) parts.push_back(b.SliceAxis(run.source, 0, run.begin, run.count));
   return b.Concat(parts, 0);
 }

@@ -12,9 +12,9 @@ namespace litefit::passes {
 class RowList {
  public:
   // `whole` is static, and has an axis.
-  explicit RowList(ir::Value whole) : like_(whole), runs_{{whole, 0, whole.dim(0)}} {}
+  explicit RowList(Value whole) : like_(whole), runs_{{whole, 0, whole.dim(0)}} {}
 
-  ir::Dims shape() const;
+  Dims shape() const;
   // Whether its rows are of the same type, scale and shape.
   bool CanJoin(const RowList& other) const;
 
@@ -22,17 +22,17 @@ class RowList {
   RowList Cut(int64_t begin, int64_t count) const;
   void Append(const RowList& other);
 
-  ir::Value Emit(ops::Builder& b) const;
+  Value Emit(ops::Builder& b) const;
   int64_t run_count() const { return std::ssize(runs_); }
 
  private:
   struct Run {
-    ir::Value source;
+    Value source;
     int64_t begin;
     int64_t count;
   };
 
-  ir::Value like_;
+  Value like_;
   std::vector<Run> runs_;
 };
 

@@ -5,18 +5,13 @@
 #include <numeric>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
 #include "core/passes/custom/custom_op.h"
 #include "core/rewrites/taps.h"
 
 namespace litefit::passes {
 namespace {
 
-using enum OpCode;
 using engine::Candidate;
-using ir::Attributes;
 using ir::ElementCount;
 using ir::Times;
 

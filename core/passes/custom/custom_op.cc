@@ -16,12 +16,12 @@ constexpr size_t kMaxOptionBytes = 4096;
 absl::Status Unreadable() { return Decline("its options cannot be read"); }
 
 // A vector of the op's name and its node.
-absl::StatusOr<ir::Attributes> ReadNode(flexbuffers::Reference root) {
+absl::StatusOr<Attributes> ReadNode(flexbuffers::Reference root) {
   tf::Node node;
   if (!root.IsUntypedVector() || !root.AsVector()[1].IsString() ||
       !node.ParseFromString(root.AsVector()[1].AsString().str()))
     return Unreadable();
-  ir::Attributes options;
+  Attributes options;
   for (const tf::Attr& attr : node.attrs()) {
     const tf::AttrValue& value = attr.value();
     if (value.has_number()) options.Set(attr.name(), value.number());
@@ -32,10 +32,10 @@ absl::StatusOr<ir::Attributes> ReadNode(flexbuffers::Reference root) {
   return options;
 }
 
-absl::StatusOr<ir::Attributes> ReadMap(flexbuffers::Reference root) {
+absl::StatusOr<Attributes> ReadMap(flexbuffers::Reference root) {
   if (!root.IsMap()) return Unreadable();
   const flexbuffers::Map map = root.AsMap();
-  ir::Attributes options;
+  Attributes options;
   for (size_t i = 0; i < map.size(); ++i) {
     const absl::string_view name = map.Keys()[i].AsKey();
     const flexbuffers::Reference value = map.Values()[i];
@@ -52,7 +52,7 @@ absl::StatusOr<ir::Attributes> ReadMap(flexbuffers::Reference root) {
 
 }  // namespace
 
-absl::StatusOr<ir::Attributes> ReadCustomOptions(const ir::Op& op) {
+absl::StatusOr<Attributes> ReadCustomOptions(const Op& op) {
   const absl::string_view view = op.custom_options.view();
   if (view.size() > kMaxOptionBytes) return Unreadable();
   const std::vector<uint8_t> bytes(view.begin(), view.end());

@@ -15,7 +15,7 @@ struct Lowering {
   absl::string_view name;
   size_t operands;
   // Its results from builtin ops. Every operand is there, and has a known rank.
-  engine::Candidate (*lower)(const Values& in, const ir::Attributes& options, Builder& b);
+  engine::Candidate (*lower)(const Values& in, const Attributes& options, Builder& b);
 };
 
 absl::Span<const Lowering> MathLowerings();
@@ -24,6 +24,6 @@ extern const Lowering kDetectionLowering;
 
 // The numbers, strings and lists of integers among a custom op's options. Those of a Flex op are
 // the attributes of its TensorFlow node.
-absl::StatusOr<ir::Attributes> ReadCustomOptions(const ir::Op& op);
+absl::StatusOr<Attributes> ReadCustomOptions(const Op& op);
 
 }  // namespace litefit::passes

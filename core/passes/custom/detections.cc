@@ -9,15 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/passes/control/size_limit.h"
 #include "core/passes/custom/custom_op.h"
 
 namespace litefit::passes {
 namespace {
-
-using enum OpCode;
 
 constexpr ir::Option<int64_t> kDetections = {"max_detections"};
 constexpr ir::Option<int64_t> kClassesPerDetection = {"max_classes_per_detection"};
@@ -46,7 +42,7 @@ struct Boxes {
 
 class Detector {
  public:
-  Detector(const ir::Attributes& options, Builder& b) : options_(options), b_(b) {}
+  Detector(const Attributes& options, Builder& b) : options_(options), b_(b) {}
 
   // Each anchor is a centre and a size.
   Boxes Decode(Value codes, const std::vector<double>& anchors) {
@@ -118,7 +114,7 @@ class Detector {
     return b_.With(kGreater, b_.Emit(kMaximum, {excess, b_.Reshape(itself, areas.shape())}), 0);
   }
 
-  const ir::Attributes& options_;
+  const Attributes& options_;
   Builder& b_;
 };
 
@@ -127,7 +123,7 @@ bool IsReal(Value x) {
                                                       x.tensor().quantization->per_tensor()));
 }
 
-absl::Status Check(const Values& in, const ir::Attributes& options) {
+absl::Status Check(const Values& in, const Attributes& options) {
   const int64_t boxes = in[0].dim(1);
   const int64_t classes = options.Get(kClasses);
   const auto is_scale = [&](const ir::Option<double>& scale) { return options.Get(scale) > 0; };
@@ -144,7 +140,7 @@ absl::Status Check(const Values& in, const ir::Attributes& options) {
   return absl::OkStatus();
 }
 
-std::vector<double> RealNumbers(const ir::Tensor& constant) {
+std::vector<double> RealNumbers(const Tensor& constant) {
   std::vector<double> numbers = ir::ReadNumbers(constant).value_or(std::vector<double>());
   if (constant.type == Type::kF32) return numbers;
   const ir::Quantization& scaling = *constant.quantization;
@@ -153,7 +149,7 @@ std::vector<double> RealNumbers(const ir::Tensor& constant) {
   return numbers;
 }
 
-engine::Candidate Detect(const Values& in, const ir::Attributes& options, Builder& b) {
+engine::Candidate Detect(const Values& in, const Attributes& options, Builder& b) {
   RETURN_IF_ERROR(Check(in, options));
   if (b.graph().op_count() + options.Get(kDetections) * kOpsPerDetection > kMaxGraphOps)
     return TooManyOps();

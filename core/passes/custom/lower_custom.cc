@@ -5,10 +5,8 @@
 
 #include <algorithm>
 
-#include "core/base/status.h"
 #include "core/ops/refine.h"
 #include "core/passes/custom/custom_op.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -19,8 +17,8 @@ constexpr Label kDetections = {"unroll-detections",
                                "Writes out each step of a detector's non-maximum suppression.",
                                Fidelity::kRounding};
 
-const Lowering* FindLowering(const ir::Op& op) {
-  if (op.code != OpCode::kCustom || op.opaque) return nullptr;
+const Lowering* FindLowering(const Op& op) {
+  if (op.code != kCustom || op.opaque) return nullptr;
   for (const absl::Span<const Lowering> table :
        {MathLowerings(), ArrayLowerings(), absl::MakeConstSpan(&kDetectionLowering, 1)}) {
     const auto* found = std::ranges::find(table, op.custom_name, &Lowering::name);
@@ -29,7 +27,7 @@ const Lowering* FindLowering(const ir::Op& op) {
   return nullptr;
 }
 
-absl::Status Lower(const Node& node, const Lowering& lowering, ir::Graph& graph, Job& job) {
+absl::Status Lower(const Node& node, const Lowering& lowering, Graph& graph, Job& job) {
   const v1::Options& asked = job.request.options;
   if (asked.exact_only()) return Decline("it changes rounding, which --exact-only forbids");
   const Values inputs = node.inputs();
@@ -38,7 +36,7 @@ absl::Status Lower(const Node& node, const Lowering& lowering, ir::Graph& graph,
   };
   if (inputs.size() != lowering.operands || !std::ranges::all_of(inputs, is_plain))
     return Decline("its operands are not understood");
-  ASSIGN_OR_RETURN(const ir::Attributes options, ReadCustomOptions(node.op()));
+  ASSIGN_OR_RETURN(const Attributes options, ReadCustomOptions(node.op()));
   Builder b(graph, node.id(), job.budget);
   const engine::Candidate lowered = lowering.lower(inputs, options, b);
   RETURN_IF_ERROR(b.status());
@@ -60,7 +58,7 @@ absl::Status Lower(const Node& node, const Lowering& lowering, ir::Graph& graph,
   for (size_t slot = 0; slot < results.size(); ++slot) {
     const Value old = node.output(slot);
     if (is_unrecorded(old)) {
-      ir::Tensor& record = graph.mutable_tensor(old.id());
+      Tensor& record = graph.mutable_tensor(old.id());
       record.set_shape(results[slot].shape());
       record.declared = nullptr;
     }
@@ -70,9 +68,9 @@ absl::Status Lower(const Node& node, const Lowering& lowering, ir::Graph& graph,
 }
 
 absl::Status LowerCustomOps(ir::Model& model, Job& job) {
-  for (ir::Graph& graph : model.graphs) {
+  for (Graph& graph : model.graphs) {
     const int64_t earlier = job.journal.changes();
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       if (!graph.is_live(id)) continue;
       if (job.journal.changes() > earlier) ops::RefineResults(graph, id);
       const Lowering* lowering = FindLowering(graph.op(id));

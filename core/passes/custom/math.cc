@@ -8,7 +8,6 @@
 namespace litefit::passes {
 namespace {
 
-using enum OpCode;
 using engine::Candidate;
 
 // x * (c0 + c1 x^2 + c2 x^4 + ...)
@@ -72,20 +71,20 @@ bool AreFloats(const Values& in) {
 }
 
 template <Value (*kFormula)(Value, Builder&)>
-Candidate Unary(const Values& in, const ir::Attributes& /*options*/, Builder& b) {
+Candidate Unary(const Values& in, const Attributes& /*options*/, Builder& b) {
   if (!AreFloats(in)) return Decline("its data is not float32");
   return kFormula(in[0], b);
 }
 
 // Older converters leave these to Flex above rank 4.
 template <OpCode kCode>
-Candidate Binary(const Values& in, const ir::Attributes& options, Builder& b) {
+Candidate Binary(const Values& in, const Attributes& options, Builder& b) {
   if (!AreFloats(in)) return Decline("its data is not float32");
   if (options.Get(kDataFormat) == "NCHW") return Decline("its channels are not last");
   return b.Emit(kCode, in);
 }
 
-Candidate ClipByValue(const Values& in, const ir::Attributes& /*options*/, Builder& b) {
+Candidate ClipByValue(const Values& in, const Attributes& /*options*/, Builder& b) {
   return b.Emit(kMaximum, {b.Emit(kMinimum, {in[0], in[2]}), in[1]});
 }
 

@@ -7,8 +7,6 @@
 
 #include "core/analysis/call_graph.h"
 #include "core/analysis/unpacking.h"
-#include "core/base/status.h"
-#include "core/ir/edit.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/barrier.h"
 
@@ -20,32 +18,32 @@ constexpr Label kLabel = {
     "Returns a copy of a tensor that is also an input, an earlier output or weights."};
 
 // With the tensor's name and record, so that the interface reads as it did.
-absl::StatusOr<ir::TensorId> CopyOf(ir::Graph& graph, ir::TensorId id, Job& job) {
+absl::StatusOr<TensorId> CopyOf(Graph& graph, TensorId id, Job& job) {
   const Value x(graph, id);
   Builder b(graph, ir::kNoOp, job.budget);
   const Value copy = x.unknown_dims() > 1 ? rewrites::Barrier(b, x) : b.Copy(x, x.shape());
   RETURN_IF_ERROR(b.status());
-  const ir::TensorId output = graph.AddTensor(x.tensor());
+  const TensorId output = graph.AddTensor(x.tensor());
   ir::Rename(graph, copy.id(), output);
   return output;
 }
 
 // For each tensor that an entry returns, what takes its place there, in the order of the outputs.
-using Substitutes = std::map<ir::TensorId, std::vector<ir::TensorId>>;
+using Substitutes = std::map<TensorId, std::vector<TensorId>>;
 
-Substitutes CopyOutputs(ir::Graph& graph, Job& job) {
+Substitutes CopyOutputs(Graph& graph, Job& job) {
   Substitutes substitutes;
-  std::vector<ir::TensorId> outputs = graph.outputs();
-  for (ir::TensorId& output : outputs) {
-    std::vector<ir::TensorId>& own = substitutes[output];
-    const ir::Tensor& tensor = graph.tensor(output);
+  std::vector<TensorId> outputs = graph.outputs();
+  for (TensorId& output : outputs) {
+    std::vector<TensorId>& own = substitutes[output];
+    const Tensor& tensor = graph.tensor(output);
     // An op writes a variable in place, so a copy would hold its old value.
     const bool can_copy = !tensor.unranked && !tensor.is_variable && !tensor.constant;
     const bool is_shared =
         graph.IsInput(output) || !own.empty() || analysis::IsUnpackedConstant({graph, output});
     if (is_shared && can_copy) {
       Transaction edit(graph, job);
-      const absl::StatusOr<ir::TensorId> copy = CopyOf(graph, output, job);
+      const absl::StatusOr<TensorId> copy = CopyOf(graph, output, job);
       if (edit.Settle(copy.status(), kLabel, ir::kNoOp, v1::CHECK_EVERY_ELEMENT)) output = *copy;
     }
     own.push_back(output);
@@ -60,7 +58,7 @@ absl::Status CopySharedOutputs(ir::Model& model, Job& job) {
     const Substitutes substitutes = CopyOutputs(model.graphs[index], job);
     for (ir::Signature& signature : model.signatures) {
       if (signature.graph != index) continue;
-      std::map<ir::TensorId, size_t> seen;
+      std::map<TensorId, size_t> seen;
       for (ir::Signature::Port& port : signature.outputs) {
         if (const auto own = substitutes.find(port.tensor); own != substitutes.end())
           port.tensor = own->second[std::min(seen[own->first]++, own->second.size() - 1)];

@@ -8,13 +8,10 @@
 
 #include "absl/algorithm/container.h"
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/ir/edit.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/state/variables.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {

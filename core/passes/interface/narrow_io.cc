@@ -9,22 +9,14 @@
 
 #include "core/analysis/gather.h"
 #include "core/analysis/integer_range.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/ir/constant.h"
-#include "core/ir/edit.h"
-#include "core/ops/traits.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/whole_floats.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
-
-using ir::Graph;
-using ir::TensorId;
 
 constexpr absl::string_view kFlag = "--narrow-io";
 constexpr Label kNarrowLabel = {"narrow-io", "Makes int64 inputs and outputs int32."};
@@ -38,12 +30,12 @@ constexpr Label kMergeLabel = {
 constexpr absl::string_view kSameValues = "It takes the same values in the same order.";
 
 bool IsWide(const ir::Model& model, const Port& port) {
-  const ir::Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
+  const Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
   return tensor.type == Type::kI64 && !tensor.is_variable;
 }
 
 // Adds a tensor that takes the port's place and name, among the inputs or the outputs.
-TensorId SwapIn(ir::Tensor tensor, ir::Model& model, const Port& port, bool input) {
+TensorId SwapIn(Tensor tensor, ir::Model& model, const Port& port, bool input) {
   Graph& graph = model.graphs[port.graph];
   tensor.name = graph.tensor(port.tensor).name;
   const TensorId narrow = graph.AddTensor(std::move(tensor));
@@ -61,10 +53,10 @@ TensorId SwapIn(ir::Tensor tensor, ir::Model& model, const Port& port, bool inpu
 
 // Adds the op between a port's old tensor and its new one. It is reported as part of the op that it
 // serves.
-void Bridge(ir::Op op, Graph& graph, TensorId inner, TensorId outer, bool input) {
+void Bridge(Op op, Graph& graph, TensorId inner, TensorId outer, bool input) {
   if (input && !IsUsed(graph, inner)) return;
   const std::vector<Node> users = Value(graph, inner).users();
-  const ir::Op& neighbour =
+  const Op& neighbour =
       (input ? (users.empty() ? Node() : users[0]) : Value(graph, inner).producer()).op();
   op.inputs.insert(op.inputs.begin(), input ? outer : inner);
   op.outputs = {input ? inner : outer};
@@ -97,7 +89,7 @@ void NarrowPort(ir::Model& model, const Port& port, bool input, Type type, Job& 
                                   .stored_shape = wide.tensor().stored_shape,
                                   .unranked = wide.tensor().unranked},
                                  model, port, input);
-  Bridge({.code = OpCode::kCast}, graph, port.tensor, narrow, input);
+  Bridge({.code = kCast}, graph, port.tensor, narrow, input);
   job.journal.Applied(type == Type::kF32 ? kFloatLabel : kNarrowLabel);
   job.journal.InterfaceChanged(kFlag, port.name, TypeAndShape(wide.tensor()),
                                TypeAndShape(graph.tensor(narrow)),
@@ -108,7 +100,7 @@ void NarrowPort(ir::Model& model, const Port& port, bool input, Type type, Job& 
 std::vector<bool> CalledGraphsOf(const ir::Model& model) {
   std::vector<bool> called(model.graphs.size(), false);
   for (const Graph& graph : model.graphs) {
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       if (!graph.is_live(id)) continue;
       for (const int index : CalledGraphs(graph.op(id))) called[index] = true;
     }
@@ -149,12 +141,12 @@ Dims Merged(DimSpan shape, bool keeps_batch) {
       {shape.first(1), {ir::ElementCount(shape.subspan(1, shape.size() - 3))}, shape.last(2)});
 }
 
-bool HasUnwantedBatch(const ir::Tensor& port, const Request& request) {
+bool HasUnwantedBatch(const Tensor& port, const Request& request) {
   return !request.limits().takes_batches && request.options.max_batch() == 0 &&
          port.type == Type::kF32 && port.rank() > 0 && port.shape[0] > 1;
 }
 
-bool CanMergeAxes(const ir::Tensor& port) {
+bool CanMergeAxes(const Tensor& port) {
   return !port.unranked && !port.is_variable && ir::UnknownDims(port.shape) <= 1 &&
          port.placeholder_axes == 0 && ir::ElementCount(port.stored_shape) > 0 &&
          ir::ElementCount(port.stored_shape) <= INT32_MAX &&
@@ -163,7 +155,7 @@ bool CanMergeAxes(const ir::Tensor& port) {
 
 void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
   Graph& graph = model.graphs[port.graph];
-  const ir::Tensor& old = graph.tensor(port.tensor);
+  const Tensor& old = graph.tensor(port.tensor);
   const bool keeps_batch = !HasUnwantedBatch(old, job.request);
   const TensorId merged = SwapIn({.type = old.type,
                                   .quantization = old.quantization,
@@ -173,7 +165,7 @@ void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
                                  model, port, input);
   const Dims& sizes = input ? old.shape : graph.tensor(merged).shape;
   const TensorId list = graph.AddTensor(ir::MakeInts(Type::kI32, {ir::Rank(sizes)}, sizes));
-  Bridge({.code = OpCode::kReshape, .inputs = {list}}, graph, port.tensor, merged, input);
+  Bridge({.code = kReshape, .inputs = {list}}, graph, port.tensor, merged, input);
   if (input) model.notes[FlattenedKey(port)] = ir::ToString(old.shape);
   job.journal.Applied(kMergeLabel);
   job.journal.InterfaceChanged(kFlag, port.name, TypeAndShape(old),
@@ -185,7 +177,7 @@ absl::Status MergePortAxes(ir::Model& model, Job& job) {
   std::vector<Port> merged;
   for (const bool input : {true, false}) {
     for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
-      const ir::Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
+      const Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
       const bool too_many = tensor.rank() > rewrites::kGpuRank;
       if (!(too_many || HasUnwantedBatch(tensor, job.request)) || !CanMergeAxes(tensor)) continue;
       if (called.empty()) called = CalledGraphsOf(model);
@@ -211,7 +203,7 @@ absl::Status MergePortAxes(ir::Model& model, Job& job) {
 // Whether the op flattens indices for other ops, and a target refuses it.
 bool IsRefusedFlattening(const Node& node, const Request& request) {
   const auto takes_indices = [](const Node& user) {
-    return AnyOf<OpCode::kGather, OpCode::kEmbeddingLookup, OpCode::kOneHot>(user.code());
+    return AnyOf<kGather, kEmbeddingLookup, kOneHot>(user.code());
   };
   return ops::IsReshape(node.code()) && ops::IsUnderstood(node) && node.output().rank() == 1 &&
          !node.output().is_graph_output() &&
@@ -229,7 +221,7 @@ bool IsWorthFlattening(Value input, const Request& request) {
 }
 
 void Flatten(Graph& graph, const Port& port, Job& job) {
-  ir::Tensor& input = graph.mutable_tensor(port.tensor);
+  Tensor& input = graph.mutable_tensor(port.tensor);
   const std::string before = TypeAndShape(input);
   for (const Node& reshape : Value(graph, port.tensor).users()) {
     graph.RemoveOp(reshape.id());
@@ -243,9 +235,7 @@ void Flatten(Graph& graph, const Port& port, Job& job) {
 
 // Whether a refused op reads or writes the port.
 bool HoldsBackAnOp(const Graph& graph, TensorId id, const Request& request) {
-  const auto is_refused = [&](ir::OpId op) {
-    return op != ir::kNoOp && request.IsRefused(graph, op);
-  };
+  const auto is_refused = [&](OpId op) { return op != ir::kNoOp && request.IsRefused(graph, op); };
   return is_refused(graph.producer(id)) || std::ranges::any_of(graph.consumers(id), is_refused);
 }
 

@@ -6,14 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ir/placeholders.h"
-#include "core/ops/infer.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 #include "core/passes/shapes/fold_shapes.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -23,7 +20,7 @@ constexpr absl::string_view kInputShapeFlag = "--input-shape";
 constexpr absl::string_view kPinFlag = "--pin-shapes";
 
 void Pin(ir::Model& model, const Port& input, DimSpan shape, absl::string_view flag, Job& job) {
-  ir::Tensor& tensor = model.graphs[input.graph].mutable_tensor(input.tensor);
+  Tensor& tensor = model.graphs[input.graph].mutable_tensor(input.tensor);
   if (!tensor.unranked && ir::IsStatic(tensor.written_shape())) return;
   const std::string before = TypeAndShape(tensor);
   tensor.set_shape(Dims(shape.begin(), shape.end()));
@@ -44,7 +41,7 @@ absl::Status PinNamed(ir::Model& model, const v1::InputShape& asked, Job& job) {
   }
   ASSIGN_OR_RETURN(const std::vector<Port> inputs, FindInputs(model, asked.name()));
   for (const Port& input : inputs) {
-    const ir::Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
+    const Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
     if (job.request.options.narrow_io() && WasFlattenedFrom(shape, model, input)) continue;
     if (!tensor.unranked && !ir::Compatible(tensor.written_shape(), shape)) {
       return BadInput(kInputShapeFlag, ": ", Quoted(asked.name()), " is ", TypeAndShape(tensor),
@@ -55,14 +52,14 @@ absl::Status PinNamed(ir::Model& model, const v1::InputShape& asked, Job& job) {
   return absl::OkStatus();
 }
 
-using OpKey = std::pair<size_t, ir::OpId>;
+using OpKey = std::pair<size_t, OpId>;
 
 // The ops whose kernels would reject the shapes of their operands, each with why.
 std::map<OpKey, absl::Status> RejectedOps(const ir::Model& model) {
   std::map<OpKey, absl::Status> rejected;
   for (size_t index = 0; index < model.graphs.size(); ++index) {
-    const ir::Graph& graph = model.graphs[index];
-    for (const ir::OpId op : graph.Schedule()) {
+    const Graph& graph = model.graphs[index];
+    for (const OpId op : graph.Schedule()) {
       absl::Status status = ops::Infer(graph, graph.op(op)).status();
       if (absl::IsInvalidArgument(status)) rejected[{index, op}] = std::move(status);
     }
@@ -79,7 +76,7 @@ absl::Status PinShapes(ir::Model& model, Job& job) {
     RETURN_IF_ERROR(PinNamed(model, asked, job));
   }
   for (const Port& input : options.pin_shapes() ? AllInputs(model) : std::vector<Port>()) {
-    const ir::Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
+    const Tensor& tensor = model.graphs[input.graph].tensor(input.tensor);
     if (!tensor.unranked) Pin(model, input, tensor.stored_shape, kPinFlag, job);
   }
   if (job.journal.changes() == changes) return absl::OkStatus();
@@ -95,7 +92,7 @@ absl::Status PinShapes(ir::Model& model, Job& job) {
                     " of subgraph ", key.first, ", ", why.message());
   }
   for (const auto& [output, before] : outputs) {
-    ir::Tensor& tensor = model.graphs[output.graph].mutable_tensor(output.tensor);
+    Tensor& tensor = model.graphs[output.graph].mutable_tensor(output.tensor);
     const std::string after = TypeAndShape(tensor);
     if (after == before) continue;
     tensor.declared = nullptr;

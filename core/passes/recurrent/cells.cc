@@ -11,15 +11,11 @@
 #include <string>
 #include <utility>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/passes/control/size_limit.h"
 #include "core/rewrites/float_form.h"
 
 namespace litefit::passes {
 namespace {
-
-using enum OpCode;
 
 // What the CPU's kernel adds to a gate's variance.
 constexpr double kVarianceFloor = 1e-8;

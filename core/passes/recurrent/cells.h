@@ -9,7 +9,7 @@
 namespace litefit::passes {
 
 // The float value that each tensor of state has.
-using StateValues = absl::flat_hash_map<ir::TensorId, Value>;
+using StateValues = absl::flat_hash_map<TensorId, Value>;
 
 bool IsRecurrent(OpCode code);
 

@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/recurrent/cells.h"
 #include "core/passes/state/state_ports.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -61,11 +59,11 @@ struct Carried {
   Value output;
 };
 
-absl::StatusOr<std::vector<Carried>> Unroll(const Node& node, ir::Graph& graph, Builder& b) {
+absl::StatusOr<std::vector<Carried>> Unroll(const Node& node, Graph& graph, Builder& b) {
   std::vector<Carried> carried;
   StateValues values;
   for (const Value stored : StateOf(node)) {
-    ir::Tensor port;
+    Tensor port;
     port.set_shape(stored.shape());
     values[stored.id()] = {graph, graph.AddTensor(std::move(port))};
     carried.push_back({stored, values[stored.id()]});
@@ -97,9 +95,9 @@ absl::Status UnrollRecurrent(ir::Model& model, Job& job) {
   std::vector<std::vector<analysis::OpRef>> callers;
   absl::flat_hash_set<std::string> taken;
   for (int index = 0; index < std::ssize(model.graphs); ++index) {
-    ir::Graph& graph = model.graphs[index];
+    Graph& graph = model.graphs[index];
     const int64_t earlier = job.journal.changes();
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       const Node node(graph, id);
       if (!graph.is_live(id) || !IsRecurrent(node.code()) || StateOf(node).empty()) continue;
       const Label& label = node.input(0).type() == Type::kF32 ? kLabel : kInFloat;

@@ -8,9 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/eval/fold.h"
-#include "core/ir/edit.h"
 #include "core/ops/refine.h"
 #include "core/passes/pass.h"
 
@@ -23,28 +21,28 @@ constexpr int64_t kMaxShapeBytes = 512;
 constexpr Label kLabel = {"fold-shapes", "Computes the arithmetic on shapes that are static."};
 
 bool IsShapeArithmetic(const Node& node, const std::vector<bool>& folded) {
-  const auto is_folded = [&](ir::TensorId id) { return id != ir::kNoTensor && folded[id]; };
-  const bool reads_shape = AnyOf<OpCode::kShape, OpCode::kRank>(node.code());
+  const auto is_folded = [&](TensorId id) { return id != ir::kNoTensor && folded[id]; };
+  const bool reads_shape = AnyOf<kShape, kRank>(node.code());
   if (!reads_shape && std::ranges::none_of(node.op().inputs, is_folded)) return false;
-  return node.code() != OpCode::kDequantize && eval::FoldSupport(node) == ops::Support::kExact &&
+  return node.code() != kDequantize && eval::FoldSupport(node) == ops::Support::kExact &&
          eval::FoldedBytes(node) <= kMaxShapeBytes &&
          std::ranges::none_of(node.outputs(), &Value::is_graph_output);
 }
 
-void InferAndFold(ir::Graph& graph, bool folds, Journal& journal) {
-  const ir::Graph::Mark start = graph.mark();
+void InferAndFold(Graph& graph, bool folds, Journal& journal) {
+  const Graph::Mark start = graph.mark();
   std::vector<bool> folded(graph.tensor_count());
-  for (const ir::OpId op : graph.Schedule()) {
+  for (const OpId op : graph.Schedule()) {
     ops::RefineResults(graph, op);
     const Node node(graph, op);
     if (!folds || !IsShapeArithmetic(node, folded)) continue;
-    absl::StatusOr<std::vector<ir::Tensor>> constants = eval::Fold(node);
+    absl::StatusOr<std::vector<Tensor>> constants = eval::Fold(node);
     if (!constants.ok()) continue;
     Cost saved{.constant_bytes = eval::FoldedBytes(node)};
     saved -= CostOf(node);
     journal.Applied(kLabel, SiteOf(graph, op), saved);
     BecomeConstants(graph, op, *std::move(constants));
-    for (const ir::TensorId result : node.op().outputs) folded[result] = true;
+    for (const TensorId result : node.op().outputs) folded[result] = true;
   }
   RemoveOpsUnusedSince(graph, start);
 }
@@ -52,7 +50,7 @@ void InferAndFold(ir::Graph& graph, bool folds, Journal& journal) {
 }  // namespace
 
 absl::Status InferAndFoldShapes(ir::Model& model, Job& job) {
-  for (ir::Graph& graph : model.graphs) {
+  for (Graph& graph : model.graphs) {
     RETURN_IF_ERROR(job.monitor.Poll());
     InferAndFold(graph, !job.request.Disables(kLabel.name), job.journal);
   }

@@ -22,20 +22,20 @@ bool IsVague(Value value) {
 absl::Status SharpenRecords(ir::Model& model, Job& job) {
   for (const Port& port :
        job.request.limits().resizes_outputs ? std::vector<Port>() : AllOutputs(model)) {
-    const ir::Graph& graph = model.graphs[port.graph];
+    const Graph& graph = model.graphs[port.graph];
     if (ops::HasStaleShape(graph.tensor(port.tensor)))
       job.journal.Applied(kLabel, {.graph = graph.origin});
   }
-  for (ir::Graph& graph : model.graphs) {
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
+  for (Graph& graph : model.graphs) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
       const Node node(graph, id);
-      if (graph.is_live(id) && AnyOf<OpCode::kSlice, OpCode::kTopkV2>(node.code()) &&
+      if (graph.is_live(id) && AnyOf<kSlice, kTopkV2>(node.code()) &&
           (IsVague(node.input(0)) || IsVague(node.output()))) {
         job.journal.Applied(kLabel, SiteOf(graph, id));
       }
     }
     // Any result is written with the refined shapes.
-    for (ir::TensorId id = 0; id < graph.tensor_count(); ++id) {
+    for (TensorId id = 0; id < graph.tensor_count(); ++id) {
       if (!graph.IsOutput(id)) graph.mutable_tensor(id).declared = nullptr;
     }
   }

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/passes/pass.h"
 #include "core/passes/state/copies.h"
 #include "core/passes/state/normalize.h"
@@ -44,15 +43,15 @@ absl::string_view Obstacle(const ir::Model& model, const Variable& variable) {
 }
 
 // The constant shares its bytes with the init subgraph's.
-void ReplaceRead(Value initial, ir::Graph& graph, ir::OpId id) {
-  const ir::Op& read = graph.op(id);
+void ReplaceRead(Value initial, Graph& graph, OpId id) {
+  const Op& read = graph.op(id);
   graph.RemoveOp(id);
-  ir::Tensor& result = graph.mutable_tensor(read.output());
+  Tensor& result = graph.mutable_tensor(read.output());
   if (!graph.IsOutput(read.output())) result.set_shape(initial.shape());
-  ir::Tensor constant = StoredConstant(initial).tensor();
+  Tensor constant = StoredConstant(initial).tensor();
   constant.name = absl::StrCat(result.name, "/frozen");
   if (!initial.is_constant()) {
-    graph.AddOp({.code = OpCode::kDequantize,
+    graph.AddOp({.code = kDequantize,
                  .version = initial.producer().op().version,
                  .inputs = {graph.AddTensor(std::move(constant))},
                  .outputs = {read.output()},
@@ -75,7 +74,7 @@ void Freeze(const Variable& variable, ir::Model& model, Journal& journal) {
   Cost saved;
   Site site;
   for (const analysis::OpRef read : variable.reads) {
-    ir::Graph& graph = model.graphs[read.graph];
+    Graph& graph = model.graphs[read.graph];
     saved -= CostOf({graph, read.op});
     site = SiteOf(graph, read.op);
     ReplaceRead(initial, graph, read.op);

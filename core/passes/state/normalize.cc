@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/eval/fold.h"
 #include "core/ops/refine.h"
 #include "core/passes/new_ports.h"
@@ -22,24 +21,22 @@ List Without(List list, size_t index) {
   return list;
 }
 
-void AddHandle(const Node& handle, ir::TensorId result, ir::Graph& graph) {
-  graph.AddOp({.code = OpCode::kVarHandle,
-               .outputs = {result},
-               .attributes = handle.attributes(),
-               .position = -1});
+void AddHandle(const Node& handle, TensorId result, Graph& graph) {
+  graph.AddOp(
+      {.code = kVarHandle, .outputs = {result}, .attributes = handle.attributes(), .position = -1});
 }
 
 // Whether a WHILE hands its operand on unchanged from turn to turn.
 bool PassesThrough(const ir::Model& model, const Node& loop, size_t slot) {
-  const ir::Graph& body = model.graphs[CalledGraphs(loop.op()).back()];
+  const Graph& body = model.graphs[CalledGraphs(loop.op()).back()];
   return slot < body.outputs().size() && body.outputs()[slot] == body.inputs()[slot] &&
          loop.output(slot);
 }
 
 // Takes one handle out of the operands of a WHILE or an IF, and says whether there was one.
-bool SinkHandle(ir::Model& model, ir::Graph& graph, ir::OpId& id) {
+bool SinkHandle(ir::Model& model, Graph& graph, OpId& id) {
   const Node call(graph, id);
-  const bool is_loop = call.code() == OpCode::kWhile;
+  const bool is_loop = call.code() == kWhile;
   // The first operand of IF is its condition.
   const size_t skipped = is_loop ? 0 : 1;
   const std::vector<int> callees = CalledGraphs(call.op());
@@ -48,19 +45,19 @@ bool SinkHandle(ir::Model& model, ir::Graph& graph, ir::OpId& id) {
   }
   for (size_t slot = skipped; slot < call.op().inputs.size(); ++slot) {
     const Node handle = call.input(slot).producer();
-    if (handle.code() != OpCode::kVarHandle || handle.op().opaque) continue;
+    if (handle.code() != kVarHandle || handle.op().opaque) continue;
     if (is_loop && !PassesThrough(model, call, slot)) continue;
     for (const int callee : callees) {
-      ir::Graph& inner = model.graphs[callee];
-      const ir::TensorId parameter = inner.inputs()[slot - skipped];
+      Graph& inner = model.graphs[callee];
+      const TensorId parameter = inner.inputs()[slot - skipped];
       inner.set_inputs(Without(inner.inputs(), slot - skipped));
       if (!inner.IsInput(parameter)) AddHandle(handle, parameter, inner);
     }
-    ir::Op narrower = call.op();
+    Op narrower = call.op();
     narrower.inputs = Without(narrower.inputs, slot);
     graph.RemoveOp(id);
     if (is_loop) {
-      ir::Graph& body = model.graphs[callees.back()];
+      Graph& body = model.graphs[callees.back()];
       body.set_outputs(Without(body.outputs(), slot));
       AddHandle(handle, narrower.outputs[slot], graph);
       narrower.outputs = Without(narrower.outputs, slot);
@@ -80,12 +77,12 @@ absl::Status SinkHandles(ir::Model& model, Monitor& monitor) {
   // A graph is visited after its caller, which may have given it handles to pass on.
   std::vector<int> pending = entries;
   while (!pending.empty()) {
-    ir::Graph& graph = model.graphs[pending.back()];
+    Graph& graph = model.graphs[pending.back()];
     pending.pop_back();
-    for (ir::OpId id : graph.Schedule()) {
-      const ir::Op& op = graph.op(id);
+    for (OpId id : graph.Schedule()) {
+      const Op& op = graph.op(id);
       const std::vector<int> callees = CalledGraphs(op);
-      if (!AnyOf<OpCode::kWhile, OpCode::kIf>(op.code) || op.opaque) continue;
+      if (!AnyOf<kWhile, kIf>(op.code) || op.opaque) continue;
       if (!std::ranges::all_of(callees, has_one_caller)) continue;
       while (SinkHandle(model, graph, id)) RETURN_IF_ERROR(monitor.Poll());
       pending.insert(pending.end(), callees.begin(), callees.end());
@@ -95,15 +92,15 @@ absl::Status SinkHandles(ir::Model& model, Monitor& monitor) {
 }
 
 // Each read gets the value that the graph has just written.
-void ForwardWrites(ir::Graph& graph) {
+void ForwardWrites(Graph& graph) {
   Copies copies(graph);
   std::map<VariableKey, Value> written;
-  for (const ir::OpId id : graph.Schedule()) {
+  for (const OpId id : graph.Schedule()) {
     const Node node(graph, id);
     const Node handle = HandleOf(node);
     if (!handle) {
-      if (node.code() != OpCode::kVarHandle && graph.HasSideEffects(node.op())) written.clear();
-    } else if (node.code() == OpCode::kAssignVariable) {
+      if (node.code() != kVarHandle && graph.HasSideEffects(node.op())) written.clear();
+    } else if (node.code() == kAssignVariable) {
       written[KeyOf(handle)] = node.input(1);
     } else if (const Value value = written[KeyOf(handle)];
                value && !value.tensor().unranked && value.type() == node.output().type()) {
@@ -115,19 +112,19 @@ void ForwardWrites(ir::Graph& graph) {
 }
 
 // DEQUANTIZE stays, so that small weights stay small.
-void FoldConstants(ir::Graph& graph, ir::ConstantBudget& budget) {
-  for (const ir::OpId id : graph.Schedule()) {
+void FoldConstants(Graph& graph, ir::ConstantBudget& budget) {
+  for (const OpId id : graph.Schedule()) {
     ops::RefineResults(graph, id);
     const Node node(graph, id);
-    if (node.code() == OpCode::kDequantize || eval::FoldSupport(node) != ops::Support::kExact ||
+    if (node.code() == kDequantize || eval::FoldSupport(node) != ops::Support::kExact ||
         !budget.Reserve(eval::FoldedBytes(node)).ok()) {
       continue;
     }
-    absl::StatusOr<std::vector<ir::Tensor>> constants = eval::Fold(node);
+    absl::StatusOr<std::vector<Tensor>> constants = eval::Fold(node);
     if (!constants.ok()) continue;
     graph.RemoveOp(id);
     for (size_t slot = 0; slot < constants->size(); ++slot) {
-      ir::Tensor& result = graph.mutable_tensor(node.op().outputs[slot]);
+      Tensor& result = graph.mutable_tensor(node.op().outputs[slot]);
       result.constant = true;
       result.data = std::move((*constants)[slot].data);
     }
@@ -137,9 +134,9 @@ void FoldConstants(ir::Graph& graph, ir::ConstantBudget& budget) {
 }  // namespace
 
 bool HasVariables(const ir::Model& model) {
-  return std::ranges::any_of(model.graphs, [](const ir::Graph& graph) {
-    for (ir::OpId id = 0; id < graph.op_id_limit(); ++id) {
-      if (graph.is_live(id) && graph.op(id).code == OpCode::kVarHandle) return true;
+  return std::ranges::any_of(model.graphs, [](const Graph& graph) {
+    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
+      if (graph.is_live(id) && graph.op(id).code == kVarHandle) return true;
     }
     return false;
   });

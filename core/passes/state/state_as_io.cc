@@ -10,16 +10,13 @@
 #include <vector>
 
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/eval/fold.h"
-#include "core/ir/constant.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/state/normalize.h"
 #include "core/passes/state/state_ports.h"
 #include "core/passes/state/thread_state.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
@@ -31,9 +28,9 @@ absl::Status DescribeInitialValue(Value initial, ir::ConstantBudget& budget,
                                   v1::StateVariable& entry) {
   if (!StoredConstant(initial)) return Decline("their initial values are computed at run time");
   RETURN_IF_ERROR(budget.Reserve(ir::Times(initial.element_count(), sizeof(double))));
-  ir::Tensor tensor = initial.tensor();
+  Tensor tensor = initial.tensor();
   if (!initial.is_constant() && eval::FoldSupport(initial.producer()) != ops::Support::kNone) {
-    ASSIGN_OR_RETURN(std::vector<ir::Tensor> dequantized, eval::Fold(initial.producer()));
+    ASSIGN_OR_RETURN(std::vector<Tensor> dequantized, eval::Fold(initial.producer()));
     tensor = std::move(dequantized.front());
   }
   std::optional<std::vector<double>> numbers = ReadNumbers(tensor);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/analysis/call_graph.h"
-#include "core/base/status.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/state/copies.h"
@@ -16,11 +15,11 @@ namespace {
 Node At(const ir::Model& model, analysis::OpRef ref) { return {model.graphs[ref.graph], ref.op}; }
 
 // A size in which the values differ becomes dynamic.
-absl::StatusOr<ir::Tensor> CommonTensor(const ir::Model& model, const Variable& variable) {
+absl::StatusOr<Tensor> CommonTensor(const ir::Model& model, const Variable& variable) {
   Values values;
   if (const Value initial = InitialValue(model, variable)) values.push_back(initial);
   for (const analysis::OpRef write : variable.writes) values.push_back(At(model, write).input(1));
-  ir::Tensor common = TensorLike(values.front().tensor(), "");
+  Tensor common = TensorLike(values.front().tensor(), "");
   for (const Value& value : values) {
     if (value.tensor().unranked || value.type() != common.type || value.rank() != common.rank()) {
       return Decline("their values have no one type and rank");
@@ -31,7 +30,7 @@ absl::StatusOr<ir::Tensor> CommonTensor(const ir::Model& model, const Variable& 
   }
   if (ByteWidth(common.type) == 0) return Decline("they do not hold plain numbers");
   for (const analysis::OpRef read : variable.reads) {
-    const ir::Tensor& result = At(model, read).output().tensor();
+    const Tensor& result = At(model, read).output().tensor();
     if (result.type != common.type) return Decline("they are read as another type");
     common.quantization = result.quantization;
   }
@@ -65,11 +64,11 @@ absl::StatusOr<bool> ReturnsState(const ir::Model& model, int graph,
                                   const std::vector<analysis::OpRef>& callers, bool writes) {
   size_t as_condition = 0;
   for (const analysis::OpRef ref : callers) {
-    const ir::Op& call = At(model, ref).op();
-    if (call.opaque || !AnyOf<OpCode::kWhile, OpCode::kIf>(call.code)) {
+    const Op& call = At(model, ref).op();
+    if (call.opaque || !AnyOf<kWhile, kIf>(call.code)) {
       return Decline(absl::StrCat("they are used inside ", DisplayName(call)));
     }
-    if (call.code == OpCode::kWhile && CalledGraphs(call).front() == graph) ++as_condition;
+    if (call.code == kWhile && CalledGraphs(call).front() == graph) ++as_condition;
   }
   if (as_condition > 0 && (writes || as_condition < callers.size())) {
     return Decline("a loop's condition writes them, or has another use");
@@ -105,8 +104,8 @@ absl::StatusOr<State> PlanState(const ir::Model& model,
 }
 
 void ThreadStates(const std::vector<State>& states, int index, ir::Model& model) {
-  ir::Graph& graph = model.graphs[index];
-  std::map<VariableKey, ir::TensorId> current;
+  Graph& graph = model.graphs[index];
+  std::map<VariableKey, TensorId> current;
   for (const State& state : states) {
     if (!state.enters[index]) continue;
     current[state.key] = graph.AddTensor(TensorLike(state.tensor, state.input_name()));
@@ -114,7 +113,7 @@ void ThreadStates(const std::vector<State>& states, int index, ir::Model& model)
   }
   if (current.empty()) return;
 
-  const auto widen = [&](ir::Op call, int callee) {
+  const auto widen = [&](Op call, int callee) {
     for (const State& state : states) {
       if (!state.enters[callee]) continue;
       call.inputs.push_back(current[state.key]);
@@ -124,11 +123,11 @@ void ThreadStates(const std::vector<State>& states, int index, ir::Model& model)
     return call;
   };
   Copies copies(graph);
-  ir::Op last;
-  for (const ir::OpId id : graph.Schedule()) {
+  Op last;
+  for (const OpId id : graph.Schedule()) {
     const Node node(graph, id);
     last.position = std::max(last.position, node.op().position);
-    if (AnyOf<OpCode::kWhile, OpCode::kIf>(node.code())) {
+    if (AnyOf<kWhile, kIf>(node.code())) {
       graph.RemoveOp(id);
       graph.AddOp(widen(node.op(), CalledGraphs(node.op()).back()));
     }
@@ -136,7 +135,7 @@ void ThreadStates(const std::vector<State>& states, int index, ir::Model& model)
     const auto value = handle ? current.find(KeyOf(handle)) : current.end();
     if (value == current.end()) continue;
     graph.RemoveOp(id);
-    if (node.code() == OpCode::kAssignVariable) {
+    if (node.code() == kAssignVariable) {
       value->second = node.input(1).id();
     } else {
       copies.Add(value->second, node.output().id(), node.op());
@@ -144,9 +143,9 @@ void ThreadStates(const std::vector<State>& states, int index, ir::Model& model)
   }
   for (const State& state : states) {
     if (!state.leaves[index]) continue;
-    ir::Tensor result = TensorLike(state.tensor, state.output_name());
+    Tensor result = TensorLike(state.tensor, state.output_name());
     result.quantization = graph.tensor(current[state.key]).quantization;
-    const ir::TensorId output = graph.AddTensor(std::move(result));
+    const TensorId output = graph.AddTensor(std::move(result));
     AppendOutput(model, index, output);
     copies.Add(current[state.key], output, last);
   }

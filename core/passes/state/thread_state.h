@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/ir/model.h"
+#include "core/ir/names.h"
 #include "core/passes/state/variables.h"
 
 namespace litefit::passes {
@@ -14,7 +14,7 @@ namespace litefit::passes {
 struct State {
   VariableKey key;
   // Fits every value that the variable takes. Its name is the stem of the new tensors' names.
-  ir::Tensor tensor;
+  Tensor tensor;
   // By subgraph: it gains an input for the state, and an output.
   std::vector<bool> enters;
   std::vector<bool> leaves;

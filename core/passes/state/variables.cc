@@ -13,17 +13,12 @@
 namespace litefit::passes {
 namespace {
 
-using ir::Node;
-using ir::OpCode;
-
 bool IsHandle(const Node& node) {
-  return node.code() == OpCode::kVarHandle && !node.op().opaque && node.op().outputs.size() == 1 &&
+  return node.code() == kVarHandle && !node.op().opaque && node.op().outputs.size() == 1 &&
          node.output();
 }
 
-bool IsAccess(OpCode code) {
-  return code == OpCode::kReadVariable || code == OpCode::kAssignVariable;
-}
+bool IsAccess(OpCode code) { return code == kReadVariable || code == kAssignVariable; }
 
 void NoteUses(const Node& handle, Variable& variable) {
   const auto is_followed = [&](const Node& user) { return HandleOf(user) == handle; };
@@ -38,12 +33,11 @@ std::string Variable::name() const {
 }
 
 Node HandleOf(const Node& access) {
-  const ir::Op& op = access.op();
-  const bool reads = op.code == OpCode::kReadVariable && op.inputs.size() == 1 &&
-                     op.outputs.size() == 1 && access.output();
-  const bool writes = op.code == OpCode::kAssignVariable && op.inputs.size() == 2 &&
-                      op.outputs.empty() && access.input(1) &&
-                      access.input(1).type() != ir::Type::kResource;
+  const Op& op = access.op();
+  const bool reads = op.code == kReadVariable && op.inputs.size() == 1 && op.outputs.size() == 1 &&
+                     access.output();
+  const bool writes = op.code == kAssignVariable && op.inputs.size() == 2 && op.outputs.empty() &&
+                      access.input(1) && access.input(1).type() != Type::kResource;
   const Node handle = access.input(0).producer();
   return (reads || writes) && !op.opaque && IsHandle(handle) ? handle : Node();
 }
@@ -65,13 +59,13 @@ std::vector<Variable> FindVariables(const ir::Model& model) {
   // An access through a handle of unknown origin may be to any variable.
   bool blind_access = false;
   for (int index = 0; index < std::ssize(model.graphs); ++index) {
-    for (const ir::OpId op : model.graphs[index].Schedule()) {
+    for (const OpId op : model.graphs[index].Schedule()) {
       const Node node(model.graphs[index], op);
       if (IsHandle(node)) NoteUses(node, find(node));
       const Node handle = HandleOf(node);
       if (!handle) {
         blind_access |= IsAccess(node.code());
-      } else if (node.code() == OpCode::kReadVariable) {
+      } else if (node.code() == kReadVariable) {
         find(handle).reads.push_back({index, op});
       } else {
         (is_init[index] ? find(handle).initializations : find(handle).writes)
@@ -83,7 +77,7 @@ std::vector<Variable> FindVariables(const ir::Model& model) {
   return variables;
 }
 
-ir::Value InitialValue(const ir::Model& model, const Variable& variable) {
+Value InitialValue(const ir::Model& model, const Variable& variable) {
   if (variable.initializations.empty()) return {};
   const analysis::OpRef last = variable.initializations.back();
   if (variable.initializations.front().graph != last.graph) return {};
@@ -107,8 +101,8 @@ std::string ListNames(absl::Span<const std::string> names) {
 void RemoveLeftovers(ir::Model& model) {
   const std::vector<bool> is_init = analysis::InitGraphs(model);
   for (int index = 0; index < std::ssize(model.graphs); ++index) {
-    ir::Graph& graph = model.graphs[index];
-    for (const ir::OpId op : graph.Schedule()) {
+    Graph& graph = model.graphs[index];
+    for (const OpId op : graph.Schedule()) {
       if (IsHandle(Node(graph, op)) && !IsUsed(graph, graph.op(op).output())) graph.RemoveOp(op);
     }
     if (is_init[index]) RemoveUnusedOps(graph);

@@ -8,8 +8,7 @@
 
 #include "absl/types/span.h"
 #include "core/analysis/call_graph.h"
-#include "core/ir/model.h"
-#include "core/ir/value.h"
+#include "core/ir/names.h"
 
 namespace litefit::passes {
 
@@ -33,12 +32,12 @@ struct Variable {
 std::vector<Variable> FindVariables(const ir::Model& model);
 
 // The VAR_HANDLE behind a well-formed READ_VARIABLE or ASSIGN_VARIABLE; else nothing.
-ir::Node HandleOf(const ir::Node& access);
-VariableKey KeyOf(const ir::Node& handle);
+Node HandleOf(const Node& access);
+VariableKey KeyOf(const Node& handle);
 
 // The tensor that the init subgraph leaves in the variable. Nothing if there is none, or if several
 // subgraphs initialise it or one may show it different values.
-ir::Value InitialValue(const ir::Model& model, const Variable& variable);
+Value InitialValue(const ir::Model& model, const Variable& variable);
 
 // The first few names, quoted, for a message.
 std::string ListNames(absl::Span<const std::string> names);

@@ -8,16 +8,11 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/analysis/integer_range.h"
-#include "core/base/status.h"
-#include "core/ops/infer.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/float_form.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
-
-using enum OpCode;
 
 bool IsInt16(Value value) {
   return value.type() == Type::kI16 && rewrites::IsQuantizedActivation(value);
@@ -36,17 +31,17 @@ bool IsConvertible(const Node& node) {
 // those at the edges are left.
 class Converter {
  public:
-  Converter(ir::Graph& graph, Job& job) : graph_(graph), job_(job) {}
+  Converter(Graph& graph, Job& job) : graph_(graph), job_(job) {}
 
   absl::Status Run() {
-    std::vector<ir::OpId> schedule = graph_.Schedule();
+    std::vector<OpId> schedule = graph_.Schedule();
     // To replace a result by an older value gives its readers new ids, so those ops come last.
     std::ranges::stable_partition(schedule,
-                                  [&](ir::OpId id) { return graph_.op(id).code != kDequantize; });
+                                  [&](OpId id) { return graph_.op(id).code != kDequantize; });
     Transaction all(graph_, job_);
     const engine::Journal so_far = job_.journal;
     bool computes_in_float = false;
-    for (const ir::OpId id : schedule) {
+    for (const OpId id : schedule) {
       const Node node(graph_, id);
       if (!graph_.is_live(id) || !IsWanted(node)) continue;
       RETURN_IF_ERROR(job_.monitor.Poll());
@@ -110,20 +105,20 @@ class Converter {
     return b.Commit();
   }
 
-  ir::Graph& graph_;
+  Graph& graph_;
   Job& job_;
-  absl::flat_hash_set<ir::TensorId> converted_;
+  absl::flat_hash_set<TensorId> converted_;
 };
 
-bool KeepsOpsOffTheGpu(const ir::Graph& graph, const Request& request) {
-  return std::ranges::any_of(graph.Schedule(), [&](ir::OpId id) {
+bool KeepsOpsOffTheGpu(const Graph& graph, const Request& request) {
+  return std::ranges::any_of(graph.Schedule(), [&](OpId id) {
     return TouchesInt16({graph, id}) && request.HasFinding(graph, id);
   });
 }
 
 absl::Status DequantizeInt16(ir::Model& model, Job& job) {
   if (!job.request.options.dequantize()) return absl::OkStatus();
-  for (ir::Graph& graph : model.graphs) {
+  for (Graph& graph : model.graphs) {
     if (KeepsOpsOffTheGpu(graph, job.request)) RETURN_IF_ERROR(Converter(graph, job).Run());
   }
   return absl::OkStatus();

@@ -15,20 +15,13 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/engine/score.h"
-#include "core/ir/constant.h"
-#include "core/ir/edit.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/gather/tables.h"
-#include "litefit/v1/options.pb.h"
 
 namespace litefit::passes {
 namespace {
-
-using ir::Graph;
-using ir::TensorId;
 
 constexpr Label kLabel = {"float16-weights", "Stores float32 weights as float16.",
                           Fidelity::kLossy};
@@ -48,10 +41,10 @@ struct Halves {
 
 // Not a float with scales: its readers could tell it from a restored copy, which has none.
 bool IsWeight(const Graph& graph, TensorId id) {
-  const ir::Tensor& tensor = graph.tensor(id);
+  const Tensor& tensor = graph.tensor(id);
   // An op that we do not know may need its constants to be constant.
-  const auto is_foreign = [&graph](ir::OpId op) {
-    return graph.op(op).opaque || graph.op(op).code == OpCode::kCustom;
+  const auto is_foreign = [&graph](OpId op) {
+    return graph.op(op).opaque || graph.op(op).code == kCustom;
   };
   return tensor.type == Type::kF32 && ir::HasPlainData(tensor) && !tensor.is_variable &&
          !tensor.quantization && ir::ElementCount(tensor.shape) >= kMinElements &&
@@ -67,7 +60,7 @@ std::vector<std::vector<Use>> WeightsByBuffer(const ir::Model& model) {
     const Graph& graph = model.graphs[index];
     for (TensorId id = 0; id < graph.tensor_count(); ++id) {
       if (!IsWeight(graph, id)) continue;
-      const ir::Tensor& tensor = graph.tensor(id);
+      const Tensor& tensor = graph.tensor(id);
       const auto [place, added] =
           places.try_emplace({tensor.data.place().data(), StoredBytes(tensor)}, groups.size());
       if (added) groups.emplace_back();
@@ -77,7 +70,7 @@ std::vector<std::vector<Use>> WeightsByBuffer(const ir::Model& model) {
   return groups;
 }
 
-absl::StatusOr<Halves> ToHalves(const ir::Tensor& tensor) {
+absl::StatusOr<Halves> ToHalves(const Tensor& tensor) {
   const int64_t count = ir::ElementCount(tensor.shape);
   std::string bytes(count * sizeof(uint16_t), '\0');
   const char* const floats = tensor.data.data();
@@ -110,7 +103,7 @@ bool AddsAFinding(const engine::Score& score) {
 Value Dequantize(Graph& graph, TensorId weight, const Buffer& halves, Job& job) {
   Builder b(graph, graph.consumers(weight).front(), job.budget);
   const Value stored = b.Constant(ir::MakeConstant(Type::kF16, graph.tensor(weight).shape, halves));
-  const Value restored = b.EmitAs({.type = Type::kF32}, OpCode::kDequantize, {stored});
+  const Value restored = b.EmitAs({.type = Type::kF32}, kDequantize, {stored});
   if (restored) RedirectReaders(graph, weight, restored.id());
   return restored;
 }
@@ -139,7 +132,7 @@ class Converter {
   Converter(ir::Model& model, Job& job) : model_(model), job_(job) {}
 
   absl::Status Convert(const std::vector<Use>& uses) {
-    const ir::Tensor& tensor = model_.graphs[uses[0].graph].tensor(uses[0].tensor);
+    const Tensor& tensor = model_.graphs[uses[0].graph].tensor(uses[0].tensor);
     const int64_t bytes = StoredBytes(tensor) / 2;
     RETURN_IF_ERROR(job_.budget.Reserve(bytes));
     const absl::StatusOr<Halves> halves = ToHalves(tensor);

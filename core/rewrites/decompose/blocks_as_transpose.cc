@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -35,7 +34,7 @@ struct Blocks {
 };
 
 Candidate BlocksAsTranspose(const Node& node, Builder& b, const Request& /*request*/) {
-  const bool to_batch = node.code() == OpCode::kSpaceToBatchNd;
+  const bool to_batch = node.code() == kSpaceToBatchNd;
   const Value x = node.input(0);
   const Value batched = to_batch ? node.output() : x;
   const std::optional<Dims> sizes = ReadDims(node.input(1).tensor());
@@ -61,7 +60,7 @@ Candidate BlocksAsTranspose(const Node& node, Builder& b, const Request& /*reque
     back[blocks.to_space[axis]] = static_cast<int64_t>(axis);
   }
   const Value amounts = b.Ints({x.rank(), 2}, ir::Concat({{0, 0}, *margins, {0, 0}}));
-  const Value padded = x.shape() == blocks.padded ? x : b.Emit(OpCode::kPad, {x, amounts});
+  const Value padded = x.shape() == blocks.padded ? x : b.Emit(kPad, {x, amounts});
   return b.Reshape(b.Transpose(b.Reshape(padded, in_space), back), batched.shape());
 }
 
@@ -69,7 +68,7 @@ Candidate BlocksAsTranspose(const Node& node, Builder& b, const Request& /*reque
 
 extern const Rewrite kBlocksAsTranspose = {
     {"blocks-as-transpose", "Writes SPACE_TO_BATCH_ND or BATCH_TO_SPACE_ND as a transpose."},
-    AnyOf<OpCode::kSpaceToBatchNd, OpCode::kBatchToSpaceNd>,
+    AnyOf<kSpaceToBatchNd, kBatchToSpaceNd>,
     BlocksAsTranspose};
 
 }  // namespace litefit::rewrites

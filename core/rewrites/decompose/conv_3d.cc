@@ -6,15 +6,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 #include "core/rewrites/taps.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 absl::Status Check(const Node& node, Value x) {
   if (x.type() != Type::kF32 || node.input(1).type() != Type::kF32)
@@ -51,7 +47,7 @@ Candidate Conv3D(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   const Value filter = node.input(1);
   RETURN_IF_ERROR(Check(node, x));
-  ir::Attributes options = node.attributes();
+  Attributes options = node.attributes();
   const int64_t stride = options.Get(opt::kStrideD);
   const int64_t dilation = options.Get(opt::kDilationDFactor);
   options.Erase(opt::kStrideD);
@@ -82,7 +78,7 @@ Candidate Conv3DTranspose(const Node& node, Builder& b, const Request& /*request
   const Value x = node.input(2);
   const Value y = node.output();
   RETURN_IF_ERROR(Check(node, x));
-  const ir::Attributes& options = node.attributes();
+  const Attributes& options = node.attributes();
   if (options.Get(opt::kDilationDFactor) != 1 || options.Get(opt::kDilationHFactor) != 1 ||
       options.Get(opt::kDilationWFactor) != 1)
     return DeclineAloud("TRANSPOSE_CONV has no dilation");

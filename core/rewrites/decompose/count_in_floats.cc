@@ -6,15 +6,11 @@
 #include <algorithm>
 
 #include "core/analysis/integer_range.h"
-#include "core/analysis/patterns.h"
-#include "core/ops/infer.h"
 #include "core/rewrites/rewrite.h"
 #include "core/rewrites/whole_floats.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate CumsumAsFloats(const Node& node, Builder& b, const Request& request) {
   if (node.input(0).type() != Type::kI32) return Decline("it does not sum int32");

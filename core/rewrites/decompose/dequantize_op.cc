@@ -18,11 +18,11 @@ namespace {
 Candidate DequantizeOp(const Node& node, Builder& b, const Request& request) {
   if (!request.options.dequantize() || !HasFloatForm(node))
     return Decline("it is to stay quantised");
-  Values results = FloatForm(node, b, [&](Value x) { return b.Emit(OpCode::kDequantize, {x}); });
+  Values results = FloatForm(node, b, [&](Value x) { return b.Emit(kDequantize, {x}); });
   for (size_t slot = 0; slot < results.size(); ++slot) {
     const Value was = node.output(slot);
     if (IsQuantizedActivation(was))
-      results[slot] = b.EmitAs(was.tensor(), OpCode::kQuantize, {results[slot]});
+      results[slot] = b.EmitAs(was.tensor(), kQuantize, {results[slot]});
   }
   return results;
 }
@@ -33,28 +33,26 @@ bool IsWide(Value x) {
 }
 
 Value Real(Value x, Builder& b) {
-  if (!IsWide(x)) return x.type() == Type::kF32 ? x : b.Emit(OpCode::kDequantize, {x});
-  if (x.producer().code() == OpCode::kQuantize && x.producer().input(0).type() == Type::kF32)
+  if (!IsWide(x)) return x.type() == Type::kF32 ? x : b.Emit(kDequantize, {x});
+  if (x.producer().code() == kQuantize && x.producer().input(0).type() == Type::kF32)
     return x.producer().input(0);
   const ir::Quantization& scaling = *x.tensor().quantization;
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   const Value steps = b.Cast(x, Type::kF32);
-  return b.With(OpCode::kMul, zero == 0 ? steps : b.With(OpCode::kSub, steps, zero),
-                scaling.scales[0]);
+  return b.With(kMul, zero == 0 ? steps : b.With(kSub, steps, zero), scaling.scales[0]);
 }
 
-Value Stored(Value real, const ir::Tensor& like, const Request& request, Builder& b) {
+Value Stored(Value real, const Tensor& like, const Request& request, Builder& b) {
   const ir::Quantization& scaling = *like.quantization;
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   // In two factors, since fp16 may hold neither the scale nor its inverse.
   const double root = 1 / std::sqrt(scaling.scales[0]);
-  Value steps =
-      b.Emit(OpCode::kRound, {b.With(OpCode::kMul, b.With(OpCode::kMul, real, root), root)});
-  if (zero != 0) steps = b.With(OpCode::kAdd, steps, zero);
+  Value steps = b.Emit(kRound, {b.With(kMul, b.With(kMul, real, root), root)});
+  if (zero != 0) steps = b.With(kAdd, steps, zero);
   // fp16 would round the top of int16 up, and out of the type.
   const double top = request.settings.fp16 ? 32752 : INT16_MAX;
   if (like.type == Type::kI16) steps = b.Clamp(steps, INT16_MIN, top);
-  return b.EmitAs(like, OpCode::kCast, {steps});
+  return b.EmitAs(like, kCast, {steps});
 }
 
 Candidate ConvertPort(const Node& node, Builder& b, const Request& request) {
@@ -65,14 +63,13 @@ Candidate ConvertPort(const Node& node, Builder& b, const Request& request) {
     return Decline("it is to stay as it is");
   const Value real = Real(x, b);
   if (y.type() == Type::kF32) return real;
-  return IsWide(y) ? Stored(real, y.tensor(), request, b)
-                   : b.EmitAs(y.tensor(), OpCode::kQuantize, {real});
+  return IsWide(y) ? Stored(real, y.tensor(), request, b) : b.EmitAs(y.tensor(), kQuantize, {real});
 }
 
 }  // namespace
 
 extern const Rewrite kDequantizeOp = {kDequantizeLabel, AnyOp, DequantizeOp};
-extern const Rewrite kDequantizePort = {kDequantizeLabel,
-                                        AnyOf<OpCode::kQuantize, OpCode::kDequantize>, ConvertPort};
+extern const Rewrite kDequantizePort = {kDequantizeLabel, AnyOf<kQuantize, kDequantize>,
+                                        ConvertPort};
 
 }  // namespace litefit::rewrites

@@ -4,14 +4,11 @@
 #include <utility>
 
 #include "core/analysis/interval.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
 using analysis::kSmallestNormalHalf;
 
 // The CPU kernel never divides by a smaller norm.
@@ -49,14 +46,14 @@ Candidate ArgMin(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 Candidate Relu0To1(const Node& node, Builder& b, const Request& /*request*/) {
-  const ir::Tensor& result = node.output().tensor();
+  const Tensor& result = node.output().tensor();
   const auto scaled = IsFloat(result.type) ? nullptr : result.quantization;
   if (scaled && (!scaled->per_tensor() || scaled->zero_points.size() != 1)) {
     return Decline("it has several scales");
   }
   const double stored_one =
       scaled ? std::round(1 / scaled->scales[0]) + static_cast<double>(scaled->zero_points[0]) : 1;
-  ir::Tensor one = MakeNumbers(result.type, {}, {stored_one});
+  Tensor one = MakeNumbers(result.type, {}, {stored_one});
   one.quantization = scaled;
   return b.Emit(kMinimum, {b.EmitAs(result, kRelu, {node.input(0)}), b.Constant(std::move(one))});
 }

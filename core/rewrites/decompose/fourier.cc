@@ -15,15 +15,10 @@
 
 #include "core/analysis/half_forms.h"
 #include "core/analysis/interval.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // The two matrices for this length take 264 KB.
 constexpr int64_t kLongestDirect = 256;

@@ -8,21 +8,16 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 // The ops at which the sizes are static again.
 absl::StatusOr<std::vector<Node>> FindEnds(const Node& where) {
   std::vector<Node> ends;
   std::vector<Value> open = {where.output()};
-  absl::flat_hash_set<ir::OpId> seen;
+  absl::flat_hash_set<OpId> seen;
   while (!open.empty()) {
     const Value value = open.back();
     open.pop_back();
@@ -129,7 +124,7 @@ class Masker {
   Value places_;
   Value mask_;
   Builder& b_;
-  absl::flat_hash_map<ir::TensorId, Value> all_rows_;
+  absl::flat_hash_map<TensorId, Value> all_rows_;
 };
 
 Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {

@@ -6,8 +6,6 @@
 
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/axiswise.h"
 #include "core/rewrites/rewrite.h"
 
@@ -22,7 +20,7 @@ Candidate ReverseInnerAxis(const Node& node, Builder& b, const Request& /*reques
     if (!reversed[axis] || shape[axis] == 1) continue;
     const Dims around = {1, ir::ElementCount(shape.first(axis)), shape[axis],
                          ir::ElementCount(shape.subspan(axis + 1))};
-    x = b.Emit(OpCode::kReverseV2, {b.Reshape(x, around), b.Ints({2})});
+    x = b.Emit(kReverseV2, {b.Reshape(x, around), b.Ints({2})});
   }
   return b.Reshape(x, shape);
 }
@@ -73,9 +71,9 @@ constexpr Label kAsGather = {"reorder-as-gather",
 
 extern const Rewrite kReverseInnerAxis = {
     {"reverse-inner-axis", "Reverses at rank 4, and never along the first or last axis."},
-    AnyOf<OpCode::kReverseV2>,
+    AnyOf<kReverseV2>,
     ReverseInnerAxis};
-extern const Rewrite kReverseAsGather = {kAsGather, AnyOf<OpCode::kReverseV2>, ReverseAsGather};
-extern const Rewrite kMirrorPadAsGather = {kAsGather, AnyOf<OpCode::kMirrorPad>, MirrorPadAsGather};
+extern const Rewrite kReverseAsGather = {kAsGather, AnyOf<kReverseV2>, ReverseAsGather};
+extern const Rewrite kMirrorPadAsGather = {kAsGather, AnyOf<kMirrorPad>, MirrorPadAsGather};
 
 }  // namespace litefit::rewrites

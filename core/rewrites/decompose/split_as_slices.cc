@@ -3,16 +3,11 @@
 //
 //   UNPACK(x[3,1,4,20,8])  =>  RESHAPE(SLICE(x, row i)) for each i
 
-#include "core/ir/constant.h"
 #include "core/ir/edit.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/layout.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.input(node.code() == kSplit ? 1 : 0);
@@ -60,7 +55,7 @@ extern const Rewrite kSplitAsSlices = {kLabel, AnyOf<kSplit, kSplitV, kUnpack>, 
 extern const Rewrite kSliceBeforeGate = {.label = kLabel,
                                          .matches = ops::IsBinaryElementwise,
                                          .apply = SliceInsteadOfSplitBefore,
-                                         .answers = AnyRule<targets::rules::kSplitLinked>};
+                                         .answers = AnyRule<rules::kSplitLinked>};
 extern const Rewrite kSliceBeforeConcat = {kLabel, AnyOf<kConcatenation, kPack>,
                                            SliceInsteadOfSplitBefore};
 

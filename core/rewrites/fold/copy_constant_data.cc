@@ -7,13 +7,10 @@
 
 #include "core/eval/fold.h"
 #include "core/ops/op_def.h"
-#include "core/ops/options.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate CopyConstantData(const Node& node, Builder& b, const Request& /*request*/) {
   Values inputs = node.inputs();

@@ -7,19 +7,13 @@
 #include <algorithm>
 
 #include "core/analysis/gather.h"
-#include "core/base/status.h"
 #include "core/eval/densify.h"
 #include "core/eval/fold.h"
 #include "core/eval/folder.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // Above this, a fold is not worth trying merely as a clean-up.
 constexpr int64_t kMaxTidyBytes = 4096;
@@ -54,7 +48,7 @@ bool DequantizesWeights(const Node& node, const Request& request) {
 bool DequantizesATable(const Node& node) {
   const Node dequantize = node.code() == kConcatenation ? node.input(0).producer() : node;
   if (dequantize.code() != kDequantize) return false;
-  const ir::Tensor& stored = dequantize.input(0).tensor();
+  const Tensor& stored = dequantize.input(0).tensor();
   return (!HasZeroPoint(stored) || stored.quantization->per_tensor()) &&
          !analysis::GathersAt(node).empty();
 }
@@ -69,16 +63,16 @@ Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
     return Decline("it is large, and the targets take it as it is");
   }
   RETURN_IF_ERROR(ReserveGrowth(node, b));
-  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, request.folder->Fold(node));
+  ASSIGN_OR_RETURN(std::vector<Tensor> constants, request.folder->Fold(node));
   Values results;
-  for (ir::Tensor& constant : constants) results.push_back(b.Constant(std::move(constant)));
+  for (Tensor& constant : constants) results.push_back(b.Constant(std::move(constant)));
   return results;
 }
 
 Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& request) {
   const Node dequantize = node.input(0).producer();
   const auto parameters = absl::MakeConstSpan(node.op().inputs).subspan(1);
-  const auto is_constant = [&](ir::TensorId id) { return Value(node.graph(), id).is_constant(); };
+  const auto is_constant = [&](TensorId id) { return Value(node.graph(), id).is_constant(); };
   if (!ir::StoredConstant(node.input(0)) || !ops::IsA(dequantize, kDequantize) ||
       !std::ranges::all_of(parameters, is_constant)) {
     return Decline("it does not move a dequantised constant");
@@ -103,14 +97,14 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& requ
   RETURN_IF_ERROR(b.status());
   if (eval::FoldSupport(moved) != ops::Support::kExact) return Decline("it cannot be folded");
   RETURN_IF_ERROR(ReserveGrowth(moved, b));
-  ASSIGN_OR_RETURN(std::vector<ir::Tensor> constants, request.folder->Fold(moved));
+  ASSIGN_OR_RETURN(std::vector<Tensor> constants, request.folder->Fold(moved));
   constants.front().quantization = scaling;
   return b.Rebuild(dequantize, {b.Constant(std::move(constants.front()))});
 }
 
 Candidate Densify(const Node& node, Builder& b, const Request& /*request*/) {
   RETURN_IF_ERROR(b.Reserve(StoredBytes(node.input(0).tensor())));
-  ASSIGN_OR_RETURN(ir::Tensor dense, eval::Densify(node.input(0).tensor()));
+  ASSIGN_OR_RETURN(Tensor dense, eval::Densify(node.input(0).tensor()));
   dense.quantization = node.output().tensor().quantization;
   return b.Constant(std::move(dense));
 }

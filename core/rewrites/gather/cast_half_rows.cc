@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/tables.h"
 #include "core/rewrites/rewrite.h"
 
@@ -42,7 +41,7 @@ Candidate GatherHalfRows(const Node& node, Builder& b, const Request& request) {
 
 extern const Rewrite kCastHalfRows = {
     {"cast-float16", "Widens float16 values that are made at run time with a CAST."},
-    AnyOf<OpCode::kDequantize>,
+    AnyOf<kDequantize>,
     CastHalfRows};
 
 extern const Rewrite kGatherHalfRows = {

@@ -3,8 +3,6 @@
 //
 //   GATHER(table[V,D], ids)  =>  GATHER(CONCATENATION(top[1,1,V/2,D], rest[1,1,V/2,D]), ids)
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
@@ -61,8 +59,7 @@ Candidate GatherFromCopy(const Gather& gather, Builder& b) {
     // A lone operand must not start with a 1.
     const Dims whole =
         axis == 1 ? Dims{shape[1], 1, shape[2], shape[3]} : Dims{shape[2], 1, 1, shape[3]};
-    const Value copy =
-        b.Emit(OpCode::kConcatenation, {b.Reshape(lookup.table, whole)}, {opt::kAxis(0)});
+    const Value copy = b.Emit(kConcatenation, {b.Reshape(lookup.table, whole)}, {opt::kAxis(0)});
     return GatherLike(gather, {copy, lookup.rows, axis == 1 ? kLiftedAxis : 0}, b);
   }
   const int64_t half = shape[axis] / 2;
@@ -71,7 +68,7 @@ Candidate GatherFromCopy(const Gather& gather, Builder& b) {
   return GatherLike(gather, {b.Concat({top, rest}, axis), lookup.rows, kLiftedAxis}, b);
 }
 
-extern const Rewrite kCopySmallHalfTable = {kLabel, AnyOf<OpCode::kGather>, CopySmallHalfTable};
-extern const Rewrite kCopyTable = {kLabel, AnyOf<OpCode::kGather>, CopyTable, Role::kCostlyRepair};
+extern const Rewrite kCopySmallHalfTable = {kLabel, AnyOf<kGather>, CopySmallHalfTable};
+extern const Rewrite kCopyTable = {kLabel, AnyOf<kGather>, CopyTable, Role::kCostlyRepair};
 
 }  // namespace litefit::rewrites

@@ -10,8 +10,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
@@ -19,7 +17,7 @@ namespace {
 
 // The op's own gather, on another table.
 Value GatherFrom(Value table, const Gather& gather, Builder& b) {
-  if (gather.node.code() == OpCode::kEmbeddingLookup) return b.Gather(table, gather.indices, 0);
+  if (gather.node.code() == kEmbeddingLookup) return b.Gather(table, gather.indices, 0);
   return b.Emit(gather.node.code(), {table, gather.indices}, gather.node.attributes());
 }
 
@@ -41,7 +39,7 @@ Value ScalesOfRows(const ir::Quantization& quantization, const Gather& gather, B
   return Regroup(b.Gather(scales, b.Flatten(gather.indices), 0), shape, b);
 }
 
-absl::StatusOr<Value> DequantizedRows(const Gather& gather, ir::Tensor table, Builder& b) {
+absl::StatusOr<Value> DequantizedRows(const Gather& gather, Tensor table, Builder& b) {
   const std::shared_ptr<const ir::Quantization> quantization = table.quantization;
   if (!quantization || quantization->opaque || ByteWidth(table.type) != 1 ||
       !ir::HasPlainData(table) || gather.result.type() != Type::kF32) {
@@ -54,13 +52,13 @@ absl::StatusOr<Value> DequantizedRows(const Gather& gather, ir::Tensor table, Bu
     table.quantization = std::make_shared<ir::Quantization>(ir::Quantization{{1}, {0}});
   }
   table.extras = nullptr;
-  const Value rows = b.EmitAs({.type = Type::kF32}, OpCode::kDequantize,
+  const Value rows = b.EmitAs({.type = Type::kF32}, kDequantize,
                               {GatherFrom(b.Constant(std::move(table)), gather, b)});
-  return per_channel ? b.Emit(OpCode::kMul, {rows, ScalesOfRows(*quantization, gather, b)}) : rows;
+  return per_channel ? b.Emit(kMul, {rows, ScalesOfRows(*quantization, gather, b)}) : rows;
 }
 
 absl::Status ReplaceGather(const Gather& gather, Builder& b) {
-  ir::Tensor table = ir::StoredConstant(gather.table).tensor();
+  Tensor table = ir::StoredConstant(gather.table).tensor();
   if (gather.table.is_constant()) {
     if (table.type == gather.result.type()) return Decline("the rows stay quantised");
     // The lookup's kernel reads every 8-bit table as signed.
@@ -81,7 +79,7 @@ Candidate DequantizeRows(const Node& node, Builder& b, const Request& /*request*
 
 // Elsewhere such a table is lifted, which is exact.
 Candidate DequantizeRowsForOneHot(const Node& node, Builder& b, const Request& request) {
-  if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
+  if (!IsDenied(kGather, request)) return Decline("the targets have GATHER");
   for (const Gather& gather : GathersAt(node)) RETURN_IF_ERROR(ReplaceGather(gather, b));
   return NewOutputs();
 }

@@ -3,7 +3,6 @@
 //
 //   DEQUANTIZE(GATHER(table[V,D], ids))  =>  GATHER(DEQUANTIZE(table[1,1,V,D]), ids) {axis=2}
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/tables.h"
 #include "litefit/v1/options.pb.h"
 
@@ -36,11 +35,11 @@ constexpr absl::string_view kSummary =
 }  // namespace
 
 extern const Rewrite kDequantizeTable = {
-    {"dequantize-table", kSummary}, AnyOf<OpCode::kGather>, DequantizeTable<false>};
+    {"dequantize-table", kSummary}, AnyOf<kGather>, DequantizeTable<false>};
 
 extern const Rewrite kDequantizeAsymmetricTable = {
     {"dequantize-asymmetric-table", kSummary, Fidelity::kRounding},
-    AnyOf<OpCode::kGather>,
+    AnyOf<kGather>,
     DequantizeTable<true>};
 
 }  // namespace litefit::rewrites

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/normal_form.h"
 
 namespace litefit::rewrites {
@@ -15,8 +14,7 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
   const Value result = node.output();
   if (!result.is_static() || result.element_count() != 0) return Decline("it is not empty");
   const std::vector<Node> users = result.users();
-  if (users.size() == 1 && ops::IsA(users[0], OpCode::kConcatenation) &&
-      !result.is_graph_output()) {
+  if (users.size() == 1 && ops::IsA(users[0], kConcatenation) && !result.is_graph_output()) {
     Values parts;
     for (const Value& part : users[0].inputs()) {
       if (part != result) parts.push_back(part);
@@ -31,7 +29,7 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
   if (result.is_graph_output() || std::ranges::any_of(users, stays_empty)) {
     return Decline("the empty result may reach an output");
   }
-  ir::Tensor nothing = ir::MakeConstant(result.type(), result.shape(), {});
+  Tensor nothing = ir::MakeConstant(result.type(), result.shape(), {});
   nothing.quantization = result.tensor().quantization;
   return b.Constant(std::move(nothing));
 }

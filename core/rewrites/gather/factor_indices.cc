@@ -12,7 +12,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/factoring.h"
 #include "core/rewrites/gather/runs.h"
 

@@ -76,7 +76,7 @@ void AppendTerms(List values, std::vector<Term>& terms) {
   while (values.size() > 1) terms.push_back(MakeTerm(Peel(values, Period(values))));
 }
 
-Sum Separate(List rows, ir::DimSpan picked) {
+Sum Separate(List rows, DimSpan picked) {
   Sum sum{.base = std::ranges::min(rows)};
   int64_t length = 1;
   for (auto size = picked.rbegin(); size != picked.rend(); ++size) {
@@ -159,7 +159,7 @@ bool Absorb(Factoring::Axis& outer, const Factoring::Axis& inner) {
 
 }  // namespace
 
-Factoring Factor(absl::Span<const int64_t> rows, ir::DimSpan indexed, ir::DimSpan picked) {
+Factoring Factor(absl::Span<const int64_t> rows, DimSpan indexed, DimSpan picked) {
   const Sum sum = Separate({rows.begin(), rows.end()}, picked);
   std::set<int64_t> own_cuts = {1, ir::ElementCount(indexed)};
   for (const int64_t stride : ir::Strides(indexed)) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "core/ir/shape.h"
+#include "core/ir/names.h"
 
 namespace litefit::rewrites {
 
@@ -35,6 +35,6 @@ struct Factoring {
 
 // `rows` has the shape `picked`, and numbers the positions of the static shape `indexed`. The
 // result keeps to the axes of both where the rows allow.
-Factoring Factor(absl::Span<const int64_t> rows, ir::DimSpan indexed, ir::DimSpan picked);
+Factoring Factor(absl::Span<const int64_t> rows, DimSpan indexed, DimSpan picked);
 
 }  // namespace litefit::rewrites

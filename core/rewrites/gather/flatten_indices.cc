@@ -8,7 +8,6 @@
 // A runtime with no integer ops gets the same between two CASTs, while floats hold every row
 // number.
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
 #include "core/rewrites/gather/tables.h"
 

@@ -2,10 +2,7 @@
 //
 //   RESHAPE(GATHER(table[V,D], ids[N]), [1,N,D])  =>  GATHER(table[1,V,D], ids[N]) on axis 1
 
-#include "core/ops/infer.h"
-#include "core/ops/options.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -14,7 +11,7 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   const Value rows = node.input(0);
   const Node gather = rows.producer();
   const int rank = node.output().rank();
-  if (!ops::IsA(gather, OpCode::kGather) || gather.attributes().Get(opt::kBatchDims) != 0 ||
+  if (!ops::IsA(gather, kGather) || gather.attributes().Get(opt::kBatchDims) != 0 ||
       gather.input(1).rank() != 1 || rows.users().size() != 1 || rows.is_graph_output())
     return Decline("it is not the one reader of a plain gather");
   const Value table = gather.input(0);
@@ -35,8 +32,8 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 
 extern const Rewrite kGatherIntoShape = {
     .label = {"gather-into-shape", "Gives a gather's table the axes that its result is to have."},
-    .matches = AnyOf<OpCode::kReshape>,
+    .matches = AnyOf<kReshape>,
     .apply = Apply,
-    .answers = AnyRule<targets::rules::kBatchSizesDiffer>};
+    .answers = AnyRule<rules::kBatchSizesDiffer>};
 
 }  // namespace litefit::rewrites

@@ -5,8 +5,6 @@
 //
 // The second form is for a runtime that has no integer ops.
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/factor_indices.h"
 #include "core/rewrites/gather/normal_form.h"
 
@@ -36,7 +34,7 @@ Candidate HideIndices(const Node& node, Builder& b, const Request& request) {
     }
     ids = b.Constant(ir::MakeInts(kCarrier, {std::ssize(rows), 1, 1, 1}, rows));
   }
-  ids = b.Emit(OpCode::kConcatenation, {ids}, {opt::kAxis(0)});
+  ids = b.Emit(kConcatenation, {ids}, {opt::kAxis(0)});
   return GatherLike(gather, {gather.table, b.Cast(b.Flatten(ids), Type::kI32), gather.axis}, b);
 }
 
@@ -46,8 +44,7 @@ constexpr Label kLabel = {
 
 }  // namespace
 
-extern const Rewrite kHideIndices = {kLabel, AnyOf<OpCode::kGather>, HideIndices<Type::kI32>};
-extern const Rewrite kHideIndicesAsFloats = {kLabel, AnyOf<OpCode::kGather>,
-                                             HideIndices<Type::kF32>};
+extern const Rewrite kHideIndices = {kLabel, AnyOf<kGather>, HideIndices<Type::kI32>};
+extern const Rewrite kHideIndicesAsFloats = {kLabel, AnyOf<kGather>, HideIndices<Type::kF32>};
 
 }  // namespace litefit::rewrites

@@ -7,7 +7,6 @@
 //
 //   GATHER(table, ids[N])  =>  RESHAPE(GATHER(table, RESHAPE(ids, [1,N])))
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
 
 namespace litefit::rewrites {
@@ -16,7 +15,7 @@ namespace {
 Candidate KeepOnCpu(const Node& gather, Builder& b, const Request& /*request*/) {
   if (gather.op().version > 1) return Decline("it is above version 1 already");
   const Node cast = gather.input(1).producer();
-  if (cast.code() == OpCode::kCast && cast.input(0).type() == Type::kF32 &&
+  if (cast.code() == kCast && cast.input(0).type() == Type::kF32 &&
       cast.op().lineage == gather.op().lineage) {
     return Decline("its indices went through floats only to bring it to the GPU");
   }
@@ -35,14 +34,14 @@ Candidate UnflattenIndices(const Node& node, Builder& b, const Request& /*reques
 extern const Rewrite kUnflattenIndices = {
     {"unflatten-indices",
      "Gives a gather 2-D indices, so that a runtime which would fail on it leaves it on the CPU."},
-    AnyOf<OpCode::kGather>,
+    AnyOf<kGather>,
     UnflattenIndices};
 
 extern const Rewrite kKeepGatherOnCpu = {
     {"keep-gather-on-cpu",
      "Marks a gather as version 2, so that a runtime which would fail on its table refuses the "
      "version and leaves it on the CPU."},
-    AnyOf<OpCode::kGather>,
+    AnyOf<kGather>,
     KeepOnCpu};
 
 }  // namespace litefit::rewrites

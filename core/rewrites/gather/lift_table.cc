@@ -4,7 +4,6 @@
 //   GATHER(x[A,V], ids) {axis=1}      =>  GATHER(RESHAPE(x, [1,A,V,1]), ids) {axis=2}
 //   GATHER(DEQUANTIZE(t[V,D]), ids)   =>  GATHER(DEQUANTIZE(t[1,1,V,D]), ids) {axis=2}
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {

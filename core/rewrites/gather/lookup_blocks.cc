@@ -7,8 +7,6 @@
 #include <memory>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/tables.h"
 
 namespace litefit::rewrites {
@@ -16,7 +14,7 @@ namespace {
 
 Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/) {
   const Gather gather = Gather::Of(node);
-  ir::Tensor table = gather.table.tensor();
+  Tensor table = gather.table.tensor();
   if (!table.constant || !table.quantization || table.quantization->block_size == 0 ||
       table.rank() != 2 || (table.type != Type::kI4 && table.type != Type::kI2) ||
       gather.result.type() != Type::kF32)
@@ -24,8 +22,8 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
   const int64_t rows = table.shape[0];
   const int64_t size = table.quantization->block_size;
   const int64_t blocks = table.shape[1] / size;
-  const ir::Tensor stored = ir::MakeConstant(Type::kF16, {rows, blocks},
-                                             Buffer::Borrow(table.quantization->block_scales));
+  const Tensor stored = ir::MakeConstant(Type::kF16, {rows, blocks},
+                                         Buffer::Borrow(table.quantization->block_scales));
   if (blocks * size != table.shape[1] || std::ssize(stored.data) < StoredBytes(stored))
     return Decline("its scales do not cover the table");
 
@@ -39,7 +37,7 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
   const Value scales = GatherHalves({b.Constant(stored), gather.indices}, b);
   const int64_t count = ir::Times(gather.indices.dim(0), blocks);
   const Value scaled =
-      b.Emit(OpCode::kMul, {b.Reshape(whole, {count, size}), b.Reshape(scales, {count, 1})});
+      b.Emit(kMul, {b.Reshape(whole, {count, size}), b.Reshape(scales, {count, 1})});
   return b.Reshape(scaled, gather.result.shape());
 }
 
@@ -47,7 +45,7 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
 
 extern const Rewrite kLookUpBlocks = {
     {"look-up-blocks", "Looks up the rows of a blockwise table and their scales apart."},
-    AnyOf<OpCode::kEmbeddingLookup>,
+    AnyOf<kEmbeddingLookup>,
     LookUpBlocks};
 
 }  // namespace litefit::rewrites

@@ -12,15 +12,10 @@
 
 #include "absl/algorithm/container.h"
 #include "core/analysis/integer_range.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum ir::OpCode;
 
 constexpr size_t kMaxChainTensors = 512;
 
@@ -62,7 +57,7 @@ class Narrower {
         needed_wide.push_back(value);
       }
     }
-    for (const ir::OpId id : ops_) {
+    for (const OpId id : ops_) {
       const Node node(b_.graph(), id);
       if (!IsWide(node.output()) && !IsOnlyCastOf(node))
         b_.Replace(node.output(), Narrowed(node)[0]);
@@ -125,7 +120,7 @@ class Narrower {
     const bool wide = IsWide(node.output());
     if (node.code() == kCast) return {b_.Cast(inputs[0], wide ? Type::kI32 : node.output().type())};
     if (!wide) return b_.Rebuild(node, inputs);
-    ir::Attributes attributes = node.attributes();
+    Attributes attributes = node.attributes();
     if (!AnyOf<kArgMax, kArgMin>(node.code())) return b_.EmitAll(node.code(), inputs, attributes);
     attributes.Set(opt::kOutputType, Type::kI32);
     return {b_.EmitAs({.type = Type::kI32}, node.code(), inputs, attributes)};
@@ -151,9 +146,9 @@ class Narrower {
   Builder& b_;
   analysis::Ranges ranges_;
   std::vector<Value> chain_;
-  std::set<ir::TensorId> seen_;
-  std::set<ir::OpId> ops_;
-  absl::flat_hash_map<ir::TensorId, Value> twins_;
+  std::set<TensorId> seen_;
+  std::set<OpId> ops_;
+  absl::flat_hash_map<TensorId, Value> twins_;
 };
 
 Candidate NarrowIntegers(const Node& node, Builder& b, const Request& /*request*/) {

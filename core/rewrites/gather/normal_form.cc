@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -43,8 +41,8 @@ Value CombineCoordinates(const Gather& gather, Value coordinates, Builder& b) {
   const Dims shape = ir::WithRank({ElementCount(gather.picked()), gather.depth}, rank);
   const Value strides = Numbers(ir::WithRank({gather.depth}, rank), ir::Strides(gather.indexed()),
                                 coordinates.type(), b);
-  const Value terms = b.Emit(OpCode::kMul, {b.Reshape(coordinates, shape), strides});
-  return b.Reduce(OpCode::kSum, terms, {rank - 1}, /*keep_dims=*/rank > 2);
+  const Value terms = b.Emit(kMul, {b.Reshape(coordinates, shape), strides});
+  return b.Reduce(kSum, terms, {rank - 1}, /*keep_dims=*/rank > 2);
 }
 
 //   ids[1,B,1,N] + first_rows[1,B,O,1]
@@ -57,9 +55,8 @@ Value AddBatchOffsets(const Gather& gather, Value ids, Builder& b) {
   for (int64_t block = 0; block < blocks; ++block) {
     first_rows[block] = block * gather.indexed().back();
   }
-  return b.Emit(OpCode::kAdd,
-                {b.Reshape(ids, {1, batches.count, 1, batches.indices_each}),
-                 Numbers({1, batches.count, batches.between, 1}, first_rows, ids.type(), b)});
+  return b.Emit(kAdd, {b.Reshape(ids, {1, batches.count, 1, batches.indices_each}),
+                       Numbers({1, batches.count, batches.between, 1}, first_rows, ids.type(), b)});
 }
 
 }  // namespace
@@ -77,9 +74,9 @@ Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
 }
 
 bool IsNormal(const Gather& gather) {
-  return gather.node.code() == OpCode::kGather &&
-         gather.node.attributes().Get(opt::kBatchDims) == 0 && gather.indices.rank() == 1 &&
-         gather.indices.type() == Type::kI32 && gather.table.rank() <= kGpuRank;
+  return gather.node.code() == kGather && gather.node.attributes().Get(opt::kBatchDims) == 0 &&
+         gather.indices.rank() == 1 && gather.indices.type() == Type::kI32 &&
+         gather.table.rank() <= kGpuRank;
 }
 
 absl::StatusOr<Gather> ReadGather(const Node& node) {
@@ -154,11 +151,11 @@ Dims LiftedShape(const Lookup& lookup) {
 
 Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
   const Values inputs = {lookup.table, lookup.rows};
-  const ir::Attributes attributes = {opt::kAxis(lookup.axis)};
+  const Attributes attributes = {opt::kAxis(lookup.axis)};
   // A GATHER that is rebuilt may keep a type, such as float16, that only newer kernels take.
-  const Value rows = gather.node.code() == OpCode::kGather
+  const Value rows = gather.node.code() == kGather
                          ? b.Rebuild(gather.node, inputs, attributes).front()
-                         : b.EmitAs(gather.result.tensor(), OpCode::kGather, inputs, attributes);
+                         : b.EmitAs(gather.result.tensor(), kGather, inputs, attributes);
   return Regroup(rows, gather.result.shape(), b);
 }
 

@@ -11,8 +11,6 @@
 #include <utility>
 
 #include "core/analysis/interval.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/runs.h"
 #include "core/rewrites/gather/selector.h"
 #include "core/rewrites/gather/tables.h"
@@ -48,12 +46,12 @@ absl::Status CheckCost(const Gather& gather) {
 }
 
 Value Product(Value x, Value weights, Builder& b) {
-  return b.Emit(OpCode::kFullyConnected, {x, weights, Value()}, {opt::kKeepNumDims(x.rank() > 2)});
+  return b.Emit(kFullyConnected, {x, weights, Value()}, {opt::kKeepNumDims(x.rank() > 2)});
 }
 
 // The table [1,O,V,I] as float weights [O*I,V]. A float16 table stays float16.
 absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request, Builder& b) {
-  const ir::Tensor& stored = ir::StoredConstant(table).tensor();
+  const Tensor& stored = ir::StoredConstant(table).tensor();
   const ir::Quantization* quantization = stored.quantization.get();
   const bool quantized = quantization != nullptr && quantization->per_tensor();
   if (!ir::HasPlainData(stored) ||
@@ -82,8 +80,7 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
   }
   const Value weights =
       b.Constant(ir::MakeConstant(type, {count / rows, rows}, Buffer::Own(std::move(bytes))));
-  return type == Type::kF32 ? weights
-                            : b.EmitAs({.type = Type::kF32}, OpCode::kDequantize, {weights});
+  return type == Type::kF32 ? weights : b.EmitAs({.type = Type::kF32}, kDequantize, {weights});
 }
 
 Candidate MultiplyByOneHot(const Gather& gather, Builder& b, const Request& request) {
@@ -99,7 +96,7 @@ Candidate MultiplyByOneHot(const Gather& gather, Builder& b, const Request& requ
   }
   rows = Regroup(rows, gather.result.shape(), b);
   if (rows.type() == gather.result.type()) return rows;
-  return b.EmitAs(gather.table.tensor(), OpCode::kQuantize, {rows});
+  return b.EmitAs(gather.table.tensor(), kQuantize, {rows});
 }
 
 Candidate MultiplyBySelection(const Gather& gather, Builder& b) {
@@ -132,9 +129,8 @@ Candidate OneHot(const Node& node, Builder& b, const Request& request) {
 
 // Where GATHER exists, a copy of the table always costs less than a product with it.
 Candidate OneHotForNoGather(const Node& node, Builder& b, const Request& request) {
-  if (request.LacksKernel(OpCode::kGather) && FloatsBehind(node.input(1)))
-    return OneHot(node, b, request);
-  if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
+  if (request.LacksKernel(kGather) && FloatsBehind(node.input(1))) return OneHot(node, b, request);
+  if (!IsDenied(kGather, request)) return Decline("the targets have GATHER");
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   if (gather.indices.is_constant()) return Decline("the indices are constant");
   return MultiplyByOneHot(gather, b, request);
@@ -152,7 +148,7 @@ Candidate Selection(const Node& node, Builder& b, const Request& /*request*/) {
 
 // It is the one form that an infinity in the data would spoil, so it is the last resort.
 Candidate SelectionForNoGather(const Node& node, Builder& b, const Request& request) {
-  if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
+  if (!IsDenied(kGather, request)) return Decline("the targets have GATHER");
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   ASSIGN_OR_RETURN(const std::vector<int64_t> rows, ConstantRows(gather, b));
   if (SplitIntoRuns(rows).size() <= kMaxCheapRuns) return Decline("slices do the same");
@@ -160,7 +156,7 @@ Candidate SelectionForNoGather(const Node& node, Builder& b, const Request& requ
 }
 
 Candidate SelectRows(const Node& node, Builder& b, const Request& request) {
-  if (!IsDenied(OpCode::kGather, request)) return Decline("the targets have GATHER");
+  if (!IsDenied(kGather, request)) return Decline("the targets have GATHER");
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   if (gather.indices.is_constant() || ir::StoredConstant(gather.table))
     return Decline("a cheaper form does the same");
@@ -188,18 +184,17 @@ constexpr Label kSelectionLabel = {
 
 }  // namespace
 
-extern const Rewrite kCheapOneHot = {kOneHotLabel, AnyOf<OpCode::kGather>, CheapOneHot};
-extern const Rewrite kOneHot = {kOneHotLabel, AnyOf<OpCode::kGather>, OneHotForNoGather,
+extern const Rewrite kCheapOneHot = {kOneHotLabel, AnyOf<kGather>, CheapOneHot};
+extern const Rewrite kOneHot = {kOneHotLabel, AnyOf<kGather>, OneHotForNoGather,
                                 Role::kCostlyRepair};
 extern const Rewrite kForcedOneHot = {kOneHotLabel, IsGather, OneHot};
 
 extern const Rewrite kSelectRows = {
     {"select-rows", "Picks the rows of a computed table by comparing row numbers."},
-    AnyOf<OpCode::kGather>,
+    AnyOf<kGather>,
     SelectRows};
 
-extern const Rewrite kSelectionMatrix = {kSelectionLabel, AnyOf<OpCode::kGather>,
-                                         SelectionForNoGather};
+extern const Rewrite kSelectionMatrix = {kSelectionLabel, AnyOf<kGather>, SelectionForNoGather};
 extern const Rewrite kForcedSelectionMatrix = {kSelectionLabel, IsGather, Selection};
 
 }  // namespace litefit::rewrites

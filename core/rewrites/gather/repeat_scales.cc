@@ -6,7 +6,6 @@
 
 #include <memory>
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
 
 namespace litefit::rewrites {
@@ -14,7 +13,7 @@ namespace {
 
 Candidate RepeatScales(const Node& node, Builder& b, const Request& /*request*/) {
   const Gather gather = Gather::Of(node);
-  ir::Tensor table = gather.table.tensor();
+  Tensor table = gather.table.tensor();
   if (!table.constant || table.sparsity || !table.quantization || table.quantization->opaque ||
       (table.type != Type::kI4 && table.type != Type::kI2) || !table.is_static()) {
     return Decline("the table is not a packed constant");
@@ -38,7 +37,7 @@ Candidate RepeatScales(const Node& node, Builder& b, const Request& /*request*/)
 
 extern const Rewrite kRepeatScales = {
     {"repeat-lookup-scales", "Gives each row of a packed embedding table its own scale."},
-    AnyOf<OpCode::kEmbeddingLookup>,
+    AnyOf<kEmbeddingLookup>,
     RepeatScales};
 
 }  // namespace litefit::rewrites

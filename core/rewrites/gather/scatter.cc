@@ -6,14 +6,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
 #include "core/rewrites/gather/selector.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // How many updates one row may get, for each to take a gather.
 constexpr int64_t kMaxRepeats = 8;

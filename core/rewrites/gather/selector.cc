@@ -3,15 +3,11 @@
 #include <numeric>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/gather/normal_form.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr int kMaxConversions = 6;
 constexpr int64_t kMaxSelected = int64_t{1} << 22;

@@ -5,7 +5,6 @@
 //       =>  RESHAPE(CONCATENATION(STRIDED_SLICE(table[1,V,D], from [0,id,0], [1,1,D] long) for each
 //       id))
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
 #include "core/rewrites/gather/runs.h"
 
@@ -18,7 +17,7 @@ constexpr int64_t kMaxIndices = int64_t{1} << 16;
 constexpr int64_t kBytesPerSlice = 1024;
 
 Values Unstack(Value matrix, Builder& b) {
-  return b.EmitAll(OpCode::kUnpack, {matrix}, {opt::kAxis(0), opt::kNum(matrix.dim(0))});
+  return b.EmitAll(kUnpack, {matrix}, {opt::kAxis(0), opt::kNum(matrix.dim(0))});
 }
 
 Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
@@ -26,7 +25,7 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
   Dims unit(rank, 0);
   unit[axis] = 1;
   const Value direction = b.Ints({1, rank}, unit);
-  const Value first = b.Emit(OpCode::kMul, {b.Reshape(ids, {ids.dim(0), 1}), direction});
+  const Value first = b.Emit(kMul, {b.Reshape(ids, {ids.dim(0), 1}), direction});
   const Values begins = Unstack(first, b);
   const Value strides = b.Ints(Dims(rank, 1));
   // A slice of a given length has a size that is known at start-up, which GPU runtimes insist on.
@@ -34,14 +33,13 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
   lengths[axis] = 1;
   const bool counted = ir::IsStatic(lengths);
   const Values ends = counted ? Values(begins.size(), b.Ints(lengths))
-                              : Unstack(b.Emit(OpCode::kAdd, {first, direction}), b);
+                              : Unstack(b.Emit(kAdd, {first, direction}), b);
   const int64_t others = ((int64_t{1} << rank) - 1) & ~(int64_t{1} << axis);
-  const ir::Attributes options =
-      counted ? ir::Attributes{opt::kOffset(true)}
-              : ir::Attributes{opt::kBeginMask(others), opt::kEndMask(others)};
+  const Attributes options = counted ? Attributes{opt::kOffset(true)}
+                                     : Attributes{opt::kBeginMask(others), opt::kEndMask(others)};
   std::vector<Value> slices;
   for (size_t i = 0; i < begins.size() && b.status().ok(); ++i) {
-    slices.push_back(b.Emit(OpCode::kStridedSlice, {table, begins[i], ends[i], strides}, options));
+    slices.push_back(b.Emit(kStridedSlice, {table, begins[i], ends[i], strides}, options));
   }
   return ConcatMany(std::move(slices), axis, b);
 }

@@ -2,7 +2,6 @@
 //
 //   GATHER(x, [7,8,9,0,4])  =>  CONCATENATION(SLICE(x, 7:10), STRIDED_SLICE(x, 0:5:4))
 
-#include "core/base/status.h"
 #include "core/rewrites/gather/normal_form.h"
 #include "core/rewrites/gather/runs.h"
 #include "litefit/v1/options.pb.h"
@@ -31,7 +30,7 @@ Candidate SliceIndexRuns(const Node& node, Builder& b, const Request& request) {
 
 extern const Rewrite kSliceIndexRuns = {
     {"slice-index-runs", "Replaces a gather by constant indices with one slice per run of them."},
-    AnyOf<OpCode::kGather>,
+    AnyOf<kGather>,
     SliceIndexRuns};
 
 }  // namespace litefit::rewrites

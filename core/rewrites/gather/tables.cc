@@ -1,8 +1,6 @@
 #include "core/rewrites/gather/tables.h"
 
 #include "core/ops/kernel_versions.h"
-#include "core/ops/options.h"
-#include "core/ops/traits.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -16,20 +14,20 @@ Node OnlyUser(Value value) {
 
 Value GatherHalves(const Lookup& lookup, Builder& b) {
   const Value rows =
-      b.EmitUnchecked(OpCode::kGather, {lookup.table, lookup.rows}, {opt::kAxis(lookup.axis)});
-  return b.Cast(b.WithVersion(rows, ops::NewestVersion(OpCode::kGather, ops::Interpreter::kWeb)),
+      b.EmitUnchecked(kGather, {lookup.table, lookup.rows}, {opt::kAxis(lookup.axis)});
+  return b.Cast(b.WithVersion(rows, ops::NewestVersion(kGather, ops::Interpreter::kWeb)),
                 Type::kF32);
 }
 
 Node DequantizerOfRows(const Gather& gather) {
-  const ir::Tensor& table = gather.table.tensor();
+  const Tensor& table = gather.table.tensor();
   if (!table.constant || ByteWidth(table.type) != 1) return {};
   if (!table.quantization || !table.quantization->per_tensor()) return {};
   Node user = OnlyUser(gather.result);
   if (user && ops::IsReshape(user.code()) && ops::IsUnderstood(user))
     user = OnlyUser(user.output());
-  const bool found = user && ops::IsA(user, OpCode::kDequantize) &&
-                     SameQuantization(table, user.input(0).tensor());
+  const bool found =
+      user && ops::IsA(user, kDequantize) && SameQuantization(table, user.input(0).tensor());
   return found ? user : Node();
 }
 

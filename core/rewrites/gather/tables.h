@@ -6,9 +6,7 @@
 
 namespace litefit::rewrites {
 
-inline bool IsGatherOrDequantize(OpCode code) {
-  return IsGather(code) || code == OpCode::kDequantize;
-}
+inline bool IsGatherOrDequantize(OpCode code) { return IsGather(code) || code == kDequantize; }
 
 // The DEQUANTIZE that alone reads the rows gathered from a constant 8-bit table with one scale,
 // perhaps after a reshape; else nothing.

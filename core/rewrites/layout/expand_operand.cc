@@ -2,7 +2,6 @@
 //
 //   ADD(a[1,20,1], b[1,1,32])  =>  ADD(TILE(a, [1,1,32]), b)
 
-#include "core/ops/traits.h"
 #include "core/rewrites/pointwise.h"
 
 namespace litefit::rewrites {
@@ -14,7 +13,7 @@ bool Broadcasts(OpCode code) { return IsPointwise(code) && !ops::IsUnaryElementw
 template <unsigned kSlots>
 Candidate ExpandOperands(const Node& node, Builder& b, const Request& /*request*/) {
   const Dims& shape = node.output().shape();
-  if (node.code() == OpCode::kAddN) return Decline("it does not broadcast");
+  if (node.code() == kAddN) return Decline("it does not broadcast");
   Values operands = BroadcastOperands(b, node);
   for (size_t slot = 0; slot < operands.size(); ++slot) {
     if ((kSlots >> slot & 1) == 0) continue;

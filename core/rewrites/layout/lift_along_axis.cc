@@ -2,13 +2,10 @@
 //
 //   SOFTMAX(x[10])  =>  RESHAPE(SOFTMAX(x[1,1,1,10]), [10])
 
-#include "core/ir/constant.h"
 #include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate LiftAlongAxis(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);

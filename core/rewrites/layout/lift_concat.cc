@@ -12,7 +12,7 @@ Candidate LiftConcat(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.output();
   const std::optional<int> axis = ir::NormalAxis(node.attributes().Get(opt::kAxis), whole.rank());
   if (!axis) return Decline("it joins scalars");
-  const bool packs = node.code() == OpCode::kPack;
+  const bool packs = node.code() == kPack;
   const Layout layout(whole.shape(), AlongAxis(whole.rank(), *axis));
   Values parts;
   for (const Value& part : node.inputs()) {
@@ -21,17 +21,16 @@ Candidate LiftConcat(const Node& node, Builder& b, const Request& /*request*/) {
     if (shape[*axis] != 0) parts.push_back(b.Reshape(part, layout.Shape(shape)));
   }
   if (parts.empty() || parts == node.inputs()) return Decline("it has this layout already");
-  ir::Attributes attributes = packs ? ir::Attributes() : node.attributes();
+  Attributes attributes = packs ? Attributes() : node.attributes();
   attributes.Set(opt::kAxis, layout.Axis(*axis));
-  return b.Reshape(b.EmitAs(whole.tensor(), OpCode::kConcatenation, parts, attributes),
-                   whole.shape());
+  return b.Reshape(b.EmitAs(whole.tensor(), kConcatenation, parts, attributes), whole.shape());
 }
 
 }  // namespace
 
 extern const Rewrite kLiftConcat = {
     {"lift-concat", "Writes CONCATENATION or PACK as a concatenation at rank 4."},
-    AnyOf<OpCode::kConcatenation, OpCode::kPack>,
+    AnyOf<kConcatenation, kPack>,
     LiftConcat};
 
 }  // namespace litefit::rewrites

@@ -2,7 +2,6 @@
 //
 //   PAD(x[32,400], [[0,0],[56,56]])  =>  RESHAPE(PAD(x[1,1,32,400], ...), [32,512])
 
-#include "core/ops/parameters.h"
 #include "core/rewrites/axiswise.h"
 
 namespace litefit::rewrites {
@@ -35,7 +34,7 @@ Candidate LiftPad(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kLiftPad = {{"lift-pad", "Pads at rank 4, and never along the first axis."},
-                                 AnyOf<OpCode::kPad, OpCode::kPadv2, OpCode::kMirrorPad>,
+                                 AnyOf<kPad, kPadv2, kMirrorPad>,
                                  LiftPad};
 
 }  // namespace litefit::rewrites

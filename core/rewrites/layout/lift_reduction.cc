@@ -5,21 +5,15 @@
 
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/axiswise.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 bool Accumulates(OpCode code) { return AnyOf<kSum, kMean, kReduceProd>(code); }
 
 Value ReduceAxes(Builder& b, const Node& node, Value x, const Dims& axes) {
-  return b.Rebuild(node, {x, b.Ints(axes)}, ir::Attributes{opt::kKeepDims(true)}).front();
+  return b.Rebuild(node, {x, b.Ints(axes)}, Attributes{opt::kKeepDims(true)}).front();
 }
 
 Candidate LiftReduction(const Node& node, Builder& b) {
@@ -82,7 +76,7 @@ extern const Rewrite kDropUnitAxes = {
     .label = {"drop-unit-axes", "Leaves axes of size 1 out of a reduction.", Fidelity::kRounding},
     .matches = ops::IsReduction,
     .apply = DropUnitAxes,
-    .answers = AnyRule<targets::rules::kReductionTooDeep>};
+    .answers = AnyRule<rules::kReductionTooDeep>};
 
 extern const Rewrite kLiftReduction = {
     {"lift-reduction", "Reduces at rank 4, and never along the first axis."},

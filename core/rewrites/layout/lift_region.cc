@@ -25,7 +25,7 @@ class Region {
     if (const auto known = reaches_.find(value.id()); known != reaches_.end()) return known->second;
     const Node maker = value.producer();
     bool reaches = false;
-    if (maker.code() == OpCode::kReshape) {
+    if (maker.code() == kReshape) {
       reaches = maker.input(0).shape() == Moved(value);
     } else if (reaches_.size() < kMaxRegionOps && CanMoveThrough(maker)) {
       reaches_[value.id()] = false;
@@ -39,7 +39,7 @@ class Region {
   Value Rebuild(Builder& b, Value value) {
     if (const auto known = rebuilt_.find(value.id()); known != rebuilt_.end()) return known->second;
     const Node maker = value.producer();
-    if (maker.code() == OpCode::kReshape || !reaches_[value.id()]) {
+    if (maker.code() == kReshape || !reaches_[value.id()]) {
       return rebuilt_[value.id()] = IsSingle(value) ? value : b.Reshape(value, Moved(value));
     }
     Values operands = maker.inputs();
@@ -58,7 +58,7 @@ class Region {
 
   bool CanMoveThrough(const Node& node) const {
     if (!IsPointwise(node.code()) || ir::StoredConstant(node.output())) return false;
-    const bool may_broadcast = adds_ones_ && node.code() != OpCode::kSelect;
+    const bool may_broadcast = adds_ones_ && node.code() != kSelect;
     for (const Value& input : node.inputs()) {
       if (!may_broadcast && !IsSingle(input) && DimSpan(input.shape()) != from_) return false;
     }
@@ -68,8 +68,8 @@ class Region {
   DimSpan from_;
   DimSpan to_;
   bool adds_ones_;
-  std::map<ir::TensorId, bool> reaches_;
-  std::map<ir::TensorId, Value> rebuilt_;
+  std::map<TensorId, bool> reaches_;
+  std::map<TensorId, Value> rebuilt_;
 };
 
 Candidate LiftRegion(const Node& reshape, Builder& b, const Request& /*request*/) {
@@ -87,7 +87,7 @@ Candidate LiftRegion(const Node& reshape, Builder& b, const Request& /*request*/
 
 extern const Rewrite kLiftRegion = {
     {"lift-region", "Keeps a run of elementwise ops in one shape, with reshapes only at its edge."},
-    AnyOf<OpCode::kReshape>,
+    AnyOf<kReshape>,
     LiftRegion,
     Role::kCleanUp};
 

@@ -2,7 +2,6 @@
 //
 //   BROADCAST_TO(x[1,2,1,20,8], [1,2,4,20,8])  =>  RESHAPE(TILE(x[1,2,1,160], [1,1,4,1]))
 
-#include "core/ir/constant.h"
 #include "core/rewrites/axiswise.h"
 
 namespace litefit::rewrites {
@@ -21,7 +20,7 @@ Candidate LiftTile(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 Candidate BroadcastAsTile(const Node& node, Builder& b, const Request& /*request*/) {
-  const int data = node.code() == OpCode::kFill ? 1 : 0;
+  const int data = node.code() == kFill ? 1 : 0;
   if (!node.input(1 - data).is_constant()) return Decline("its shape is known only at run time");
   return b.BroadcastTo(node.input(data), node.output().shape());
 }
@@ -29,22 +28,21 @@ Candidate BroadcastAsTile(const Node& node, Builder& b, const Request& /*request
 Candidate TileFlagsAsFloats(const Node& node, Builder& b, const Request& /*request*/) {
   if (node.input(0).type() != Type::kBool) return Decline("its data is not bool");
   const Value numbers = b.Cast(node.input(0), Type::kF32);
-  return b.Cast(b.Emit(OpCode::kTile, {numbers, node.input(1)}), Type::kBool);
+  return b.Cast(b.Emit(kTile, {numbers, node.input(1)}), Type::kBool);
 }
 
 }  // namespace
 
 extern const Rewrite kBroadcastAsTile = {
     {"broadcast-as-tile", "Writes BROADCAST_TO or FILL as TILE."},
-    AnyOf<OpCode::kBroadcastTo, OpCode::kFill>,
+    AnyOf<kBroadcastTo, kFill>,
     BroadcastAsTile};
 
 extern const Rewrite kTileFlagsAsFloats = {
     {"tile-flags-as-floats", "Casts a bool tensor to float and back around TILE."},
-    AnyOf<OpCode::kTile>,
+    AnyOf<kTile>,
     TileFlagsAsFloats};
 
-extern const Rewrite kLiftTile = {
-    {"lift-tile", "Tiles at rank 4."}, AnyOf<OpCode::kTile>, LiftTile};
+extern const Rewrite kLiftTile = {{"lift-tile", "Tiles at rank 4."}, AnyOf<kTile>, LiftTile};
 
 }  // namespace litefit::rewrites

@@ -9,17 +9,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/infer.h"
-#include "core/ops/options.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 absl::Status CheckWeights(const Node& dequantize) {
   const Value stored = dequantize.input(0);

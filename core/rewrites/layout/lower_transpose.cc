@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
@@ -85,7 +83,7 @@ Candidate LowerTranspose(const Node& node, Builder& b, const Request& /*request*
 
 Candidate MergeTransposes(const Node& node, Builder& b, const Request& /*request*/) {
   const Node earlier = node.input(0).producer();
-  if (!ops::IsA(earlier, OpCode::kTranspose)) return Decline("it stands alone");
+  if (!ops::IsA(earlier, kTranspose)) return Decline("it stands alone");
   ASSIGN_OR_RETURN(const Dims first, ops::ReadPermutation(node.graph(), earlier.op()));
   ASSIGN_OR_RETURN(Dims both, ops::ReadPermutation(node.graph(), node.op()));
   for (int64_t& axis : both) axis = first[axis];
@@ -96,12 +94,12 @@ Candidate MergeTransposes(const Node& node, Builder& b, const Request& /*request
 
 extern const Rewrite kLowerTranspose = {
     {"lower-transpose", "Transposes at rank 4, in several steps if need be."},
-    AnyOf<OpCode::kTranspose>,
+    AnyOf<kTranspose>,
     LowerTranspose};
 
 extern const Rewrite kMergeTransposes = {
     {"merge-transposes", "Merges transposes that follow one another."},
-    AnyOf<OpCode::kTranspose>,
+    AnyOf<kTranspose>,
     MergeTransposes,
     Role::kCleanUp};
 

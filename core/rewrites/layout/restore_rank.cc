@@ -3,7 +3,6 @@
 //
 //   ADD(a[1,20,32], b[20,32])  =>  ADD(a, RESHAPE(b, [1,20,32]))
 
-#include "core/ops/traits.h"
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 

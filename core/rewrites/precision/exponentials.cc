@@ -11,13 +11,11 @@
 
 #include "core/analysis/half_forms.h"
 #include "core/analysis/ordinary_range.h"
-#include "core/analysis/patterns.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
 using analysis::Exponential;
 using Form = Exponential::Form;
 
@@ -106,6 +104,6 @@ extern const Rewrite kGuardExponential = {
     .matches = AnyOf<kDiv, kLog>,
     .apply = GuardExponential,
     .role = Role::kGuard,
-    .answers = AnyRule<targets::rules::kExponentialUnguarded>};
+    .answers = AnyRule<rules::kExponentialUnguarded>};
 
 }  // namespace litefit::rewrites

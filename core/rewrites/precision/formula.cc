@@ -6,13 +6,10 @@
 #include <string>
 #include <utility>
 
-#include "core/ir/constant.h"
 #include "core/rewrites/barrier.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr int kLargestStep = 14;
 constexpr double kNoFactor = 0x1p-22;
@@ -39,7 +36,7 @@ Value IsZero(Builder& b, Value q, bool may_be_negative, bool stored) {
 
 Value MapConstant(Builder& b, Value constant, absl::FunctionRef<double(double)> map) {
   constexpr int64_t kStep = 1024;
-  const ir::Tensor& stored = ir::StoredConstant(constant).tensor();
+  const Tensor& stored = ir::StoredConstant(constant).tensor();
   if (!ir::HasPlainData(stored) || !ir::IsFloat(stored.type) || !ir::IsNumeric(stored.type)) {
     return b.Fail(Decline("a constant is not stored as plain floats"));
   }

@@ -2,7 +2,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 

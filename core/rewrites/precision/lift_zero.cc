@@ -8,13 +8,10 @@
 
 #include "core/analysis/half_forms.h"
 #include "core/analysis/interval.h"
-#include "core/analysis/patterns.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // What the op gives for an operand of `least`. For a quotient that depends on the dividend.
 double ValueAt(const Node& node, double least) {
@@ -47,7 +44,7 @@ extern const Rewrite kLiftZero = {
     .matches = AnyOf<kDiv, kLog, kPow, kRsqrt>,
     .apply = LiftZero,
     .role = Role::kGuard,
-    .answers = AnyRule<targets::rules::kEpsilonVanishes>,
+    .answers = AnyRule<rules::kEpsilonVanishes>,
     .holds_for = eval::Seeds::kOrdinary};
 
 }  // namespace litefit::rewrites

@@ -6,21 +6,15 @@
 #include "core/analysis/half_forms.h"
 #include "core/analysis/integer_range.h"
 #include "core/analysis/ordinary_range.h"
-#include "core/analysis/patterns.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/traits.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr size_t kMaxTensors = 4096;
 constexpr size_t kMaxMagnitudes = 8;
 constexpr int kMaxFlagOps = 32;
 
-absl::Status AddMagnitudes(const ir::Tensor& constant, std::set<double>& magnitudes) {
+absl::Status AddMagnitudes(const Tensor& constant, std::set<double>& magnitudes) {
   if (!ir::HasPlainData(constant) || !ir::IsFloat(constant.type))
     return Decline("the mask is quantised");
   double last = 0;
@@ -62,12 +56,12 @@ bool IsHuge(Value value) {
 
 absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
   Values values;
-  std::set<ir::TensorId> seen;
+  std::set<TensorId> seen;
   const auto reach = [&](Value value) {
     if (value && seen.insert(value.id()).second && IsHuge(value)) values.push_back(value);
   };
   reach(start);
-  std::set<ir::OpId> ends;
+  std::set<OpId> ends;
   std::set<double> magnitudes;
   for (size_t next = 0; next < values.size(); ++next) {
     if (seen.size() > kMaxTensors) return Decline("the mask reaches too far");
@@ -87,7 +81,7 @@ absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
   if (std::ranges::adjacent_find(magnitudes, too_near) != magnitudes.end())
     return Decline("its large constants are too near each other to be masks");
   MaskRegion region{.magnitudes = {magnitudes.begin(), magnitudes.end()}};
-  for (const ir::OpId id : ends) region.ends.emplace_back(start.graph(), id);
+  for (const OpId id : ends) region.ends.emplace_back(start.graph(), id);
   return region;
 }
 

@@ -13,18 +13,11 @@
 #include "core/analysis/integer_range.h"
 #include "core/analysis/interval.h"
 #include "core/analysis/ordinary_range.h"
-#include "core/analysis/patterns.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/mask_region.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // The least huge number becomes this, so that several masks still add up within fp16.
 constexpr double kLevel = 8192;
@@ -60,7 +53,7 @@ struct Parts {
   Value mask;
 };
 
-bool HasOpenElementInEachRow(const ir::Tensor& mask) {
+bool HasOpenElementInEachRow(const Tensor& mask) {
   const int64_t width = mask.shape.empty() ? 1 : mask.shape.back();
   for (int64_t row = 0, count = ir::ElementCount(mask.shape); row < count; row += width) {
     int64_t at = 0;
@@ -290,8 +283,8 @@ class Lowering {
   const std::vector<double>& magnitudes_;
   const bool proportional_ = KeepsProportions();
   Builder& b_;
-  absl::flat_hash_map<ir::TensorId, Lowered> lowered_;
-  std::map<ir::TensorId, Value> keeps_;
+  absl::flat_hash_map<TensorId, Lowered> lowered_;
+  std::map<TensorId, Value> keeps_;
   int depth_ = 0;
   int splits_left_ = 0;
 };
@@ -329,8 +322,8 @@ Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 constexpr auto kMayMask = AnyOf<kAdd, kMul, kSelect, kSelectV2, kSoftmax, kSub>;
-constexpr auto kAnswers = AnyRule<targets::rules::kConstantOverflows,
-                                  targets::rules::kInfiniteMaximum, targets::rules::kMaskOverflows>;
+constexpr auto kAnswers =
+    AnyRule<rules::kConstantOverflows, rules::kInfiniteMaximum, rules::kMaskOverflows>;
 constexpr absl::string_view kName = "lower-mask";
 constexpr absl::string_view kSummary = "Gives a mask a size that fp16 holds.";
 

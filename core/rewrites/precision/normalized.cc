@@ -4,13 +4,11 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "core/analysis/patterns.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
 using analysis::Norm;
 using analysis::SkipViews;
 

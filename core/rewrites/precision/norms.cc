@@ -13,15 +13,12 @@
 #include <cmath>
 
 #include "core/analysis/interval.h"
-#include "core/analysis/patterns.h"
-#include "core/base/status.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/normalized.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
 using analysis::kSmallestNormalHalf;
 using analysis::Norm;
 
@@ -149,8 +146,7 @@ Candidate ScaleNorm(const Node& root, Builder& b, const Request& request) {
 }
 
 constexpr auto kIsRoot = AnyOf<kPow, kRsqrt, kSqrt>;
-constexpr auto kAnswers =
-    AnyRule<targets::rules::kSquaresUnguarded, targets::rules::kEpsilonVanishes>;
+constexpr auto kAnswers = AnyRule<rules::kSquaresUnguarded, rules::kEpsilonVanishes>;
 
 }  // namespace
 

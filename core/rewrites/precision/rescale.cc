@@ -12,16 +12,12 @@
 
 #include "core/analysis/bounds.h"
 #include "core/analysis/integer_range.h"
-#include "core/analysis/patterns.h"
 #include "core/analysis/weighted_sums.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
 using analysis::BoundsOf;
 
 // A scaled tensor's bound lies just below 2 to this power, which leaves room for a sum or two.
@@ -111,7 +107,7 @@ class Rescaler {
 
   // Rebuilds each op that turns them into a tensor which fits.
   void ReplaceEnds() {
-    std::map<ir::OpId, Node> ends;
+    std::map<OpId, Node> ends;
     for (const Value& value : unfit_) {
       for (const Node& user : value.users()) {
         if (!exponents_.contains(user.output().id())) ends.emplace(user.id(), user);
@@ -246,8 +242,8 @@ class Rescaler {
 
   Builder& b_;
   std::vector<Value> unfit_;
-  std::map<ir::TensorId, int> exponents_;
-  std::map<std::pair<ir::TensorId, int>, Value> made_;
+  std::map<TensorId, int> exponents_;
+  std::map<std::pair<TensorId, int>, Value> made_;
   bool took_a_logarithm_ = false;
 };
 
@@ -262,8 +258,7 @@ Candidate Rescale(const Node& node, Builder& b, const Request& request) {
 }
 
 constexpr auto kAnswers =
-    AnyRule<targets::rules::kValuesOverflow, targets::rules::kValuesMayOverflow,
-            targets::rules::kValuesMayVanish>;
+    AnyRule<rules::kValuesOverflow, rules::kValuesMayOverflow, rules::kValuesMayVanish>;
 constexpr absl::string_view kName = "rescale";
 constexpr absl::string_view kSummary =
     "Moves powers of two between ops, so that the tensors between them fit fp16.";

@@ -12,8 +12,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 // The constant is brought to within this many doublings of 1.
 constexpr int kRoom = 12;
 
@@ -46,6 +44,6 @@ extern const Rewrite kSplitFactor = {
     .matches = AnyOf<kMul, kDiv>,
     .apply = SplitFactor,
     .role = Role::kGuard,
-    .answers = AnyRule<targets::rules::kConstantOverflows, targets::rules::kConstantVanishes>};
+    .answers = AnyRule<rules::kConstantOverflows, rules::kConstantVanishes>};
 
 }  // namespace litefit::rewrites

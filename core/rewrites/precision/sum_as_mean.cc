@@ -8,15 +8,10 @@
 
 #include "core/analysis/half_forms.h"
 #include "core/analysis/interval.h"
-#include "core/analysis/patterns.h"
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate SumAsMean(const Node& sum, Builder& b, const Request& /*request*/) {
   const Node next = analysis::ShrinkerOf(sum);
@@ -48,6 +43,6 @@ extern const Rewrite kSumAsMean = {
     .matches = AnyOf<kSum>,
     .apply = SumAsMean,
     .role = Role::kGuard,
-    .answers = AnyRule<targets::rules::kSumUnguarded>};
+    .answers = AnyRule<rules::kSumUnguarded>};
 
 }  // namespace litefit::rewrites

@@ -5,15 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/pointwise.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr size_t kMaxRegionOps = 24;
 
@@ -89,7 +84,7 @@ class Region {
   }
 
   Value Emit(const Node& node, Values operands) {
-    ir::Attributes attributes = node.attributes();
+    Attributes attributes = node.attributes();
     if (AnyOf<kConcatenation, kGather>(node.code())) {
       attributes.Set(opt::kAxis,
                      inverse_[ir::NormalAxis(attributes.Get(opt::kAxis), rank()).value_or(0)]);
@@ -118,8 +113,8 @@ class Region {
   Dims inverse_;
   Builder& b_;
   // Of the results of the ops that it has looked at.
-  std::map<ir::TensorId, bool> reaches_;
-  std::map<ir::TensorId, Value> rebuilt_;
+  std::map<TensorId, bool> reaches_;
+  std::map<TensorId, Value> rebuilt_;
 };
 
 Candidate CancelTransposes(const Node& transpose, Builder& b, const Request& /*request*/) {

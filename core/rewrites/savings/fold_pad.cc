@@ -2,8 +2,6 @@
 //
 //   CONV_2D(PAD(x, 1 on each side), w[_,3,3,_], VALID)  =>  CONV_2D(x, w, SAME)
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/taps.h"
 
 namespace litefit::rewrites {
@@ -12,8 +10,8 @@ namespace {
 Candidate FoldPad(const Node& convolution, Builder& b, const Request& /*request*/) {
   const Node pad = convolution.input(0).producer();
   const Value x = pad.input(0);
-  ir::Attributes attributes = convolution.attributes();
-  if (!ops::IsA(pad, OpCode::kPad) || !x.is_static() ||
+  Attributes attributes = convolution.attributes();
+  if (!ops::IsA(pad, kPad) || !x.is_static() ||
       !SameQuantization(x.tensor(), pad.output().tensor()) ||
       attributes.Get(opt::kPadding) != opt::Padding::kValid)
     return Decline("no PAD of a fixed size does its padding");
@@ -37,7 +35,7 @@ Candidate FoldPad(const Node& convolution, Builder& b, const Request& /*request*
 
 extern const Rewrite kFoldPad = {
     {"fold-pad", "Leaves the padding to the convolution that follows it.", Fidelity::kRounding},
-    AnyOf<OpCode::kConv2D, OpCode::kDepthwiseConv2D>,
+    AnyOf<kConv2D, kDepthwiseConv2D>,
     FoldPad,
     Role::kCleanUp};
 

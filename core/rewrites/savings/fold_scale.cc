@@ -10,15 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/patterns.h"
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr double kSmallestNormalHalf = 0x1p-14;
 // Of a channel's weights, by magnitude: what may sink below that. It is one rounding's worth.
@@ -98,7 +93,7 @@ Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
     RETURN_IF_ERROR(b.Reserve(std::ssize(bias) * ByteWidth(Type::kF32)));
     inputs[2] = b.Constant(ir::MakeNumbers(Type::kF32, {std::ssize(bias)}, bias));
   }
-  ir::Attributes attributes = layer.attributes();
+  Attributes attributes = layer.attributes();
   attributes.Set(opt::kActivation, FusedActivation(node.attributes()));
   return b.Rebuild(layer, inputs, attributes);
 }

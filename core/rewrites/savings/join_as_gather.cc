@@ -7,16 +7,11 @@
 #include <optional>
 #include <vector>
 
-#include "core/analysis/patterns.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr int64_t kMaxIndices = 1024;
 

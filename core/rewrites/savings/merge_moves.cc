@@ -8,8 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
@@ -112,7 +110,7 @@ Candidate Reorder(Builder& b, Value x, const Order& order, DimSpan shape) {
   return b.Reshape(TransposeInto(b, x, axes), shape);
 }
 
-bool IsMove(OpCode code) { return ops::IsReshape(code) || code == OpCode::kTranspose; }
+bool IsMove(OpCode code) { return ops::IsReshape(code) || code == kTranspose; }
 
 // The last first.
 std::vector<Node> MovesUpTo(Node node) {
@@ -131,7 +129,7 @@ std::vector<Node> MovesUpTo(Node node) {
 std::optional<Order> OrderAfter(const std::vector<Node>& moves) {
   std::optional<Order> order = Untouched(moves.back().input(0));
   for (auto move = moves.rbegin(); order && move != moves.rend(); ++move) {
-    if (move->code() != OpCode::kTranspose) continue;
+    if (move->code() != kTranspose) continue;
     const absl::StatusOr<Dims> permutation = ops::ReadPermutation(move->graph(), move->op());
     if (!permutation.ok()) return std::nullopt;
     order = Transposed(*order, move->input(0).shape(), *permutation);
@@ -141,7 +139,7 @@ std::optional<Order> OrderAfter(const std::vector<Node>& moves) {
 
 Candidate MergeMoves(const Node& node, Builder& b, const Request& /*request*/) {
   for (std::vector<Node> moves = MovesUpTo(node); !moves.empty(); moves.pop_back()) {
-    if (std::ranges::count(moves, OpCode::kTranspose, &Node::code) == 0) break;
+    if (std::ranges::count(moves, kTranspose, &Node::code) == 0) break;
     const std::optional<Order> order = OrderAfter(moves);
     if (!order || (moves.size() == 1 && order->size() > 1)) continue;
     return Reorder(b, moves.back().input(0), *order, node.output().shape());

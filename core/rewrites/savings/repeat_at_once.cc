@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -17,7 +16,7 @@ constexpr int64_t kMaxSide = 1024;
 Candidate RepeatAtOnce(const Node& reshape, Builder& b, const Request& /*request*/) {
   const Node tile = reshape.input(0).producer();
   const Value result = reshape.output();
-  if (!ops::IsA(tile, OpCode::kTile) || !tile.output().is_static() || !result.is_static() ||
+  if (!ops::IsA(tile, kTile) || !tile.output().is_static() || !result.is_static() ||
       result.type() != Type::kF32 || result.rank() != 4 || result.element_count() == 0)
     return Decline("it follows no TILE of floats in a fixed size");
   const DimSpan once = tile.input(0).shape();
@@ -33,7 +32,7 @@ Candidate RepeatAtOnce(const Node& reshape, Builder& b, const Request& /*request
   const Value x = b.Reshape(tile.input(0),
                             {result.dim(0), result.dim(1) / times, result.dim(2), result.dim(3)});
   // From the centres, no place falls near an edge, where it might round either way.
-  return b.Emit(OpCode::kResizeNearestNeighbor, {x, b.Ints({result.dim(1), result.dim(2)})},
+  return b.Emit(kResizeNearestNeighbor, {x, b.Ints({result.dim(1), result.dim(2)})},
                 {opt::kHalfPixelCenters(true)});
 }
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-#include "core/ops/traits.h"
 #include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
@@ -59,15 +58,15 @@ Candidate BroadcastInstead(const Node& node, Builder& b, const Request& /*reques
 Candidate KeepLayerAxes(const Node& reshape, Builder& b, const Request& /*request*/) {
   const Node layer = reshape.input(0).producer();
   const Value result = reshape.output();
-  if (!ops::IsA(layer, OpCode::kFullyConnected) || !result.is_static() ||
-      !layer.input(0).is_static() || result.dim(-1) != layer.output().dim(-1) ||
+  if (!ops::IsA(layer, kFullyConnected) || !result.is_static() || !layer.input(0).is_static() ||
+      result.dim(-1) != layer.output().dim(-1) ||
       !SameQuantization(result.tensor(), layer.output().tensor()))
     return Decline("it does not only regroup the rows of a layer");
   Dims shape = result.shape();
   shape.back() = layer.input(1).dim(-1);
   Values inputs = layer.inputs();
   inputs[0] = b.Reshape(inputs[0], shape);
-  ir::Attributes attributes = layer.attributes();
+  Attributes attributes = layer.attributes();
   attributes.Set(opt::kKeepNumDims, result.rank() != 2);
   return b.Rebuild(layer, inputs, attributes);
 }
@@ -76,7 +75,7 @@ Candidate KeepLayerAxes(const Node& reshape, Builder& b, const Request& /*reques
 
 extern const Rewrite kKeepMatmulBatch = {
     {"keep-matmul-batch", "Multiplies matrices in the batch shape that they come in."},
-    AnyOf<OpCode::kBatchMatmul>,
+    AnyOf<kBatchMatmul>,
     KeepMatmulBatch,
     Role::kCleanUp};
 

@@ -3,7 +3,6 @@
 //
 //   SELECT_V2(true, x, y)  =>  x
 
-#include "core/analysis/patterns.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -19,7 +18,7 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 
 extern const Rewrite kDecidedSelect = {
     {"decided-select", "Replaces a SELECT whose condition is constant by what it chooses."},
-    AnyOf<OpCode::kSelect, OpCode::kSelectV2>,
+    AnyOf<kSelect, kSelectV2>,
     Apply};
 
 }  // namespace litefit::rewrites

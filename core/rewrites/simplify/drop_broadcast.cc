@@ -4,8 +4,6 @@
 
 #include <vector>
 
-#include "core/ops/infer.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -18,8 +16,7 @@ Candidate DropBroadcast(const Node& node, Builder& b, const Request& /*request*/
     return Decline("its result is needed");
   for (const Node& user : users) {
     Values operands = user.inputs();
-    if (!ops::IsBinaryElementwise(user.code()) || user.code() == OpCode::kPrelu ||
-        !ops::IsUnderstood(user))
+    if (!ops::IsBinaryElementwise(user.code()) || user.code() == kPrelu || !ops::IsUnderstood(user))
       return Decline("an op that does not broadcast reads it");
     const int slot = operands[0] == wide ? 0 : 1;
     const Dims shape = user.output().tensor().written_shape();
@@ -37,7 +34,7 @@ Candidate DropBroadcast(const Node& node, Builder& b, const Request& /*request*/
 
 extern const Rewrite kDropBroadcast = {
     {"drop-broadcast", "Leaves a broadcast to the elementwise ops that read it."},
-    AnyOf<OpCode::kBroadcastTo>,
+    AnyOf<kBroadcastTo>,
     DropBroadcast};
 
 }  // namespace litefit::rewrites

@@ -25,7 +25,7 @@ Candidate LowerVersion(const Node& node, Builder& b, const Request& /*request*/)
 }
 
 Candidate UnderstateVersion(const Node& node, Builder& b, const Request& request) {
-  const ir::Tensor& weights = node.input(node.code() == OpCode::kDequantize ? 0 : 1).tensor();
+  const Tensor& weights = node.input(node.code() == kDequantize ? 0 : 1).tensor();
   if (!weights.constant || weights.type != Type::kI8 || !weights.quantization ||
       weights.quantization->opaque)
     return Decline("it has no int8 weights");
@@ -48,7 +48,7 @@ extern const Rewrite kLowerVersion = {
 extern const Rewrite kUnderstateVersion = {
     {"understate-version",
      "Gives an op with a scale per channel a version that the runtimes take."},
-    AnyOf<OpCode::kFullyConnected, OpCode::kDequantize>,
+    AnyOf<kFullyConnected, kDequantize>,
     UnderstateVersion};
 
 }  // namespace litefit::rewrites

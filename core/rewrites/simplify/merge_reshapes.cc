@@ -1,7 +1,6 @@
 //   RESHAPE(RESHAPE(x, a), b)  =>  RESHAPE(x, b)
 //   RESHAPE(x, shape of x)     =>  x
 
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {

@@ -3,9 +3,7 @@
 //
 //   FULLY_CONNECTED(x[1,4,4,8], w[10,128])  =>  FULLY_CONNECTED(RESHAPE(x, [1,128]), w)
 
-#include "core/base/status.h"
 #include "core/eval/fold.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -23,12 +21,12 @@ Candidate PlainFullyConnected(const Node& node, Builder& b, const Request& /*req
 
 // GPU kernels take a bias only as a constant, and only beside constant weights.
 Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/) {
-  const int slot = node.code() == OpCode::kTransposeConv ? 3 : 2;
+  const int slot = node.code() == kTransposeConv ? 3 : 2;
   const Value bias = node.input(slot);
   if (!bias || bias.type() != Type::kF32 || !bias.is_static())
     return Decline("it has no float bias");
   if (ir::StoredConstant(bias) &&
-      (ir::StoredConstant(node.input(1)) || node.code() != OpCode::kFullyConnected)) {
+      (ir::StoredConstant(node.input(1)) || node.code() != kFullyConnected)) {
     return Decline("its bias is a constant that the kernel takes");
   }
   if (!ir::StoredConstant(bias) && bias.producer() &&
@@ -37,7 +35,7 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
   }
   Values inputs = node.inputs();
   inputs[slot] = {};
-  if (node.code() != OpCode::kFullyConnected) {
+  if (node.code() != kFullyConnected) {
     // The CPU's convolutions insist on one.
     RETURN_IF_ERROR(b.Reserve(StoredBytes(bias.tensor())));
     inputs[slot] =
@@ -45,9 +43,9 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
                                     Buffer::Own(std::string(StoredBytes(bias.tensor()), '\0'))));
   }
   const ir::Activation activation = node.attributes().Get(opt::kActivation);
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
-  return b.Emit(OpCode::kAdd, {b.Rebuild(node, inputs, attributes).front(), b.Flatten(bias)},
+  return b.Emit(kAdd, {b.Rebuild(node, inputs, attributes).front(), b.Flatten(bias)},
                 {opt::kActivation(activation)});
 }
 
@@ -55,14 +53,13 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
 
 extern const Rewrite kPlainFullyConnected = {
     {"plain-fully-connected", "Reshapes the input of FULLY_CONNECTED to a matrix beforehand."},
-    AnyOf<OpCode::kFullyConnected>,
+    AnyOf<kFullyConnected>,
     PlainFullyConnected};
 
 extern const Rewrite kSeparateBias = {
     {"separate-bias", "Adds the bias of a product or a convolution with an op of its own.",
      Fidelity::kRounding},
-    AnyOf<OpCode::kFullyConnected, OpCode::kConv2D, OpCode::kDepthwiseConv2D,
-          OpCode::kTransposeConv>,
+    AnyOf<kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv>,
     SeparateBias};
 
 }  // namespace litefit::rewrites

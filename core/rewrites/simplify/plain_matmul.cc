@@ -13,8 +13,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 DimSpan Batch(Value x) { return DimSpan(x.shape()).first(std::max(x.rank() - 2, 0)); }
 
 Value Transposed(Builder& b, Value x) {
@@ -31,7 +29,7 @@ Value Operand(Builder& b, const Node& node, int slot, bool transposed = false) {
 }
 
 Value Multiply(Builder& b, const Node& node, Value left, Value right) {
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kAdjX);
   attributes.Erase(opt::kAdjY);
   return b.Rebuild(node, {left, right}, attributes).front();

@@ -5,13 +5,10 @@
 
 #include <algorithm>
 
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr int kMaxShapeOps = 32;
 

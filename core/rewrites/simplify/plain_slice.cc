@@ -4,7 +4,6 @@
 //   STRIDED_SLICE(x[1,2,128,2], shrinking axis 1)  =>  RESHAPE(SLICE(x), [1,128,2])
 //   STRIDED_SLICE(x[8], from 7 by -2)              =>  SLICE(REVERSE_V2(x)) at rank 4
 
-#include "core/ops/parameters.h"
 #include "core/rewrites/axiswise.h"
 
 namespace litefit::rewrites {
@@ -22,7 +21,7 @@ Candidate PlainSlice(const Node& node, Builder& b, const Request& /*request*/) {
       return DeclineAloud("it cuts a dynamic axis; --input-shape or --pin-shapes fixes that");
     }
     if (slice->stride[axis] > 0) continue;
-    x = b.Emit(OpCode::kReverseV2, {x, b.Ints({axis})});
+    x = b.Emit(kReverseV2, {x, b.Ints({axis})});
     slice->begin[axis] = x.dim(axis) - 1 - slice->begin[axis];
     slice->stride[axis] *= -1;
   }
@@ -41,7 +40,7 @@ Candidate PlainSlice(const Node& node, Builder& b, const Request& /*request*/) {
 
 extern const Rewrite kPlainSlice = {
     {"plain-slice", "Writes a slice at rank 4, going forwards, with plain bounds."},
-    AnyOf<OpCode::kSlice, OpCode::kStridedSlice>,
+    AnyOf<kSlice, kStridedSlice>,
     PlainSlice};
 
 }  // namespace litefit::rewrites

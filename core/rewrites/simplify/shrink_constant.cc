@@ -5,8 +5,6 @@
 
 #include <cstring>
 
-#include "core/ir/constant.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 
@@ -15,7 +13,7 @@ namespace {
 
 Candidate ShrinkConstant(const Node& node, Builder& b, const Request& /*request*/) {
   const int slot = node.input(0).is_constant() ? 0 : 1;
-  const ir::Tensor& constant = node.input(slot).tensor();
+  const Tensor& constant = node.input(slot).tensor();
   if (!HasPlainData(constant) || constant.rank() == 0 || ir::ElementCount(constant.shape) == 0 ||
       node.input(1 - slot).shape() != node.output().shape() ||
       (constant.quantization && !constant.quantization->per_tensor())) {
@@ -26,7 +24,7 @@ Candidate ShrinkConstant(const Node& node, Builder& b, const Request& /*request*
   if (std::memcmp(data, data + width, StoredBytes(constant) - width) != 0) {
     return Decline("the constant's elements differ");
   }
-  ir::Tensor scalar = MakeConstant(constant.type, {}, Buffer::Own({data, width}));
+  Tensor scalar = MakeConstant(constant.type, {}, Buffer::Own({data, width}));
   scalar.quantization = constant.quantization;
   Values operands = node.inputs();
   operands[slot] = b.Constant(std::move(scalar));
@@ -40,7 +38,7 @@ extern const Rewrite kShrinkConstant = {
               "Replaces a constant operand whose elements are all equal by a scalar."},
     .matches =
         [](OpCode code) {
-          return ops::IsBinaryElementwise(code) && code != OpCode::kPrelu && code != OpCode::kPow;
+          return ops::IsBinaryElementwise(code) && code != kPrelu && code != kPow;
         },
     .apply = ShrinkConstant,
     .answers = MayRestOnOperands};

@@ -13,8 +13,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 // The op that gives the same result with its operands swapped.
 std::optional<OpCode> Mirrored(OpCode code) {
   if (code == kLess) return kGreater;
@@ -30,7 +28,7 @@ bool Swaps(OpCode code) { return code == kSub || Mirrored(code); }
 Candidate SwapOperands(const Node& node, Builder& b, const Request& /*request*/) {
   const Value left = node.input(0);
   const Value right = node.input(1);
-  const ir::Tensor& result = node.output().tensor();
+  const Tensor& result = node.output().tensor();
   if (left == right) return Decline("the operands are one tensor");
   if (node.code() != kSub) {
     return b.EmitAs(result, Mirrored(node.code()).value_or(kAdd), {right, left}, node.attributes());

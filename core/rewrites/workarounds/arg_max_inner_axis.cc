@@ -5,7 +5,6 @@
 //
 // Hazards: arg-max-padding.
 
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -25,7 +24,7 @@ Candidate ArgMaxInnerAxis(const Node& node, Builder& b, const Request& /*request
 
 extern const Rewrite kArgMaxInnerAxis = {
     {"arg-max-inner-axis", "Appends a unit axis, so that ARG_MAX does not run along the channels."},
-    AnyOf<OpCode::kArgMax>,
+    AnyOf<kArgMax>,
     ArgMaxInnerAxis};
 
 }  // namespace litefit::rewrites

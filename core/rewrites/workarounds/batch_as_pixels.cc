@@ -8,15 +8,10 @@
 
 #include <algorithm>
 
-#include "core/base/status.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
-namespace rules = targets::rules;
 
 Candidate RowsAsPixels(const Node& node, Builder& b, const Request& /*request*/) {
   const Dims& shape = node.output().shape();
@@ -28,7 +23,7 @@ Candidate RowsAsPixels(const Node& node, Builder& b, const Request& /*request*/)
   const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
   inputs[0] = b.Reshape(inputs[0], {1, 1, rows, inputs[is_layer ? 1 : 0].dim(-1)});
   if (inputs == node.inputs()) return Decline("its rows are pixels already");
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   if (is_layer) attributes.Set(opt::kKeepNumDims, true);
   return b.Reshape(b.Rebuild(node, inputs, attributes).front(), shape);
 }
@@ -42,7 +37,7 @@ Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) 
   const bool is_pool = AnyOf<kAveragePool2D, kMaxPool2D>(node.code());
   if (!is_pool && x.type() == Type::kF32 && !ir::IsFloat(inputs[1].type()))
     return Decline("the CPU quantises each image on its own");
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   const int64_t stride = attributes.Get(opt::kStrideH);
   const auto padding = [&](int axis, int64_t step, int64_t pool, int64_t dilation) {
     const int64_t window = is_pool ? pool : (inputs[1].dim(axis) - 1) * dilation + 1;

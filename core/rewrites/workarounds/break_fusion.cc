@@ -14,10 +14,8 @@
 #include <ranges>
 #include <vector>
 
-#include "core/ops/traits.h"
 #include "core/rewrites/barrier.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -72,7 +70,6 @@ Candidate CopyResult(const Node& node, Builder& b, const Request& request) {
 }
 
 bool MayNeedCopies(OpCode code) {
-  using enum OpCode;
   return ops::IsBinaryElementwise(code) ||
          AnyOf<kAddN, kBatchMatmul, kConcatenation, kConv2D, kDepthwiseConv2D, kDynamicUpdateSlice,
                kFullyConnected, kGather, kLeakyRelu, kMean, kPack, kPad, kReduceMax, kReduceMin,
@@ -82,7 +79,6 @@ bool MayNeedCopies(OpCode code) {
 // No copy is made of a constant, so none mends a fault in one. Nor does it change an op's kind or
 // types.
 bool NeedsACopy(const targets::Rule* rule) {
-  namespace rules = targets::rules;
   if (rule->Is(targets::Rule::kSurvivesCopies)) return false;
   return (targets::IsHazard(rule) && !targets::IsAboutHalf(rule)) ||
          rule == &rules::kSameOperandTwice;
@@ -111,15 +107,13 @@ extern const Rewrite kCopyLaterOperands = {.label = kCopyOperand,
                                            .matches = MayNeedCopies,
                                            .apply = CopyOperands<2, 64>,
                                            .answers = NeedsACopy};
-extern const Rewrite kCopyBeforeRoot = {
-    .label = kCopyOperand,
-    .matches = AnyOf<OpCode::kLog, OpCode::kRsqrt, OpCode::kSqrt>,
-    .apply = CopyOperands<0, 0>,
-    .answers = AnyRule<targets::rules::kShaderRedeclares>};
+extern const Rewrite kCopyBeforeRoot = {.label = kCopyOperand,
+                                        .matches = AnyOf<kLog, kRsqrt, kSqrt>,
+                                        .apply = CopyOperands<0, 0>,
+                                        .answers = AnyRule<rules::kShaderRedeclares>};
 extern const Rewrite kCopyResult = {
     .label = {"copy-result", "Copies a result, so that its op is not merged into the next."},
-    .matches = AnyOf<OpCode::kAdd, OpCode::kAddN, OpCode::kMul, OpCode::kMean,
-                     OpCode::kConcatenation, OpCode::kPad, OpCode::kPadv2>,
+    .matches = AnyOf<kAdd, kAddN, kMul, kMean, kConcatenation, kPad, kPadv2>,
     .apply = CopyResult,
     .answers = NeedsACopy};
 

@@ -5,14 +5,10 @@
 //
 // Hazards: no-shader.
 
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // -1 where x is negative, and else 0.
 Value Below(Value x, Builder& b) {
@@ -52,6 +48,6 @@ extern const Rewrite kCompareByFloor = {
               Fidelity::kRounding},
     .matches = AnyOf<kCast, kSign>,
     .apply = Apply,
-    .answers = AnyRule<targets::rules::kNoShader>};
+    .answers = AnyRule<rules::kNoShader>};
 
 }  // namespace litefit::rewrites

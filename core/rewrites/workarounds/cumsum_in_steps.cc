@@ -6,7 +6,6 @@
 //
 // Hazards: cumsum-in-fp16.
 
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -30,7 +29,7 @@ Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/
       x, {1, ir::ElementCount(shape.first(axis)), size, ir::ElementCount(shape.subspan(axis + 1))});
   for (int64_t shift = 1; shift < size; shift *= 2) {
     const Value padded = b.PadAxis(sums, 2, shift, 0);
-    sums = b.Emit(OpCode::kAdd, {b.SliceAxis(padded, 2, 0, size), sums});
+    sums = b.Emit(kAdd, {b.SliceAxis(padded, 2, 0, size), sums});
   }
   return b.Reshape(sums, shape);
 }
@@ -39,10 +38,9 @@ constexpr absl::string_view kSummary = "Writes CUMSUM as a few sums of shifted c
 
 }  // namespace
 
-extern const Rewrite kCumsumInSteps = {{"cumsum-in-steps", kSummary, Fidelity::kRounding},
-                                       AnyOf<OpCode::kCumsum>,
-                                       CumsumInSteps<Type::kF32>};
+extern const Rewrite kCumsumInSteps = {
+    {"cumsum-in-steps", kSummary, Fidelity::kRounding}, AnyOf<kCumsum>, CumsumInSteps<Type::kF32>};
 extern const Rewrite kCountInSteps = {
-    {"count-in-steps", kSummary}, AnyOf<OpCode::kCumsum>, CumsumInSteps<Type::kI32>};
+    {"count-in-steps", kSummary}, AnyOf<kCumsum>, CumsumInSteps<Type::kI32>};
 
 }  // namespace litefit::rewrites

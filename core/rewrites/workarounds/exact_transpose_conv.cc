@@ -25,13 +25,13 @@ Candidate ExactTransposeConv(const Node& node, Builder& b, const Request& /*requ
   }
   if (exact == shape) return Decline("its input reaches all of its result");
 
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
   const Value reached = b.Rebuild(node, {b.Ints(exact), weights, x}, attributes).front();
   const Value margins =
       b.Ints({4, 2}, {0, 0, 0, shape[1] - exact[1], 0, shape[2] - exact[2], 0, 0});
   const Value bias = node.input(3) ? node.input(3) : b.Scalar(Type::kF32, 0);
-  return b.Emit(OpCode::kAdd, {b.Emit(OpCode::kPad, {reached, margins}), bias},
+  return b.Emit(kAdd, {b.Emit(kPad, {reached, margins}), bias},
                 {opt::kActivation(node.attributes().Get(opt::kActivation))});
 }
 
@@ -40,7 +40,7 @@ Candidate ExactTransposeConv(const Node& node, Builder& b, const Request& /*requ
 extern const Rewrite kExactTransposeConv = {
     {"exact-transpose-conv",
      "Computes only what the input of TRANSPOSE_CONV reaches, and pads that.", Fidelity::kRounding},
-    AnyOf<OpCode::kTransposeConv>,
+    AnyOf<kTransposeConv>,
     ExactTransposeConv};
 
 }  // namespace litefit::rewrites

@@ -5,7 +5,6 @@
 //
 // Hazards: select-narrow-condition.
 
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -29,7 +28,7 @@ Candidate ExpandComparison(const Node& node, Builder& b, const Request& /*reques
 extern const Rewrite kExpandComparison = {
     {"expand-comparison",
      "Tiles what a condition compares, so that SELECT_V2 need not broadcast it."},
-    AnyOf<OpCode::kSelectV2>,
+    AnyOf<kSelectV2>,
     ExpandComparison};
 
 }  // namespace litefit::rewrites

@@ -9,15 +9,10 @@
 
 #include <numeric>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate FirstMaximum(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
@@ -51,6 +46,6 @@ extern const Rewrite kFirstMaximum = {
               "Writes ARG_MAX as the least index at which the data equals its maximum."},
     .matches = AnyOf<kArgMax>,
     .apply = FirstMaximum,
-    .answers = AnyRule<targets::rules::kArgMaxTies>};
+    .answers = AnyRule<rules::kArgMaxTies>};
 
 }  // namespace litefit::rewrites

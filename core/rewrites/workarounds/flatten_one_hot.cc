@@ -19,7 +19,7 @@ Candidate FlattenOneHot(const Node& node, Builder& b, const Request& /*request*/
     return Decline("it has that form already");
   Values inputs = node.inputs();
   inputs[0] = b.Flatten(indices);
-  const Value rows = b.Rebuild(node, inputs, ir::Attributes{opt::kAxis(-1)}).front();
+  const Value rows = b.Rebuild(node, inputs, Attributes{opt::kAxis(-1)}).front();
   Dims order(rank);
   std::iota(order.begin(), order.end(), 0);
   order.insert(order.begin() + axis, rank);
@@ -31,7 +31,7 @@ Candidate FlattenOneHot(const Node& node, Builder& b, const Request& /*request*/
 
 extern const Rewrite kFlattenOneHot = {
     {"flatten-one-hot", "Gives ONE_HOT a list of indices, and its new axis last."},
-    AnyOf<OpCode::kOneHot>,
+    AnyOf<kOneHot>,
     FlattenOneHot};
 
 }  // namespace litefit::rewrites

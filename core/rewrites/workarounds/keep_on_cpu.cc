@@ -11,19 +11,13 @@
 
 #include <numeric>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/ops/op_def.h"
-#include "core/ops/parameters.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr int kRefusedRank = kGpuRank + 1;
 
@@ -85,7 +79,7 @@ Values LiftedOp(const Node& node, Builder& b) {
   const int rank = node.input(data).rank();
   const int lead = kRefusedRank - rank;
   Values inputs = node.inputs();
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   if (IsPointwise(code) || AnyOf<kBatchMatmul, kConcatenation, kPack, kDynamicUpdateSlice>(code)) {
     inputs = BroadcastOperands(b, node);
     const bool broadcasts =
@@ -146,7 +140,7 @@ Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
   inputs[0] = b.Lift(inputs[0], kRefusedRank);
   for (size_t slot = 1; slot < inputs.size(); ++slot)
     inputs[slot] = Prepend(b, inputs[slot], lead, slot == 1 ? 0 : 1);
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   for (const ir::Option<int64_t>& mask : {opt::kBeginMask, opt::kEndMask, opt::kEllipsisMask,
                                           opt::kNewAxisMask, opt::kShrinkAxisMask}) {
     if (attributes.Get(mask) != 0) attributes.Set(mask, (attributes.Get(mask) & 0xff) << lead);

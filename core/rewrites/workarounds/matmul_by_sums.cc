@@ -6,12 +6,9 @@
 // Hazards: no-shader.
 
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 constexpr int64_t kMaxTerms = int64_t{1} << 22;
 
@@ -51,6 +48,6 @@ extern const Rewrite kMatmulBySums = {
               Fidelity::kRounding},
     .matches = AnyOf<kBatchMatmul, kFullyConnected>,
     .apply = Apply,
-    .answers = AnyRule<targets::rules::kNoShader>};
+    .answers = AnyRule<rules::kNoShader>};
 
 }  // namespace litefit::rewrites

@@ -21,7 +21,7 @@ Candidate MergeBlockBatch(const Node& node, Builder& b, const Request& /*request
 
 extern const Rewrite kMergeBlockBatch = {
     {"merge-block-batch", "Merges the batch of SPACE_TO_DEPTH or DEPTH_TO_SPACE into the height."},
-    AnyOf<OpCode::kSpaceToDepth, OpCode::kDepthToSpace>,
+    AnyOf<kSpaceToDepth, kDepthToSpace>,
     MergeBlockBatch};
 
 }  // namespace litefit::rewrites

@@ -6,9 +6,6 @@
 
 #include <string>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -56,8 +53,7 @@ Candidate PadAsConcat(const Node& node, Builder& b, const Request& /*request*/) 
 
 }  // namespace
 
-extern const Rewrite kPadAsConcat = {{"pad-as-concat", "Pads by concatenating constants."},
-                                     AnyOf<OpCode::kPad, OpCode::kPadv2>,
-                                     PadAsConcat};
+extern const Rewrite kPadAsConcat = {
+    {"pad-as-concat", "Pads by concatenating constants."}, AnyOf<kPad, kPadv2>, PadAsConcat};
 
 }  // namespace litefit::rewrites

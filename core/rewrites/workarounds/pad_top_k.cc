@@ -8,8 +8,6 @@
 #include <limits>
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
@@ -39,7 +37,7 @@ Candidate PadTopK(const Node& node, Builder& b, const Request& /*request*/) {
 
 extern const Rewrite kPadTopK = {
     {"pad-top-k", "Pads the input of TOPK_V2 to a multiple of 4 with values that never win."},
-    AnyOf<OpCode::kTopkV2>,
+    AnyOf<kTopkV2>,
     PadTopK};
 
 }  // namespace litefit::rewrites

@@ -11,10 +11,8 @@
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 Value WithoutActivation(const Node& node, Builder& b) {
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
   return b.Rebuild(node, node.inputs(), attributes).front();
 }

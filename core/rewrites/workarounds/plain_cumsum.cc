@@ -7,7 +7,6 @@
 
 #include <vector>
 
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -24,7 +23,7 @@ Candidate PlainCumsum(const Node& node, Builder& b, const Request& /*request*/) 
   if (!axis || x.dim(*axis) <= 0) return Decline("its axis is dynamic");
 
   const auto reversed = [&](Value y) {
-    return reverse ? b.Emit(OpCode::kReverseV2, {y, b.Ints({*axis})}) : y;
+    return reverse ? b.Emit(kReverseV2, {y, b.Ints({*axis})}) : y;
   };
   const int rank = x.rank();
   const int64_t size = x.dim(*axis);
@@ -32,16 +31,16 @@ Candidate PlainCumsum(const Node& node, Builder& b, const Request& /*request*/) 
   if (exclusive) {
     std::vector<int64_t> padding(2 * rank, 0);
     padding[2 * *axis] = 1;
-    x = b.SliceAxis(b.Emit(OpCode::kPad, {x, b.Ints({rank, 2}, padding)}), *axis, 0, size);
+    x = b.SliceAxis(b.Emit(kPad, {x, b.Ints({rank, 2}, padding)}), *axis, 0, size);
   }
-  return reversed(b.Emit(OpCode::kCumsum, {x, b.Scalar(Type::kI32, *axis)}));
+  return reversed(b.Emit(kCumsum, {x, b.Scalar(Type::kI32, *axis)}));
 }
 
 }  // namespace
 
 extern const Rewrite kPlainCumsum = {
     {"plain-cumsum", "Shifts or reverses the input of CUMSUM, in place of its options."},
-    AnyOf<OpCode::kCumsum>,
+    AnyOf<kCumsum>,
     PlainCumsum};
 
 }  // namespace litefit::rewrites

@@ -11,8 +11,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using enum OpCode;
-
 Candidate ExpandLeakyRelu(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   if (x.type() != Type::kF32) return Decline("its data is not float32");

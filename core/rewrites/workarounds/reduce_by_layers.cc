@@ -7,16 +7,10 @@
 
 #include <vector>
 
-#include "core/base/status.h"
-#include "core/ir/constant.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Value Pool(OpCode code, Value x, Builder& b) {
   return b.Emit(code, {x},
@@ -78,13 +72,13 @@ extern const Rewrite kExtremeByPool = {
     .label = {"extreme-by-pool", "Finds a maximum or a minimum with MAX_POOL_2D."},
     .matches = AnyOf<kReduceMax, kReduceMin>,
     .apply = Apply,
-    .answers = AnyRule<targets::rules::kNoShader>};
+    .answers = AnyRule<rules::kNoShader>};
 
 extern const Rewrite kSumByLayer = {
     .label = {"sum-by-layer", "Sums or averages with a layer of equal weights, or with a pool.",
               Fidelity::kRounding},
     .matches = AnyOf<kSum, kMean>,
     .apply = Apply,
-    .answers = AnyRule<targets::rules::kNoShader, targets::rules::kTiledMean>};
+    .answers = AnyRule<rules::kNoShader, rules::kTiledMean>};
 
 }  // namespace litefit::rewrites

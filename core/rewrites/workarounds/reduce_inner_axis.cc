@@ -6,14 +6,10 @@
 //
 // Hazards: infinite-maximum, softmax-low-logits.
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 Candidate ReduceInnerAxis(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));

@@ -18,7 +18,7 @@ Candidate RepeatChannels(const Node& node, Builder& b, const Request& /*request*
   Values inputs = node.inputs();
   inputs[0] = b.Reshape(b.Tile(column, {1, 1, 1, channels / x.dim(3)}),
                         {x.dim(0), x.dim(1), x.dim(2), channels});
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Set(opt::kDepthMultiplier, 1);
   return b.Rebuild(node, inputs, attributes);
 }
@@ -29,7 +29,7 @@ extern const Rewrite kRepeatChannels = {
     {"repeat-channels",
      "Repeats the input channels of DEPTHWISE_CONV_2D, in place of its multiplier.",
      Fidelity::kRounding},
-    AnyOf<OpCode::kDepthwiseConv2D>,
+    AnyOf<kDepthwiseConv2D>,
     RepeatChannels};
 
 }  // namespace litefit::rewrites

@@ -26,11 +26,10 @@ Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
   const double scale = std::exp2(std::ceil(std::log2(depth / kSafeDepth)));
   if (scale > (request.settings.fp16 ? kLargestFp16Scale : 0x1p40))
     return Decline("its values are too low to scale");
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
-  const Value small = b.Emit(OpCode::kMul, {x, b.Scalar(Type::kF32, 1 / scale)});
-  return b.Emit(OpCode::kMul,
-                {b.Rebuild(node, {small}, attributes).front(), b.Scalar(Type::kF32, scale)},
+  const Value small = b.Emit(kMul, {x, b.Scalar(Type::kF32, 1 / scale)});
+  return b.Emit(kMul, {b.Rebuild(node, {small}, attributes).front(), b.Scalar(Type::kF32, scale)},
                 {opt::kActivation(node.attributes().Get(opt::kActivation))});
 }
 
@@ -38,7 +37,7 @@ Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
 
 extern const Rewrite kScaleMaxPool = {
     {"scale-max-pool", "Scales very low values down before MAX_POOL_2D, and up again after."},
-    AnyOf<OpCode::kMaxPool2D>,
+    AnyOf<kMaxPool2D>,
     ScaleMaxPool};
 
 }  // namespace litefit::rewrites

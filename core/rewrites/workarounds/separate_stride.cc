@@ -11,7 +11,7 @@ namespace {
 
 Candidate SeparateStride(const Node& node, Builder& b, const Request& /*request*/) {
   const Value weights = node.input(1);
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   const Dims stride = {1, attributes.Get(opt::kStrideH), attributes.Get(opt::kStrideW), 1};
   if (weights.dim(1) != 1 || weights.dim(2) != 1 || ir::ElementCount(stride) == 1)
     return Decline("it is not a 1x1 convolution with a stride");
@@ -32,7 +32,7 @@ Candidate SeparateStride(const Node& node, Builder& b, const Request& /*request*
 
 extern const Rewrite kSeparateStride = {
     {"separate-stride", "Takes the stride of a 1x1 convolution with a slice of its own."},
-    AnyOf<OpCode::kConv2D>,
+    AnyOf<kConv2D>,
     SeparateStride};
 
 }  // namespace litefit::rewrites

@@ -7,16 +7,10 @@
 #include <cmath>
 
 #include "core/analysis/interval.h"
-#include "core/analysis/patterns.h"
-#include "core/ops/traits.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
-namespace rules = targets::rules;
 
 constexpr size_t kPartsAtOnce = 12;
 // Within these, a number and its reciprocal are both normal in fp16.
@@ -50,7 +44,7 @@ Candidate JoinAsPixels(const Node& node, Builder& b, const Request& /*request*/)
   Values parts = node.inputs();
   for (Value& part : parts)
     part = b.Reshape(part, {1, whole.element_count() / whole.dim(-1), part.dim(-1), 1});
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Set(opt::kAxis, 2);
   return b.Reshape(b.Rebuild(node, parts, attributes).front(), whole.shape());
 }

@@ -5,8 +5,6 @@
 //
 // Hazards: dynamic-tensor.
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -25,7 +23,7 @@ Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*
     if (to_end) end_mask |= int64_t{1} << axis;
     if (!to_end) end[axis] = slice.begin[axis] + slice.count[axis];
   }
-  return b.Emit(OpCode::kStridedSlice, {x, b.Ints(slice.begin), b.Ints(end), b.Ints(slice.stride)},
+  return b.Emit(kStridedSlice, {x, b.Ints(slice.begin), b.Ints(end), b.Ints(slice.stride)},
                 {opt::kBeginMask(begin_mask), opt::kEndMask(end_mask)});
 }
 
@@ -33,7 +31,7 @@ Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*
 
 extern const Rewrite kSliceWithMasks = {
     {"slice-with-masks", "Writes a SLICE of a dynamic tensor as STRIDED_SLICE."},
-    AnyOf<OpCode::kSlice>,
+    AnyOf<kSlice>,
     SliceWithMasks};
 
 }  // namespace litefit::rewrites

@@ -4,14 +4,10 @@
 // Hazards: angle-of-zero, spare-channels-nan.
 
 #include "core/analysis/half_forms.h"
-#include "core/analysis/patterns.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using enum OpCode;
 
 // At the origin x becomes 1, or -1 for a negative zero, which gives the CPU's angle.
 Candidate AvoidOrigin(const Node& node, Builder& b, const Request& /*request*/) {
@@ -40,11 +36,11 @@ extern const Rewrite kAvoidOrigin = {
     .label = {"avoid-origin", "Keeps ATAN2 from two zeros, where the GPU's is undefined."},
     .matches = AnyOf<kAtan2>,
     .apply = AvoidOrigin,
-    .answers = AnyRule<targets::rules::kAngleOfZero>};
+    .answers = AnyRule<rules::kAngleOfZero>};
 extern const Rewrite kCapExponent = {
     .label = {"cap-exponent", "Keeps the exponentials of a softmax's spare channels finite."},
     .matches = AnyOf<kMean, kSum>,
     .apply = CapExponent,
-    .answers = AnyRule<targets::rules::kSpareChannelsNan>};
+    .answers = AnyRule<rules::kSpareChannelsNan>};
 
 }  // namespace litefit::rewrites

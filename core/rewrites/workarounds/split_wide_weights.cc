@@ -14,9 +14,7 @@
 #include <utility>
 
 #include "core/analysis/gather.h"
-#include "core/ir/constant.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 #include "core/targets/size_limits.h"
 
 namespace litefit::rewrites {
@@ -43,7 +41,7 @@ int64_t RowsPerPart(Value weights, int64_t count, bool as_weights, const Request
 }
 
 // With whole bytes for each row.
-bool HasRows(const ir::Tensor& stored) {
+bool HasRows(const Tensor& stored) {
   return stored.constant && !stored.external && !stored.sparsity && stored.rank() > 0 &&
          stored.shape[0] > 0 &&
          ir::ElementCount(stored.shape) / stored.shape[0] * BitWidth(stored.type) % 8 == 0;
@@ -51,13 +49,13 @@ bool HasRows(const ir::Tensor& stored) {
 
 // Rows of a constant, perhaps a dequantised one, with their scales. No weights are copied.
 Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
-  const ir::Tensor& stored = ir::StoredConstant(whole).tensor();
+  const Tensor& stored = ir::StoredConstant(whole).tensor();
   if (!HasRows(stored) || stored.shape[0] < first + count) {
     return b.Fail(Decline("an operand is not a plain constant"));
   }
   Dims shape = stored.shape;
   const int64_t row_bytes = StoredBytes(stored) / std::exchange(shape[0], count);
-  ir::Tensor part =
+  Tensor part =
       MakeConstant(stored.type, shape, stored.data.Slice(first * row_bytes, count * row_bytes));
   part.quantization = stored.quantization;
   if (stored.quantization && !stored.quantization->per_tensor()) {
@@ -79,7 +77,7 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request)
   if (!HasRows(ir::StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2 ||
       outputs <= 0)
     return Decline("its weights are not a constant matrix");
-  const bool by_rows = node.code() == OpCode::kFullyConnected || node.attributes().Get(opt::kAdjY);
+  const bool by_rows = node.code() == kFullyConnected || node.attributes().Get(opt::kAdjY);
   const int64_t each = RowsPerPart(node.input(1), outputs, /*as_weights=*/true, request);
   if (outputs <= each) return Decline("it has few enough outputs");
   Values parts;
@@ -99,7 +97,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
   const Value weights = node.input(1);
   if (!ir::StoredConstant(weights) || weights.rank() != 2)
     return Decline("its weights are not a constant matrix");
-  const bool by_rows = node.code() == OpCode::kFullyConnected || node.attributes().Get(opt::kAdjY);
+  const bool by_rows = node.code() == kFullyConnected || node.attributes().Get(opt::kAdjY);
   const int64_t length = weights.dim(by_rows ? 1 : 0);
   if (length <= request.limits().weight_channels) return Decline("it has few enough inputs");
   if (weights.type() != Type::kF32 || node.input(0).dim(-1) != length ||
@@ -107,7 +105,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
     return Decline("it is no plain product of floats");
   }
 
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Erase(opt::kActivation);
   const int64_t each = PartSize(length, request.limits().weight_channels);
   Value sum;
@@ -120,7 +118,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
     const Value part = b.Rebuild(node, inputs, attributes).front();
     const ir::Activation activation =
         first + count == length ? node.attributes().Get(opt::kActivation) : ir::Activation::kNone;
-    sum = first == 0 ? part : b.Emit(OpCode::kAdd, {sum, part}, {opt::kActivation(activation)});
+    sum = first == 0 ? part : b.Emit(kAdd, {sum, part}, {opt::kActivation(activation)});
   }
   return sum;
 }
@@ -130,7 +128,7 @@ Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
   if (!HasRows(ir::StoredConstant(gather.table).tensor()) || gather.axis != 0 ||
       gather.batch_dims != 0 || gather.indices.rank() != 1 || gather.indices.type() != Type::kI32)
     return Decline("it does not look up the rows of a constant by a list");
-  const bool is_lookup = node.code() == OpCode::kEmbeddingLookup;
+  const bool is_lookup = node.code() == kEmbeddingLookup;
   const int64_t count = gather.row_count();
   const int64_t each = RowsPerPart(gather.table, count, /*as_weights=*/is_lookup, request);
   if (count <= each) return Decline("its table is small enough");
@@ -143,15 +141,13 @@ Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
   for (int64_t first = 0; first < count; first += each) {
     const int64_t rows = std::min(each, count - first);
     Value ids = gather.indices;
-    if (first > 0) ids = with(OpCode::kMaximum, with(OpCode::kSub, ids, first), 0);
-    if (first + rows < count) ids = with(OpCode::kMinimum, ids, rows - 1);
+    if (first > 0) ids = with(kMaximum, with(kSub, ids, first), 0);
+    if (first + rows < count) ids = with(kMinimum, ids, rows - 1);
     const Value table = Rows(b, gather.table, first, rows);
     const Value part = b.Rebuild(node, is_lookup ? Values{ids, table} : Values{table, ids}).front();
-    found =
-        first == 0
-            ? part
-            : b.Emit(OpCode::kSelectV2,
-                     {with(OpCode::kLess, b.Reshape(gather.indices, column), first), found, part});
+    found = first == 0 ? part
+                       : b.Emit(kSelectV2, {with(kLess, b.Reshape(gather.indices, column), first),
+                                            found, part});
   }
   return found;
 }
@@ -187,19 +183,19 @@ constexpr Label kLabel = {"split-wide-weights",
 
 }  // namespace
 
-extern const Rewrite kSplitWideWeights = {
-    kLabel, AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>, SplitWideWeights};
+extern const Rewrite kSplitWideWeights = {kLabel, AnyOf<kFullyConnected, kBatchMatmul>,
+                                          SplitWideWeights};
 extern const Rewrite kSplitTable = {
     .label = {"split-table", "Looks rows up in parts of a table that is too large for one buffer."},
-    .matches = AnyOf<OpCode::kEmbeddingLookup, OpCode::kGather>,
+    .matches = AnyOf<kEmbeddingLookup, kGather>,
     .apply = SplitTable,
-    .answers = AnyRule<targets::rules::kBufferTooLarge, targets::rules::kTableTooLarge>};
+    .answers = AnyRule<rules::kBufferTooLarge, rules::kTableTooLarge>};
 extern const Rewrite kSplitMatrices = {
     .label = {"split-matrices", "Multiplies a large batch of matrices a part at a time."},
-    .matches = AnyOf<OpCode::kBatchMatmul>,
+    .matches = AnyOf<kBatchMatmul>,
     .apply = SplitMatrices,
-    .answers = AnyRule<targets::rules::kWeightsTooWide>};
-extern const Rewrite kSplitLongProduct = {
-    kLabel, AnyOf<OpCode::kFullyConnected, OpCode::kBatchMatmul>, SplitLongProduct};
+    .answers = AnyRule<rules::kWeightsTooWide>};
+extern const Rewrite kSplitLongProduct = {kLabel, AnyOf<kFullyConnected, kBatchMatmul>,
+                                          SplitLongProduct};
 
 }  // namespace litefit::rewrites

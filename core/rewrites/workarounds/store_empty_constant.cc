@@ -10,7 +10,7 @@ namespace litefit::rewrites {
 namespace {
 
 Candidate StoreEmptyConstant(const Node& node, Builder& b, const Request& /*request*/) {
-  const auto lacks_buffer = [&](ir::TensorId id) {
+  const auto lacks_buffer = [&](TensorId id) {
     return Value(node.graph(), id).tensor().lacks_buffer;
   };
   if (std::ranges::none_of(node.op().inputs, lacks_buffer))
@@ -18,7 +18,7 @@ Candidate StoreEmptyConstant(const Node& node, Builder& b, const Request& /*requ
   Values inputs = node.inputs();
   for (Value& input : inputs) {
     if (!lacks_buffer(input.id())) continue;
-    ir::Tensor stored = input.tensor();
+    Tensor stored = input.tensor();
     stored.lacks_buffer = false;
     stored.extras = nullptr;
     input = b.Constant(std::move(stored));

@@ -9,10 +9,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/base/status.h"
-#include "core/ops/parameters.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -81,8 +78,8 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 
 extern const Rewrite kTransposeBySlices = {
     .label = {"transpose-by-slices", "Transposes with slices and concatenations."},
-    .matches = AnyOf<OpCode::kTranspose>,
+    .matches = AnyOf<kTranspose>,
     .apply = Apply,
-    .answers = AnyRule<targets::rules::kNoShader>};
+    .answers = AnyRule<rules::kNoShader>};
 
 }  // namespace litefit::rewrites

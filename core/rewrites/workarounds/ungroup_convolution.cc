@@ -39,7 +39,7 @@ Candidate UngroupConvolution(const Node& node, Builder& b, const Request& /*requ
 extern const Rewrite kUngroupConvolution = {
     {"ungroup-convolution", "Writes a grouped CONV_2D as one convolution per group.",
      Fidelity::kRounding},
-    AnyOf<OpCode::kConv2D>,
+    AnyOf<kConv2D>,
     UngroupConvolution};
 
 }  // namespace litefit::rewrites

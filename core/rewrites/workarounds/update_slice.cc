@@ -29,20 +29,20 @@ Candidate ClampUpdateStart(const Node& node, Builder& b, const Request& /*reques
   const Value start = node.input(2);
   if (start.type() != Type::kI32 || analysis::Ranges().Of(start).least >= 0)
     return Decline("its start is not negative");
-  return b.Rebuild(node, {node.input(0), node.input(1),
-                          b.Emit(OpCode::kMaximum, {start, b.Scalar(Type::kI32, 0)})});
+  return b.Rebuild(
+      node, {node.input(0), node.input(1), b.Emit(kMaximum, {start, b.Scalar(Type::kI32, 0)})});
 }
 
 }  // namespace
 
 extern const Rewrite kLiftUpdateSlice = {
     {"lift-update-slice", "Computes DYNAMIC_UPDATE_SLICE at rank 4."},
-    AnyOf<OpCode::kDynamicUpdateSlice>,
+    AnyOf<kDynamicUpdateSlice>,
     LiftUpdateSlice};
 
 extern const Rewrite kClampUpdateStart = {
     {"clamp-update-start", "Keeps the start of DYNAMIC_UPDATE_SLICE from being negative."},
-    AnyOf<OpCode::kDynamicUpdateSlice>,
+    AnyOf<kDynamicUpdateSlice>,
     ClampUpdateStart};
 
 }  // namespace litefit::rewrites

@@ -32,7 +32,7 @@ Candidate ValidTransposeConv(const Node& node, Builder& b, const Request& /*requ
   }
   Values inputs = node.inputs();
   inputs[0] = b.Ints(uncropped);
-  ir::Attributes attributes = node.attributes();
+  Attributes attributes = node.attributes();
   attributes.Set(opt::kPadding, opt::Padding::kValid);
   return b.Slice(b.Rebuild(node, inputs, attributes).front(), begin, shape);
 }
@@ -42,7 +42,7 @@ Candidate ValidTransposeConv(const Node& node, Builder& b, const Request& /*requ
 extern const Rewrite kValidTransposeConv = {
     {"valid-transpose-conv", "Computes TRANSPOSE_CONV with VALID padding, and crops the result.",
      Fidelity::kRounding},
-    AnyOf<OpCode::kTransposeConv>,
+    AnyOf<kTransposeConv>,
     ValidTransposeConv};
 
 }  // namespace litefit::rewrites

@@ -5,14 +5,13 @@
 // Hazards: float16-kernel.
 
 #include "core/rewrites/rewrite.h"
-#include "core/targets/rules.h"
 
 namespace litefit::rewrites {
 namespace {
 
 Value Widened(Value x, Builder& b) {
   if (x.type() != Type::kF16) return x;
-  return x.is_constant() ? b.Emit(OpCode::kDequantize, {x}) : b.Cast(x, Type::kF32);
+  return x.is_constant() ? b.Emit(kDequantize, {x}) : b.Cast(x, Type::kF32);
 }
 
 Candidate WidenFloat16(const Node& node, Builder& b, const Request& /*request*/) {
@@ -31,6 +30,6 @@ extern const Rewrite kWidenFloat16 = {
               Fidelity::kRounding},
     .matches = AnyOp,
     .apply = WidenFloat16,
-    .answers = AnyRule<targets::rules::kFloat16Kernel>};
+    .answers = AnyRule<rules::kFloat16Kernel>};
 
 }  // namespace litefit::rewrites

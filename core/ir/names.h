@@ -1,0 +1,27 @@
+#pragma once
+
+// The names of the IR that code over it uses on nearly every line.
+
+#include "core/ir/constant.h"
+#include "core/ir/model.h"
+#include "core/ir/value.h"
+
+namespace litefit {
+
+using enum ir::OpCode;
+using ir::AnyOf;
+using ir::Attributes;
+using ir::Dims;
+using ir::DimSpan;
+using ir::Graph;
+using ir::Node;
+using ir::Op;
+using ir::OpCode;
+using ir::OpId;
+using ir::Tensor;
+using ir::TensorId;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+
+}  // namespace litefit
