@@ -92,7 +92,7 @@ absl::StatusOr<std::vector<v1::Options>> OptionsFor(const std::vector<Member>& m
 
 }  // namespace
 
-absl::StatusOr<Outcome> ForEachModel(absl::string_view file, const v1::Options& options,
+absl::StatusOr<Outcome> ForEachModel(const Buffer& file, const v1::Options& options,
                                      Monitor& monitor, ModelJob job) {
   ASSIGN_OR_RETURN(const std::optional<containers::Container> container,
                    containers::Container::Open(file, monitor));

@@ -14,7 +14,7 @@ using ModelJob = absl::FunctionRef<absl::StatusOr<Outcome>(const containers::Mem
                                                            const v1::Options&, Monitor&)>;
 
 // Does `job` on the file or, if that is a container, on each model in it.
-absl::StatusOr<Outcome> ForEachModel(absl::string_view file, const v1::Options& options,
+absl::StatusOr<Outcome> ForEachModel(const Buffer& file, const v1::Options& options,
                                      Monitor& monitor, ModelJob job);
 
 }  // namespace litefit

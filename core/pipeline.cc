@@ -188,8 +188,8 @@ class TrialMonitor final : public Monitor {
   int64_t charged_ = 0;
 };
 
-absl::StatusOr<v1::Report> TryFile(absl::string_view file, const v1::Options& options,
-                                   Monitor& monitor, advice::Ending& ending, advice::Leads& leads) {
+absl::StatusOr<v1::Report> TryFile(const Buffer& file, const v1::Options& options, Monitor& monitor,
+                                   advice::Ending& ending, advice::Leads& leads) {
   TrialMonitor scoped(monitor);
   const auto job = [&](const Member& model, const v1::Options& own, Monitor& shared) {
     return TryModel(model, own, shared, ending, leads);
@@ -209,26 +209,28 @@ void NoteFailedTargets(const v1::Options& options, v1::Report& report) {
 }  // namespace
 
 absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
-                                   Monitor& monitor) {
-  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, AnalyzeModel));
+                                   Monitor& monitor, ByteSource* source) {
+  const Buffer file = Buffer::Borrow(model, source);
+  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, monitor, AnalyzeModel));
   NoteFailedTargets(options, outcome.report);
   return std::move(outcome.report);
 }
 
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
-                                Monitor& monitor) {
+                                Monitor& monitor, ByteSource* source) {
+  const Buffer file = Buffer::Borrow(model, source);
   advice::Ending ending;
   advice::Leads leads;
   const auto job = [&](const Member& one, const v1::Options& own, Monitor& shared) {
     return RewriteModel(one, own, shared, ending, leads);
   };
-  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(model, options, monitor, job));
+  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, monitor, job));
   const auto trial = [&](const v1::Options& tried, advice::Ending& other, advice::Leads& more) {
-    return TryFile(model, tried, monitor, other, more);
+    return TryFile(file, tried, monitor, other, more);
   };
   RETURN_IF_ERROR(advice::Advise(options, ending, leads, trial, outcome.report));
   NoteFailedTargets(options, outcome.report);
-  if (outcome.output.empty()) outcome.output = {Buffer::Borrow(model)};
+  if (outcome.output.empty()) outcome.output = {file};
   return outcome;
 }
 

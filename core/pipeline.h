@@ -18,12 +18,13 @@
 namespace litefit {
 
 // What each chosen target does with `model`: a .tflite file, or a .litertlm or .task file of them.
+// With a `source`, its bytes are brought as they are read.
 absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
-                                   Monitor& monitor);
+                                   Monitor& monitor, ByteSource* source = nullptr);
 
 // Fits such a file to the chosen targets. A model that stays partly on the CPU is a success.
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
-                                Monitor& monitor);
+                                Monitor& monitor, ByteSource* source = nullptr);
 
 // Freezes one signature of the TensorFlow SavedModel in `folder` into a GraphDef.
 absl::StatusOr<Outcome> Freeze(const Folder& folder, const v1::FreezeOptions& options,

@@ -90,11 +90,10 @@ class Call final : public Monitor {
     if (!on_demand) {
       ASSIGN_OR_RETURN(const Upload upload, Upload::Receive(stream_, size, limits_.idle_timeout));
       record_.received_bytes = size;
-      return Work(method, header, upload.bytes());
+      return Work(method, header, Buffer::Borrow(upload.bytes()));
     }
     SparseUpload upload(size, stream_, limits_.idle_timeout, *this, failure_);
-    const Supplier::Scope scope(&upload);
-    const absl::Status status = Work(method, header, upload.bytes());
+    const absl::Status status = Work(method, header, Buffer::Borrow(upload.bytes(), &upload));
     record_.received_bytes = upload.received_bytes();
     record_.round_trips = upload.round_trips();
     return status;
@@ -154,7 +153,7 @@ class Call final : public Monitor {
     return absl::OkStatus();
   }
 
-  absl::Status Work(const Method& method, const v1::Header& header, absl::string_view upload) {
+  absl::Status Work(const Method& method, const v1::Header& header, const Buffer& upload) {
     record_.input_bytes = std::ssize(upload);
     absl::StatusOr<Outcome> outcome = method.run(header, upload, *this);
     // What core makes of bytes that never came means nothing.
@@ -167,7 +166,7 @@ class Call final : public Monitor {
     RETURN_IF_ERROR(SendReport(std::move(outcome->report), stream_));
     if (!method.has_result) return absl::OkStatus();
     const bool refers = header.accept_ranges() || header.on_demand();
-    RETURN_IF_ERROR(SendResult(outcome->output, refers ? upload : "", stream_));
+    RETURN_IF_ERROR(SendResult(outcome->output, refers ? upload : Buffer(), stream_));
     record_.output_bytes = TotalSize(outcome->output);
     return absl::OkStatus();
   }

@@ -6,25 +6,27 @@
 namespace litefit::server {
 namespace {
 
-absl::StatusOr<Outcome> RunAnalyze(const v1::Header& header, absl::string_view upload,
+absl::StatusOr<Outcome> RunAnalyze(const v1::Header& header, const Buffer& upload,
                                    Monitor& monitor) {
-  ASSIGN_OR_RETURN(v1::Report report, Analyze(upload, header.options(), monitor));
+  ASSIGN_OR_RETURN(v1::Report report,
+                   Analyze(upload.place(), header.options(), monitor, upload.source()));
   return Outcome{.report = std::move(report)};
 }
 
-absl::StatusOr<Outcome> RunRewrite(const v1::Header& header, absl::string_view upload,
+absl::StatusOr<Outcome> RunRewrite(const v1::Header& header, const Buffer& upload,
                                    Monitor& monitor) {
-  return Rewrite(upload, header.options(), monitor);
+  return Rewrite(upload.place(), header.options(), monitor, upload.source());
 }
 
-absl::StatusOr<Outcome> RunFreeze(const v1::Header& header, absl::string_view upload,
+absl::StatusOr<Outcome> RunFreeze(const v1::Header& header, const Buffer& upload,
                                   Monitor& monitor) {
   Folder folder;
+  absl::string_view rest = upload.view();
   for (const v1::File& file : header.files()) {
-    if (!folder.emplace(file.name(), upload.substr(0, file.size_bytes())).second) {
+    if (!folder.emplace(file.name(), rest.substr(0, file.size_bytes())).second) {
       return BadInput("the header lists the file ", Quoted(file.name()), " twice");
     }
-    upload.remove_prefix(file.size_bytes());
+    rest.remove_prefix(file.size_bytes());
   }
   return Freeze(folder, header.freeze_options(), monitor);
 }

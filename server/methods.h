@@ -18,8 +18,7 @@ struct Method {
   bool takes_folder;
   bool has_result;
   // `upload` is the files of `header`, joined.
-  absl::StatusOr<Outcome> (*run)(const v1::Header& header, absl::string_view upload,
-                                 Monitor& monitor);
+  absl::StatusOr<Outcome> (*run)(const v1::Header& header, const Buffer& upload, Monitor& monitor);
 };
 
 absl::Span<const Method> StreamingMethods();

@@ -16,7 +16,7 @@ constexpr size_t kMaxRangeBytes = 16 << 20;
 // Gathers short pieces into chunks and adjacent ranges into one.
 class ResultSender {
  public:
-  explicit ResultSender(Stream& stream) : stream_(stream) {}
+  ResultSender(Stream& stream, bool on_demand) : stream_(stream), on_demand_(on_demand) {}
 
   absl::Status AddBytes(absl::string_view bytes) {
     while (!bytes.empty()) {
@@ -67,7 +67,7 @@ class ResultSender {
   }
 
   Stream& stream_;
-  const bool on_demand_ = Supplier::current() != nullptr;
+  const bool on_demand_;
   v1::CallResponse pending_;
   wire::Checksum checksum_;
 };
@@ -89,16 +89,16 @@ absl::Status SendReport(v1::Report report, Stream& stream) {
   return absl::OkStatus();
 }
 
-absl::Status SendResult(const Pieces& pieces, absl::string_view referable, Stream& stream) {
+absl::Status SendResult(const Pieces& pieces, const Buffer& referable, Stream& stream) {
   v1::CallResponse size;
   size.set_result_size(static_cast<int64_t>(TotalSize(pieces)));
   RETURN_IF_ERROR(stream.Write(size, /*urgent=*/false));
-  ResultSender sender(stream);
+  ResultSender sender(stream, referable.source() != nullptr);
   for (const Buffer& piece : pieces) {
     // What never came is a range, however short.
-    const std::optional<int64_t> offset = IsMissing(piece.place())
-                                              ? piece.place().data() - referable.data()
-                                              : wire::RangeOffset(piece.place(), referable);
+    const std::optional<int64_t> offset = piece.is_missing()
+                                              ? piece.place().data() - referable.place().data()
+                                              : wire::RangeOffset(piece.place(), referable.place());
     RETURN_IF_ERROR(offset ? sender.AddRange(*offset, piece.place())
                            : sender.AddBytes(piece.view()));
   }

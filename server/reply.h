@@ -13,6 +13,6 @@ absl::Status SendReport(v1::Report report, Stream& stream);
 
 // Sends the size, the pieces and the checksum. Long pieces that lie within `referable` go as ranges
 // of it: pass the upload if the client accepts ranges, and nothing if not.
-absl::Status SendResult(const Pieces& pieces, absl::string_view referable, Stream& stream);
+absl::Status SendResult(const Pieces& pieces, const Buffer& referable, Stream& stream);
 
 }  // namespace litefit::server

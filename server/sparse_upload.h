@@ -9,13 +9,13 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "core/base/byte_source.h"
 #include "core/base/monitor.h"
-#include "core/base/supply.h"
 #include "server/stream.h"
 
 namespace litefit::server {
 
-class SparseUpload final : public Supplier {
+class SparseUpload final : public ByteSource {
  public:
   // `monitor` is charged for each page that arrives. `failure` is the call's: it is set on an
   // error, and nothing is asked for once it is set.

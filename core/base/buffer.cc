@@ -8,6 +8,12 @@ size_t TotalSize(const Pieces& pieces) {
   return total;
 }
 
+void Prefetch(const Pieces& parts) {
+  std::vector<absl::string_view> places;
+  for (const Buffer& part : parts) places.push_back(part.place());
+  if (!parts.empty() && parts.front().source() != nullptr) parts.front().source()->Bring(places);
+}
+
 std::string Join(const Pieces& pieces) {
   std::string joined;
   joined.reserve(TotalSize(pieces));

@@ -10,11 +10,11 @@ namespace {
 
 constexpr size_t kBytesPerPoll = 64 << 20;
 
-std::vector<absl::string_view> Steps(const Pieces& file) {
-  std::vector<absl::string_view> steps;
+Pieces Steps(const Pieces& file) {
+  Pieces steps;
   for (const Buffer& piece : file) {
     for (size_t start = 0; start < piece.size(); start += kBytesPerPoll)
-      steps.push_back(piece.place().substr(start, kBytesPerPoll));
+      steps.push_back(piece.Slice(start, kBytesPerPoll));
   }
   return steps;
 }
@@ -23,22 +23,25 @@ std::vector<absl::string_view> Steps(const Pieces& file) {
 
 absl::StatusOr<std::vector<uint32_t>> Crc32s(const std::vector<Pieces>& files, Monitor& monitor) {
   std::vector<absl::string_view> missing;
+  ByteSource* source = nullptr;
   for (const Pieces& file : files) {
-    for (const absl::string_view step : Steps(file)) {
-      if (IsMissing(step)) missing.push_back(step);
+    for (const Buffer& step : Steps(file)) {
+      if (!step.is_missing()) continue;
+      missing.push_back(step.place());
+      source = step.source();
     }
   }
   const std::vector<uint32_t> supplied =
-      missing.empty() ? std::vector<uint32_t>() : Supplier::current()->Crcs(missing);
+      missing.empty() ? std::vector<uint32_t>() : source->Crcs(missing);
   auto next = supplied.begin();
   std::vector<uint32_t> crcs;
   for (const Pieces& file : files) {
     uint32_t& crc = crcs.emplace_back();
-    for (const absl::string_view step : Steps(file)) {
+    for (const Buffer& step : Steps(file)) {
       RETURN_IF_ERROR(monitor.Poll());
-      const auto* bytes = reinterpret_cast<const unsigned char*>(step.data());
-      crc = IsMissing(step) ? crc32_combine(crc, *next++, std::ssize(step))
-                            : crc32_gzip_refl(crc, bytes, step.size());
+      const auto* bytes = reinterpret_cast<const unsigned char*>(step.place().data());
+      crc = step.is_missing() ? crc32_combine(crc, *next++, std::ssize(step))
+                              : crc32_gzip_refl(crc, bytes, step.size());
     }
   }
   return crcs;

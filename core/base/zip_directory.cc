@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "core/base/status.h"
-#include "core/base/supply.h"
 #include "core/base/text.h"
 
 namespace litefit {
@@ -33,11 +32,11 @@ absl::Status Misplaced(absl::string_view name) {
 
 }  // namespace
 
-absl::StatusOr<ZipDirectory> ZipDirectory::Read(absl::string_view file, size_t earliest,
+absl::StatusOr<ZipDirectory> ZipDirectory::Read(const Buffer& file, size_t earliest,
                                                 size_t most_entries) {
   const size_t first =
       std::max(earliest, file.size() - std::min(file.size(), kEndSize + kLongestComment));
-  const size_t found = Brought(absl::ClippedSubstr(file, first)).rfind(kEnd);
+  const size_t found = file.Slice(first).view().rfind(kEnd);
   if (found == absl::string_view::npos || first + found + kEndSize > file.size())
     return BadInput("its directory is missing, as if the file were truncated");
   ZipDirectory directory(file);
@@ -48,7 +47,7 @@ absl::StatusOr<ZipDirectory> ZipDirectory::Read(absl::string_view file, size_t e
 
 uint64_t ZipDirectory::Load(Field field) const {
   uint64_t value = 0;
-  const absl::string_view bytes = Brought(absl::ClippedSubstr(file_, field.position, field.width));
+  const absl::string_view bytes = file_.Slice(field.position, field.width).view();
   if (bytes.size() == field.width) std::memcpy(&value, bytes.data(), field.width);
   return value;
 }
@@ -60,7 +59,7 @@ bool ZipDirectory::Store(Field field, uint64_t value, size_t start, std::string&
 }
 
 bool ZipDirectory::HasSignature(size_t position, absl::string_view signature) const {
-  return Brought(absl::ClippedSubstr(file_, position, signature.size())) == signature;
+  return file_.Slice(position, signature.size()).view() == signature;
 }
 
 absl::Status ZipDirectory::ReadEntries(size_t end_record, size_t most) {
@@ -79,8 +78,8 @@ absl::Status ZipDirectory::ReadEntries(size_t end_record, size_t most) {
     return BadInput("its directory lies outside the file");
   position_ = end - Load(size);
   base_ = position_ - Load(offset);
-  Bring({file_.substr(position_)});
-  std::vector<absl::string_view> headers;
+  Prefetch({file_.Slice(position_)});
+  Pieces headers;
   for (size_t record = position_; record < end;) {
     const size_t next = record + kRecordSize + Load({record + 28, 2}) + Load({record + 30, 2}) +
                         Load({record + 32, 2});
@@ -90,10 +89,10 @@ absl::Status ZipDirectory::ReadEntries(size_t end_record, size_t most) {
       return absl::OutOfRangeError(
           absl::StrCat("the zip archive has more than the limit of ", most, " entries"));
     ASSIGN_OR_RETURN(entries_.emplace_back(), ReadEntry(record));
-    headers.push_back(absl::ClippedSubstr(file_, entries_.back().header, kUsualHeaderBytes));
+    headers.push_back(file_.Slice(entries_.back().header, kUsualHeaderBytes));
     record = next;
   }
-  Bring(headers);
+  Prefetch(headers);
   for (Entry& entry : entries_) RETURN_IF_ERROR(ReadHeader(entry));
   return absl::OkStatus();
 }
@@ -103,7 +102,7 @@ ZipDirectory::Description ZipDirectory::Describe(size_t flags) {
 }
 
 absl::StatusOr<ZipDirectory::Entry> ZipDirectory::ReadEntry(size_t record) const {
-  Entry entry = {.name = file_.substr(record + kRecordSize, Load({record + 28, 2})),
+  Entry entry = {.name = file_.Slice(record + kRecordSize, Load({record + 28, 2})).view(),
                  .listed = Describe(record + 8),
                  .offset = {record + 42, 4}};
   const size_t extra = record + kRecordSize + entry.name.size();

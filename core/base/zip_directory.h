@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/base/buffer.h"
 
 namespace litefit {
 
@@ -38,7 +39,7 @@ class ZipDirectory {
 
   // Of the archive that ends `file`, and whose directory lies at or after `earliest`. OUT_OF_RANGE
   // if it has too many entries.
-  static absl::StatusOr<ZipDirectory> Read(absl::string_view file, size_t earliest,
+  static absl::StatusOr<ZipDirectory> Read(const Buffer& file, size_t earliest,
                                            size_t most_entries = SIZE_MAX);
 
   const std::vector<Entry>& entries() const { return entries_; }
@@ -54,7 +55,7 @@ class ZipDirectory {
   static bool Store(Field field, uint64_t value, size_t start, std::string& copy);
 
  private:
-  explicit ZipDirectory(absl::string_view file) : file_(file) {}
+  explicit ZipDirectory(const Buffer& file) : file_(file) {}
 
   bool HasSignature(size_t position, absl::string_view signature) const;
   absl::Status ReadEntries(size_t end_record, size_t most);
@@ -63,7 +64,7 @@ class ZipDirectory {
   static Description Describe(size_t flags);
   bool Widen(std::initializer_list<Field*> fields, size_t extra, size_t end) const;
 
-  absl::string_view file_;
+  Buffer file_;
   size_t position_ = 0;
   size_t base_ = 0;
   std::vector<Entry> entries_;

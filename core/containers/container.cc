@@ -16,7 +16,7 @@ absl::Status Within(const Member& member, const absl::Status& status) {
   return named;
 }
 
-absl::StatusOr<std::optional<Container>> Container::Open(absl::string_view file, Monitor& monitor,
+absl::StatusOr<std::optional<Container>> Container::Open(const Buffer& file, Monitor& monitor,
                                                          int depth) {
   const bool is_zip = IsZip(file);
   if (!is_zip && !IsLitertLm(file)) return std::nullopt;

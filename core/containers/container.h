@@ -16,7 +16,7 @@ class Container {
   static constexpr int kMaxDepth = 4;
 
   // Nothing for any other file, and for a zip archive that holds no model. `file` must outlive it.
-  static absl::StatusOr<std::optional<Container>> Open(absl::string_view file, Monitor& monitor,
+  static absl::StatusOr<std::optional<Container>> Open(const Buffer& file, Monitor& monitor,
                                                        int depth = 1);
 
   const std::vector<Member>& models() const { return models_; }

@@ -20,7 +20,7 @@ inline constexpr size_t kMaxEntries = 4096;
 struct Member {
   // Printable, such as "section 2 (tf_lite_embedder)".
   std::string name;
-  absl::string_view bytes;
+  Buffer bytes;
   // Whether it is a section of a .litertlm file.
   bool is_for_litert_lm = false;
 };
@@ -38,10 +38,10 @@ class Format {
   virtual absl::StatusOr<Pieces> With(const Contents& contents) const = 0;
 };
 
-bool IsLitertLm(absl::string_view file);
-absl::StatusOr<std::unique_ptr<Format>> ReadLitertLm(absl::string_view file);
+bool IsLitertLm(const Buffer& file);
+absl::StatusOr<std::unique_ptr<Format>> ReadLitertLm(const Buffer& file);
 
-bool IsZip(absl::string_view file);
-absl::StatusOr<std::unique_ptr<Format>> ReadTask(absl::string_view file, Monitor& monitor);
+bool IsZip(const Buffer& file);
+absl::StatusOr<std::unique_ptr<Format>> ReadTask(const Buffer& file, Monitor& monitor);
 
 }  // namespace litefit::containers

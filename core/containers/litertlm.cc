@@ -27,9 +27,9 @@ absl::Status Damaged(const Parts&... parts) {
 }
 
 template <typename T>
-T Load(absl::string_view file, size_t position) {
+T Load(const Buffer& file, size_t position) {
   T value = 0;
-  Brought(file.substr(position, sizeof value)).copy(reinterpret_cast<char*>(&value), sizeof value);
+  file.Slice(position, sizeof value).view().copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -46,7 +46,7 @@ std::string NameOf(const fb::Section& section, size_t index) {
 
 class LitertLm final : public Format {
  public:
-  explicit LitertLm(absl::string_view file) : file_(file) {}
+  explicit LitertLm(const Buffer& file) : file_(file) {}
 
   absl::Status Read() {
     RETURN_IF_ERROR(ReadHeader());
@@ -69,7 +69,7 @@ class LitertLm final : public Format {
       taken = section.end;
       section.is_model = list.Get(section.index)->kind() == kModelKind;
       if (section.is_model)
-        members_.push_back({name, file_.substr(section.begin, section.end - section.begin)});
+        members_.push_back({name, file_.Slice(section.begin, section.end - section.begin)});
     }
     return absl::OkStatus();
   }
@@ -116,7 +116,7 @@ class LitertLm final : public Format {
     if (end > kMaxHeaderBytes)
       return BadInput("the .litertlm file's header has ", end, " bytes, and the limit is ",
                       kMaxHeaderBytes);
-    header_ = std::string(Brought(file_.substr(0, end)));
+    header_ = std::string(file_.Slice(0, end).view());
     flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(header_.data()) + kHeaderAt,
                                    end - kHeaderAt);
     if (!fb::VerifyHeaderBuffer(verifier)) return Damaged("its header cannot be read");
@@ -126,7 +126,7 @@ class LitertLm final : public Format {
                : Damaged("its header lists no sections");
   }
 
-  absl::string_view file_;
+  Buffer file_;
   // From the start of the file.
   std::string header_;
   // In the order of the file.
@@ -136,11 +136,9 @@ class LitertLm final : public Format {
 
 }  // namespace
 
-bool IsLitertLm(absl::string_view file) {
-  return Brought(file.substr(0, kVersionAt)) == "LITERTLM";
-}
+bool IsLitertLm(const Buffer& file) { return file.Slice(0, kVersionAt).view() == "LITERTLM"; }
 
-absl::StatusOr<std::unique_ptr<Format>> ReadLitertLm(absl::string_view file) {
+absl::StatusOr<std::unique_ptr<Format>> ReadLitertLm(const Buffer& file) {
   auto format = std::make_unique<LitertLm>(file);
   RETURN_IF_ERROR(format->Read());
   return format;

@@ -12,14 +12,14 @@ namespace litefit::containers {
 class Splice {
  public:
   // The first `start` bytes are left to the caller.
-  Splice(absl::string_view file, size_t start) : file_(file), read_(start), written_(start) {}
+  Splice(const Buffer& file, size_t start) : file_(file), read_(start), written_(start) {}
 
   // Where a position that has yet to be reached will lie, as things stand.
   size_t Moved(size_t position) const { return position - read_ + written_; }
 
   // Copies up to `begin`, and writes `content` in place of what lies from there to `end`.
   void Replace(size_t begin, size_t end, const Pieces& content) {
-    pieces_.push_back(Buffer::Borrow(file_.substr(read_, begin - read_)));
+    pieces_.push_back(file_.Slice(read_, begin - read_));
     pieces_.insert(pieces_.end(), content.begin(), content.end());
     written_ = Moved(begin) + TotalSize(content);
     read_ = end;
@@ -38,7 +38,7 @@ class Splice {
   }
 
  private:
-  absl::string_view file_;
+  Buffer file_;
   size_t read_;
   size_t written_;
   Pieces pieces_;

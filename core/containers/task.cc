@@ -36,7 +36,7 @@ bool IsNamedAsMember(absl::string_view name) {
 
 class Task final : public Format {
  public:
-  Task(absl::string_view file, ZipDirectory directory)
+  Task(const Buffer& file, ZipDirectory directory)
       : file_(file), directory_(std::move(directory)), entries_(directory_.entries()) {
     std::ranges::stable_sort(entries_, {}, &Entry::header);
   }
@@ -50,14 +50,14 @@ class Task final : public Format {
         return Damaged(name, " runs past the end of the entries");
       if (entry.header < taken) return Damaged(name, " overlaps what comes before it");
       taken = entry.data + size;
-      const absl::string_view bytes = file_.substr(entry.data, size);
+      const Buffer bytes = file_.Slice(entry.data, size);
       const bool is_stored = directory_.Load(entry.listed.method) == 0;
       if (!is_stored && IsNamedAsMember(entry.name))
         return BadInput(name,
                         " of the zip archive is compressed, which MediaPipe does not load; unpack "
                         "it, or store it uncompressed");
-      is_member_.push_back(is_stored && (IsNamedAsMember(entry.name) ||
-                                         Brought(absl::ClippedSubstr(bytes, 4, 4)) == "TFL3"));
+      is_member_.push_back(is_stored &&
+                           (IsNamedAsMember(entry.name) || bytes.Slice(4, 4).view() == "TFL3"));
       if (is_member_.back()) members_.push_back({name, bytes});
     }
     // Any other zip archive is refused as it is, however large.
@@ -68,7 +68,7 @@ class Task final : public Format {
 
   absl::StatusOr<Pieces> With(const Contents& contents) const override {
     const size_t start = directory_.position();
-    std::string listing(file_.substr(start));
+    std::string listing(file_.Slice(start).view());
     Splice splice(file_, 0);
     bool fits = true;
     const auto move = [&](ZipDirectory::Field offset, size_t position) {
@@ -83,7 +83,7 @@ class Task final : public Format {
       Monitor unwatched;
       ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s({**content}, unwatched));
       const uint32_t crc = crcs.front();
-      std::string header(Brought(file_.substr(entry.header, entry.data - entry.header)));
+      std::string header(file_.Slice(entry.header, entry.data - entry.header).view());
       fits &= Describe(entry.local, crc, TotalSize(**content), entry.header, header) &&
               Describe(entry.listed, crc, TotalSize(**content), start, listing);
       splice.Replace(entry.header, entry.data, {Buffer::Own(std::move(header))});
@@ -107,8 +107,7 @@ class Task final : public Format {
     for (const Entry& entry : entries_) {
       if (directory_.Load(entry.listed.method) != 0) continue;
       stored.push_back(&entry);
-      files.push_back(
-          {Buffer::Borrow(file_.substr(entry.data, directory_.Load(entry.listed.stored_size)))});
+      files.push_back({file_.Slice(entry.data, directory_.Load(entry.listed.stored_size))});
     }
     ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s(files, monitor));
     for (size_t index = 0; const Entry* entry : stored) {
@@ -133,7 +132,7 @@ class Task final : public Format {
     return std::max(size_t{1} << std::countr_zero(bits), kLeastAlignment);
   }
 
-  absl::string_view file_;
+  Buffer file_;
   ZipDirectory directory_;
   // In the order of the file.
   std::vector<Entry> entries_;
@@ -143,16 +142,16 @@ class Task final : public Format {
 
 }  // namespace
 
-bool IsZip(absl::string_view file) {
+bool IsZip(const Buffer& file) {
   const size_t most_zeros =
-      Brought(file.substr(0, 4)) == absl::string_view("\0\0\0\0", 4) ? kMostAlignment : 4;
+      file.Slice(0, 4).view() == absl::string_view("\0\0\0\0", 4) ? kMostAlignment : 4;
   const absl::string_view start =
-      Brought(file.substr(0, most_zeros + ZipDirectory::kEntrySignature.size()));
+      file.Slice(0, most_zeros + ZipDirectory::kEntrySignature.size()).view();
   return absl::StartsWith(absl::ClippedSubstr(start, start.find_first_not_of('\0')),
                           ZipDirectory::kEntrySignature);
 }
 
-absl::StatusOr<std::unique_ptr<Format>> ReadTask(absl::string_view file, Monitor& monitor) {
+absl::StatusOr<std::unique_ptr<Format>> ReadTask(const Buffer& file, Monitor& monitor) {
   absl::StatusOr<ZipDirectory> directory = ZipDirectory::Read(file, 0, kMaxEntries);
   if (!directory.ok())
     return absl::IsOutOfRange(directory.status()) ? BadInput(directory.status().message())

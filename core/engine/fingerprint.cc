@@ -13,15 +13,13 @@ namespace {
 constexpr size_t kMaxReaders = 4;
 // No more of a constant is read.
 constexpr size_t kMaxBytes = 64 << 10;
-// What tells larger weights apart.
-constexpr size_t kStartBytes = 256;
 
 size_t OfConstant(const Tensor& tensor) {
   const Buffer& data = tensor.data;
   const bool weights = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
   if (!weights || ir::ElementCount(tensor.shape) == 1)
     return absl::HashOf(data.Slice(0, kMaxBytes).view());
-  if (data.size() > kMaxBytes) return absl::HashOf(data.Slice(0, kStartBytes).view());
+  if (data.size() > kMaxBytes) return absl::HashOf(data.Slice(0, Buffer::kTellingBytes).view());
   const analysis::Interval range = analysis::StoredInterval(tensor).value_or(analysis::Interval());
   return absl::HashOf(range.nan, range.magnitude() > analysis::kLargestHalf,
                       range.least == range.most);

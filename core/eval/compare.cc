@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/base/rehearsal.h"
 #include "core/base/status.h"
 #include "core/eval/region.h"
 #include "core/eval/tracer.h"
@@ -132,7 +131,7 @@ Value BeforeReshapes(Value value) {
 }
 
 absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, TensorId first_new,
-                                     bool exact, Seeds seeds) {
+                                     bool exact, Seeds seeds, Pieces* lacked) {
   const Dims& shape = ops::SizesOf(old_value);
   if (shape != ops::SizesOf(new_value)) {
     return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
@@ -149,7 +148,7 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, TensorId 
   Tracer tracer(
       [&](Value value) -> std::optional<ops::Reader> {
         const auto input = inputs->find(value.id());
-        if (input == inputs->end()) return std::nullopt;
+        if (input == inputs->end()) return ops::ReadConstant(value.tensor(), lacked);
         has_floats |= IsFloat(value.type()) && input->second.empty();
         return SeededTensor(value, input->second, probe.regime());
       },
@@ -200,7 +199,12 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, TensorId 
 absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, TensorId first_new, bool exact,
                                  Seeds seeds) {
   if (seeds == Seeds::kNone) return Coverage::kNothing;
-  return Rehearsal::Of([&] { return CompareOnce(old_value, new_value, first_new, exact, seeds); });
+  Pieces lacked;
+  absl::StatusOr<Coverage> coverage =
+      CompareOnce(old_value, new_value, first_new, exact, seeds, &lacked);
+  if (lacked.empty()) return coverage;
+  Prefetch(lacked);
+  return CompareOnce(old_value, new_value, first_new, exact, seeds, nullptr);
 }
 
 }  // namespace litefit::eval

@@ -7,7 +7,6 @@
 #include <memory>
 #include <vector>
 
-#include "core/base/rehearsal.h"
 #include "core/ir/names.h"
 #include "core/ops/op_def.h"
 #include "core/ops/reader_parts.h"
@@ -187,19 +186,22 @@ Reader Compile(const Node& node, int slot, const Sources& inputs) {
   return {[reals, at = reader.at](int64_t index) { return at(index); }, reader.work};
 }
 
-std::optional<Reader> ReadConstant(const Tensor& tensor) {
+std::optional<Reader> ReadConstant(const Tensor& tensor, Pieces* lacked) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
-  const auto run = [type = tensor.type, data = tensor.data.place(),
-                    is_missing = IsMissing(tensor.data.place()),
+  const auto run = [type = tensor.type, data = tensor.data, is_missing = tensor.data.is_missing(),
+                    lacked,
                     count = ir::ElementCount(tensor.shape)](int64_t first, absl::Span<double> out) {
     if (first < 0 || first + std::ssize(out) > count) return false;
-    if (is_missing &&
-        Rehearsal::Try(data.substr(first * ByteWidth(type), out.size() * ByteWidth(type)))
-            .empty()) {
-      std::ranges::fill(out, 0);
-      return true;
+    if (is_missing) {
+      const Buffer part = data.Slice(first * ByteWidth(type), out.size() * ByteWidth(type));
+      if (lacked != nullptr && part.is_missing()) {
+        lacked->push_back(part);
+        std::ranges::fill(out, 0);
+        return true;
+      }
+      Prefetch({part});
     }
-    ir::LoadNumbers(type, data.data(), first, out);
+    ir::LoadNumbers(type, data.place().data(), first, out);
     const auto is_exact = [](double value) { return std::abs(value) <= kLargestExactInteger; };
     return (type != Type::kI64 && type != Type::kU64) || std::ranges::all_of(out, is_exact);
   };

@@ -44,8 +44,9 @@ bool CanModel(const Node& node);
 // The reader of one output of an op that is supported or modelled.
 Reader Compile(const Node& node, int slot, const Sources& inputs);
 
-// The reader of a constant. Nothing unless its data is plain and numeric.
-std::optional<Reader> ReadConstant(const Tensor& tensor);
+// The reader of a constant. Nothing unless its data is plain and numeric. With `lacked`, elements
+// that would take a round trip read as 0 and are listed there, so that one trip can bring them all.
+std::optional<Reader> ReadConstant(const Tensor& tensor, Pieces* lacked = nullptr);
 
 // `value` as `type` stores it; nothing if an integer type cannot hold it.
 Element Represent(Type type, double value);

@@ -26,8 +26,7 @@ std::string MeasuredFile(const v1::Ranges& ranges) {
 
 }  // namespace
 
-absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
-                           const v1::Ranges& ranges) {
+absl::Status CheckMeasured(const ir::Model& model, const Buffer& file, const v1::Ranges& ranges) {
   if (ranges.version() != kVersion) {
     return BadInput("--ranges: the file has version ", ranges.version(),
                     ", and this litefit reads version ", kVersion);
@@ -38,7 +37,7 @@ absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
     return absl::OkStatus();
   }
   Monitor unwatched;
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s({{Buffer::Borrow(file)}}, unwatched));
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> crcs, Crc32s({{file}}, unwatched));
   if (const std::string own = Identity(std::ssize(file), crcs.front());
       own != MeasuredFile(ranges)) {
     return BadInput("--ranges: they were measured on another model, of ", MeasuredFile(ranges),
@@ -55,8 +54,7 @@ absl::Status CheckMeasured(const ir::Model& model, absl::string_view file,
   return absl::OkStatus();
 }
 
-absl::Status CheckRanges(const ir::Model& model, absl::string_view file,
-                         const v1::Options& options) {
+absl::Status CheckRanges(const ir::Model& model, const Buffer& file, const v1::Options& options) {
   absl::flat_hash_set<absl::string_view> names;
   const std::vector<Port> inputs =
       options.input_ranges().empty() ? std::vector<Port>() : AllInputs(model);

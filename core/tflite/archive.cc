@@ -9,20 +9,20 @@
 
 namespace litefit::tflite {
 
-Archive::Archive(absl::string_view file, ZipDirectory directory)
+Archive::Archive(const Buffer& file, ZipDirectory directory)
     : file_(file), directory_(std::move(directory)), start_(directory_.position()) {
   for (const ZipDirectory::Entry& entry : directory_.entries())
     start_ = std::min(start_, entry.header);
 }
 
-std::optional<Archive> Archive::Find(absl::string_view file, size_t model_end) {
+std::optional<Archive> Archive::Find(const Buffer& file, size_t model_end) {
   absl::StatusOr<ZipDirectory> directory = ZipDirectory::Read(file, model_end);
   if (!directory.ok()) return std::nullopt;
   return Archive(file, *std::move(directory));
 }
 
 absl::StatusOr<Pieces> Archive::MovedTo(uint64_t position) const {
-  std::string copy(Brought(file_.substr(directory_.position())));
+  std::string copy(file_.Slice(directory_.position()).view());
   std::vector<ZipDirectory::Field> offsets = directory_.own_offsets();
   for (const ZipDirectory::Entry& entry : directory_.entries()) offsets.push_back(entry.offset);
   if (directory_.base() != 0) offsets.clear();
@@ -34,8 +34,7 @@ absl::StatusOr<Pieces> Archive::MovedTo(uint64_t position) const {
           "archive cannot address; attach them again in the zip64 format");
     }
   }
-  return Pieces{Buffer::Borrow(file_.substr(start_, directory_.position() - start_)),
-                Buffer::Own(std::move(copy))};
+  return Pieces{file_.Slice(start_, directory_.position() - start_), Buffer::Own(std::move(copy))};
 }
 
 }  // namespace litefit::tflite

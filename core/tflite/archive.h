@@ -15,7 +15,7 @@ namespace litefit::tflite {
 class Archive {
  public:
   // Nothing unless `file` ends with a sound archive whose directory lies at or after `model_end`.
-  static std::optional<Archive> Find(absl::string_view file, size_t model_end);
+  static std::optional<Archive> Find(const Buffer& file, size_t model_end);
 
   size_t start() const { return start_; }
   size_t size() const { return file_.size() - start_; }
@@ -24,9 +24,9 @@ class Archive {
   absl::StatusOr<Pieces> MovedTo(uint64_t position) const;
 
  private:
-  Archive(absl::string_view file, ZipDirectory directory);
+  Archive(const Buffer& file, ZipDirectory directory);
 
-  absl::string_view file_;
+  Buffer file_;
   ZipDirectory directory_;
   size_t start_;
 };

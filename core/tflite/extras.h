@@ -73,6 +73,7 @@ struct OpaqueQuantization {
 };
 
 struct ModelExtras {
+  Buffer file;
   const fb::Model* table = nullptr;
   // The file, up to its archive.
   absl::string_view body;

@@ -48,22 +48,22 @@ void Layout::Run::MoveTo(Pieces& pieces) {
   for (Buffer& piece : pieces_) pieces.push_back(std::move(piece));
 }
 
-Layout::Layout(absl::string_view original, bool keeps_original) : original_(original) {
-  if (keeps_original) regions_[kOriginal].Add(Buffer::Borrow(original));
+Layout::Layout(const Buffer& original, bool keeps_original) : original_(original) {
+  if (keeps_original) regions_[kOriginal].Add(original);
 }
 
 std::optional<uint64_t> Layout::FindInOriginal(absl::string_view bytes) const {
   const std::less_equal<const char*> in_order;
-  if (original_.empty() || !in_order(original_.begin(), bytes.begin()) ||
-      !in_order(bytes.end(), original_.end())) {
+  if (original_.empty() || !in_order(original_.place().begin(), bytes.begin()) ||
+      !in_order(bytes.end(), original_.place().end())) {
     return std::nullopt;
   }
-  return bytes.begin() - original_.begin();
+  return bytes.begin() - original_.place().begin();
 }
 
 Layout::Place Layout::Keep(absl::string_view data, bool by_offset) {
   const std::optional<uint64_t> offset = FindInOriginal(data);
-  if (!offset) return Allot(Buffer::Borrow(data), by_offset);
+  if (!offset) return Allot(original_.Part(data), by_offset);
   const Place place = {kOriginal, *offset, data.size(), by_offset};
   by_address_[by_offset].try_emplace({data.data(), data.size()}, place);
   return place;

@@ -44,7 +44,7 @@ class Layout {
     bool by_offset = false;
   };
 
-  Layout(absl::string_view original, bool keeps_original);
+  Layout(const Buffer& original, bool keeps_original);
 
   flatbuffers::FlatBufferBuilder& builder() { return builder_; }
 
@@ -103,7 +103,7 @@ class Layout {
   void LinkTable(const void* table);
   flatbuffers::uoffset_t WriteTableVector(const std::vector<TableRef>& tables);
 
-  absl::string_view original_;
+  Buffer original_;
   flatbuffers::FlatBufferBuilder builder_;
   std::array<Run, kRegionCount> regions_;
   // Whether the region must start on a block, since some of its data keeps its place in one.

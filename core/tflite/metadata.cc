@@ -144,12 +144,12 @@ absl::Status UnknownForm(absl::string_view name) {
 
 }  // namespace
 
-absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, absl::string_view bytes,
+absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, const Buffer& bytes,
                                       const fb::Model& source, const std::vector<GraphPlan>& plans,
                                       std::vector<std::string>& warnings) {
   if (name == kControlDependencies && !bytes.empty()) {
     const std::optional<std::vector<Edges>> edges =
-        ParseEdges(Brought(bytes), Size(source.subgraphs()));
+        ParseEdges(bytes.view(), Size(source.subgraphs()));
     if (!edges) return UnknownForm(name);
     return Buffer::Own(MoveControlDependencies(*edges, plans));
   }
@@ -158,14 +158,14 @@ absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, absl::string_view 
     warnings.push_back(absl::StrCat("The offline memory plan (metadata ", Quoted(name),
                                     ") no longer fits the graph, so it now leaves every tensor to "
                                     "the runtime's own planner."));
-    return Buffer::Own(EmptyMemoryPlan(Brought(bytes), plans));
+    return Buffer::Own(EmptyMemoryPlan(bytes.view(), plans));
   }
   if (name == kInterfaceDescription && !KeepsPortCounts(*plans.front().graph)) {
     warnings.push_back(absl::StrCat("Metadata ", Quoted(name),
                                     " still describes the original inputs and outputs; write it "
                                     "again before using the model with a task library."));
   }
-  return Buffer::Borrow(bytes);
+  return bytes;
 }
 
 }  // namespace litefit::tflite

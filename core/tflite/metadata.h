@@ -15,7 +15,7 @@ inline constexpr absl::string_view kNotePrefix = "litefit/";
 
 // The metadata entry `name`, brought in step with the graphs as they will be written. Most entries
 // hold no index and come back as they are. Adds a warning for each that has lost its use.
-absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, absl::string_view bytes,
+absl::StatusOr<Buffer> UpdateMetadata(absl::string_view name, const Buffer& bytes,
                                       const fb::Model& source, const std::vector<GraphPlan>& plans,
                                       std::vector<std::string>& warnings);
 

@@ -113,7 +113,7 @@ absl::StatusOr<ir::Op> ReadOp(Source& source, int graph, int index) {
   ASSIGN_OR_RETURN(const StoredData custom,
                    source.Locate(table.custom_options(), table.custom_options_offset(),
                                  table.custom_options_size()));
-  op.custom_options = Buffer::Borrow(custom.bytes);
+  op.custom_options = source.input().Part(custom.bytes);
   extras->custom_options_by_offset = custom.by_offset;
 
   if (model.hidden_caller.empty() && MayCallUnseenGraphs(op, *extras)) {

@@ -8,11 +8,10 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "core/base/supply.h"
 #include "core/base/text.h"
 #include "core/tflite/graph_reader.h"
 #include "core/tflite/metadata.h"
-#include "core/tflite/scout.h"
+#include "core/tflite/prefetch.h"
 #include "core/tflite/sniff.h"
 #include "core/tflite/source.h"
 
@@ -24,11 +23,11 @@ constexpr absl::string_view kCompressionMetadata = "COMPRESSION_METADATA";
 
 absl::Status Open(Source& source, Monitor& monitor) {
   const absl::string_view file = source.file();
-  Bring({file.substr(0, kSniffedBytes)});
+  Prefetch({source.input().Slice(0, kSniffedBytes)});
   if (!absl::StartsWith(absl::ClippedSubstr(file, sizeof(uint32_t)), fb::ModelIdentifier())) {
     return BadInput("not a .tflite model: ", DescribeForeignFile(file));
   }
-  RETURN_IF_ERROR(BringStructure(file, monitor));
+  RETURN_IF_ERROR(PrefetchStructure(source.input(), monitor));
   // Not VerifyModelBuffer, which would also insist on padding at the end of the file.
   if (source.verifier().VerifyOffset(0) == 0 ||
       !fb::GetModel(file.data())->Verify(source.verifier())) {
@@ -122,9 +121,9 @@ absl::StatusOr<ir::Signature> ReadSignature(Source& source, const fb::Signature&
 absl::Status ReadEnding(Source& source) {
   ModelExtras& extras = source.extras();
   const absl::string_view file = source.file();
-  extras.archive = Archive::Find(file, source.end());
+  extras.archive = Archive::Find(extras.file, source.end());
   extras.body = extras.archive ? file.substr(0, extras.archive->start()) : file;
-  const absl::string_view rest = Brought(absl::ClippedSubstr(extras.body, source.end()));
+  const absl::string_view rest = extras.file.Part(extras.body).Slice(source.end()).view();
   const size_t padding = rest.find_first_not_of('\0');
   if (padding == absl::string_view::npos) return absl::OkStatus();
   if (absl::StartsWith(rest.substr(padding), "PK\x03\x04")) {
@@ -140,14 +139,14 @@ absl::Status ReadNotes(Source& source, ir::Model& model) {
     if (!absl::ConsumePrefix(&key, kNotePrefix)) continue;
     const absl::string_view text = source.extras().buffers[entry->buffer()].bytes;
     RETURN_IF_ERROR(source.Spend(key.size() + text.size()));
-    model.notes.emplace(key, Brought(text));
+    model.notes.emplace(key, source.input().Part(text).view());
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<ir::Model> Read(absl::string_view file, Monitor& monitor) {
+absl::StatusOr<ir::Model> Read(const Buffer& file, Monitor& monitor) {
   Source source(file, monitor);
   RETURN_IF_ERROR(Open(source, monitor));
   RETURN_IF_ERROR(ReadBuffers(source));

@@ -2,6 +2,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/base/buffer.h"
 #include "core/base/monitor.h"
 #include "core/ir/model.h"
 
@@ -12,6 +13,6 @@ namespace litefit::tflite {
 // Only an op's inputs hold kNoTensor. A tensor has at most one writer, which precedes its readers,
 // a dense constant has all its bytes, and no subgraph runs itself.
 // For anything else the error is INVALID_ARGUMENT, and says what the file seems to be.
-absl::StatusOr<ir::Model> Read(absl::string_view file, Monitor& monitor);
+absl::StatusOr<ir::Model> Read(const Buffer& file, Monitor& monitor);
 
 }  // namespace litefit::tflite

@@ -15,7 +15,9 @@ constexpr size_t kLargestStructure = size_t{1} << 30;
 }  // namespace
 
 Sink::Sink(const ModelExtras& source, bool by_offset)
-    : source_(source), by_offset_(by_offset), layout_(source.body, source.has_unknown_tables) {
+    : source_(source),
+      by_offset_(by_offset),
+      layout_(source.file.Part(source.body), source.has_unknown_tables) {
   if (keeps_original()) KeepOriginalLists();
   // Buffer 0 is that of every tensor without data.
   if (buffers_.empty()) buffers_.emplace_back(fb::CreateBuffer(builder()));

@@ -27,8 +27,11 @@ absl::Status Truncated(absl::string_view what, size_t file_size) {
                   " does not fit in its ", file_size, " bytes");
 }
 
-Source::Source(absl::string_view file, Monitor& monitor)
-    : file_(file), monitor_(monitor), verifier_(MakeVerifier(file)) {}
+Source::Source(const Buffer& file, Monitor& monitor)
+    : file_(file.place()),
+      monitor_(monitor),
+      verifier_(MakeVerifier(file_)),
+      extras_{.file = file} {}
 
 absl::Status Source::Spend(size_t bytes) {
   spent_ += bytes;

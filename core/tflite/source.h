@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/base/buffer.h"
 #include "core/base/monitor.h"
 #include "core/base/status.h"
 #include "core/tflite/extras.h"
@@ -34,8 +35,10 @@ absl::Status CheckIndex(int64_t index, size_t count, absl::string_view kind,
 // A file while it is read: its bounds, and the account of the memory that its graphs take.
 class Source {
  public:
-  Source(absl::string_view file, Monitor& monitor);
+  Source(const Buffer& file, Monitor& monitor);
 
+  const Buffer& input() const { return extras_.file; }
+  // Only its structure, and what was read through input(), is at hand.
   absl::string_view file() const { return file_; }
   flatbuffers::Verifier& verifier() { return verifier_; }
   ModelExtras& extras() { return extras_; }

@@ -104,7 +104,7 @@ absl::Status TensorReader::ReadData(Role role, TensorExtras& extras, ir::Tensor&
                     (tensor.sparsity != nullptr && extras.data.present());
   tensor.lacks_buffer = tensor.constant && !tensor.external && !extras.data.present();
   if (bytes.empty()) return absl::OkStatus();
-  tensor.data = Buffer::Borrow(bytes);
+  tensor.data = source_.input().Part(bytes);
   if (std::ranges::any_of(Numbers(table.shape()), [](int32_t size) { return size < 0; })) {
     return Damaged(Describe(extras), " is a constant with a negative dimension");
   }

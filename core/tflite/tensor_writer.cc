@@ -177,7 +177,7 @@ uint32_t TensorWriter::WriteData(ir::TensorId id) {
   if (IsOriginal(*plan_.graph, id) && IsUnchanged(tensor)) {
     const StoredData& data = extras->data;
     const bool keep = tensor.constant ? data.present() : !data.bytes.empty();
-    return keep ? sink_.BufferOf(Buffer::Borrow(data.bytes), sink_.by_offset()) : 0;
+    return keep ? sink_.BufferOf(sink_.source().file.Part(data.bytes), sink_.by_offset()) : 0;
   }
   // A runtime takes a tensor without elements for a constant only if it has an empty vector.
   const bool needs_vector = tensor.constant && !tensor.external && !tensor.lacks_buffer;

@@ -163,7 +163,7 @@ Offset<flatbuffers::Vector<int32_t>> WriteNamelessMetadata(Sink& sink) {
   for (const int32_t index : Numbers(sink.source().table->metadata_buffers())) {
     if (index < 0 || index >= buffers.size()) continue;
     indices.push_back(
-        sink.BufferOf(Buffer::Borrow(buffers[index].bytes), buffers[index].by_offset));
+        sink.BufferOf(sink.source().file.Part(buffers[index].bytes), buffers[index].by_offset));
   }
   return VectorUnlessEmpty(indices, sink.builder());
 }
@@ -193,7 +193,7 @@ absl::StatusOr<Offset<fb::Model>> WriteStructure(const ir::Model& model,
 
 absl::Status AppendEnding(const ModelExtras& source, Pieces& pieces) {
   // A kept original includes its trailer.
-  if (!source.has_unknown_tables) pieces.push_back(Buffer::Borrow(source.trailer));
+  if (!source.has_unknown_tables) pieces.push_back(source.file.Part(source.trailer));
   if (source.archive) {
     ASSIGN_OR_RETURN(const Pieces archive, source.archive->MovedTo(TotalSize(pieces)));
     pieces.insert(pieces.end(), archive.begin(), archive.end());
@@ -215,7 +215,8 @@ absl::StatusOr<Written> Write(const ir::Model& model) {
   std::vector<Buffer> metadata;
   for (const fb::Metadata* entry : Tables(source.table->metadata())) {
     ASSIGN_OR_RETURN(metadata.emplace_back(),
-                     UpdateMetadata(Bytes(entry->name()), source.buffers[entry->buffer()].bytes,
+                     UpdateMetadata(Bytes(entry->name()),
+                                    source.file.Part(source.buffers[entry->buffer()].bytes),
                                     *source.table, plans, written.warnings));
   }
 

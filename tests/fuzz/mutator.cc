@@ -159,7 +159,7 @@ class Mutator {
 
 std::optional<std::string> MutateGraph(absl::string_view file, std::mt19937& random) {
   Monitor monitor;
-  absl::StatusOr<ir::Model> model = tflite::Read(file, monitor);
+  absl::StatusOr<ir::Model> model = tflite::Read(Buffer::Borrow(file), monitor);
   if (!model.ok() || model->graphs.empty() || !ir::Verify(*model).ok()) return std::nullopt;
   Mutator(model->graphs[random() % model->graphs.size()], random).Mutate();
   if (!ir::Verify(*model).ok()) return std::nullopt;

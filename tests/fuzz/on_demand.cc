@@ -14,7 +14,7 @@ namespace litefit::fuzz {
 namespace {
 
 // Gives not a byte more than it is asked for. Until then, every bit is wrong.
-class Miser final : public Supplier {
+class Miser final : public ByteSource {
  public:
   explicit Miser(absl::string_view file) : file_(file), copy_(file), held_(file.size(), '\0') {
     for (char& byte : copy_) byte = static_cast<char>(~byte);
@@ -53,9 +53,10 @@ class Miser final : public Supplier {
 };
 
 // The status or the report, and the result.
-std::pair<std::string, std::string> Answer(absl::string_view file, const v1::Options& options) {
+std::pair<std::string, std::string> Answer(absl::string_view file, const v1::Options& options,
+                                           ByteSource* source = nullptr) {
   SmallBudget budget;
-  const absl::StatusOr<Outcome> outcome = Rewrite(file, options, budget);
+  const absl::StatusOr<Outcome> outcome = Rewrite(file, options, budget, source);
   if (!outcome.ok()) return {outcome.status().ToString(), ""};
   return {outcome->report.SerializeAsString(), Join(outcome->output)};
 }
@@ -65,8 +66,7 @@ std::pair<std::string, std::string> Answer(absl::string_view file, const v1::Opt
 absl::Status CheckOnDemand(absl::string_view file, const v1::Options& options) {
   const auto whole = Answer(file, options);
   Miser miser(file);
-  const Supplier::Scope scope(&miser);
-  const auto on_demand = Answer(miser.bytes(), options);
+  const auto on_demand = Answer(miser.bytes(), options, &miser);
   // To find the structure takes memory of its own.
   if (on_demand == whole || on_demand.first.ends_with(SmallBudget::kRefusal))
     return absl::OkStatus();

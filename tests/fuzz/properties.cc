@@ -22,7 +22,7 @@ absl::Status AllowBadInput(const absl::Status& status) {
 
 absl::StatusOr<std::string> ReadAndWrite(absl::string_view file) {
   SmallBudget budget;
-  ASSIGN_OR_RETURN(const ir::Model model, tflite::Read(file, budget));
+  ASSIGN_OR_RETURN(const ir::Model model, tflite::Read(Buffer::Borrow(file), budget));
   RETURN_IF_ERROR(ir::Verify(model));
   ASSIGN_OR_RETURN(const tflite::Written written, tflite::Write(model));
   return Join(written.pieces);

@@ -32,7 +32,7 @@ absl::Status Probe(const char* path) {
   std::ifstream stream(path, std::ios::binary);
   const std::string file(std::istreambuf_iterator<char>(stream), {});
   Monitor monitor;
-  const absl::StatusOr<Model> model = tflite::Read(file, monitor);
+  const absl::StatusOr<Model> model = tflite::Read(Buffer::Borrow(file), monitor);
   if (!model.ok()) return model.status();
   for (const Graph& graph : model->graphs) {
     for (const OpId id : graph.Schedule()) {

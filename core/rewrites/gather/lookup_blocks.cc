@@ -23,7 +23,7 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
   const int64_t size = table.quantization->block_size;
   const int64_t blocks = table.shape[1] / size;
   const Tensor stored = ir::MakeConstant(Type::kF16, {rows, blocks},
-                                         Buffer::Borrow(table.quantization->block_scales));
+                                         table.data.Part(table.quantization->block_scales));
   if (blocks * size != table.shape[1] || std::ssize(stored.data) < StoredBytes(stored))
     return Decline("its scales do not cover the table");
 

@@ -57,14 +57,15 @@ TEST(Archive, FollowsAKeptOriginalOnce) {
 TEST(Archive, NeedsZip64Beyond4GiB) {
   constexpr uint64_t kFar = uint64_t{5} << 30;
   const std::string plain = "model" + Zip(5);
-  EXPECT_THAT(Archive::Find(plain, 5).value().MovedTo(kFar), IsBadInput("zip64"));
+  EXPECT_THAT(Archive::Find(Buffer::Borrow(plain), 5).value().MovedTo(kFar), IsBadInput("zip64"));
   const std::string wide = "model" + Zip(5, true);
-  EXPECT_EQ(Join(Unwrap(Archive::Find(wide, 5).value().MovedTo(kFar))), Zip(kFar, true));
+  EXPECT_EQ(Join(Unwrap(Archive::Find(Buffer::Borrow(wide), 5).value().MovedTo(kFar))),
+            Zip(kFar, true));
 }
 
 TEST(Archive, IsNotLookedForInsideTheModel) {
   const std::string file = "model" + Zip(5);
-  EXPECT_FALSE(Archive::Find(file, file.size()).has_value());
+  EXPECT_FALSE(Archive::Find(Buffer::Borrow(file), file.size()).has_value());
 }
 
 TEST(Archive, ThatIsCutOffMeansATruncatedFile) {

@@ -172,18 +172,19 @@ struct Accountant : Monitor {
 
 TEST(Read, TakesMemoryInProportionToTheFile) {
   Accountant accountant;
-  EXPECT_THAT(Read(AliasedTensors(20'000), accountant), IsBadInput("unfold"));
+  EXPECT_THAT(Read(Buffer::Borrow(AliasedTensors(20'000)), accountant), IsBadInput("unfold"));
   EXPECT_LT(accountant.charged, 32 << 20);
 }
 
 TEST(Read, ReportsToTheMonitorAndStopsWhenItSaysSo) {
   Accountant accountant;
-  ASSERT_THAT(Read(FileWithOp("", kUnary), accountant), IsOk());
+  ASSERT_THAT(Read(Buffer::Borrow(FileWithOp("", kUnary)), accountant), IsOk());
   EXPECT_EQ(accountant.ops, 1);
-  ASSERT_THAT(Read(AliasedTensors(20), accountant), IsOk());
+  ASSERT_THAT(Read(Buffer::Borrow(AliasedTensors(20)), accountant), IsOk());
   EXPECT_GT(accountant.charged, 2'000'000);
   accountant.limit = accountant.charged + 1'000'000;
-  EXPECT_TRUE(absl::IsResourceExhausted(Read(AliasedTensors(20), accountant).status()));
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(Read(Buffer::Borrow(AliasedTensors(20)), accountant).status()));
 }
 
 TEST(Read, GivesAWritableModelOrARefusalWhicheverBytesAreChanged) {

@@ -79,7 +79,7 @@ std::string JsonOf(const std::string& file) {
 
 absl::StatusOr<ir::Model> ReadFile(absl::string_view file) {
   Monitor monitor;
-  return Read(file, monitor);
+  return Read(Buffer::Borrow(file), monitor);
 }
 
 const std::string& Saved(const ir::Model& model) { return Keep(Join(Unwrap(Write(model)).pieces)); }

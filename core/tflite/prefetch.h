@@ -2,12 +2,13 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "core/base/buffer.h"
 #include "core/base/monitor.h"
 
 namespace litefit::tflite {
 
 // For a file that comes on demand: brings all that the schema reaches, apart from the inside of its
 // large buffers. It takes a round trip for each level of tables, and leaves damage to the reader.
-absl::Status BringStructure(absl::string_view file, Monitor& monitor);
+absl::Status PrefetchStructure(const Buffer& file, Monitor& monitor);
 
 }  // namespace litefit::tflite

@@ -1,4 +1,4 @@
-#include "core/tflite/scout.h"
+#include "core/tflite/prefetch.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +9,6 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
-#include "core/base/supply.h"
 #include "core/tflite/schema.h"
 #include "flatbuffers/reflection.h"
 
@@ -21,9 +20,8 @@ using flatbuffers::uoffset_t;
 using flatbuffers::voffset_t;
 using reflection::Object;
 
-// A buffer up to this size comes whole. Of a larger one comes the start, which tells it apart.
+// A buffer up to this size comes whole. Of a larger one comes the start.
 constexpr size_t kSmallBufferBytes = 16 << 10;
-constexpr size_t kStartBytes = 256;
 // For its place in the lists and the set.
 constexpr int64_t kBytesPerItem = 128;
 constexpr size_t kItemsPerCharge = 1024;
@@ -41,12 +39,12 @@ struct Item {
 
 const Object* ObjectNamed(const char* name) { return Schema().objects()->LookupByKey(name); }
 
-class Scout {
+class Prefetcher {
  public:
-  Scout(absl::string_view file, Monitor& monitor) : file_(file), monitor_(monitor) {}
-  Scout(const Scout&) = delete;
-  Scout& operator=(const Scout&) = delete;
-  ~Scout() { monitor_.Refund(charged_); }
+  Prefetcher(const Buffer& file, Monitor& monitor) : file_(file), monitor_(monitor) {}
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+  ~Prefetcher() { monitor_.Refund(charged_); }
 
   absl::Status Run() {
     Follow(0, {.layout = ObjectNamed(fb::Model::GetFullyQualifiedName())});
@@ -58,7 +56,7 @@ class Scout {
         work_.pop_back();
         if (!Visit(item)) waiting.push_back(item);
       }
-      Bring(std::exchange(wanted_, {}));
+      Prefetch(std::exchange(wanted_, {}));
       RETURN_IF_ERROR(monitor_.Poll());
       work_ = std::move(waiting);
     }
@@ -78,8 +76,8 @@ class Scout {
 
   // Whether that much of the file is at hand. If not, the next trip brings it.
   bool Has(size_t position, size_t size) {
-    const absl::string_view part = absl::ClippedSubstr(file_, position, size);
-    if (!IsMissing(part)) return true;
+    const Buffer part = file_.Slice(position, size);
+    if (!part.is_missing()) return true;
     wanted_.push_back(part);
     return false;
   }
@@ -89,7 +87,7 @@ class Scout {
   T Load(size_t position) const {
     T value = 0;
     if (position < file_.size() && sizeof value <= file_.size() - position)
-      std::memcpy(&value, file_.data() + position, sizeof value);
+      std::memcpy(&value, file_.place().data() + position, sizeof value);
     return value;
   }
 
@@ -121,7 +119,7 @@ class Scout {
   }
 
   void WantBuffer(size_t start, size_t size) {
-    Has(start, size <= kSmallBufferBytes ? size : kStartBytes);
+    Has(start, size <= kSmallBufferBytes ? size : Buffer::kTellingBytes);
   }
 
   bool VisitTable(const Item& table) {
@@ -182,20 +180,20 @@ class Scout {
   const reflection::Enum* const more_options_ =
       Schema().enums()->LookupByKey("litefit.tflite.fb.MoreOptions");
 
-  absl::string_view file_;
+  Buffer file_;
   Monitor& monitor_;
   int64_t charged_ = 0;
   absl::Status failure_;
   std::vector<Item> work_;
-  std::vector<absl::string_view> wanted_;
+  Pieces wanted_;
   // Tables can share their parts.
   absl::flat_hash_set<std::tuple<Kind, size_t, const Object*, size_t>> seen_;
 };
 
 }  // namespace
 
-absl::Status BringStructure(absl::string_view file, Monitor& monitor) {
-  return IsMissing(file) ? Scout(file, monitor).Run() : absl::OkStatus();
+absl::Status PrefetchStructure(const Buffer& file, Monitor& monitor) {
+  return file.is_missing() ? Prefetcher(file, monitor).Run() : absl::OkStatus();
 }
 
 }  // namespace litefit::tflite
