@@ -112,7 +112,8 @@ struct Tensor {
   bool unranked = false;
   // The file's record, where inference has improved on it. Some kernels go by the record.
   std::shared_ptr<const DeclaredShape> declared;
-  // One bit for each axis whose size is a placeholder: see placeholders.h. It is kUnknown in
+  // One bit for each axis whose size a loader may set:
+  // see containers/placeholders.h. It is kUnknown in
   // `shape`.
   uint32_t placeholder_axes = 0;
 

@@ -6,9 +6,9 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
+#include "core/containers/placeholders.h"
 #include "core/ir/edit.h"
 #include "core/ir/names.h"
-#include "core/ir/placeholders.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
 #include "core/ops/versions.h"
@@ -65,28 +65,6 @@ bool PreparesInputIndices(const Graph& graph, const Op& op) {
          std::ranges::all_of(op.outputs, is_index);
 }
 
-// Whether the loader's patch leaves the op right: what varies with a placeholder is a multiple of
-// one, and nothing else is. `is_original` says that its patched operand may stem from the file.
-bool FollowsPlaceholders(const Graph& graph, const Op& op, bool is_original) {
-  if (graph.placeholders.empty()) return true;
-  bool reads_placeholder = false;
-  bool reads_dynamic = false;
-  for (const TensorId id : op.inputs) {
-    reads_placeholder |= Value(graph, id).tensor().placeholder_axes != 0;
-    reads_dynamic |= !IsStatic(Value(graph, id).tensor().written_shape());
-  }
-  const bool is_patched = ir::HasPatchedOperand(op.code) && (reads_placeholder || is_original);
-  for (const TensorId id : op.outputs) {
-    const Tensor& result = graph.tensor(id);
-    for (int axis = 0; axis < result.rank(); ++axis) {
-      const bool varies = result.shape[axis] == kUnknown;
-      const bool is_multiple = ir::IsPlaceholderSize(graph, result.stored_shape[axis]);
-      if (is_multiple ? !varies && !is_patched : varies && !reads_dynamic) return false;
-    }
-  }
-  return !ir::ReadsPlaceholderAsData(graph, op);
-}
-
 // Whether the ops that made the tensors from `first_new` on compute `value` from `source`.
 bool IsMadeFrom(Value value, Value source, TensorId first_new) {
   std::vector<Value> pending = {value};
@@ -124,8 +102,9 @@ TensorId Builder::AddNamed(Tensor tensor) {
 
 Value Builder::Constant(Tensor tensor) {
   if (!status_.ok()) return {};
-  if (std::ranges::any_of(tensor.shape,
-                          [this](int64_t size) { return ir::IsPlaceholderSize(graph_, size); }))
+  if (std::ranges::any_of(tensor.shape, [this](int64_t size) {
+        return containers::IsPlaceholderSize(graph_, size);
+      }))
     return Fail(BadInput("LiteRT-LM would take the size of a constant for a placeholder"));
   if (!tensor.external && !tensor.sparsity && std::ssize(tensor.data) < StoredBytes(tensor))
     return Fail(BadInput("the values of a constant are not in the file"));
@@ -196,11 +175,12 @@ Values Builder::Add(Op op, absl::Span<const Value> inputs, absl::Span<const Tens
     return nothing;
   }
   op.outputs = *std::move(results);
-  if (!FollowsPlaceholders(graph_, op, op.code == anchor_.code)) {
+  if (!containers::FollowsPlaceholders(graph_, op, op.code == anchor_.code)) {
     Fail(BadInput("a size would no longer follow the placeholder that LiteRT-LM patches"));
     return nothing;
   }
-  for (const TensorId id : op.outputs) ir::MarkPlaceholders(graph_, graph_.mutable_tensor(id));
+  for (const TensorId id : op.outputs)
+    containers::MarkPlaceholders(graph_, graph_.mutable_tensor(id));
   InferResized(graph_, op);
   if (PreparesInputIndices(graph_, op)) op.position = kAheadOfAll;
   const std::optional<int32_t> version = RequiredVersion(graph_, op);

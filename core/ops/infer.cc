@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ir/placeholders.h"
+#include "core/containers/placeholders.h"
 #include "core/ops/op_def.h"
 #include "core/ops/options.h"
 #include "core/ops/shape_rule.h"
@@ -44,7 +44,7 @@ void InferResized(Graph& graph, const Op& op) {
 
 bool IsUnderstood(const Node& node) {
   if (!node || node.graph().HasSideEffects(node.op()) ||
-      ir::ReadsPlaceholderAsData(node.graph(), node.op()))
+      containers::ReadsPlaceholderAsData(node.graph(), node.op()))
     return false;
   const auto is_murky = [&](TensorId id) {
     const Tensor& tensor = Value(node.graph(), id).tensor();

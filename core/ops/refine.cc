@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/containers/placeholders.h"
 #include "core/ir/names.h"
-#include "core/ir/placeholders.h"
 #include "core/ir/verifier.h"
 #include "core/ops/infer.h"
 #include "core/ops/traits.h"
@@ -77,8 +77,8 @@ void RefineResults(Graph& graph, OpId op) {
     if (!result || result.is_constant() || result.type() != inferred.type) continue;
     if (!FitsTheFormat(inferred) || (stored.ok() && !FitsTheFormat((*stored)[slot]))) continue;
     Tensor& record = graph.mutable_tensor(result.id());
-    ir::UnmarkPlaceholders(record);
-    const absl::Cleanup mark = [&] { ir::MarkPlaceholders(graph, record); };
+    containers::UnmarkPlaceholders(record);
+    const absl::Cleanup mark = [&] { containers::MarkPlaceholders(graph, record); };
     const bool comparable = !record.unranked && Compatible(record.shape, inferred.shape);
     const bool trusted = comparable && (all_static || TrustsRecord(node, record));
     Dims shape = inferred.shape;
@@ -105,7 +105,7 @@ void RefineResults(Graph& graph, OpId op) {
 }
 
 void RefineShapes(Model& model) {
-  ir::FindPlaceholders(model);
+  containers::FindPlaceholders(model);
   for (Graph& graph : model.graphs) {
     for (const OpId op : graph.Schedule()) {
       RefineResults(graph, op);
@@ -137,7 +137,7 @@ void RestoreShapes(Model& model) {
   for (Graph& graph : model.graphs) {
     for (TensorId id = 0; id < graph.tensor_count(); ++id) {
       Tensor& tensor = graph.mutable_tensor(id);
-      ir::UnmarkPlaceholders(tensor);
+      containers::UnmarkPlaceholders(tensor);
       const std::shared_ptr<const DeclaredShape> declared = std::exchange(tensor.declared, nullptr);
       if (declared == nullptr || !graph.IsOutput(id)) continue;
       tensor.shape = declared->shape;

@@ -6,7 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/ir/placeholders.h"
+#include "core/containers/placeholders.h"
 #include "core/tflite/tensor_reader.h"
 
 namespace litefit::tflite {
@@ -171,7 +171,7 @@ uint32_t TensorWriter::WriteData(ir::TensorId id) {
   const TensorExtras* extras = tensor.extras.get();
   if (tensor.constant && !tensor.data.empty()) {
     // A placeholder is patched in its buffer, for every tensor that shares that.
-    const bool may_merge = !ir::DependsOnPlaceholder(*plan_.graph, tensor);
+    const bool may_merge = !containers::DependsOnPlaceholder(*plan_.graph, tensor);
     return sink_.BufferOf(tensor.data, sink_.by_offset(), may_merge);
   }
   if (IsOriginal(*plan_.graph, id) && IsUnchanged(tensor)) {

@@ -11,6 +11,7 @@ CORE = REPO / "core"
 LAYERS = [
     "base",
     "ir",
+    "containers",
     "ops",
     "eval",
     "analysis",
@@ -21,9 +22,8 @@ LAYERS = [
     "advice",
 ]
 BESIDE = {
-    "tflite": {"base", "ir"},
+    "tflite": {"base", "ir", "containers"},
     "saved_model": {"base"},
-    "containers": {"base"},
     "report": {"base", "ir", "targets", "tflite"},
 }
 ALLOWED = {name: set(LAYERS[:n]) for n, name in enumerate(LAYERS)} | BESIDE

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/ir/placeholders.h"
+#include "core/containers/placeholders.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 #include "core/passes/shapes/fold_shapes.h"
@@ -24,7 +24,7 @@ void Pin(ir::Model& model, const Port& input, DimSpan shape, absl::string_view f
   if (!tensor.unranked && ir::IsStatic(tensor.written_shape())) return;
   const std::string before = TypeAndShape(tensor);
   tensor.set_shape(Dims(shape.begin(), shape.end()));
-  ir::MarkPlaceholders(model.graphs[input.graph], tensor);
+  containers::MarkPlaceholders(model.graphs[input.graph], tensor);
   job.journal.InterfaceChanged(flag, input.name, before, TypeAndShape(tensor));
 }
 

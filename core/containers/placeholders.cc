@@ -1,13 +1,12 @@
-#include "core/ir/placeholders.h"
+#include "core/containers/placeholders.h"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "core/ir/constant.h"
 
-namespace litefit::ir {
+namespace litefit::containers {
 namespace {
 
 constexpr int64_t kLeastPlaceholder = 11;
@@ -25,15 +24,15 @@ bool IsPlaceholder(int64_t size) {
 
 // -1 if there is none.
 int PatchedSlot(OpCode code) {
-  if (code == OpCode::kFill) return 0;
-  if (AnyOf<OpCode::kReshape, OpCode::kBroadcastTo, OpCode::kRange>(code)) return 1;
-  return code == OpCode::kSlice ? 2 : -1;
+  if (code == kFill) return 0;
+  if (AnyOf<kReshape, kBroadcastTo, kRange>(code)) return 1;
+  return code == kSlice ? 2 : -1;
 }
 
 // The loader goes by the ports' names. Any prime is taken here, but for the size of a vocabulary.
-void AddPlaceholders(const Graph& graph, const std::vector<Signature::Port>& ports,
+void AddPlaceholders(const Graph& graph, const std::vector<ir::Signature::Port>& ports,
                      std::set<int64_t>& found) {
-  for (const Signature::Port& port : ports) {
+  for (const ir::Signature::Port& port : ports) {
     DimSpan sizes = graph.tensor(port.tensor).stored_shape;
     if (absl::StrContains(port.name, "logits")) sizes = sizes.subspan(0, 1);
     for (const int64_t size : sizes) {
@@ -44,10 +43,10 @@ void AddPlaceholders(const Graph& graph, const std::vector<Signature::Port>& por
 
 // A bare file may be packed into a container later. Only what LiteRT-LM could then run counts: a
 // signature that has one of its names, and a cache or a length of context that it would patch.
-bool IsRunByLitertLm(const Model& model, const Signature& signature) {
+bool IsRunByLitertLm(const ir::Model& model, const ir::Signature& signature) {
   const std::string& key = signature.key;
   if (model.is_for_litert_lm) return key.starts_with("prefill") || key.starts_with("decode");
-  const auto holds_context = [&](const Signature::Port& port) {
+  const auto holds_context = [&](const ir::Signature::Port& port) {
     const auto is_context = [](int64_t size) {
       return size > kShortestContext && IsPlaceholder(size);
     };
@@ -62,10 +61,10 @@ bool IsRunByLitertLm(const Model& model, const Signature& signature) {
 
 }  // namespace
 
-void FindPlaceholders(Model& model) {
+void FindPlaceholders(ir::Model& model) {
   bool is_language_model = false;
   std::set<int64_t> found;
-  for (const Signature& signature : model.signatures) {
+  for (const ir::Signature& signature : model.signatures) {
     if (!IsRunByLitertLm(model, signature)) continue;
     is_language_model = true;
     AddPlaceholders(model.graphs[signature.graph], signature.inputs, found);
@@ -88,7 +87,7 @@ void MarkPlaceholders(const Graph& graph, Tensor& tensor) {
   if (graph.placeholders.empty() || tensor.constant) return;
   for (int axis = 0; axis < std::min(tensor.rank(), kMaxMarkedAxes); ++axis) {
     if (!IsPlaceholderSize(graph, tensor.stored_shape[axis])) continue;
-    tensor.shape[axis] = kUnknown;
+    tensor.shape[axis] = ir::kUnknown;
     tensor.placeholder_axes |= uint32_t{1} << axis;
   }
 }
@@ -99,7 +98,25 @@ void UnmarkPlaceholders(Tensor& tensor) {
   tensor.placeholder_axes = 0;
 }
 
-bool HasPatchedOperand(OpCode code) { return PatchedSlot(code) >= 0; }
+bool FollowsPlaceholders(const Graph& graph, const Op& op, bool is_original) {
+  if (graph.placeholders.empty()) return true;
+  bool reads_placeholder = false;
+  bool reads_dynamic = false;
+  for (const TensorId id : op.inputs) {
+    reads_placeholder |= Value(graph, id).tensor().placeholder_axes != 0;
+    reads_dynamic |= !ir::IsStatic(Value(graph, id).tensor().written_shape());
+  }
+  const bool is_patched = PatchedSlot(op.code) >= 0 && (reads_placeholder || is_original);
+  for (const TensorId id : op.outputs) {
+    const Tensor& result = graph.tensor(id);
+    for (int axis = 0; axis < result.rank(); ++axis) {
+      const bool varies = result.shape[axis] == ir::kUnknown;
+      const bool is_multiple = IsPlaceholderSize(graph, result.stored_shape[axis]);
+      if (is_multiple ? !varies && !is_patched : varies && !reads_dynamic) return false;
+    }
+  }
+  return !ReadsPlaceholderAsData(graph, op);
+}
 
 bool DependsOnPlaceholder(const Graph& graph, const Tensor& tensor) {
   if (graph.placeholders.empty() || !tensor.constant) return false;
@@ -113,11 +130,11 @@ bool DependsOnPlaceholder(const Graph& graph, const Tensor& tensor) {
 bool ReadsPlaceholderAsData(const Graph& graph, const Op& op) {
   if (graph.placeholders.empty()) return false;
   for (int slot = 0; slot < std::ssize(op.inputs); ++slot) {
-    if (slot != PatchedSlot(op.code) && op.inputs[slot] != kNoTensor &&
+    if (slot != PatchedSlot(op.code) && op.inputs[slot] != ir::kNoTensor &&
         DependsOnPlaceholder(graph, graph.tensor(op.inputs[slot])))
       return true;
   }
   return false;
 }
 
-}  // namespace litefit::ir
+}  // namespace litefit::containers
