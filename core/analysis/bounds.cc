@@ -50,7 +50,7 @@ std::optional<Bounds> Measured(const Tensor& tensor, const Facts& facts) {
   const Interval seen = {std::ldexp(found->second.least, exponent),
                          std::ldexp(found->second.most, exponent)};
   if (seen.magnitude() > kLargestHalf) return Given(seen, /*reached=*/true, /*free=*/false);
-  return Given(*ApplyBinary(kMul, seen, {1 / kMargin, kMargin}), /*reached=*/false,
+  return Given(seen * Interval{1 / kMargin, kMargin}, /*reached=*/false,
                /*free=*/false);
 }
 

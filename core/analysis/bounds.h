@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/ir/names.h"
 
 namespace litefit::analysis {

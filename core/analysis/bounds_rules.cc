@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "core/analysis/integer_range.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/patterns.h"
+#include "core/analysis/range.h"
 #include "core/analysis/weighted_sums.h"
 #include "core/ir/names.h"
 #include "core/ops/options.h"
@@ -47,10 +47,6 @@ Interval Widened(const Interval& range, double error, bool stays_within_one = fa
   const Interval wide = {-up(-range.least), up(range.most), range.nan};
   if (!stays_within_one) return wide;
   return {std::max(wide.least, -1.0), std::min(wide.most, 1.0), range.nan};
-}
-
-Interval Times(const Interval& range, const Interval& factor) {
-  return *ApplyBinary(kMul, range, factor);
 }
 
 class Rule {
@@ -120,7 +116,7 @@ class Rule {
     if (code == kLog && operand.least == 0 && LiftedOperand(SkipViews(node_.input(0)).producer())) {
       operand.least = std::numeric_limits<float>::denorm_min();
     }
-    const std::optional<Interval> range = ApplyUnary(node_.op(), operand);
+    const std::optional<Interval> range = analysis::Apply(node_.op(), operand);
     if (!range) return std::nullopt;
     free_ = x.free && AnyOf<kAbs, kNeg, kSquare, kExp, kRelu, kCast>(code);
     reached_ = free_ || (x.reached && AnyOf<kAbs, kNeg, kSquare>(code));
@@ -149,7 +145,7 @@ class Rule {
       fill_ = x.fill * x.fill;
       reached_ = x.reached;
       free_ = x.free;
-      return Widened(*ApplyUnary({.code = kSquare}, ToInterval(x)), code == kPow ? kSumError : 0);
+      return Widened(Square(ToInterval(x)), code == kPow ? kSumError : 0);
     }
     if (const std::optional<double> limit = NormalizedLimit(node_)) {
       fill_ = static_cast<float>(std::min(1 / *limit, 1.0));
@@ -157,7 +153,7 @@ class Rule {
     }
     const Bounds a = Read(node_.input(0));
     const Bounds b = Read(node_.input(1));
-    const std::optional<Interval> range = ApplyBinary(code, ToInterval(a), ToInterval(b));
+    const std::optional<Interval> range = analysis::Apply(node_.op(), ToInterval(a), ToInterval(b));
     if (!range) return std::nullopt;
     const bool multiplies = AnyOf<kMul, kDiv>(code);
     fill_ = multiplies ? a.fill * b.fill : (a.magnitude() < b.magnitude() ? b.fill : a.fill);
@@ -194,9 +190,11 @@ class Rule {
 
   // Of an op that passes on elements. With nothing but large constants to pass on, it is a lookup
   // or the copy of a table.
-  std::optional<Interval> Moved(absl::Span<const Value> operands) {
+  std::optional<Interval> Passed(absl::Span<const Value> operands) {
     if (!reads_weights_ && std::ranges::all_of(operands, IsLargeConstant)) return std::nullopt;
-    return HullOf(operands);
+    const Interval all = node_.code() == kPad ? Hull(HullOf(operands), {}) : HullOf(operands);
+    const bool rounds = ops::DefOf(node_.code()).data.flow == ops::Flow::kAverages;
+    return Widened(all, rounds ? kFunctionError : 0);
   }
 
   // Of a sum of up to that many of the operand's elements.
@@ -204,11 +202,11 @@ class Rule {
     const Bounds x = Follow(node_.input(0));
     if (!node_.input(0).is_static()) {
       open_ = true;
-      return Times(ToInterval(x), {0, kInfinity});
+      return ToInterval(x) * Interval{0, kInfinity};
     }
     if (x.least < 0 && x.most > 0) fill_ /= static_cast<float>(std::sqrt(std::max(terms, 1.0)));
     reached_ = x.free && node_.code() == kSum;
-    return Widened(Times(ToInterval(x), {node_.code() == kSum ? terms : 0, terms}), kSumError);
+    return Widened(ToInterval(x) * Interval{node_.code() == kSum ? terms : 0, terms}, kSumError);
   }
 
   std::optional<Interval> Product() {
@@ -226,8 +224,9 @@ class Rule {
     const OpCode code = node_.code();
     if (ops::IsUnaryElementwise(code)) return Unary();
     if (ops::IsBinaryElementwise(code)) return Binary();
-    if (code == kEmbeddingLookup) return Moved({node_.input(1)});
-    if (const Values moved = MovedOperands(node_); !moved.empty()) return Moved(moved);
+    if (const Values data = DataOperands(node_);
+        !data.empty() && (code != kTopkV2 || result_ == node_.output()))
+      return Passed(data);
     const auto count = [](Value value) {
       return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
     };
@@ -235,18 +234,6 @@ class Rule {
     switch (code) {
       case kBatchMatmul: case kConv2D: case kDepthwiseConv2D: case kFullyConnected: case kTransposeConv:
         return Product();
-      case kDepthToSpace: case kMaxPool2D: case kReduceMax: case kReduceMin: case kResizeNearestNeighbor: case kSpaceToDepth:
-        return HullOf({node_.input(0)});
-      case kAveragePool2D: case kMean: case kResizeBilinear:
-        return Widened(HullOf({node_.input(0)}), kFunctionError);
-      case kPad:
-        return Hull(HullOf({node_.input(0)}), {});
-      case kPadv2:
-        return HullOf({node_.input(0), node_.input(2)});
-      case kOneHot:
-        return HullOf({node_.input(2), node_.input(3)});
-      case kFill:
-        return HullOf({node_.input(1)});
       case kSum:
         return Total(TermsOf(node_));
       case kCumsum: {
@@ -254,7 +241,7 @@ class Rule {
         return Total(axis && std::abs(*axis) <= result_.rank() ? static_cast<double>(result_.dim(static_cast<int>(*axis))) : count(result_));
       }
       case kAddN:
-        return Widened(Times(HullOf(node_.inputs()), {1, static_cast<double>(node_.op().inputs.size())}), kSumError);
+        return Widened(HullOf(node_.inputs()) * Interval{1, static_cast<double>(node_.op().inputs.size())}, kSumError);
       case kReduceProd: {
         const double largest = std::pow(std::max(Operand(0).magnitude(), 1.0) * (1 + kFunctionError), TermsOf(node_));
         fill_ = static_cast<float>(1 / largest);
@@ -270,10 +257,7 @@ class Rule {
         if (!result_.is_static() || !x.is_finite()) return std::nullopt;
         return Interval{(x.least - x.most - std::log(count(result_) + 1)) * (1 + kSumError), kFunctionError};
       }
-      case kTopkV2:
-        if (result_ == node_.output(0)) return HullOf({node_.input(0)});
-        [[fallthrough]];
-      case kArgMax: case kArgMin:
+      case kArgMax: case kArgMin: case kTopkV2:
         if (!node_.input(0).is_static()) open_ = true;
         return Interval{0, open_ ? kInfinity : count(node_.input(0))};
       default:
@@ -312,14 +296,8 @@ Bounds OfConstant(const Tensor& constant) {
 }
 
 Bounds OfType(const Tensor& tensor) {
-  if (tensor.type == Type::kBool) return Closed({0, 1});
-  const ir::Quantization* scaling = tensor.quantization.get();
-  if (scaling == nullptr || scaling->opaque || !ir::IsInteger(tensor.type) ||
-      scaling->scales.empty() || scaling->zero_points.empty())
-    return {};
-  const double count = std::ldexp(1, ir::BitWidth(tensor.type));
-  const double lowest = tensor.type == Type::kU8 ? 0 : -count / 2;
-  return Closed(Dequantized({lowest, lowest + count - 1}, *scaling));
+  const Interval range = IntervalOfType(tensor);
+  return std::isinf(range.most) ? Bounds() : Closed(range);
 }
 
 Bounds OfResult(Value result, absl::FunctionRef<Bounds(Value)> of_operand, bool reads_weights) {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/analysis/interval.h"
 #include "core/analysis/patterns.h"
+#include "core/analysis/range.h"
 #include "core/ops/parameters.h"
 
 namespace litefit::analysis {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/ir/names.h"
 #include "core/ops/traits.h"
 

@@ -65,9 +65,8 @@ WeightedSum OfChannels(const std::vector<Channel>& channels, const ir::Bounds& x
   WeightedSum sum;
   double typical = 0;
   for (const Channel& channel : channels) {
-    sum.range =
-        Hull(sum.range, *ApplyBinary(kAdd, *ApplyBinary(kMul, term, Interval::Of(channel.positive)),
-                                     *ApplyBinary(kMul, term, Interval::Of(channel.negative))));
+    sum.range = Hull(sum.range,
+                     term * Interval::Of(channel.positive) + term * Interval::Of(channel.negative));
     typical = std::max(typical, std::sqrt(channel.squares) * x.fill * term.magnitude());
   }
   const double fill = typical / sum.range.magnitude();
@@ -108,7 +107,7 @@ std::optional<WeightedSum> BoundWeightedSum(const Node& node,
                                   : ir::Times(ir::ElementCount(shape) / layout.count,
                                               weights.is_static() ? 1 : ir::kUnknown);
     const double terms = count < 0 ? kInfinity : static_cast<double>(count);
-    sum.range = *ApplyBinary(kMul, *ApplyBinary(kMul, ToInterval(x), ToInterval(w)), {0, terms});
+    sum.range = ToInterval(x) * ToInterval(w) * Interval{0, terms};
     sum.fill = x.fill * w.fill / static_cast<float>(std::sqrt(terms));
   }
   sum.peak = sum.range.magnitude();
@@ -116,7 +115,7 @@ std::optional<WeightedSum> BoundWeightedSum(const Node& node,
     const Interval offset = ToInterval(of_operand(bias));
     // The channel with the largest sum need not have the largest bias.
     sum.reached &= offset.magnitude() < kNegligibleBias * sum.peak;
-    sum.range = *ApplyBinary(kAdd, sum.range, offset);
+    sum.range = sum.range + offset;
   }
   return sum;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/ir/names.h"
 
 namespace litefit::analysis {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <variant>
 
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/ir/names.h"
 
 namespace litefit::engine {
@@ -20,9 +20,8 @@ size_t OfConstant(const Tensor& tensor) {
   if (!weights || ir::ElementCount(tensor.shape) == 1)
     return absl::HashOf(data.Slice(0, kMaxBytes).view());
   if (data.size() > kMaxBytes) return absl::HashOf(data.Slice(0, Buffer::kTellingBytes).view());
-  const analysis::Interval range = analysis::StoredInterval(tensor).value_or(analysis::Interval());
-  return absl::HashOf(range.nan, range.magnitude() > analysis::kLargestHalf,
-                      range.least == range.most);
+  const Interval range = analysis::StoredInterval(tensor).value_or(Interval());
+  return absl::HashOf(range.nan, range.magnitude() > kLargestHalf, range.least == range.most);
 }
 
 size_t OfTensor(Value value) {
@@ -33,7 +32,7 @@ size_t OfTensor(Value value) {
     print = With(print, absl::MakeConstSpan(scaling->scales).subspan(0, kMaxBytes / sizeof(float)),
                  ir::HasZeroPoint(tensor), scaling->axis);
   }
-  if (tensor.bounds && !tensor.bounds->open && tensor.bounds->peak > analysis::kLargestHalf) {
+  if (tensor.bounds && !tensor.bounds->open && tensor.bounds->peak > kLargestHalf) {
     print = With(print, std::ilogb(tensor.bounds->peak), tensor.bounds->reached);
   }
   return tensor.constant ? With(print, OfConstant(tensor)) : print;

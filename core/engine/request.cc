@@ -58,16 +58,15 @@ absl::StatusOr<std::string> FindRewrite(absl::string_view typed,
 }
 
 absl::Status AddRanges(const google::protobuf::RepeatedPtrField<v1::ValueRange>& ranges,
-                       absl::string_view flag,
-                       absl::flat_hash_map<std::string, analysis::Interval>& known) {
+                       absl::string_view flag, absl::flat_hash_map<std::string, Interval>& known) {
   for (const v1::ValueRange& range : ranges) {
     const bool finite = std::isfinite(range.least()) && std::isfinite(range.most());
     if (!finite || range.least() > range.most()) {
       return BadInput(flag, ": the range of ", Quoted(range.name()), ", from ", range.least(),
                       " to ", range.most(), finite ? ", is reversed" : ", is not finite");
     }
-    const analysis::Interval interval = {range.least(), range.most()};
-    analysis::Interval& all = known.try_emplace(range.name(), interval).first->second;
+    const Interval interval = {range.least(), range.most()};
+    Interval& all = known.try_emplace(range.name(), interval).first->second;
     all = Hull(all, interval);
   }
   return absl::OkStatus();

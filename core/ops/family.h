@@ -13,5 +13,6 @@
 namespace litefit::ops {
 
 inline double Truth(bool holds) { return holds ? 1 : 0; }
+inline Interval Flags(const OperandRanges& /*x*/) { return {0, 1}; }
 
 }  // namespace litefit::ops

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "core/base/interval.h"
 #include "core/ir/names.h"
 #include "core/ops/infer.h"
 #include "core/ops/reader.h"
@@ -46,6 +47,25 @@ template <typename... Numbers>
 constexpr uint8_t Slots(Numbers... slots) {
   return ((1 << slots) | ...);
 }
+
+inline constexpr uint8_t kEverySlot = 0xff;
+
+// What an op does with the elements of its data, where it computes no new ones.
+enum class Flow : uint8_t {
+  kComputes,
+  // It only moves them.
+  kMoves,
+  // Each element of its first result is one of them, or PAD's zero.
+  kPicks,
+  // Each is a weighted mean of some.
+  kAverages,
+};
+
+// The ranges of an elementwise op's operands.
+struct OperandRanges {
+  const Op& op;
+  Interval a, b;
+};
 
 // The elements in one place of an elementwise op's operands.
 using Numbers = const std::array<double, 3>&;
@@ -90,6 +110,15 @@ struct OpDef {
     Support (*support)(const Node& node) = nullptr;
     Reader (*read)(const Node& node, int slot, const Sources& inputs) = nullptr;
   } evaluator;
+
+  // Ranges.
+
+  // Of an elementwise op's result, before any activation.
+  Interval (*range)(const OperandRanges& x) = nullptr;
+  struct {
+    Flow flow = Flow::kComputes;
+    uint8_t slots = Slots(0);
+  } data;
 
   // Cost.
 

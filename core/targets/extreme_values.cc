@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/analysis/bounds.h"
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/targets/fusion.h"
 #include "core/targets/layout.h"
 #include "core/targets/spare_channels.h"
@@ -20,7 +20,7 @@ constexpr double kPrintedUnit = 1e-6;
 constexpr double kNoticeableError = 1e-5;
 
 double Largest(const OpView& op) {
-  return op.settings().fp16 ? analysis::kLargestHalf : std::numeric_limits<float>::max();
+  return op.settings().fp16 ? kLargestHalf : std::numeric_limits<float>::max();
 }
 
 }  // namespace

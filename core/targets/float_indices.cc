@@ -11,8 +11,6 @@
 namespace litefit::targets::hazards {
 namespace {
 
-using analysis::kLargestWholeHalf;
-
 // How many ops a rule looks over, for where a value goes or came from.
 constexpr int kMaxTrace = 12;
 

@@ -6,8 +6,8 @@
 #include "core/analysis/bounds.h"
 #include "core/analysis/half_forms.h"
 #include "core/analysis/norms.h"
-#include "core/analysis/ordinary_range.h"
 #include "core/analysis/patterns.h"
+#include "core/analysis/range.h"
 #include "core/analysis/weighted_sums.h"
 #include "core/ops/reader.h"
 #include "core/targets/fusion.h"
@@ -18,9 +18,6 @@ namespace litefit::targets {
 namespace {
 
 using analysis::BoundsOf;
-using analysis::Interval;
-using analysis::kLargestHalf;
-using analysis::kSmallestHalf;
 
 // The value that breaks, if one does.
 using Fault = std::optional<double>;
@@ -63,7 +60,7 @@ Fault FiniteConstantOverflows(const Node& node) {
 Fault ConstantVanishes(const Node& node) {
   for (const int slot : {0, 1}) {
     const double largest = LargestIn(node.input(slot));
-    if (largest == 0 || std::abs(largest) >= analysis::kSmallestNormalHalf) continue;
+    if (largest == 0 || std::abs(largest) >= kSmallestNormalHalf) continue;
     if (std::abs(ops::Represent(Type::kF16, largest).value_or(0) / largest - 1) > kNoticeableError)
       return largest;
   }
@@ -82,11 +79,11 @@ Fault SquaresUnguarded(const Node& node) {
   const std::optional<analysis::Norm> norm = analysis::ReadNorm(node);
   if (!norm || analysis::IsGuarded(*norm)) return std::nullopt;
   Interval d = analysis::ToInterval(BoundsOf(norm->data));
-  if (norm->mean) d = *analysis::ApplyBinary(kSub, d, analysis::ToInterval(BoundsOf(norm->mean)));
+  if (norm->mean) d = d - analysis::ToInterval(BoundsOf(norm->mean));
   const double terms = norm->averages ? 1 : norm->terms;
   const double limit = kLargestRoot / std::sqrt(terms * std::max(norm->scale, 1.0));
   if (d.magnitude() > limit) return limit;
-  const double least_square = analysis::ApplyUnary({.code = kSquare}, d)->least;
+  const double least_square = Square(d).least;
   const bool may_vanish = norm->epsilon / (norm->scale * terms) + least_square < kSafeEpsilon;
   return may_vanish ? Fault(std::sqrt(kSmallestHalf)) : std::nullopt;
 }
@@ -156,7 +153,7 @@ bool IsCertain(const ir::Bounds& bounds) {
 Fault ValuesVanish(const Node& node) {
   const auto vanishes = [](Value value) {
     const float magnitude = value && IsRuntimeFloat(value) ? BoundsOf(value).magnitude() : 0;
-    return magnitude > 0 && magnitude < analysis::kSmallestNormalHalf;
+    return magnitude > 0 && magnitude < kSmallestNormalHalf;
   };
   const auto passed_on = [&](Value operand) { return operand.producer() && vanishes(operand); };
   if (!vanishes(node.output()) || absl::c_any_of(node.inputs(), passed_on)) return std::nullopt;
@@ -263,8 +260,7 @@ constexpr Cause kCauses[] = {
     {&rules::kConstantVanishes, ConstantVanishes},
     {&rules::kEpsilonVanishes, EpsilonVanishes},
     {&rules::kExponentialUnguarded, ExponentialUnguarded},
-    {&rules::kFp16Index,
-     [](const Node& /*node*/) { return Fault(analysis::kLargestWholeHalf + 1); }},
+    {&rules::kFp16Index, [](const Node& /*node*/) { return Fault(kLargestWholeHalf + 1); }},
     {&rules::kMaskOverflows, MaskOverflows},
     {&rules::kMayBeUndefined, MayBeUndefined},
     {&rules::kPowerUnguarded, PowerUnguarded},

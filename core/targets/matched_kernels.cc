@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/ops/parameters.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
@@ -126,7 +126,7 @@ bool GroupedScale(const OpView& op) {
 
 bool NormFarMean(const OpView& op) {
   if (!NormFrom(op)) return false;
-  const analysis::Interval x = analysis::OrdinaryRange(op.value(0));
+  const Interval x = analysis::OrdinaryRange(op.value(0));
   return std::abs(x.least + x.most) > kFarMean * (x.most - x.least) / analysis::kOrdinary.most;
 }
 

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "absl/algorithm/container.h"
-#include "core/analysis/integer_range.h"
 #include "core/analysis/patterns.h"
+#include "core/analysis/range.h"
 #include "core/ir/edit.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
@@ -310,7 +310,9 @@ bool UpdateSliceLayout(const OpView& op) {
          ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
 }
 
-bool UpdateSliceNegative(const OpView& op) { return analysis::Ranges().Of(op.value(2)).least < 0; }
+bool UpdateSliceNegative(const OpView& op) {
+  return analysis::IntegerRanges().Of(op.value(2)).least < 0;
+}
 
 // An integer constant is read from a texture too.
 bool AddsTwoTextures(const OpView& op) {
@@ -345,7 +347,7 @@ bool InfiniteMaximum(const OpView& op) {
 
 bool PadValueOverflows(const OpView& op) {
   return hazards::PadValueInfinite(op) || (op.settings().fp16 && hazards::PrintsPadValue(op) &&
-                                           std::abs(op.FirstNumber(2)) > analysis::kLargestHalf);
+                                           std::abs(op.FirstNumber(2)) > kLargestHalf);
 }
 
 bool QuantizedWeightsFlatten(const OpView& op) {

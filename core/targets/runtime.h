@@ -10,7 +10,7 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/ops/kernel_versions.h"
 #include "core/targets/op_view.h"
 #include "core/targets/target.h"
@@ -115,7 +115,7 @@ struct Runtime {
   // Whether a split into one part is dropped.
   bool drops_single_splits = false;
   // The spare channels of a tensor that comes from the CPU.
-  analysis::Interval uploaded_spare;
+  Interval uploaded_spare;
   // Whether DEPTH_TO_SPACE and SPACE_TO_DEPTH write zeros there.
   bool blocks_clear_spare = true;
 };

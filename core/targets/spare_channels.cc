@@ -1,6 +1,6 @@
 #include "core/targets/spare_channels.h"
 
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
@@ -10,7 +10,6 @@
 namespace litefit::targets::hazards {
 namespace {
 
-using analysis::Interval;
 using analysis::OrdinaryRange;
 
 // How many ops a rule looks back over.
@@ -67,9 +66,9 @@ class Trace {
     Interval spare = Written(*writer);
     if (writer->Is(kMaxPool2D, kRelu, kRelu6, kReluN1To1, kTanh) || fusion::HasActivation(*writer))
       spare.nan = false;
-    spare = ApplyActivation(ir::FusedActivation(writer->op().attributes), spare);
+    spare = analysis::ApplyActivation(ir::FusedActivation(writer->op().attributes), spare);
     const bool half = reader.settings().fp16 && ir::IsFloat(writer->out().type);
-    return Overflowed(spare, half ? analysis::kLargestHalf : std::numeric_limits<float>::max());
+    return Overflowed(spare, half ? kLargestHalf : std::numeric_limits<float>::max());
   }
 
  private:
@@ -95,14 +94,13 @@ class Trace {
 
   Interval Binary(const OpView& op) {
     const Interval left = Operand(op, 0);
-    if (op.Is(kMul) && op.op().input(0) == op.op().input(1))
-      return *ApplyUnary({.code = kSquare}, left);
+    if (op.Is(kMul) && op.op().input(0) == op.op().input(1)) return Square(left);
     Interval right = Operand(op, 1);
     // A divisor that is copied from the real channel is no worse there than here.
     const bool copied = op.constant(1) ? LastDim(op.shape(1)) == 1
                                        : Channels(op.shape(1)) < Channels(op.out_shape());
     if (op.Is(kDiv, kFloorDiv, kFloorMod) && copied && right.Has(0)) right = {1, 1};
-    const Interval spare = ApplyBinary(op.code(), left, right).value_or(Hull(left, right));
+    const Interval spare = analysis::Apply(op.op(), left, right).value_or(Hull(left, right));
     // A constant that goes into a bias leaves the spare channels as they were.
     return fusion::MergesIntoWriter(op) ? Hull(spare, {}) : spare;
   }
@@ -112,7 +110,7 @@ class Trace {
     if (IsBinary(op) || op.Is(kPrelu)) return Binary(op);
     if (ops::IsUnaryElementwise(op.code())) {
       const Interval operand = Of(op, 0);
-      return ApplyUnary(op.op(), operand).value_or(operand);
+      return analysis::Apply(op.op(), operand).value_or(operand);
     }
     if (op.Is(kSoftmax)) return {0, analysis::kOrdinary.most};
     if (op.Is(kBatchMatmul, kDepthwiseConv2D)) {

@@ -3,9 +3,8 @@
 #include <cmath>
 
 #include "core/analysis/bounds.h"
-#include "core/analysis/integer_range.h"
-#include "core/analysis/ordinary_range.h"
 #include "core/analysis/patterns.h"
+#include "core/analysis/range.h"
 #include "core/ir/names.h"
 #include "core/ops/reader.h"
 #include "core/ops/traits.h"
@@ -71,7 +70,7 @@ bool BitcastWidth(const OpView& op) {
 
 bool CastSaturates(const OpView& op) {
   if (!ir::IsInteger(op.in(0).type) || !ir::IsInteger(op.out().type)) return false;
-  const analysis::Range range = analysis::Ranges().Of(op.value(0));
+  const Interval range = analysis::IntegerRanges().Of(op.value(0));
   return !ops::Represent(op.out().type, range.least) || !ops::Represent(op.out().type, range.most);
 }
 

@@ -112,14 +112,31 @@ Reader CombiningReader(const Node& node, int /*slot*/, const Sources& inputs) {
 
 double Add(double a, double b) { return a + b; }
 double Angle(double y, double x) { return std::atan2(y, x); }
-double Leak(double x, double slope) { return x >= 0 ? x : x * slope; }
+double Prelu(double x, double slope) { return x >= 0 ? x : x * slope; }
+
+// For a function that never falls as an operand grows.
+Interval ByEnds(const OperandRanges& x) {
+  const auto formula = DefOf(x.op.code).formula;
+  return {formula({x.a.least, x.b.least}), formula({x.a.most, x.b.most}), x.a.nan || x.b.nan};
+}
+
+Interval FloorDivRange(const OperandRanges& x) {
+  const Interval quotient = x.a / x.b;
+  return {std::floor(quotient.least), quotient.most, quotient.nan};
+}
+
+Interval FloorModRange(const OperandRanges& x) {
+  return {std::min(x.b.least, 0.0), std::max(x.b.most, 0.0),
+          !x.a.is_finite() || x.b.nan || x.b.Has(0)};
+}
 
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kAdd, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 4, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
-     .formula = [](Numbers x) { return x[0] + x[1]; }},
+     .formula = [](Numbers x) { return x[0] + x[1]; },
+     .range = [](const OperandRanges& x) { return x.a + x.b; }},
     {.code = kAddN, .operands = 2, .shape = AddNShape, .versions = {.f32 = 1, .i32 = 1},
      .evaluator = {ModelSupport, CombiningReader<Add>}},
     {.code = kAtan2, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
@@ -128,74 +145,82 @@ constexpr OpDef kDefs[] = {
     {.code = kDiv, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .u8 = 1}, .scales = Scales::kNeeded, .max_rank = 5,
      .version_by_operands = ArithmeticVersion,
-     .formula = [](Numbers x) { return x[0] / x[1]; }},
+     .formula = [](Numbers x) { return x[0] / x[1]; },
+     .range = [](const OperandRanges& x) { return x.a / x.b; }},
     {.code = kEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] == x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] == x[1]); }, .range = Flags},
     {.code = kFloorDiv, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 2, .i32 = 1, .i8 = 3, .i16 = 3}, .max_rank = 4,
-     .formula = [](Numbers x) { return std::floor(x[0] / x[1]); }, .formula_rounds = true},
+     .formula = [](Numbers x) { return std::floor(x[0] / x[1]); }, .formula_rounds = true,
+     .range = FloorDivRange},
     {.code = kFloorMod, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .i8 = 2, .i16 = 2}, .max_rank = 4,
      .formula = [](Numbers x) { return x[0] - x[1] * std::floor(x[0] / x[1]); },
-     .formula_rounds = true},
+     .formula_rounds = true, .range = FloorModRange},
     {.code = kGreater, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] > x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] > x[1]); }, .range = Flags},
     {.code = kGreaterEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] >= x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] >= x[1]); }, .range = Flags},
     {.code = kLess, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] < x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] < x[1]); }, .range = Flags},
     {.code = kLessEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] <= x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] <= x[1]); }, .range = Flags},
     {.code = kLogicalAnd, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.boolean = 1}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] != 0 && x[1] != 0); }},
+     .formula = [](Numbers x) { return Truth(x[0] != 0 && x[1] != 0); }, .range = Flags},
     {.code = kLogicalOr, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.boolean = 1}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] != 0 || x[1] != 0); }},
+     .formula = [](Numbers x) { return Truth(x[0] != 0 || x[1] != 0); }, .range = Flags},
     {.code = kMaximum, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = ArithmeticVersion,
-     .formula = [](Numbers x) { return std::max(x[0], x[1]); }},
+     .formula = [](Numbers x) { return std::max(x[0], x[1]); }, .range = ByEnds},
     {.code = kMinimum, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = ArithmeticVersion,
-     .formula = [](Numbers x) { return std::min(x[0], x[1]); }},
+     .formula = [](Numbers x) { return std::min(x[0], x[1]); }, .range = ByEnds},
     {.code = kMul, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 5, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
-     .formula = [](Numbers x) { return x[0] * x[1]; }},
+     .formula = [](Numbers x) { return x[0] * x[1]; },
+     .range = [](const OperandRanges& x) { return x.a * x.b; }},
     {.code = kNotEqual, .family = Family::kComparison, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2}, .max_rank = 4,
-     .formula = [](Numbers x) { return Truth(x[0] != x[1]); }},
+     .formula = [](Numbers x) { return Truth(x[0] != x[1]); }, .range = Flags},
     {.code = kPow, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1}, .max_rank = 4,
-     .formula = [](Numbers x) { return std::pow(x[0], x[1]); }, .formula_rounds = true},
+     .formula = [](Numbers x) { return std::pow(x[0], x[1]); }, .formula_rounds = true,
+     .range = [](const OperandRanges& x) { return Power(x.a, x.b); }},
     {.code = kPrelu, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 1}, .scales = Scales::kNeeded, .max_rank = 4,
-     .evaluator = {ModelSupport, CombiningReader<Leak>}},
+     .evaluator = {ModelSupport, CombiningReader<Prelu>},
+     .range = [](const OperandRanges& x) { return Leak(x.a, x.b); }},
     {.code = kRightShift, .family = Family::kBinary, .operands = 2, .shape = BinaryShape},
     {.code = kSelect, .operands = 3, .shape = SelectShape, .type_slot = 1,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = SelectVersion,
-     .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
+     .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; },
+     .data = {Flow::kMoves, Slots(1, 2)}},
     {.code = kSelectV2, .operands = 3, .shape = SelectV2Shape, .type_slot = 1,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1},
      .scales = Scales::kKept, .max_rank = 5,
-     .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }},
+     .formula = [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; },
+     .data = {Flow::kMoves, Slots(1, 2)}},
     {.code = kSquaredDifference, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i8 = 2}, .scales = Scales::kNeeded, .max_rank = 4,
      .formula = [](Numbers x) { return (x[0] - x[1]) * (x[0] - x[1]); },
-     .formula_rounds = true},
+     .formula_rounds = true, .range = [](const OperandRanges& x) { return Square(x.a - x.b); }},
     {.code = kSub, .family = Family::kBinary, .operands = 2, .shape = BinaryShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 4, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kNeeded, .max_rank = 6, .version_by_operands = ArithmeticVersion,
-     .formula = [](Numbers x) { return x[0] - x[1]; }},
+     .formula = [](Numbers x) { return x[0] - x[1]; },
+     .range = [](const OperandRanges& x) { return x.a - x.b; }},
 };
 // clang-format on
 

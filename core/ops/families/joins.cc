@@ -175,21 +175,23 @@ Reader PartReader(const Node& node, int slot, const Sources& inputs) {
 constexpr OpDef kDefs[] = {
     {.code = kConcatenation, .shape = ConcatenationShape, .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .evaluator = {PartsSupport, JoinReader}},
+     .scales = Scales::kKept, .evaluator = {PartsSupport, JoinReader},
+     .data = {Flow::kMoves, kEverySlot}},
     {.code = kPack, .shape = PackShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept, .evaluator = {PartsSupport, JoinReader}},
+     .scales = Scales::kKept, .evaluator = {PartsSupport, JoinReader},
+     .data = {Flow::kMoves, kEverySlot}},
     {.code = kSplit, .operands = 2, .data_slot = 1, .shape = SplitShape, .sized_by = Slots(0),
      .type_slot = 1, .versions = {.f32 = 1, .i32 = 3, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .version_by_operands = NeedsInt32<0>,
-     .evaluator = {PartsSupport, PartReader}},
+     .evaluator = {PartsSupport, PartReader}, .data = {Flow::kMoves, Slots(1)}},
     {.code = kSplitV, .operands = 3, .shape = SplitVShape, .sized_by = Slots(1, 2),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kKept, .version_by_operands = NeedsIndices<1>,
-     .evaluator = {PartsSupport, PartReader}},
+     .evaluator = {PartsSupport, PartReader}, .data = {Flow::kMoves}},
     {.code = kUnpack, .shape = UnpackShape,
      .versions = {.f32 = 1, .i32 = 1, .boolean = 3, .u8 = 2, .i8 = 2, .i16 = 4},
-     .scales = Scales::kKept, .evaluator = {PartsSupport, PartReader}},
+     .scales = Scales::kKept, .evaluator = {PartsSupport, PartReader}, .data = {Flow::kMoves}},
 };
 // clang-format on
 

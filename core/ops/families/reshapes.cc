@@ -77,14 +77,15 @@ constexpr OpDef kDefs[] = {
      .sized_by = Slots(1),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1, .f16 = 1},
      .scales = Scales::kKept, .version_by_operands = NeedsIndices<1>,
-     .evaluator = {CopySupport, FirstInputReader}},
+     .evaluator = {CopySupport, FirstInputReader}, .data = {Flow::kMoves}},
     {.code = kReshape, .family = Family::kReshape, .shape = ReshapeShape, .sized_by = Slots(1),
      .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1, .f16 = 1},
-     .scales = Scales::kKept, .evaluator = {CopySupport, FirstInputReader}},
+     .scales = Scales::kKept, .evaluator = {CopySupport, FirstInputReader}, .data = {Flow::kMoves}},
     {.code = kSqueeze, .family = Family::kReshape, .shape = SqueezeShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 1, .i16 = 1, .f16 = 1},
-     .scales = Scales::kKept, .max_rank = 8, .evaluator = {CopySupport, FirstInputReader}},
+     .scales = Scales::kKept, .max_rank = 8, .evaluator = {CopySupport, FirstInputReader},
+     .data = {Flow::kMoves}},
 };
 // clang-format on
 

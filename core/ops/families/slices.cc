@@ -125,12 +125,12 @@ constexpr OpDef kDefs[] = {
     {.code = kSlice, .operands = 3, .shape = SliceShape, .sized_by = Slots(1, 2),
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 2, .i16 = 4},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = SliceVersion,
-     .evaluator = {SliceSupport, SliceReader}, .selects = true},
+     .evaluator = {SliceSupport, SliceReader}, .data = {Flow::kMoves}, .selects = true},
     {.code = kStridedSlice, .operands = 4, .shape = StridedSliceShape, .sized_by = Slots(1, 2, 3),
      .runs_at_start_up = true,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 3, .u8 = 1, .i8 = 2, .i16 = 1},
      .scales = Scales::kKept, .max_rank = 5, .version_by_operands = StridedSliceVersion,
-     .evaluator = {SliceSupport, SliceReader}, .selects = true},
+     .evaluator = {SliceSupport, SliceReader}, .data = {Flow::kMoves}, .selects = true},
 };
 // clang-format on
 

@@ -231,7 +231,7 @@ Reader PoolReader(const Node& node, int /*slot*/, const Sources& inputs) {
 constexpr OpDef kDefs[] = {
     {.code = kAveragePool2D, .shape = PoolShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kKept,
-     .evaluator = {WindowSupport, PoolReader}},
+     .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kAverages}},
     {.code = kConv2D, .operands = 2, .shape = Conv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 4}, .scales = Scales::kNeeded,
      .version_by_operands = ConvolutionVersion,
@@ -245,7 +245,7 @@ constexpr OpDef kDefs[] = {
     {.code = kL2Pool2D, .shape = PoolShape, .versions = {.f32 = 1}},
     {.code = kMaxPool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
      .scales = Scales::kKept,
-     .evaluator = {WindowSupport, PoolReader}},
+     .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kPicks}},
     {.code = kTransposeConv, .operands = 3, .data_slot = 2, .shape = TransposeConvShape,
      .sized_by = Slots(0), .type_slot = 2, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
      .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion},

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "core/analysis/call_graph.h"
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/ops/refine.h"
 #include "core/passes/calls/unused_graphs.h"
 #include "core/passes/control/replay.h"

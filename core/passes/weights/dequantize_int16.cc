@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/float_form.h"
 

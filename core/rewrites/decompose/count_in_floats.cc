@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
 #include "core/rewrites/whole_floats.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 Candidate CumsumAsFloats(const Node& node, Builder& b, const Request& request) {
   if (node.input(0).type() != Type::kI32) return Decline("it does not sum int32");
-  const analysis::Range sums = analysis::Ranges().Of(node.output());
+  const Interval sums = analysis::IntegerRanges().Of(node.output());
   if (!CountsExactlyInFloats(static_cast<int64_t>(std::max(-sums.least, sums.most)) + 1, request))
     return Decline("the GPU's floats may not hold every sum");
   return b.Cast(
@@ -29,7 +29,7 @@ Candidate SumAsFloats(const Node& node, Builder& b, const Request& /*request*/) 
       !ops::IsA(sum, kSum))
     return Decline("it casts no sum of int64 to float");
   const Node widening = sum.input(0).producer();
-  if (!ops::IsA(widening, kCast) || !analysis::Ranges().Of(sum.input(0)).FitsInt32() ||
+  if (!ops::IsA(widening, kCast) || !analysis::IntegerRanges().Of(sum.input(0)).FitsInt32() ||
       !ir::IsInteger(widening.input(0).type()))
     return Decline("the terms were not widened from int32");
   const Value total =

@@ -3,13 +3,11 @@
 #include <cmath>
 #include <utility>
 
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
-
-using analysis::kSmallestNormalHalf;
 
 // The CPU kernel never divides by a smaller norm.
 constexpr double kSmallestNorm = 1e-6;

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "core/analysis/half_forms.h"
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -142,8 +142,7 @@ Value Power(const Complex& z, Builder& b) {
 Value Magnitude(const Complex& z, const Request& request, Builder& b) {
   if (!request.settings.fp16) return b.Emit(kSqrt, {Power(z, b)});
   const Value larger = b.Emit(kMaximum, {b.Emit(kAbs, {z.real}), b.Emit(kAbs, {z.imaginary})});
-  const Value unit =
-      b.Emit(kMaximum, {larger, b.Scalar(Type::kF32, analysis::kSmallestNormalHalf)});
+  const Value unit = b.Emit(kMaximum, {larger, b.Scalar(Type::kF32, kSmallestNormalHalf)});
   const Complex scaled = z.Map([&](Value part) { return b.Emit(kDiv, {part, unit}); });
   return b.Emit(kMul, {b.Emit(kSqrt, {Power(scaled, b)}), unit});
 }

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -144,7 +144,7 @@ class Narrower {
   }
 
   Builder& b_;
-  analysis::Ranges ranges_;
+  analysis::IntegerRanges ranges_;
   std::vector<Value> chain_;
   std::set<TensorId> seen_;
   std::set<OpId> ops_;

@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/gather/runs.h"
 #include "core/rewrites/gather/selector.h"
 #include "core/rewrites/gather/tables.h"
@@ -71,7 +71,7 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
     double value = ir::LoadNumber(stored.type, stored.data.data(), i);
     if (quantized) value = (value - quantization->zero_points[0]) * quantization->scales[0];
     if (!std::isfinite(value)) return DeclineAloud("the table holds an infinity or a NaN");
-    if (request.settings.fp16 && std::abs(value) > analysis::kLargestHalf) {
+    if (request.settings.fp16 && std::abs(value) > kLargestHalf) {
       return DeclineAloud("the table overflows fp16; --precision fp32 says that the GPU has more",
                           kNeedsFp32);
     }

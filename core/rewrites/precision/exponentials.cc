@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "core/analysis/half_forms.h"
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
@@ -87,7 +87,7 @@ Candidate GuardExponential(const Node& node, Builder& b, const Request& /*reques
     case Form::kLogSigmoid:
       return b.Reshape(b.Emit(kSub, {b.With(kMinimum, x, 0), Remainder(b, x)}), shape);
     case Form::kLogSoftmax:
-      if (analysis::OrdinaryRange(x).magnitude() > analysis::kLargestHalf)
+      if (analysis::OrdinaryRange(x).magnitude() > kLargestHalf)
         return Decline("its result is masked");
       return b.Reshape(b.Emit(kLogSoftmax, {x}), shape);
     default:

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/analysis/half_forms.h"
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
@@ -24,8 +24,8 @@ Candidate LiftZero(const Node& node, Builder& b, const Request& /*request*/) {
   const std::optional<analysis::Epsilon> epsilon = analysis::ReadEpsilon(node);
   const std::optional<int> slot = analysis::PoleSlot(node);
   if (!epsilon || !slot) return Decline("no epsilon keeps its operand from 0");
-  const double wanted = node.code() == kDiv ? analysis::kInfinity : ValueAt(node, epsilon->at_pole);
-  const bool fits = std::abs(wanted) <= analysis::kLargestHalf;
+  const double wanted = node.code() == kDiv ? kInfinity : ValueAt(node, epsilon->at_pole);
+  const bool fits = std::abs(wanted) <= kLargestHalf;
 
   Values operands = node.inputs();
   Value& q = operands[*slot];

@@ -4,8 +4,7 @@
 #include <set>
 
 #include "core/analysis/half_forms.h"
-#include "core/analysis/integer_range.h"
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 
 namespace litefit::rewrites {
 namespace {

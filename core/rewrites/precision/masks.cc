@@ -10,9 +10,7 @@
 #include <map>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/analysis/integer_range.h"
-#include "core/analysis/interval.h"
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/mask_region.h"
 
@@ -42,7 +40,7 @@ struct Lowered {
   // Some masked element is a sum with a score that still counts.
   bool has_masked_scores = false;
   // What the least of the levels stands for.
-  double size = analysis::kInfinity;
+  double size = kInfinity;
 
   bool absorbs() const { return level > 0 && size >= kAbsorbs; }
 };
@@ -158,7 +156,7 @@ class Lowering {
         AnyOf<kMaximum, kMinimum, kNeg>(code) ? node.inputs() : analysis::MovedOperands(node);
     if (code == kReduceMax) moved = {node.input(0)};
     Values operands = node.inputs();
-    Lowered all{.level = analysis::kInfinity, .pure = true};
+    Lowered all{.level = kInfinity, .pure = true};
     for (Value& operand : operands) {
       if (std::ranges::count(moved, operand) == 0) continue;
       const Lowered part = Lower(operand);
@@ -202,8 +200,7 @@ class Lowering {
     const double level = both ? std::min(left.level, right.level) : left.level + right.level;
     // Two of the lowest floats add up to the lowest float.
     const double size = std::min(left.size, right.size);
-    if (both && MaskSize(2 * size) == MaskSize(analysis::kInfinity))
-      sum = b_.With(kMaximum, sum, -level);
+    if (both && MaskSize(2 * size) == MaskSize(kInfinity)) sum = b_.With(kMaximum, sum, -level);
     const auto keeps_scores = [](const Lowered& own, const Lowered& other) {
       return own.has_masked_scores || (!own.pure && other.level > 0 && !other.absorbs());
     };

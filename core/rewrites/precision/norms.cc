@@ -12,14 +12,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/normalized.h"
 
 namespace litefit::rewrites {
 namespace {
 
-using analysis::kSmallestNormalHalf;
 using analysis::Norm;
 
 // A sum of no more squares of at most 1 fits.
@@ -133,7 +132,7 @@ Candidate ScaleNorm(const Node& root, Builder& b, const Request& request) {
   }
   Value result =
       b.Emit(kMul, {Times(b, b.Emit(kSqrt, {rows.total}), std::sqrt(rows.scale)), rows.m});
-  if (norm.epsilon > 0 && 1 / std::sqrt(norm.epsilon) > analysis::kLargestHalf / 2) {
+  if (norm.epsilon > 0 && 1 / std::sqrt(norm.epsilon) > kLargestHalf / 2) {
     // Only on the GPU, and only where the inverse would overflow: see lift_zero.cc.
     const Value tiny =
         IsZero(b, Times(b, result, kFlushesTinyRoots), /*may_be_negative=*/false, /*stored=*/true);

@@ -11,7 +11,7 @@
 #include <numbers>
 
 #include "core/analysis/bounds.h"
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/analysis/weighted_sums.h"
 #include "core/rewrites/precision/formula.h"
 
@@ -37,10 +37,8 @@ int ExponentFor(Value value) {
   const ir::Bounds bounds = BoundsOf(value);
   if (!std::isfinite(bounds.peak) || bounds.magnitude() == 0) return 0;
   const int size = std::ilogb(bounds.peak) + 1;
-  if (bounds.peak > analysis::kLargestHalf) return (kTopExponent - size) & ~1;
-  return bounds.magnitude() < analysis::kSmallestNormalHalf
-             ? std::max(kRaisedExponent - size, 0) & ~1
-             : 0;
+  if (bounds.peak > kLargestHalf) return (kTopExponent - size) & ~1;
+  return bounds.magnitude() < kSmallestNormalHalf ? std::max(kRaisedExponent - size, 0) & ~1 : 0;
 }
 
 // The operands by whose common factor the op's result is scaled too.
@@ -72,7 +70,7 @@ bool PassesAPower(const Node& node) {
 // Whether the value has to be as it is, and may well fit though its bound does not.
 bool StaysUnscaled(Value value) {
   const ir::Bounds bounds = BoundsOf(value);
-  return !bounds.reached && bounds.peak > analysis::kLargestHalf &&
+  return !bounds.reached && bounds.peak > kLargestHalf &&
          (value.is_graph_output() || !std::ranges::all_of(value.users(), PassesAPower));
 }
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/analysis/bounds.h"
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
@@ -18,13 +18,13 @@ constexpr int kRoom = 12;
 Candidate SplitFactor(const Node& node, Builder& b, const Request& /*request*/) {
   const int slot = ir::StoredConstant(node.input(1)) ? 1 : 0;
   const Value stored = ir::StoredConstant(node.input(slot));
-  const std::optional<analysis::Interval> range = analysis::RealInterval(stored.tensor());
+  const std::optional<Interval> range = analysis::RealInterval(stored.tensor());
   if (!range || !range->is_finite() || range->magnitude() == 0)
     return Decline("it has no finite factor");
   if (FusedActivation(node.attributes()) > ir::Activation::kRelu)
     return Decline("it clamps its result");
-  if (analysis::BoundsOf(node.output()).peak > analysis::kLargestHalf &&
-      analysis::OrdinaryRange(node.output()).magnitude() > analysis::kLargestHalf) {
+  if (analysis::BoundsOf(node.output()).peak > kLargestHalf &&
+      analysis::OrdinaryRange(node.output()).magnitude() > kLargestHalf) {
     return Decline("its result does not fit either");
   }
   const int size = std::ilogb(range->magnitude());

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/analysis/half_forms.h"
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/precision/formula.h"
 
 namespace litefit::rewrites {
@@ -29,7 +29,7 @@ Candidate SumAsMean(const Node& sum, Builder& b, const Request& /*request*/) {
     b.Replace(next.output(), b.BroadcastTo(scaled, next.output().shape()));
     return NewOutputs();
   }
-  const double shrink = std::max(1 / terms, analysis::kSmallestNormalHalf);
+  const double shrink = std::max(1 / terms, kSmallestNormalHalf);
   const Value dividend = Times(b, b.Reshape(mean, next.input(0).shape()), shrink * terms);
   b.Replace(next.output(), b.Rebuild(next, {dividend, Times(b, next.input(1), shrink)}).front());
   return NewOutputs();

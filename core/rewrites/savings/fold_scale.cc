@@ -15,7 +15,6 @@
 namespace litefit::rewrites {
 namespace {
 
-constexpr double kSmallestNormalHalf = 0x1p-14;
 // Of a channel's weights, by magnitude: what may sink below that. It is one rounding's worth.
 constexpr double kMostLostShare = 0x1p-11;
 // A larger one may be there to keep the layer's sums within fp16.

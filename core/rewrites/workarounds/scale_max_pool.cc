@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-#include "core/analysis/ordinary_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {

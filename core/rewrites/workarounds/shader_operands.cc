@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/interval.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -93,7 +93,7 @@ Candidate AddNegated(const Node& node, Builder& b, const Request& /*request*/) {
 
 Candidate TimesReciprocal(const Node& node, Builder& b, const Request& /*request*/) {
   const Value divisor = node.input(1);
-  const std::optional<analysis::Interval> range =
+  const std::optional<Interval> range =
       analysis::RealInterval(ir::StoredConstant(divisor).tensor());
   const auto is_moderate = [](double end) {
     return std::abs(std::log2(std::abs(end))) < kMostOctaves;

@@ -9,7 +9,7 @@
 //
 // Hazards: update-slice-layout, update-slice-negative.
 
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
 
@@ -27,7 +27,7 @@ Candidate LiftUpdateSlice(const Node& node, Builder& b, const Request& /*request
 
 Candidate ClampUpdateStart(const Node& node, Builder& b, const Request& /*request*/) {
   const Value start = node.input(2);
-  if (start.type() != Type::kI32 || analysis::Ranges().Of(start).least >= 0)
+  if (start.type() != Type::kI32 || analysis::IntegerRanges().Of(start).least >= 0)
     return Decline("its start is not negative");
   return b.Rebuild(
       node, {node.input(0), node.input(1), b.Emit(kMaximum, {start, b.Scalar(Type::kI32, 0)})});

@@ -320,7 +320,7 @@ TEST(Rules, EachHasAnExample) {
 }
 
 TEST(Rules, WithRangesFollowEveryValue) {
-  const auto found = [](absl::string_view body, analysis::Interval range) {
+  const auto found = [](absl::string_view body, Interval range) {
     ir::Model model = ModelOf("%x: f32[1,8]", body);
     analysis::SetBounds(model, {.inputs = {{"x", range}}});
     return Inspected(MldriftTarget(), model, {.has_ranges = true});

@@ -1,6 +1,6 @@
 #include <string>
 
-#include "core/analysis/integer_range.h"
+#include "core/analysis/range.h"
 #include "core/ir/text.h"
 #include "tests/core/rewrites/rewrite_test_support.h"
 
@@ -21,9 +21,9 @@ std::string AfterArgMax(const std::string& ops) {
          ops + "}";
 }
 
-analysis::Range RangeAfterArgMax(const std::string& op) {
+Interval RangeAfterArgMax(const std::string& op) {
   const ir::Model model = Unwrap(ir::Parse(AfterArgMax("%y = " + op + " : i64[1]")));
-  return analysis::Ranges().Of({model.graphs[0], model.graphs[0].outputs()[0]});
+  return analysis::IntegerRanges().Of({model.graphs[0], model.graphs[0].outputs()[0]});
 }
 
 TEST(Ranges, FollowArithmetic) {

@@ -1,15 +1,13 @@
 #pragma once
 
-// Arithmetic on intervals, for the elementwise ops.
+// Arithmetic on intervals.
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <limits>
-#include <optional>
 
-#include "core/ir/names.h"
-
-namespace litefit::analysis {
+namespace litefit {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kLargestHalf = 65504;
@@ -32,6 +30,7 @@ struct Interval {
   bool Has(double value) const { return least <= value && value <= most; }
   double magnitude() const { return std::max(-least, most); }
   bool is_finite() const { return !nan && magnitude() < kInfinity; }
+  bool FitsInt32() const { return least >= INT32_MIN && most <= INT32_MAX; }
   bool operator==(const Interval&) const = default;
 };
 
@@ -40,17 +39,19 @@ Interval Hull(const Interval& a, const Interval& b);
 // With each end that passes `largest` made infinite.
 Interval Overflowed(Interval x, double largest);
 
-// The stored numbers of a constant with plain numeric data. Each constant is read once.
-std::optional<Interval> StoredInterval(const Tensor& constant);
-// The same with its scales applied.
-std::optional<Interval> RealInterval(const Tensor& constant);
+// The least that holds all the values.
+Interval Spanning(std::initializer_list<double> values, bool nan);
 
-// Stored numbers as real ones. There must be scales and zero points.
-Interval Dequantized(const Interval& stored, const ir::Quantization& quantization);
+Interval Clamp(const Interval& x, double low, double high);
+Interval Abs(const Interval& x);
+Interval Square(const Interval& x);
+Interval Power(const Interval& base, const Interval& exponent);
+// x above 0, and x * slope below.
+Interval Leak(const Interval& x, const Interval& slope);
+inline Interval operator-(const Interval& x) { return {-x.most, -x.least, x.nan}; }
+Interval operator+(const Interval& a, const Interval& b);
+inline Interval operator-(const Interval& a, const Interval& b) { return a + -b; }
+Interval operator*(const Interval& a, const Interval& b);
+Interval operator/(const Interval& a, const Interval& b);
 
-// What an op gives for operands in these intervals. Nothing for an op that is not elementwise.
-std::optional<Interval> ApplyUnary(const Op& op, const Interval& x);
-std::optional<Interval> ApplyBinary(OpCode code, const Interval& a, const Interval& b);
-Interval ApplyActivation(ir::Activation activation, const Interval& x);
-
-}  // namespace litefit::analysis
+}  // namespace litefit

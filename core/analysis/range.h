@@ -1,0 +1,50 @@
+#pragma once
+
+// The values that a tensor can hold, from the transfer function of each op's OpDef. bounds.h builds
+// on the same, and adds rounding, weights and what the user knows.
+
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/interval.h"
+#include "core/ir/names.h"
+
+namespace litefit::analysis {
+
+// The stored numbers of a constant with plain numeric data. Each constant is read once.
+std::optional<Interval> StoredInterval(const Tensor& constant);
+// The same with its scales applied.
+std::optional<Interval> RealInterval(const Tensor& constant);
+// What the type and the quantisation say of the real values.
+Interval IntervalOfType(const Tensor& tensor);
+
+// What an elementwise op gives for operands in these intervals, before its activation.
+std::optional<Interval> Apply(const Op& op, const Interval& a, const Interval& b = {});
+Interval ApplyActivation(ir::Activation activation, const Interval& x);
+
+// The operands whose elements an op moves, picks or averages; none if it computes others.
+Values DataOperands(const Node& node);
+// The same if it only moves them.
+Values MovedOperands(const Node& node);
+
+// What a value is taken to be when nothing bounds it.
+inline constexpr Interval kOrdinary = {-3, 3};
+
+// The real values that a tensor reaches when all that no constant decides is ordinary. It is no
+// bound: it shows where a model's own constants, such as a mask or a scale, take it to an extreme.
+// It looks back over a few ops only.
+Interval OrdinaryRange(Value value);
+
+// What holds for an integer tensor, whatever the inputs. At worst, the whole range of its type.
+// Doubles are exact over int32, and only there does the answer matter.
+//
+// It remembers its answers, so the graph's existing ops must not change while it lives.
+class IntegerRanges {
+ public:
+  Interval Of(Value value, int depth = 0);
+
+ private:
+  absl::flat_hash_map<TensorId, Interval> known_;
+};
+
+}  // namespace litefit::analysis
