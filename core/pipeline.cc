@@ -115,14 +115,15 @@ absl::StatusOr<Outcome> AnalyzeModel(const Member& model, const v1::Options& opt
 
 // The verdicts and the changes of a rewrite, without its result.
 absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options, Monitor& monitor,
-                                 advice::Ending& ending, advice::Leads& leads) {
+                                 advice::Ending& ending, advice::Leads& leads,
+                                 eval::CheckMemo& checks) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
-  engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor);
+  engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor, checks);
   ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
   ending.Add(result, job, leads);
-  Outcome outcome{.report = std::move(job.journal.report())};
+  Outcome outcome{.report = job.journal.Report()};
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *outcome.report.add_targets();
     entry.set_target(std::string(target->name()));
@@ -134,12 +135,12 @@ absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options
 }
 
 absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& options,
-                                     Monitor& monitor, advice::Ending& ending,
-                                     advice::Leads& leads) {
+                                     Monitor& monitor, advice::Ending& ending, advice::Leads& leads,
+                                     eval::CheckMemo& checks) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
 
   monitor.BeginPhase("rewrite");
-  engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor);
+  engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor, checks);
   ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
@@ -156,7 +157,7 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
     passes::NoteMeasuredFile(options, fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(input.file.model, fitted->model, job.journal));
   }
-  outcome.report = std::move(job.journal.report());
+  outcome.report = job.journal.Report();
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model.bytes), monitor, outcome.report));
   const report::AssessedFile output = {
       .model = result.model,
@@ -189,10 +190,11 @@ class TrialMonitor final : public Monitor {
 };
 
 absl::StatusOr<v1::Report> TryFile(const Buffer& file, const v1::Options& options, Monitor& monitor,
-                                   advice::Ending& ending, advice::Leads& leads) {
+                                   advice::Ending& ending, advice::Leads& leads,
+                                   eval::CheckMemo& checks) {
   TrialMonitor scoped(monitor);
   const auto job = [&](const Member& model, const v1::Options& own, Monitor& shared) {
-    return TryModel(model, own, shared, ending, leads);
+    return TryModel(model, own, shared, ending, leads, checks);
   };
   ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, scoped, job));
   return std::move(outcome.report);
@@ -221,12 +223,13 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   const Buffer file = Buffer::Borrow(model, source);
   advice::Ending ending;
   advice::Leads leads;
+  eval::CheckMemo checks;
   const auto job = [&](const Member& one, const v1::Options& own, Monitor& shared) {
-    return RewriteModel(one, own, shared, ending, leads);
+    return RewriteModel(one, own, shared, ending, leads, checks);
   };
   ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, monitor, job));
   const auto trial = [&](const v1::Options& tried, advice::Ending& other, advice::Leads& more) {
-    return TryFile(file, tried, monitor, other, more);
+    return TryFile(file, tried, monitor, other, more, checks);
   };
   RETURN_IF_ERROR(advice::Advise(options, ending, leads, trial, outcome.report));
   NoteFailedTargets(options, outcome.report);

@@ -53,10 +53,7 @@ size_t OfReaders(Value value) {
 }  // namespace
 
 size_t Fingerprint(const Node& node) {
-  size_t print = absl::HashOf(node.code(), node.op().version);
-  for (const auto& [name, value] : node.attributes().entries()) {
-    print = std::visit([&](const auto& option) { return With(print, name, option); }, value);
-  }
+  size_t print = absl::HashOf(node.code(), node.op().version, node.attributes());
   for (const Value& input : node.inputs()) {
     print = With(print, OfTensor(input));
     if (const Node maker = input.producer())

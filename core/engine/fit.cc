@@ -55,36 +55,31 @@ Fitted Fitted::From(ir::Model model, const Request& request) {
 absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input, Job& job) {
   RETURN_IF_ERROR(Dump(input.model, "input", job));
   std::optional<Fitted> best;
-  std::vector<std::string> undone_flags;
-  const auto mending = [&](const Fitted& start) {
-    return GuardedRound(plan, start, undone_flags, job);
-  };
-  const auto saving = [&](const Fitted& start) { return SavingRound(plan, start, job); };
-  const Journal untouched = job.journal;
+  Transaction all(job);
   std::vector<size_t> forms = {FormOf(input)};
   for (int round = 0; round < kMaxRounds; ++round) {
     const Fitted& start = best ? *best : input;
-    ASSIGN_OR_RETURN(std::optional<Fitted> next, RunSafely(mending, plan, start, job));
+    job.trace.Say("round ", round + 1);
+    ASSIGN_OR_RETURN(std::optional<Fitted> next, RunSafely(plan, start, /*saving=*/false, job));
     if (!next && job.request.options.optimize()) {
-      ASSIGN_OR_RETURN(next, RunSafely(saving, plan, start, job));
+      ASSIGN_OR_RETURN(next, RunSafely(plan, start, /*saving=*/true, job));
     }
     if (!next) break;
     best = std::move(next);
     // A flag and the shield for other runtimes can undo each other for ever.
     forms.push_back(FormOf(*best));
-    if (forms.back() == forms.front()) {
-      best.reset();
-      job.journal.ForgetChangesSince(untouched);
-    }
+    if (forms.back() == forms.front()) best.reset();
     if (std::ranges::count(forms, forms.back()) > 1) break;
   }
-  for (const std::string& warning : undone_flags) job.journal.Warn(warning);
+  best ? all.Commit() : all.RollBack();
+  job.trace.Say("what is left");
   const Fitted& last = best ? *best : input;
   ir::Model unchanged = best ? ir::Model() : input.model;
   for (Graph& graph : unchanged.graphs) graph.Renumber();
   RETURN_IF_ERROR(
       ExplainLeftovers(best ? best->model : unchanged, last.assessments, plan.loop, job));
   RETURN_IF_ERROR(plan.conclude(last.model, job));
+  RETURN_IF_ERROR(Dump(last.model, "result", job, job.trace.text()));
   // A search that was stopped has only given up its candidates.
   RETURN_IF_ERROR(job.monitor.Poll());
   return best;

@@ -6,10 +6,11 @@
 
 #include "core/base/monitor.h"
 #include "core/engine/journal.h"
-#include "core/engine/precedents.h"
+#include "core/engine/memo.h"
 #include "core/engine/request.h"
+#include "core/engine/trace.h"
 #include "core/engine/working_memory.h"
-#include "core/eval/folder.h"
+#include "core/eval/constant_folder.h"
 #include "core/ir/constant_budget.h"
 #include "core/ir/names.h"
 
@@ -19,10 +20,12 @@ namespace litefit::engine {
 // goal already holds changes nothing.
 struct Job {
   // `input` is the model as it was read, from a file of `file_bytes`.
-  Job(Request asked, const ir::Model& input, int64_t file_bytes, Monitor& watcher)
+  Job(Request asked, const ir::Model& input, int64_t file_bytes, Monitor& watcher,
+      eval::CheckMemo& known_checks)
       : request(std::move(asked)),
         input_bytes(file_bytes),
         monitor(watcher),
+        checks(known_checks),
         memory(watcher),
         budget(file_bytes, watcher),
         folder(file_bytes, watcher),
@@ -35,11 +38,14 @@ struct Job {
   Request request;
   const int64_t input_bytes;
   Monitor& monitor;
+  // It may outlast the job.
+  eval::CheckMemo& checks;
   WorkingMemory memory;
   ir::ConstantBudget budget;
-  eval::Folder folder;
-  Precedents precedents;
+  eval::ConstantFolder folder;
+  SearchMemo memo;
   Journal journal;
+  Trace trace{request};
   // For each op of the result that keeps a finding, by subgraph and id: the rewrites that gave a
   // candidate for it.
   std::map<std::pair<int, OpId>, std::vector<const Rewrite*>> tried;

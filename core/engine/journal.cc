@@ -26,7 +26,7 @@ v1::Fidelity ToProto(Fidelity fidelity) {
   return v1::FIDELITY_UNSPECIFIED;
 }
 
-void Add(const Cost& cost, v1::Cost& total) {
+void AddCost(const Cost& cost, v1::Cost& total) {
   total.set_bytes_moved(total.bytes_moved() + cost.bytes_moved);
   total.set_multiply_adds(total.multiply_adds() + cost.multiply_adds);
   total.set_constant_bytes(total.constant_bytes() + cost.constant_bytes);
@@ -39,24 +39,21 @@ void AddOnce(absl::string_view text, int most,
   if (list.size() < most && !absl::c_linear_search(list, printable)) list.Add(std::move(printable));
 }
 
-}  // namespace
-
-v1::AppliedRewrite& Journal::Entry(const Label& label) {
-  for (v1::AppliedRewrite& entry : *report_.mutable_rewrites()) {
+v1::AppliedRewrite& EntryOf(const Label& label, v1::Report& report) {
+  for (v1::AppliedRewrite& entry : *report.mutable_rewrites()) {
     if (entry.name() == label.name) return entry;
   }
-  v1::AppliedRewrite& entry = *report_.add_rewrites();
+  v1::AppliedRewrite& entry = *report.add_rewrites();
   entry.set_name(std::string(label.name));
   entry.set_summary(std::string(label.summary));
   entry.set_fidelity(ToProto(label.fidelity));
   return entry;
 }
 
-void Journal::AddSite(Site site, google::protobuf::RepeatedPtrField<v1::Site>& sites) const {
-  if (sites.size() >= kMaxSites || site.graph < 0 || site.graph >= std::ssize(input_->graphs)) {
-    return;
-  }
-  const Graph& graph = input_->graphs[site.graph];
+void AddSite(const ir::Model& input, Site site,
+             google::protobuf::RepeatedPtrField<v1::Site>& sites) {
+  if (sites.size() >= kMaxSites || site.graph < 0 || site.graph >= std::ssize(input.graphs)) return;
+  const Graph& graph = input.graphs[site.graph];
   const auto is_listed = [site](const v1::Site& listed) {
     return listed.subgraph() == site.graph && listed.op_index() == site.op;
   };
@@ -69,64 +66,98 @@ void Journal::AddSite(Site site, google::protobuf::RepeatedPtrField<v1::Site>& s
   entry.set_tensor(BoundedName(node.output().tensor().name));
 }
 
+}  // namespace
+
 void Journal::Applied(const Label& label, Site site, const Cost& cost, v1::Check check) {
-  ++changes_;
-  v1::AppliedRewrite& entry = Entry(label);
-  entry.set_check(entry.count() == 0 ? check : std::min(entry.check(), check));
-  entry.set_count(entry.count() + 1);
-  entry.set_fidelity(std::max(entry.fidelity(), ToProto(label.fidelity)));
-  AddSite(site, *entry.mutable_sites());
-  Add(cost, *entry.mutable_cost());
+  const auto write = [=, input = input_](v1::Report& report) {
+    v1::AppliedRewrite& entry = EntryOf(label, report);
+    entry.set_check(entry.count() == 0 ? check : std::min(entry.check(), check));
+    entry.set_count(entry.count() + 1);
+    entry.set_fidelity(std::max(entry.fidelity(), ToProto(label.fidelity)));
+    AddSite(*input, site, *entry.mutable_sites());
+    AddCost(cost, *entry.mutable_cost());
+  };
+  Add({Entry::kChange, write});
 }
 
-void Journal::Note(const Label& label, absl::string_view note) {
-  AddOnce(note, kMaxNotes, *Entry(label).mutable_notes());
+void Journal::Note(const Label& label, std::string note) {
+  Record([label, note = std::move(note)](v1::Report& report) {
+    AddOnce(note, kMaxNotes, *EntryOf(label, report).mutable_notes());
+  });
 }
 
 void Journal::Skipped(const Label& label, const absl::Status& decline, Site site,
                       const Cost& cost) {
-  needs_of_skipped_ |= NeedsOf(decline);
-  const std::string printable = Printable(decline.message());
-  auto& entries = *report_.mutable_skipped_rewrites();
-  const auto found = absl::c_find_if(entries, [&](const v1::SkippedRewrite& entry) {
-    return entry.name() == label.name && entry.reason() == printable;
-  });
-  if (found == entries.end() && entries.size() >= kMaxSkipped) return;
-  v1::SkippedRewrite& entry = found != entries.end() ? *found : *entries.Add();
-  entry.set_name(std::string(label.name));
-  entry.set_reason(printable);
-  entry.set_count(entry.count() + 1);
-  AddSite(site, *entry.mutable_sites());
-  Add(cost, *entry.mutable_cost());
+  const auto write = [=, name = label.name, input = input_](v1::Report& report) {
+    const std::string printable = Printable(decline.message());
+    auto& entries = *report.mutable_skipped_rewrites();
+    const auto found = absl::c_find_if(entries, [&](const v1::SkippedRewrite& entry) {
+      return entry.name() == name && entry.reason() == printable;
+    });
+    if (found == entries.end() && entries.size() >= kMaxSkipped) return;
+    v1::SkippedRewrite& entry = found != entries.end() ? *found : *entries.Add();
+    entry.set_name(std::string(name));
+    entry.set_reason(printable);
+    entry.set_count(entry.count() + 1);
+    AddSite(*input, site, *entry.mutable_sites());
+    AddCost(cost, *entry.mutable_cost());
+  };
+  Add({Entry::kSkip, write, NeedsOf(decline)});
 }
 
-void Journal::Warn(absl::string_view warning) {
-  AddOnce(warning, kMaxWarnings, *report_.mutable_warnings());
+void Journal::Warn(std::string warning, Entry::Kind kind) {
+  Add({kind, [warning = std::move(warning)](v1::Report& report) {
+         AddOnce(warning, kMaxWarnings, *report.mutable_warnings());
+       }});
 }
 
 void Journal::InterfaceChanged(absl::string_view flag, absl::string_view name,
                                absl::string_view before, absl::string_view after,
                                absl::string_view note) {
-  ++changes_;
-  v1::InterfaceChange& change = *report_.add_interface_changes();
+  v1::InterfaceChange change;
   change.set_flag(std::string(flag));
   change.set_name(BoundedName(name));
   change.set_before(Printable(before));
   change.set_after(Printable(after));
   change.set_note(Printable(note));
+  Add({Entry::kChange, [change](v1::Report& report) { *report.add_interface_changes() = change; }});
 }
 
-void Journal::ForgetChangesSince(const Journal& earlier) {
-  v1::Report later = std::exchange(report_, earlier.report_);
-  report_.mutable_skipped_rewrites()->Swap(later.mutable_skipped_rewrites());
-  report_.mutable_warnings()->Swap(later.mutable_warnings());
-  changes_ = earlier.changes_;
-  needs_of_changes_ = earlier.needs_of_changes_;
+std::vector<const Journal::Entry*> Journal::Current() const {
+  std::vector<const Entry*> current;
+  for (const Entry& entry : entries_) {
+    if (entry.kind == Entry::kNewRound)
+      std::erase_if(current, [](const Entry* earlier) { return earlier->kind == Entry::kSkip; });
+    current.push_back(&entry);
+  }
+  return current;
 }
 
-void Journal::ForgetSkipped() {
-  report_.clear_skipped_rewrites();
-  needs_of_skipped_ = 0;
+Needs Journal::needs() const {
+  Needs all = 0;
+  for (const Entry* entry : Current()) all |= entry->needs;
+  return all;
+}
+
+v1::Report Journal::Report() const {
+  v1::Report report;
+  for (const Entry* entry : Current()) {
+    if (entry->write) entry->write(report);
+  }
+  return report;
+}
+
+void Journal::Add(Entry entry) {
+  changes_ += entry.kind == Entry::kChange;
+  entries_.push_back(std::move(entry));
+}
+
+std::vector<Journal::Entry> Journal::Cut(size_t first) {
+  std::vector<Entry> tail(std::move_iterator(entries_.begin() + first),
+                          std::move_iterator(entries_.end()));
+  entries_.resize(first);
+  changes_ -= std::ranges::count(tail, Entry::kChange, &Entry::kind);
+  return tail;
 }
 
 }  // namespace litefit::engine

@@ -19,6 +19,21 @@ constexpr int kMaxPlacements = 24;
 
 constexpr size_t kChangesPerCharge = 64;
 
+// The guard runs the loop again and again. It may do so this often, and
+// over this many ops in all.
+constexpr int64_t kMaxAttempts = 64;
+constexpr int64_t kMinAttempts = 6;
+constexpr int64_t kMaxAttemptedOps = 200'000;
+// A round with bystanders among its targets is only one offer of several, and is the dearest.
+constexpr int64_t kMaxJointOps = 600;
+
+struct CommittedChange {
+  // The op that the loop began with: its graph's index, and its lineage.
+  Suspect root;
+  Site site;
+  Change change;
+};
+
 using OpsByGraph = std::map<int, std::set<OpId>>;
 using RuleTest = bool (*)(const targets::Rule*);
 
@@ -30,7 +45,7 @@ void AddOpsWithFindings(const targets::Assessment& assessment, RuleTest counts, 
   }
 }
 
-OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments, RuleTest counts) {
+OpsByGraph OpsWithFindings(const Assessments& assessments, RuleTest counts) {
   OpsByGraph ops;
   for (const targets::Assessment& assessment : assessments)
     AddOpsWithFindings(assessment, counts, ops);
@@ -38,7 +53,7 @@ OpsByGraph OpsWithFindings(const std::vector<targets::Assessment>& assessments, 
 }
 
 // The ops on the GPU that break a target which could otherwise run the model.
-OpsByGraph Breakers(const std::vector<targets::Assessment>& assessments) {
+OpsByGraph Breakers(const Assessments& assessments) {
   OpsByGraph breakers;
   for (const targets::Assessment& assessment : assessments) {
     if (assessment.loads) AddOpsWithFindings(assessment, targets::IsHazard, breakers);
@@ -46,12 +61,32 @@ OpsByGraph Breakers(const std::vector<targets::Assessment>& assessments) {
   return breakers;
 }
 
+// The roots of changes that mend a hazard, then of plain gains, then of those that buy one target's
+// gain with another's loss.
+std::vector<Attempt::Group> GroupSuspects(const std::vector<CommittedChange>& changes) {
+  enum Kind : uint8_t { kMends, kGains, kTrades, kKinds };
+  std::map<Suspect, Kind> kinds;
+  for (const auto& [root, site, change] : changes) {
+    const Findings total = change.score.total();
+    const bool trades = std::ranges::any_of(change.score.by_target, [](const Findings& findings) {
+      return findings.refused > 0 || findings.refused_reshapes > 0;
+    });
+    const Kind kind = total.wrong < 0 || total.fatal < 0 ? kMends : (trades ? kTrades : kGains);
+    Kind& known = kinds.try_emplace(root, kind).first->second;
+    if (known != kMends && kind != kGains) known = kind;
+  }
+  std::vector<Attempt::Group> groups(kKinds);
+  groups[kMends].excuse = Excuse::kMend;
+  for (const auto& [root, kind] : kinds) groups[kind].suspects.push_back(root);
+  return groups;
+}
+
 class Loop {
  public:
-  Loop(ir::Model& model, Catalogue catalogue, const std::set<Root>& banned, Job& job)
+  Loop(ir::Model& model, Catalogue catalogue, const Suspects& banned, Job& job)
       : model_(model), catalogue_(catalogue), banned_(banned), job_(job) {}
 
-  absl::StatusOr<LoopResult> Run(const std::vector<targets::Assessment>& start) {
+  absl::StatusOr<Attempt> Run(const Assessments& start) {
     // A formula is recognised best as the converter wrote it, so its guard comes first.
     for (const RuleTest counts : {targets::IsAboutAFormula, targets::IsAboutHalf, AnyRule}) {
       for (const auto& [index, ops] : OpsWithFindings(start, counts)) {
@@ -59,8 +94,7 @@ class Loop {
       }
     }
     for (int placements = 1;; ++placements) {
-      std::vector<targets::Assessment> assessments =
-          changes_.empty() ? start : job_.request.Assess(model_);
+      Assessments assessments = changes_.empty() ? start : job_.request.Assess(model_);
       const size_t before = changes_.size();
       for (const bool last_resort : {false, true}) {
         if (changes_.size() > before || placements > kMaxPlacements) break;
@@ -68,17 +102,23 @@ class Loop {
           RETURN_IF_ERROR(MendAsPlaced(index, ops, assessments, last_resort));
         }
       }
-      if (changes_.size() == before) return LoopResult{std::move(changes_), std::move(assessments)};
+      if (changes_.size() == before)
+        return Attempt{std::move(assessments), Excuse::kNone, GroupSuspects(changes_)};
     }
   }
+
+  std::vector<CommittedChange>& changes() { return changes_; }
 
  private:
   absl::StatusOr<bool> Improve(int index, Rewriter& rewriter, OpId op, bool last_resort) {
     const Graph& graph = model_.graphs[index];
-    const Root root(index, graph.op(op).lineage);
+    const Suspect root(index, graph.op(op).lineage);
     if (!graph.is_live(op) || banned_.contains(root)) return false;
     ASSIGN_OR_RETURN(std::optional<Change> change, rewriter.Improve(op, last_resort));
     if (!change) return false;
+    if (last_resort && change->score.total().about_half < 0) job_.journal.MadeDoWithout(kNeedsFp32);
+    for (const Step& step : change->steps)
+      job_.journal.Applied(step.rewrite->label, SiteOf(graph, op), step.cost, step.check);
     changes_.push_back({root, SiteOf(graph, op), *std::move(change)});
     if (changes_.size() % kChangesPerCharge == 0) RETURN_IF_ERROR(job_.memory.Cover(model_));
     return true;
@@ -101,7 +141,7 @@ class Loop {
       ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
       if (!changed) continue;
       const auto revisit = [&](OpId id) {
-        if (!IsWideBystander(graph, id, op)) work.push_back(id);
+        if (!IsWideNeighbour(graph, id, op)) work.push_back(id);
       };
       std::ranges::for_each(NeighboursOfEdits(graph, mark), revisit);
       for (OpId added = mark.ops; added < graph.op_id_limit(); ++added) revisit(added);
@@ -110,8 +150,8 @@ class Loop {
   }
 
   // Some hazards lie at the edge of the GPU's partition, which a sweep cannot see.
-  absl::Status MendAsPlaced(int index, const std::set<OpId>& ops,
-                            const std::vector<targets::Assessment>& assessments, bool last_resort) {
+  absl::Status MendAsPlaced(int index, const std::set<OpId>& ops, const Assessments& assessments,
+                            bool last_resort) {
     Graph& graph = model_.graphs[index];
     Request request = job_.request;
     for (const targets::Assessment& assessment : assessments) {
@@ -124,20 +164,39 @@ class Loop {
 
   ir::Model& model_;
   Catalogue catalogue_;
-  const std::set<Root>& banned_;
+  const Suspects& banned_;
   Job& job_;
   std::vector<CommittedChange> changes_;
 };
 
 }  // namespace
 
-absl::StatusOr<LoopResult> RunLoop(ir::Model& model, const std::vector<targets::Assessment>& start,
-                                   Catalogue catalogue, const std::set<Root>& banned, Job& job) {
-  return Loop(model, catalogue, banned, job).Run(start);
+absl::Status RunLoop(ir::Model& model, Catalogue catalogue, const Assessments& start, Job& job) {
+  int64_t ops = 1;
+  for (const Graph& graph : model.graphs) ops += graph.op_count();
+  const int64_t attempts = job.request.bystanders.empty()
+                               ? std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts)
+                               : std::min(kMaxJointOps / ops, kMaxAttempts);
+  std::vector<CommittedChange> all;
+  const auto run = [&](const Suspects& left_out) {
+    Loop loop(model, catalogue, left_out, job);
+    absl::StatusOr<Attempt> attempt = loop.Run(start);
+    if (all.empty()) all = std::move(loop.changes());
+    return attempt;
+  };
+  ASSIGN_OR_RETURN(const Bisection found, RunGuarded({absl::MakeSpan(model.graphs), attempts, run,
+                                                      [](Attempt& /*best*/) {}},
+                                                     start, job));
+  for (const auto& [root, site, change] : all) {
+    if (found.left_out.contains(root))
+      job.journal.Skipped(change.steps.front().rewrite->label, found.regression, site,
+                          change.score.cost);
+  }
+  return absl::OkStatus();
 }
 
-absl::Status ExplainLeftovers(ir::Model& model, const std::vector<targets::Assessment>& assessments,
-                              Catalogue catalogue, Job& job) {
+absl::Status ExplainLeftovers(ir::Model& model, const Assessments& assessments, Catalogue catalogue,
+                              Job& job) {
   for (const auto& [index, ops] : OpsWithFindings(assessments, AnyRule)) {
     Graph& graph = model.graphs[index];
     Rewriter rewriter(graph, catalogue, job);

@@ -11,7 +11,7 @@
 #include "core/targets/target.h"
 
 namespace litefit::eval {
-class Folder;
+class ConstantFolder;
 }
 
 namespace litefit::v1 {
@@ -59,7 +59,7 @@ struct Request {
   std::shared_ptr<const analysis::Facts> facts;
   std::vector<std::string> disabled;
   // Computes the constants that rewrites fold. The job sets it.
-  eval::Folder* folder = nullptr;
+  eval::ConstantFolder* folder = nullptr;
   // By target, for the one graph that is being rewritten. Empty until its partitions are known.
   std::vector<targets::Stranded> stranded;
 };

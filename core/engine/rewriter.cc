@@ -6,11 +6,12 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_join.h"
 #include "core/analysis/start_up.h"
 #include "core/base/status.h"
+#include "core/engine/apply.h"
 #include "core/engine/fingerprint.h"
 #include "core/engine/joins.h"
-#include "core/eval/compare.h"
 #include "core/ops/infer.h"
 #include "litefit/v1/options.pb.h"
 
@@ -41,9 +42,21 @@ bool HidesAFault(const Change& change) {
              change.steps, [](const Step& step) { return step.rewrite->role == Role::kGuard; });
 }
 
-// Less is better. A last resort should leave the op on the GPU for the targets that run it rightly.
-auto Rank(const Change& change) {
+// What candidates are ranked by, in order. Less is better.
+constexpr absl::string_view kCriteria[] = {"miscomputed ops",
+                                           "fatal ops",
+                                           "targets that lose the op",
+                                           "refused ops",
+                                           "refused reshapes",
+                                           "warnings",
+                                           "findings about fp16",
+                                           "lossy steps",
+                                           "cost",
+                                           "steps"};
+
+std::array<double, std::size(kCriteria)> Rank(const Change& change) {
   const Findings total = change.score.total();
+  // A last resort should leave the op on the GPU for the targets that run it rightly.
   const bool last_resort = change.steps.front().rewrite->role == Role::kLastResort;
   const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
     return last_resort && findings.refused + findings.refused_reshapes > 0;
@@ -54,8 +67,17 @@ auto Rank(const Change& change) {
   // Of forms that cost about the same, one that every back end has wins.
   ops::Cost cost = change.score.cost;
   cost.ops += change.score.unportable_ops;
-  return std::tuple(total.wrong, total.fatal, displaced, total, lossy, cost.Weight(),
-                    change.steps.size());
+  const auto all = [](auto... numbers) { return std::array{static_cast<double>(numbers)...}; };
+  return all(total.wrong, total.fatal, displaced, total.refused, total.refused_reshapes,
+             total.warnings, total.about_half, lossy, cost.Weight(), change.steps.size());
+}
+
+std::string Compared(const Change& change, const Change& best) {
+  const auto own = Rank(change);
+  const auto other = Rank(best);
+  const size_t first = std::ranges::mismatch(own, other).in1 - own.begin();
+  if (first == own.size()) return "no better than the earlier one";
+  return absl::StrCat(own < other ? "wins on " : "loses on ", kCriteria[first]);
 }
 
 // A target that would gain from a candidate which does not pay over all.
@@ -69,26 +91,6 @@ const targets::Target* Beneficiary(const Score& score, const Request& request) {
   return nullptr;
 }
 
-// Compares each replacement with what it replaces, and gives the weakest check that any had.
-absl::StatusOr<v1::Check> CheckValues(const Builder& builder, TensorId first_new,
-                                      const Rewrite& rewrite) {
-  const Fidelity fidelity = rewrite.label.fidelity;
-  if (fidelity == Fidelity::kLossy) return v1::CHECK_SHAPES;
-  // Each comparison goes through all the results of their op, so of very many only some are taken.
-  const absl::Span<const Builder::Replacement> all = builder.replacements();
-  const size_t step = (all.size() + ir::kMaxFanOut - 1) / ir::kMaxFanOut;
-  eval::Coverage least = step > 1 ? eval::Coverage::kSample : eval::Coverage::kEveryElement;
-  for (size_t index = 0; index < all.size(); index += step) {
-    const auto& [old_value, new_value] = all[index];
-    ASSIGN_OR_RETURN(const eval::Coverage coverage,
-                     eval::Compare(old_value, new_value, first_new, fidelity == Fidelity::kExact,
-                                   rewrite.holds_for));
-    least = std::min(least, coverage);
-  }
-  if (least == eval::Coverage::kNothing) return v1::CHECK_SHAPES;
-  return least == eval::Coverage::kSample ? v1::CHECK_SAMPLE : v1::CHECK_EVERY_ELEMENT;
-}
-
 }  // namespace
 
 bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
@@ -99,11 +101,6 @@ bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
 Rewriter::Permissions Rewriter::Granted() const {
   const v1::Options& options = request_.options;
   return {.costly = options.require_full_gpu(), .rounding = !options.exact_only()};
-}
-
-void Rewriter::Restore(const Checkpoint& start) {
-  if (graph_.mark() != start.mark) graph_.Undo(start.mark);
-  job_.budget.Release(job_.budget.used() - start.used_bytes);
 }
 
 void Rewriter::Begin(Permissions permissions) {
@@ -120,9 +117,8 @@ absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resor
     std::optional<Trial> best = Choose(op);
     RETURN_IF_ERROR(job_.budget.monitor_status());
     if (!best) return std::nullopt;
-    best->patch = {};
-    job_.budget.Release(best->reserved_bytes);
-    if (Replay(best->change.steps)) return std::move(best->change);
+    best->draft = {};
+    if (Replay(best->change.steps, /*keep=*/true)) return std::move(best->change);
   }
 }
 
@@ -146,9 +142,7 @@ std::optional<Rewriter::Trial> Rewriter::Choose(OpId op) {
     const Findings cheap = chosen ? chosen->change.score.by_target[target] : Findings();
     return other->change.score.by_target[target] < cheap;
   };
-  if (other && absl::c_any_of(divided, gains)) std::swap(chosen, other);
-  if (other) job_.budget.Release(other->reserved_bytes);
-  return chosen;
+  return std::move(other && absl::c_any_of(divided, gains) ? other : chosen);
 }
 
 size_t Rewriter::KeyOf(OpId op, const targets::BrokenRules& rules) const {
@@ -172,63 +166,46 @@ std::vector<const Rewrite*> Rewriter::UsedBy(const Change& change) const {
   return used;
 }
 
-// A precedent is followed only if it gains this op as much as it did the others. A fingerprint
-// shows neither where the partitions lie nor which checks fail.
+// A memoised result is followed only if it gains this op as much as it did the others. A
+// fingerprint shows neither where the partitions lie nor which checks fail.
 std::optional<Rewriter::Trial> Rewriter::Search(OpId op) {
   if (!request_.stranded.empty() || !discredited_.empty()) return SearchAmong(catalogue_, op);
   const size_t key = KeyOf(op, request_.Inspect(graph_, op));
   Remarks earlier = std::exchange(remarks_, {});
-  if (const Precedent* precedent = job_.precedents.Find(key)) {
-    std::optional<Trial> trial = SearchAmong(precedent->used, op);
-    if ((trial ? trial->change.score : Score()).by_target == precedent->score.by_target) {
+  if (const SearchResult* known = job_.memo.Find(key)) {
+    std::optional<Trial> trial = SearchAmong(known->used, op);
+    if ((trial ? trial->change.score : Score()).by_target == known->score.by_target) {
       remarks_ = std::move(earlier);
-      remarks_.Add(precedent->remarks);
+      remarks_.Add(known->remarks);
       return trial;
     }
-    if (trial) job_.budget.Release(trial->reserved_bytes);
+
     remarks_ = {};
   }
   std::optional<Trial> best = SearchAmong(catalogue_, op);
-  job_.precedents.Record(key, best ? Precedent{UsedBy(best->change), best->change.score, remarks_}
-                                   : Precedent{.remarks = remarks_});
+  job_.memo.Record(key, best ? SearchResult{UsedBy(best->change), best->change.score, remarks_}
+                             : SearchResult{.remarks = remarks_});
   remarks_.Add(earlier);
   return best;
 }
 
 // Checking costs more than building, so only the winner is checked. Ids follow from the order of
 // edits alone, so each step finds its op again.
-bool Rewriter::Replay(std::vector<Step>& steps) {
-  const Checkpoint start = Now();
+bool Rewriter::Replay(std::vector<Step>& steps, bool keep) {
+  Transaction edit(graph_, job_);
   for (Step& step : steps) {
-    const absl::StatusOr<v1::Check> check = Build(step.op, *step.rewrite, /*check=*/true);
-    if (check.ok()) {
-      step.check = *check;
-      continue;
+    const absl::StatusOr<v1::Check> check =
+        Build(graph_, step.op, *step.rewrite, step.rewrite->apply, request_, /*check=*/true, job_);
+    if (!check.ok()) {
+      discredited_.push_back(step.rewrite);
+      remarks_.Object(step.rewrite, check.status());
+      job_.trace.Say("    ", step.rewrite->label.name, ": ", check.status().message());
+      return false;
     }
-    Restore(start);
-    discredited_.push_back(step.rewrite);
-    remarks_.Object(step.rewrite, check.status());
-    return false;
+    step.check = *check;
   }
+  if (keep) edit.Commit();
   return true;
-}
-
-absl::Status Rewriter::Force(OpId op, const Rewrite& rewrite) {
-  RETURN_IF_ERROR(job_.monitor.Poll());
-  if (request_.Disables(rewrite.label.name)) return Decline("--disable leaves it out");
-  if (!rewrite.matches(graph_.op(op).code) || !ops::IsUnderstood(Node(graph_, op))) {
-    return Decline("the op's operands or shapes are not understood");
-  }
-  const Checkpoint start = Now();
-  const absl::StatusOr<v1::Check> check = Build(op, rewrite, /*check=*/true);
-  if (!check.ok()) {
-    Restore(start);
-    return check.status();
-  }
-  ScoredPatch scored = UndoAndScore(graph_, start.mark, request_);
-  graph_.Redo(std::move(scored.patch));
-  job_.journal.Applied(rewrite.label, SiteOf(graph_, op), scored.score.cost, *check);
-  return absl::OkStatus();
 }
 
 // Whether one of the rewrites needs a permission that was not given.
@@ -250,17 +227,14 @@ bool Rewriter::JournalWithheld(OpId op, Catalogue used, const Cost& cost) {
 absl::StatusOr<std::vector<const Rewrite*>> Rewriter::Explain(OpId op) {
   RETURN_IF_ERROR(job_.monitor.Poll());
   Begin({.costly = true, .rounding = true});
-  if (const Precedent* like = job_.precedents.Find(KeyOf(op, request_.Inspect(graph_, op)));
+  if (const SearchResult* like = job_.memo.Find(KeyOf(op, request_.Inspect(graph_, op)));
       like != nullptr && JournalWithheld(op, like->used, like->score.cost)) {
     remarks_ = like->remarks;
   } else if (std::optional<Trial> best = Search(op)) {
-    job_.budget.Release(best->reserved_bytes);
-    if (!JournalWithheld(op, UsedBy(best->change), best->change.score.cost)) {
-      // The loop passed over a candidate that pays, so it was undone or it failed its check.
-      const Checkpoint start = Now();
-      Replay(best->change.steps);
-      Restore(start);
-    }
+    best->draft = {};
+    // The loop passed over a candidate that pays, so it was undone or it failed its check.
+    if (!JournalWithheld(op, UsedBy(best->change), best->change.score.cost))
+      Replay(best->change.steps, /*keep=*/false);
   }
   for (const auto& [rewrite, decline] : remarks_.objections) {
     job_.journal.Skipped(rewrite->label, decline, SiteOf(graph_, op));
@@ -287,7 +261,15 @@ std::optional<Rewriter::Trial> Rewriter::Best(OpId op, bool repair) {
                                          : targets::BrokenRules();
   const int stalls = Stalls(rules);
   if (rules.empty() || stalls > kMaxStalls) return TryEach(op, {});
-  if (nesting_.empty()) return TryEach(op, rules);
+  if (nesting_.empty()) {
+    const auto id = [](std::string* out, const targets::Rule* rule) {
+      absl::StrAppend(out, rule->id);
+    };
+    if (job_.trace)
+      job_.trace.Say("  ", DisplayName(graph_.op(op)), ", from op ", graph_.op(op).origin, ": ",
+                     absl::StrJoin(rules, ", ", id));
+    return TryEach(op, rules);
+  }
 
   size_t key = With(KeyOf(op, rules), stalls);
   for (const Frame& frame : nesting_) {
@@ -353,7 +335,12 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     // What follows a last resort must not bring the hazard back.
     const bool undoes = score.adds_hazard && WithinLastResort();
     const bool hides = HidesAFault(trial->change);
-    if (!undoes && !hides && Pays(score, rewrite->role)) {
+    const bool pays = !undoes && !hides && Pays(score, rewrite->role);
+    if (job_.trace && nesting_.empty())
+      Conclude(*trial, !pays  ? "does not pay"
+                       : best ? Compared(trial->change, best->change)
+                              : "pays");
+    if (pays) {
       if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
     } else if (const auto* target =
                    nesting_.empty() && !hides ? Beneficiary(score, request_) : nullptr) {
@@ -362,60 +349,51 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
                                                     target->name(), " allows that"),
                                        kNeedsFewerTargets));
     }
-    if (trial) job_.budget.Release(trial->reserved_bytes);
+
     // Any other form of the op would end in the same fold.
     if (best && best->change.steps.front().rewrite->folds && !best->change.score.adds_hazard) break;
   }
   return best;
 }
 
+// Says in the trace what became of a candidate for the op that is being improved.
+void Rewriter::Conclude(const Trial& trial, absl::string_view verdict) {
+  const auto name = [](std::string* out, const Step& step) {
+    absl::StrAppend(out, step.rewrite->label.name);
+  };
+  job_.trace.Say("    ", absl::StrJoin(trial.change.steps, " + ", name), ": ",
+                 job_.trace.Describe(trial.change.score), "; ", verdict);
+}
+
 std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame, Baseline& baseline) {
-  const Checkpoint start = Now();
-  if (const absl::Status built = Build(op, *frame.rewrite, /*check=*/false).status(); !built.ok()) {
-    Restore(start);
-    if (absl::IsOutOfRange(built) || absl::IsInternal(built)) remarks_.Object(frame.rewrite, built);
+  const Rewrite& rewrite = *frame.rewrite;
+  Transaction edit(graph_, job_);
+  if (const absl::Status built =
+          Build(graph_, op, rewrite, rewrite.apply, request_, /*check=*/false, job_).status();
+      !built.ok()) {
+    if (absl::IsOutOfRange(built) || absl::IsInternal(built)) remarks_.Object(&rewrite, built);
     return std::nullopt;
   }
   fuel_ = job_.monitor.Poll().ok() ? fuel_ - 1 : 0;
-  std::vector<Step> steps = {{.rewrite = frame.rewrite, .op = op}};
+  std::vector<Step> steps = {{.rewrite = &rewrite, .op = op}};
   nesting_.push_back(frame);
-  FollowUp(start.mark, op, steps);
+  FollowUp(edit.start(), op, steps);
   nesting_.pop_back();
 
-  ScoredPatch scored = UndoAndScore(graph_, start.mark, request_, op, baseline);
+  ScoredDraft scored = UndoAndScore(edit, request_, op, baseline);
   steps.front().cost = scored.score.cost;
   for (const Step& later : absl::MakeSpan(steps).subspan(1)) steps.front().cost -= later.cost;
-  return Trial{.change = {std::move(steps), std::move(scored.score)},
-               .patch = std::move(scored.patch),
-               .reserved_bytes = job_.budget.used() - start.used_bytes};
-}
-
-absl::StatusOr<v1::Check> Rewriter::Build(OpId op, const Rewrite& rewrite, bool check) {
-  const Node node(graph_, op);
-  const TensorId first_new = graph_.tensor_count();
-  Builder builder(graph_, op, job_.budget);
-  const Candidate candidate = rewrite.apply(node, builder, request_);
-  RETURN_IF_ERROR(builder.status());
-  RETURN_IF_ERROR(candidate.status());
-  for (size_t slot = 0; slot < candidate->values.size(); ++slot) {
-    builder.Replace(node.output(slot), candidate->values[slot]);
-  }
-  RETURN_IF_ERROR(builder.status());
-  if (builder.replacements().empty()) return Decline("it changes nothing");
-  absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
-  if (check && !rewrite.folds) checked = CheckValues(builder, first_new, rewrite);
-  if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
-  return checked;
+  return Trial{{std::move(steps), std::move(scored.score)}, std::move(scored.draft)};
 }
 
 // Clean-ups come first, so that no repair is spent on a reshape that is about to merge. Ops that
 // stem from elsewhere get their turn in the loop, unless this edit has made an operand constant.
 void Rewriter::FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps) {
   const auto improve = [&](OpId op, bool repair) {
-    if (!graph_.is_live(op) || IsWideBystander(graph_, op, root)) return;
+    if (!graph_.is_live(op) || IsWideNeighbour(graph_, op, root)) return;
     std::optional<Trial> best = Best(op, repair);
     if (!best) return;
-    graph_.Redo(std::move(best->patch));
+    std::move(best->draft).Redo();
     absl::c_copy(best->change.steps, std::back_inserter(steps));
   };
   for (const OpId op : NeighboursOfEdits(graph_, mark)) improve(op, /*repair=*/false);

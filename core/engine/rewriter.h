@@ -8,7 +8,7 @@
 #include "absl/types/span.h"
 #include "core/engine/job.h"
 #include "core/engine/rewrite.h"
-#include "core/engine/score.h"
+#include "core/engine/scoring.h"
 #include "core/ir/names.h"
 
 namespace litefit::engine {
@@ -48,10 +48,6 @@ class Rewriter {
   // With `last_resort`, the candidates are the last resorts alone.
   absl::StatusOr<std::optional<Change>> Improve(OpId op, bool last_resort = false);
 
-  // Commits and journals `rewrite` whatever its score, for a transform that a flag asks for.
-  // Nothing follows from it. If it declines, that is the error.
-  absl::Status Force(OpId op, const Rewrite& rewrite);
-
   // Journals what a flag or a limit keeps from improving the op, and gives the rewrites that were
   // tried on it. It changes nothing.
   absl::StatusOr<std::vector<const Rewrite*>> Explain(OpId op);
@@ -59,8 +55,7 @@ class Rewriter {
  private:
   struct Trial {
     Change change;
-    Graph::Patch patch;
-    int64_t reserved_bytes = 0;
+    Draft draft;
   };
   // Which rewrites may be used at the op that is being improved.
   struct Permissions {
@@ -71,10 +66,6 @@ class Rewriter {
     bool Allow(const Rewrite& rewrite) const;
   };
 
-  struct Checkpoint {
-    Graph::Mark mark;
-    int64_t used_bytes = 0;
-  };
   // A trial in progress.
   struct Frame {
     const Rewrite* rewrite;
@@ -83,8 +74,7 @@ class Rewriter {
   };
 
   Permissions Granted() const;
-  Checkpoint Now() const { return {graph_.mark(), job_.budget.used()}; }
-  void Restore(const Checkpoint& start);
+
   void Begin(Permissions permissions);
   std::optional<Trial> Choose(OpId op);
   size_t KeyOf(OpId op, const targets::BrokenRules& rules) const;
@@ -99,8 +89,8 @@ class Rewriter {
   std::optional<Trial> TryEach(OpId op, targets::BrokenRules rules);
   std::optional<Trial> Try(OpId op, const Frame& frame, Baseline& baseline);
   void FollowUp(const Graph::Mark& mark, OpId root, std::vector<Step>& steps);
-  bool Replay(std::vector<Step>& steps);
-  absl::StatusOr<v1::Check> Build(OpId op, const Rewrite& rewrite, bool check);
+  bool Replay(std::vector<Step>& steps, bool keep);
+  void Conclude(const Trial& trial, absl::string_view verdict);
 
   Graph& graph_;
   Catalogue catalogue_;

@@ -23,10 +23,10 @@ using Passes = std::vector<const Pass*>;
 // One run of the passes and the loop, on a copy of the model.
 class Round {
  public:
-  Round(const Plan& plan, const Fitted& start, const Passes& left_out, Job& job)
+  Round(const Plan& plan, const Fitted& start, const Passes& allowed, Job& job)
       : plan_(plan),
         start_(start),
-        left_out_(left_out),
+        allowed_(allowed),
         job_(job),
         first_change_(job.journal.changes()) {}
 
@@ -39,7 +39,7 @@ class Round {
       for (Graph& graph : model.graphs) graph.Renumber();
       const Assessments floor = changed() ? job_.request.Survey(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
-      RETURN_IF_ERROR(RunLoopNeverWorse(model, plan_.loop, floor, job_));
+      RETURN_IF_ERROR(RunLoop(model, plan_.loop, floor, job_));
       if (job_.journal.changes() > changes) {
         for (Graph& graph : model.graphs) graph.Renumber();
         RETURN_IF_ERROR(EndStage(model, "loop"));
@@ -89,7 +89,7 @@ class Round {
       const auto is_disabled = [&](const Label* label) {
         return job_.request.Disables(label->name);
       };
-      if (absl::c_linear_search(left_out_, pass) || absl::c_all_of(pass->labels, is_disabled))
+      if (!absl::c_linear_search(allowed_, pass) || absl::c_all_of(pass->labels, is_disabled))
         continue;
       if (pass->trigger == Trigger::kAnyChange && !changed()) continue;
       RETURN_IF_ERROR(job_.monitor.Poll());
@@ -98,6 +98,7 @@ class Round {
       RETURN_IF_ERROR(job_.budget.monitor_status());
       if (job_.journal.changes() == changes) continue;
       RETURN_IF_ERROR(EndStage(model, pass->labels.front()->name));
+      job_.trace.Say(pass->labels.front()->name, " acted");
       acted_.push_back(pass);
     }
     return absl::OkStatus();
@@ -105,23 +106,27 @@ class Round {
 
   const Plan& plan_;
   const Fitted& start_;
-  const Passes& left_out_;
+  const Passes& allowed_;
   Job& job_;
   const int64_t first_change_;
   Passes acted_;
 };
 
-const Pass* Last(const Passes& passes, Trigger trigger) {
-  const auto found = std::find_if(passes.rbegin(), passes.rend(),
-                                  [&](const Pass* pass) { return pass->trigger == trigger; });
-  return found == passes.rend() ? nullptr : *found;
-}
+// The loop is a suspect too, so that it is tried with no pass at all. It is never left out.
+constexpr Suspect kLoop = {-1, 0};
+constexpr int64_t kMaxAttempts = 32;
 
-Passes PassesThatSave(const Plan& plan, bool saving) {
-  Passes passes;
-  absl::c_copy_if(plan.before_loop, std::back_inserter(passes),
-                  [&](const Pass* pass) { return (pass->trigger == Trigger::kSaving) == saving; });
-  return passes;
+// The flags come first. `all` numbers the passes.
+Attempt Describe(const Passes& acted, const Passes& all, Excuse otherwise) {
+  Attempt attempt{.groups = {{{kLoop}, otherwise}, {{}, Excuse::kFlag}, {{}, otherwise}}};
+  for (int index = 0; index < std::ssize(all); ++index) {
+    const Trigger trigger = all[index]->trigger;
+    if (trigger != Trigger::kAnyChange && absl::c_linear_search(acted, all[index]))
+      attempt.groups[trigger == Trigger::kFlag ? 1 : 2].suspects.emplace_back(0, index);
+  }
+  const bool only_flags = !attempt.groups[1].suspects.empty() && attempt.groups[2].suspects.empty();
+  attempt.excuse = only_flags ? Excuse::kFlag : otherwise;
+  return attempt;
 }
 
 }  // namespace
@@ -132,77 +137,70 @@ double WeightOf(const ir::Model& model) {
   return cost.Weight();
 }
 
-absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job) {
+absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job,
+                  absl::string_view comments) {
   if (!job.request.options.dump_ir()) return absl::OkStatus();
-  v1::IrDump& dump = *job.journal.report().add_ir_dumps();
+  v1::IrDump dump;
   dump.set_stage(std::string(stage));
-  dump.set_text(ir::Print(model));
-  // A round keeps a copy of the journal.
+  dump.set_text(absl::StrCat(comments, ir::Print(model)));
+  job.journal.Record([dump](v1::Report& report) { *report.add_ir_dumps() = dump; });
+  // For the journal and the report.
   return job.monitor.Charge(2 * std::ssize(dump.text()));
 }
 
-RoundResult SavingRound(const Plan& plan, const Fitted& start, Job& job) {
-  const Journal so_far = job.journal;
-  const int64_t used = job.budget.used();
-  job.folder.Reset();
-  job.precedents.Reset();
-  const Passes left_out = PassesThatSave(plan, false);
-  Round round(plan, start, left_out, job);
-  ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
-  const std::optional<Harm> harm =
-      end ? FindHarm(start.assessments, end->assessments, Excuse::kNone) : std::nullopt;
-  const Terms terms = {Terms::kSaving};
-  if (end && !harm && terms.IsMetBy(start, *end)) return Advance{*std::move(end), terms};
-  job.budget.Release(job.budget.used() - used);
-  job.journal = so_far;
-  if (harm) {
-    job.journal.Warn(
-        absl::StrCat("Some of --optimize was ", Undone(*harm, job.request).message(), "."));
-  }
-  return std::nullopt;
-}
-
-RoundResult GuardedRound(const Plan& plan, const Fitted& start,
-                         std::vector<std::string>& undone_flags, Job& job) {
-  job.journal.ForgetSkipped();
-  undone_flags.clear();
-  Passes left_out = PassesThatSave(plan, true);
-  while (true) {
-    const Journal so_far = job.journal;
-    const int64_t used = job.budget.used();
+RoundResult GuardedRound(const Plan& plan, const Fitted& start, bool saving, Job& job) {
+  if (!saving) job.journal.BeginRound();
+  Passes all = plan.before_loop;
+  std::erase_if(all,
+                [&](const Pass* pass) { return (pass->trigger == Trigger::kSaving) != saving; });
+  absl::c_copy(plan.after_loop, std::back_inserter(all));
+  const Excuse usual = saving ? Excuse::kNone : Excuse::kMend;
+  std::optional<Fitted> latest;
+  std::optional<Advance> best;
+  const auto run = [&](const Suspects& left_out) -> absl::StatusOr<Attempt> {
+    Passes allowed;
+    for (int index = 0; index < std::ssize(all); ++index) {
+      if (!left_out.contains({0, index})) allowed.push_back(all[index]);
+    }
     job.folder.Reset();
-    job.precedents.Reset();
-    Round round(plan, start, left_out, job);
-    ASSIGN_OR_RETURN(std::optional<Fitted> end, round.Run());
-    if (!end) return std::nullopt;
-    const Pass* asked = Last(round.acted(), Trigger::kFlag);
-    const Pass* unasked = Last(round.acted(), Trigger::kGain);
-    const Excuse excuse = asked != nullptr && unasked == nullptr ? Excuse::kFlag : Excuse::kMend;
-    const std::optional<Harm> harm = FindHarm(start.assessments, end->assessments, excuse);
-    const Terms terms = {asked != nullptr ? Terms::kAsked : Terms::kGain, excuse};
-    if (!harm && terms.IsMetBy(start, *end)) return Advance{*std::move(end), terms};
-
-    job.budget.Release(job.budget.used() - used);
-    const Pass* culprit = unasked != nullptr ? unasked : asked;
-    if (!harm || culprit == nullptr) {
-      job.journal.ForgetChangesSince(so_far);
-      return std::nullopt;
-    }
-    job.journal = so_far;
-    left_out.push_back(culprit);
-    const absl::Status reason = Undone(*harm, job.request);
-    job.journal.Skipped(*culprit->labels.front(), reason);
-    if (culprit == asked) {
-      undone_flags.push_back(
-          absl::StrCat(culprit->labels.front()->name, " was asked for, but ", reason.message()));
-    }
+    job.memo.Reset();
+    Round round(plan, start, allowed, job);
+    ASSIGN_OR_RETURN(latest, round.Run());
+    Attempt attempt = Describe(round.acted(), all, usual);
+    attempt.assessments = (latest ? *latest : start).assessments;
+    return attempt;
+  };
+  const auto keep = [&](const Attempt& attempt) {
+    const bool asked = !attempt.groups[1].suspects.empty();
+    const Terms terms = {saving ? Terms::kSaving : (asked ? Terms::kAsked : Terms::kGain),
+                         asked ? Excuse::kFlag : usual};
+    best = latest && terms.IsMetBy(start, *latest)
+               ? std::optional(Advance{*std::move(latest), terms})
+               : std::nullopt;
+  };
+  Transaction edit(job);
+  ASSIGN_OR_RETURN(const Bisection found,
+                   RunGuarded({{}, kMaxAttempts, run, keep}, start.assessments, job));
+  if (best) edit.Commit();
+  // What the loop skipped is known from the round before.
+  if (!best && saving) edit.Undo();
+  for (const Suspect& suspect : found.left_out) {
+    if (suspect == kLoop) continue;
+    const Pass& pass = *all[suspect.second];
+    const absl::string_view why = found.regression.message();
+    if (!saving) job.journal.Skipped(*pass.labels.front(), found.regression);
+    if (pass.trigger == Trigger::kGain) continue;
+    job.journal.Warn(saving ? absl::StrCat("Some of --optimize was ", why, ".")
+                            : absl::StrCat(pass.labels.front()->name, " was asked for, but ", why),
+                     Journal::Entry::kSkip);
   }
+  return best;
 }
 
 absl::StatusOr<std::optional<Fitted>> RunPasses(absl::Span<const Pass* const> passes,
                                                 const Plan& plan, const Fitted& start, Job& job) {
-  const Passes none;
-  return Round(plan, start, none, job).RunOnly(passes);
+  const Passes allowed(passes.begin(), passes.end());
+  return Round(plan, start, allowed, job).RunOnly(passes);
 }
 
 }  // namespace litefit::engine

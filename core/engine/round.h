@@ -3,19 +3,18 @@
 // One run of the passes and the loop, and the guard that holds it to the chosen targets.
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/engine/fit.h"
-#include "core/engine/never_worse.h"
+#include "core/engine/guard.h"
 
 namespace litefit::engine {
 
 double WeightOf(const ir::Model& model);
 
 // Adds the model's text to the report, if that was asked for.
-absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job);
+absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job,
+                  absl::string_view comments = {});
 
 // What a round's result is held to.
 struct Terms {
@@ -38,13 +37,10 @@ struct Advance {
 
 using RoundResult = absl::StatusOr<std::optional<Advance>>;
 
-// Runs a round, and again without each pass that breaks the promise. A flag's own transform may
-// cost a target work, and nothing else may. Nothing if there is no gain and nothing was asked for.
-RoundResult GuardedRound(const Plan& plan, const Fitted& start,
-                         std::vector<std::string>& undone_flags, Job& job);
-
-// Nothing unless it lowers the cost and leaves no target worse.
-RoundResult SavingRound(const Plan& plan, const Fitted& start, Job& job);
+// Runs a round under the guard. A flag's own transform may cost a target work, and nothing else
+// may. Nothing if there is no gain and nothing was asked for or, when `saving`, if the cost is no
+// lower.
+RoundResult GuardedRound(const Plan& plan, const Fitted& start, bool saving, Job& job);
 
 // These passes alone, with no guard. Nothing if they change nothing.
 absl::StatusOr<std::optional<Fitted>> RunPasses(absl::Span<const Pass* const> passes,

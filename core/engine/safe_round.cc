@@ -28,54 +28,47 @@ Standing StandingOf(const targets::Assessment& assessment) {
           std::round(-100 * assessment.GpuWorkShare())};
 }
 
-bool IsBroken(const targets::Assessment& assessment) {
-  return assessment.verdict > targets::Verdict::kPartial;
+bool IsBroken(const targets::Assessment& assessment) { return !assessment.is_right(); }
+
+std::string Names(const Targets& targets) {
+  return absl::StrJoin(targets, ",", [](std::string* out, const Target* target) {
+    absl::StrAppend(out, target->name());
+  });
 }
 
 class Search {
  public:
-  Search(RoundKind round, const Plan& plan, const Fitted& start, Job& job)
-      : round_(round),
-        plan_(plan),
+  Search(const Plan& plan, const Fitted& start, bool saving, Job& job)
+      : plan_(plan),
         start_(start),
+        saving_(saving),
         job_(job),
-        bystanders_(start.model, job.request),
-        chosen_(job.request.targets),
-        at_start_(job.journal),
-        best_journal_(job.journal) {}
+        bystanders_(start.model, job.request) {}
 
   absl::StatusOr<std::optional<Fitted>> Run() {
-    const int64_t used = job_.budget.used();
-    ASSIGN_OR_RETURN(plain_, round_(start_));
+    Transaction edit(job_);
+    ASSIGN_OR_RETURN(plain_, GuardedRound(plan_, start_, saving_, job_));
     const Target* harmed = plain_ ? bystanders_.FirstHarmed(plain_->end) : nullptr;
     const bool first_pays = FirstMayPayForOthers(plain_ ? plain_->end : start_);
-    if (harmed == nullptr && !first_pays)
+    if (harmed == nullptr && !first_pays) {
+      edit.Commit();
       return plain_ ? std::optional(std::move(plain_->end)) : std::nullopt;
+    }
     if (!plain_) plain_ = {start_, {.excuse = Excuse::kMend}};
 
-    Journal unchanged = job_.journal;
-    unchanged.ForgetChangesSince(at_start_);
-    RETURN_IF_ERROR(OfferShielded(*plain_, {}));
-    if (FallsShort()) RETURN_IF_ERROR(Attempt([&] { return OfferJoint(harmed); }));
-    if (first_pays || FallsShort(/*count=*/1))
-      RETURN_IF_ERROR(Attempt([&] { return OfferFirstAlone(); }));
+    RETURN_IF_ERROR(OfferShielded(*plain_, {}, edit));
+    // If no offer is kept, what the plain round skipped still holds.
+    if (!best_) best_draft_ = edit.Undo();
+    if (FallsShort()) RETURN_IF_ERROR(OfferJoint(harmed));
+    if (first_pays || FallsShort(/*count=*/1)) RETURN_IF_ERROR(OfferFirstAlone());
 
-    job_.journal = std::move(best_ ? best_journal_ : unchanged);
-    if (!best_) job_.budget.Release(job_.budget.used() - used);
+    edit.Reopen(std::move(best_draft_));
+    best_ ? edit.Commit() : edit.RollBack();
     if (harmed != nullptr && FallsShort()) NoteWhatWasForgone(*harmed);
     return std::move(best_);
   }
 
  private:
-  // Gives back the constants of offers that were not kept.
-  absl::Status Attempt(absl::FunctionRef<absl::Status()> offer) {
-    const int64_t used = job_.budget.used();
-    const int kept = offers_kept_;
-    RETURN_IF_ERROR(offer());
-    if (offers_kept_ == kept) job_.budget.Release(job_.budget.used() - used);
-    return absl::OkStatus();
-  }
-
   // Another target may veto a repair, or its last resort may take an op from the first too, where a
   // fence would serve both.
   bool FirstMayPayForOthers(const Fitted& end) const {
@@ -104,41 +97,45 @@ class Search {
                       is_costly, standings, weight);
   }
 
-  // Whether it meets its terms, and is better than the best so far.
-  bool Improves(const Fitted& end, const Terms& terms) const {
-    return !FindHarm(start_.assessments, end.assessments, terms.excuse) &&
-           terms.IsMetBy(start_, end) && (!best_ || Rank(end) < Rank(*best_));
-  }
-
-  // With the journal as it now is. It must harm no bystander.
-  void Keep(Fitted end) {
-    ++offers_kept_;
+  // Keeps it, with the changes of `edit`, if it meets its terms and beats the best so far. Gives a
+  // bystander that it harms; without `needs_harmed`, only where that decides.
+  const Target* Offer(Fitted end, const Terms& terms, Transaction& edit,
+                      bool needs_harmed = false) {
+    const bool improves =
+        CheckNoRegression(start_.assessments, end.assessments, terms.excuse, job_.request).ok() &&
+        terms.IsMetBy(start_, end) && (!best_ || Rank(end) < Rank(*best_));
+    const Target* harmed = improves || needs_harmed ? bystanders_.FirstHarmed(end) : nullptr;
+    job_.trace.Say(harmed != nullptr ? absl::StrCat("that harms ", harmed->name())
+                   : improves        ? "that is the best so far"
+                                     : "that is no better");
+    if (!improves || harmed != nullptr) return harmed;
     best_ = std::move(end);
-    best_journal_ = job_.journal;
+    best_draft_ = edit.Undo();
+    return nullptr;
   }
 
   // The round from its start, for other targets. The result is assessed for the chosen ones.
   RoundResult RoundFor(Targets targets) {
-    job_.journal = at_start_;
+    job_.trace.Say("the round again, for ", Names(targets));
     job_.request.targets = std::move(targets);
-    RoundResult advance = round_({start_.model, job_.request.Assess(start_.model)});
+    RoundResult advance =
+        GuardedRound(plan_, {start_.model, job_.request.Assess(start_.model)}, saving_, job_);
     job_.request.targets = chosen_;
-    job_.precedents.Reset();
+    job_.memo.Reset();
     if (advance.ok() && *advance)
       (*advance)->end.assessments = job_.request.Assess((*advance)->end.model);
     return advance;
   }
 
   // With its ops kept from the bystanders, and from `others`, where they would break those.
-  absl::Status OfferShielded(const Advance& advance, absl::Span<const Target* const> others) {
+  absl::Status OfferShielded(const Advance& advance, absl::Span<const Target* const> others,
+                             Transaction& edit) {
     job_.request.bystanders = bystanders_.All(advance.end);
     absl::c_copy(others, std::back_inserter(job_.request.bystanders));
     const absl::Cleanup restore = [this] { job_.request.bystanders.clear(); };
     ASSIGN_OR_RETURN(std::optional<Fitted> end,
                      RunPasses(plan_.for_bystanders, plan_, advance.end, job_));
-    Fitted shielded = std::move(end).value_or(advance.end);
-    if (Improves(shielded, advance.terms) && bystanders_.FirstHarmed(shielded) == nullptr)
-      Keep(std::move(shielded));
+    Offer(std::move(end).value_or(advance.end), advance.terms, edit);
     return absl::OkStatus();
   }
 
@@ -149,52 +146,50 @@ class Search {
     while (harmed != nullptr && !absl::c_linear_search(targets, harmed)) {
       targets.push_back(harmed);
       job_.request.bystanders.push_back(harmed);
+      Transaction edit(job_);
       ASSIGN_OR_RETURN(std::optional<Advance> joint, RoundFor(targets));
-      harmed = joint ? bystanders_.FirstHarmed(joint->end) : nullptr;
-      if (joint && harmed == nullptr && Improves(joint->end, joint->terms))
-        Keep(std::move(joint->end));
+      harmed =
+          joint ? Offer(std::move(joint->end), joint->terms, edit, /*needs_harmed=*/true) : nullptr;
+      edit.Undo();
     }
     return absl::OkStatus();
   }
 
   // Forms for the other targets are wasted where their ops must stay on the CPU after all.
   absl::Status OfferFirstAlone() {
+    Transaction edit(job_);
     ASSIGN_OR_RETURN(const std::optional<Advance> alone, RoundFor({chosen_.front()}));
-    return alone ? OfferShielded(*alone, absl::MakeSpan(chosen_).subspan(1)) : absl::OkStatus();
+    if (alone) RETURN_IF_ERROR(OfferShielded(*alone, absl::MakeSpan(chosen_).subspan(1), edit));
+    edit.Undo();
+    return absl::OkStatus();
   }
 
   void NoteWhatWasForgone(const Target& harmed) {
-    const auto name = [](std::string* out, const Target* target) {
-      absl::StrAppend(out, target->name());
-    };
-    job_.journal.Skipped(
-        *plan_.for_bystanders.front()->labels.front(),
-        Decline(absl::StrCat("more could move to the GPU, but ", harmed.name(),
-                             " would fail on it or miscompute it; --target ",
-                             absl::StrJoin(chosen_, ",", name), " leaves that runtime out"),
-                kNeedsFewerTargets));
+    job_.journal.Skipped(*plan_.for_bystanders.front()->labels.front(),
+                         Decline(absl::StrCat("more could move to the GPU, but ", harmed.name(),
+                                              " would fail on it or miscompute it; --target ",
+                                              Names(chosen_), " leaves that runtime out"),
+                                 kNeedsFewerTargets));
   }
 
-  RoundKind round_;
   const Plan& plan_;
   const Fitted& start_;
+  const bool saving_;
   Job& job_;
   Bystanders bystanders_;
-  const Targets chosen_;
-  const Journal at_start_;
+  const Targets chosen_ = job_.request.targets;
   // What the round gives if nothing hinders it.
   std::optional<Advance> plain_;
   std::optional<Fitted> best_;
-  Journal best_journal_;
-  int offers_kept_ = 0;
+  Draft best_draft_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::optional<Fitted>> RunSafely(RoundKind round, const Plan& plan,
-                                                const Fitted& start, Job& job) {
-  if (job.request.options.targets().empty()) return Search(round, plan, start, job).Run();
-  ASSIGN_OR_RETURN(std::optional<Advance> advance, round(start));
+absl::StatusOr<std::optional<Fitted>> RunSafely(const Plan& plan, const Fitted& start, bool saving,
+                                                Job& job) {
+  if (job.request.options.targets().empty()) return Search(plan, start, saving, job).Run();
+  ASSIGN_OR_RETURN(std::optional<Advance> advance, GuardedRound(plan, start, saving, job));
   return advance ? std::optional(std::move(advance->end)) : std::nullopt;
 }
 

@@ -1,14 +1,11 @@
 #pragma once
 
-#include "absl/functional/function_ref.h"
 #include "core/engine/round.h"
 
 namespace litefit::engine {
 
-using RoundKind = absl::FunctionRef<RoundResult(const Fitted& start)>;
-
 // The round's result if that harms no bystander, and else the best one found that does not.
-absl::StatusOr<std::optional<Fitted>> RunSafely(RoundKind round, const Plan& plan,
-                                                const Fitted& start, Job& job);
+absl::StatusOr<std::optional<Fitted>> RunSafely(const Plan& plan, const Fitted& start, bool saving,
+                                                Job& job);
 
 }  // namespace litefit::engine

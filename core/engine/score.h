@@ -1,11 +1,8 @@
 #pragma once
 
 #include <compare>
-#include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
-#include "core/engine/request.h"
 #include "core/ir/names.h"
 #include "core/ops/cost.h"
 
@@ -43,25 +40,5 @@ struct Score {
   // How many more ops there are for which some back end, chosen or not, has no kernel.
   int unportable_ops = 0;
 };
-
-// The live ops next to those that were added or removed since `mark`, and that are older than it.
-std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark);
-
-struct ScoredPatch {
-  Graph::Patch patch;
-  Score score;
-};
-
-// Whether the op has very many operands, and does not stem from the same op as `subject`. To look
-// at it again for each of its neighbours would take quadratic time, so it waits for its own turn.
-bool IsWideBystander(const Graph& graph, OpId op, OpId subject);
-
-// The findings of ops in one state of a graph, which serve every candidate that starts from it.
-using Baseline = absl::flat_hash_map<OpId, FindingsByTarget>;
-
-// Undoes the edits since `mark`, and scores them. `subject` is the op that they rewrite, if one is.
-ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request,
-                         OpId subject, Baseline& baseline);
-ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request);
 
 }  // namespace litefit::engine

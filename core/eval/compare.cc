@@ -90,8 +90,8 @@ double SeededIndex(const Dims& bounds, int64_t count, int64_t index, uint64_t bi
   return index >= count - ir::Rank(bounds) ? 0 : static_cast<double>(bits % bound);
 }
 
-ops::Reader SeededTensor(Value value, const Dims& bounds, const Regime& regime) {
-  return {[&regime, stream = value.id(), type = value.type(), bounds,
+ops::Reader SeededTensor(Value value, int64_t stream, const Dims& bounds, const Regime& regime) {
+  return {[&regime, stream, type = value.type(), bounds,
            count = ir::ElementCount(ops::SizesOf(value))](int64_t index) {
     const uint64_t bits = Seeded(stream, index);
     if (!bounds.empty()) return ops::Represent(type, SeededIndex(bounds, count, index, bits));
@@ -130,27 +130,19 @@ Value BeforeReshapes(Value value) {
   return value;
 }
 
-absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, TensorId first_new,
+absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, const RegionInputs& inputs,
                                      bool exact, Seeds seeds, Pieces* lacked) {
   const Dims& shape = ops::SizesOf(old_value);
-  if (shape != ops::SizesOf(new_value)) {
-    return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
-               ir::ToString(shape));
-  }
   const int64_t count = ir::ElementCount(shape);
-  if (count == 0 || BeforeReshapes(old_value) == BeforeReshapes(new_value)) {
-    return Coverage::kEveryElement;
-  }
-  const std::optional<RegionInputs> inputs = FindRegionInputs(old_value, new_value, first_new);
-  if (!inputs) return Coverage::kNothing;
   Probe probe;
   bool has_floats = false;
   Tracer tracer(
       [&](Value value) -> std::optional<ops::Reader> {
-        const auto input = inputs->find(value.id());
-        if (input == inputs->end()) return ops::ReadConstant(value.tensor(), lacked);
+        const auto input = inputs.find(value.id());
+        if (input == inputs.end()) return ops::ReadConstant(value.tensor(), lacked);
         has_floats |= IsFloat(value.type()) && input->second.empty();
-        return SeededTensor(value, input->second, probe.regime());
+        return SeededTensor(value, std::distance(inputs.begin(), input), input->second,
+                            probe.regime());
       },
       [&](ops::Reader reader) { return probe.Metered(std::move(reader)); });
   const ops::Reader& before = tracer.Read(old_value);
@@ -197,14 +189,26 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, TensorId 
 }  // namespace
 
 absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, TensorId first_new, bool exact,
-                                 Seeds seeds) {
+                                 Seeds seeds, CheckMemo& memo) {
   if (seeds == Seeds::kNone) return Coverage::kNothing;
+  const Dims& shape = ops::SizesOf(old_value);
+  if (shape != ops::SizesOf(new_value)) {
+    return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
+               ir::ToString(shape));
+  }
+  if (ir::ElementCount(shape) == 0 || BeforeReshapes(old_value) == BeforeReshapes(new_value)) {
+    return Coverage::kEveryElement;
+  }
+  const std::optional<RegionInputs> inputs = FindRegionInputs(old_value, new_value, first_new);
+  if (!inputs) return Coverage::kNothing;
+  const auto [known, is_new] =
+      memo.try_emplace(absl::HashOf(HashRegion(old_value, new_value, *inputs), exact, seeds));
+  if (!is_new) return known->second;
   Pieces lacked;
-  absl::StatusOr<Coverage> coverage =
-      CompareOnce(old_value, new_value, first_new, exact, seeds, &lacked);
-  if (lacked.empty()) return coverage;
+  known->second = CompareOnce(old_value, new_value, *inputs, exact, seeds, &lacked);
+  if (lacked.empty()) return known->second;
   Prefetch(lacked);
-  return CompareOnce(old_value, new_value, first_new, exact, seeds, nullptr);
+  return known->second = CompareOnce(old_value, new_value, *inputs, exact, seeds, nullptr);
 }
 
 }  // namespace litefit::eval

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/hash/hash.h"
 #include "core/ir/names.h"
 #include "core/ops/options.h"
 #include "core/ops/reader_parts.h"
@@ -125,7 +126,37 @@ class Walk {
   std::vector<Node> opened_;
 };
 
+// Weights of the input are known by their place, and are not read.
+constexpr size_t kMaxHashedInputBytes = 4096;
+
+size_t HashOf(Value value, const RegionInputs& inputs, std::map<TensorId, size_t>& known) {
+  if (const auto found = known.find(value.id()); found != known.end()) return found->second;
+  const Tensor& tensor = value.tensor();
+  size_t hash = absl::HashOf(tensor.type, tensor.shape, tensor.stored_shape, tensor.constant);
+  if (const ir::Quantization* scaling = tensor.quantization.get())
+    hash = absl::HashOf(hash, scaling->scales, scaling->zero_points, scaling->axis);
+  const Buffer& data = tensor.data;
+  if (const auto input = inputs.find(value.id()); input != inputs.end()) {
+    hash = absl::HashOf(hash, std::distance(inputs.begin(), input), input->second);
+  } else if (const Node maker = value.producer()) {
+    hash = absl::HashOf(hash, maker.code(), maker.attributes(),
+                        absl::c_find(maker.op().outputs, value.id()) - maker.op().outputs.begin());
+    for (const Value& operand : maker.inputs())
+      hash = absl::HashOf(hash, HashOf(operand, inputs, known));
+  } else if (data.borrowed() && (data.size() > kMaxHashedInputBytes || data.is_missing())) {
+    hash = absl::HashOf(hash, static_cast<const void*>(data.place().data()));
+  } else {
+    hash = absl::HashOf(hash, data.view());
+  }
+  return known[value.id()] = hash;
+}
+
 }  // namespace
+
+size_t HashRegion(Value old_value, Value new_value, const RegionInputs& inputs) {
+  std::map<TensorId, size_t> known;
+  return absl::HashOf(HashOf(old_value, inputs, known), HashOf(new_value, inputs, known));
+}
 
 std::optional<RegionInputs> FindRegionInputs(Value old_value, Value new_value, TensorId first_new) {
   Walk walk(first_new);

@@ -59,6 +59,15 @@ class Attributes {
   // Sorted by name.
   const std::vector<Entry>& entries() const { return entries_; }
   bool operator==(const Attributes&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Attributes& attributes) {
+    for (const Entry& entry : attributes.entries_) {
+      std::visit(
+          [&](const auto& held) { hash = Hash::combine(std::move(hash), entry.first, held); },
+          entry.second);
+    }
+    return hash;
+  }
 
  private:
   std::vector<Entry> entries_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/engine/rewriter.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/catalogue.h"
 #include "core/rewrites/gather/normal_form.h"
@@ -21,7 +20,6 @@ const engine::Rewrite& FormFor(const Node& node, const v1::Options& options) {
 }
 
 absl::Status ForceInGraph(Graph& graph, Job& job) {
-  engine::Rewriter rewriter(graph, {}, job);
   // A rewrite gives its neighbours new ids, and a dequantising lookup becomes two gathers.
   for (OpId id = 0; id < graph.op_id_limit(); ++id) {
     const Node node(graph, id);
@@ -31,9 +29,8 @@ absl::Status ForceInGraph(Graph& graph, Job& job) {
         node.code() == kEmbeddingLookup && node.input(1).type() != node.output().type();
     const engine::Rewrite& form =
         dequantizes ? rewrites::kDequantizeRows : FormFor(node, job.request.options);
-    const absl::Status status = rewriter.Force(id, form);
+    engine::Force(graph, id, form, job).IgnoreError();
     RETURN_IF_ERROR(job.budget.monitor_status());
-    if (!status.ok()) job.journal.Skipped(form.label, status, SiteOf(graph, id));
   }
   return absl::OkStatus();
 }

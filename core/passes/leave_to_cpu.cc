@@ -125,7 +125,7 @@ class Turn {
       return false;
     graph_.RemoveOp(reader);
     graph_.AddOp(std::move(op));
-    const engine::Score score = edit.Weigh();
+    const engine::Score score = Weigh(edit);
     // The delegate refuses a fence; some target must not.
     const auto is_unmoved = [](const engine::Findings& change) {
       return change <= engine::Findings();

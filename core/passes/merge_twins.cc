@@ -50,7 +50,7 @@ void Merge(Graph& graph, const Node& first, const Node& twin, Job& job) {
   Builder b(graph, twin.id(), job.budget);
   b.Replace(twin.output(), first.output());
   if (!b.Commit().ok()) return;
-  const engine::Score score = edit.Weigh();
+  const engine::Score score = Weigh(edit);
   const auto is_unmoved = [](const engine::Findings& change) {
     return change == engine::Findings();
   };
@@ -73,10 +73,7 @@ absl::Status MergeTwins(Graph& graph, Job& job) {
       continue;
     const std::string key = KeyOf(node);
     const Attributes options = OptionsOf(node);
-    size_t print = absl::HashOf(key);
-    for (const auto& [name, value] : options.entries())
-      print = std::visit([&](const auto& held) { return absl::HashOf(print, name, held); }, value);
-    const Node first(graph, firsts.try_emplace(print, id).first->second);
+    const Node first(graph, firsts.try_emplace(absl::HashOf(key, options), id).first->second);
     if (first != node && graph.is_live(first.id()) && KeyOf(first) == key &&
         OptionsOf(first) == options && first.output().shape() == result.shape())
       Merge(graph, first, node, job);

@@ -51,7 +51,7 @@ absl::Status Sweep(const Rewrite& saving, Graph& graph, Job& job) {
     if (!graph.is_live(op) || !saving.matches(graph.op(op).code)) continue;
     ASSIGN_OR_RETURN(const std::optional<engine::Change> change, rewriter.Improve(op));
     // A saving looks further than a fingerprint does, and the loop has other rewrites.
-    job.precedents.Reset();
+    job.memo.Reset();
     if (!change) continue;
     for (const engine::Step& step : change->steps)
       job.journal.Applied(step.rewrite->label, SiteOf(graph, op), step.cost, step.check);

@@ -3,8 +3,9 @@
 // What a pass is written with. To add one, define its Pass, and give that its place in plan.cc.
 
 #include "core/base/status.h"
+#include "core/engine/apply.h"
 #include "core/engine/pass.h"
-#include "core/engine/transaction.h"
+#include "core/engine/scoring.h"
 #include "core/ir/edit.h"
 #include "core/ir/names.h"
 #include "core/ops/infer.h"

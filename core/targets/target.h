@@ -115,6 +115,7 @@ struct Assessment {
     std::vector<int> runs;
   };
 
+  bool is_right() const { return verdict < Verdict::kFails; }
   // From 0 to 1.
   double GpuWorkShare() const;
 

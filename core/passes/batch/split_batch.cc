@@ -140,7 +140,8 @@ class Splitter {
     if (ReordersFloats(graph(), plan)) label.fidelity = Fidelity::kRounding;
     const Site site = SiteOf(graph(), plan.steps.front().op);
     const Cost before = CostOf(graph());
-    Describe(plan, *job_.journal.report().add_batch_splits());
+    job_.journal.Record(
+        [entry = Describe(plan)](v1::Report& report) { *report.add_batch_splits() = entry; });
     RETURN_IF_ERROR(plan.is_dynamic() ? LoopOverChunks(plan, max_rows_, model_, index_, job_)
                                       : UnrollChunks(plan, max_rows_, graph(), job_));
     Cost cost = CostOf(graph());
@@ -151,7 +152,8 @@ class Splitter {
     return absl::OkStatus();
   }
 
-  void Describe(const BatchPlan& plan, v1::BatchSplit& entry) {
+  v1::BatchSplit Describe(const BatchPlan& plan) {
+    v1::BatchSplit entry;
     entry.set_subgraph(index_);
     for (const BatchInput& input : plan.inputs) entry.add_inputs(Printable(NameOf(input.tensor)));
     entry.set_loop(plan.is_dynamic());
@@ -163,6 +165,7 @@ class Splitter {
       entry.set_peak_activation_bytes_after(
           PeakActivationBytes(graph(), plan, max_rows_, /*sliced=*/true));
     }
+    return entry;
   }
 
   void Explain(const BatchPlan& plan) {
@@ -214,7 +217,9 @@ absl::Status SplitBatch(ir::Model& model, Job& job) {
 }  // namespace
 
 absl::Status MeasureSplits(const ir::Model& model, Job& job) {
-  for (v1::BatchSplit& split : *job.journal.report().mutable_batch_splits()) {
+  if (job.request.options.max_batch() == 0) return absl::OkStatus();
+  auto splits = job.journal.Report().batch_splits();
+  for (v1::BatchSplit& split : splits) {
     if (!split.loop()) {
       split.set_peak_activation_bytes_after(PeakActivationBytes(model.graphs[split.subgraph()]));
     }
@@ -223,6 +228,7 @@ absl::Status MeasureSplits(const ir::Model& model, Job& job) {
                                   split.peak_activation_bytes_before(), " bytes before and ",
                                   split.peak_activation_bytes_after(), " after."));
   }
+  job.journal.Record([splits](v1::Report& report) { *report.mutable_batch_splits() = splits; });
   return absl::OkStatus();
 }
 

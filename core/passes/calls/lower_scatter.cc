@@ -82,7 +82,7 @@ Value Sources(Value at, DimSpan scattered, DimSpan sorted, DimSpan places, Build
   return b.Flatten(b.Emit(kMaximum, {named, Counter(b, Type::kI32, 3, count)}));
 }
 
-absl::Status Lower(const Node& node, Builder& b) {
+engine::Candidate Lower(const Node& node, Builder& b, const Request& /*request*/) {
   const Value cache = node.input(0);
   const Value indices = node.input(1);
   const Value updates = node.input(2);
@@ -120,8 +120,7 @@ absl::Status Lower(const Node& node, Builder& b) {
   const Value all = b.Concat({old_rows.Apply(cache, b), new_rows.Apply(updates, b)}, 2);
   RETURN_IF_ERROR(b.status());
   const Value sources = Sources(coordinates, scattered, inserted, old_rows.middle, b);
-  b.Replace(node.output(), old_rows.Undo(b.Gather(all, sources, 2), b));
-  return b.Commit();
+  return old_rows.Undo(b.Gather(all, sources, 2), b);
 }
 
 absl::Status LowerScatters(ir::Model& model, Job& job) {
@@ -135,9 +134,7 @@ absl::Status LowerScatters(ir::Model& model, Job& job) {
       const int body = CalledGraphs(node.op()).front();
       if (model.graphs[body].op_count() > 0) continue;
       RETURN_IF_ERROR(job.monitor.Poll());
-      Transaction edit(graph, job);
-      Builder b(graph, id, job.budget);
-      if (edit.Settle(Lower(node, b), kLabel, id)) bodies.push_back(body);
+      if (engine::Apply(graph, id, kLabel, Lower, job).ok()) bodies.push_back(body);
     }
   }
   DropUnusedBodies(bodies, model);

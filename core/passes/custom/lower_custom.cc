@@ -27,8 +27,8 @@ const Lowering* FindLowering(const Op& op) {
   return nullptr;
 }
 
-absl::Status Lower(const Node& node, const Lowering& lowering, Graph& graph, Job& job) {
-  const v1::Options& asked = job.request.options;
+engine::Candidate Lower(const Node& node, const Lowering& lowering, const v1::Options& asked,
+                        Graph& graph, Builder& b) {
   if (asked.exact_only()) return Decline("it changes rounding, which --exact-only forbids");
   const Values inputs = node.inputs();
   const auto is_plain = [](Value x) {
@@ -37,8 +37,7 @@ absl::Status Lower(const Node& node, const Lowering& lowering, Graph& graph, Job
   if (inputs.size() != lowering.operands || !std::ranges::all_of(inputs, is_plain))
     return Decline("its operands are not understood");
   ASSIGN_OR_RETURN(const Attributes options, ReadCustomOptions(node.op()));
-  Builder b(graph, node.id(), job.budget);
-  const engine::Candidate lowered = lowering.lower(inputs, options, b);
+  engine::Candidate lowered = lowering.lower(inputs, options, b);
   RETURN_IF_ERROR(b.status());
   RETURN_IF_ERROR(lowered.status());
   if (&lowering == &kDetectionLowering && !asked.require_full_gpu())
@@ -54,17 +53,13 @@ absl::Status Lower(const Node& node, const Lowering& lowering, Graph& graph, Job
   };
   if (!std::ranges::equal(node.outputs(), results, fits))
     return Decline("its results do not fit it");
-  graph.RemoveOp(node.id());
   for (size_t slot = 0; slot < results.size(); ++slot) {
-    const Value old = node.output(slot);
-    if (is_unrecorded(old)) {
-      Tensor& record = graph.mutable_tensor(old.id());
-      record.set_shape(results[slot].shape());
-      record.declared = nullptr;
-    }
-    b.Replace(old, results[slot]);
+    if (!is_unrecorded(node.output(slot))) continue;
+    Tensor& record = graph.mutable_tensor(node.output(slot).id());
+    record.set_shape(results[slot].shape());
+    record.declared = nullptr;
   }
-  return b.Commit();
+  return lowered;
 }
 
 absl::Status LowerCustomOps(ir::Model& model, Job& job) {
@@ -79,8 +74,10 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
           !job.request.HasFinding(graph, id))
         continue;
       RETURN_IF_ERROR(job.monitor.Poll());
-      Transaction edit(graph, job);
-      edit.Settle(Lower({graph, id}, *lowering, graph, job), label, id);
+      const auto form = [&](const Node& node, Builder& b, const Request& request) {
+        return Lower(node, *lowering, request.options, graph, b);
+      };
+      engine::Apply(graph, id, label, form, job).IgnoreError();
     }
     if (job.journal.changes() > earlier) graph.Renumber();
   }

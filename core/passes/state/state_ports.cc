@@ -45,7 +45,8 @@ void RecordPorts(absl::string_view variable, const State& state, v1::StateVariab
   journal.InterfaceChanged(
       kFlag, entry.output(), "", entry.type(),
       absl::StrCat("An output; feed it to ", entry.input(), " on the next call."));
-  *journal.report().add_state_variables() = std::move(entry);
+  journal.Record(
+      [entry = std::move(entry)](v1::Report& report) { *report.add_state_variables() = entry; });
 }
 
 }  // namespace litefit::passes

@@ -39,23 +39,20 @@ class Converter {
     std::ranges::stable_partition(schedule,
                                   [&](OpId id) { return graph_.op(id).code != kDequantize; });
     Transaction all(graph_, job_);
-    const engine::Journal so_far = job_.journal;
     bool computes_in_float = false;
     for (const OpId id : schedule) {
       const Node node(graph_, id);
       if (!graph_.is_live(id) || !IsWanted(node)) continue;
       RETURN_IF_ERROR(job_.monitor.Poll());
-      Transaction edit(graph_, job_);
-      if (!edit.Settle(Convert(node), rewrites::kDequantizeLabel, id)) continue;
+      if (!engine::Apply(graph_, id, rewrites::kDequantizeLabel,
+                         std::bind_front(&Converter::Convert, this), job_)
+               .ok())
+        continue;
       computes_in_float |= !AnyOf<kQuantize, kDequantize>(node.code());
       converted_.insert(node.op().outputs.begin(), node.op().outputs.end());
     }
     // Clamps alone gain nothing, and each run would add more.
-    if (computes_in_float) {
-      all.Commit();
-    } else {
-      job_.journal.ForgetChangesSince(so_far);
-    }
+    if (computes_in_float) all.Commit();
     return absl::OkStatus();
   }
 
@@ -88,21 +85,20 @@ class Converter {
                   {is_floored ? x : b.Emit(kMaximum, {x, end(INT16_MIN)}), end(INT16_MAX)});
   }
 
-  absl::Status Convert(const Node& node) {
-    Builder b(graph_, node.id(), job_.budget);
+  engine::Candidate Convert(const Node& node, Builder& b, const Request& /*request*/) const {
     const auto real = [&](Value x) { return Real(x, b); };
-    const Values results = AnyOf<kQuantize, kDequantize>(node.code())
-                               ? Values{real(node.input(0))}
-                               : rewrites::FloatForm(node, b, real);
+    Values results = AnyOf<kQuantize, kDequantize>(node.code())
+                         ? Values{real(node.input(0))}
+                         : rewrites::FloatForm(node, b, real);
     RETURN_IF_ERROR(b.status());
     for (size_t slot = 0; slot < results.size(); ++slot) {
       const Value was = node.output(slot);
       Value now = IsInt16(was) ? Clamped(results[slot], node, *was.tensor().quantization, b)
                                : results[slot];
       if (rewrites::IsQuantizedActivation(was)) now = b.EmitAs(was.tensor(), kQuantize, {now});
-      b.Replace(was, now);
+      results[slot] = now;
     }
-    return b.Commit();
+    return results;
   }
 
   Graph& graph_;

@@ -133,16 +133,25 @@ class Converter {
 
   absl::Status Convert(const std::vector<Use>& uses) {
     const Tensor& tensor = model_.graphs[uses[0].graph].tensor(uses[0].tensor);
-    const int64_t bytes = StoredBytes(tensor) / 2;
-    RETURN_IF_ERROR(job_.budget.Reserve(bytes));
-    const absl::StatusOr<Halves> halves = ToHalves(tensor);
-    absl::Status status = halves.ok() ? ConvertAll(uses, *halves) : halves.status();
-    if (!status.ok()) {
-      job_.budget.Release(bytes);
-      return status;
+    Transaction edit(job_,
+                     absl::MakeSpan(model_.graphs)
+                         .subspan(uses.front().graph, uses.back().graph - uses.front().graph + 1));
+    RETURN_IF_ERROR(job_.budget.Reserve(StoredBytes(tensor) / 2));
+    ASSIGN_OR_RETURN(const Halves halves, ToHalves(tensor));
+    bool copied = false;
+    for (const Use& use : uses) {
+      const auto convert = [&](bool copy) {
+        return ConvertOne(model_.graphs[use.graph], use.tensor, halves, copy, &use == uses.data());
+      };
+      if (convert(/*copy=*/false)) continue;
+      if (!convert(/*copy=*/true))
+        return Decline("a target would no longer run an op that reads it");
+      copied = true;
     }
-    if (halves->largest_error >= largest_error_) {
-      largest_error_ = halves->largest_error;
+    edit.Commit();
+    copied_ |= copied;
+    if (halves.largest_error >= largest_error_) {
+      largest_error_ = halves.largest_error;
       worst_tensor_ = tensor.name;
     }
     return absl::OkStatus();
@@ -157,44 +166,19 @@ class Converter {
   }
 
  private:
-  struct Done {
-    Site site;
-    Cost cost;
-    bool copied = false;
-  };
-
-  absl::Status ConvertAll(const std::vector<Use>& uses, const Halves& halves) {
-    std::map<int, Graph::Mark> marks;
-    std::vector<Done> all;
-    for (const Use& use : uses) {
-      Graph& graph = model_.graphs[use.graph];
-      marks.try_emplace(use.graph, graph.mark());
-      std::optional<Done> done = ConvertOne(graph, use.tensor, halves, /*copy=*/false);
-      if (!done) done = ConvertOne(graph, use.tensor, halves, /*copy=*/true);
-      if (!done) {
-        for (const auto& [index, mark] : marks) model_.graphs[index].Undo(mark);
-        return Decline("a target would no longer run an op that reads it");
-      }
-      if (!all.empty()) done->cost.constant_bytes = 0;
-      all.push_back(*done);
-    }
-    for (const Done& done : all) {
-      job_.journal.Applied(kLabel, done.site, done.cost, v1::CHECK_EVERY_ELEMENT);
-      copied_ |= done.copied;
-    }
-    return absl::OkStatus();
-  }
-
-  std::optional<Done> ConvertOne(Graph& graph, TensorId weight, const Halves& halves, bool copy) {
-    if (graph.consumers(weight).empty()) return std::nullopt;
+  // The bytes that are saved count for the first of the tensors that share them.
+  bool ConvertOne(Graph& graph, TensorId weight, const Halves& halves, bool copy, bool is_first) {
+    if (graph.consumers(weight).empty()) return false;
     const Site site = SiteOf(graph, graph.consumers(weight).front());
     Transaction edit(graph, job_);
     const Value restored = Dequantize(graph, weight, halves.data, job_);
-    if (!restored || (copy && !CopyForGathers(graph, restored, job_))) return std::nullopt;
-    const engine::Score score = edit.Weigh();
-    if (AddsAFinding(score)) return std::nullopt;
+    if (!restored || (copy && !CopyForGathers(graph, restored, job_))) return false;
+    engine::Score score = Weigh(edit);
+    if (AddsAFinding(score)) return false;
     edit.Commit();
-    return Done{site, score.cost, copy};
+    if (!is_first) score.cost.constant_bytes = 0;
+    job_.journal.Applied(kLabel, site, score.cost, v1::CHECK_EVERY_ELEMENT);
+    return true;
   }
 
   ir::Model& model_;

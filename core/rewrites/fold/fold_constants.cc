@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "core/analysis/gather.h"
+#include "core/eval/constant_folder.h"
 #include "core/eval/densify.h"
 #include "core/eval/fold.h"
-#include "core/eval/folder.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {

@@ -109,7 +109,7 @@ Candidate CountedTwoOps(const Node& node, Builder& b, const Request& request) {
   return TwoOps(node, b, request);
 }
 
-TEST(Precedents, SpareOpsThatLookAlikeTheRewritesThatLost) {
+TEST(SearchMemo, SpareOpsThatLookAlikeTheRewritesThatLost) {
   const Rewrite counted = Unchecked({{"dear"}, kOnRefused, CountedTwoOps});
   dear_calls = 0;
   EXPECT_THAT(Looped({&counted, &kCheap}, Chain(50)), IsFull());
@@ -121,7 +121,7 @@ Candidate AllButOne(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Emit(OpCode::kTanh, {node.input(0)});
 }
 
-TEST(Precedents, GiveWayToAFullSearchWhereTheyDoNotHold) {
+TEST(SearchMemo, GiveWayToAFullSearchWhereTheyDoNotHold) {
   const Rewrite fussy = Unchecked({{"fussy"}, kOnRefused, AllButOne});
   const Result result = Looped({&kDear, &fussy}, Chain(50));
   EXPECT_THAT(result, IsFull());

@@ -24,7 +24,8 @@ class APass : public testing::Test {
   ir::Graph& graph_ = model_.graphs[0];
   v1::Options options_;
   Monitor monitor_;
-  Job job_{Unwrap(Request::From(options_, {})), model_, 0, monitor_};
+  eval::CheckMemo checks_;
+  Job job_{Unwrap(Request::From(options_, {})), model_, 0, monitor_, checks_};
 };
 
 TEST_F(APass, GetsBackOpsAndBytesThatItDidNotCommit) {
@@ -44,7 +45,7 @@ TEST_F(APass, KeepsAndJournalsWhatSucceeds) {
   }
   EXPECT_EQ(graph_.op_count(), 2);
   EXPECT_EQ(job_.budget.used(), 400);
-  EXPECT_EQ(job_.journal.report().rewrites(0).cost().ops(), 1);
+  EXPECT_EQ(job_.journal.Report().rewrites(0).cost().ops(), 1);
 }
 
 TEST_F(APass, HasItsNeedsKnownWhateverItsWordsAndHoweverFullTheReport) {

@@ -4,8 +4,9 @@
 #include <ranges>
 
 #include "core/base/status.h"
+#include "core/engine/apply.h"
 #include "core/engine/fit.h"
-#include "core/engine/never_worse.h"
+#include "core/engine/loop.h"
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
@@ -32,7 +33,8 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
   ops::RefineShapes(input);
   request.Survey(input);
   Monitor monitor;
-  engine::Job job(request, input, 0, monitor);
+  eval::CheckMemo checks;
+  engine::Job job(request, input, 0, monitor, checks);
 
   Result result{.model = input};
   RETURN_IF_ERROR(transform(result.model, job));
@@ -40,7 +42,7 @@ absl::StatusOr<Result> Run(absl::string_view text, const std::string& options_te
     return Bug(verified.message(), "\n", ir::Print(result.model));
   }
   result.assessments = request.Survey(result.model);
-  result.report = job.journal.report();
+  result.report = job.journal.Report();
   return result;
 }
 
@@ -93,7 +95,7 @@ Result Looped(const std::vector<const Rewrite*>& catalogue, absl::string_view te
               const std::string& options) {
   return Unwrap(Run(text, options, [&](ir::Model& model, engine::Job& job) {
     for (ir::Graph& graph : model.graphs) graph.Renumber();
-    return engine::RunLoopNeverWorse(model, catalogue, job.request.Assess(model), job);
+    return engine::RunLoop(model, catalogue, job.request.Assess(model), job);
   }));
 }
 
@@ -103,8 +105,7 @@ absl::StatusOr<Result> Forced(const Rewrite& rewrite, absl::string_view text,
     ir::Graph& graph = model.graphs.front();
     const std::vector<ir::OpId> order = graph.Schedule();
     for (const ir::OpId op : std::views::reverse(order)) {
-      if (rewrite.matches(graph.op(op).code))
-        return engine::Rewriter(graph, {}, job).Force(op, rewrite);
+      if (rewrite.matches(graph.op(op).code)) return engine::Force(graph, op, rewrite, job);
     }
     return Bug("the rewrite matches no op");
   });

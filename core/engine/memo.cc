@@ -1,4 +1,4 @@
-#include "core/engine/precedents.h"
+#include "core/engine/memo.h"
 
 #include "absl/algorithm/container.h"
 
@@ -24,17 +24,17 @@ void Remarks::Add(const Remarks& more) {
   withheld_costly |= more.withheld_costly;
 }
 
-const Precedent* Precedents::Find(size_t key) const {
+const SearchResult* SearchMemo::Find(size_t key) const {
   const auto found = entries_.find(key);
   const bool settled = found != entries_.end() && found->second.times_in_a_row >= kTimesToSettle;
   return settled ? &found->second.latest : nullptr;
 }
 
-void Precedents::Record(size_t key, Precedent precedent) {
+void SearchMemo::Record(size_t key, SearchResult known) {
   Entry& entry = entries_[key];
-  const bool alike = entry.latest.used == precedent.used &&
-                     entry.latest.score.by_target == precedent.score.by_target;
-  entry = {std::move(precedent), alike ? entry.times_in_a_row + 1 : 1};
+  const bool alike =
+      entry.latest.used == known.used && entry.latest.score.by_target == known.score.by_target;
+  entry = {std::move(known), alike ? entry.times_in_a_row + 1 : 1};
 }
 
 }  // namespace litefit::engine

@@ -1,4 +1,4 @@
-#include "core/eval/folder.h"
+#include "core/eval/constant_folder.h"
 
 #include <bit>
 #include <utility>
@@ -45,7 +45,7 @@ std::string Key(const Node& node) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Tensor>> Folder::Fold(const Node& node) {
+absl::StatusOr<std::vector<Tensor>> ConstantFolder::Fold(const Node& node) {
   const int64_t bytes = FoldedBytes(node);
   if (bytes <= kFreeBytes && FoldReads(node) <= kFreeReads) return eval::Fold(node);
   std::string key = Key(node);
@@ -65,7 +65,7 @@ absl::StatusOr<std::vector<Tensor>> Folder::Fold(const Node& node) {
   return known_.emplace(std::move(key), std::move(known)).first->second.results;
 }
 
-void Folder::Reset() {
+void ConstantFolder::Reset() {
   known_.clear();
   reads_ = 0;
   monitor_.Refund(std::exchange(charged_bytes_, 0));

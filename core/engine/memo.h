@@ -27,23 +27,23 @@ struct Remarks {
 };
 
 // How a search ended.
-struct Precedent {
+struct SearchResult {
   // The rewrites of the winner, in the catalogue's order. Empty if nothing paid.
   std::vector<const Rewrite*> used;
   Score score;
   Remarks remarks;
 };
 
-class Precedents {
+class SearchMemo {
  public:
   // Null until enough searches under this key have ended alike.
-  const Precedent* Find(size_t key) const;
-  void Record(size_t key, Precedent precedent);
+  const SearchResult* Find(size_t key) const;
+  void Record(size_t key, SearchResult known);
   void Reset() { entries_.clear(); }
 
  private:
   struct Entry {
-    Precedent latest;
+    SearchResult latest;
     int times_in_a_row = 0;
   };
 

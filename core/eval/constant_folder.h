@@ -13,13 +13,13 @@ namespace litefit::eval {
 
 // Folds for a search, which meets the same large fold in many candidates. It computes each once,
 // and stops at a number of reads, so that results do not depend on the machine.
-class Folder {
+class ConstantFolder {
  public:
   // Enough for an attention mask of 2048 by 2048 that is made in a few ops.
   static constexpr int64_t kBaseReads = 40'000'000;
   static constexpr int64_t kReadsPerInputByte = 16;
 
-  Folder(int64_t input_bytes, Monitor& monitor)
+  ConstantFolder(int64_t input_bytes, Monitor& monitor)
       : limit_(kBaseReads + kReadsPerInputByte * input_bytes), monitor_(monitor) {}
 
   // As eval::Fold. OUT_OF_RANGE if the reads would run out.

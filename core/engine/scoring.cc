@@ -1,4 +1,4 @@
-#include "core/engine/score.h"
+#include "core/engine/scoring.h"
 
 #include <algorithm>
 #include <tuple>
@@ -133,16 +133,18 @@ std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark)
   return neighbours;
 }
 
-bool IsWideBystander(const Graph& graph, OpId op, OpId subject) {
+bool IsWideNeighbour(const Graph& graph, OpId op, OpId subject) {
   const Op& other = graph.op(op);
   return ir::IsWide(other) && subject != ir::kNoOp && other.lineage != graph.op(subject).lineage;
 }
 
-ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request,
-                         OpId subject, Baseline& baseline) {
+ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject,
+                         Baseline& baseline) {
+  const Graph& graph = edit.graph();
+  const Graph::Mark& mark = edit.start();
   Score score{.by_target = FindingsByTarget(request.targets.size())};
   std::vector<OpId> ops = EditedOps(graph, mark);
-  const auto waits = [&](OpId id) { return IsWideBystander(graph, id, subject); };
+  const auto waits = [&](OpId id) { return IsWideNeighbour(graph, id, subject); };
   std::erase_if(ops, waits);
   std::vector<TensorId> constants;
   for (const OpId id : ops) {
@@ -166,7 +168,7 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
         });
   }
   score.cost.constant_bytes = LiveBytes(graph, constants);
-  Graph::Patch patch = graph.Undo(mark);
+  Draft draft = edit.Undo();
   for (const OpId id : ops) {
     if (id >= mark.ops) continue;
     const auto [known, is_new] = baseline.try_emplace(id);
@@ -174,12 +176,14 @@ ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& r
     Count(known->second, -1, score);
   }
   score.cost.constant_bytes -= LiveBytes(graph, constants);
-  return {std::move(patch), std::move(score)};
+  return {std::move(draft), std::move(score)};
 }
 
-ScoredPatch UndoAndScore(Graph& graph, const Graph::Mark& mark, const Request& request) {
+Score Weigh(Transaction& edit) {
   Baseline baseline;
-  return UndoAndScore(graph, mark, request, ir::kNoOp, baseline);
+  ScoredDraft scored = UndoAndScore(edit, edit.job().request, ir::kNoOp, baseline);
+  edit.Reopen(std::move(scored.draft));
+  return std::move(scored.score);
 }
 
 }  // namespace litefit::engine

@@ -1,4 +1,4 @@
-#include "core/eval/folder.h"
+#include "core/eval/constant_folder.h"
 
 #include "absl/strings/substitute.h"
 #include "core/ir/constant.h"
@@ -31,9 +31,9 @@ class Watcher : public Monitor {
   int64_t held = 0;
 };
 
-TEST(Folder, ComputesEachFoldOnceAndTellsThemApart) {
+TEST(ConstantFolder, ComputesEachFoldOnceAndTellsThemApart) {
   Watcher watcher;
-  Folder folder(0, watcher);
+  ConstantFolder folder(0, watcher);
   const auto fold = [&](int value) {
     const ir::Model model = Filled(5000, value);
     return Unwrap(folder.Fold({model.graphs[0], 0})).front();
@@ -46,18 +46,18 @@ TEST(Folder, ComputesEachFoldOnceAndTellsThemApart) {
   EXPECT_EQ(watcher.held, 0);
 }
 
-TEST(Folder, RefusesWhatIsPastItsReadsBeforeAnyWork) {
+TEST(ConstantFolder, RefusesWhatIsPastItsReadsBeforeAnyWork) {
   Watcher watcher;
-  const ir::Model model = Filled(Folder::kBaseReads + 1, 1);
-  EXPECT_TRUE(absl::IsOutOfRange(Folder(0, watcher).Fold({model.graphs[0], 0}).status()));
+  const ir::Model model = Filled(ConstantFolder::kBaseReads + 1, 1);
+  EXPECT_TRUE(absl::IsOutOfRange(ConstantFolder(0, watcher).Fold({model.graphs[0], 0}).status()));
   EXPECT_EQ(watcher.held, 0);
 }
 
-TEST(Folder, StopsWithinAFoldWhenTheCallIsCancelled) {
+TEST(ConstantFolder, StopsWithinAFoldWhenTheCallIsCancelled) {
   Watcher watcher;
   watcher.stops = true;
   const ir::Model model = Filled(1 << 20, 1);
-  EXPECT_TRUE(absl::IsCancelled(Folder(0, watcher).Fold({model.graphs[0], 0}).status()));
+  EXPECT_TRUE(absl::IsCancelled(ConstantFolder(0, watcher).Fold({model.graphs[0], 0}).status()));
   EXPECT_EQ(watcher.polls, 3);
 }
 

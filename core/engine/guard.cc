@@ -1,0 +1,135 @@
+#include "core/engine/guard.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace litefit::engine {
+namespace {
+
+using targets::Assessment;
+using targets::Severity;
+using targets::Verdict;
+
+// Less than shows in a whole percentage. One target may lose that for another's better verdict,
+// or for its guards.
+constexpr double kNegligibleShare = 0.005;
+
+Findings CountFindings(const Assessment& assessment) {
+  Findings counts;
+  for (const targets::Finding& finding : assessment.findings) {
+    if (finding.rule->severity == Severity::kWrong) ++counts.wrong;
+    if (finding.rule->severity == Severity::kFatal) ++counts.fatal;
+    if (finding.rule->severity == Severity::kRefused) ++counts.refused;
+    if (finding.rule->severity == Severity::kWarning) counts.warnings += IsAboutHalf(finding.rule);
+  }
+  return counts;
+}
+
+const targets::Rule* FirstHazard(const Assessment& assessment) {
+  for (const targets::Finding& finding : assessment.findings) {
+    if (IsHazard(finding.rule)) return finding.rule;
+  }
+  return nullptr;
+}
+
+bool Gains(const Assessment& before, const Assessment& after) {
+  if (after.verdict != before.verdict) return after.verdict < before.verdict;
+  return (before.verdict == Verdict::kPartial && after.cpu_work < before.cpu_work) ||
+         CountFindings(after) < CountFindings(before);
+}
+
+absl::Status Undone(size_t target, absl::string_view how, const targets::Rule* hazard,
+                    const Request& request) {
+  const bool has_others = request.targets.size() > 1;
+  return Decline(absl::StrCat("undone: it would leave ", request.targets[target]->name(), how,
+                              hazard != nullptr ? absl::StrCat(" (", hazard->id, ")") : "",
+                              has_others ? "; --target can leave that runtime out" : ""),
+                 has_others ? kNeedsFewerTargets : Needs());
+}
+
+struct Bisector {
+  absl::Status Admit(absl::Span<const Suspect> suspects, Excuse excuse) {
+    if (suspects.empty() || attempts_left-- <= 0) return absl::OkStatus();
+    Suspects others = left_out;
+    for (const Suspect& suspect : suspects) others.erase(suspect);
+    job.trace.Say("again, without ", others.size(), " of the changes");
+    {
+      Transaction edit(job, stage.graphs);
+      ASSIGN_OR_RETURN(Attempt attempt, stage.run(others));
+      Draft draft = edit.Undo();
+      if (CheckNoRegression(floor, attempt.assessments, excuse, job.request).ok()) {
+        if (excuse != Excuse::kNone) floor = attempt.assessments;
+        stage.keep(attempt);
+        best = std::move(draft);
+        left_out = std::move(others);
+        return absl::OkStatus();
+      }
+    }
+    if (suspects.size() == 1) return absl::OkStatus();
+    RETURN_IF_ERROR(Admit(suspects.first(suspects.size() / 2), excuse));
+    return Admit(suspects.subspan(suspects.size() / 2), excuse);
+  }
+
+  const Stage& stage;
+  Job& job;
+  Assessments floor;
+  int64_t attempts_left;
+  Suspects left_out;
+  Draft best;
+};
+
+}  // namespace
+
+absl::Status CheckNoRegression(const Assessments& before, const Assessments& after, Excuse excuse,
+                               const Request& request) {
+  bool excused = excuse == Excuse::kFlag;
+  double slack = 0;
+  for (size_t target = 0; target < before.size(); ++target) {
+    if (after[target].verdict < before[target].verdict ||
+        CountFindings(after[target]).warnings < CountFindings(before[target]).warnings)
+      slack = kNegligibleShare;
+    excused |= excuse == Excuse::kMend && !before[target].is_right() && after[target].is_right();
+  }
+  for (size_t target = 0; target < before.size(); ++target) {
+    const Assessment& was = before[target];
+    const Assessment& now = after[target];
+    if (excused && now.is_right()) continue;
+    if (now.verdict > was.verdict)
+      return Undone(target, " with a worse verdict", FirstHazard(now), request);
+    // A share that falls only because there is less work in all is no loss.
+    const bool loses =
+        now.cpu_work > was.cpu_work && now.GpuWorkShare() < was.GpuWorkShare() - slack;
+    if (was.is_right() && loses)
+      return Undone(target, " a larger share of the work on the CPU", nullptr, request);
+  }
+  return absl::OkStatus();
+}
+
+bool IsGain(const Assessments& before, const Assessments& after) {
+  return !std::ranges::equal(before, after, std::not_fn(Gains));
+}
+
+absl::StatusOr<Bisection> RunGuarded(const Stage& stage, Assessments floor, Job& job) {
+  Transaction edit(job, stage.graphs);
+  ASSIGN_OR_RETURN(Attempt all, stage.run({}));
+  const absl::Status regression =
+      CheckNoRegression(floor, all.assessments, all.excuse, job.request);
+  if (regression.ok()) {
+    stage.keep(all);
+    edit.Commit();
+    return Bisection();
+  }
+  edit.Undo();
+  job.trace.Say(regression.message());
+  Bisector bisector{stage, job, std::move(floor), stage.most_attempts};
+  for (const Attempt::Group& group : all.groups)
+    bisector.left_out.insert(group.suspects.begin(), group.suspects.end());
+  for (const Attempt::Group& group : all.groups)
+    RETURN_IF_ERROR(bisector.Admit(group.suspects, group.excuse));
+  std::move(bisector.best).Redo();
+  return Bisection{std::move(bisector.left_out), regression};
+}
+
+}  // namespace litefit::engine
