@@ -60,7 +60,7 @@ Interval OrdinaryResult(Value result, int& ops_left) {
   const auto of = [&](Value operand) { return OrdinaryWithin(operand, ops_left); };
   // Weights and tables are not read. The steepest slope of one layer does not meet that of the
   // next.
-  if (AnyOf<kEmbeddingLookup, kGather, kGatherNd>(node.code())) return kOrdinary;
+  if (AnyOf<kEmbeddingLookup, kGather, kGatherNd, kTopkV2>(node.code())) return kOrdinary;
   if (node.code() == kPrelu && node.input(1).element_count() > 1)
     return Hull(of(node.input(0)), kOrdinary);
   if (AnyOf<kConv2D, kDepthwiseConv2D, kFullyConnected>(node.code()) && node.input(2))

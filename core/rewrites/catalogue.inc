@@ -123,7 +123,6 @@ LITEFIT_REWRITE(kFirstMaximum)
 LITEFIT_REWRITE(kSeparateStride)
 LITEFIT_REWRITE(kFlattenOneHot)
 LITEFIT_REWRITE(kAvoidOrigin)
-LITEFIT_REWRITE(kCapExponent)
 // Forms for OpenGL.
 LITEFIT_REWRITE(kExtremeByPool)
 LITEFIT_REWRITE(kSumByLayer)

@@ -1,9 +1,5 @@
-// Forms that keep a GPU's function from the values that it gets wrong. Each function is its own
-// formula.
-//
-// Hazards: angle-of-zero, spare-channels-nan.
+// A GPU's ATAN2 is undefined for two zeros.
 
-#include "core/analysis/half_forms.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -19,17 +15,6 @@ Candidate AvoidOrigin(const Node& node, Builder& b, const Request& /*request*/) 
   return b.Emit(kAtan2, {y, b.Emit(kSelectV2, {at_origin, unit, x})});
 }
 
-// No real channel of x - REDUCE_MAX(x) is above 0, but a spare one may be far above.
-Candidate CapExponent(const Node& node, Builder& b, const Request& /*request*/) {
-  const Node exp = node.input(0).producer();
-  if (exp.code() != kExp || exp.input(0).type() != Type::kF32 ||
-      !analysis::SubtractsLargest(exp.input(0).producer()))
-    return Decline("it sums no exponentials of what lies below a maximum");
-  const Value capped = b.Emit(kExp, {b.Emit(kMinimum, {b.Scalar(Type::kF32, 0), exp.input(0)})});
-  b.Replace(exp.output(), capped);
-  return NewOutputs();
-}
-
 }  // namespace
 
 extern const Rewrite kAvoidOrigin = {
@@ -37,10 +22,5 @@ extern const Rewrite kAvoidOrigin = {
     .matches = AnyOf<kAtan2>,
     .apply = AvoidOrigin,
     .answers = AnyRule<rules::kAngleOfZero>};
-extern const Rewrite kCapExponent = {
-    .label = {"cap-exponent", "Keeps the exponentials of a softmax's spare channels finite."},
-    .matches = AnyOf<kMean, kSum>,
-    .apply = CapExponent,
-    .answers = AnyRule<rules::kSpareChannelsNan>};
 
 }  // namespace litefit::rewrites
