@@ -58,8 +58,8 @@ Interval OrdinaryWithin(Value value, int& ops_left);
 Interval OrdinaryResult(Value result, int& ops_left) {
   const Node node = result.producer();
   const auto of = [&](Value operand) { return OrdinaryWithin(operand, ops_left); };
-  // Weights and tables are not read. The steepest slope of one layer does not meet that of the
-  // next.
+  // Tables are not read, nor is the padding of a TOPK_V2 ever picked. The steepest slope of one
+  // layer does not meet that of the next.
   if (AnyOf<kEmbeddingLookup, kGather, kGatherNd, kTopkV2>(node.code())) return kOrdinary;
   if (node.code() == kPrelu && node.input(1).element_count() > 1)
     return Hull(of(node.input(0)), kOrdinary);

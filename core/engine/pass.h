@@ -29,6 +29,8 @@ struct Pass {
   std::vector<const Label*> labels;
   absl::Status (*run)(ir::Model& model, Job& job);
   Trigger trigger = Trigger::kFlag;
+  // The hazards that it was made for.
+  absl::Span<const targets::Rule* const> answers;
 };
 
 // All that the engine does to a model.

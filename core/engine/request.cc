@@ -117,6 +117,7 @@ targets::Limits Request::limits() const {
   targets::Limits tightest;
   for (const targets::Target* target : targets) {
     const targets::Limits own = target->limits();
+    tightest.max_rank = std::min(tightest.max_rank, own.max_rank);
     tightest.weight_channels = std::min(tightest.weight_channels, own.weight_channels);
     tightest.texture_side = std::min(tightest.texture_side, own.texture_side);
     tightest.buffer_bytes = std::min(tightest.buffer_bytes, own.buffer_bytes);

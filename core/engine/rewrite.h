@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/engine/decline.h"
@@ -45,6 +46,20 @@ enum class Role : uint8_t {
   kLastResort,
 };
 
+// What a rewrite is for.
+struct Purpose {
+  // A repair is tried only on an op that breaks a rule which it answers.
+  bool Answers(const targets::Rule* rule) const {
+    return absl::c_linear_search(rules, rule) || (also != nullptr && also(rule));
+  }
+
+  Role role = Role::kRepair;
+  // Those that it was made for.
+  absl::Span<const targets::Rule* const> rules;
+  // A class of others that it may mend, or bring nearer to that.
+  bool (*also)(const targets::Rule* rule) = nullptr;
+};
+
 // The report's entry for a rewrite, or for a whole-model pass.
 struct Label {
   // Stable.
@@ -60,17 +75,15 @@ struct Rewrite {
   bool (*matches)(OpCode code);
   // The node is understood: see ops::IsUnderstood.
   Candidate (*apply)(const Node& node, Builder& b, const Request& request);
-  Role role = Role::kRepair;
-  // The evaluator computes its results, so to compare them with the evaluator's would prove
-  // nothing.
+  Purpose purpose;
+  // The seeded numbers that it holds for. It may take its operands to be of a kind, such as a mask.
+  eval::Seeds holds_for = eval::Seeds::kAny;
+  // The evaluator computes its results.
   bool folds = false;
   // It may be tried on arithmetic that decides a size, as a fold and a last resort may.
   bool suits_sizes = false;
-  // If set, it is tried only on an op that breaks such a rule.
-  bool (*answers)(const targets::Rule* rule) = nullptr;
 
-  // The seeded numbers that it holds for. It may take its operands to be of a kind, such as a mask.
-  eval::Seeds holds_for = eval::Seeds::kAny;
+  Role role() const { return purpose.role; }
 };
 
 inline bool AnyOp(OpCode /*code*/) { return true; }

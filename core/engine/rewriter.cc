@@ -37,9 +37,9 @@ bool Pays(const Score& score, Role role) {
 // Another form of the same values would only keep a rule about fp16 from seeing them.
 bool HidesAFault(const Change& change) {
   const Rewrite& first = *change.steps.front().rewrite;
-  return change.score.total().about_half < 0 && !first.folds && first.role != Role::kLastResort &&
+  return change.score.total().about_half < 0 && !first.folds && first.role() != Role::kLastResort &&
          absl::c_none_of(
-             change.steps, [](const Step& step) { return step.rewrite->role == Role::kGuard; });
+             change.steps, [](const Step& step) { return step.rewrite->role() == Role::kGuard; });
 }
 
 // What candidates are ranked by, in order. Less is better.
@@ -57,7 +57,7 @@ constexpr absl::string_view kCriteria[] = {"miscomputed ops",
 std::array<double, std::size(kCriteria)> Rank(const Change& change) {
   const Findings total = change.score.total();
   // A last resort should leave the op on the GPU for the targets that run it rightly.
-  const bool last_resort = change.steps.front().rewrite->role == Role::kLastResort;
+  const bool last_resort = change.steps.front().rewrite->role() == Role::kLastResort;
   const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
     return last_resort && findings.refused + findings.refused_reshapes > 0;
   });
@@ -94,7 +94,7 @@ const targets::Target* Beneficiary(const Score& score, const Request& request) {
 }  // namespace
 
 bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
-  return (costly || rewrite.role != Role::kCostlyRepair) &&
+  return (costly || rewrite.role() != Role::kCostlyRepair) &&
          (rounding || rewrite.label.fidelity != Fidelity::kRounding);
 }
 
@@ -214,7 +214,7 @@ bool Rewriter::JournalWithheld(OpId op, Catalogue used, const Cost& cost) {
   const auto withheld =
       absl::c_find_if(used, [&](const Rewrite* one) { return !granted.Allow(*one); });
   if (withheld == used.end()) return false;
-  const bool costly = (*withheld)->role == Role::kCostlyRepair && !granted.costly;
+  const bool costly = (*withheld)->role() == Role::kCostlyRepair && !granted.costly;
   job_.journal.Skipped((*withheld)->label,
                        costly ? Decline("it works through a whole table on each inference; "
                                         "--require-full-gpu allows that",
@@ -286,17 +286,20 @@ std::optional<Rewriter::Trial> Rewriter::Best(OpId op, bool repair) {
 
 bool Rewriter::WithinLastResort() const {
   return absl::c_any_of(
-      nesting_, [](const Frame& outer) { return outer.rewrite->role == Role::kLastResort; });
+      nesting_, [](const Frame& outer) { return outer.rewrite->role() == Role::kLastResort; });
 }
 
 // A last resort comes after all else has been tried. Within another repair, it only keeps the
 // arithmetic of a size on the CPU.
 bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
-  const auto answers = frame.rewrite->answers;
-  if (answers != nullptr && absl::c_none_of(frame.rules, answers)) return false;
-  const bool last_resort = frame.rewrite->role == Role::kLastResort;
-  const bool mends_values = frame.rewrite->role == Role::kGuard || last_resort ||
-                            frame.rewrite->role == Role::kCleanUp || frame.rewrite->folds;
+  const Purpose& purpose = frame.rewrite->purpose;
+  if (purpose.role != Role::kCleanUp &&
+      absl::c_none_of(frame.rules,
+                      [&](const targets::Rule* rule) { return purpose.Answers(rule); }))
+    return false;
+  const bool last_resort = frame.rewrite->role() == Role::kLastResort;
+  const bool mends_values = frame.rewrite->role() == Role::kGuard || last_resort ||
+                            frame.rewrite->role() == Role::kCleanUp || frame.rewrite->folds;
   if (!mends_values && absl::c_all_of(frame.rules, targets::IsAboutHalf)) return false;
   if (nesting_.empty()) return last_resort == permissions_.last_resort;
   return !last_resort || WithinLastResort() || analysis::ComputesASize({graph_, op});
@@ -312,10 +315,10 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
   Baseline baseline;
   std::optional<Trial> best;
   for (const Rewrite* rewrite : catalogue_) {
-    if ((!repair && rewrite->role != Role::kCleanUp) || !rewrite->matches(code)) continue;
+    if ((!repair && rewrite->role() != Role::kCleanUp) || !rewrite->matches(code)) continue;
     frame.rewrite = rewrite;
     if (!IsItsTurn(frame, op) || request_.Disables(rewrite->label.name)) continue;
-    remarks_.withheld_costly |= rewrite->role == Role::kCostlyRepair && !permissions_.costly;
+    remarks_.withheld_costly |= rewrite->role() == Role::kCostlyRepair && !permissions_.costly;
     if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
         std::ranges::count(nesting_, rewrite, &Frame::rewrite) >=
             (rewrite->folds ? kMaxChainedFolds : 1)) {
@@ -324,7 +327,7 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     if (!understood) understood = ops::IsUnderstood(Node(graph_, op));
     if (!*understood || fuel_ <= 0) break;
     // On the GPU, or in other ops, it would no longer be worked out at start-up.
-    if (!rewrite->folds && !rewrite->suits_sizes && rewrite->role != Role::kLastResort) {
+    if (!rewrite->folds && !rewrite->suits_sizes && rewrite->role() != Role::kLastResort) {
       if (!feeds_a_size) feeds_a_size = analysis::FeedsASize({graph_, op});
       if (*feeds_a_size) continue;
     }
@@ -335,7 +338,7 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     // What follows a last resort must not bring the hazard back.
     const bool undoes = score.adds_hazard && WithinLastResort();
     const bool hides = HidesAFault(trial->change);
-    const bool pays = !undoes && !hides && Pays(score, rewrite->role);
+    const bool pays = !undoes && !hides && Pays(score, rewrite->role());
     if (job_.trace && nesting_.empty())
       Conclude(*trial, !pays  ? "does not pay"
                        : best ? Compared(trial->change, best->change)

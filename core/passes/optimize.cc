@@ -44,7 +44,7 @@ bool SharesWeights(const ir::Model& model) {
 absl::Status Sweep(const Rewrite& saving, Graph& graph, Job& job) {
   std::vector<const Rewrite*> catalogue = {&saving};
   std::ranges::copy_if(rewrites::LoopRewrites(), std::back_inserter(catalogue),
-                       [](const Rewrite* one) { return one->role == engine::Role::kCleanUp; });
+                       [](const Rewrite* one) { return one->role() == engine::Role::kCleanUp; });
   engine::Rewriter rewriter(graph, catalogue, job);
   const int64_t most_ops = int64_t{kMaxGrowth} * graph.op_id_limit();
   for (OpId op = 0; op < std::min<int64_t>(graph.op_id_limit(), most_ops); ++op) {

@@ -6,8 +6,8 @@
 
 namespace litefit::rewrites {
 
-// The highest rank that GPU runtimes take. They are safest at this rank with a leading 1, since
-// they read a tensor's first axis as the batch.
+// GPU runtimes hold a tensor as batch, height, width and channels. They are safest at this rank
+// with a leading 1, since they read a tensor's first axis as the batch.
 inline constexpr int kGpuRank = 4;
 
 // A way to see an op's tensors at rank 4, with a leading 1 where that can be had. A lower rank gets

@@ -7,13 +7,6 @@ bool IsPointwise(OpCode code) {
          AnyOf<kSelect, kSelectV2, kAddN>(code);
 }
 
-bool MayRestOnOperands(const targets::Rule* rule) {
-  static constexpr const targets::Rule* kAboutTheOp[] = {
-      &rules::kBoolConsumers, &rules::kDeniedOp,   &rules::kInt64Tensor,
-      &rules::kNoShader,      &rules::kTensorType, &rules::kUnsupportedOp};
-  return std::ranges::count(kAboutTheOp, rule) == 0;
-}
-
 Value RebuildPointwise(Builder& b, const Node& node, const Values& operands) {
   if (node.code() == kSelect && operands[0].shape() != operands[1].shape()) {
     return b.EmitAs(node.output().tensor(), kSelectV2, operands);

@@ -7,9 +7,6 @@ namespace litefit::rewrites {
 // Unary and binary elementwise ops, SELECT, SELECT_V2 and ADD_N.
 bool IsPointwise(OpCode code);
 
-// Whether to reshape, swap or expand an op's operands might answer the rule.
-bool MayRestOnOperands(const targets::Rule* rule);
-
 // The same op on operands that broadcast by numpy's rule, which a plain SELECT does not follow.
 Value RebuildPointwise(Builder& b, const Node& node, const Values& operands);
 

@@ -37,10 +37,27 @@ using engine::Rewrite;
 using engine::Role;
 using ops::Builder;
 
-// For Rewrite::answers.
-template <const targets::Rule&... kRules>
-bool AnyRule(const targets::Rule* rule) {
-  return ((rule == &kRules) || ...);
+using engine::Purpose;
+using targets::IsGeneral;
+
+inline bool AnyRule(const targets::Rule* /*rule*/) { return true; }
+// Whether to reshape, swap or expand an op's operands might answer the rule.
+inline bool MayRestOnOperands(const targets::Rule* rule) {
+  return !rule->Is(targets::Rule::kAboutTheOp);
 }
+
+template <const targets::Rule&... kRules>
+constexpr Purpose Repairs(decltype(Purpose::also) also = nullptr, Role role = Role::kRepair) {
+  return {role, targets::kListOf<kRules...>, also};
+}
+template <const targets::Rule&... kRules>
+constexpr Purpose RepairsDearly(decltype(Purpose::also) also) {
+  return Repairs<kRules...>(also, Role::kCostlyRepair);
+}
+template <const targets::Rule&... kRules>
+constexpr Purpose Guards() {
+  return Repairs<kRules...>(nullptr, Role::kGuard);
+}
+inline constexpr Purpose kCleansUp = {Role::kCleanUp};
 
 }  // namespace litefit::rewrites

@@ -9,10 +9,10 @@ LITEFIT_RULE(kUnknownOp, "unknown-op", kRefused,
     "Export the model with builtin ops that the runtime lists.")
 LITEFIT_RULE(kUnsupportedOp, "unsupported-op", kRefused,
     "The runtime has no GPU kernel for this op.",
-    "Express it with ops that the runtime has.")
+    "Express it with ops that the runtime has.", Rule::kAboutTheOp)
 LITEFIT_RULE(kDeniedOp, "denied-op", kRefused,
     "The op is treated as refused, as --deny-op asked.",
-    "Avoid the op.")
+    "Avoid the op.", Rule::kAboutTheOp)
 LITEFIT_RULE(kOpVersion, "op-version", kRefused,
     "The op's version number is above the highest that the runtime accepts, whatever its types.",
     "Stamp the lowest version that the operands need, or avoid the type or option that raises it.")
@@ -21,10 +21,10 @@ LITEFIT_RULE(kRankAbove4, "rank-above-4", kRefused,
     "Merge the axes that move together, and give them fixed sizes.")
 LITEFIT_RULE(kInt64Tensor, "int64-tensor", kRefused,
     "The GPU has no 64-bit integers, not even as the input of a CAST.",
-    "Use int32.")
+    "Use int32.", Rule::kAboutTheOp)
 LITEFIT_RULE(kTensorType, "tensor-type", kRefused,
     "The op's GPU kernel does not take a tensor of this type.",
-    "Compute this part in float32.")
+    "Compute this part in float32.", Rule::kAboutTheOp)
 LITEFIT_RULE(kResourceVariable, "resource-variable", kRefused,
     "Variables live on the CPU.",
     "Turn those that are only read into constants, and the rest into inputs and outputs.")
@@ -71,7 +71,7 @@ LITEFIT_RULE(kSliceBounds, "slice-bounds", kRefused,
     "Clamp the bounds, and reverse an axis with GATHER.")
 LITEFIT_RULE(kBoolConsumers, "bool-consumers", kRefused,
     "A comparison must feed exactly one CAST or SELECT, and a CAST from bool exactly one op.",
-    "Cast the comparison to float once, and reuse that.")
+    "Cast the comparison to float once, and reuse that.", Rule::kAboutTheOp)
 LITEFIT_RULE(kOutsidePartition, "outside-partition", kRefused,
     "The op is accepted, but refused ops cut it off from the one partition that goes to the GPU.",
     "Mend the other findings.",
@@ -86,7 +86,8 @@ LITEFIT_RULE(kFloat16WeightsOnCpu, "float16-weights-on-cpu", kRefused,
 LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
     "The size of the op's result is known only at run time, and the GPU needs every size at "
     "start-up.",
-    "Fix the shapes of the inputs; if the size depends on values, pad to a fixed size.")
+    "Fix the shapes of the inputs; if the size depends on values, pad to a fixed size.",
+    Rule::kGeneral)
 LITEFIT_RULE(kUnknownOpVersion, "unknown-op-version", kFatal,
     "The interpreter has no kernel for this op in this version, so it does not load the model.",
     "Export with a converter that is no newer than the runtime.")
@@ -99,36 +100,36 @@ LITEFIT_RULE(kVariableTensor, "variable-tensor", kFatal,
     "Export the recurrence unrolled, with its state as inputs and outputs.")
 LITEFIT_RULE(kVariantTensor, "variant-tensor", kFatal,
     "The loader refuses variant tensors, such as tensor lists.",
-    "Export with static shapes, so that the converter lowers the lists.")
+    "Export with static shapes, so that the converter lowers the lists.", Rule::kNoRepair)
 LITEFIT_RULE(kIncompleteSignature, "incomplete-signature", kFatal,
     "The loader refuses a signature that lacks one of its subgraph's inputs or outputs.",
-    "Export the model again with every input and output named.")
+    "Export the model again with every input and output named.", Rule::kNoRepair)
 LITEFIT_RULE(kReshapeInt64Shape, "reshape-int64-shape", kFatal,
     "The interpreter reads the shape of a RESHAPE only as int32.",
     "Store the shape as int32.")
 LITEFIT_RULE(kEmptyTensor, "empty-tensor", kFatal,
     "The GPU cannot allocate a tensor with no elements.",
-    "Remove the empty tensor.")
+    "Remove the empty tensor.", Rule::kGeneral)
 LITEFIT_RULE(kScalarTensor, "scalar-tensor", kFatal,
     "The runtime claims the op, but cannot hold a runtime tensor of rank 0.",
-    "Give the tensor the shape [1].")
+    "Give the tensor the shape [1].", Rule::kGeneral)
 LITEFIT_RULE(kUnscaledInt8, "unscaled-int8", kFatal,
     "The runtime claims the op, but reads an 8-bit tensor only if it has exactly one scale.",
-    "Quantise the tensor per tensor, or make it float32.")
+    "Quantise the tensor per tensor, or make it float32.", Rule::kNoRepair)
 LITEFIT_RULE(kNoShader, "no-shader", kFatal,
     "The runtime claims the op, but its OpenGL back end has no shader for it in this form.",
     "Avoid the op.",
-    Rule::kSurvivesCopies)
+    Rule::kSurvivesCopies | Rule::kAboutTheOp | Rule::kGeneral)
 LITEFIT_RULE(kShaderBroadcast, "shader-broadcast", kFatal,
     "The op's OpenGL shader does not take an operand of this shape.",
     "Give both operands the result's shape, or make one a single number or a row of channels.")
 LITEFIT_RULE(kBatchSizesDiffer, "batch-sizes-differ", kFatal,
     "OpenGL needs one size for the first axis of all tensors, and the op changes it.",
     "Keep a first axis of 1 throughout.",
-    Rule::kSurvivesCopies)
+    Rule::kSurvivesCopies | Rule::kGeneral)
 LITEFIT_RULE(kTooManyBuffers, "too-many-buffers", kFatal,
     "The op, with the elementwise ops that are fused into it, binds more than 16 buffers.",
-    "Join fewer tensors at a time.")
+    "Join fewer tensors at a time.", Rule::kGeneral)
 LITEFIT_RULE(kScalarInfinite, "scalar-infinite", kFatal,
     "A scalar is printed into the shader's text, which has no word for an infinity or a NaN.",
     "Use a large finite number.")
@@ -143,13 +144,13 @@ LITEFIT_RULE(kShaderRedeclares, "shader-redeclares", kFatal,
 LITEFIT_RULE(kEdgeType, "edge-type", kFatal,
     "The back end copies only floats between the CPU and the GPU, and this tensor is none.",
     "Give the model float32 inputs and outputs.",
-    Rule::kSurvivesCopies)
+    Rule::kSurvivesCopies | Rule::kGeneral | Rule::kNoRepair)
 LITEFIT_RULE(kMissingKernel, "missing-kernel", kFatal,
     "The runtime claims the op, but its OpenCL and Metal back ends have no kernel for it.",
-    "Avoid the op.")
+    "Avoid the op.", Rule::kGeneral | Rule::kNoRepair)
 LITEFIT_RULE(kConstantData, "constant-data", kFatal,
     "The runtime claims the op, then finds a constant where it needs a runtime tensor.",
-    "Fold the op into a constant, or make the constant its right-hand side.")
+    "Fold the op into a constant, or make the constant its right-hand side.", Rule::kGeneral)
 LITEFIT_RULE(kRuntimeWeights, "runtime-weights", kFatal,
     "The runtime claims the op, then finds a runtime tensor where it needs constant weights or a "
     "constant bias.",
@@ -157,17 +158,18 @@ LITEFIT_RULE(kRuntimeWeights, "runtime-weights", kFatal,
 LITEFIT_RULE(kConstantRank, "constant-rank", kFatal,
     "The runtime claims the op, then cannot read a constant of this shape.",
     "Give the constant rank 4 with a leading 1, or rank 2 for BATCH_MATMUL.",
-    Rule::kSurvivesCopies)
+    Rule::kSurvivesCopies | Rule::kGeneral)
 LITEFIT_RULE(kConstantType, "constant-type", kFatal,
     "The runtime claims the op, then aborts on a constant of this type.",
-    "Store the constant as float32 or int32.")
+    "Store the constant as float32 or int32.", Rule::kGeneral | Rule::kNoRepair)
 LITEFIT_RULE(kBlockwiseWeights, "blockwise-weights", kFatal,
     "The runtime claims the op, then aborts on weights that have a scale for each block.",
     "Quantise these weights with one scale for each row.")
 LITEFIT_RULE(kBlockwiseOnWeb, "blockwise-on-web", kFatal,
     "The browser's build aborts on a layer whose weights have a scale for each block, though the "
     "native build runs it.",
-    "For the browser, quantise with one scale for each row; else fit the native build alone.")
+    "For the browser, quantise with one scale for each row; else fit the native build alone.",
+    Rule::kNoRepair)
 LITEFIT_RULE(kCompositeCrashes, "composite-crashes", kFatal,
     "The accelerator in the ai-edge-litert wheel crashes on every composite op that it accepts.",
     "Export the op's body in its place.")
@@ -179,7 +181,7 @@ LITEFIT_RULE(kFloat16Kernel, "float16-kernel", kFatal,
     "Compute this op in float32.")
 LITEFIT_RULE(kRepeatedOperand, "repeated-operand", kFatal,
     "The runtime claims the op, then cannot take one tensor as two of its operands.",
-    "Pass one operand through a copy.")
+    "Pass one operand through a copy.", Rule::kGeneral)
 LITEFIT_RULE(kGatherConstantTable, "gather-constant-table", kFatal,
     "The runtime claims a GATHER with 1-D indices, then cannot read a constant table.",
     "Look the rows up outside the model.",
@@ -231,10 +233,10 @@ LITEFIT_RULE(kPadValueInfinite, "pad-value-infinite", kFatal,
     "Use CONCATENATION with a constant.")
 LITEFIT_RULE(kSizeOnGpu, "size-on-gpu", kFatal,
     "The runtime claims an op that computes a size, which is then no longer known at start-up.",
-    "Fix the shapes of the inputs.")
+    "Fix the shapes of the inputs.", Rule::kGeneral | Rule::kNoRepair)
 LITEFIT_RULE(kRejectedOperands, "rejected-operands", kFatal,
     "The CPU's kernel rejects the op's operands or its subgraph, so the model starts nowhere.",
-    "Express this step with other ops.")
+    "Express this step with other ops.", Rule::kNoRepair)
 LITEFIT_RULE(kBufferTooLarge, "buffer-too-large", kFatal,
     "One of the op's tensors fits no texture, and takes more than the 128 MiB that a buffer may "
     "hold.",
@@ -280,7 +282,7 @@ LITEFIT_RULE(kOneHotIndices, "one-hot-indices", kWrong,
 LITEFIT_RULE(kOneHotNonFinite, "one-hot-non-finite", kWrong,
     "A one-hot product multiplies every row of the table by 0, so one Inf or NaN there spoils all"
     " lookups.",
-    "Use GATHER, or make the table finite.")
+    "Use GATHER, or make the table finite.", Rule::kNoRepair)
 LITEFIT_RULE(kMatmulBroadcast, "matmul-broadcast", kWrong,
     "BATCH_MATMUL does not broadcast a batch or head axis.",
     "TILE the smaller operand, and give both the same rank.")
@@ -364,30 +366,31 @@ LITEFIT_RULE(kAddFusedIntoReduction, "add-fused-into-reduction", kWrong,
 LITEFIT_RULE(kIdleOpDropped, "idle-op-dropped", kWrong,
     "The runtime drops a slice, resize or concatenation that changes nothing, and mixes up the "
     "results of the op before it.",
-    "Remove the op.")
+    "Remove the op.", Rule::kGeneral)
 LITEFIT_RULE(kSpareChannelsNan, "spare-channels-nan", kWrong,
     "The GPU stores channels in fours; an earlier op leaves an infinity or a NaN in the spare "
     "ones, and this op multiplies them by zero.",
-    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal.")
+    "Copy the input through a RESHAPE first, which clears them, or multiply by the reciprocal.",
+    Rule::kGeneral)
 LITEFIT_RULE(kSpareChannelsPadded, "spare-channels-padded", kWrong,
     "The GPU stores channels in fours, and PAD copies what the spare ones hold into the padding.",
-    "Copy the input through a RESHAPE first, which clears them.")
+    "Copy the input through a RESHAPE first, which clears them.", Rule::kGeneral)
 LITEFIT_RULE(kConcatInFloat16, "concat-in-float16", kWrong,
     "A concatenation whose first input is a float16 constant rounds the others to float16 too.",
-    "Store that constant as float32.")
+    "Store that constant as float32.", Rule::kNoRepair)
 LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
     "Weights that DENSIFY unpacks on the CPU do not reach the GPU intact.",
     "Store the weights dense.")
 LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
     "A model output that is computed on the CPU and also read on the GPU is left unwritten.",
-    "Move its op to the GPU, or export the value through a copy.")
+    "Move its op to the GPU, or export the value through a copy.", Rule::kGeneral)
 LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
-    "Export the value through a copy of its own.")
+    "Export the value through a copy of its own.", Rule::kGeneral)
 LITEFIT_RULE(kBatchAbove1, "batch-above-1", kWrong,
     "OpenGL computes only the first index of a tensor's first axis.",
     "Keep a first axis of 1 throughout.",
-    Rule::kSurvivesCopies)
+    Rule::kSurvivesCopies | Rule::kGeneral)
 LITEFIT_RULE(kBroadcastMisread, "broadcast-misread", kWrong,
     "The op's OpenGL shader reads the wrong elements of an operand that it broadcasts.",
     "Give both operands the result's shape.")
@@ -401,7 +404,7 @@ LITEFIT_RULE(kScalarRounded, "scalar-rounded", kWrong,
     "Repeat it for each channel.")
 LITEFIT_RULE(kGeluApproximated, "gelu-approximated", kWrong,
     "OpenGL computes every GELU by its tanh form, which is off by up to 5e-4; that shows in fp32.",
-    "Use the approximate GELU.")
+    "Use the approximate GELU.", Rule::kNoRepair)
 LITEFIT_RULE(kPadValueIgnored, "pad-value-ignored", kWrong,
     "OpenGL pads with zeros, whatever value PADV2 has.",
     "Subtract the value, pad with zeros, and add it again.")
@@ -461,7 +464,7 @@ LITEFIT_RULE(kUnusedQuantizedResult, "unused-quantized-result", kWrong,
 LITEFIT_RULE(kMiscopiedTensor, "miscopied-tensor", kWrong,
     "A tensor with a batch above 1 and at most two channels is scrambled on its way between the "
     "CPU and a texture.",
-    "Give it a leading 1, or more channels.")
+    "Give it a leading 1, or more channels.", Rule::kGeneral | Rule::kNoRepair)
 LITEFIT_RULE(kSelectNarrowCondition, "select-narrow-condition", kWrong,
     "SELECT does not broadcast a condition of one channel over two to four.",
     "TILE what the condition compares.")
@@ -493,7 +496,7 @@ LITEFIT_RULE(kCastOutputRead, "cast-output-read", kWrong,
 LITEFIT_RULE(kFloat16Operand, "float16-operand", kWrong,
     "In fp32, the native build does not convert a float16 constant for PACK or SELECT, and the "
     "kernel does not compile.",
-    "Store that constant as float32.")
+    "Store that constant as float32.", Rule::kGeneral | Rule::kNoRepair)
 LITEFIT_RULE(kSlopesLinked, "slopes-linked", kWrong,
     "A PRELU and a later LEAKY_RELU are fused into one kernel, which does not compile.",
     "Copy the tensor between the two.")
@@ -515,34 +518,34 @@ LITEFIT_RULE(kReductionTooDeep, "reduction-too-deep", kWrong,
 LITEFIT_RULE(kFp16Index, "fp16-index", kWrong,
     "Indices above 2048 pass through a float here, and round when the GPU computes in fp16.",
     "Keep the indices in int32.",
-    Rule::kAboutHalf | Rule::kCpuHolds)
+    Rule::kAboutHalf | Rule::kCpuHolds | Rule::kNoRepair)
 LITEFIT_RULE(kNegativeBase, "negative-base", kWrong,
     "The GPU's power is undefined for a negative base, even with a whole exponent.",
     "Multiply instead.")
 LITEFIT_RULE(kNanTest, "nan-test", kWrong,
     "A value is compared with itself to find NaN, and on the GPU it is always equal.",
-    "Test the operands that would give the NaN.")
+    "Test the operands that would give the NaN.", Rule::kNoRepair)
 LITEFIT_RULE(kAngleOfZero, "angle-of-zero", kWrong,
     "The GPU's ATAN2 of two zeros is undefined, where the CPU's is 0.",
     "Add a small number to the second operand.")
 LITEFIT_RULE(kLogOfZero, "log-of-zero", kWrong,
     "OpenGL's LOG of 0 is NaN, where the CPU gives an infinity that a later op makes finite.",
-    "Add an epsilon to the operand.")
+    "Add an epsilon to the operand.", Rule::kNoRepair)
 LITEFIT_RULE(kCastSaturates, "cast-saturates", kWrong,
     "The GPU clamps an integer that the new type cannot hold, where the CPU wraps it.",
-    "Clamp the value first, or cast to a wider type.")
+    "Clamp the value first, or cast to a wider type.", Rule::kNoRepair)
 LITEFIT_RULE(kBitcastWidth, "bitcast-width", kWrong,
     "The GPU keeps the bits only of a type that it stores in 32, and in fp16 no float is one.",
-    "Do this step outside the model.")
+    "Do this step outside the model.", Rule::kNoRepair)
 LITEFIT_RULE(kResizePlacesRound, "resize-places-round", kWrong,
     "In fp16, OpenGL rounds the place that each pixel is taken from, which shows at this size and"
     " scale.",
-    "Resize a smaller image, or by a power of two.")
+    "Resize a smaller image, or by a power of two.", Rule::kNoRepair)
 LITEFIT_RULE(kSpectrumInHalf, "spectrum-in-half", kWrong,
     "The op is a step to the logarithm of a power spectrum. In fp16 its loud bins overflow, and "
     "its quiet ones hold only rounding.",
     "Compute the spectrum outside the model.",
-    Rule::kAboutHalf | Rule::kCpuHolds)
+    Rule::kAboutHalf | Rule::kCpuHolds | Rule::kNoRepair)
 LITEFIT_RULE(kInputIsOutput, "input-is-output", kWrong,
     "An input is also an output, whose buffer the runtime then leaves unwritten.",
     "Return a copy of the input.")

@@ -54,7 +54,8 @@ const Rule* Refusal(const OpView& op) {
   const AcceptedOp* row = runtime.Row(op.code());
   if (row == nullptr) return &rules::kUnsupportedOp;
   if (!op.has(0) || op.op().output() == ir::kNoTensor) return &rules::kOperandShape;
-  if (op.AnyTensor([](const Tensor& t) { return t.stored_shape.size() > 4; })) {
+  if (op.AnyTensor(
+          [&](const Tensor& t) { return ir::Rank(t.stored_shape) > runtime.limits.max_rank; })) {
     return &rules::kRankAbove4;
   }
   if (const Rule* rule = TypeRefusal(op, *row)) return rule;

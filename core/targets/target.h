@@ -20,7 +20,7 @@ enum class Verdict : uint8_t { kFull, kPartial, kFails, kWrong };
 
 // One reason for a finding. Rules are static, so a finding costs nothing to make.
 struct Rule {
-  enum Trait : uint8_t {
+  enum Trait : uint16_t {
     // The fault lies in the values that fp16 holds, so no other layout mends it.
     kAboutHalf = 1 << 0,
     // A formula breaks it by its form, whatever ranges are given.
@@ -36,6 +36,12 @@ struct Rule {
     // The op goes wrong whatever its neighbours are: with any numbers, or with a NaN.
     kAlwaysShows = 1 << 6,
     kShowsAsNan = 1 << 7,
+    // It lies in the op's kind or types, not in the shapes or the order of its operands.
+    kAboutTheOp = 1 << 8,
+    // A hazard that many kinds of op share, so that any other form of one may mend it.
+    kGeneral = 1 << 9,
+    // No rewrite is made for this hazard. What is left is the last resort, or the source.
+    kNoRepair = 1 << 10,
   };
 
   bool Is(Trait trait) const { return (traits & trait) == trait; }
@@ -52,9 +58,15 @@ struct Rule {
 
 // Whether the rule makes a model fail or answer wrongly.
 inline bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
+inline bool IsGeneral(const Rule* rule) {
+  return rule->severity == Severity::kRefused || rule->Is(Rule::kGeneral);
+}
 inline bool IsAboutHalf(const Rule* rule) { return rule->Is(Rule::kAboutHalf); }
 inline bool IsAboutAFormula(const Rule* rule) { return rule->Is(Rule::kAboutAFormula); }
 inline bool FollowsFromOthers(const Rule& rule) { return rule.Is(Rule::kFollowsFromOthers); }
+
+template <const Rule&... kRules>
+inline constexpr const Rule* kListOf[] = {&kRules...};
 
 using BrokenRules = absl::InlinedVector<const Rule*, 2>;
 
@@ -72,6 +84,7 @@ struct Settings {
 
 // What a runtime cannot go beyond, for the rewrites that keep within that.
 struct Limits {
+  int max_rank = 4;
   // Of a layer's inputs, and of its outputs.
   int64_t weight_channels = std::numeric_limits<int32_t>::max();
   int64_t texture_side = std::numeric_limits<int32_t>::max();

@@ -70,17 +70,6 @@ def test_the_engine_names_no_rewrite_and_no_runtime():
     assert re.findall(r"(?i)mldrift|classic|extern const", text) == []
 
 
-def test_each_workaround_names_its_hazards():
-    rules = (CORE / "targets" / "rules.inc").read_text()
-    hazards = set(re.findall(r'"([a-z0-9-]+)", k(?:Wrong|Fatal)', rules))
-    files = sorted((CORE / "rewrites" / "workarounds").glob("*.cc"))
-    assert files
-    for path in files:
-        listed = path.read_text().partition("// Hazards: ")[2].partition(".")[0]
-        named = set(re.findall(r"\w+(?:-\w+)+", listed))
-        assert named and named <= hazards, path.name
-
-
 def test_each_typed_option_is_a_field_of_the_format():
     kinds = {"bool": "bool", "double": "float", "absl::string_view": "string [ubyte]"}
     kinds |= {

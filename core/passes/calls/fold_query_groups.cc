@@ -4,8 +4,6 @@
 //
 //   odml.sdpa_transposed(q[1,H*G,T,D], k[1,H,S,D], v, mask[1,1,T,S])
 //       =>  RESHAPE(odml.sdpa_transposed(q as [1,H,G*T,D], k, v, TILE(mask) [1,1,G*T,S]))
-//
-// Hazards: grouped-attention.
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
@@ -138,6 +136,7 @@ absl::Status FoldQueryGroups(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kFoldQueryGroups = {{&kLabel}, FoldQueryGroups, Trigger::kGain};
+extern const Pass kFoldQueryGroups = {
+    {&kLabel}, FoldQueryGroups, Trigger::kGain, targets::kListOf<rules::kGroupedAttention>};
 
 }  // namespace litefit::passes

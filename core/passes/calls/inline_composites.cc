@@ -152,6 +152,10 @@ absl::Status InlineComposites(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kInlineComposites = {{&kLabel}, InlineComposites, Trigger::kGain};
+extern const Pass kInlineComposites = {
+    {&kLabel},
+    InlineComposites,
+    Trigger::kGain,
+    targets::kListOf<rules::kCompositeCrashes, rules::kCacheStorage>};
 
 }  // namespace litefit::passes

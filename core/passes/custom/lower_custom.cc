@@ -86,6 +86,9 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kLowerCustomOps = {{&kLabel, &kDetections}, LowerCustomOps, Trigger::kGain};
+extern const Pass kLowerCustomOps = {{&kLabel, &kDetections},
+                                     LowerCustomOps,
+                                     Trigger::kGain,
+                                     targets::kListOf<rules::kUnresolvedCustomOp>};
 
 }  // namespace litefit::passes

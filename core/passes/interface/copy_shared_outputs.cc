@@ -70,6 +70,10 @@ absl::Status CopySharedOutputs(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kCopySharedOutputs = {{&kLabel}, CopySharedOutputs, Trigger::kGain};
+extern const Pass kCopySharedOutputs = {
+    {&kLabel},
+    CopySharedOutputs,
+    Trigger::kGain,
+    targets::kListOf<rules::kInputIsOutput, rules::kRepeatedOutput>};
 
 }  // namespace litefit::passes

@@ -178,7 +178,7 @@ absl::Status MergePortAxes(ir::Model& model, Job& job) {
   for (const bool input : {true, false}) {
     for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
       const Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
-      const bool too_many = tensor.rank() > rewrites::kGpuRank;
+      const bool too_many = tensor.rank() > job.request.limits().max_rank;
       if (!(too_many || HasUnwantedBatch(tensor, job.request)) || !CanMergeAxes(tensor)) continue;
       if (called.empty()) called = CalledGraphsOf(model);
       if (called[port.graph]) continue;

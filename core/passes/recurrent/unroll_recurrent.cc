@@ -126,6 +126,9 @@ absl::Status UnrollRecurrent(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kUnrollRecurrent = {{&kLabel, &kInFloat}, UnrollRecurrent};
+extern const Pass kUnrollRecurrent = {{&kLabel, &kInFloat},
+                                      UnrollRecurrent,
+                                      Trigger::kFlag,
+                                      targets::kListOf<rules::kVariableTensor>};
 
 }  // namespace litefit::passes

@@ -44,6 +44,7 @@ absl::Status SharpenRecords(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kSharpenRecords = {{&kLabel}, SharpenRecords, Trigger::kGain};
+extern const Pass kSharpenRecords = {
+    {&kLabel}, SharpenRecords, Trigger::kGain, targets::kListOf<rules::kStaleOutputShape>};
 
 }  // namespace litefit::passes

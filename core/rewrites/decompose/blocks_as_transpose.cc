@@ -69,6 +69,7 @@ Candidate BlocksAsTranspose(const Node& node, Builder& b, const Request& /*reque
 extern const Rewrite kBlocksAsTranspose = {
     {"blocks-as-transpose", "Writes SPACE_TO_BATCH_ND or BATCH_TO_SPACE_ND as a transpose."},
     AnyOf<kSpaceToBatchNd, kBatchToSpaceNd>,
-    BlocksAsTranspose};
+    BlocksAsTranspose,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -42,11 +42,13 @@ Candidate SumAsFloats(const Node& node, Builder& b, const Request& /*request*/) 
 extern const Rewrite kCumsumAsFloats = {
     {"cumsum-as-floats", "Computes a running count in floats, which hold it exactly."},
     AnyOf<kCumsum>,
-    CumsumAsFloats};
+    CumsumAsFloats,
+    Repairs<rules::kTensorType>(IsGeneral)};
 extern const Rewrite kSumAsFloats = {
     {"sum-as-floats", "Casts the terms of an int64 sum to float, in place of the sum.",
      Fidelity::kRounding},
     AnyOf<kCast>,
-    SumAsFloats};
+    SumAsFloats,
+    Repairs<rules::kInt64Tensor>(IsGeneral)};
 
 }  // namespace litefit::rewrites

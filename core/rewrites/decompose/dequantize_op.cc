@@ -68,8 +68,10 @@ Candidate ConvertPort(const Node& node, Builder& b, const Request& request) {
 
 }  // namespace
 
-extern const Rewrite kDequantizeOp = {kDequantizeLabel, AnyOp, DequantizeOp};
-extern const Rewrite kDequantizePort = {kDequantizeLabel, AnyOf<kQuantize, kDequantize>,
-                                        ConvertPort};
+extern const Rewrite kDequantizeOp = {kDequantizeLabel, AnyOp, DequantizeOp,
+                                      Repairs<rules::kTensorType>(AnyRule)};
+extern const Rewrite kDequantizePort = {
+    kDequantizeLabel, AnyOf<kQuantize, kDequantize>, ConvertPort,
+    Repairs<rules::kTensorType, rules::kInt16AsIntegers>(IsGeneral)};
 
 }  // namespace litefit::rewrites

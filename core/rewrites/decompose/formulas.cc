@@ -122,31 +122,40 @@ Candidate AddN(const Node& node, Builder& b, const Request& /*request*/) {
 
 }  // namespace
 
-extern const Rewrite kLowerArgMin = {
-    {"arg-min-as-arg-max", "Writes ARG_MIN(x) as ARG_MAX(-x)."}, AnyOf<kArgMin>, ArgMin};
+extern const Rewrite kArgMinAsArgMax = {{"arg-min-as-arg-max", "Writes ARG_MIN(x) as ARG_MAX(-x)."},
+                                        AnyOf<kArgMin>,
+                                        ArgMin,
+                                        Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
-extern const Rewrite kLowerRelu0To1 = {
+extern const Rewrite kClampAsMinimum = {
     {"clamp-as-minimum", "Writes RELU_0_TO_1(x) as MINIMUM(RELU(x), 1)."},
     AnyOf<kRelu0To1>,
-    Relu0To1};
+    Relu0To1,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
-extern const Rewrite kLowerL2Normalization = {
+extern const Rewrite kExpandL2Normalization = {
     {"expand-l2-normalization", "Divides by the root of the sum of squares.", Fidelity::kRounding},
     AnyOf<kL2Normalization>,
-    L2Normalization};
+    L2Normalization,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
-extern const Rewrite kLowerLogSoftmax = {
+extern const Rewrite kExpandLogSoftmax = {
     {"expand-log-softmax", "Subtracts the logarithm of the sum of exponentials.",
      Fidelity::kRounding},
     AnyOf<kLogSoftmax>,
-    LogSoftmax};
+    LogSoftmax,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
-extern const Rewrite kLowerScaledSoftmax = {
+extern const Rewrite kScaleBeforeSoftmax = {
     {"scale-before-softmax", "Multiplies by beta before SOFTMAX.", Fidelity::kRounding},
     AnyOf<kSoftmax>,
-    ScaledSoftmax};
+    ScaledSoftmax,
+    Repairs<rules::kOpOption>(IsGeneral)};
 
-extern const Rewrite kLowerAddN = {
-    {"expand-add-n", "Writes ADD_N as a tree of ADDs.", Fidelity::kRounding}, AnyOf<kAddN>, AddN};
+extern const Rewrite kExpandAddN = {
+    {"expand-add-n", "Writes ADD_N as a tree of ADDs.", Fidelity::kRounding},
+    AnyOf<kAddN>,
+    AddN,
+    Repairs<rules::kOperandShape>(AnyRule)};
 
 }  // namespace litefit::rewrites

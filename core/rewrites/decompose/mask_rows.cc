@@ -143,6 +143,7 @@ extern const Rewrite kMaskRows = {
     {"mask-rows", "Computes all rows and masks them, where WHERE picked some.",
      Fidelity::kRounding},
     AnyOf<kWhere>,
-    Apply};
+    Apply,
+    Repairs<rules::kDynamicTensor>(IsGeneral)};
 
 }  // namespace litefit::rewrites

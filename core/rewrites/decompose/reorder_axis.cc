@@ -72,8 +72,11 @@ constexpr Label kAsGather = {"reorder-as-gather",
 extern const Rewrite kReverseInnerAxis = {
     {"reverse-inner-axis", "Reverses at rank 4, and never along the first or last axis."},
     AnyOf<kReverseV2>,
-    ReverseInnerAxis};
-extern const Rewrite kReverseAsGather = {kAsGather, AnyOf<kReverseV2>, ReverseAsGather};
-extern const Rewrite kMirrorPadAsGather = {kAsGather, AnyOf<kMirrorPad>, MirrorPadAsGather};
+    ReverseInnerAxis,
+    Repairs<rules::kReverseLastAxis>(IsGeneral)};
+extern const Rewrite kReverseAsGather = {kAsGather, AnyOf<kReverseV2>, ReverseAsGather,
+                                         Repairs<rules::kReverseLastAxis>(IsGeneral)};
+extern const Rewrite kMirrorPadAsGather = {kAsGather, AnyOf<kMirrorPad>, MirrorPadAsGather,
+                                           Repairs<rules::kPadFirstAxis>(IsGeneral)};
 
 }  // namespace litefit::rewrites

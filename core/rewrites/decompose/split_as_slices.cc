@@ -51,12 +51,14 @@ constexpr Label kLabel = {"split-as-slices", "Writes SPLIT, SPLIT_V or UNPACK as
 
 }  // namespace
 
-extern const Rewrite kSplitAsSlices = {kLabel, AnyOf<kSplit, kSplitV, kUnpack>, SplitAsSlices};
-extern const Rewrite kSliceBeforeGate = {.label = kLabel,
-                                         .matches = ops::IsBinaryElementwise,
-                                         .apply = SliceInsteadOfSplitBefore,
-                                         .answers = AnyRule<rules::kSplitLinked>};
-extern const Rewrite kSliceBeforeConcat = {kLabel, AnyOf<kConcatenation, kPack>,
-                                           SliceInsteadOfSplitBefore};
+extern const Rewrite kSplitAsSlices = {
+    kLabel, AnyOf<kSplit, kSplitV, kUnpack>, SplitAsSlices,
+    Repairs<rules::kSingleSplit, rules::kUnusedQuantizedResult>(IsGeneral)};
+extern const Rewrite kSliceBeforeGate = {kLabel, ops::IsBinaryElementwise,
+                                         SliceInsteadOfSplitBefore, Repairs<rules::kSplitLinked>()};
+extern const Rewrite kSliceBeforeConcat = {
+    kLabel, AnyOf<kConcatenation, kPack>, SliceInsteadOfSplitBefore,
+    Repairs<rules::kSplitConcatOrder, rules::kSplitConcatInput, rules::kConcatWithoutBatch>(
+        IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -35,6 +35,7 @@ extern const Rewrite kCopyConstantData = {
      "Passes the constant data of an op that cannot be folded through a copy."},
     AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kEmbeddingLookup, kFullyConnected,
           kTransposeConv>,
-    CopyConstantData};
+    CopyConstantData,
+    Repairs<rules::kConstantOperands, rules::kConstantData>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -119,17 +119,29 @@ constexpr Label kRounded = {"fold-float-constants",
 
 }  // namespace
 
-extern const Rewrite kFoldConstants = {kExact, IsNotDequantize, FoldConstants<ops::Support::kExact>,
-                                       Role::kCleanUp, /*folds=*/true};
-extern const Rewrite kFoldFloatConstants = {kRounded, AnyOp, FoldConstants<ops::Support::kRounding>,
-                                            Role::kRepair, /*folds=*/true};
-extern const Rewrite kFoldDequantize = {kExact, AnyOf<kDequantize>,
-                                        FoldConstants<ops::Support::kExact>, Role::kRepair,
+extern const Rewrite kFoldConstants = {
+    kExact,    IsNotDequantize,    FoldConstants<ops::Support::kExact>,
+    kCleansUp, eval::Seeds::kNone, /*folds=*/true};
+extern const Rewrite kFoldFloatConstants = {
+    kRounded,
+    AnyOp,
+    FoldConstants<ops::Support::kRounding>,
+    Repairs<rules::kConstantOperands, rules::kConstantData>(AnyRule),
+    eval::Seeds::kNone,
+    /*folds=*/true};
+extern const Rewrite kFoldDequantize = {kExact,
+                                        AnyOf<kDequantize>,
+                                        FoldConstants<ops::Support::kExact>,
+                                        Repairs<rules::kConstantRank>(AnyRule),
+                                        eval::Seeds::kNone,
                                         /*folds=*/true};
 extern const Rewrite kFoldBeforeDequantize = {
     kExact, AnyOf<kGather, kGatherNd, kSlice, kStridedSlice, kTile, kTranspose, kReverseV2>,
-    MoveBeforeDequantize, Role::kCleanUp};
+    MoveBeforeDequantize, kCleansUp};
 extern const Rewrite kDensifyWeights = {
-    {"densify", "Stores a sparse constant with its zeros."}, AnyOf<kDensify>, Densify};
+    {"densify", "Stores a sparse constant with its zeros."},
+    AnyOf<kDensify>,
+    Densify,
+    Repairs<rules::kUnsupportedOp, rules::kSparseWeights>(IsGeneral)};
 
 }  // namespace litefit::rewrites

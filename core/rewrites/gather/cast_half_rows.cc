@@ -39,14 +39,16 @@ Candidate GatherHalfRows(const Node& node, Builder& b, const Request& request) {
 
 }  // namespace
 
-extern const Rewrite kCastHalfRows = {
+extern const Rewrite kCastFloat16 = {
     {"cast-float16", "Widens float16 values that are made at run time with a CAST."},
     AnyOf<kDequantize>,
-    CastHalfRows};
+    CastHalfRows,
+    Repairs<rules::kTensorType>(AnyRule)};
 
-extern const Rewrite kGatherHalfRows = {
+extern const Rewrite kGatherFloat16 = {
     {"gather-float16", "Gathers from a float16 table as it is stored, and widens only the rows."},
     IsGather,
-    GatherHalfRows};
+    GatherHalfRows,
+    Repairs<rules::kGatherFloat16Table>(AnyRule)};
 
 }  // namespace litefit::rewrites

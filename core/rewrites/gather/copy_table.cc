@@ -68,7 +68,9 @@ Candidate GatherFromCopy(const Gather& gather, Builder& b) {
   return GatherLike(gather, {b.Concat({top, rest}, axis), lookup.rows, kLiftedAxis}, b);
 }
 
-extern const Rewrite kCopySmallHalfTable = {kLabel, AnyOf<kGather>, CopySmallHalfTable};
-extern const Rewrite kCopyTable = {kLabel, AnyOf<kGather>, CopyTable, Role::kCostlyRepair};
+extern const Rewrite kCopySmallHalfTable = {kLabel, AnyOf<kGather>, CopySmallHalfTable,
+                                            Repairs<rules::kGatherConstantTable>(IsGeneral)};
+extern const Rewrite kCopyTable = {kLabel, AnyOf<kGather>, CopyTable,
+                                   RepairsDearly<rules::kGatherConstantTable>(IsGeneral)};
 
 }  // namespace litefit::rewrites

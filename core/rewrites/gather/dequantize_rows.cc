@@ -89,12 +89,15 @@ constexpr absl::string_view kSummary =
 
 }  // namespace
 
-extern const Rewrite kDequantizeRows = {
-    {"dequantize-rows", kSummary}, IsGatherOrDequantize, DequantizeRows};
+extern const Rewrite kDequantizeRows = {{"dequantize-rows", kSummary},
+                                        IsGatherOrDequantize,
+                                        DequantizeRows,
+                                        Repairs<rules::kLookupTable>(AnyRule)};
 
 extern const Rewrite kDequantizeAsymmetricRows = {
     {"dequantize-asymmetric-rows", kSummary, Fidelity::kRounding},
     IsGatherOrDequantize,
-    DequantizeRowsForOneHot};
+    DequantizeRowsForOneHot,
+    Repairs<rules::kDeniedOp>(IsGeneral)};
 
 }  // namespace litefit::rewrites

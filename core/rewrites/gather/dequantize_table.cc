@@ -34,12 +34,15 @@ constexpr absl::string_view kSummary =
 
 }  // namespace
 
-extern const Rewrite kDequantizeTable = {
-    {"dequantize-table", kSummary}, AnyOf<kGather>, DequantizeTable<false>};
+extern const Rewrite kDequantizeTable = {{"dequantize-table", kSummary},
+                                         AnyOf<kGather>,
+                                         DequantizeTable<false>,
+                                         Repairs<rules::kGatherConstantTable>(IsGeneral)};
 
 extern const Rewrite kDequantizeAsymmetricTable = {
     {"dequantize-asymmetric-table", kSummary, Fidelity::kRounding},
     AnyOf<kGather>,
-    DequantizeTable<true>};
+    DequantizeTable<true>,
+    Repairs<rules::kGatherConstantTable>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -195,6 +195,7 @@ extern const Rewrite kFactorIndices = {
      "Replaces a gather by constant indices with the slices, transposition and tiling that it "
      "amounts to."},
     IsGather,
-    FactorIndices};
+    FactorIndices,
+    Repairs<rules::kGatherConstantIndices>(AnyRule)};
 
 }  // namespace litefit::rewrites

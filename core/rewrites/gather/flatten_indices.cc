@@ -40,12 +40,16 @@ Candidate FlattenIndicesAsFloats(const Node& node, Builder& b, const Request& re
 extern const Rewrite kFlattenIndices = {
     {"flatten-indices", "Turns a gather of any kind into a GATHER by 1-D int32 indices."},
     IsGather,
-    FlattenIndices};
+    FlattenIndices,
+    Repairs<rules::kGatherIndicesRank, rules::kGatherBatchDims, rules::kLookupOperands,
+            rules::kLookupTable>(IsGeneral)};
 
 extern const Rewrite kFlattenIndicesAsFloats = {
     {"flatten-indices-as-floats",
      "Flattens a gather's indices as floats, for a runtime that has no integer ops."},
     IsGather,
-    FlattenIndicesAsFloats};
+    FlattenIndicesAsFloats,
+    Repairs<rules::kGatherIndicesRank, rules::kGatherBatchDims, rules::kLookupOperands,
+            rules::kLookupTable>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -31,9 +31,9 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kGatherIntoShape = {
-    .label = {"gather-into-shape", "Gives a gather's table the axes that its result is to have."},
-    .matches = AnyOf<kReshape>,
-    .apply = Apply,
-    .answers = AnyRule<rules::kBatchSizesDiffer>};
+    {"gather-into-shape", "Gives a gather's table the axes that its result is to have."},
+    AnyOf<kReshape>,
+    Apply,
+    Repairs<rules::kBatchSizesDiffer>()};
 
 }  // namespace litefit::rewrites

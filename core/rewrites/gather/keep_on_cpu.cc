@@ -35,13 +35,15 @@ extern const Rewrite kUnflattenIndices = {
     {"unflatten-indices",
      "Gives a gather 2-D indices, so that a runtime which would fail on it leaves it on the CPU."},
     AnyOf<kGather>,
-    UnflattenIndices};
+    UnflattenIndices,
+    Repairs<rules::kGatherConstantIndices>(AnyRule)};
 
 extern const Rewrite kKeepGatherOnCpu = {
     {"keep-gather-on-cpu",
      "Marks a gather as version 2, so that a runtime which would fail on its table refuses the "
      "version and leaves it on the CPU."},
     AnyOf<kGather>,
-    KeepOnCpu};
+    KeepOnCpu,
+    Repairs<rules::kGatherConstantTable>(AnyRule)};
 
 }  // namespace litefit::rewrites

@@ -29,6 +29,7 @@ Candidate LiftTable(const Node& node, Builder& b, const Request& /*request*/) {
 extern const Rewrite kLiftTable = {
     {"lift-table", "Gathers along the third axis of a table that is viewed at rank 4."},
     IsGatherOrDequantize,
-    LiftTable};
+    LiftTable,
+    Repairs<rules::kGatherLastAxis>(AnyRule)};
 
 }  // namespace litefit::rewrites

@@ -165,7 +165,8 @@ extern const Rewrite kNarrowIntegers = {
      "Computes a chain of int64 ops in int32, where the values are known to fit."},
     AnyOp,
     NarrowIntegers,
-    Role::kRepair,
+    Repairs<rules::kInt64Tensor>(AnyRule),
+    eval::Seeds::kAny,
     /*folds=*/false,
     /*suits_sizes=*/true};
 

@@ -184,17 +184,20 @@ constexpr Label kSelectionLabel = {
 
 }  // namespace
 
-extern const Rewrite kCheapOneHot = {kOneHotLabel, AnyOf<kGather>, CheapOneHot};
+extern const Rewrite kCheapOneHot = {kOneHotLabel, AnyOf<kGather>, CheapOneHot,
+                                     Repairs<rules::kDeniedOp, rules::kNoShader>(IsGeneral)};
 extern const Rewrite kOneHot = {kOneHotLabel, AnyOf<kGather>, OneHotForNoGather,
-                                Role::kCostlyRepair};
+                                RepairsDearly<rules::kDeniedOp, rules::kNoShader>(IsGeneral)};
 extern const Rewrite kForcedOneHot = {kOneHotLabel, IsGather, OneHot};
 
 extern const Rewrite kSelectRows = {
     {"select-rows", "Picks the rows of a computed table by comparing row numbers."},
     AnyOf<kGather>,
-    SelectRows};
+    SelectRows,
+    Repairs<rules::kDeniedOp>()};
 
-extern const Rewrite kSelectionMatrix = {kSelectionLabel, AnyOf<kGather>, SelectionForNoGather};
+extern const Rewrite kSelectionMatrix = {kSelectionLabel, AnyOf<kGather>, SelectionForNoGather,
+                                         Repairs<rules::kDeniedOp>()};
 extern const Rewrite kForcedSelectionMatrix = {kSelectionLabel, IsGather, Selection};
 
 }  // namespace litefit::rewrites

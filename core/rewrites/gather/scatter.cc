@@ -87,12 +87,14 @@ constexpr auto kIsScatter = AnyOf<kScatterNd, kSegmentSum, kUnsortedSegmentSum>;
 extern const Rewrite kScatterAsGathers = {
     {"scatter-as-gathers", "Gathers each row of a scatter's result from its updates."},
     kIsScatter,
-    AsGathers};
+    AsGathers,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 extern const Rewrite kScatterAsSums = {
     {"scatter-as-sums", "Sums, for each row of a scatter's result, the updates that name it.",
      Fidelity::kRounding},
     kIsScatter,
-    AsSums};
+    AsSums,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -29,17 +29,14 @@ constexpr Label kLabel = {"expand-operand", "Tiles an operand that the GPU canno
 
 }  // namespace
 
-extern const Rewrite kExpandFirstOperand = {.label = kLabel,
-                                            .matches = Broadcasts,
-                                            .apply = ExpandOperands<0b001>,
-                                            .answers = MayRestOnOperands};
-extern const Rewrite kExpandSecondOperand = {.label = kLabel,
-                                             .matches = Broadcasts,
-                                             .apply = ExpandOperands<0b010>,
-                                             .answers = MayRestOnOperands};
-extern const Rewrite kExpandAllOperands = {.label = kLabel,
-                                           .matches = Broadcasts,
-                                           .apply = ExpandOperands<0b111>,
-                                           .answers = MayRestOnOperands};
+extern const Rewrite kExpandFirstOperand = {
+    kLabel, Broadcasts, ExpandOperands<0b001>,
+    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
+extern const Rewrite kExpandSecondOperand = {
+    kLabel, Broadcasts, ExpandOperands<0b010>,
+    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
+extern const Rewrite kExpandAllOperands = {
+    kLabel, Broadcasts, ExpandOperands<0b111>,
+    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

@@ -31,6 +31,7 @@ Candidate LiftAlongAxis(const Node& node, Builder& b, const Request& /*request*/
 extern const Rewrite kLiftAlongAxis = {
     {"lift-along-axis", "Computes SOFTMAX, CUMSUM, ARG_MAX or TOPK_V2 at rank 4."},
     AnyOf<kArgMax, kCumsum, kSoftmax, kTopkV2>,
-    LiftAlongAxis};
+    LiftAlongAxis,
+    Repairs<rules::kLastAxisMisplaced>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

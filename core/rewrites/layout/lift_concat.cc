@@ -31,6 +31,7 @@ Candidate LiftConcat(const Node& node, Builder& b, const Request& /*request*/) {
 extern const Rewrite kLiftConcat = {
     {"lift-concat", "Writes CONCATENATION or PACK as a concatenation at rank 4."},
     AnyOf<kConcatenation, kPack>,
-    LiftConcat};
+    LiftConcat,
+    Repairs<rules::kConstantRank, rules::kEmptyTensor>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

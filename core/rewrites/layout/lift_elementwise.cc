@@ -37,9 +37,10 @@ Candidate LiftElementwise(const Node& node, Builder& b, const Request& /*request
 }  // namespace
 
 extern const Rewrite kLiftElementwise = {
-    .label = {"lift-elementwise", "Computes an elementwise op at rank 4, with a leading 1."},
-    .matches = IsPointwise,
-    .apply = LiftElementwise,
-    .answers = MayRestOnOperands};
+    {"lift-elementwise", "Computes an elementwise op at rank 4, with a leading 1."},
+    IsPointwise,
+    LiftElementwise,
+    Repairs<rules::kBroadcastLayout, rules::kScalarTensor, rules::kSelectConditionRank>(
+        MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

@@ -73,20 +73,22 @@ Candidate DropUnitAxes(const Node& node, Builder& b, const Request& /*request*/)
 }  // namespace
 
 extern const Rewrite kDropUnitAxes = {
-    .label = {"drop-unit-axes", "Leaves axes of size 1 out of a reduction.", Fidelity::kRounding},
-    .matches = ops::IsReduction,
-    .apply = DropUnitAxes,
-    .answers = AnyRule<rules::kReductionTooDeep>};
+    {"drop-unit-axes", "Leaves axes of size 1 out of a reduction.", Fidelity::kRounding},
+    ops::IsReduction,
+    DropUnitAxes,
+    Repairs<rules::kReductionTooDeep>()};
 
 extern const Rewrite kLiftReduction = {
     {"lift-reduction", "Reduces at rank 4, and never along the first axis."},
     ops::IsReduction,
-    LiftExactReduction};
+    LiftExactReduction,
+    Repairs<rules::kScalarTensor>(MayRestOnOperands)};
 
 extern const Rewrite kLiftFloatSum = {
     {"lift-float-sum", "Sums, averages or multiplies at rank 4, and never along the first axis.",
      Fidelity::kRounding},
     Accumulates,
-    LiftFloatSum};
+    LiftFloatSum,
+    Repairs<rules::kMeanLayout, rules::kScalarTensor>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

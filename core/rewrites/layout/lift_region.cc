@@ -89,6 +89,6 @@ extern const Rewrite kLiftRegion = {
     {"lift-region", "Keeps a run of elementwise ops in one shape, with reshapes only at its edge."},
     AnyOf<kReshape>,
     LiftRegion,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

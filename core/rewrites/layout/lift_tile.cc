@@ -36,13 +36,18 @@ Candidate TileFlagsAsFloats(const Node& node, Builder& b, const Request& /*reque
 extern const Rewrite kBroadcastAsTile = {
     {"broadcast-as-tile", "Writes BROADCAST_TO or FILL as TILE."},
     AnyOf<kBroadcastTo, kFill>,
-    BroadcastAsTile};
+    BroadcastAsTile,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 extern const Rewrite kTileFlagsAsFloats = {
     {"tile-flags-as-floats", "Casts a bool tensor to float and back around TILE."},
     AnyOf<kTile>,
-    TileFlagsAsFloats};
+    TileFlagsAsFloats,
+    Repairs<rules::kTensorType>(IsGeneral)};
 
-extern const Rewrite kLiftTile = {{"lift-tile", "Tiles at rank 4."}, AnyOf<kTile>, LiftTile};
+extern const Rewrite kLiftTile = {{"lift-tile", "Tiles at rank 4."},
+                                  AnyOf<kTile>,
+                                  LiftTile,
+                                  Repairs<rules::kRankAbove4>(IsGeneral)};
 
 }  // namespace litefit::rewrites

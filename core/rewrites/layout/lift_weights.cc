@@ -87,9 +87,13 @@ constexpr absl::string_view kSummary =
 
 }  // namespace
 
-extern const Rewrite kLiftWeights = {
-    {"lift-weights", kSummary, Fidelity::kRounding}, AnyOf<kDequantize>, LiftWeights};
-extern const Rewrite kLiftDequantized = {
-    {"lift-dequantized", kSummary}, AnyOf<kDequantize>, LiftConstant};
+extern const Rewrite kLiftWeights = {{"lift-weights", kSummary, Fidelity::kRounding},
+                                     AnyOf<kDequantize>,
+                                     LiftWeights,
+                                     Repairs<rules::kConstantRank>(IsGeneral)};
+extern const Rewrite kLiftDequantized = {{"lift-dequantized", kSummary},
+                                         AnyOf<kDequantize>,
+                                         LiftConstant,
+                                         Repairs<rules::kConstantRank>(IsGeneral)};
 
 }  // namespace litefit::rewrites

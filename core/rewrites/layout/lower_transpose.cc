@@ -95,12 +95,13 @@ Candidate MergeTransposes(const Node& node, Builder& b, const Request& /*request
 extern const Rewrite kLowerTranspose = {
     {"lower-transpose", "Transposes at rank 4, in several steps if need be."},
     AnyOf<kTranspose>,
-    LowerTranspose};
+    LowerTranspose,
+    Repairs<rules::kRankAbove4>(IsGeneral)};
 
 extern const Rewrite kMergeTransposes = {
     {"merge-transposes", "Merges transposes that follow one another."},
     AnyOf<kTranspose>,
     MergeTransposes,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

@@ -18,9 +18,10 @@ Candidate RestoreRank(const Node& node, Builder& b, const Request& /*request*/) 
 }  // namespace
 
 extern const Rewrite kRestoreRank = {
-    .label = {"restore-rank", "Gives both operands of an elementwise op the rank of its result."},
-    .matches = ops::IsBinaryElementwise,
-    .apply = RestoreRank,
-    .answers = MayRestOnOperands};
+    {"restore-rank", "Gives both operands of an elementwise op the rank of its result."},
+    ops::IsBinaryElementwise,
+    RestoreRank,
+    Repairs<rules::kUnequalRanks, rules::kQuantizedUnequalRanks, rules::kBroadcastBatch>(
+        MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

@@ -40,11 +40,10 @@ Candidate LiftZero(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kLiftZero = {
-    .label = {"lift-zero", "Keeps an operand from 0 on a GPU that loses its epsilon."},
-    .matches = AnyOf<kDiv, kLog, kPow, kRsqrt>,
-    .apply = LiftZero,
-    .role = Role::kGuard,
-    .answers = AnyRule<rules::kEpsilonVanishes>,
-    .holds_for = eval::Seeds::kOrdinary};
+    {"lift-zero", "Keeps an operand from 0 on a GPU that loses its epsilon."},
+    AnyOf<kDiv, kLog, kPow, kRsqrt>,
+    LiftZero,
+    Guards<rules::kEpsilonVanishes>(),
+    eval::Seeds::kOrdinary};
 
 }  // namespace litefit::rewrites

@@ -145,26 +145,23 @@ Candidate ScaleNorm(const Node& root, Builder& b, const Request& request) {
 }
 
 constexpr auto kIsRoot = AnyOf<kPow, kRsqrt, kSqrt>;
-constexpr auto kAnswers = AnyRule<rules::kSquaresUnguarded, rules::kEpsilonVanishes>;
+constexpr Purpose kPurpose = Guards<rules::kSquaresUnguarded, rules::kEpsilonVanishes>();
 
 }  // namespace
 
 extern const Rewrite kFuseLayerNorm = {
-    .label = {"fuse-layer-norm",
-              "Writes a layer norm in the form that the runtimes compute in float32.",
-              Fidelity::kRounding},
-    .matches = kIsRoot,
-    .apply = FuseLayerNorm,
-    .role = Role::kGuard,
-    .answers = kAnswers};
+    {"fuse-layer-norm", "Writes a layer norm in the form that the runtimes compute in float32.",
+     Fidelity::kRounding},
+    kIsRoot,
+    FuseLayerNorm,
+    kPurpose};
 
 extern const Rewrite kScaleNorm = {
-    .label = {"scale-norm",
-              "Divides each row of a norm by its largest magnitude, so that its squares fit fp16.",
-              Fidelity::kRounding},
-    .matches = kIsRoot,
-    .apply = ScaleNorm,
-    .role = Role::kGuard,
-    .answers = kAnswers};
+    {"scale-norm",
+     "Divides each row of a norm by its largest magnitude, so that its squares fit fp16.",
+     Fidelity::kRounding},
+    kIsRoot,
+    ScaleNorm,
+    kPurpose};
 
 }  // namespace litefit::rewrites

@@ -255,23 +255,16 @@ Candidate Rescale(const Node& node, Builder& b, const Request& request) {
   return NewOutputs();
 }
 
-constexpr auto kAnswers =
-    AnyRule<rules::kValuesOverflow, rules::kValuesMayOverflow, rules::kValuesMayVanish>;
+constexpr Purpose kPurpose =
+    Guards<rules::kValuesOverflow, rules::kValuesMayOverflow, rules::kValuesMayVanish>();
 constexpr absl::string_view kName = "rescale";
 constexpr absl::string_view kSummary =
     "Moves powers of two between ops, so that the tensors between them fit fp16.";
 
 }  // namespace
 
-extern const Rewrite kRescale = {.label = {kName, kSummary},
-                                 .matches = AnyOp,
-                                 .apply = Rescale<false>,
-                                 .role = Role::kGuard,
-                                 .answers = kAnswers};
-extern const Rewrite kRescaleBeforeLog = {.label = {kName, kSummary, Fidelity::kRounding},
-                                          .matches = AnyOp,
-                                          .apply = Rescale<true>,
-                                          .role = Role::kGuard,
-                                          .answers = kAnswers};
+extern const Rewrite kRescale = {{kName, kSummary}, AnyOp, Rescale<false>, kPurpose};
+extern const Rewrite kRescaleBeforeLog = {
+    {kName, kSummary, Fidelity::kRounding}, AnyOp, Rescale<true>, kPurpose};
 
 }  // namespace litefit::rewrites

@@ -40,10 +40,9 @@ Candidate SplitFactor(const Node& node, Builder& b, const Request& /*request*/) 
 }  // namespace
 
 extern const Rewrite kSplitFactor = {
-    .label = {"split-factor", "Applies a factor that fp16 does not hold in steps."},
-    .matches = AnyOf<kMul, kDiv>,
-    .apply = SplitFactor,
-    .role = Role::kGuard,
-    .answers = AnyRule<rules::kConstantOverflows, rules::kConstantVanishes>};
+    {"split-factor", "Applies a factor that fp16 does not hold in steps."},
+    AnyOf<kMul, kDiv>,
+    SplitFactor,
+    Guards<rules::kConstantOverflows, rules::kConstantVanishes>()};
 
 }  // namespace litefit::rewrites

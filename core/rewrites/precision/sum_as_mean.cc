@@ -38,11 +38,10 @@ Candidate SumAsMean(const Node& sum, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kSumAsMean = {
-    .label = {"sum-as-mean", "Takes the mean in place of a long sum that is then divided.",
-              Fidelity::kRounding},
-    .matches = AnyOf<kSum>,
-    .apply = SumAsMean,
-    .role = Role::kGuard,
-    .answers = AnyRule<rules::kSumUnguarded>};
+    {"sum-as-mean", "Takes the mean in place of a long sum that is then divided.",
+     Fidelity::kRounding},
+    AnyOf<kSum>,
+    SumAsMean,
+    Guards<rules::kSumUnguarded>()};
 
 }  // namespace litefit::rewrites

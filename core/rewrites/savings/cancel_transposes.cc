@@ -132,6 +132,6 @@ extern const Rewrite kCancelTransposes = {
     {"cancel-transposes", "Moves a transpose through elementwise ops, to merge it with another."},
     AnyOf<kTranspose>,
     CancelTransposes,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

@@ -37,6 +37,6 @@ extern const Rewrite kFoldPad = {
     {"fold-pad", "Leaves the padding to the convolution that follows it.", Fidelity::kRounding},
     AnyOf<kConv2D, kDepthwiseConv2D>,
     FoldPad,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

@@ -131,6 +131,6 @@ extern const Rewrite kFoldScale = {
      Fidelity::kRounding},
     AnyOf<kMul, kAdd>,
     FoldScale,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

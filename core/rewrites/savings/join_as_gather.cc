@@ -75,8 +75,8 @@ constexpr Label kLabel = {"join-as-gather",
 }  // namespace
 
 extern const Rewrite kJoinAsGather = {kLabel, AnyOf<kConcatenation>, JoinAsGather<false>,
-                                      Role::kCleanUp};
+                                      kCleansUp};
 extern const Rewrite kJoinAsHiddenGather = {kLabel, AnyOf<kConcatenation>, JoinAsGather<true>,
-                                            Role::kCleanUp};
+                                            kCleansUp};
 
 }  // namespace litefit::rewrites

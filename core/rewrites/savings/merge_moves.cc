@@ -153,6 +153,6 @@ extern const Rewrite kMergeMoves = {
     {"merge-moves", "Makes at most one transpose of a run of reshapes and transposes."},
     IsMove,
     MergeMoves,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

@@ -42,6 +42,6 @@ extern const Rewrite kRepeatAtOnce = {
     {"repeat-at-once", "Repeats the heads of grouped attention with one resize."},
     ops::IsReshape,
     RepeatAtOnce,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

@@ -77,18 +77,18 @@ extern const Rewrite kKeepMatmulBatch = {
     {"keep-matmul-batch", "Multiplies matrices in the batch shape that they come in."},
     AnyOf<kBatchMatmul>,
     KeepMatmulBatch,
-    Role::kCleanUp};
+    kCleansUp};
 
 extern const Rewrite kBroadcastInstead = {
     {"broadcast-instead", "Drops a reshape that only adds the axes which a broadcast adds."},
     ops::IsBinaryElementwise,
     BroadcastInstead,
-    Role::kCleanUp};
+    kCleansUp};
 
 extern const Rewrite kKeepLayerAxes = {
     {"keep-layer-axes", "Has FULLY_CONNECTED give the shape that is wanted of it."},
     ops::IsReshape,
     KeepLayerAxes,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

@@ -19,6 +19,7 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 extern const Rewrite kDecidedSelect = {
     {"decided-select", "Replaces a SELECT whose condition is constant by what it chooses."},
     AnyOf<kSelect, kSelectV2>,
-    Apply};
+    Apply,
+    Repairs<rules::kSelectConditionRank>(AnyRule)};
 
 }  // namespace litefit::rewrites

@@ -35,6 +35,7 @@ Candidate DropBroadcast(const Node& node, Builder& b, const Request& /*request*/
 extern const Rewrite kDropBroadcast = {
     {"drop-broadcast", "Leaves a broadcast to the elementwise ops that read it."},
     AnyOf<kBroadcastTo>,
-    DropBroadcast};
+    DropBroadcast,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 }  // namespace litefit::rewrites

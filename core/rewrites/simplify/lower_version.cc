@@ -43,12 +43,14 @@ Candidate UnderstateVersion(const Node& node, Builder& b, const Request& request
 extern const Rewrite kLowerVersion = {
     {"lower-version", "Gives an op the lowest version that its operands need."},
     AnyOp,
-    LowerVersion};
+    LowerVersion,
+    Repairs<rules::kOpVersion, rules::kUnknownOpVersion>(AnyRule)};
 
 extern const Rewrite kUnderstateVersion = {
     {"understate-version",
      "Gives an op with a scale per channel a version that the runtimes take."},
     AnyOf<kFullyConnected, kDequantize>,
-    UnderstateVersion};
+    UnderstateVersion,
+    Repairs<rules::kOpVersion>(IsGeneral)};
 
 }  // namespace litefit::rewrites

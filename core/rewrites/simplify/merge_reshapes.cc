@@ -19,6 +19,6 @@ extern const Rewrite kMergeReshapes = {
     {"merge-reshapes", "Merges reshapes that follow one another, and drops those that do nothing."},
     ops::IsReshape,
     MergeReshapes,
-    Role::kCleanUp};
+    kCleansUp};
 
 }  // namespace litefit::rewrites

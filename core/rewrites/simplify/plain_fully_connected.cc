@@ -54,12 +54,15 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
 extern const Rewrite kPlainFullyConnected = {
     {"plain-fully-connected", "Reshapes the input of FULLY_CONNECTED to a matrix beforehand."},
     AnyOf<kFullyConnected>,
-    PlainFullyConnected};
+    PlainFullyConnected,
+    Repairs<rules::kFullyConnectedReshapes, rules::kLastAxisMisplaced,
+            rules::kQuantizedWeightsFlatten>(MayRestOnOperands)};
 
 extern const Rewrite kSeparateBias = {
     {"separate-bias", "Adds the bias of a product or a convolution with an op of its own.",
      Fidelity::kRounding},
     AnyOf<kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv>,
-    SeparateBias};
+    SeparateBias,
+    Repairs<rules::kRuntimeWeights, rules::kBiasDropped>(IsGeneral)};
 
 }  // namespace litefit::rewrites

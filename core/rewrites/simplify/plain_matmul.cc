@@ -105,22 +105,26 @@ Candidate CopyMatrices(const Node& node, Builder& b, const Request& /*request*/)
 extern const Rewrite kCopyMatrices = {
     {"copy-matrices", "Copies a batch of constant matrices, so that they count as runtime data."},
     AnyOf<kBatchMatmul>,
-    CopyMatrices};
+    CopyMatrices,
+    Repairs<rules::kConstantRank, rules::kMatmulAdjoint, rules::kMatmulBroadcast>(IsGeneral)};
 
 extern const Rewrite kExplicitTransposes = {
     {"explicit-transposes", "Transposes the operands of BATCH_MATMUL with ops of their own."},
     AnyOf<kBatchMatmul>,
-    ExplicitTransposes};
+    ExplicitTransposes,
+    Repairs<rules::kMatmulAdjoint, rules::kMatmulBroadcast>(IsGeneral)};
 
 extern const Rewrite kPlainMatmulBatch = {
     {"plain-matmul-batch", "Gives both sides of BATCH_MATMUL the same batch, at rank 4."},
     AnyOf<kBatchMatmul>,
-    PlainBatch};
+    PlainBatch,
+    Repairs<rules::kMatmulBroadcast>(MayRestOnOperands)};
 
 extern const Rewrite kMatmulConstantRight = {
     {"matmul-constant-right", "Transposes a product, to put its constant on the right.",
      Fidelity::kRounding},
     AnyOf<kBatchMatmul>,
-    ConstantToTheRight};
+    ConstantToTheRight,
+    Repairs<rules::kConstantData, rules::kMatmulAdjoint, rules::kMatmulBroadcast>(IsGeneral)};
 
 }  // namespace litefit::rewrites

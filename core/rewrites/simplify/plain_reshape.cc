@@ -51,6 +51,8 @@ Candidate PlainReshape(const Node& node, Builder& b, const Request& /*request*/)
 extern const Rewrite kPlainReshape = {
     {"plain-reshape", "Writes an op that only changes a shape as RESHAPE with a constant shape."},
     AnyOf<kReshape, kSqueeze, kExpandDims, kPack, kUnpack, kConcatenation>,
-    PlainReshape};
+    PlainReshape,
+    Repairs<rules::kReshapeInt64Shape, rules::kIdleOpDropped, rules::kSingleConcat,
+            rules::kConcatWithoutBatch>(IsGeneral)};
 
 }  // namespace litefit::rewrites

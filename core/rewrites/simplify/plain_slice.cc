@@ -41,6 +41,7 @@ Candidate PlainSlice(const Node& node, Builder& b, const Request& /*request*/) {
 extern const Rewrite kPlainSlice = {
     {"plain-slice", "Writes a slice at rank 4, going forwards, with plain bounds."},
     AnyOf<kSlice, kStridedSlice>,
-    PlainSlice};
+    PlainSlice,
+    Repairs<rules::kSliceBoundsMisread, rules::kSliceBeginUnclamped>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -34,13 +34,9 @@ Candidate ShrinkConstant(const Node& node, Builder& b, const Request& /*request*
 }  // namespace
 
 extern const Rewrite kShrinkConstant = {
-    .label = {"shrink-constant",
-              "Replaces a constant operand whose elements are all equal by a scalar."},
-    .matches =
-        [](OpCode code) {
-          return ops::IsBinaryElementwise(code) && code != kPrelu && code != kPow;
-        },
-    .apply = ShrinkConstant,
-    .answers = MayRestOnOperands};
+    {"shrink-constant", "Replaces a constant operand whose elements are all equal by a scalar."},
+    [](OpCode code) { return ops::IsBinaryElementwise(code) && code != kPrelu && code != kPow; },
+    ShrinkConstant,
+    Repairs<rules::kBroadcastConstantBatch>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

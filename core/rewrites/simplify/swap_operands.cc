@@ -40,10 +40,9 @@ Candidate SwapOperands(const Node& node, Builder& b, const Request& /*request*/)
 }  // namespace
 
 extern const Rewrite kSwapOperands = {
-    .label = {"swap-operands",
-              "Puts the operands of an elementwise op in the order that GPU kernels need."},
-    .matches = Swaps,
-    .apply = SwapOperands,
-    .answers = MayRestOnOperands};
+    {"swap-operands", "Puts the operands of an elementwise op in the order that GPU kernels need."},
+    Swaps,
+    SwapOperands,
+    Repairs<rules::kAddExpandsFirstOperand, rules::kIntegerConstantFirst>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

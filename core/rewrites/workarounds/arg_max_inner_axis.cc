@@ -2,8 +2,6 @@
 // multiple of 4. Along any other axis it does not.
 //
 //   ARG_MAX(x[8,10], axis 1)  =>  RESHAPE(ARG_MAX(x[1,8,10,1], axis 2), [8])
-//
-// Hazards: arg-max-padding.
 
 #include "core/rewrites/rewrite.h"
 
@@ -25,6 +23,7 @@ Candidate ArgMaxInnerAxis(const Node& node, Builder& b, const Request& /*request
 extern const Rewrite kArgMaxInnerAxis = {
     {"arg-max-inner-axis", "Appends a unit axis, so that ARG_MAX does not run along the channels."},
     AnyOf<kArgMax>,
-    ArgMaxInnerAxis};
+    ArgMaxInnerAxis,
+    Repairs<rules::kArgMaxPadding, rules::kArgMaxTies>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -3,8 +3,6 @@
 //
 //   FULLY_CONNECTED(x[R,C])  =>  FULLY_CONNECTED(x[1,1,R,C])
 //   CONV_2D(x[N,H,W,C])      =>  SLICE(CONV_2D(PAD(x)[1,N*(H+2),W+2,C], VALID))
-//
-// Hazards: batch-above-1, batch-sizes-differ.
 
 #include <algorithm>
 
@@ -64,22 +62,17 @@ Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) 
   return b.Reshape(b.SliceAxis(stack, 2, 0, result.dim(1)), result.shape());
 }
 
-constexpr auto kAboutTheBatch = AnyRule<rules::kBatchAbove1, rules::kBatchSizesDiffer>;
+constexpr Purpose kPurpose = Repairs<rules::kBatchAbove1, rules::kBatchSizesDiffer>();
 constexpr Label kOneBatch = {"batch-as-pixels",
                              "Moves the first axis of a layer's input into its pixels.",
                              Fidelity::kRounding};
 
 }  // namespace
 
-extern const Rewrite kRowsAsPixels = {.label = kOneBatch,
-                                      .matches = AnyOf<kFullyConnected, kBatchMatmul>,
-                                      .apply = RowsAsPixels,
-                                      .answers = kAboutTheBatch};
+extern const Rewrite kRowsAsPixels = {kOneBatch, AnyOf<kFullyConnected, kBatchMatmul>, RowsAsPixels,
+                                      kPurpose};
 
 extern const Rewrite kStackImages = {
-    .label = kOneBatch,
-    .matches = AnyOf<kAveragePool2D, kConv2D, kDepthwiseConv2D, kMaxPool2D>,
-    .apply = StackImages,
-    .answers = kAboutTheBatch};
+    kOneBatch, AnyOf<kAveragePool2D, kConv2D, kDepthwiseConv2D, kMaxPool2D>, StackImages, kPurpose};
 
 }  // namespace litefit::rewrites

@@ -4,11 +4,6 @@
 //
 //   y = ABS(x), returned and read by TANH  =>  t = ABS(x), TANH(t), y = RESHAPE(t)
 //   ADD(chain, z)                          =>  ADD(RESHAPE(TRANSPOSE(RESHAPE(chain))), z)
-//
-// Hazards: output-fused-away, cpu-output-on-gpu, cast-output-read, repeated-operand,
-// spare-channels-nan, spare-channels-padded, pad-merged, split-add, split-linked, slopes-linked,
-// add-fused-into-reduction, too-many-textures, too-many-buffers, correlation-fused, norm-far-mean,
-// norm-other-input, shader-redeclares.
 
 #include <algorithm>
 #include <ranges>
@@ -91,30 +86,25 @@ constexpr Label kCopyOperand = {"copy-operand",
 }  // namespace
 
 extern const Rewrite kExportCopy = {
-    .label = {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
-    .matches = AnyOp,
-    .apply = ExportCopy,
-    .answers = NeedsACopy};
-extern const Rewrite kCopyFirstOperand = {.label = kCopyOperand,
-                                          .matches = MayNeedCopies,
-                                          .apply = CopyOperands<0, 0>,
-                                          .answers = NeedsACopy};
-extern const Rewrite kCopySecondOperand = {.label = kCopyOperand,
-                                           .matches = MayNeedCopies,
-                                           .apply = CopyOperands<1, 1>,
-                                           .answers = NeedsACopy};
-extern const Rewrite kCopyLaterOperands = {.label = kCopyOperand,
-                                           .matches = MayNeedCopies,
-                                           .apply = CopyOperands<2, 64>,
-                                           .answers = NeedsACopy};
-extern const Rewrite kCopyBeforeRoot = {.label = kCopyOperand,
-                                        .matches = AnyOf<kLog, kRsqrt, kSqrt>,
-                                        .apply = CopyOperands<0, 0>,
-                                        .answers = AnyRule<rules::kShaderRedeclares>};
+    {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
+    AnyOp,
+    ExportCopy,
+    Repairs<rules::kOutputFusedAway, rules::kCpuOutputOnGpu, rules::kCastOutputRead>(NeedsACopy)};
+extern const Rewrite kCopyFirstOperand = {
+    kCopyOperand, MayNeedCopies, CopyOperands<0, 0>,
+    Repairs<rules::kRepeatedOperand, rules::kSpareChannelsNan, rules::kSpareChannelsPadded,
+            rules::kSplitAdd, rules::kSlopesLinked, rules::kTooManyTextures>(NeedsACopy)};
+extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperands<1, 1>,
+                                           Repairs<rules::kRepeatedOperand>(NeedsACopy)};
+extern const Rewrite kCopyLaterOperands = {kCopyOperand, MayNeedCopies, CopyOperands<2, 64>,
+                                           Repairs<rules::kRepeatedOperand>(NeedsACopy)};
+extern const Rewrite kCopyBeforeRoot = {kCopyOperand, AnyOf<kLog, kRsqrt, kSqrt>,
+                                        CopyOperands<0, 0>, Repairs<rules::kShaderRedeclares>()};
 extern const Rewrite kCopyResult = {
-    .label = {"copy-result", "Copies a result, so that its op is not merged into the next."},
-    .matches = AnyOf<kAdd, kAddN, kMul, kMean, kConcatenation, kPad, kPadv2>,
-    .apply = CopyResult,
-    .answers = NeedsACopy};
+    {"copy-result", "Copies a result, so that its op is not merged into the next."},
+    AnyOf<kAdd, kAddN, kMul, kMean, kConcatenation, kPad, kPadv2>,
+    CopyResult,
+    Repairs<rules::kAddFusedIntoReduction, rules::kCorrelationFused, rules::kNormFarMean,
+            rules::kNormOtherInput, rules::kPadMerged, rules::kWideningMerged>(NeedsACopy)};
 
 }  // namespace litefit::rewrites

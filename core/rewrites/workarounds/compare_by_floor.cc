@@ -2,8 +2,6 @@
 //
 //   CAST(GREATER(a, b))        =>  -FLOOR(clamp(b - a, -1, 0))
 //   CAST(CAST(x, int32), f32)  =>  FLOOR(RELU(x)) - FLOOR(RELU(-x))
-//
-// Hazards: no-shader.
 
 #include "core/rewrites/rewrite.h"
 
@@ -42,12 +40,12 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kCompareByFloor = {
-    .label = {"compare-by-floor",
-              "Computes a comparison, a sign or a truncation with FLOOR; a NaN, or two equal "
-              "infinities, may give another answer.",
-              Fidelity::kRounding},
-    .matches = AnyOf<kCast, kSign>,
-    .apply = Apply,
-    .answers = AnyRule<rules::kNoShader>};
+    {"compare-by-floor",
+     "Computes a comparison, a sign or a truncation with FLOOR; a NaN, or two equal "
+     "infinities, may give another answer.",
+     Fidelity::kRounding},
+    AnyOf<kCast, kSign>,
+    Apply,
+    Repairs<rules::kNoShader>()};
 
 }  // namespace litefit::rewrites

@@ -3,8 +3,6 @@
 // an infinity backwards.
 //
 //   CUMSUM(x[N])  =>  x += x shifted by 1;  x += x shifted by 2;  x += x shifted by 4;  ...
-//
-// Hazards: cumsum-in-fp16.
 
 #include "core/rewrites/rewrite.h"
 
@@ -39,8 +37,13 @@ constexpr absl::string_view kSummary = "Writes CUMSUM as a few sums of shifted c
 }  // namespace
 
 extern const Rewrite kCumsumInSteps = {
-    {"cumsum-in-steps", kSummary, Fidelity::kRounding}, AnyOf<kCumsum>, CumsumInSteps<Type::kF32>};
-extern const Rewrite kCountInSteps = {
-    {"count-in-steps", kSummary}, AnyOf<kCumsum>, CumsumInSteps<Type::kI32>};
+    {"cumsum-in-steps", kSummary, Fidelity::kRounding},
+    AnyOf<kCumsum>,
+    CumsumInSteps<Type::kF32>,
+    Repairs<rules::kCumsumInFp16, rules::kCumsumOptions>(IsGeneral)};
+extern const Rewrite kCountInSteps = {{"count-in-steps", kSummary},
+                                      AnyOf<kCumsum>,
+                                      CumsumInSteps<Type::kI32>,
+                                      Repairs<rules::kTensorType>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -2,8 +2,6 @@
 // that no input reaches. Those hold the bias alone.
 //
 //   TRANSPOSE_CONV(x[1,2,3,4], 2x2, stride 2)[1,5,7,3]  =>  PAD(TRANSPOSE_CONV(x)[1,4,6,3]) + bias
-//
-// Hazards: thin-transpose-conv.
 
 #include "core/rewrites/rewrite.h"
 
@@ -41,6 +39,7 @@ extern const Rewrite kExactTransposeConv = {
     {"exact-transpose-conv",
      "Computes only what the input of TRANSPOSE_CONV reaches, and pads that.", Fidelity::kRounding},
     AnyOf<kTransposeConv>,
-    ExactTransposeConv};
+    ExactTransposeConv,
+    Repairs<rules::kThinTransposeConv>(IsGeneral)};
 
 }  // namespace litefit::rewrites

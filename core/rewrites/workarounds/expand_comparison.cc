@@ -2,8 +2,6 @@
 // tile what was compared.
 //
 //   SELECT_V2(GREATER(x[1,8,1], 0), a[1,8,4], b)  =>  SELECT_V2(GREATER(TILE(x, [1,1,4]), 0), a, b)
-//
-// Hazards: select-narrow-condition.
 
 #include "core/rewrites/rewrite.h"
 
@@ -29,6 +27,7 @@ extern const Rewrite kExpandComparison = {
     {"expand-comparison",
      "Tiles what a condition compares, so that SELECT_V2 need not broadcast it."},
     AnyOf<kSelectV2>,
-    ExpandComparison};
+    ExpandComparison,
+    Repairs<rules::kSelectNarrowCondition>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

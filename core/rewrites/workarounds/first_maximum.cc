@@ -4,8 +4,6 @@
 //
 // The last step gives 0, as the CPU does, for a row in which nothing equals the maximum: one that
 // is all NaN or all minus infinity.
-//
-// Hazards: arg-max-ties.
 
 #include <numeric>
 
@@ -42,10 +40,9 @@ Candidate FirstMaximum(const Node& node, Builder& b, const Request& /*request*/)
 }  // namespace
 
 extern const Rewrite kFirstMaximum = {
-    .label = {"first-maximum",
-              "Writes ARG_MAX as the least index at which the data equals its maximum."},
-    .matches = AnyOf<kArgMax>,
-    .apply = FirstMaximum,
-    .answers = AnyRule<rules::kArgMaxTies>};
+    {"first-maximum", "Writes ARG_MAX as the least index at which the data equals its maximum."},
+    AnyOf<kArgMax>,
+    FirstMaximum,
+    Repairs<rules::kArgMaxTies>()};
 
 }  // namespace litefit::rewrites

@@ -1,8 +1,6 @@
 // GPU runtimes make one-hot rows only from a list of indices, and only along the last axis.
 //
 //   ONE_HOT(ids[2,3], 6, axis 1)  =>  TRANSPOSE(RESHAPE(ONE_HOT(RESHAPE(ids, [6]), 6), [2,3,6]))
-//
-// Hazards: one-hot-indices, one-hot-axis.
 
 #include <numeric>
 
@@ -32,6 +30,7 @@ Candidate FlattenOneHot(const Node& node, Builder& b, const Request& /*request*/
 extern const Rewrite kFlattenOneHot = {
     {"flatten-one-hot", "Gives ONE_HOT a list of indices, and its new axis last."},
     AnyOf<kOneHot>,
-    FlattenOneHot};
+    FlattenOneHot,
+    Repairs<rules::kOneHotIndices, rules::kOneHotAxis>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -6,10 +6,9 @@
 //   TILE(x[4,8], [2,1])     =>  RESHAPE(TILE(x[1,1,1,4,8], [1,1,1,2,1]))
 //
 // A higher version can leave the op to the runtimes that get it right. None takes rank 5.
-//
-// Hazards: miscopied-tensor, scalar-tensor, size-on-gpu, and any that nothing else mends.
 
 #include <numeric>
+#include <ranges>
 
 #include "core/ops/op_def.h"
 #include "core/rewrites/layout.h"
@@ -19,7 +18,10 @@
 namespace litefit::rewrites {
 namespace {
 
-constexpr int kRefusedRank = kGpuRank + 1;
+int RefusedRank(const Request& request) {
+  const auto limit = [](const targets::Target* target) { return target->limits().max_rank; };
+  return std::ranges::max(request.targets | std::views::transform(limit)) + 1;
+}
 
 // The lowest version of `code` that is refused by every target which `node` breaks.
 std::optional<int32_t> RefusedVersion(OpCode code, const Node& node, const Request& request) {
@@ -49,11 +51,11 @@ std::optional<int> ShapelessSlot(OpCode code) {
   return std::nullopt;
 }
 
-Candidate LiftParameter(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate LiftParameter(const Node& node, Builder& b, const Request& request) {
   const std::optional<int> slot = ShapelessSlot(node.code());
   if (!slot || !node.input(*slot)) return Decline("every operand's shape matters");
   Values inputs = node.inputs();
-  inputs[*slot] = b.Lift(inputs[*slot], kRefusedRank);
+  inputs[*slot] = b.Lift(inputs[*slot], RefusedRank(request));
   return b.Rebuild(node, inputs);
 }
 
@@ -73,25 +75,25 @@ Value ShiftAxes(Builder& b, Value axes, int rank, int lead, Dims all = {}) {
   return axes.rank() == 0 ? b.Ints({}, all) : b.Ints(all);
 }
 
-Values LiftedOp(const Node& node, Builder& b) {
+Values LiftedOp(const Node& node, Builder& b, const Request& request) {
   const OpCode code = node.code();
   const int data = code == kSplit ? 1 : 0;
   const int rank = node.input(data).rank();
-  const int lead = kRefusedRank - rank;
+  const int lead = RefusedRank(request) - rank;
   Values inputs = node.inputs();
   Attributes attributes = node.attributes();
   if (IsPointwise(code) || AnyOf<kBatchMatmul, kConcatenation, kPack, kDynamicUpdateSlice>(code)) {
     inputs = BroadcastOperands(b, node);
     const bool broadcasts =
-        !ops::IsBinaryElementwise(code) || ops::DefOf(code).max_rank >= kRefusedRank;
+        !ops::IsBinaryElementwise(code) || ops::DefOf(code).max_rank >= RefusedRank(request);
     for (Value& input :
          absl::MakeSpan(inputs).subspan(0, code == kDynamicUpdateSlice ? 2 : inputs.size())) {
-      input =
-          b.Lift(broadcasts ? input : b.BroadcastTo(input, node.output().shape()), kRefusedRank);
+      input = b.Lift(broadcasts ? input : b.BroadcastTo(input, node.output().shape()),
+                     RefusedRank(request));
     }
     if (IsPointwise(code)) return {RebuildPointwise(b, node, inputs)};
   } else {
-    inputs[data] = b.Lift(inputs[data], kRefusedRank);
+    inputs[data] = b.Lift(inputs[data], RefusedRank(request));
   }
   if (AnyOf<kConcatenation, kPack, kUnpack, kGather>(code) && attributes.Get(opt::kAxis) >= 0) {
     attributes.Set(opt::kAxis, attributes.Get(opt::kAxis) + lead);
@@ -115,9 +117,9 @@ bool HasLiftedForm(OpCode code) {
                kTile, kTranspose, kUnpack>(code);
 }
 
-Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate LiftData(const Node& node, Builder& b, const Request& request) {
   if (node.attributes().Get(opt::kBatchDims) != 0) return Decline("its first axes are a batch");
-  Values results = LiftedOp(node, b);
+  Values results = LiftedOp(node, b, request);
   for (size_t slot = 0; slot < results.size(); ++slot) {
     results[slot] = b.Reshape(results[slot], node.output(slot).shape());
   }
@@ -125,19 +127,19 @@ Candidate LiftData(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 // The kernel copies whole rows, whatever their shape.
-Candidate LiftTable(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate LiftTable(const Node& node, Builder& b, const Request& request) {
   Dims shape = node.input(1).shape();
-  if (ir::Rank(shape) >= kRefusedRank) return Decline("it has rank 5 already");
-  shape.insert(shape.begin() + 1, kRefusedRank - shape.size(), 1);
+  if (ir::Rank(shape) >= RefusedRank(request)) return Decline("it has rank 5 already");
+  shape.insert(shape.begin() + 1, RefusedRank(request) - shape.size(), 1);
   return b.Reshape(b.Rebuild(node, {node.input(0), b.Reshape(node.input(1), shape)}).front(),
                    node.output().shape());
 }
 
-Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
-  const int lead = kRefusedRank - node.input(0).rank();
+Candidate LiftSlice(const Node& node, Builder& b, const Request& request) {
+  const int lead = RefusedRank(request) - node.input(0).rank();
   if (lead <= 0) return Decline("it has rank 5 already");
   Values inputs = node.inputs();
-  inputs[0] = b.Lift(inputs[0], kRefusedRank);
+  inputs[0] = b.Lift(inputs[0], RefusedRank(request));
   for (size_t slot = 1; slot < inputs.size(); ++slot)
     inputs[slot] = Prepend(b, inputs[slot], lead, slot == 1 ? 0 : 1);
   Attributes attributes = node.attributes();
@@ -148,9 +150,9 @@ Candidate LiftSlice(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Reshape(b.Rebuild(node, inputs, attributes).front(), node.output().shape());
 }
 
-Candidate LiftReshape(const Node& node, Builder& b, const Request& /*request*/) {
+Candidate LiftReshape(const Node& node, Builder& b, const Request& request) {
   const Dims& shape = node.output().shape();
-  return b.Copy(b.Copy(node.input(0), ir::WithRank(shape, kRefusedRank)), shape);
+  return b.Copy(b.Copy(node.input(0), ir::WithRank(shape, RefusedRank(request))), shape);
 }
 
 // For a tensor that is scrambled on its way to or from the GPU because it has so few channels. It
@@ -197,11 +199,7 @@ bool CpuMends(const targets::Rule* rule) {
 
 constexpr Rewrite LastResort(bool (*matches)(OpCode), decltype(Rewrite::apply) apply,
                              Label label = kLabel) {
-  return {.label = label,
-          .matches = matches,
-          .apply = apply,
-          .role = Role::kLastResort,
-          .answers = CpuMends};
+  return {label, matches, apply, {Role::kLastResort, {}, CpuMends}};
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 // is all its terms, summed.
 //
 //   BATCH_MATMUL(a[H,M,K], b[H,K,N])  =>  SUM(MUL(TILE(b)[H*M,K,N], a[H*M,K,1]), axis 1)
-//
-// Hazards: no-shader.
 
 #include "core/rewrites/rewrite.h"
 
@@ -44,10 +42,10 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kMatmulBySums = {
-    .label = {"matmul-by-sums", "Multiplies two computed matrices term by term, and sums.",
-              Fidelity::kRounding},
-    .matches = AnyOf<kBatchMatmul, kFullyConnected>,
-    .apply = Apply,
-    .answers = AnyRule<rules::kNoShader>};
+    {"matmul-by-sums", "Multiplies two computed matrices term by term, and sums.",
+     Fidelity::kRounding},
+    AnyOf<kBatchMatmul, kFullyConnected>,
+    Apply,
+    Repairs<rules::kNoShader>()};
 
 }  // namespace litefit::rewrites

@@ -2,8 +2,6 @@
 // the images can be stacked.
 //
 //   SPACE_TO_DEPTH(x[3,4,6,8])  =>  RESHAPE(SPACE_TO_DEPTH(x[1,12,6,8]), [3,2,3,32])
-//
-// Hazards: blocks-batch.
 
 #include "core/rewrites/rewrite.h"
 
@@ -22,6 +20,7 @@ Candidate MergeBlockBatch(const Node& node, Builder& b, const Request& /*request
 extern const Rewrite kMergeBlockBatch = {
     {"merge-block-batch", "Merges the batch of SPACE_TO_DEPTH or DEPTH_TO_SPACE into the height."},
     AnyOf<kSpaceToDepth, kDepthToSpace>,
-    MergeBlockBatch};
+    MergeBlockBatch,
+    Repairs<rules::kBlocksBatch>(IsGeneral)};
 
 }  // namespace litefit::rewrites

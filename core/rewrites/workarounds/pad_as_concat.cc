@@ -1,8 +1,6 @@
 // The GPU's PAD does not build for integers, and fills some channels with zeros whatever its value.
 //
 //   PADV2(x[1,6], [[0,0],[2,1]], 7)  =>  CONCATENATION(sevens[1,2], x, sevens[1,1])
-//
-// Hazards: integer-pad, pad-value, pad-value-infinite.
 
 #include <string>
 
@@ -54,6 +52,10 @@ Candidate PadAsConcat(const Node& node, Builder& b, const Request& /*request*/) 
 }  // namespace
 
 extern const Rewrite kPadAsConcat = {
-    {"pad-as-concat", "Pads by concatenating constants."}, AnyOf<kPad, kPadv2>, PadAsConcat};
+    {"pad-as-concat", "Pads by concatenating constants."},
+    AnyOf<kPad, kPadv2>,
+    PadAsConcat,
+    Repairs<rules::kIntegerPad, rules::kPadValue, rules::kPadValueInfinite, rules::kPadValueIgnored,
+            rules::kPadFirstAxis, rules::kPadMerged>(IsGeneral)};
 
 }  // namespace litefit::rewrites

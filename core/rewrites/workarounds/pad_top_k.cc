@@ -2,8 +2,6 @@
 // in the order of their indices, so padding at the end is never picked.
 //
 //   TOPK_V2(x[1,50], k)  =>  TOPK_V2(CONCATENATION(x, -inf[1,2]), k)
-//
-// Hazards: top-k-tail, top-k-short-axis.
 
 #include <limits>
 #include <vector>
@@ -38,6 +36,7 @@ Candidate PadTopK(const Node& node, Builder& b, const Request& /*request*/) {
 extern const Rewrite kPadTopK = {
     {"pad-top-k", "Pads the input of TOPK_V2 to a multiple of 4 with values that never win."},
     AnyOf<kTopkV2>,
-    PadTopK};
+    PadTopK,
+    Repairs<rules::kTopKTail, rules::kTopKShortAxis>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -3,8 +3,6 @@
 //
 //   ADD(a, b) with TANH           =>  ADD(a, b)
 //   TRANSPOSE_CONV(x) with RELU   =>  RELU(TRANSPOSE_CONV(x))
-//
-// Hazards: ignored-activation, transpose-conv-activation.
 
 #include "core/rewrites/rewrite.h"
 
@@ -42,14 +40,16 @@ Candidate SeparateActivation(const Node& node, Builder& b, const Request& /*requ
 
 }  // namespace
 
-extern const Rewrite kDropActivation = {
+extern const Rewrite kDropIgnoredActivation = {
     {"drop-ignored-activation", "Removes a fused activation that the CPU ignores."},
     AnyOf<kAdd, kSub, kMul, kDiv, kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv,
           kAveragePool2D, kMaxPool2D>,
-    DropActivation};
+    DropActivation,
+    Repairs<rules::kIgnoredActivation>(IsGeneral)};
 extern const Rewrite kSeparateActivation = {
     {"separate-activation", "Applies the activation of TRANSPOSE_CONV with an op of its own."},
     AnyOf<kTransposeConv>,
-    SeparateActivation};
+    SeparateActivation,
+    Repairs<rules::kTransposeConvActivation>(IsGeneral)};
 
 }  // namespace litefit::rewrites

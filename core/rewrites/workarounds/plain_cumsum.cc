@@ -2,8 +2,6 @@
 //
 //   CUMSUM(x, exclusive)  =>  CUMSUM(PAD(x without its last element, one zero in front))
 //   CUMSUM(x, reverse)    =>  REVERSE_V2(CUMSUM(REVERSE_V2(x)))
-//
-// Hazards: cumsum-options.
 
 #include <vector>
 
@@ -41,6 +39,7 @@ Candidate PlainCumsum(const Node& node, Builder& b, const Request& /*request*/) 
 extern const Rewrite kPlainCumsum = {
     {"plain-cumsum", "Shifts or reverses the input of CUMSUM, in place of its options."},
     AnyOf<kCumsum>,
-    PlainCumsum};
+    PlainCumsum,
+    Repairs<rules::kCumsumOptions, rules::kCumsumInFp16>(IsGeneral)};
 
 }  // namespace litefit::rewrites

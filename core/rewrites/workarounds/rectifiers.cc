@@ -3,8 +3,6 @@
 //
 //   LEAKY_RELU(x, alpha)  =>  MAXIMUM(x, x * alpha), or MINIMUM if alpha is above 1
 //   PRELU(x, alpha)       =>  RELU(x) + MINIMUM(x, 0) * alpha
-//
-// Hazards: leaky-slope, prelu-batch.
 
 #include "core/rewrites/rewrite.h"
 
@@ -32,10 +30,12 @@ Candidate ExpandPrelu(const Node& node, Builder& b, const Request& /*request*/) 
 extern const Rewrite kExpandLeakyRelu = {
     {"expand-leaky-relu", "Writes LEAKY_RELU as the larger or smaller of x and its multiple."},
     AnyOf<kLeakyRelu>,
-    ExpandLeakyRelu};
+    ExpandLeakyRelu,
+    Repairs<rules::kLeakySlope, rules::kSlopesLinked>(IsGeneral)};
 extern const Rewrite kExpandPrelu = {
     {"expand-prelu", "Writes PRELU as the sum of its positive and its scaled negative part."},
     AnyOf<kPrelu>,
-    ExpandPrelu};
+    ExpandPrelu,
+    Repairs<rules::kPreluBatch>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

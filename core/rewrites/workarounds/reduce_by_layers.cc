@@ -2,8 +2,6 @@
 //
 //   SUM(x[R,C], axis 1)          =>  FULLY_CONNECTED(x[1,1,R,C], ones[1,C])
 //   REDUCE_MAX(x[A,N,B], axis 1) =>  MAX_POOL_2D(x[1,A,N,B], 1 by N)
-//
-// Hazards: no-shader, tiled-mean.
 
 #include <vector>
 
@@ -69,16 +67,16 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kExtremeByPool = {
-    .label = {"extreme-by-pool", "Finds a maximum or a minimum with MAX_POOL_2D."},
-    .matches = AnyOf<kReduceMax, kReduceMin>,
-    .apply = Apply,
-    .answers = AnyRule<rules::kNoShader>};
+    {"extreme-by-pool", "Finds a maximum or a minimum with MAX_POOL_2D."},
+    AnyOf<kReduceMax, kReduceMin>,
+    Apply,
+    Repairs<rules::kNoShader>()};
 
 extern const Rewrite kSumByLayer = {
-    .label = {"sum-by-layer", "Sums or averages with a layer of equal weights, or with a pool.",
-              Fidelity::kRounding},
-    .matches = AnyOf<kSum, kMean>,
-    .apply = Apply,
-    .answers = AnyRule<rules::kNoShader, rules::kTiledMean>};
+    {"sum-by-layer", "Sums or averages with a layer of equal weights, or with a pool.",
+     Fidelity::kRounding},
+    AnyOf<kSum, kMean>,
+    Apply,
+    Repairs<rules::kNoShader, rules::kTiledMean>()};
 
 }  // namespace litefit::rewrites

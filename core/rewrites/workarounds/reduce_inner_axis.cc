@@ -3,8 +3,6 @@
 //
 //   REDUCE_MAX(x[8,10], axis 1)  =>  RESHAPE(REDUCE_MAX(x[1,8,10,1], axis 2), [8])
 //   SOFTMAX(x)                   =>  e / SUM(e), where e = EXP(x - REDUCE_MAX(x))
-//
-// Hazards: infinite-maximum, softmax-low-logits.
 
 #include "core/rewrites/rewrite.h"
 
@@ -40,11 +38,13 @@ extern const Rewrite kReduceInnerAxis = {
     {"reduce-inner-axis",
      "Appends a unit axis, so that a maximum or minimum does not run along the channels."},
     AnyOf<kReduceMax, kReduceMin>,
-    ReduceInnerAxis};
+    ReduceInnerAxis,
+    Repairs<rules::kInfiniteMaximum>(IsGeneral)};
 extern const Rewrite kSoftmaxInSteps = {
     {"softmax-in-steps", "Writes SOFTMAX as its exponentials over their sum, along an inner axis.",
      Fidelity::kRounding},
     AnyOf<kSoftmax>,
-    SoftmaxInSteps};
+    SoftmaxInSteps,
+    Repairs<rules::kSoftmaxLowLogits, rules::kInfiniteMaximum>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -2,8 +2,6 @@
 //
 //   DEPTHWISE_CONV_2D(x[1,8,8,4], multiplier 2)  =>  DEPTHWISE_CONV_2D(each channel twice,
 //   multiplier 1)
-//
-// Hazards: depthwise-multiplier.
 
 #include "core/rewrites/rewrite.h"
 
@@ -30,6 +28,7 @@ extern const Rewrite kRepeatChannels = {
      "Repeats the input channels of DEPTHWISE_CONV_2D, in place of its multiplier.",
      Fidelity::kRounding},
     AnyOf<kDepthwiseConv2D>,
-    RepeatChannels};
+    RepeatChannels,
+    Repairs<rules::kDepthwiseMultiplier, rules::kRuntimeWeights>(IsGeneral)};
 
 }  // namespace litefit::rewrites

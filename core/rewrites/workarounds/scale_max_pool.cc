@@ -2,8 +2,6 @@
 // exact.
 //
 //   MAX_POOL_2D(x - 20000)  =>  MAX_POOL_2D((x - 20000) / 8) * 8
-//
-// Hazards: max-pool-floor.
 
 #include <cmath>
 
@@ -38,6 +36,7 @@ Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
 extern const Rewrite kScaleMaxPool = {
     {"scale-max-pool", "Scales very low values down before MAX_POOL_2D, and up again after."},
     AnyOf<kMaxPool2D>,
-    ScaleMaxPool};
+    ScaleMaxPool,
+    Repairs<rules::kMaxPoolFloor>()};
 
 }  // namespace litefit::rewrites

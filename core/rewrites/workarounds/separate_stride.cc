@@ -1,8 +1,6 @@
 // A quantised 1x1 convolution is run as FULLY_CONNECTED, which knows no stride.
 //
 //   CONV_2D(x, w[16,1,1,8], stride 2)  =>  CONV_2D(x[:, ::2, ::2], w)
-//
-// Hazards: quantized-pointwise.
 
 #include "core/rewrites/rewrite.h"
 
@@ -33,6 +31,7 @@ Candidate SeparateStride(const Node& node, Builder& b, const Request& /*request*
 extern const Rewrite kSeparateStride = {
     {"separate-stride", "Takes the stride of a 1x1 convolution with a slice of its own."},
     AnyOf<kConv2D>,
-    SeparateStride};
+    SeparateStride,
+    Repairs<rules::kQuantizedPointwise>(IsGeneral)};
 
 }  // namespace litefit::rewrites

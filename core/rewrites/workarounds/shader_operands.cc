@@ -1,7 +1,4 @@
 // Operands that OpenGL's shaders do not take as they are. Each function is its own formula.
-//
-// Hazards: negative-base, no-shader, pad-value-ignored, scalar-infinite, scalar-rounded,
-// shader-broadcast, shader-too-long, too-many-buffers.
 
 #include <algorithm>
 #include <cmath>
@@ -142,48 +139,42 @@ constexpr Label kByAdding = {"constant-by-adding",
 }  // namespace
 
 extern const Rewrite kJoinInGroups = {
-    .label = {"join-in-groups", "Concatenates many tensors a few at a time."},
-    .matches = AnyOf<kConcatenation>,
-    .apply = JoinInGroups,
-    .answers = AnyRule<rules::kTooManyBuffers>};
+    {"join-in-groups", "Concatenates many tensors a few at a time."},
+    AnyOf<kConcatenation>,
+    JoinInGroups,
+    Repairs<rules::kTooManyBuffers>()};
 
 extern const Rewrite kJoinAsPixels = {
-    .label = {"join-as-pixels", "Concatenates very many channels as columns."},
-    .matches = AnyOf<kConcatenation>,
-    .apply = JoinAsPixels,
-    .answers = AnyRule<rules::kShaderTooLong>};
+    {"join-as-pixels", "Concatenates very many channels as columns."},
+    AnyOf<kConcatenation>,
+    JoinAsPixels,
+    Repairs<rules::kShaderTooLong>()};
 
-extern const Rewrite kJoinByAdding = {.label = kByAdding,
-                                      .matches = AnyOf<kConcatenation>,
-                                      .apply = JoinByAdding,
-                                      .answers = AnyRule<rules::kNoShader>};
+extern const Rewrite kJoinByAdding = {kByAdding, AnyOf<kConcatenation>, JoinByAdding,
+                                      Repairs<rules::kNoShader>()};
 
-extern const Rewrite kPadByAdding = {.label = kByAdding,
-                                     .matches = AnyOf<kPadv2>,
-                                     .apply = PadByAdding,
-                                     .answers = AnyRule<rules::kPadValueIgnored>};
+extern const Rewrite kPadByAdding = {kByAdding, AnyOf<kPadv2>, PadByAdding,
+                                     Repairs<rules::kPadValueIgnored>()};
 
-extern const Rewrite kAddNegated = {.label = kByAdding,
-                                    .matches = AnyOf<kSub, kSquaredDifference>,
-                                    .apply = AddNegated,
-                                    .answers = AnyRule<rules::kShaderBroadcast>};
+extern const Rewrite kAddNegated = {kByAdding, AnyOf<kSub, kSquaredDifference>, AddNegated,
+                                    Repairs<rules::kShaderBroadcast>()};
 
 extern const Rewrite kTimesReciprocal = {
-    .label = {"times-reciprocal", "Divides by a constant with MUL, which takes more shapes.",
-              Fidelity::kRounding},
-    .matches = AnyOf<kDiv>,
-    .apply = TimesReciprocal,
-    .answers = AnyRule<rules::kShaderBroadcast>};
+    {"times-reciprocal", "Divides by a constant with MUL, which takes more shapes.",
+     Fidelity::kRounding},
+    AnyOf<kDiv>,
+    TimesReciprocal,
+    Repairs<rules::kShaderBroadcast>()};
 extern const Rewrite kPowerAsProduct = {
-    .label = {"power-as-product", "Writes a whole power as a product.", Fidelity::kRounding},
-    .matches = AnyOf<kPow>,
-    .apply = PowerAsProduct,
-    .answers = AnyRule<rules::kNegativeBase>};
+    {"power-as-product", "Writes a whole power as a product.", Fidelity::kRounding},
+    AnyOf<kPow>,
+    PowerAsProduct,
+    Repairs<rules::kNegativeBase>()};
 
 extern const Rewrite kScalarAsRow = {
-    .label = {"scalar-as-row", "Repeats a scalar for each channel, so that it keeps its value."},
-    .matches = ops::IsBinaryElementwise,
-    .apply = ScalarAsRow,
-    .answers = AnyRule<rules::kScalarInfinite, rules::kScalarRounded>};
+    {"scalar-as-row", "Repeats a scalar for each channel, so that it keeps its value."},
+    ops::IsBinaryElementwise,
+    ScalarAsRow,
+    Repairs<rules::kScalarInfinite, rules::kScalarRounded>()};
 
 }  // namespace litefit::rewrites

@@ -2,8 +2,6 @@
 // STRIDED_SLICE sizes its result at start-up.
 //
 //   SLICE(x[?,8], [0,2], [-1,4])  =>  STRIDED_SLICE(x, the first axis masked, 2:6)
-//
-// Hazards: dynamic-tensor.
 
 #include "core/rewrites/rewrite.h"
 
@@ -32,6 +30,7 @@ Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*
 extern const Rewrite kSliceWithMasks = {
     {"slice-with-masks", "Writes a SLICE of a dynamic tensor as STRIDED_SLICE."},
     AnyOf<kSlice>,
-    SliceWithMasks};
+    SliceWithMasks,
+    Repairs<rules::kDynamicTensor>(IsGeneral)};
 
 }  // namespace litefit::rewrites

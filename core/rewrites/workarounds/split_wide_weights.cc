@@ -6,8 +6,6 @@
 //   GATHER(table, ids)                =>  SELECT(ids < n, GATHER(table[:n], ids),
 //                                                         GATHER(table[n:], ids - n))
 //   BATCH_MATMUL(x[400,M,K], y[400,K,N])  =>  CONCATENATION of the products of 200 matrices each
-//
-// Hazards: buffer-too-large, table-too-large, weights-too-wide.
 
 #include <algorithm>
 #include <memory>
@@ -183,19 +181,21 @@ constexpr Label kLabel = {"split-wide-weights",
 
 }  // namespace
 
-extern const Rewrite kSplitWideWeights = {kLabel, AnyOf<kFullyConnected, kBatchMatmul>,
-                                          SplitWideWeights};
+extern const Rewrite kSplitWideWeights = {
+    kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitWideWeights,
+    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>(IsGeneral)};
 extern const Rewrite kSplitTable = {
-    .label = {"split-table", "Looks rows up in parts of a table that is too large for one buffer."},
-    .matches = AnyOf<kEmbeddingLookup, kGather>,
-    .apply = SplitTable,
-    .answers = AnyRule<rules::kBufferTooLarge, rules::kTableTooLarge>};
+    {"split-table", "Looks rows up in parts of a table that is too large for one buffer."},
+    AnyOf<kEmbeddingLookup, kGather>,
+    SplitTable,
+    Repairs<rules::kBufferTooLarge, rules::kTableTooLarge>()};
 extern const Rewrite kSplitMatrices = {
-    .label = {"split-matrices", "Multiplies a large batch of matrices a part at a time."},
-    .matches = AnyOf<kBatchMatmul>,
-    .apply = SplitMatrices,
-    .answers = AnyRule<rules::kWeightsTooWide>};
-extern const Rewrite kSplitLongProduct = {kLabel, AnyOf<kFullyConnected, kBatchMatmul>,
-                                          SplitLongProduct};
+    {"split-matrices", "Multiplies a large batch of matrices a part at a time."},
+    AnyOf<kBatchMatmul>,
+    SplitMatrices,
+    Repairs<rules::kWeightsTooWide>()};
+extern const Rewrite kSplitLongProduct = {
+    kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitLongProduct,
+    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>(IsGeneral)};
 
 }  // namespace litefit::rewrites

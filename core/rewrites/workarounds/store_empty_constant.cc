@@ -1,8 +1,6 @@
 // A runtime takes a tensor with no elements for a constant only if the file gives it a buffer.
 //
 //   RESHAPE(x, an empty shape with no buffer)  =>  RESHAPE(x, an empty constant)
-//
-// Hazards: dynamic-tensor.
 
 #include "core/rewrites/rewrite.h"
 
@@ -31,6 +29,7 @@ Candidate StoreEmptyConstant(const Node& node, Builder& b, const Request& /*requ
 extern const Rewrite kStoreEmptyConstant = {
     {"store-empty-constant", "Gives a constant with no elements a buffer."},
     AnyOp,
-    StoreEmptyConstant};
+    StoreEmptyConstant,
+    Repairs<rules::kDynamicTensor, rules::kEmptyTensor>(IsGeneral)};
 
 }  // namespace litefit::rewrites

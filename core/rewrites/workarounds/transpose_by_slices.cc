@@ -3,8 +3,6 @@
 //
 //   TRANSPOSE(x[A,6])  =>  y = CONCATENATION(x[0::2], x[1::2]); CONCATENATION(y[0::3], y[1::3],
 //   y[2::3])
-//
-// Hazards: no-shader.
 
 #include <algorithm>
 #include <numeric>
@@ -77,9 +75,9 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kTransposeBySlices = {
-    .label = {"transpose-by-slices", "Transposes with slices and concatenations."},
-    .matches = AnyOf<kTranspose>,
-    .apply = Apply,
-    .answers = AnyRule<rules::kNoShader>};
+    {"transpose-by-slices", "Transposes with slices and concatenations."},
+    AnyOf<kTranspose>,
+    Apply,
+    Repairs<rules::kNoShader>()};
 
 }  // namespace litefit::rewrites

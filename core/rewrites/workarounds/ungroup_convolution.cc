@@ -2,8 +2,6 @@
 //
 //   CONV_2D(x[1,8,8,6], w[10,3,3,3])  =>  CONCATENATION(CONV_2D(x[..., 0:3], w[0:5]),
 //                                                       CONV_2D(x[..., 3:6], w[5:10]))
-//
-// Hazards: grouped-convolution, grouped-scale.
 
 #include "core/rewrites/rewrite.h"
 
@@ -40,6 +38,7 @@ extern const Rewrite kUngroupConvolution = {
     {"ungroup-convolution", "Writes a grouped CONV_2D as one convolution per group.",
      Fidelity::kRounding},
     AnyOf<kConv2D>,
-    UngroupConvolution};
+    UngroupConvolution,
+    Repairs<rules::kGroupedConvolution, rules::kGroupedScale>(IsGeneral)};
 
 }  // namespace litefit::rewrites

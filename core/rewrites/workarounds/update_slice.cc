@@ -6,8 +6,6 @@
 // It moves back a start that is too large, but not forward one that is negative.
 //
 //   DYNAMIC_UPDATE_SLICE(x, u, at)  =>  DYNAMIC_UPDATE_SLICE(x, u, MAXIMUM(at, 0))
-//
-// Hazards: update-slice-layout, update-slice-negative.
 
 #include "core/analysis/range.h"
 #include "core/rewrites/layout.h"
@@ -38,11 +36,13 @@ Candidate ClampUpdateStart(const Node& node, Builder& b, const Request& /*reques
 extern const Rewrite kLiftUpdateSlice = {
     {"lift-update-slice", "Computes DYNAMIC_UPDATE_SLICE at rank 4."},
     AnyOf<kDynamicUpdateSlice>,
-    LiftUpdateSlice};
+    LiftUpdateSlice,
+    Repairs<rules::kUpdateSliceLayout, rules::kUpdateSliceNegative>(IsGeneral)};
 
 extern const Rewrite kClampUpdateStart = {
     {"clamp-update-start", "Keeps the start of DYNAMIC_UPDATE_SLICE from being negative."},
     AnyOf<kDynamicUpdateSlice>,
-    ClampUpdateStart};
+    ClampUpdateStart,
+    Repairs<rules::kUpdateSliceNegative>(IsGeneral)};
 
 }  // namespace litefit::rewrites

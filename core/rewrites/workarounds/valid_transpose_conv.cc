@@ -2,8 +2,6 @@
 // result of an odd input. VALID padding gives the uncropped result, and leaves the crop to us.
 //
 //   TRANSPOSE_CONV(x[1,7,7,8], 3x3, stride 2, SAME)  =>  SLICE(TRANSPOSE_CONV(x, VALID)[1,15,15,C])
-//
-// Hazards: transpose-conv-padding.
 
 #include "core/rewrites/rewrite.h"
 
@@ -43,6 +41,7 @@ extern const Rewrite kValidTransposeConv = {
     {"valid-transpose-conv", "Computes TRANSPOSE_CONV with VALID padding, and crops the result.",
      Fidelity::kRounding},
     AnyOf<kTransposeConv>,
-    ValidTransposeConv};
+    ValidTransposeConv,
+    Repairs<rules::kTransposeConvPadding>(IsGeneral)};
 
 }  // namespace litefit::rewrites

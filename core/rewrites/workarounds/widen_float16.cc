@@ -1,8 +1,6 @@
 // Many CPU kernels reject float16 activations, and the interpreter asks them before any GPU.
 //
 //   MEAN(x: f16)  =>  CAST(MEAN(CAST(x, f32)), f16)
-//
-// Hazards: float16-kernel.
 
 #include "core/rewrites/rewrite.h"
 
@@ -26,10 +24,10 @@ Candidate WidenFloat16(const Node& node, Builder& b, const Request& /*request*/)
 }  // namespace
 
 extern const Rewrite kWidenFloat16 = {
-    .label = {"widen-float16", "Computes in float32 an op whose CPU kernel rejects float16.",
-              Fidelity::kRounding},
-    .matches = AnyOp,
-    .apply = WidenFloat16,
-    .answers = AnyRule<rules::kFloat16Kernel>};
+    {"widen-float16", "Computes in float32 an op whose CPU kernel rejects float16.",
+     Fidelity::kRounding},
+    AnyOp,
+    WidenFloat16,
+    Repairs<rules::kFloat16Kernel>()};
 
 }  // namespace litefit::rewrites

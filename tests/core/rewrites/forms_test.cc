@@ -54,8 +54,8 @@ const Case kForms[] = {
     {kPlainFullyConnected, "%x: f32[1,3,8]", "%y = FULLY_CONNECTED(%x, f32[4,24], _) : f32[1,4]", "RESHAPE FULLY_CONNECTED"},
     {kSplitWideWeights, "%x: f32[9,1]", "%y = FULLY_CONNECTED(%x, f32[32769,1], _) : f32[9,32769]", "FULLY_CONNECTED FULLY_CONNECTED CONCATENATION"},
     {kPlainCumsum, "%x: f32[1,5,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,5,8]", "PAD SLICE CUMSUM"},
-    {kLowerArgMin, "%x: f32[2,8]", "%y = ARG_MIN(%x, i32[] 1) {output_type=2} : i32[2]", "NEG ARG_MAX"},
-    {kLowerLogSoftmax, "%x: f32[2,8]", "%y = LOG_SOFTMAX(%x) : f32[2,8]", "REDUCE_MAX SUB EXP SUM LOG SUB"},
+    {kArgMinAsArgMax, "%x: f32[2,8]", "%y = ARG_MIN(%x, i32[] 1) {output_type=2} : i32[2]", "NEG ARG_MAX"},
+    {kExpandLogSoftmax, "%x: f32[2,8]", "%y = LOG_SOFTMAX(%x) : f32[2,8]", "REDUCE_MAX SUB EXP SUM LOG SUB"},
     {kCopySecondOperand, "%x: f32[2,8]", "%y = SUB(%x, %x) : f32[2,8]", "RESHAPE TRANSPOSE RESHAPE SUB"},
 };
 
@@ -85,8 +85,8 @@ const Case kRefusals[] = {
     {kMatmulConstantRight, "%x: f32[4,6]", "%y = BATCH_MATMUL(%x, f32[6,5]) : f32[4,5]", "left side"},
     {kSplitWideWeights, "%x: f32[9,1]", "%y = FULLY_CONNECTED(%x, f32[8,1], _) : f32[9,8]", "few enough"},
     {kPlainCumsum, "%x: f32[8]", "%y = CUMSUM(%x, i32[] 0) : f32[8]", "no options"},
-    {kLowerArgMin, "%x: i32[2,8]", "%y = ARG_MIN(%x, i32[] 1) {output_type=2} : i32[2]", "float32"},
-    {kLowerL2Normalization, "%x: i8[2,8] quant(1, 0)", "%y = L2_NORMALIZATION(%x) : i8[2,8] quant(0.0078125, 0)", "float32"},
+    {kArgMinAsArgMax, "%x: i32[2,8]", "%y = ARG_MIN(%x, i32[] 1) {output_type=2} : i32[2]", "float32"},
+    {kExpandL2Normalization, "%x: i8[2,8] quant(1, 0)", "%y = L2_NORMALIZATION(%x) : i8[2,8] quant(0.0078125, 0)", "float32"},
     {kExportCopy, "%x: f32[8]", "%y = ABS(%x) : f32[8]", "does not both"},
 };
 // clang-format on

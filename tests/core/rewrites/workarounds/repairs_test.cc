@@ -29,8 +29,8 @@ std::string Graph(absl::string_view inputs, absl::string_view body) {
 const Example kExamples[] = {
     {kCumsumInSteps, "%x: f32[2,3]", "%y = CUMSUM(%x, i32[] 1) : f32[2,3]", "RESHAPE PAD SLICE ADD PAD SLICE ADD RESHAPE"},
     {kCumsumInSteps, "%x: f32[2,?]", "%y = CUMSUM(%x, i32[] 1) : f32[2,?]", "no: dynamic"},
-    {kDropActivation, "%x: f32[1,8]", "%y = ADD(%x, f32[8]) {fused_activation_function=4} : f32[1,8]", "ADD"},
-    {kDropActivation, "%x: f32[1,8]", "%y = ADD(%x, f32[8]) {fused_activation_function=1} : f32[1,8]", "no: the CPU applies"},
+    {kDropIgnoredActivation, "%x: f32[1,8]", "%y = ADD(%x, f32[8]) {fused_activation_function=4} : f32[1,8]", "ADD"},
+    {kDropIgnoredActivation, "%x: f32[1,8]", "%y = ADD(%x, f32[8]) {fused_activation_function=1} : f32[1,8]", "no: the CPU applies"},
     {kExactTransposeConv, "%x: f32[1,2,2,4]",
      "%y = TRANSPOSE_CONV(i32[4] [1,5,5,3], f32[3,2,2,4], %x) {padding=1, stride_h=2, stride_w=2} : f32[1,5,5,3]", "TRANSPOSE_CONV PAD ADD"},
     {kExactTransposeConv, "%x: f32[1,2,2,4]",

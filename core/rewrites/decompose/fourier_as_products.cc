@@ -205,6 +205,7 @@ extern const Rewrite kFourierAsProducts = {
     {"fourier-as-products", "Computes the parts of a Fourier transform as products with constants.",
      Fidelity::kRounding},
     AnyOf<kRfft2d>,
-    Apply};
+    Apply,
+    Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 }  // namespace litefit::rewrites

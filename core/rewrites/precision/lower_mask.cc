@@ -319,30 +319,22 @@ Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 constexpr auto kMayMask = AnyOf<kAdd, kMul, kSelect, kSelectV2, kSoftmax, kSub>;
-constexpr auto kAnswers =
-    AnyRule<rules::kConstantOverflows, rules::kInfiniteMaximum, rules::kMaskOverflows>;
+constexpr Purpose kPurpose =
+    Guards<rules::kConstantOverflows, rules::kInfiniteMaximum, rules::kMaskOverflows>();
 constexpr absl::string_view kName = "lower-mask";
 constexpr absl::string_view kSummary = "Gives a mask a size that fp16 holds.";
 
 }  // namespace
 
-extern const Rewrite kLowerMask = {.label = {kName, kSummary},
-                                   .matches = kMayMask,
-                                   .apply = LowerMask<true>,
-                                   .role = Role::kGuard,
-                                   .answers = kAnswers,
-                                   .holds_for = eval::Seeds::kNone};
-extern const Rewrite kLowerMaskOfMaximum = {.label = {kName, kSummary},
-                                            .matches = AnyOf<kReduceMax>,
-                                            .apply = LowerBeforeMaximum,
-                                            .role = Role::kGuard,
-                                            .answers = kAnswers};
+extern const Rewrite kLowerMask = {
+    {kName, kSummary}, kMayMask, LowerMask<true>, kPurpose, eval::Seeds::kNone};
+extern const Rewrite kLowerMaskOfMaximum = {
+    {kName, kSummary}, AnyOf<kReduceMax>, LowerBeforeMaximum, kPurpose};
 // Float32 keeps some digits of a score beside such a mask.
-extern const Rewrite kLowerMildMask = {.label = {kName, kSummary, Fidelity::kRounding},
-                                       .matches = kMayMask,
-                                       .apply = LowerMask<false>,
-                                       .role = Role::kGuard,
-                                       .answers = kAnswers,
-                                       .holds_for = eval::Seeds::kNone};
+extern const Rewrite kLowerMildMask = {{kName, kSummary, Fidelity::kRounding},
+                                       kMayMask,
+                                       LowerMask<false>,
+                                       kPurpose,
+                                       eval::Seeds::kNone};
 
 }  // namespace litefit::rewrites

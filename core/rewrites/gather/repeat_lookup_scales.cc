@@ -35,9 +35,10 @@ Candidate RepeatScales(const Node& node, Builder& b, const Request& /*request*/)
 
 }  // namespace
 
-extern const Rewrite kRepeatScales = {
+extern const Rewrite kRepeatLookupScales = {
     {"repeat-lookup-scales", "Gives each row of a packed embedding table its own scale."},
     AnyOf<kEmbeddingLookup>,
-    RepeatScales};
+    RepeatScales,
+    Repairs<rules::kLookupTable, rules::kLookupOperands>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -18,9 +18,9 @@ Candidate AvoidOrigin(const Node& node, Builder& b, const Request& /*request*/) 
 }  // namespace
 
 extern const Rewrite kAvoidOrigin = {
-    .label = {"avoid-origin", "Keeps ATAN2 from two zeros, where the GPU's is undefined."},
-    .matches = AnyOf<kAtan2>,
-    .apply = AvoidOrigin,
-    .answers = AnyRule<rules::kAngleOfZero>};
+    {"avoid-origin", "Keeps ATAN2 from two zeros, where the GPU's is undefined."},
+    AnyOf<kAtan2>,
+    AvoidOrigin,
+    Repairs<rules::kAngleOfZero>()};
 
 }  // namespace litefit::rewrites

@@ -44,7 +44,9 @@ constexpr Label kLabel = {
 
 }  // namespace
 
-extern const Rewrite kHideIndices = {kLabel, AnyOf<kGather>, HideIndices<Type::kI32>};
-extern const Rewrite kHideIndicesAsFloats = {kLabel, AnyOf<kGather>, HideIndices<Type::kF32>};
+extern const Rewrite kHideIndices = {kLabel, AnyOf<kGather>, HideIndices<Type::kI32>,
+                                     Repairs<rules::kGatherConstantIndices>(IsGeneral)};
+extern const Rewrite kHideIndicesAsFloats = {kLabel, AnyOf<kGather>, HideIndices<Type::kF32>,
+                                             Repairs<rules::kGatherConstantIndices>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -98,12 +98,11 @@ Candidate GuardExponential(const Node& node, Builder& b, const Request& /*reques
 }  // namespace
 
 extern const Rewrite kGuardExponential = {
-    .label = {"guard-exponential",
-              "Writes softplus or a relative so that no exponential overflows or vanishes.",
-              Fidelity::kRounding},
-    .matches = AnyOf<kDiv, kLog>,
-    .apply = GuardExponential,
-    .role = Role::kGuard,
-    .answers = AnyRule<rules::kExponentialUnguarded>};
+    {"guard-exponential",
+     "Writes softplus or a relative so that no exponential overflows or vanishes.",
+     Fidelity::kRounding},
+    AnyOf<kDiv, kLog>,
+    GuardExponential,
+    Guards<rules::kExponentialUnguarded>()};
 
 }  // namespace litefit::rewrites

@@ -31,6 +31,7 @@ Candidate SliceIndexRuns(const Node& node, Builder& b, const Request& request) {
 extern const Rewrite kSliceIndexRuns = {
     {"slice-index-runs", "Replaces a gather by constant indices with one slice per run of them."},
     AnyOf<kGather>,
-    SliceIndexRuns};
+    SliceIndexRuns,
+    Repairs<rules::kGatherConstantIndices, rules::kGatherLastAxis>(IsGeneral)};
 
 }  // namespace litefit::rewrites

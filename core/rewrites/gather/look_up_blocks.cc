@@ -46,6 +46,7 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
 extern const Rewrite kLookUpBlocks = {
     {"look-up-blocks", "Looks up the rows of a blockwise table and their scales apart."},
     AnyOf<kEmbeddingLookup>,
-    LookUpBlocks};
+    LookUpBlocks,
+    Repairs<rules::kBlockwiseWeights, rules::kLookupTable>(IsGeneral)};
 
 }  // namespace litefit::rewrites

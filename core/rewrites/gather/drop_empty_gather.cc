@@ -39,6 +39,7 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
 extern const Rewrite kDropEmptyGather = {
     {"drop-empty-gather", "Removes a gather whose result has no elements."},
     IsGather,
-    DropEmptyGather};
+    DropEmptyGather,
+    Repairs<rules::kEmptyTensor>(MayRestOnOperands)};
 
 }  // namespace litefit::rewrites

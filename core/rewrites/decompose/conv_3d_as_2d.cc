@@ -114,7 +114,9 @@ constexpr Label kLabel = {"conv-3d-as-2d",
 
 }  // namespace
 
-extern const Rewrite kConv3DAs2D = {kLabel, AnyOf<kConv3D>, Conv3D};
-extern const Rewrite kConv3DTransposeAs2D = {kLabel, AnyOf<kConv3DTranspose>, Conv3DTranspose};
+extern const Rewrite kConv3DAs2D = {kLabel, AnyOf<kConv3D>, Conv3D,
+                                    Repairs<rules::kUnsupportedOp>(IsGeneral)};
+extern const Rewrite kConv3DTransposeAs2D = {kLabel, AnyOf<kConv3DTranspose>, Conv3DTranspose,
+                                             Repairs<rules::kUnsupportedOp>(IsGeneral)};
 
 }  // namespace litefit::rewrites
