@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/analysis/match.h"
 #include "core/analysis/patterns.h"
 #include "core/ops/options.h"
 
@@ -70,17 +71,15 @@ Value SquaredBefore(Value value) {
 }  // namespace
 
 bool SubtractsLargest(const Node& node) {
-  if (!IsPlain(node, kSub)) return false;
-  Node largest = SkipCopies(node.input(1)).producer();
-  if (const std::optional<WithNumber> floor =
-          largest.code() == kMaximum ? ReadWithNumber(largest) : std::nullopt)
-    largest = SkipCopies(floor->x).producer();
-  return largest.code() == kReduceMax && SkipCopies(largest.input(0)) == SkipCopies(node.input(0));
+  Value x;
+  const auto largest = Copied(MadeBy<kReduceMax>(Same<SkipCopies>(x)));
+  return node.code() == kSub &&
+         MadeBy<kSub>(Any(x), Copied(Maybe<kMaximum>(largest, Number())))(node.output());
 }
 
 Value ExponentOf(Value value) {
-  const Node exp = SkipViews(value).producer();
-  return exp.code() == kExp ? exp.input(0) : Value();
+  Value x;
+  return MadeBy<kExp>(Any(x))(value) ? x : Value();
 }
 
 std::optional<Exponential> ReadExponential(const Node& node) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/analysis/match.h"
 #include "core/analysis/patterns.h"
 #include "core/analysis/range.h"
 #include "core/ops/parameters.h"
@@ -57,7 +58,7 @@ Value ReadReductions(Node node, Norm& norm) {
   // By axis of the tensor that has been reached.
   std::vector<bool> reduced(node.output().rank(), false);
   for (int step = 0; step < kMaxSteps; ++step) {
-    const absl::StatusOr<std::vector<bool>> own = ops::ReadReducedAxes(node.graph(), node.op());
+    const absl::StatusOr<std::vector<bool>> own = ops::ReadReducedAxes(node);
     if (!own.ok()) return {};
     const Value x = node.input(0);
     const bool keeps = node.output().rank() == x.rank();
@@ -174,16 +175,14 @@ std::optional<Norm> FindAnySquares(Value value, const Norm& start, int& ops_left
 
 // d / MAXIMUM(REDUCE_MAX(|d|), a number above 0)
 bool IsOverItsLargest(const Node& node) {
-  const Node floored = SkipViews(node.input(1)).producer();
-  if (node.code() != kDiv || floored.code() != kMaximum) return false;
-  const std::optional<WithNumber> floor = ReadWithNumber(floored);
-  const Node largest =
-      floor && floor->number >= kSmallestHalf ? SkipViews(floor->x).producer() : Node();
-  const Node size = SkipViews(largest.input(0)).producer();
   const Value d = node.input(0);
-  return largest.code() == kReduceMax && size.code() == kAbs &&
-         SkipViews(size.input(0)) == SkipViews(d) && largest.input(0).shape() == d.shape() &&
-         largest.output().shape() == ir::WithRank(node.input(1).shape(), d.rank());
+  const auto largest = [&](Value value) {
+    const Value own = SkipViews(value);
+    return MadeBy<kReduceMax>(MadeBy<kAbs>(Same(d)))(own) &&
+           own.producer().input(0).shape() == d.shape() &&
+           own.shape() == ir::WithRank(node.input(1).shape(), d.rank());
+  };
+  return node.code() == kDiv && MadeBy<kMaximum>(largest, Number(kSmallestHalf))(node.input(1));
 }
 
 }  // namespace

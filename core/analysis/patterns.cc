@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/match.h"
 #include "core/analysis/range.h"
 #include "core/ir/names.h"
 #include "core/ops/traits.h"
@@ -48,14 +49,10 @@ Value SkipCopies(Value value) {
 }
 
 Node SoleReader(Value value) {
-  for (int step = 0; step < kMaxSkipped && value && !value.is_graph_output(); ++step) {
-    const absl::Span<const OpId> readers = value.graph().consumers(value.id());
-    if (readers.size() != 1) break;
-    const Node reader(value.graph(), readers.front());
-    if (!IsView(reader)) return reader;
-    value = reader.output();
-  }
-  return {};
+  Node reader = value.sole_user();
+  for (int step = 0; step < kMaxSkipped && IsView(reader); ++step)
+    reader = reader.output().sole_user();
+  return reader;
 }
 
 std::optional<double> UniformValue(Value value) {
@@ -97,18 +94,11 @@ Value SquaredOperand(const Node& node) {
 }
 
 Value LiftedOperand(const Node& node) {
-  if (!IsPlain(node, kAdd) || node.input(0).shape() != node.input(1).shape()) return {};
-  for (const int slot : {0, 1}) {
-    Node lift = SkipViews(node.input(1 - slot)).producer();
-    if (const std::optional<WithNumber> scaled = ReadScaling(lift); scaled && scaled->number > 0)
-      lift = SkipViews(scaled->x).producer();
-    if (!IsPlain(lift, kSub) || UniformValue(lift.input(0)) != 1) continue;
-    Node sign = SkipViews(lift.input(1)).producer();
-    if (sign.code() == kAbs) sign = SkipViews(sign.input(0)).producer();
-    if (sign.code() == kSign && SkipViews(sign.input(0)) == SkipViews(node.input(slot)))
-      return node.input(slot);
-  }
-  return {};
+  if (node.code() != kAdd || node.input(0).shape() != node.input(1).shape()) return {};
+  Value q;
+  const auto is_zero = MadeBy<kSub>(Number(1, 1), Maybe<kAbs>(MadeBy<kSign>(Same(q))));
+  const auto lift = Maybe<kMul>(is_zero, Number(std::numeric_limits<double>::min()));
+  return MadeBy<kAdd>(Any(q), lift)(node.output()) ? q : Value();
 }
 
 double TermsOf(const Node& reduction) {

@@ -20,9 +20,7 @@ targets::Settings Wary(targets::Settings settings) {
 }
 
 bool IsReturned(Value value) {
-  while (!value.is_graph_output() && value.users().size() == 1 &&
-         ops::IsReshape(value.users().front().code()))
-    value = value.users().front().output();
+  while (ops::IsReshape(value.sole_user().code())) value = value.sole_user().output();
   return value.is_graph_output();
 }
 

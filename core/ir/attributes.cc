@@ -8,6 +8,12 @@ Attributes::Attributes(std::initializer_list<Entry> entries) {
   for (const auto& [name, value] : entries) Set(name, value);
 }
 
+Attributes Attributes::With(Entry entry) const {
+  Attributes copy = *this;
+  copy.Set(entry.first, std::move(entry.second));
+  return copy;
+}
+
 const Attributes::Value* Attributes::Find(absl::string_view name) const {
   for (const auto& [key, value] : entries_) {
     if (key == name) return &value;

@@ -47,9 +47,15 @@ class Attributes {
   void Set(const Option<T>& option, std::type_identity_t<T> value) {
     Set(option.name, option(value).second);
   }
-  template <typename T>
-  void Erase(const Option<T>& option) {
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.first == option.name; });
+
+  // Copies with one difference.
+  Attributes With(Entry entry) const;
+  template <typename... T>
+  Attributes Without(const Option<T>&... options) const {
+    Attributes rest = *this;
+    std::erase_if(rest.entries_,
+                  [&](const Entry& entry) { return ((entry.first == options.name) || ...); });
+    return rest;
   }
 
   // By name, for the formats. Null if absent.

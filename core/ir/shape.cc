@@ -1,6 +1,7 @@
 #include "core/ir/shape.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -21,6 +22,22 @@ Dims Strides(DimSpan shape) {
 
 Dims WithRank(DimSpan shape, int rank) {
   return Concat({Dims(std::max(rank - Rank(shape), 0), 1), shape});
+}
+
+Dims AroundAxis(DimSpan shape, int axis) {
+  return {1, ElementCount(shape.first(axis)), shape[axis], ElementCount(shape.subspan(axis + 1))};
+}
+
+Dims Iota(int64_t count) {
+  Dims all(count);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Dims Inverse(DimSpan order) {
+  Dims back(order.size());
+  for (int axis = 0; axis < Rank(order); ++axis) back[order[axis]] = axis;
+  return back;
 }
 
 Dims Concat(std::initializer_list<DimSpan> parts) {

@@ -44,6 +44,15 @@ Dims Strides(DimSpan shape);
 // `shape` with leading 1s added up to `rank`.
 Dims WithRank(DimSpan shape, int rank);
 
+// [1, before, shape[axis], after]
+Dims AroundAxis(DimSpan shape, int axis);
+
+// 0, 1, 2, ...
+Dims Iota(int64_t count);
+
+// The permutation that undoes `order`.
+Dims Inverse(DimSpan order);
+
 // The parts, one after another.
 Dims Concat(std::initializer_list<DimSpan> parts);
 

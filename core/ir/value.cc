@@ -21,6 +21,17 @@ std::vector<Node> Value::users() const {
   return nodes;
 }
 
+Node Value::sole_user() const {
+  const bool has_one = *this && !is_graph_output() && graph_->consumers(id_).size() == 1;
+  return has_one ? Node(*graph_, graph_->consumers(id_).front()) : Node();
+}
+
+Values Node::inputs_with(size_t slot, Value other) const {
+  Values all = inputs();
+  all[slot] = other;
+  return all;
+}
+
 const Op& Node::Nothing() {
   static const Op kNothing;
   return kNothing;

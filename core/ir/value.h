@@ -40,6 +40,8 @@ class Value {
 
   Node producer() const;
   std::vector<Node> users() const;
+  // Nothing if there are several, or if it is returned too.
+  Node sole_user() const;
 
  private:
   static const Tensor& Nothing();
@@ -68,6 +70,7 @@ class Node {
   Value input(size_t slot) const { return Tensor(op().input(slot)); }
   Value output(size_t slot = 0) const { return Tensor(op().output(slot)); }
   Values inputs() const { return Tensors(op().inputs); }
+  Values inputs_with(size_t slot, Value other) const;
   Values outputs() const { return Tensors(op().outputs); }
 
  private:

@@ -210,8 +210,8 @@ Value Builder::EmitUnchecked(OpCode code, absl::Span<const Value> inputs, Attrib
   return Add({.code = code, .attributes = std::move(attributes)}, inputs, {}, false).front();
 }
 
-Values Builder::Rebuild(const Node& node, absl::Span<const Value> inputs,
-                        std::optional<Attributes> attributes) {
+Values Builder::RebuildAll(const Node& node, absl::Span<const Value> inputs,
+                           std::optional<Attributes> attributes) {
   if (node.code() == kPow && inputs.size() == 2 && node.input(1).element_count() == 1 &&
       (inputs[0].shape() == inputs[1].shape()) !=
           (node.input(0).shape() == node.input(1).shape())) {

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "core/ir/constant_budget.h"
+#include "core/ir/formula.h"
 #include "core/ir/graph.h"
 #include "core/ir/value.h"
 #include "core/ops/ir_names.h"
@@ -43,20 +44,29 @@ class Builder {
   Value Ints(DimSpan values);
   Value Ints(DimSpan shape, absl::Span<const int64_t> values, Type type = Type::kI32);
   Value Scalar(Type type, double value);
+  Value Floats(DimSpan shape, absl::Span<const double> values);
+  // These two reserve their bytes. The elements count up from `first`, by `step`.
+  Value Count(DimSpan shape, Type type, double first = 0, double step = 1);
+  Value Filled(DimSpan shape, double value) { return Count(shape, Type::kF32, value, 0); }
 
   // Any op.
 
   // The results have the quantisation of the first input whose type they share.
   Values EmitAll(OpCode code, absl::Span<const Value> inputs, Attributes attributes = {});
   Value Emit(OpCode code, absl::Span<const Value> inputs, Attributes attributes = {});
+  Value Emit(const ir::Formula& formula);
   // The result has the type and quantisation of `like`.
   Value EmitAs(const Tensor& like, OpCode code, absl::Span<const Value> inputs,
                Attributes attributes = {});
   // For an op that the caller folds at once, and for which the CPU need have no kernel.
   Value EmitUnchecked(OpCode code, absl::Span<const Value> inputs, Attributes attributes);
   // The same op on other inputs. Its results keep their types and quantisation.
-  Values Rebuild(const Node& node, absl::Span<const Value> inputs,
-                 std::optional<Attributes> attributes = std::nullopt);
+  Values RebuildAll(const Node& node, absl::Span<const Value> inputs,
+                    std::optional<Attributes> attributes = std::nullopt);
+  Value Rebuild(const Node& node, absl::Span<const Value> inputs,
+                std::optional<Attributes> attributes = std::nullopt) {
+    return RebuildAll(node, inputs, std::move(attributes)).front();
+  }
   // Gives the new op that makes `result` another version than the one that it needs.
   Value WithVersion(Value result, int32_t version);
 
@@ -68,6 +78,8 @@ class Builder {
   // Looks through earlier reshapes, and reshapes a constant or a dequantised one with no op.
   // At most one dimension may be unknown.
   Value Reshape(Value x, DimSpan shape);
+  // Each to the shape of that result of `node`.
+  Values ReshapeAll(Values results, const Node& node);
   // Always a RESHAPE op of its own.
   Value Copy(Value x, DimSpan shape);
   Value Flatten(Value x) { return Reshape(x, {x.element_count()}); }
@@ -80,6 +92,8 @@ class Builder {
   // `count` elements of each axis, kUnknown for all that are left. A SLICE if every stride is 1.
   Value StridedSlice(Value x, DimSpan begin, DimSpan stride, DimSpan count);
   Value Concat(absl::Span<const Value> parts, int axis);
+  // At most `most` parts that join to the same, each joined from no more at a time.
+  Values Grouped(Values parts, int axis, size_t most);
   Value Tile(Value x, DimSpan multiples);
   // As TILE, which GPU runtimes have. An axis that grows must have a static size.
   Value BroadcastTo(Value x, DimSpan shape);
@@ -87,12 +101,9 @@ class Builder {
   Value Cast(Value x, Type type);
   // With zeros.
   Value PadAxis(Value x, int axis, int64_t before, int64_t after);
-  // A binary op whose second operand is one float32.
-  Value With(OpCode code, Value x, double number) {
-    return Emit(code, {x, Scalar(Type::kF32, number)});
-  }
-  Value Clamp(Value x, double least, double most);
-  Value Reduce(OpCode code, Value x, DimSpan axes, bool keep_dims);
+
+  Value Clamp(Value x, double least, double most) { return Emit(Min(Max(x, least), most)); }
+  Value Reduce(OpCode code, Value x, DimSpan axes, bool keep_dims = true);
 
   // Putting new values to use.
 

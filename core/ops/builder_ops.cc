@@ -108,7 +108,7 @@ Value Builder::Reshape(Value x, DimSpan shape) {
     return existing ? existing : Copy(x, shape);
   }
   const Value view = ReshapeConstant(stored, shape);
-  return stored == x ? view : Rebuild(x.producer(), {view}).front();
+  return stored == x ? view : Rebuild(x.producer(), {view});
 }
 
 Value Builder::Copy(Value x, DimSpan shape) {
@@ -171,6 +171,15 @@ Value Builder::Concat(absl::Span<const Value> parts, int axis) {
   return Emit(kConcatenation, parts, {opt::kAxis(axis)});
 }
 
+Values Builder::Grouped(Values parts, int axis, size_t most) {
+  while (parts.size() > most) {
+    const Values all = std::exchange(parts, {});
+    for (size_t first = 0; first < all.size(); first += most)
+      parts.push_back(Concat(absl::MakeConstSpan(all).subspan(first, most), axis));
+  }
+  return parts;
+}
+
 Value Builder::Tile(Value x, DimSpan multiples) {
   return AllEqual(multiples, 1) ? x : Emit(kTile, {x, Ints(multiples)});
 }
@@ -199,8 +208,30 @@ Value Builder::PadAxis(Value x, int axis, int64_t before, int64_t after) {
   return Emit(kPad, {x, Ints({x.rank(), 2}, amounts)});
 }
 
-Value Builder::Clamp(Value x, double least, double most) {
-  return With(kMinimum, With(kMaximum, x, least), most);
+Value Builder::Emit(const ir::Formula& formula) {
+  if (formula.operands.empty())
+    return formula.number ? Scalar(Type::kF32, *formula.number) : formula.value;
+  Values operands;
+  for (const ir::Formula& operand : formula.operands) operands.push_back(Emit(operand));
+  return Emit(formula.code, operands);
+}
+
+Value Builder::Floats(DimSpan shape, absl::Span<const double> values) {
+  return Constant(ir::MakeNumbers(Type::kF32, shape, values));
+}
+
+Value Builder::Count(DimSpan shape, Type type, double first, double step) {
+  if (!Reserve(ElementCount(shape) * ByteWidth(type)).ok()) return {};
+  std::string bytes(ElementCount(shape) * ByteWidth(type), '\0');
+  for (int64_t index = 0; index < ElementCount(shape); ++index)
+    ir::StoreNumber(type, first + step * static_cast<double>(index), bytes.data(), index);
+  return Constant(ir::MakeConstant(type, shape, Buffer::Own(std::move(bytes))));
+}
+
+Values Builder::ReshapeAll(Values results, const Node& node) {
+  for (size_t slot = 0; Value& result : results)
+    result = Reshape(result, node.output(slot++).shape());
+  return results;
 }
 
 Value Builder::Cast(Value x, Type type) {

@@ -189,4 +189,11 @@ absl::StatusOr<Dims> ReadPermutation(const Graph& graph, const Op& op) {
   return permutation;
 }
 
+absl::StatusOr<int> ReadAxis(Value list, Value x) {
+  const Dims named = ir::ReadDims(list.tensor()).value_or(Dims());
+  const std::optional<int> axis = named.size() == 1 ? NormalAxis(named[0], x.rank()) : std::nullopt;
+  if (!axis) return absl::UnimplementedError("its axis is known only at run time");
+  return *axis;
+}
+
 }  // namespace litefit::ops

@@ -47,4 +47,13 @@ absl::StatusOr<Padding> ReadPadding(const Graph& graph, const Op& op);
 // Of TRANSPOSE: for each axis of the output, the input's axis in [0, rank).
 absl::StatusOr<Dims> ReadPermutation(const Graph& graph, const Op& op);
 
+// The same of an op in its graph.
+inline auto ReadSlice(const Node& node) { return ReadSlice(node.graph(), node.op()); }
+inline auto ReadReducedAxes(const Node& node) { return ReadReducedAxes(node.graph(), node.op()); }
+inline auto ReadPadding(const Node& node) { return ReadPadding(node.graph(), node.op()); }
+inline auto ReadPermutation(const Node& node) { return ReadPermutation(node.graph(), node.op()); }
+
+// The one constant in `list`, as an axis of `x`.
+absl::StatusOr<int> ReadAxis(Value list, Value x);
+
 }  // namespace litefit::ops

@@ -9,7 +9,6 @@
 #include <array>
 #include <functional>
 #include <map>
-#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -138,8 +137,7 @@ class Turn {
 
   // The accelerator drops a slice of everything. A transpose is for where that goes wrong.
   Value Fence(Builder& b, Value x, OpCode code) const {
-    Dims order(x.rank());
-    std::iota(order.begin(), order.end(), 0);
+    Dims order = ir::Iota(x.rank());
     const Value same = code == kSlice
                            ? b.Emit(code, {x, b.Ints(Dims(x.rank(), 0)), b.Ints(x.shape())})
                            : b.Emit(code, {x, b.Ints(order)});

@@ -1,14 +1,11 @@
 #include "core/rewrites/barrier.h"
 
-#include <numeric>
-
 namespace litefit::rewrites {
 
 // To transpose an axis of size 1 moves nothing, but no runtime sees that and drops it.
 Value Barrier(Builder& b, Value x) {
   if (x.unknown_dims() > 1) {
-    Dims same(x.rank());
-    std::iota(same.begin(), same.end(), 0);
+    Dims same = ir::Iota(x.rank());
     return b.Emit(kTranspose, {x, b.Ints(same)});
   }
   const Dims shape = ir::WithRank(x.shape(), 1);

@@ -20,7 +20,7 @@ Value RealConstant(Value constant, Builder& b) {
     values[i] =
         (values[i] - static_cast<double>(scaling.zero_points[channel])) * scaling.scales[channel];
   }
-  return b.Constant(ir::MakeNumbers(Type::kF32, constant.shape(), values));
+  return b.Floats(constant.shape(), values);
 }
 
 bool IsQuantizedActivation(Value value) {
@@ -45,9 +45,7 @@ Values FloatForm(const Node& node, Builder& b, absl::FunctionRef<Value(Value)> r
       input = RealConstant(input, b);
     }
   }
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kQuantizedBiasType);
-  return b.EmitAll(node.code(), inputs, attributes);
+  return b.EmitAll(node.code(), inputs, node.attributes().Without(opt::kQuantizedBiasType));
 }
 
 }  // namespace litefit::rewrites

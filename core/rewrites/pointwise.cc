@@ -11,7 +11,7 @@ Value RebuildPointwise(Builder& b, const Node& node, const Values& operands) {
   if (node.code() == kSelect && operands[0].shape() != operands[1].shape()) {
     return b.EmitAs(node.output().tensor(), kSelectV2, operands);
   }
-  return b.Rebuild(node, operands).front();
+  return b.Rebuild(node, operands);
 }
 
 Values BroadcastOperands(Builder& b, const Node& node) {

@@ -26,15 +26,13 @@ Values Taps::Slices(Value x, int axis, Builder& b) const {
   if (count < 1 || before < 0) return {b.Fail(Decline("its window does not fit a fixed size"))};
   if (size > kMaxTaps) return {b.Fail(DeclineAloud("its window is longer than 64"))};
   const int64_t span = (count - 1) * stride + (size - 1) * dilation + 1;
-  Dims amounts(size_t{2} * x.rank(), 0);
-  amounts[size_t{2} * axis] = before;
-  amounts[size_t{2} * axis + 1] = std::max<int64_t>(span - before - x.dim(axis), 0);
+
   Dims begin(x.rank(), 0);
   Dims strides(x.rank(), 1);
   Dims counts = x.shape();
   strides[axis] = stride;
   counts[axis] = count;
-  if (std::ranges::max(amounts) > 0) x = b.Emit(kPad, {x, b.Ints({x.rank(), 2}, amounts)});
+  x = b.PadAxis(x, axis, before, std::max<int64_t>(span - before - x.dim(axis), 0));
   Values slices;
   for (int64_t tap = 0; tap < size; ++tap) {
     begin[axis] = tap * dilation;

@@ -37,7 +37,7 @@ void ResizeParameter(const Node& node, const Alignment& alignment, int64_t size,
   constant.name = absl::StrCat(to.tensor(copy.output()).name, "/sizes");
   if (reshapes) {
     copy.inputs.resize(2);
-    copy.attributes.Erase(opt::kNewShape);
+    copy.attributes = copy.attributes.Without(opt::kNewShape);
   }
   copy.inputs[alignment.size_slot] = to.AddTensor(std::move(constant));
 }

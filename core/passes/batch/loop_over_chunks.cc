@@ -68,7 +68,7 @@ Value SizeOf(Value x, int axis, Builder& b) { return b.Gather(ShapeOf(x, b), Siz
 
 // A list for the axes of x, with `size` at `axis` and zeros elsewhere.
 Value OnAxis(Value size, Value x, int axis, Builder& b) {
-  return b.Flatten(b.Emit(kMul, {AsSizes(Marker(x, axis, b), b), size}));
+  return b.Flatten(b.Emit(AsSizes(Marker(x, axis, b), b) * size));
 }
 
 // The numbers from `first` towards `limit`. There are `count` at the stored sizes.
@@ -120,7 +120,7 @@ Sizes FindSizes(const BatchPlan& plan, int64_t max_rows, Graph& graph, Builder& 
 
 // An input of one row is broadcast, and stays whole.
 Value LastRows(Value x, int axis, const Sizes& sizes, Graph& graph, Builder& b) {
-  const Value from_end = b.Emit(kMul, {sizes.last_rows, Size(-1, b)});
+  const Value from_end = b.Emit(sizes.last_rows * Size(-1, b));
   const Value part = DropRows(x, axis, OnAxis(from_end, x, axis, b), b);
   return Shaped(part, x, axis, std::min(StoredSize(x, axis), sizes.stored_last_rows), graph);
 }
@@ -134,7 +134,7 @@ Value Ring(Value last, const Rows& rows, const Sizes& sizes, Graph& graph, Build
                                            stored_per_row, graph, b),
                                      0, b);
   const int64_t stored_length = sizes.stored_start * stored_per_row + 1;
-  const Value earlier = b.Emit(kMul, {sizes.start, per_row});
+  const Value earlier = b.Emit(sizes.start * per_row);
   Values shape;
   for (int axis = 0; axis < last.rank(); ++axis) {
     shape.push_back(last.dim(axis) == ir::kUnknown ? SizeOf(last, axis, b)
@@ -159,8 +159,7 @@ Value Turn(Value ring, Value part, int axis, Graph& graph, Builder& b) {
 
 // A mean of `rows` rows becomes their sum.
 Value Weighted(Value partial, OpCode reduction, Value rows, Builder& b) {
-  return reduction == kMean ? b.Emit(kMul, {partial, b.Reshape(b.Cast(rows, Type::kF32), {})})
-                            : partial;
+  return reduction == kMean ? b.Emit(partial * b.Reshape(b.Cast(rows, Type::kF32), {})) : partial;
 }
 
 // Adds the steps for a chunk whose inputs are in `map`.
@@ -223,11 +222,11 @@ absl::Status FillBody(const Graph& graph, const BatchPlan& plan, const Values& o
   Builder b(body, ir::kNoOp, budget);
   std::vector<TensorId> next = body.inputs();
   const auto carried = [&](size_t slot) { return Value(body, body.inputs()[slot]); };
-  next[kCounter] = b.Emit(kAdd, {carried(kCounter), b.Ints({max_rows})}).id();
+  next[kCounter] = b.Emit(carried(kCounter) + b.Ints({max_rows})).id();
   RETURN_IF_ERROR(b.Reserve(max_rows * ByteWidth(Type::kI32)));
   std::vector<int64_t> offsets(max_rows);
   std::iota(offsets.begin(), offsets.end(), 0);
-  const Value wanted = b.Emit(kAdd, {b.Ints({max_rows}, offsets), carried(kCounter)});
+  const Value wanted = b.Emit(b.Ints({max_rows}, offsets) + carried(kCounter));
 
   const size_t first_result = operands.size() - plan.results.size();
   TensorMap map;
@@ -236,7 +235,7 @@ absl::Status FillBody(const Graph& graph, const BatchPlan& plan, const Values& o
     if (const size_t nth = slot - kFirstInput; nth < plan.inputs.size()) {
       const int axis = plan.inputs[nth].axis;
       const Value last = b.Emit(kSub, {b.Flatten(SizeOf(value, axis, b)), b.Ints({1})});
-      value = b.Gather(value, b.Emit(kMinimum, {wanted, last}), axis);
+      value = b.Gather(value, b.Emit(Min(wanted, last)), axis);
     }
     map[operands[slot].id()] = value.id();
   }
@@ -317,7 +316,7 @@ absl::Status LoopOverChunks(const BatchPlan& plan, int64_t max_rows, ir::Model& 
       const Value all = b.Concat({wholes[i], Value(graph, lasts.at(result.id()))}, axis);
       wholes[i] = DropRows(all, axis, Marker(all, axis, b), b);
     } else if (result.producer().code() == kMean) {
-      wholes[i] = b.Emit(kDiv, {wholes[i], b.Reshape(b.Cast(sizes.rows, Type::kF32), {})});
+      wholes[i] = b.Emit(wholes[i] / b.Reshape(b.Cast(sizes.rows, Type::kF32), {}));
     }
   }
   RETURN_IF_ERROR(b.status());

@@ -73,7 +73,7 @@ Result Remaining(const Node& node, const std::vector<bool>& dropped, int axis) {
 }
 
 Result Reduction(const Node& node, int axis) {
-  const absl::StatusOr<std::vector<bool>> reduced = ops::ReadReducedAxes(node.graph(), node.op());
+  const absl::StatusOr<std::vector<bool>> reduced = ops::ReadReducedAxes(node);
   if (!reduced.ok()) return std::nullopt;
   if (node.output().rank() < node.input(0).rank()) return Remaining(node, *reduced, axis);
   return If(!(*reduced)[axis], From(node, 0, axis));
@@ -146,13 +146,13 @@ Result StridedSlice(const Node& node, int axis, const SizeLists& lists) {
 }
 
 Result Pad(const Node& node, int axis) {
-  const absl::StatusOr<ops::Padding> padding = ops::ReadPadding(node.graph(), node.op());
+  const absl::StatusOr<ops::Padding> padding = ops::ReadPadding(node);
   return If(padding.ok() && padding->before[axis] == 0 && padding->after[axis] == 0,
             From(node, 0, axis));
 }
 
 Result Transpose(const Node& node, int axis) {
-  const absl::StatusOr<Dims> permutation = ops::ReadPermutation(node.graph(), node.op());
+  const absl::StatusOr<Dims> permutation = ops::ReadPermutation(node);
   return permutation.ok() ? From(node, 0, static_cast<int>((*permutation)[axis])) : std::nullopt;
 }
 

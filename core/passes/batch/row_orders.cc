@@ -32,7 +32,7 @@ std::optional<OrderedRows> Picked(const Node& node, int axis, int order) {
       return OrderedRows{order, Rows{axis}};
     case kSlice:
     case kStridedSlice: {
-      const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(node.graph(), node.op());
+      const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(node);
       if (!spec.ok() || spec->result_shape != spec->count || spec->count[axis] == ir::kUnknown ||
           spec->begin[axis] == ir::kUnknown) {
         return std::nullopt;

@@ -89,7 +89,7 @@ std::optional<RowFlow> Blocks(const Node& node, const Rows& rows) {
 
 bool Reduces(const Node& node, int axis) {
   if (!ops::IsReduction(node.code())) return false;
-  const absl::StatusOr<std::vector<bool>> reduced = ops::ReadReducedAxes(node.graph(), node.op());
+  const absl::StatusOr<std::vector<bool>> reduced = ops::ReadReducedAxes(node);
   return reduced.ok() && (*reduced)[axis];
 }
 

@@ -36,7 +36,7 @@ std::optional<SizeList> Pick(const SizeList& list, DimSpan indices) {
 }
 
 std::optional<SizeList> Slice(const SizeList& list, const Node& slice) {
-  const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(slice.graph(), slice.op());
+  const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(slice);
   if (!spec.ok() || spec->count.size() != 1) return std::nullopt;
   Dims indices;
   for (int64_t i = 0; i < spec->count[0]; ++i) {

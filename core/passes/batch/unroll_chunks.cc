@@ -70,7 +70,7 @@ absl::Status UnrollChunks(const BatchPlan& plan, int64_t max_rows, Graph& graph,
       const OpCode reduction = part.producer().code();
       if (reduction == kMean) {
         const double share = static_cast<double>(chunk.rows) / static_cast<double>(plan.size);
-        part = b.Emit(kMul, {part, b.Scalar(Type::kF32, share)});
+        part = b.Emit(part * share);
       }
       parts[i] = {begin == 0 ? part : MergeParts(reduction, parts[i].front(), part, b)};
     }

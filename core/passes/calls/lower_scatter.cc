@@ -5,7 +5,6 @@
 //       =>  GATHER(CONCATENATION(cache, rows), MAXIMUM(j, max over i of (at[i] == j) * (S + i)))
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -42,9 +41,7 @@ struct Grouping {
   }
 
   Value Undo(Value x, Builder& b) const {
-    Dims back(order.size());
-    for (int axis = 0; axis < ir::Rank(order); ++axis) back[order[axis]] = axis;
-    return b.Transpose(b.Reshape(x, sizes), back);
+    return b.Transpose(b.Reshape(x, sizes), ir::Inverse(order));
   }
 
   Dims order, sizes, before, middle, after;
@@ -75,11 +72,11 @@ Value Sources(Value at, DimSpan scattered, DimSpan sorted, DimSpan places, Build
   for (int part = 0; part < ir::Rank(scattered); ++part) {
     const auto axis = absl::c_find(sorted, scattered[part]) - sorted.begin();
     const Value wanted = Counter(b, at.type(), 3, count, 0, steps[axis], places[axis]);
-    named = b.Emit(
-        kMul, {b.Cast(b.Emit(kEqual, {b.SliceAxis(at, 3, part, 1), wanted}), Type::kI32), named});
+    named =
+        b.Emit(b.Cast(b.Emit(kEqual, {b.SliceAxis(at, 3, part, 1), wanted}), Type::kI32) * named);
   }
-  if (updates > 1) named = b.Reduce(kReduceMax, named, {2}, /*keep_dims=*/true);
-  return b.Flatten(b.Emit(kMaximum, {named, Counter(b, Type::kI32, 3, count)}));
+  if (updates > 1) named = b.Reduce(kReduceMax, named, {2});
+  return b.Flatten(b.Emit(Max(named, Counter(b, Type::kI32, 3, count))));
 }
 
 engine::Candidate Lower(const Node& node, Builder& b, const Request& /*request*/) {

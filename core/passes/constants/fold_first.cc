@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "core/eval/fold.h"
+#include "core/passes/constants/folding.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/catalogue.h"
 
@@ -98,62 +98,24 @@ ops::Support SupportThrough(const Node& node, int& ops_left) {
   return support;
 }
 
-class GraphFolder {
- public:
-  GraphFolder(Graph& graph, Job& job) : graph_(graph), job_(job), folded_(graph.tensor_count()) {}
-
-  absl::Status Run() {
-    const Graph::Mark start = graph_.mark();
-    const std::vector<OpId> schedule = graph_.Schedule();
-    const FixedOps fixed = FindFixed(graph_, schedule, job_.request);
-    const auto is_folded = [&](TensorId id) { return id != ir::kNoTensor && folded_[id]; };
-    for (const OpId id : schedule) {
-      const Node node(graph_, id);
-      if (!fixed[id] ||
-          (!fixed[id]->is_needed && std::ranges::none_of(node.op().inputs, is_folded)))
-        continue;
-      RETURN_IF_ERROR(job_.monitor.Poll());
-      if (node.code() != kDequantize && std::ranges::all_of(node.outputs(), &Value::is_static) &&
-          !WidensWeights(node, *fixed[id]) && !eval::GrowsTooMuch(node))
-        Fold(node);
-    }
-    RemoveOpsUnusedSince(graph_, start);
-    return absl::OkStatus();
-  }
-
- private:
-  void Fold(const Node& node) {
-    const bool looks_back = AnyOf<kSelect, kSelectV2>(node.code()) && !ReadsOnlyConstants(node);
-    int ops_left = kMaxUndefinedOps;
-    const Label* label = LabelFor(
-        looks_back ? SupportThrough(node, ops_left) : eval::FoldSupport(node), job_.request);
-    const int64_t bytes = eval::FoldedBytes(node);
-    if (label == nullptr || !job_.budget.Reserve(bytes).ok()) return;
-    absl::StatusOr<std::vector<Tensor>> constants =
-        looks_back ? eval::Fold(node) : job_.folder.Fold(node);
-    if (!constants.ok()) return job_.budget.Release(bytes);
-
-    Cost saved{.constant_bytes = bytes};
-    saved -= CostOf(node);
-    BecomeConstants(graph_, node.id(), *std::move(constants));
-    for (const TensorId result : node.op().outputs) folded_[result] = true;
-    for (const TensorId input : std::set(node.op().inputs.begin(), node.op().inputs.end())) {
-      if (input == ir::kNoTensor || IsUsed(graph_, input)) continue;
-      const int64_t freed = std::ssize(graph_.tensor(input).data);
-      saved.constant_bytes -= freed;
-      if (folded_[input]) job_.budget.Release(freed);
-    }
-    job_.journal.Applied(*label, SiteOf(graph_, node.id()), saved);
-  }
-
-  Graph& graph_;
-  Job& job_;
-  std::vector<bool> folded_;
-};
+const Label* Choose(const Node& node, const Fixed& fixed, const Request& request) {
+  if (node.code() == kDequantize || !std::ranges::all_of(node.outputs(), &Value::is_static) ||
+      WidensWeights(node, fixed) || eval::GrowsTooMuch(node))
+    return nullptr;
+  const bool looks_back = AnyOf<kSelect, kSelectV2>(node.code()) && !ReadsOnlyConstants(node);
+  int ops_left = kMaxUndefinedOps;
+  return LabelFor(looks_back ? SupportThrough(node, ops_left) : eval::FoldSupport(node), request);
+}
 
 absl::Status FoldFirst(ir::Model& model, Job& job) {
   for (Graph& graph : model.graphs) {
-    if (HasFixedOps(graph)) RETURN_IF_ERROR(GraphFolder(graph, job).Run());
+    if (!HasFixedOps(graph)) continue;
+    const FixedOps fixed = FindFixed(graph, graph.Schedule(), job.request);
+    const auto choose = [&](const Node& node, bool follows_a_fold) {
+      const std::optional<Fixed>& own = fixed[node.id()];
+      return own && (own->is_needed || follows_a_fold) ? Choose(node, *own, job.request) : nullptr;
+    };
+    RETURN_IF_ERROR(FoldOps(graph, choose, job));
   }
   return absl::OkStatus();
 }

@@ -172,7 +172,7 @@ Value Replay::FromHoisted(const Node& node) {
     Values operands = {b_.Reshape(sequence, {sequence.dim(0) * batch, sequence.dim(2)})};
     for (size_t slot = 1; slot < node.op().inputs.size(); ++slot)
       operands.push_back(Read(node.input(slot)));
-    hoisted_[node.id()] = b_.Rebuild(node, operands).front();
+    hoisted_[node.id()] = b_.Rebuild(node, operands);
   }
   return b_.SliceAxis(hoisted_[node.id()], 0, at[0] * batch, batch);
 }
@@ -202,7 +202,7 @@ absl::Status Replay::Write(const Node& node) {
     } else if (operands.size() == 1 && DoesNothing(node, operands[0])) {
       last.results = operands;
     } else {
-      last.results = b_.Rebuild(node, operands);
+      last.results = b_.RebuildAll(node, operands);
       RETURN_IF_ERROR(b_.status());
       FoldCounters(last.results, b_);
     }

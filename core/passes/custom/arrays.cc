@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <vector>
 
 #include "core/passes/custom/custom_op.h"
@@ -29,20 +28,16 @@ absl::Status NeedsStatic(const Values& in) {
   return Decline("its sizes are not fixed; --pin-shapes fixes them");
 }
 
-// [1, outer, size, inner], on which a slice has a kernel whatever the rank was.
-Value Around(Value x, DimSpan shape, int axis, Builder& b) {
-  return b.Reshape(
-      x, {1, ElementCount(shape.first(axis)), shape[axis], ElementCount(shape.subspan(axis + 1))});
-}
-
 Value RollByValue(Value x, Value shift, Builder& b) {
   const int64_t size = x.dim(2);
-  if (size < 1 || !b.Reserve(size * ByteWidth(Type::kI32)).ok()) return {};
-  std::vector<int64_t> places(size);
-  std::iota(places.begin(), places.end(), size);
+  if (size < 1) return {};
   const Value period = b.Ints({size});
   const Value turn = b.Emit(kFloorMod, {b.Cast(shift, Type::kI32), period});
-  return b.Gather(x, b.Emit(kFloorMod, {b.Emit(kSub, {b.Ints(places), turn}), period}), 2);
+  return b.Gather(
+      x,
+      b.Emit(kFloorMod,
+             {b.Emit(b.Count({size}, Type::kI32, static_cast<double>(size)) - turn), period}),
+      2);
 }
 
 Candidate Roll(const Values& in, const Attributes& /*options*/, Builder& b) {
@@ -57,7 +52,7 @@ Candidate Roll(const Values& in, const Attributes& /*options*/, Builder& b) {
     const std::optional<int> axis = ir::NormalAxis((*axes)[i], in[0].rank());
     if (!axis) return Decline("an axis is out of range");
     const int64_t size = shape[*axis];
-    x = Around(x, shape, *axis, b);
+    x = b.Reshape(x, ir::AroundAxis(shape, *axis));
     if (!shifts) {
       x = RollByValue(x, b.SliceAxis(b.Flatten(in[1]), 0, static_cast<int64_t>(i), 1), b);
     } else if (const int64_t turn = ((*shifts)[i] % size + size) % size; turn > 0) {
@@ -77,7 +72,7 @@ Candidate StridedSlice(const Values& in, const Attributes& options, Builder& b) 
   Dims shape = x.shape();
   for (int axis = 0; axis < ir::Rank(shape); ++axis) {
     if (slice.whole[axis]) continue;
-    x = Around(x, shape, axis, b);
+    x = b.Reshape(x, ir::AroundAxis(shape, axis));
     shape[axis] = slice.count[axis];
     x = b.StridedSlice(x, {0, 0, slice.begin[axis], 0}, {1, 1, slice.stride[axis], 1},
                        {1, x.dim(1), shape[axis], x.dim(3)});

@@ -51,28 +51,28 @@ class Detector {
       values.reserve(anchors.size() / 2);
       for (size_t i = 0; i < anchors.size() / 2; ++i)
         values.push_back(anchors[i / 2 * 4 + first + i % 2] * factor(i % 2));
-      return b_.Constant(ir::MakeNumbers(Type::kF32, {1, 1, codes.dim(kBoxAxis), 2}, values));
+      return b_.Floats({1, 1, codes.dim(kBoxAxis), 2}, values);
     };
     const auto inverse = [&](size_t i) { return 1 / options_.Get(kScales[i]); };
     const Value shift =
         b_.Emit(kMul, {b_.SliceAxis(codes, kChannelAxis, 0, 2), constant(2, inverse)});
-    const Value centres = b_.Emit(kAdd, {shift, constant(0, [](size_t) { return 1.0; })});
-    const Value growth = b_.Emit(
-        kMul, {b_.SliceAxis(codes, kChannelAxis, 2, 2),
-               b_.Constant(ir::MakeNumbers(Type::kF32, {1, 1, 1, 2}, {inverse(2), inverse(3)}))});
+    const Value centres = b_.Emit(shift + constant(0, [](size_t) { return 1.0; }));
+    const Value growth = b_.Emit(kMul, {b_.SliceAxis(codes, kChannelAxis, 2, 2),
+                                        b_.Floats({1, 1, 1, 2}, {inverse(2), inverse(3)})});
     const Value halves =
-        b_.Emit(kMul, {b_.Emit(kExp, {growth}), constant(2, [](size_t) { return 0.5; })});
-    return {b_.Emit(kSub, {centres, halves}), b_.Emit(kAdd, {centres, halves})};
+        b_.Emit(kMul, {b_.Emit(Exp(growth)), constant(2, [](size_t) { return 0.5; })});
+    return {b_.Emit(centres - halves), b_.Emit(centres + halves)};
   }
 
   // The boxes that are taken, and for each whether it counts.
   std::pair<Value, Value> Choose(const Boxes& boxes, Value scores) {
-    const Value least = b_.Reduce(kReduceMin, scores, {kBoxAxis}, /*keep_dims=*/true);
-    const Value struck = b_.With(kSub, b_.Emit(kSub, {least, b_.Emit(kAbs, {least})}), 1);
+    const Value least = b_.Reduce(kReduceMin, scores, {kBoxAxis});
+    const Value struck = b_.Emit(least - Abs(least) - 1);
     const Value all_struck = b_.BroadcastTo(struck, scores.shape());
     if (const double threshold = options_.Get(kLeastScore); std::isfinite(threshold))
-      scores = b_.Emit(kSelectV2, {b_.With(kGreaterEqual, scores, threshold), scores, all_struck});
-    const Value areas = Area(b_.Emit(kSub, {boxes.highs, boxes.lows}));
+      scores =
+          b_.Emit(kSelectV2, {b_.Emit({kGreaterEqual, {scores, threshold}}), scores, all_struck});
+    const Value areas = Area(b_.Emit(boxes.highs - boxes.lows));
     Values taken;
     Values bests;
     for (int64_t step = 0; step < options_.Get(kDetections); ++step) {
@@ -80,7 +80,7 @@ class Detector {
         scores = b_.Emit(kSelectV2, {Overlaps(boxes, areas, taken.back()), all_struck, scores});
       const Value row = b_.Reshape(scores, {1, 1, 1, scores.dim(kBoxAxis)});
       taken.push_back(b_.Flatten(Best(row)));
-      bests.push_back(b_.Reduce(kReduceMax, row, {kChannelAxis}, /*keep_dims=*/true));
+      bests.push_back(b_.Reduce(kReduceMax, row, {kChannelAxis}));
     }
     return {b_.Concat(taken, 0), b_.Emit(kGreater, {b_.Concat(bests, kBoxAxis), struck})};
   }
@@ -104,14 +104,14 @@ class Detector {
     };
     const Value shared = Area(b_.Emit(
         kRelu, {b_.Emit(kSub, {against(kMinimum, boxes.highs), against(kMaximum, boxes.lows)})}));
-    const Value either = b_.Emit(kSub, {against(kAdd, areas), shared});
-    const Value excess = b_.Emit(kSub, {shared, b_.With(kMul, either, options_.Get(kMostOverlap))});
+    const Value either = b_.Emit(against(kAdd, areas) - shared);
+    const Value excess = b_.Emit(shared - either * options_.Get(kMostOverlap));
     const Value itself =
         b_.Emit(kOneHot,
                 {index, b_.Scalar(Type::kI32, static_cast<double>(areas.dim(kBoxAxis))),
                  b_.Scalar(Type::kF32, 1), b_.Scalar(Type::kF32, 0)},
                 {opt::kAxis(-1)});
-    return b_.With(kGreater, b_.Emit(kMaximum, {excess, b_.Reshape(itself, areas.shape())}), 0);
+    return b_.Emit({kGreater, {b_.Emit(Max(excess, b_.Reshape(itself, areas.shape()))), 0}});
   }
 
   const Attributes& options_;
@@ -166,7 +166,7 @@ engine::Candidate Detect(const Values& in, const Attributes& options, Builder& b
   Detector detector(options, b);
   const int64_t classes = options.Get(kClasses);
   const Value by_class = b.SliceAxis(real(in[1]), kChannelAxis, in[1].dim(2) - classes, classes);
-  const Value scores = b.Reduce(kReduceMax, by_class, {kChannelAxis}, /*keep_dims=*/true);
+  const Value scores = b.Reduce(kReduceMax, by_class, {kChannelAxis});
   const Boxes boxes = detector.Decode(real(in[0]), anchors);
   const auto [taken, counts] = detector.Choose(boxes, scores);
 
@@ -177,10 +177,10 @@ engine::Candidate Detect(const Values& in, const Attributes& options, Builder& b
   };
   const Value corners = b.Concat({pick(boxes.lows), pick(boxes.highs)}, kChannelAxis);
   const Value labels = b.Cast(detector.Best(pick(by_class)), Type::kF32);
-  return engine::NewOutputs(Values{
-      result(b.With(kMul, corners, 1 / zoom), {1, size, 4}),
-      result(b.Reshape(labels, {1, 1, size, 1}), {1, size}), result(pick(scores), {1, size}),
-      b.Flatten(b.Reduce(kSum, b.Cast(counts, Type::kF32), {kBoxAxis}, /*keep_dims=*/true))});
+  return engine::NewOutputs(
+      Values{result(b.Emit(corners * (1 / zoom)), {1, size, 4}),
+             result(b.Reshape(labels, {1, 1, size, 1}), {1, size}), result(pick(scores), {1, size}),
+             b.Flatten(b.Reduce(kSum, b.Cast(counts, Type::kF32), {kBoxAxis}))});
 }
 
 }  // namespace

@@ -12,11 +12,11 @@ using engine::Candidate;
 
 // x * (c0 + c1 x^2 + c2 x^4 + ...)
 Value OddPolynomial(Value x, absl::Span<const double> coefficients, Builder& b) {
-  const Value square = b.Emit(kSquare, {x});
-  Value sum = b.With(kMul, square, coefficients.back());
+  const Value square = b.Emit(Square(x));
+  Value sum = b.Emit(square * coefficients.back());
   for (size_t i = coefficients.size() - 2; i > 0; --i)
-    sum = b.Emit(kMul, {b.With(kAdd, sum, coefficients[i]), square});
-  return b.Emit(kMul, {b.With(kAdd, sum, coefficients[0]), x});
+    sum = b.Emit((sum + coefficients[i]) * square);
+  return b.Emit((sum + coefficients[0]) * x);
 }
 
 // A minimax fit of atanh(erf(4 t)), good to 1e-7 of the result. In t, fp16 holds each coefficient.
@@ -24,47 +24,39 @@ Value Erf(Value x, Builder& b) {
   constexpr double kReach = 4;
   constexpr double kFit[] = {4.513517097, 6.577219505,  -0.19643074, -10.15463246,
                              22.97426457, -23.77762061, 9.522317931};
-  return b.Emit(kTanh,
-                {OddPolynomial(b.With(kMul, b.Clamp(x, -kReach, kReach), 1 / kReach), kFit, b)});
+  return b.Emit(Tanh(OddPolynomial(b.Emit(b.Clamp(x, -kReach, kReach) * (1 / kReach)), kFit, b)));
 }
 
 Value Tan(Value x, Builder& b) { return b.Emit(kDiv, {b.Emit(kSin, {x}), b.Emit(kCos, {x})}); }
 
-Value Cosh(Value x, Builder& b) {
-  const auto half_exp = [&](Value y) { return b.Emit(kExp, {b.With(kSub, y, std::numbers::ln2)}); };
-  return b.Emit(kAdd, {half_exp(x), half_exp(b.Emit(kNeg, {x}))});
-}
+ir::Formula CoshOf(Value x) { return Exp(x - std::numbers::ln2) + Exp(-x - std::numbers::ln2); }
+Value Cosh(Value x, Builder& b) { return b.Emit(CoshOf(x)); }
+Value Sinh(Value x, Builder& b) { return b.Emit(Tanh(x) * CoshOf(x)); }
 
-Value Sinh(Value x, Builder& b) { return b.Emit(kMul, {b.Emit(kTanh, {x}), Cosh(x, b)}); }
-
-Value Expm1(Value x, Builder& b) {
-  return b.Emit(kMul, {b.Emit(kTanh, {b.With(kMul, x, 0.5)}), b.With(kAdd, b.Emit(kExp, {x}), 1)});
-}
+Value Expm1(Value x, Builder& b) { return b.Emit(Tanh(x * 0.5) * (Exp(x) + 1)); }
 
 // Above 1 it is pi/2 - atan(1/x). The fit is a minimax one on [0, 1], good to 1e-7 of the result.
 Value Atan(Value x, Builder& b) {
   constexpr double kFit[] = {0.999999901,   -0.3333199057,  0.1996972152,  -0.1401946734,
                              0.09914254144, -0.05948581417, 0.02425196851, -0.004693147109};
-  const Value size = b.Emit(kAbs, {x});
-  const Value ratio = b.Emit(kDiv, {b.With(kMinimum, size, 1), b.With(kMaximum, size, 1)});
+  const Value size = b.Emit(Abs(x));
+  const Value ratio = b.Emit(Min(size, 1) / Max(size, 1));
   const Value small = OddPolynomial(ratio, kFit, b);
-  const Value large = b.With(kAdd, b.Emit(kNeg, {small}), std::numbers::pi / 2);
-  const Value angle = b.Emit(kSelectV2, {b.With(kGreater, size, 1), large, small});
-  return b.Emit(kSelectV2, {b.With(kLess, x, 0), b.Emit(kNeg, {angle}), angle});
+  const Value large = b.Emit(-small + std::numbers::pi / 2);
+  const Value angle = b.Emit(kSelectV2, {b.Emit({kGreater, {size, 1}}), large, small});
+  return b.Emit(kSelectV2, {b.Emit({kLess, {x, 0}}), b.Emit(-angle), angle});
 }
 
-Value Softsign(Value x, Builder& b) {
-  return b.Emit(kDiv, {x, b.With(kAdd, b.Emit(kAbs, {x}), 1)});
-}
+Value Softsign(Value x, Builder& b) { return b.Emit(x / (Abs(x) + 1)); }
 
 Value Selu(Value x, Builder& b) {
   constexpr double kScale = 1.0507009873554805;
   constexpr double kAlpha = 1.6732632423543772;
-  const Value below = b.With(kMul, b.Emit(kElu, {b.With(kMinimum, x, 0)}), kAlpha);
-  return b.With(kMul, b.Emit(kAdd, {b.Emit(kRelu, {x}), below}), kScale);
+  const Value below = b.Emit(b.Emit(kElu, {b.Emit(Min(x, 0))}) * kAlpha);
+  return b.Emit((Relu(x) + below) * kScale);
 }
 
-Value Reciprocal(Value x, Builder& b) { return b.Emit(kDiv, {b.Scalar(Type::kF32, 1), x}); }
+Value Reciprocal(Value x, Builder& b) { return b.Emit(1 / x); }
 
 bool AreFloats(const Values& in) {
   return std::ranges::all_of(in, [](Value x) { return x.type() == Type::kF32; });
@@ -85,7 +77,7 @@ Candidate Binary(const Values& in, const Attributes& options, Builder& b) {
 }
 
 Candidate ClipByValue(const Values& in, const Attributes& /*options*/, Builder& b) {
-  return b.Emit(kMaximum, {b.Emit(kMinimum, {in[0], in[2]}), in[1]});
+  return b.Emit(Max(Min(in[0], in[2]), in[1]));
 }
 
 constexpr Lowering kLowerings[] = {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/analysis/call_graph.h"
 #include "core/analysis/gather.h"
 #include "core/analysis/range.h"
 #include "core/base/text.h"
@@ -96,28 +97,16 @@ void NarrowPort(ir::Model& model, const Port& port, bool input, Type type, Job& 
                                input || fits ? "" : "A value that int32 cannot hold wraps around.");
 }
 
-// A graph that an op calls must keep the types that its caller passes.
-std::vector<bool> CalledGraphsOf(const ir::Model& model) {
-  std::vector<bool> called(model.graphs.size(), false);
-  for (const Graph& graph : model.graphs) {
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      if (!graph.is_live(id)) continue;
-      for (const int index : CalledGraphs(graph.op(id))) called[index] = true;
-    }
-  }
-  return called;
-}
-
 absl::Status NarrowIo(ir::Model& model, Job& job) {
   if (!job.request.options.narrow_io()) return absl::OkStatus();
-  const std::vector<bool> called = CalledGraphsOf(model);
+  const auto callers = analysis::Callers(model);
   std::vector<Port> narrowed;
   for (const bool input : {true, false}) {
     for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
       const Value value(model.graphs[port.graph], port.tensor);
       const bool as_float = input && IsBetterAsFloats(value, job.request);
       if (!as_float && !IsWide(model, port)) continue;
-      if (called[port.graph]) {
+      if (!callers[port.graph].empty()) {
         job.journal.Skipped(kNarrowLabel,
                             Decline("an op calls the signature's graph with int64 values"));
         continue;
@@ -173,15 +162,15 @@ void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
 }
 
 absl::Status MergePortAxes(ir::Model& model, Job& job) {
-  std::vector<bool> called;
+  const auto callers = analysis::Callers(model);
   std::vector<Port> merged;
   for (const bool input : {true, false}) {
     for (const Port& port : input ? AllInputs(model) : AllOutputs(model)) {
       const Tensor& tensor = model.graphs[port.graph].tensor(port.tensor);
       const bool too_many = tensor.rank() > job.request.limits().max_rank;
       if (!(too_many || HasUnwantedBatch(tensor, job.request)) || !CanMergeAxes(tensor)) continue;
-      if (called.empty()) called = CalledGraphsOf(model);
-      if (called[port.graph]) continue;
+
+      if (!callers[port.graph].empty()) continue;
       if (job.request.options.narrow_io()) {
         MergeAxes(model, port, input, job);
         merged.push_back(port);
@@ -242,10 +231,11 @@ bool HoldsBackAnOp(const Graph& graph, TensorId id, const Request& request) {
 // Without the flag, the report says what it would do.
 absl::Status FlattenIndexInputs(ir::Model& model, Job& job) {
   const bool asked = job.request.options.narrow_io();
-  const std::vector<bool> called = CalledGraphsOf(model);
+  const auto callers = analysis::Callers(model);
   for (const Port& port : AllInputs(model)) {
     Graph& graph = model.graphs[port.graph];
-    if (called[port.graph] || !IsWorthFlattening({graph, port.tensor}, job.request)) continue;
+    if (!callers[port.graph].empty() || !IsWorthFlattening({graph, port.tensor}, job.request))
+      continue;
     if (asked && job.request.options.max_batch() > 0) {
       job.journal.Skipped(kFlattenLabel,
                           Decline("the input would lose the batch axis of --max-batch"));

@@ -109,13 +109,13 @@ class Unroller {
       case ir::Activation::kNone:
         return x;
       case ir::Activation::kRelu:
-        return b_.Emit(kRelu, {x});
+        return b_.Emit(Relu(x));
       case ir::Activation::kReluN1To1:
         return b_.Clamp(x, -1, 1);
       case ir::Activation::kRelu6:
         return b_.Emit(kRelu6, {x});
       case ir::Activation::kTanh:
-        return b_.Emit(kTanh, {x});
+        return b_.Emit(Tanh(x));
       default:
         return b_.Fail(Decline("its activation has no plain op"));
     }
@@ -205,11 +205,9 @@ class Unroller {
   }
 
   Value Normalize(Value x) {
-    const Value centred = b_.Emit(kSub, {x, b_.Reduce(kMean, x, {kUnitAxis}, /*keep_dims=*/true)});
-    const Value variance =
-        b_.Reduce(kMean, b_.Emit(kSquare, {centred}), {kUnitAxis}, /*keep_dims=*/true);
-    const Value floored = b_.Emit(kAdd, {variance, b_.Scalar(Type::kF32, kVarianceFloor)});
-    return b_.Emit(kMul, {centred, b_.Emit(kRsqrt, {floored})});
+    const Value centred = b_.Emit(x - b_.Reduce(kMean, x, {kUnitAxis}));
+    const Value variance = b_.Reduce(kMean, b_.Emit(Square(centred)), {kUnitAxis});
+    return b_.Emit(centred * Rsqrt(variance + kVarianceFloor));
   }
 
   // `sums` lacks the input gate where that is 1 less the forget gate.
@@ -217,16 +215,15 @@ class Unroller {
     Value& cell = State(stored_cell, sums.back().shape());
     const auto input_of = [&](Gate gate) {
       Value z = sums[sums.size() - 1 - (kOutputGate - gate)];
-      if (lstm.peepholes[gate]) z = b_.Emit(kAdd, {z, b_.Emit(kMul, {cell, lstm.peepholes[gate]})});
+      if (lstm.peepholes[gate]) z = b_.Emit(z + cell * lstm.peepholes[gate]);
       if (!lstm.norms[gate]) return z;
-      return b_.Emit(kAdd, {b_.Emit(kMul, {Normalize(z), lstm.norms[gate]}), lstm.biases[gate]});
+      return b_.Emit(Normalize(z) * lstm.norms[gate] + lstm.biases[gate]);
     };
     const Value forget = b_.Emit(kLogistic, {input_of(kForgetGate)});
-    const Value admit = sums.size() > kOutputGate
-                            ? b_.Emit(kLogistic, {input_of(kInputGate)})
-                            : b_.Emit(kSub, {b_.Scalar(Type::kF32, 1), forget});
-    const Value fresh = b_.Emit(kMul, {admit, Activate(input_of(kCellGate))});
-    const Value sum = b_.Emit(kAdd, {b_.Emit(kMul, {forget, cell}), fresh});
+    const Value admit = sums.size() > kOutputGate ? b_.Emit(kLogistic, {input_of(kInputGate)})
+                                                  : b_.Emit(1 - forget);
+    const Value fresh = b_.Emit(admit * Activate(input_of(kCellGate)));
+    const Value sum = b_.Emit(forget * cell + fresh);
     cell = Saturate(Clip(sum, opt::kCellClip), stored_cell);
     const Value y = b_.Emit(kMul, {b_.Emit(kLogistic, {input_of(kOutputGate)}), Activate(cell)});
     if (!lstm.projection) return y;
@@ -243,8 +240,7 @@ class Unroller {
     Values driven;
     for (size_t i = 0; i < layers.weights.size(); ++i) {
       const Value z = Product(rows, layers.weights[i], layers.biases[i]);
-      driven.push_back(side_rows ? b_.Emit(kAdd, {z, Product(side_rows, layers.side_weights[i])})
-                                 : z);
+      driven.push_back(side_rows ? b_.Emit(z + Product(side_rows, layers.side_weights[i])) : z);
     }
     const Value stored = Operand(slots.state);
     Value y = State(stored, {1, 1, Batch(), layers.recurrent.front().dim(1)});
@@ -297,10 +293,10 @@ class Unroller {
     const Value newest =
         b_.Reshape(Saturate(Product(Real(0), Weights(1)), stored), {1, Batch(), filters, 1});
     memory = ages == 1 ? newest : b_.Concat({b_.SliceAxis(memory, 3, 1, ages - 1), newest}, 3);
-    const Value terms = b_.Reshape(b_.Emit(kMul, {memory, b_.Lift(Real(2), 4)}),
+    const Value terms = b_.Reshape(b_.Emit(memory * b_.Lift(Real(2), 4)),
                                    {1, Batch(), units, filters / units * ages});
-    Value y = b_.Reshape(b_.Reduce(kSum, terms, {3}, /*keep_dims=*/true), {Batch(), units});
-    if (Operand(3)) y = b_.Emit(kAdd, {y, Real(3)});
+    Value y = b_.Reshape(b_.Reduce(kSum, terms, {3}), {Batch(), units});
+    if (Operand(3)) y = b_.Emit(y + Real(3));
     // The integer kernel leaves the activation to the range of its result.
     return IsQuantized() ? y : Activate(y);
   }

@@ -8,6 +8,7 @@
 #include "core/analysis/call_graph.h"
 #include "core/eval/fold.h"
 #include "core/ops/refine.h"
+#include "core/passes/constants/folding.h"
 #include "core/passes/new_ports.h"
 #include "core/passes/state/copies.h"
 #include "core/passes/state/variables.h"
@@ -112,22 +113,11 @@ void ForwardWrites(Graph& graph) {
 }
 
 // DEQUANTIZE stays, so that small weights stay small.
-void FoldConstants(Graph& graph, ir::ConstantBudget& budget) {
+void FoldConstants(Graph& graph, Job& job) {
   for (const OpId id : graph.Schedule()) {
     ops::RefineResults(graph, id);
-    const Node node(graph, id);
-    if (node.code() == kDequantize || eval::FoldSupport(node) != ops::Support::kExact ||
-        !budget.Reserve(eval::FoldedBytes(node)).ok()) {
-      continue;
-    }
-    absl::StatusOr<std::vector<Tensor>> constants = eval::Fold(node);
-    if (!constants.ok()) continue;
-    graph.RemoveOp(id);
-    for (size_t slot = 0; slot < constants->size(); ++slot) {
-      Tensor& result = graph.mutable_tensor(node.op().outputs[slot]);
-      result.constant = true;
-      result.data = std::move((*constants)[slot].data);
-    }
+    if (graph.op(id).code != kDequantize && eval::FoldSupport({graph, id}) == ops::Support::kExact)
+      FoldInPlace(graph, id, job);
   }
 }
 
@@ -149,7 +139,7 @@ absl::StatusOr<ir::Model> NormalizeVariables(ir::Model model, Job& job) {
     if (!is_init[index]) continue;
     RETURN_IF_ERROR(job.monitor.Poll());
     ForwardWrites(model.graphs[index]);
-    FoldConstants(model.graphs[index], job.budget);
+    FoldConstants(model.graphs[index], job);
   }
   return model;
 }

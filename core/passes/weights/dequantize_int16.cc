@@ -75,14 +75,12 @@ class Converter {
     if (!analysis::MovedOperands(node).empty() || AnyOf<kLogistic, kTanh, kSoftmax>(node.code()))
       return x;
     const auto end = [&](double stored) {
-      return b.Scalar(Type::kF32,
-                      (stored - static_cast<double>(scaling.zero_points[0])) * scaling.scales[0]);
+      return (stored - static_cast<double>(scaling.zero_points[0])) * scaling.scales[0];
     };
     const ir::Activation activation = FusedActivation(node.attributes());
     const bool is_floored =
         activation == ir::Activation::kRelu || activation == ir::Activation::kRelu6;
-    return b.Emit(kMinimum,
-                  {is_floored ? x : b.Emit(kMaximum, {x, end(INT16_MIN)}), end(INT16_MAX)});
+    return b.Emit(Min(is_floored ? x : Max(x, end(INT16_MIN)), end(INT16_MAX)));
   }
 
   engine::Candidate Convert(const Node& node, Builder& b, const Request& /*request*/) const {

@@ -54,14 +54,11 @@ Candidate BlocksAsTranspose(const Node& node, Builder& b, const Request& /*reque
     return b.Slice(b.Reshape(spread, blocks.padded), begin, node.output().shape());
   }
   Dims in_space;
-  Dims back(blocks.to_space.size());
-  for (size_t axis = 0; axis < back.size(); ++axis) {
-    in_space.push_back(blocks.in_batch[blocks.to_space[axis]]);
-    back[blocks.to_space[axis]] = static_cast<int64_t>(axis);
-  }
+  for (const int64_t axis : blocks.to_space) in_space.push_back(blocks.in_batch[axis]);
   const Value amounts = b.Ints({x.rank(), 2}, ir::Concat({{0, 0}, *margins, {0, 0}}));
   const Value padded = x.shape() == blocks.padded ? x : b.Emit(kPad, {x, amounts});
-  return b.Reshape(b.Transpose(b.Reshape(padded, in_space), back), batched.shape());
+  return b.Reshape(b.Transpose(b.Reshape(padded, in_space), ir::Inverse(blocks.to_space)),
+                   batched.shape());
 }
 
 }  // namespace

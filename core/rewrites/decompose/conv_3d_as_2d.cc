@@ -38,21 +38,14 @@ Value Filter(Value filter, DimSpan order, Builder& b) {
       moved, {moved.dim(0), moved.dim(1), moved.dim(2), ir::Times(moved.dim(3), moved.dim(4))});
 }
 
-Value BiasOrZeros(Value bias, int64_t channels, Builder& b) {
-  if (bias || !b.Reserve(channels * ByteWidth(Type::kF32)).ok()) return bias;
-  return b.Constant(ir::MakeNumbers(Type::kF32, {channels}, std::vector<double>(channels)));
-}
-
 Candidate Conv3D(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   const Value filter = node.input(1);
   RETURN_IF_ERROR(Check(node, x));
-  Attributes options = node.attributes();
-  const int64_t stride = options.Get(opt::kStrideD);
-  const int64_t dilation = options.Get(opt::kDilationDFactor);
-  options.Erase(opt::kStrideD);
-  options.Erase(opt::kDilationDFactor);
-  const Value bias = BiasOrZeros(node.input(2), filter.dim(4), b);
+  Attributes options = node.attributes().Without(opt::kStrideD, opt::kDilationDFactor);
+  const int64_t stride = node.attributes().Get(opt::kStrideD);
+  const int64_t dilation = node.attributes().Get(opt::kDilationDFactor);
+  const Value bias = node.input(2) ? node.input(2) : b.Filled({filter.dim(4)}, 0);
   Values operands;
   if (std::max({filter.dim(1), filter.dim(2), options.Get(opt::kStrideH),
                 options.Get(opt::kStrideW)}) == 1) {
@@ -87,11 +80,7 @@ Candidate Conv3DTranspose(const Node& node, Builder& b, const Request& /*request
   if (forward.count != x.dim(1)) return Decline("its result does not fit its input");
   const int64_t pixels = ir::Times(x.dim(2), x.dim(3));
   Value frames = b.Reshape(x, {1, ir::Times(x.dim(0), x.dim(1)), pixels, x.dim(4)});
-  if (forward.stride > 1) {
-    frames = b.Emit(
-        kPad,
-        {frames, b.Ints({4, 2}, {0, 0, 0, 0, 0, ir::Times(forward.stride - 1, pixels), 0, 0})});
-  }
+  frames = b.PadAxis(frames, 2, 0, ir::Times(forward.stride - 1, pixels));
   frames = b.Reshape(frames, {x.dim(0), ir::Times(x.dim(1), forward.stride), pixels, x.dim(4)});
   const Taps taps = {
       .size = forward.size, .before = forward.size - 1 - forward.before, .count = y.dim(1)};

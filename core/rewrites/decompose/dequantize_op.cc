@@ -39,7 +39,7 @@ Value Real(Value x, Builder& b) {
   const ir::Quantization& scaling = *x.tensor().quantization;
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   const Value steps = b.Cast(x, Type::kF32);
-  return b.With(kMul, zero == 0 ? steps : b.With(kSub, steps, zero), scaling.scales[0]);
+  return b.Emit((zero == 0 ? steps : b.Emit(steps - zero)) * scaling.scales[0]);
 }
 
 Value Stored(Value real, const Tensor& like, const Request& request, Builder& b) {
@@ -47,8 +47,8 @@ Value Stored(Value real, const Tensor& like, const Request& request, Builder& b)
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   // In two factors, since fp16 may hold neither the scale nor its inverse.
   const double root = 1 / std::sqrt(scaling.scales[0]);
-  Value steps = b.Emit(kRound, {b.With(kMul, b.With(kMul, real, root), root)});
-  if (zero != 0) steps = b.With(kAdd, steps, zero);
+  Value steps = b.Emit(kRound, {b.Emit(real * root * root)});
+  if (zero != 0) steps = b.Emit(steps + zero);
   // fp16 would round the top of int16 up, and out of the type.
   const double top = request.settings.fp16 ? 32752 : INT16_MAX;
   if (like.type == Type::kI16) steps = b.Clamp(steps, INT16_MIN, top);

@@ -21,7 +21,7 @@ absl::Status NeedsFloats(const Node& node) {
 }
 
 Value OverLastAxis(Builder& b, OpCode reduction, Value x) {
-  return b.Reduce(reduction, x, {x.rank() - 1}, /*keep_dims=*/true);
+  return b.Reduce(reduction, x, {x.rank() - 1});
 }
 
 // Both give the first of equal elements. Dequantising keeps the order, and negating an integer
@@ -37,9 +37,7 @@ Candidate ArgMin(const Node& node, Builder& b, const Request& /*request*/) {
   // With a zero point, DEQUANTIZE rounds by an element's place, and so parts equal values.
   const bool uneven = quantization != nullptr && quantization->zero_points.front() != 0;
   const Value negated =
-      uneven
-          ? b.Emit(kRound, {b.Emit(kMul, {x, b.Scalar(Type::kF32, -1 / quantization->scales[0])})})
-          : b.Emit(kNeg, {x});
+      uneven ? b.Emit(kRound, {b.Emit(x * (-1 / quantization->scales[0]))}) : b.Emit(-x);
   return b.EmitAs(node.output().tensor(), kArgMax, {negated, node.input(1)}, node.attributes());
 }
 
@@ -74,24 +72,24 @@ Candidate L2Normalization(const Node& node, Builder& b, const Request& request) 
   double smallest_norm = kSmallestNorm;
   if (request.settings.fp16) {
     const double scale = SumScale(x, request);
-    const Value largest = OverLastAxis(b, kReduceMax, b.Emit(kAbs, {x}));
-    x = b.Emit(kDiv, {x, b.Emit(kMaximum, {largest, b.Scalar(Type::kF32, kSmallestNormalHalf)})});
-    if (scale < 1) x = b.Emit(kMul, {x, b.Scalar(Type::kF32, scale)});
+    const Value largest = OverLastAxis(b, kReduceMax, b.Emit(Abs(x)));
+    x = b.Emit(x / Max(largest, kSmallestNormalHalf));
+    if (scale < 1) x = b.Emit(x * scale);
     smallest_norm *= scale / kSmallestNormalHalf;
   }
-  const Value norm = b.Emit(kSqrt, {OverLastAxis(b, kSum, b.Emit(kMul, {x, x}))});
-  return b.Emit(kDiv, {x, b.Emit(kMaximum, {norm, b.Scalar(Type::kF32, smallest_norm)})});
+  const Value norm = b.Emit(Sqrt(OverLastAxis(b, kSum, b.Emit(x * x))));
+  return b.Emit(x / Max(norm, smallest_norm));
 }
 
 // LOG(SOFTMAX(x)) would be shorter, but gives -inf for unlikely classes.
 Candidate LogSoftmax(const Node& node, Builder& b, const Request& request) {
   RETURN_IF_ERROR(NeedsFloats(node));
   const Value x = node.input(0);
-  Value shifted = b.Emit(kSub, {x, OverLastAxis(b, kReduceMax, x)});
+  Value shifted = b.Emit(x - OverLastAxis(b, kReduceMax, x));
   if (const double scale = SumScale(x, request); scale < 1) {
-    shifted = b.Emit(kAdd, {shifted, b.Scalar(Type::kF32, std::log(scale))});
+    shifted = b.Emit(shifted + std::log(scale));
   }
-  return b.Emit(kSub, {shifted, b.Emit(kLog, {OverLastAxis(b, kSum, b.Emit(kExp, {shifted}))})});
+  return b.Emit(shifted - Log(OverLastAxis(b, kSum, b.Emit(Exp(shifted)))));
 }
 
 // The CPU subtracts the largest logit before it multiplies, so a large beta overflows nothing
@@ -103,17 +101,16 @@ Candidate ScaledSoftmax(const Node& node, Builder& b, const Request& request) {
   if (beta < 0) return Decline("beta is negative");
   Value x = node.input(0);
   if (beta > 1 && request.settings.fp16) {
-    x = b.Emit(kMaximum, {b.Emit(kSub, {x, OverLastAxis(b, kReduceMax, x)}),
-                          b.Scalar(Type::kF32, kVanishingLogit / beta)});
+    x = b.Emit(Max(x - OverLastAxis(b, kReduceMax, x), kVanishingLogit / beta));
   }
-  return b.Emit(kSoftmax, {b.Emit(kMul, {x, b.Scalar(Type::kF32, beta)})}, {opt::kBeta(1.0)});
+  return b.Emit(kSoftmax, {b.Emit(x * beta)}, {opt::kBeta(1.0)});
 }
 
 // As a balanced tree, which no GPU kernel fuses into one long chain.
 Value SumAll(Builder& b, absl::Span<const Value> terms) {
   if (terms.size() == 1) return terms.front();
   const Value first_half = SumAll(b, terms.first(terms.size() / 2));
-  return b.Emit(kAdd, {first_half, SumAll(b, terms.subspan(terms.size() / 2))});
+  return b.Emit(first_half + SumAll(b, terms.subspan(terms.size() / 2)));
 }
 
 Candidate AddN(const Node& node, Builder& b, const Request& /*request*/) {

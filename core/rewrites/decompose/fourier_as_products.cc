@@ -52,16 +52,15 @@ Complex Roots(int64_t rows, int64_t columns, int64_t length, Builder& b) {
     real.push_back(sine(quarters + length));
     imaginary.push_back(sine(quarters + 2 * length));
   }
-  return {b.Constant(ir::MakeNumbers(Type::kF32, {rows, columns}, real)),
-          b.Constant(ir::MakeNumbers(Type::kF32, {rows, columns}, imaginary))};
+  return {b.Floats({rows, columns}, real), b.Floats({rows, columns}, imaginary)};
 }
 
 template <typename Product>
 Complex Multiply(const Complex& x, const Complex& w, const Product& times, Builder& b) {
   const Complex part = {times(x.real, w.real), times(x.real, w.imaginary)};
   if (!x.imaginary) return part;
-  return {b.Emit(kSub, {part.real, times(x.imaginary, w.imaginary)}),
-          b.Emit(kAdd, {part.imaginary, times(x.imaginary, w.real)})};
+  return {b.Emit(part.real - times(x.imaginary, w.imaginary)),
+          b.Emit(part.imaginary + times(x.imaginary, w.real))};
 }
 
 // The first `bins` of the transform along the last axis, which zeros extend to `length`.
@@ -87,7 +86,7 @@ Complex Factored(Value x, int64_t length, Builder& b) {
   const Complex inner = Direct(Exchanged({b.Reshape(x, {1, frames, filled, q})}, b), p, p, b);
   const Complex turned = Multiply(
       inner, Roots(q, p, length, b),
-      [&](Value part, Value roots) { return b.Emit(kMul, {part, b.Lift(roots, 4)}); }, b);
+      [&](Value part, Value roots) { return b.Emit(part * b.Lift(roots, 4)); }, b);
   const int64_t kept = q / 2 + 1;
   return Exchanged(Direct(Exchanged(turned, b), q, kept, b), b).Map([&](Value part) {
     return b.SliceAxis(b.Reshape(part, {1, 1, frames, kept * p}), 3, 0, length / 2 + 1);
@@ -126,33 +125,23 @@ absl::StatusOr<Complex> Transform(const Node& node, Builder& b) {
   return Exchanged(Direct(Exchanged(y, b), lengths[0], lengths[0], b), b);
 }
 
-bool Squares(const Node& node) {
-  if (node.code() == kPow)
-    return node.input(1).element_count() == 1 && node.output().shape() == node.input(0).shape() &&
-           ir::ReadNumbers(node.input(1).tensor()) == std::vector<double>{2};
-  return node.code() == kSquare || (node.code() == kMul && node.input(0) == node.input(1) &&
-                                    FusedActivation(node.attributes()) == ir::Activation::kNone);
-}
-
-Value Power(const Complex& z, Builder& b) {
-  return b.Emit(kAdd, {b.Emit(kSquare, {z.real}), b.Emit(kSquare, {z.imaginary})});
-}
+Value Power(const Complex& z, Builder& b) { return b.Emit(Square(z.real) + Square(z.imaginary)); }
 
 // In fp16 a square overflows from 256, so the parts are first divided by the larger.
 Value Magnitude(const Complex& z, const Request& request, Builder& b) {
-  if (!request.settings.fp16) return b.Emit(kSqrt, {Power(z, b)});
-  const Value larger = b.Emit(kMaximum, {b.Emit(kAbs, {z.real}), b.Emit(kAbs, {z.imaginary})});
-  const Value unit = b.Emit(kMaximum, {larger, b.Scalar(Type::kF32, kSmallestNormalHalf)});
-  const Complex scaled = z.Map([&](Value part) { return b.Emit(kDiv, {part, unit}); });
-  return b.Emit(kMul, {b.Emit(kSqrt, {Power(scaled, b)}), unit});
+  if (!request.settings.fp16) return b.Emit(Sqrt(Power(z, b)));
+  const Value larger = b.Emit(Max(Abs(z.real), Abs(z.imaginary)));
+  const Value unit = b.Emit(Max(larger, kSmallestNormalHalf));
+  const Complex scaled = z.Map([&](Value part) { return b.Emit(part / unit); });
+  return b.Emit(Sqrt(Power(scaled, b)) * unit);
 }
 
 void ReplaceMagnitude(Value old, const Complex& z, const Request& request, Builder& b) {
-  const std::vector<Node> users = old.users();
-  if (old.is_graph_output() || users.size() != 1 || !Squares(users[0])) {
+  const Node user = old.sole_user();
+  if (!analysis::SquaredOperand(user)) {
     b.Replace(old, b.Reshape(Magnitude(z, request, b), old.shape()));
   } else {
-    b.Replace(users[0].output(), b.Reshape(Power(z, b), old.shape()));
+    b.Replace(user.output(), b.Reshape(Power(z, b), old.shape()));
   }
 }
 
@@ -179,9 +168,8 @@ absl::Status ReplaceParts(Value old, const Complex& z, int& moves, const Request
       RETURN_IF_ERROR(ReplaceParts(result, z, moves, request, b));
     } else if (AnyOf<kTranspose, kSlice, kStridedSlice>(user.code())) {
       const Complex moved = z.Map([&](Value part) {
-        Values operands = user.inputs();
-        operands[0] = b.Reshape(part, old.shape());
-        return b.Emit(user.code(), operands, user.attributes());
+        return b.Emit(user.code(), user.inputs_with(0, b.Reshape(part, old.shape())),
+                      user.attributes());
       });
       RETURN_IF_ERROR(ReplaceParts(result, moved, moves, request, b));
     } else {

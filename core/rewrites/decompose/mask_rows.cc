@@ -47,8 +47,8 @@ class Masker {
     const Value total = b_.Emit(end.code(), {Masked(rows), end.input(1)}, end.attributes());
     if (end.code() == kSum) return total;
     const Value flags = b_.Cast(b_.Reshape(mask_, {1, 1, 1, mask_.element_count()}), Type::kF32);
-    const Value share = b_.Reduce(kMean, flags, {3}, /*keep_dims=*/true);
-    return b_.Emit(kDiv, {total, b_.Reshape(share, Dims(shape.size(), 1))});
+    const Value share = b_.Reduce(kMean, flags, {3});
+    return b_.Emit(total / b_.Reshape(share, Dims(shape.size(), 1)));
   }
 
  private:
@@ -89,7 +89,7 @@ class Masker {
     }
     if (node.code() == kSoftmax) return rank > 1;
     if (ops::IsReduction(node.code())) {
-      const absl::StatusOr<std::vector<bool>> axes = ops::ReadReducedAxes(node.graph(), node.op());
+      const absl::StatusOr<std::vector<bool>> axes = ops::ReadReducedAxes(node);
       return axes.ok() && !axes->front();
     }
     return (ops::IsUnaryElementwise(node.code()) || ops::IsBinaryElementwise(node.code())) &&
@@ -111,7 +111,7 @@ class Masker {
     for (Value& operand : operands) {
       if (operand && !operand.is_static() && b_.status().ok()) operand = AllRows(operand);
     }
-    return all_rows_[picked.id()] = b_.Rebuild(node, operands).front();
+    return all_rows_[picked.id()] = b_.Rebuild(node, operands);
   }
 
   Value Masked(Value rows) {

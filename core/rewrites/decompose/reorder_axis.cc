@@ -13,14 +13,12 @@ namespace litefit::rewrites {
 namespace {
 
 Candidate ReverseInnerAxis(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const std::vector<bool> reversed, ops::ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reversed, ops::ReadReducedAxes(node));
   const DimSpan shape = node.output().shape();
   Value x = node.input(0);
   for (int axis = 0; axis < ir::Rank(shape); ++axis) {
     if (!reversed[axis] || shape[axis] == 1) continue;
-    const Dims around = {1, ir::ElementCount(shape.first(axis)), shape[axis],
-                         ir::ElementCount(shape.subspan(axis + 1))};
-    x = b.Emit(kReverseV2, {b.Reshape(x, around), b.Ints({2})});
+    x = b.Emit(kReverseV2, {b.Reshape(x, ir::AroundAxis(shape, axis)), b.Ints({2})});
   }
   return b.Reshape(x, shape);
 }
@@ -36,7 +34,7 @@ Value Pick(Builder& b, Value x, int axis, int64_t count, const Source& source) {
 }
 
 Candidate ReverseAsGather(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const std::vector<bool> reversed, ops::ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reversed, ops::ReadReducedAxes(node));
   Value x = node.input(0);
   for (int axis = 0; axis < std::ssize(reversed); ++axis) {
     const int64_t size = node.output().dim(axis);
@@ -46,7 +44,7 @@ Candidate ReverseAsGather(const Node& node, Builder& b, const Request& /*request
 }
 
 Candidate MirrorPadAsGather(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(node));
   const int64_t repeats_edge =
       node.attributes().Get(opt::kMode) == opt::MirrorMode::kSymmetric ? 1 : 0;
   Value x = node.input(0);

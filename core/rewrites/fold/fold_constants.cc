@@ -85,7 +85,7 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& requ
   std::shared_ptr<const ir::Quantization> scaling = inputs[0].tensor().quantization;
   if (scaling && !scaling->per_tensor()) {
     if (node.code() != kTranspose) return Decline("the constant has a scale per channel");
-    ASSIGN_OR_RETURN(const Dims order, ops::ReadPermutation(node.graph(), node.op()));
+    ASSIGN_OR_RETURN(const Dims order, ops::ReadPermutation(node));
     ir::Quantization moved = *scaling;
     moved.axis = static_cast<int32_t>(std::ranges::find(order, moved.axis) - order.begin());
     scaling = std::make_shared<ir::Quantization>(std::move(moved));

@@ -19,7 +19,7 @@ Value Blocks(Value table, Dims shape, int axis, int64_t first, int64_t count, Bu
   shape[axis] = count;
   const Value part = b.Constant(ir::MakeConstant(
       stored.type(), shape, stored.tensor().data.Slice(first * bytes_each, count * bytes_each)));
-  return stored == table ? part : b.Rebuild(table.producer(), {part}).front();
+  return stored == table ? part : b.Rebuild(table.producer(), {part});
 }
 
 Candidate CopyTable(const Node& node, Builder& b, const Request& /*request*/) {

@@ -24,7 +24,7 @@ Value GatherFrom(Value table, const Gather& gather, Builder& b) {
 // The scale of each gathered element, in a shape that broadcasts against the result.
 Value ScalesOfRows(const ir::Quantization& quantization, const Gather& gather, Builder& b) {
   const std::vector<double> values(quantization.scales.begin(), quantization.scales.end());
-  const Value scales = b.Constant(ir::MakeNumbers(Type::kF32, {std::ssize(values)}, values));
+  const Value scales = b.Floats({std::ssize(values)}, values);
   Dims shape(gather.result.rank(), 1);
   const int channel = quantization.axis;
   if (channel < gather.axis || channel >= gather.axis + gather.depth) {
@@ -54,7 +54,7 @@ absl::StatusOr<Value> DequantizedRows(const Gather& gather, Tensor table, Builde
   table.extras = nullptr;
   const Value rows = b.EmitAs({.type = Type::kF32}, kDequantize,
                               {GatherFrom(b.Constant(std::move(table)), gather, b)});
-  return per_channel ? b.Emit(kMul, {rows, ScalesOfRows(*quantization, gather, b)}) : rows;
+  return per_channel ? b.Emit(rows * ScalesOfRows(*quantization, gather, b)) : rows;
 }
 
 absl::Status ReplaceGather(const Gather& gather, Builder& b) {

@@ -24,7 +24,7 @@ Candidate DequantizeTable(const Node& node, Builder& b, const Request& request) 
         kNeedsCostlyForms);
   }
   const Value lifted = b.Reshape(gather.table, LiftedShape(Normalize(gather, b)));
-  const Value rows = b.Gather(b.Rebuild(dequantize, {lifted}).front(), gather.indices, kLiftedAxis);
+  const Value rows = b.Gather(b.Rebuild(dequantize, {lifted}), gather.indices, kLiftedAxis);
   b.Replace(dequantize.output(), Regroup(rows, dequantize.output().shape(), b));
   return NewOutputs();
 }

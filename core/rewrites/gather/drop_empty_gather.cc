@@ -14,13 +14,11 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
   const Value result = node.output();
   if (!result.is_static() || result.element_count() != 0) return Decline("it is not empty");
   const std::vector<Node> users = result.users();
-  if (users.size() == 1 && ops::IsA(users[0], kConcatenation) && !result.is_graph_output()) {
+  if (const Node join = result.sole_user(); ops::IsA(join, kConcatenation)) {
     Values parts;
-    for (const Value& part : users[0].inputs()) {
-      if (part != result) parts.push_back(part);
-    }
+    std::ranges::remove_copy(join.inputs(), std::back_inserter(parts), result);
     if (!parts.empty()) {
-      b.Replace(users[0].output(), b.Rebuild(users[0], parts).front());
+      b.Replace(join.output(), b.Rebuild(join, parts));
       return NewOutputs();
     }
   }

@@ -9,7 +9,6 @@
 #include "core/rewrites/gather/factor_indices.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/rewrites/gather/factoring.h"

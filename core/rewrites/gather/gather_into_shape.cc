@@ -12,7 +12,7 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   const Node gather = rows.producer();
   const int rank = node.output().rank();
   if (!ops::IsA(gather, kGather) || gather.attributes().Get(opt::kBatchDims) != 0 ||
-      gather.input(1).rank() != 1 || rows.users().size() != 1 || rows.is_graph_output())
+      gather.input(1).rank() != 1 || !rows.sole_user())
     return Decline("it is not the one reader of a plain gather");
   const Value table = gather.input(0);
   const int axis = ir::NormalAxis(gather.attributes().Get(opt::kAxis), rows.rank()).value_or(0);

@@ -19,7 +19,7 @@ Candidate KeepOnCpu(const Node& gather, Builder& b, const Request& /*request*/) 
       cast.op().lineage == gather.op().lineage) {
     return Decline("its indices went through floats only to bring it to the GPU");
   }
-  const Value rows = b.Rebuild(gather, gather.inputs()).front();
+  const Value rows = b.Rebuild(gather, gather.inputs());
   return b.WithVersion(rows, std::max(rows.producer().op().version, 2));
 }
 

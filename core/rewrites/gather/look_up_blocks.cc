@@ -32,7 +32,7 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
   table.quantization = std::make_shared<ir::Quantization>(
       ir::Quantization{std::vector<float>(rows, 1), std::vector<int64_t>(rows, 0)});
   table.extras = nullptr;
-  const Value whole = b.Rebuild(node, {gather.indices, b.Constant(std::move(table))}).front();
+  const Value whole = b.Rebuild(node, {gather.indices, b.Constant(std::move(table))});
   // The interpreters that gather no float16 cannot load the original either.
   const Value scales = GatherHalves({b.Constant(stored), gather.indices}, b);
   const int64_t count = ir::Times(gather.indices.dim(0), blocks);

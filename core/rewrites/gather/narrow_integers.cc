@@ -119,7 +119,7 @@ class Narrower {
     }
     const bool wide = IsWide(node.output());
     if (node.code() == kCast) return {b_.Cast(inputs[0], wide ? Type::kI32 : node.output().type())};
-    if (!wide) return b_.Rebuild(node, inputs);
+    if (!wide) return b_.RebuildAll(node, inputs);
     Attributes attributes = node.attributes();
     if (!AnyOf<kArgMax, kArgMin>(node.code())) return b_.EmitAll(node.code(), inputs, attributes);
     attributes.Set(opt::kOutputType, Type::kI32);

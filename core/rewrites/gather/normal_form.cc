@@ -41,7 +41,7 @@ Value CombineCoordinates(const Gather& gather, Value coordinates, Builder& b) {
   const Dims shape = ir::WithRank({ElementCount(gather.picked()), gather.depth}, rank);
   const Value strides = Numbers(ir::WithRank({gather.depth}, rank), ir::Strides(gather.indexed()),
                                 coordinates.type(), b);
-  const Value terms = b.Emit(kMul, {b.Reshape(coordinates, shape), strides});
+  const Value terms = b.Emit(b.Reshape(coordinates, shape) * strides);
   return b.Reduce(kSum, terms, {rank - 1}, /*keep_dims=*/rank > 2);
 }
 
@@ -145,8 +145,7 @@ Lookup Normalize(const Gather& gather, Builder& b, Type arithmetic) {
 Dims LiftedShape(const Lookup& lookup) {
   const DimSpan shape = lookup.table.shape();
   if (lookup.axis >= ir::Rank(shape)) return {1, 1, 1, 1};  // The builder has failed.
-  return {1, ElementCount(shape.first(lookup.axis)), shape[lookup.axis],
-          ElementCount(shape.subspan(lookup.axis + 1))};
+  return ir::AroundAxis(shape, lookup.axis);
 }
 
 Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
@@ -154,7 +153,7 @@ Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
   const Attributes attributes = {opt::kAxis(lookup.axis)};
   // A GATHER that is rebuilt may keep a type, such as float16, that only newer kernels take.
   const Value rows = gather.node.code() == kGather
-                         ? b.Rebuild(gather.node, inputs, attributes).front()
+                         ? b.Rebuild(gather.node, inputs, attributes)
                          : b.EmitAs(gather.result.tensor(), kGather, inputs, attributes);
   return Regroup(rows, gather.result.shape(), b);
 }

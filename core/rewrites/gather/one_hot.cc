@@ -21,11 +21,8 @@ namespace {
 using ir::ElementCount;
 using ir::Times;
 
-// Multiply-adds per inference: what goes unnoticed, and the most that any flag allows.
+// So many multiply-adds per inference go unnoticed.
 constexpr int64_t kCheapProduct = int64_t{1} << 24;
-constexpr int64_t kMaxProduct = int64_t{1} << 31;
-// Of the matrix of zeros and ones.
-constexpr int64_t kMaxSelectorElements = int64_t{1} << 24;
 
 int64_t SelectorElements(const Gather& gather) {
   int64_t count = gather.row_count();

@@ -29,7 +29,7 @@ Candidate RepeatScales(const Node& node, Builder& b, const Request& /*request*/)
   }
   table.set_shape({rows, ir::ElementCount(gather.inner())});
   table.extras = nullptr;
-  const Value found = b.Rebuild(node, {gather.indices, b.Constant(std::move(table))}).front();
+  const Value found = b.Rebuild(node, {gather.indices, b.Constant(std::move(table))});
   return Regroup(found, gather.result.shape(), b);
 }
 

@@ -31,7 +31,7 @@ Value Reverse(Value x, int axis, Builder& b) {
   const int64_t length = x.dim(axis);
   const int64_t block = length > kMaxListedReversal ? std::lround(std::sqrt(length)) : 0;
   const int64_t in_blocks = block > 0 ? length / block * block : 0;
-  std::vector<Value> parts;
+  Values parts;
   if (in_blocks == 0) {
     for (int64_t at = length - 1; at >= 0; --at) parts.push_back(b.SliceAxis(x, axis, at, 1));
     return b.Concat(parts, axis);
@@ -54,7 +54,7 @@ class Slicer {
  public:
   Slicer(Value x, int axis, Builder& b) : x_(x), axis_(axis), b_(b) {}
 
-  void Append(const Run& run, std::vector<Value>& parts) {
+  void Append(const Run& run, Values& parts) {
     if (run.stride > 0) {
       parts.push_back(Forwards(run));
     } else if (run.count <= (run.stride == 0 ? kMaxListedRepeats : kMaxListedReversal)) {
@@ -103,11 +103,7 @@ std::vector<Run> SplitIntoRuns(absl::Span<const int64_t> picks) {
 Value ViewForSlicing(Value x, DimSpan shape, int& axis, Builder& b) {
   const int rank = ir::Rank(shape);
   if (rank > kGpuRank) {
-    const int at = std::exchange(axis, kLiftedAxis);
-    return Regroup(
-        x,
-        {1, ir::ElementCount(shape.first(at)), shape[at], ir::ElementCount(shape.subspan(at + 1))},
-        b);
+    return Regroup(x, ir::AroundAxis(shape, std::exchange(axis, kLiftedAxis)), b);
   }
   if ((rank == 3 && shape[0] == 1) || ir::UnknownDims(shape) > 1) return Regroup(x, shape, b);
   axis += kGpuRank - rank;
@@ -117,20 +113,13 @@ Value ViewForSlicing(Value x, DimSpan shape, int& axis, Builder& b) {
 Value SliceRuns(Value x, int axis, absl::Span<const Run> runs, Builder& b) {
   if (!b.status().ok()) return {};
   Slicer slicer(x, axis, b);
-  std::vector<Value> parts;
+  Values parts;
   for (const Run& run : runs) slicer.Append(run, parts);
   return ConcatMany(std::move(parts), axis, b);
 }
 
-Value ConcatMany(std::vector<Value> parts, int axis, Builder& b) {
-  while (parts.size() > kMaxConcatInputs) {
-    std::vector<Value> joined;
-    for (size_t first = 0; first < parts.size(); first += kMaxConcatInputs) {
-      joined.push_back(b.Concat(absl::MakeConstSpan(parts).subspan(first, kMaxConcatInputs), axis));
-    }
-    parts = std::move(joined);
-  }
-  return b.Concat(parts, axis);
+Value ConcatMany(Values parts, int axis, Builder& b) {
+  return b.Concat(b.Grouped(std::move(parts), axis, kMaxConcatInputs), axis);
 }
 
 }  // namespace litefit::rewrites

@@ -34,6 +34,6 @@ Value ViewForSlicing(Value x, DimSpan shape, int& axis, Builder& b);
 Value SliceRuns(Value x, int axis, absl::Span<const Run> runs, Builder& b);
 
 // Builder::Concat, nested so that no op has more inputs than the runtimes were seen to take.
-Value ConcatMany(std::vector<Value> parts, int axis, Builder& b);
+Value ConcatMany(Values parts, int axis, Builder& b);
 
 }  // namespace litefit::rewrites

@@ -66,7 +66,7 @@ Candidate AsGathers(const Node& node, Builder& b, const Request& /*request*/) {
   Value sum;
   for (const std::vector<int64_t>& round : sources) {
     const Value term = b.Gather(table, b.Ints(round), kLiftedAxis);
-    sum = sum ? b.Emit(kAdd, {sum, term}) : term;
+    sum = sum ? b.Emit(sum + term) : term;
   }
   return b.Reshape(sum, node.output().shape());
 }

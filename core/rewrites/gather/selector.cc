@@ -1,6 +1,5 @@
 #include "core/rewrites/gather/selector.h"
 
-#include <numeric>
 #include <vector>
 
 #include "core/rewrites/gather/normal_form.h"
@@ -11,15 +10,11 @@ namespace {
 
 constexpr int kMaxConversions = 6;
 constexpr int64_t kMaxSelected = int64_t{1} << 22;
-constexpr int64_t kMaxSelector = int64_t{1} << 24;
-constexpr int64_t kMaxProduct = int64_t{1} << 31;
 
 //   RELU(1 - |id - row|)
 Value PeakAt(Value floats, Value counter, Builder& b) {
-  const Value ids =
-      b.Emit(kFloor, {b.Emit(kRelu, {b.Reshape(floats, {1, floats.element_count(), 1})})});
-  const Value gap = b.Emit(kSub, {b.Tile(ids, {1, 1, counter.dim(-1)}), counter});
-  return b.Emit(kRelu, {b.Emit(kSub, {b.Scalar(Type::kF32, 1), b.Emit(kAbs, {gap})})});
+  const Value ids = b.Emit(Floor(Relu(b.Reshape(floats, {1, floats.element_count(), 1}))));
+  return b.Emit(Relu(1 - Abs(b.Tile(ids, {1, 1, counter.dim(-1)}) - counter)));
 }
 
 }  // namespace
@@ -48,10 +43,7 @@ absl::StatusOr<Value> Selector(Value ids, int64_t rows, const Request& request, 
     return DeclineAloud("the GPU's floats cannot hold every row number; see --precision",
                         kNeedsFp32);
   }
-  RETURN_IF_ERROR(b.Reserve(rows * ByteWidth(Type::kF32)));
-  std::vector<int64_t> numbers(rows);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  const Value counter = b.Constant(ir::MakeInts(Type::kF32, {1, 1, rows}, numbers));
+  const Value counter = b.Count({1, 1, rows}, Type::kF32);
   if (floats) return PeakAt(floats, counter, b);
   const Value column = b.Reshape(b.Cast(ids, Type::kF32), {1, ids.dim(0), 1});
   return b.Cast(b.Emit(kEqual, {column, counter}), Type::kF32);
@@ -65,9 +57,9 @@ absl::StatusOr<Value> SumMarkedRows(Value selector, Value data, const Request& r
     const Value marks = b.BroadcastTo(b.Reshape(selector, {1, all[1], all[2], 1}), all);
     const Value marked = b.Emit(kSelectV2, {b.Emit(kGreater, {marks, b.Scalar(Type::kF32, 0)}),
                                             b.BroadcastTo(data, all), b.Scalar(data.type(), 0)});
-    return b.Reduce(kSum, marked, {2}, /*keep_dims=*/true);
+    return b.Reduce(kSum, marked, {2});
   }
-  if (ir::ElementCount(all) > kMaxProduct || selector.element_count() > kMaxSelector ||
+  if (ir::ElementCount(all) > kMaxProduct || selector.element_count() > kMaxSelectorElements ||
       data.type() != Type::kF32)
     return DeclineAloud("there are too many rows to compare on each inference");
   if (!request.options.require_full_gpu()) {

@@ -9,6 +9,10 @@
 
 namespace litefit::rewrites {
 
+// The most that any flag allows: multiply-adds per inference, and elements of the matrix.
+inline constexpr int64_t kMaxProduct = int64_t{1} << 31;
+inline constexpr int64_t kMaxSelectorElements = int64_t{1} << 24;
+
 // The floats of a fixed size that were cast and reshaped to `ids`, if there are such.
 Value FloatsBehind(Value ids);
 

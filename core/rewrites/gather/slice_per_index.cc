@@ -25,19 +25,19 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
   Dims unit(rank, 0);
   unit[axis] = 1;
   const Value direction = b.Ints({1, rank}, unit);
-  const Value first = b.Emit(kMul, {b.Reshape(ids, {ids.dim(0), 1}), direction});
+  const Value first = b.Emit(b.Reshape(ids, {ids.dim(0), 1}) * direction);
   const Values begins = Unstack(first, b);
   const Value strides = b.Ints(Dims(rank, 1));
   // A slice of a given length has a size that is known at start-up, which GPU runtimes insist on.
   Dims lengths = table.shape();
   lengths[axis] = 1;
   const bool counted = ir::IsStatic(lengths);
-  const Values ends = counted ? Values(begins.size(), b.Ints(lengths))
-                              : Unstack(b.Emit(kAdd, {first, direction}), b);
+  const Values ends =
+      counted ? Values(begins.size(), b.Ints(lengths)) : Unstack(b.Emit(first + direction), b);
   const int64_t others = ((int64_t{1} << rank) - 1) & ~(int64_t{1} << axis);
   const Attributes options = counted ? Attributes{opt::kOffset(true)}
                                      : Attributes{opt::kBeginMask(others), opt::kEndMask(others)};
-  std::vector<Value> slices;
+  Values slices;
   for (size_t i = 0; i < begins.size() && b.status().ok(); ++i) {
     slices.push_back(b.Emit(kStridedSlice, {table, begins[i], ends[i], strides}, options));
   }

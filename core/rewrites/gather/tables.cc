@@ -3,14 +3,6 @@
 #include "core/ops/kernel_versions.h"
 
 namespace litefit::rewrites {
-namespace {
-
-Node OnlyUser(Value value) {
-  const std::vector<Node> users = value.users();
-  return users.size() == 1 && !value.is_graph_output() ? users[0] : Node();
-}
-
-}  // namespace
 
 Value GatherHalves(const Lookup& lookup, Builder& b) {
   const Value rows =
@@ -23,9 +15,9 @@ Node DequantizerOfRows(const Gather& gather) {
   const Tensor& table = gather.table.tensor();
   if (!table.constant || ByteWidth(table.type) != 1) return {};
   if (!table.quantization || !table.quantization->per_tensor()) return {};
-  Node user = OnlyUser(gather.result);
+  Node user = gather.result.sole_user();
   if (user && ops::IsReshape(user.code()) && ops::IsUnderstood(user))
-    user = OnlyUser(user.output());
+    user = user.output().sole_user();
   const bool found =
       user && ops::IsA(user, kDequantize) && SameQuantization(table, user.input(0).tensor());
   return found ? user : Node();

@@ -10,20 +10,13 @@ namespace {
 Candidate LiftAlongAxis(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   const bool names_axis = AnyOf<kArgMax, kCumsum>(node.code());
-  const std::optional<Dims> named = names_axis ? ReadDims(node.input(1).tensor()) : Dims{-1};
-  if (!named || named->size() != 1) return Decline("its axis is known only at run time");
-  const std::optional<int> axis = ir::NormalAxis(named->front(), x.rank());
-  if (!axis) return Decline("its input is a scalar");
+  if (x.rank() == 0) return Decline("its input is a scalar");
+  ASSIGN_OR_RETURN(const int axis, names_axis ? ops::ReadAxis(node.input(1), x) : x.rank() - 1);
 
-  const Layout layout(x.shape(), AlongAxis(x.rank(), *axis));
-  Values inputs = node.inputs();
-  inputs[0] = layout.Apply(b, x);
-  if (names_axis) inputs[1] = b.Scalar(Type::kI32, layout.Axis(*axis));
-  Values results = b.Rebuild(node, inputs);
-  for (size_t slot = 0; slot < results.size(); ++slot) {
-    results[slot] = b.Reshape(results[slot], node.output(slot).shape());
-  }
-  return results;
+  const Layout layout(x.shape(), AlongAxis(x.rank(), axis));
+  Values inputs = node.inputs_with(0, layout.Apply(b, x));
+  if (names_axis) inputs[1] = b.Scalar(Type::kI32, layout.Axis(axis));
+  return b.ReshapeAll(b.RebuildAll(node, inputs), node);
 }
 
 }  // namespace

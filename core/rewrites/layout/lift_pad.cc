@@ -8,7 +8,7 @@ namespace litefit::rewrites {
 namespace {
 
 Candidate LiftPad(const Node& node, Builder& b, const Request& /*request*/) {
-  const absl::StatusOr<ops::Padding> padding = ops::ReadPadding(node.graph(), node.op());
+  const absl::StatusOr<ops::Padding> padding = ops::ReadPadding(node);
   if (!padding.ok()) return Decline("its paddings are known only at run time");
   const Value x = node.input(0);
   std::vector<bool> touched(x.rank());
@@ -23,10 +23,9 @@ Candidate LiftPad(const Node& node, Builder& b, const Request& /*request*/) {
     for (int axis = 0; axis < layout.rank(); ++axis) {
       pairs.insert(pairs.end(), {before[axis], after[axis]});
     }
-    Values inputs = node.inputs();
-    inputs[0] = y;
+    Values inputs = node.inputs_with(0, y);
     inputs[1] = b.Ints({layout.rank(), 2}, pairs);
-    return b.Rebuild(node, inputs).front();
+    return b.Rebuild(node, inputs);
   });
   return b.Reshape(padded, shape);
 }

@@ -13,11 +13,11 @@ namespace {
 bool Accumulates(OpCode code) { return AnyOf<kSum, kMean, kReduceProd>(code); }
 
 Value ReduceAxes(Builder& b, const Node& node, Value x, const Dims& axes) {
-  return b.Rebuild(node, {x, b.Ints(axes)}, Attributes{opt::kKeepDims(true)}).front();
+  return b.Rebuild(node, {x, b.Ints(axes)}, Attributes{opt::kKeepDims(true)});
 }
 
 Candidate LiftReduction(const Node& node, Builder& b) {
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node));
   const Value x = node.input(0);
   const Layout layout(x.shape(), Dims(reduced.begin(), reduced.end()));
   Dims axes;
@@ -61,7 +61,7 @@ Candidate LiftFloatSum(const Node& node, Builder& b, const Request& /*request*/)
 
 // The browser gives threads to each listed axis, and too many to the last if the others are short.
 Candidate DropUnitAxes(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node));
   const Value x = node.input(0);
   Dims axes;
   for (int axis = 0; axis < x.rank(); ++axis) {

@@ -44,7 +44,7 @@ class Region {
     }
     Values operands = maker.inputs();
     for (Value& operand : operands) operand = Rebuild(b, operand);
-    const Value moved = b.Rebuild(maker, operands).front();
+    const Value moved = b.Rebuild(maker, operands);
     b.Replace(value, b.Reshape(moved, value.shape()));
     return rebuilt_[value.id()] = moved;
   }

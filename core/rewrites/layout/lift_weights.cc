@@ -29,14 +29,8 @@ Value AsRows(Value x, int64_t width, Builder& b) {
 
 Value Convolve(const Node& layer, Value weights, Builder& b) {
   const int64_t outputs = weights.dim(0);
-  Value bias = layer.input(2);
-  if (!bias) {
-    // The CPU's convolutions insist on one.
-    const int64_t bytes = outputs * ir::ByteWidth(Type::kF32);
-    if (!b.Reserve(bytes).ok()) return {};
-    bias =
-        b.Constant(ir::MakeConstant(Type::kF32, {outputs}, Buffer::Own(std::string(bytes, '\0'))));
-  }
+  // The CPU's convolutions insist on one.
+  const Value bias = layer.input(2) ? layer.input(2) : b.Filled({outputs}, 0);
   return b.Emit(kConv2D,
                 {AsRows(layer.input(0), weights.dim(1), b),
                  b.Reshape(weights, {outputs, 1, 1, weights.dim(1)}), b.Flatten(bias)},
@@ -65,12 +59,11 @@ Candidate LiftWeights(const Node& node, Builder& b, const Request& /*request*/) 
     const Value product = user.code() == kFullyConnected
                               ? Convolve(user, weights, b)
                               : b.Rebuild(user, {AsRows(user.input(0), user.input(0).dim(-1), b),
-                                                 b.Lift(weights, kGpuRank)})
-                                    .front();
+                                                 b.Lift(weights, kGpuRank)});
     b.Replace(user.output(), b.Reshape(product, user.output().shape()));
   }
   // Made anew, so that it is repaired in turn for its other readers.
-  if (products < std::ssize(users)) b.Replace(weights, b.Rebuild(node, node.inputs()).front());
+  if (products < std::ssize(users)) b.Replace(weights, b.Rebuild(node, node.inputs()));
   return NewOutputs();
 }
 

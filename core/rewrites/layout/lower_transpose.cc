@@ -4,7 +4,6 @@
 //   TRANSPOSE(x[1,2,4,2,4,8], [0,1,3,2,4,5])  =>  RESHAPE(TRANSPOSE(x[2,4,2,32], [0,2,1,3]))
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/rewrites/layout.h"
 
@@ -46,8 +45,7 @@ Transposition Simplify(DimSpan shape, DimSpan permutation) {
 
 Value TransposeAtRank4(Builder& b, Value x, const Transposition& simple) {
   const int lead = kGpuRank - ir::Rank(simple.shape);
-  Dims permutation(lead);
-  std::iota(permutation.begin(), permutation.end(), 0);
+  Dims permutation = ir::Iota(lead);
   for (const int64_t axis : simple.permutation) permutation.push_back(lead + axis);
   return b.Transpose(b.Reshape(x, ir::WithRank(simple.shape, kGpuRank)), permutation);
 }
@@ -73,7 +71,7 @@ Value MoveOneRun(Builder& b, Value x, Transposition& left) {
 }
 
 Candidate LowerTranspose(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const Dims permutation, ops::ReadPermutation(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const Dims permutation, ops::ReadPermutation(node));
   Value x = node.input(0);
   Transposition left = Simplify(x.shape(), permutation);
   while (ir::Rank(left.shape) > kGpuRank) x = MoveOneRun(b, x, left);
@@ -85,7 +83,7 @@ Candidate MergeTransposes(const Node& node, Builder& b, const Request& /*request
   const Node earlier = node.input(0).producer();
   if (!ops::IsA(earlier, kTranspose)) return Decline("it stands alone");
   ASSIGN_OR_RETURN(const Dims first, ops::ReadPermutation(node.graph(), earlier.op()));
-  ASSIGN_OR_RETURN(Dims both, ops::ReadPermutation(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(Dims both, ops::ReadPermutation(node));
   for (int64_t& axis : both) axis = first[axis];
   return b.Transpose(earlier.input(0), both);
 }

@@ -17,7 +17,7 @@ constexpr double kNoFactor = 0x1p-22;
 }  // namespace
 
 Value Times(Builder& b, Value x, double factor) {
-  return std::abs(factor - 1) < kNoFactor ? x : b.With(kMul, x, factor);
+  return std::abs(factor - 1) < kNoFactor ? x : b.Emit(x * factor);
 }
 
 Value TimesPowerOfTwo(Builder& b, Value x, int exponent) {
@@ -31,7 +31,7 @@ Value TimesPowerOfTwo(Builder& b, Value x, int exponent) {
 
 Value IsZero(Builder& b, Value q, bool may_be_negative, bool stored) {
   const Value sign = b.Emit(kSign, {stored ? Barrier(b, q) : q});
-  return b.Emit(kSub, {b.Scalar(Type::kF32, 1), may_be_negative ? b.Emit(kAbs, {sign}) : sign});
+  return b.Emit(kSub, {b.Scalar(Type::kF32, 1), may_be_negative ? b.Emit(Abs(sign)) : sign});
 }
 
 Value MapConstant(Builder& b, Value constant, absl::FunctionRef<double(double)> map) {

@@ -19,27 +19,24 @@ namespace {
 using analysis::Exponential;
 using Form = Exponential::Form;
 
-Value Plus(Builder& b, Value x, double number) { return number == 0 ? x : b.With(kAdd, x, number); }
+ir::Formula Plus(Value x, double number) { return number == 0 ? x : x + number; }
 
-// LOG(EXP(-|x|) + 1)
-Value Remainder(Builder& b, Value x) {
-  return b.Emit(kLog, {Plus(b, b.Emit(kExp, {b.Emit(kNeg, {b.Emit(kAbs, {x})})}), 1)});
-}
+ir::Formula Remainder(const ir::Formula& x) { return Log(Exp(-Abs(x)) + 1); }
 
 Value Softplus(const Exponential& formula, Value x, Builder& b) {
   if (formula.other) {
     const Value y = b.Reshape(analysis::ExponentOf(formula.other), formula.other.shape());
-    return b.Emit(kAdd, {b.Emit(kMaximum, {x, y}), Remainder(b, b.Emit(kSub, {x, y}))});
+    return b.Emit(Max(x, y) + Remainder(x - y));
   }
   const double knee = std::log(formula.number);
-  return b.Emit(kAdd, {b.With(kMaximum, x, knee), Remainder(b, Plus(b, x, -knee))});
+  return b.Emit(Max(x, knee) + Remainder(Plus(x, -knee)));
 }
 
 Candidate Sigmoid(const Node& node, const Exponential& formula, Value x, Builder& b) {
   if (!analysis::IsPlain(node, kDiv) || formula.inner.shape() != formula.sum.output().shape())
     return Decline("it does more than divide");
   const Value power = analysis::SkipViews(formula.inner);
-  const Value logit = b.Reshape(Plus(b, x, -std::log(formula.number)), node.input(1).shape());
+  const Value logit = b.Reshape(b.Emit(Plus(x, -std::log(formula.number))), node.input(1).shape());
   const Node dividend = analysis::SkipViews(formula.other).producer();
   const bool same_shape = formula.other.shape() == node.input(1).shape();
   if (same_shape && dividend.output() == power) return b.Emit(kLogistic, {logit});
@@ -47,12 +44,12 @@ Candidate Sigmoid(const Node& node, const Exponential& formula, Value x, Builder
   if (same_shape && offset && analysis::SkipViews(offset->x) == power &&
       AnyOf<kAdd, kSub>(dividend.code()) &&
       offset->number == (dividend.code() == kSub ? formula.number : -formula.number)) {
-    return b.Emit(kTanh, {Times(b, logit, 0.5)});
+    return b.Emit(Tanh(Times(b, logit, 0.5)));
   }
   if (analysis::SoleReader(power) != formula.sum) return Decline("the exponential has other uses");
-  const Value share = Times(b, b.Emit(kLogistic, {b.Emit(kNeg, {logit})}), 1 / formula.number);
+  const Value share = Times(b, b.Emit(kLogistic, {b.Emit(-logit)}), 1 / formula.number);
   return same_shape || analysis::UniformValue(formula.other) != 1
-             ? b.Emit(kMul, {share, formula.other})
+             ? b.Emit(share * formula.other)
              : b.BroadcastTo(share, node.output().shape());
 }
 
@@ -61,10 +58,10 @@ Candidate Shifted(const Node& node, const Exponential& formula, Value x, Builder
   if (!ops::IsUnderstood(sum) || !analysis::OrdinaryRange(formula.x).is_finite())
     return Decline("a whole row may be infinite");
   const Value largest = b.Emit(kReduceMax, {x, sum.input(1)}, {opt::kKeepDims(true)});
-  const Value powers = b.Emit(kExp, {b.Emit(kSub, {x, largest})});
+  const Value powers = b.Emit(Exp(x - largest));
   const Value total = b.Emit(kSum, {powers, sum.input(1)}, {opt::kKeepDims(true)});
   if (formula.form == Form::kLogSumExp)
-    return b.Reshape(b.Emit(kAdd, {b.Emit(kLog, {total}), largest}), node.output().shape());
+    return b.Reshape(b.Emit(Log(total) + largest), node.output().shape());
   if (node.input(0).shape() != x.shape() ||
       ir::WithRank(node.input(1).shape(), x.rank()) != total.shape()) {
     return Decline("the sums are not those of the rows that they divide");
@@ -85,7 +82,7 @@ Candidate GuardExponential(const Node& node, Builder& b, const Request& /*reques
     case Form::kSigmoid:
       return Sigmoid(node, *formula, x, b);
     case Form::kLogSigmoid:
-      return b.Reshape(b.Emit(kSub, {b.With(kMinimum, x, 0), Remainder(b, x)}), shape);
+      return b.Reshape(b.Emit(Min(x, 0) - Remainder(x)), shape);
     case Form::kLogSoftmax:
       if (analysis::OrdinaryRange(x).magnitude() > kLargestHalf)
         return Decline("its result is masked");

@@ -31,10 +31,10 @@ Candidate LiftZero(const Node& node, Builder& b, const Request& /*request*/) {
   Value& q = operands[*slot];
   const Value zero =
       IsZero(b, q, /*may_be_negative=*/true, /*stored=*/!fits && node.code() != kDiv);
-  q = b.Emit(kAdd, {q, zero});
-  const Value result = b.Rebuild(node, operands).front();
+  q = b.Emit(q + zero);
+  const Value result = b.Rebuild(node, operands);
   // What does not fit is of use only as a factor of 0.
-  return fits ? b.Emit(kAdd, {result, Times(b, zero, wanted - ValueAt(node, 1))}) : result;
+  return fits ? b.Emit(result + Times(b, zero, wanted - ValueAt(node, 1))) : result;
 }
 
 }  // namespace

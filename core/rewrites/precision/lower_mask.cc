@@ -74,7 +74,7 @@ class Lowering {
     const Value stored = ir::StoredConstant(sum.input(slot));
     const bool open = analysis::IsPlain(sum, kAdd) && stored && !IsHuge(sum.input(1 - slot)) &&
                       stored.dim(-1) == logits.dim(-1) && HasOpenElementInEachRow(stored.tensor());
-    return open ? b_.Emit(kAdd, {sum.input(1 - slot), Lower(sum.input(slot)).value}) : Value();
+    return open ? b_.Emit(sum.input(1 - slot) + Lower(sum.input(slot)).value) : Value();
   }
 
   // What SOFTMAX cannot tell from `logits`.
@@ -86,19 +86,19 @@ class Lowering {
     splits_left_ = kMaxDepth;
     const auto [scores, mask] = Split(logits);
     if (!scores || !mask || mask.rank() == 0) return lowered.value;
-    const Value highest = b_.Reduce(kReduceMax, mask, {mask.rank() - 1}, /*keep_dims=*/true);
-    return b_.BroadcastTo(b_.Emit(kAdd, {scores, b_.Emit(kSub, {mask, highest})}), logits.shape());
+    const Value highest = b_.Reduce(kReduceMax, mask, {mask.rank() - 1});
+    return b_.BroadcastTo(b_.Emit(scores + (mask - highest)), logits.shape());
   }
 
   // The result of an op at which the mask ends.
   Value End(const Node& end) {
     const auto rebuilt = [&](const Node& node) {
-      return b_.Rebuild(node, {Lower(node.input(0)).value, Lower(node.input(1)).value}).front();
+      return b_.Rebuild(node, {Lower(node.input(0)).value, Lower(node.input(1)).value});
     };
     if (!IsSoftmax(end)) return rebuilt(end);
     const Value operand =
         end.code() == kExp ? rebuilt(end.input(0).producer()) : Logits(end.input(0));
-    return b_.Rebuild(end, {operand}).front();
+    return b_.Rebuild(end, {operand});
   }
 
  private:
@@ -167,7 +167,7 @@ class Lowering {
       if (part.level > 0) all.level = std::min(all.level, part.level);
     }
     if (std::isinf(all.level)) return Refuse("an op on the mask does more than move it");
-    all.value = b_.Rebuild(node, operands).front();
+    all.value = b_.Rebuild(node, operands);
     return all;
   }
 
@@ -176,9 +176,9 @@ class Lowering {
     Value& keep = keeps_[mask.value.id()];
     if (keep) return keep;
     const Value room = b_.Emit(
-        kSub, {b_.Scalar(Type::kF32, mask.pure ? 1 : mask.level / 2), b_.Emit(kAbs, {mask.value})},
+        kSub, {b_.Scalar(Type::kF32, mask.pure ? 1 : mask.level / 2), b_.Emit(Abs(mask.value))},
         {ir::kActivation(ir::Activation::kRelu)});
-    return keep = mask.pure ? room : b_.With(kMinimum, room, 1);
+    return keep = mask.pure ? room : b_.Emit(Min(room, 1));
   }
 
   // `own`, less what float32 would lose beside the masked elements of `other`.
@@ -187,7 +187,7 @@ class Lowering {
     Value keep = Keep(other);
     if (own.absorbs())
       keep = b_.Emit(kMaximum, {b_.Emit(kSub, {b_.Scalar(Type::kF32, 1), Keep(own)}), keep});
-    return b_.Emit(kMul, {own.value, keep});
+    return b_.Emit(own.value * keep);
   }
 
   Lowered LowerSum(const Node& node) {
@@ -200,7 +200,7 @@ class Lowering {
     const double level = both ? std::min(left.level, right.level) : left.level + right.level;
     // Two of the lowest floats add up to the lowest float.
     const double size = std::min(left.size, right.size);
-    if (both && MaskSize(2 * size) == MaskSize(kInfinity)) sum = b_.With(kMaximum, sum, -level);
+    if (both && MaskSize(2 * size) == MaskSize(kInfinity)) sum = b_.Emit(Max(sum, -level));
     const auto keeps_scores = [](const Lowered& own, const Lowered& other) {
       return own.has_masked_scores || (!own.pure && other.level > 0 && !other.absorbs());
     };
@@ -222,15 +222,13 @@ class Lowering {
     }
     if (product.level < kLeastLevel || product.level > 2 * kHighestLevel)
       return Refuse("the mask is scaled too far");
-    Values operands = node.inputs();
-    operands[slot] = product.value;
-    product.value = b_.Rebuild(node, operands).front();
+    product.value = b_.Rebuild(node, node.inputs_with(slot, product.value));
     return product;
   }
 
   Value Join(OpCode code, Value left, Value right) {
     if (left && right) return b_.Emit(code, {left, right});
-    return right && code == kSub ? b_.Emit(kNeg, {right}) : (right ? right : left);
+    return right && code == kSub ? b_.Emit(-right) : (right ? right : left);
   }
 
   // Of a value that has been lowered. What cannot be parted counts as scores.
@@ -243,7 +241,7 @@ class Lowering {
       const auto part = [&](int slot) {
         Parts own = Split(node.input(slot));
         if (const Lowered other = Lower(node.input(1 - slot)); own.scores && other.absorbs()) {
-          own.scores = b_.Emit(kMul, {own.scores, Keep(other)});
+          own.scores = b_.Emit(own.scores * Keep(other));
         }
         return own;
       };
@@ -261,9 +259,7 @@ class Lowering {
       const auto [scores, mask] = Split(node.input(0));
       const auto moved = [&](Value part) {
         if (!part) return part;
-        Values operands = node.inputs();
-        operands[0] = b_.BroadcastTo(part, operands[0].shape());
-        return b_.Rebuild(node, operands).front();
+        return b_.Rebuild(node, node.inputs_with(0, b_.BroadcastTo(part, node.input(0).shape())));
       };
       return {moved(scores), moved(mask)};
     }
@@ -289,8 +285,7 @@ class Lowering {
 // The maximum of a row is that of its open elements, if it has any.
 Candidate LowerBeforeMaximum(const Node& maximum, Builder& b, const Request& /*request*/) {
   const Value x = maximum.input(0);
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced,
-                   ops::ReadReducedAxes(maximum.graph(), maximum.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(maximum));
   ASSIGN_OR_RETURN(const MaskRegion region, FindMaskRegion(x));
   if (region.magnitudes.empty() || reduced.empty() || !reduced.back() ||
       analysis::OrdinaryRange(x).most >= kHugeNumber)

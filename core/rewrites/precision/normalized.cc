@@ -161,8 +161,8 @@ std::optional<Normalized> FindNormalized(const Norm& norm) {
 
 void ReplaceNormalized(const Normalized& found, Value unit, Builder& b) {
   Value result = Times(b, unit, found.factor);
-  if (found.gain) result = b.Emit(kMul, {result, found.gain});
-  if (found.offset) result = b.Emit(kAdd, {result, found.offset});
+  if (found.gain) result = b.Emit(result * found.gain);
+  if (found.offset) result = b.Emit(result + found.offset);
   b.Replace(found.result, result);
 }
 

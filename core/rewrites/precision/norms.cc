@@ -50,22 +50,21 @@ Candidate FuseLayerNorm(const Node& root, Builder& b, const Request& /*request*/
   std::optional<Normalized> found = FindNormalized(norm);
   if (!found) return Decline("its root has other uses");
   const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
-  const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}, /*keep_dims=*/true); };
+  const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}); };
   const Value x = b.Reshape(norm.data, ir::WithRank(norm.shape, 2));
-  const Value d = b.Emit(kSub, {x, mean(x)});
-  const Value variance = b.With(kAdd, mean(b.Emit(kMul, {d, d})), norm.epsilon / scale);
+  const Value d = b.Emit(x - mean(x));
+  const Value variance = b.Emit(mean(b.Emit(d * d)) + (norm.epsilon / scale));
   found->factor /= std::sqrt(scale);
-  ReplaceNormalized(*found, b.Reshape(b.Emit(kMul, {d, b.Emit(kRsqrt, {variance})}), norm.shape),
-                    b);
+  ReplaceNormalized(*found, b.Reshape(b.Emit(d * Rsqrt(variance)), norm.shape), b);
   return NewOutputs();
 }
 
 Value Deviation(const Norm& norm, Builder& b) {
   if (norm.subtracts_squares) {
     const Value x = b.Reshape(norm.data, norm.shape);
-    return b.Emit(kSub, {x, b.Reduce(kMean, x, norm.axes, /*keep_dims=*/true)});
+    return b.Emit(x - b.Reduce(kMean, x, norm.axes));
   }
-  return b.Reshape(norm.mean ? b.Emit(kSub, {norm.data, norm.mean}) : norm.data, norm.shape);
+  return b.Reshape(norm.mean ? b.Emit(norm.data - norm.mean) : norm.data, norm.shape);
 }
 
 // The norm's root is m * sqrt(scale * total).
@@ -84,25 +83,22 @@ ScaledRows ScaleRows(const Norm& norm, const Request& request, Builder& b) {
   const double equal = std::sqrt(norm.epsilon / rows.scale);
   const double floor = std::max(equal, kSmallestNormalHalf);
   const Value d = Deviation(norm, b);
-  rows.m = b.With(kMaximum, b.Reduce(kReduceMax, b.Emit(kAbs, {d}), norm.axes, /*keep_dims=*/true),
-                  floor);
-  rows.u = b.Emit(kDiv, {d, rows.m});
-  rows.total = b.Reduce(averages ? kMean : kSum, b.Emit(kMul, {rows.u, rows.u}), norm.axes,
-                        /*keep_dims=*/true);
+  rows.m = b.Emit(Max(b.Reduce(kReduceMax, b.Emit(Abs(d)), norm.axes), floor));
+  rows.u = b.Emit(d / rows.m);
+  rows.total = b.Reduce(averages ? kMean : kSum, b.Emit(rows.u * rows.u), norm.axes);
   if (norm.epsilon == 0) return rows;
 
   const double weight = std::pow(equal / floor, 2);
-  Value epsilon = b.Emit(kDiv, {b.Scalar(Type::kF32, floor), rows.m});
-  epsilon = b.Emit(kSquare, {epsilon});
+  Value epsilon = b.Emit(Square(floor / rows.m));
   const int exponent = weight < kSmallestNormalHalf ? std::ilogb(weight) : 0;
   epsilon = TimesPowerOfTwo(b, Times(b, epsilon, std::ldexp(weight, -exponent)), exponent);
   rows.total = b.Emit(norm.clamps ? kMaximum : kAdd, {rows.total, epsilon});
   if (exponent != 0) {
-    rows.total = b.Emit(
-        kAdd, {rows.total, IsZero(b, rows.total, /*may_be_negative=*/false, /*stored=*/true)});
+    rows.total =
+        b.Emit(rows.total + IsZero(b, rows.total, /*may_be_negative=*/false, /*stored=*/true));
   } else if (request.settings.has_ranges && HasFixedTerms(norm)) {
     // It changes nothing, and shows the analysis of ranges that the total is not 0.
-    rows.total = b.With(kMaximum, rows.total, std::min(weight, averages ? 1 / norm.terms : 1) / 2);
+    rows.total = b.Emit(Max(rows.total, std::min(weight, averages ? 1 / norm.terms : 1) / 2));
   }
   return rows;
 }
@@ -125,21 +121,20 @@ Candidate ScaleNorm(const Node& root, Builder& b, const Request& request) {
   TakeInFloor(norm);
   const ScaledRows rows = ScaleRows(norm, request, b);
   if (std::optional<Normalized> found = FindNormalized(norm)) {
-    const Value inverse = Times(b, b.Emit(kRsqrt, {rows.total}),
+    const Value inverse = Times(b, b.Emit(Rsqrt(rows.total)),
                                 std::exchange(found->factor, 1) / std::sqrt(rows.scale));
-    ReplaceNormalized(*found, b.Emit(kMul, {rows.u, inverse}), b);
+    ReplaceNormalized(*found, b.Emit(rows.u * inverse), b);
     return NewOutputs();
   }
-  Value result =
-      b.Emit(kMul, {Times(b, b.Emit(kSqrt, {rows.total}), std::sqrt(rows.scale)), rows.m});
+  Value result = b.Emit(Times(b, b.Emit(Sqrt(rows.total)), std::sqrt(rows.scale)) * rows.m);
   if (norm.epsilon > 0 && 1 / std::sqrt(norm.epsilon) > kLargestHalf / 2) {
     // Only on the GPU, and only where the inverse would overflow: see lift_zero.cc.
     const Value tiny =
         IsZero(b, Times(b, result, kFlushesTinyRoots), /*may_be_negative=*/false, /*stored=*/true);
     if (norm.inverse || analysis::SoleReader(norm.root.output()).code() == kDiv)
-      result = b.Emit(kAdd, {result, tiny});
+      result = b.Emit(result + tiny);
   }
-  if (norm.inverse) result = b.Emit(kDiv, {b.Scalar(Type::kF32, 1), result});
+  if (norm.inverse) result = b.Emit(1 / result);
   b.Replace(norm.root.output(), b.Reshape(result, norm.root.output().shape()));
   return NewOutputs();
 }

@@ -200,11 +200,11 @@ class Rescaler {
     } else if (node.code() == kLog && exponent == 0) {
       took_a_logarithm_ = true;
       const int own = Own(operands[0]);
-      return b_.With(kAdd, b_.Emit(kLog, {At(operands[0], own)}), -own * std::numbers::ln2);
+      return b_.Emit(Log(At(operands[0], own)) + (-own * std::numbers::ln2));
     } else {
       return Refuse(node);
     }
-    return TimesPowerOfTwo(b_, Named(b_.Rebuild(node, operands).front(), node.output(), natural),
+    return TimesPowerOfTwo(b_, Named(b_.Rebuild(node, operands), node.output(), natural),
                            exponent - natural);
   }
 
@@ -230,7 +230,7 @@ class Rescaler {
     if (natural != exponent && !IsScalable(node)) return Refuse(node);
     operands[slots.data] = At(data, before);
     if (node.input(slots.bias)) operands[slots.bias] = At(operands[slots.bias], natural);
-    return TimesPowerOfTwo(b_, b_.Rebuild(node, operands).front(), exponent - natural);
+    return TimesPowerOfTwo(b_, b_.Rebuild(node, operands), exponent - natural);
   }
 
   Value Refuse(const Node& node) {

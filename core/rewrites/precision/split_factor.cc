@@ -30,11 +30,11 @@ Candidate SplitFactor(const Node& node, Builder& b, const Request& /*request*/) 
   const int size = std::ilogb(range->magnitude());
   const int excess = size - std::clamp(size, -kRoom, kRoom);
   if (excess == 0) return Decline("its factor fits");
-  Values operands = node.inputs();
-  operands[slot] =
+  const Value smaller =
       MapConstant(b, stored, [&](double number) { return std::ldexp(number, -excess); });
   const bool divides = node.code() == kDiv && slot == 1;
-  return TimesPowerOfTwo(b, b.Rebuild(node, operands).front(), divides ? -excess : excess);
+  return TimesPowerOfTwo(b, b.Rebuild(node, node.inputs_with(slot, smaller)),
+                         divides ? -excess : excess);
 }
 
 }  // namespace

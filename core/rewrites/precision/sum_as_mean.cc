@@ -17,7 +17,7 @@ Candidate SumAsMean(const Node& sum, Builder& b, const Request& /*request*/) {
   const Node next = analysis::ShrinkerOf(sum);
   if (!ops::IsUnderstood(next) || sum.output().type() != Type::kF32)
     return Decline("nothing makes a mean of it");
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(sum.graph(), sum.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(sum));
   for (int axis = 0; axis < std::ssize(reduced); ++axis) {
     if (reduced[axis] && sum.input(0).dim(axis) <= 0)
       return Decline("the number of terms is dynamic");
@@ -31,7 +31,7 @@ Candidate SumAsMean(const Node& sum, Builder& b, const Request& /*request*/) {
   }
   const double shrink = std::max(1 / terms, kSmallestNormalHalf);
   const Value dividend = Times(b, b.Reshape(mean, next.input(0).shape()), shrink * terms);
-  b.Replace(next.output(), b.Rebuild(next, {dividend, Times(b, next.input(1), shrink)}).front());
+  b.Replace(next.output(), b.Rebuild(next, {dividend, Times(b, next.input(1), shrink)}));
   return NewOutputs();
 }
 

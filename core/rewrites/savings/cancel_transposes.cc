@@ -14,10 +14,8 @@ constexpr size_t kMaxRegionOps = 24;
 
 class Region {
  public:
-  Region(Dims permutation, Builder& b) : permutation_(std::move(permutation)), b_(b) {
-    inverse_.resize(permutation_.size());
-    for (int axis = 0; axis < rank(); ++axis) inverse_[permutation_[axis]] = axis;
-  }
+  Region(Dims permutation, Builder& b)
+      : permutation_(std::move(permutation)), inverse_(ir::Inverse(permutation_)), b_(b) {}
 
   // Whether `value` comes through such ops from a transpose.
   bool Reaches(Value value) {
@@ -77,7 +75,7 @@ class Region {
     if (std::ranges::count(shape, 1) >= rank() - 1) return b_.Reshape(value, Permuted(shape));
     if (const Node maker = value.producer();
         value.rank() == rank() && ops::IsA(maker, kTranspose)) {
-      if (const auto first = ops::ReadPermutation(maker.graph(), maker.op()); first.ok())
+      if (const auto first = ops::ReadPermutation(maker); first.ok())
         return b_.Transpose(maker.input(0), Permuted(*first));
     }
     return b_.Transpose(b_.Reshape(value, shape), permutation_);
@@ -93,20 +91,20 @@ class Region {
     if (node.code() == kResizeNearestNeighbor)
       operands.push_back(b_.Ints({node.output().dim(1), operands[0].dim(2)}));
     if (node.code() == kSlice) {
-      const auto slice = ops::ReadSlice(node.graph(), node.op());
+      const auto slice = ops::ReadSlice(node);
       if (!slice.ok()) return b_.Fail(slice.status());
       operands.insert(operands.end(),
                       {b_.Ints(Permuted(slice->begin)), b_.Ints(Permuted(slice->count))});
     }
     if (node.code() == kPad) {
-      const auto padding = ops::ReadPadding(node.graph(), node.op());
+      const auto padding = ops::ReadPadding(node);
       if (!padding.ok()) return b_.Fail(padding.status());
       Dims amounts;
       for (const int64_t axis : permutation_)
         amounts.insert(amounts.end(), {padding->before[axis], padding->after[axis]});
       operands.push_back(b_.Ints({rank(), 2}, amounts));
     }
-    return b_.Rebuild(node, operands, attributes).front();
+    return b_.Rebuild(node, operands, attributes);
   }
 
   Dims permutation_;
@@ -118,7 +116,7 @@ class Region {
 };
 
 Candidate CancelTransposes(const Node& transpose, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(Dims permutation, ops::ReadPermutation(transpose.graph(), transpose.op()));
+  ASSIGN_OR_RETURN(Dims permutation, ops::ReadPermutation(transpose));
   const Value x = transpose.input(0);
   Region region(std::move(permutation), b);
   if (x.producer().code() == kTranspose || !region.Reaches(x))

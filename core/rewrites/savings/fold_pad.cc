@@ -15,7 +15,7 @@ Candidate FoldPad(const Node& convolution, Builder& b, const Request& /*request*
       !SameQuantization(x.tensor(), pad.output().tensor()) ||
       attributes.Get(opt::kPadding) != opt::Padding::kValid)
     return Decline("no PAD of a fixed size does its padding");
-  ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(pad.graph(), pad.op()));
+  ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(pad));
   const auto is_same = [&](int axis, int64_t stride, int64_t dilation) {
     const Taps same = Taps::Of(x.dim(axis), convolution.input(1).dim(axis), stride, dilation,
                                opt::Padding::kSame);
@@ -26,9 +26,7 @@ Candidate FoldPad(const Node& convolution, Builder& b, const Request& /*request*
       !is_same(2, attributes.Get(opt::kStrideW), attributes.Get(opt::kDilationWFactor)))
     return Decline("SAME pads otherwise");
   attributes.Set(opt::kPadding, opt::Padding::kSame);
-  Values inputs = convolution.inputs();
-  inputs[0] = x;
-  return b.Rebuild(convolution, inputs, attributes);
+  return b.Rebuild(convolution, convolution.inputs_with(0, x), attributes);
 }
 
 }  // namespace

@@ -90,11 +90,10 @@ Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
     inputs[1] = Scaled(b, inputs[1], by.numbers, layer.code() != kDepthwiseConv2D);
   if (inputs[2] || node.code() == kAdd) {
     RETURN_IF_ERROR(b.Reserve(std::ssize(bias) * ByteWidth(Type::kF32)));
-    inputs[2] = b.Constant(ir::MakeNumbers(Type::kF32, {std::ssize(bias)}, bias));
+    inputs[2] = b.Floats({std::ssize(bias)}, bias);
   }
-  Attributes attributes = layer.attributes();
-  attributes.Set(opt::kActivation, FusedActivation(node.attributes()));
-  return b.Rebuild(layer, inputs, attributes);
+  return b.Rebuild(layer, inputs,
+                   layer.attributes().With(opt::kActivation(FusedActivation(node.attributes()))));
 }
 
 Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {
@@ -107,10 +106,9 @@ Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {
       !std::ranges::all_of(scaled.users(), takes_it))
     return Decline("no float layers lie next to it");
   for (const Node& layer : scaled.users()) {
-    Values inputs = layer.inputs();
-    inputs[0] = by.x;
+    Values inputs = layer.inputs_with(0, by.x);
     inputs[1] = Scaled(b, inputs[1], by.numbers, /*along_first=*/false);
-    b.Replace(layer.output(), b.Rebuild(layer, inputs).front());
+    b.Replace(layer.output(), b.Rebuild(layer, inputs));
   }
   return NewOutputs();
 }

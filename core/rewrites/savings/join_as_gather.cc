@@ -30,7 +30,7 @@ Value SourceOf(Value part, int axis, Dims& indices) {
   const Node maker = part.producer();
   if (!AnyOf<kSlice, kStridedSlice>(maker.code()) || !ops::IsUnderstood(maker)) return {};
   const Value source = maker.input(0);
-  const absl::StatusOr<ops::SliceSpec> slice = ops::ReadSlice(maker.graph(), maker.op());
+  const absl::StatusOr<ops::SliceSpec> slice = ops::ReadSlice(maker);
   if (!slice.ok() || source.dim(axis) < 0 || slice->count != part.shape()) return {};
   for (int other = 0; other < source.rank(); ++other) {
     if (other != axis && !slice->whole[other]) return {};
@@ -66,7 +66,7 @@ Candidate JoinAsGather(const Node& join, Builder& b, const Request& request) {
   if (std::ranges::count(signs, -1) == 0) return gathered;
   Dims shape(result.rank(), 1);
   shape[axis] = result.dim(axis);
-  return b.Emit(kMul, {gathered, b.Constant(ir::MakeNumbers(Type::kF32, shape, signs))});
+  return b.Emit(gathered * b.Floats(shape, signs));
 }
 
 constexpr Label kLabel = {"join-as-gather",

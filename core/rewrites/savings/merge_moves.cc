@@ -4,7 +4,6 @@
 //   [1,16,8])
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -69,8 +68,7 @@ Order Untouched(Value x) {
 std::optional<Dims> PermutationOfSource(Value x, const Order& order, DimSpan shape) {
   if (x.rank() > kGpuRank) return std::nullopt;
   std::optional<Dims> found;
-  Dims permutation(x.rank());
-  std::iota(permutation.begin(), permutation.end(), 0);
+  Dims permutation = ir::Iota(x.rank());
   do {
     if (Transposed(Untouched(x), x.shape(), permutation) != order) continue;
     if (std::ranges::equal(permutation, shape, {}, [&](int64_t axis) { return x.dim(axis); }))
@@ -85,8 +83,7 @@ Value TransposeInto(Builder& b, Value x, const std::vector<Order>& axes) {
   const auto run_of = [&](int64_t axis) {
     return axes[axis].empty() ? Run{1, ir::kHuge} : axes[axis].front();
   };
-  Dims sources(axes.size());
-  std::iota(sources.begin(), sources.end(), 0);
+  Dims sources = ir::Iota(axes.size());
   std::ranges::stable_sort(sources, std::greater(), [&](int64_t at) { return run_of(at).stride; });
   Dims shape;
   Dims permutation(axes.size());

@@ -36,8 +36,7 @@ Candidate KeepMatmulBatch(const Node& node, Builder& b, const Request& /*request
   }
   if (DimSpan(batch) == Batch(left)) return Decline("no reshape has merged its batch");
   const auto in_batch = [&](Value x) { return b.Reshape(x, ir::Concat({batch, Matrix(x)})); };
-  return b.Reshape(b.Rebuild(node, {in_batch(left), in_batch(right)}).front(),
-                   node.output().shape());
+  return b.Reshape(b.Rebuild(node, {in_batch(left), in_batch(right)}), node.output().shape());
 }
 
 Candidate BroadcastInstead(const Node& node, Builder& b, const Request& /*request*/) {
@@ -64,11 +63,8 @@ Candidate KeepLayerAxes(const Node& reshape, Builder& b, const Request& /*reques
     return Decline("it does not only regroup the rows of a layer");
   Dims shape = result.shape();
   shape.back() = layer.input(1).dim(-1);
-  Values inputs = layer.inputs();
-  inputs[0] = b.Reshape(inputs[0], shape);
-  Attributes attributes = layer.attributes();
-  attributes.Set(opt::kKeepNumDims, result.rank() != 2);
-  return b.Rebuild(layer, inputs, attributes);
+  return b.Rebuild(layer, layer.inputs_with(0, b.Reshape(layer.input(0), shape)),
+                   layer.attributes().With(opt::kKeepNumDims(result.rank() != 2)));
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ Candidate DropBroadcast(const Node& node, Builder& b, const Request& /*request*/
       return Decline("the other operand does not span the result");
 
     operands[slot] = b.Lift(node.input(0), ir::Rank(shape));
-    b.Replace(user.output(), b.Rebuild(user, operands).front());
+    b.Replace(user.output(), b.Rebuild(user, operands));
   }
   return NewOutputs();
 }

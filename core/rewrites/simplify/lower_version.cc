@@ -21,7 +21,7 @@ Candidate LowerVersion(const Node& node, Builder& b, const Request& /*request*/)
   const std::optional<int32_t> needed = ops::RequiredVersion(node.graph(), node.op());
   if (!needed || (loads && *needed >= node.op().version))
     return Decline("its operands need this version");
-  return b.Rebuild(node, node.inputs());
+  return b.RebuildAll(node, node.inputs());
 }
 
 Candidate UnderstateVersion(const Node& node, Builder& b, const Request& request) {
@@ -32,7 +32,7 @@ Candidate UnderstateVersion(const Node& node, Builder& b, const Request& request
   int32_t version = node.op().version;
   for (const targets::Target* target : request.targets)
     version = std::min(version, target->AcceptedVersion(node.code()));
-  const Value same = b.Rebuild(node, node.inputs()).front();
+  const Value same = b.Rebuild(node, node.inputs());
   if (version == node.op().version || version >= same.producer().op().version)
     return Decline("no cap lies below the version that it needs");
   return b.WithVersion(same, version);

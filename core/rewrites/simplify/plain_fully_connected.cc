@@ -13,10 +13,10 @@ Candidate PlainFullyConnected(const Node& node, Builder& b, const Request& /*req
   const Dims& shape = node.output().shape();
   if (shape.empty() || node.op().outputs.size() != 1) return Decline("its result is unusual");
   const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
-  Values inputs = node.inputs();
-  inputs[0] = b.Reshape(inputs[0], {rows, node.input(1).dim(-1)});
+  const Values inputs =
+      node.inputs_with(0, b.Reshape(node.input(0), {rows, node.input(1).dim(-1)}));
   if (inputs == node.inputs()) return Decline("its input is a matrix already");
-  return b.Reshape(b.Rebuild(node, inputs).front(), shape);
+  return b.Reshape(b.Rebuild(node, inputs), shape);
 }
 
 // GPU kernels take a bias only as a constant, and only beside constant weights.
@@ -33,20 +33,13 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
       eval::FoldSupport(bias.producer()) == ops::Support::kExact) {
     return Decline("its bias is to be folded");
   }
-  Values inputs = node.inputs();
-  inputs[slot] = {};
-  if (node.code() != kFullyConnected) {
-    // The CPU's convolutions insist on one.
-    RETURN_IF_ERROR(b.Reserve(StoredBytes(bias.tensor())));
-    inputs[slot] =
-        b.Constant(ir::MakeConstant(Type::kF32, {bias.element_count()},
-                                    Buffer::Own(std::string(StoredBytes(bias.tensor()), '\0'))));
-  }
+  // The CPU's convolutions insist on one.
+  const Values inputs = node.inputs_with(
+      slot, node.code() == kFullyConnected ? Value() : b.Filled({bias.element_count()}, 0));
   const ir::Activation activation = node.attributes().Get(opt::kActivation);
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kActivation);
-  return b.Emit(kAdd, {b.Rebuild(node, inputs, attributes).front(), b.Flatten(bias)},
-                {opt::kActivation(activation)});
+  return b.Emit(
+      kAdd, {b.Rebuild(node, inputs, node.attributes().Without(opt::kActivation)), b.Flatten(bias)},
+      {opt::kActivation(activation)});
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 //   BATCH_MATMUL(c, x)                    =>  TRANSPOSE(FULLY_CONNECTED(TRANSPOSE(x), c))
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/rewrites/layout.h"
 
@@ -17,8 +16,7 @@ DimSpan Batch(Value x) { return DimSpan(x.shape()).first(std::max(x.rank() - 2, 
 
 Value Transposed(Builder& b, Value x) {
   if (x.rank() < 2) return b.Fail(Decline("an operand is not a matrix"));
-  Dims permutation(x.rank());
-  std::iota(permutation.begin(), permutation.end(), 0);
+  Dims permutation = ir::Iota(x.rank());
   std::swap(permutation[x.rank() - 1], permutation[x.rank() - 2]);
   return b.Transpose(x, permutation);
 }
@@ -29,10 +27,7 @@ Value Operand(Builder& b, const Node& node, int slot, bool transposed = false) {
 }
 
 Value Multiply(Builder& b, const Node& node, Value left, Value right) {
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kAdjX);
-  attributes.Erase(opt::kAdjY);
-  return b.Rebuild(node, {left, right}, attributes).front();
+  return b.Rebuild(node, {left, right}, node.attributes().Without(opt::kAdjX, opt::kAdjY));
 }
 
 // x with its matrices repeated over `batch`, and that batch merged into the second axis of four.
@@ -65,7 +60,7 @@ Candidate PlainBatch(const Node& node, Builder& b, const Request& /*request*/) {
     right = OverBatch(b, right, batch);
   }
   if (Values{left, right} == node.inputs()) return Decline("it has this form already");
-  return b.Reshape(b.Rebuild(node, {left, right}).front(), node.output().shape());
+  return b.Reshape(b.Rebuild(node, {left, right}), node.output().shape());
 }
 
 Candidate ConstantToTheRight(const Node& node, Builder& b, const Request& /*request*/) {
@@ -96,7 +91,7 @@ Candidate CopyMatrices(const Node& node, Builder& b, const Request& /*request*/)
   const Value matrices = OverBatch(b, node.input(1), batch);
   const Value copy =
       b.Concat({b.SliceAxis(matrices, 1, 0, 1), b.SliceAxis(matrices, 1, 1, count - 1)}, 1);
-  const Value product = b.Rebuild(node, {OverBatch(b, node.input(0), batch), copy}).front();
+  const Value product = b.Rebuild(node, {OverBatch(b, node.input(0), batch), copy});
   return b.Reshape(product, node.output().shape());
 }
 

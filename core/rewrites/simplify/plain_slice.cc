@@ -10,7 +10,7 @@ namespace litefit::rewrites {
 namespace {
 
 Candidate PlainSlice(const Node& node, Builder& b, const Request& /*request*/) {
-  absl::StatusOr<ops::SliceSpec> slice = ops::ReadSlice(node.graph(), node.op());
+  absl::StatusOr<ops::SliceSpec> slice = ops::ReadSlice(node);
   if (!slice.ok()) return Decline("its bounds are known only at run time");
   if (node.output().element_count() == 0) return Decline("its result is empty");
   Value x = node.input(0);

@@ -26,9 +26,7 @@ Candidate ShrinkConstant(const Node& node, Builder& b, const Request& /*request*
   }
   Tensor scalar = MakeConstant(constant.type, {}, Buffer::Own({data, width}));
   scalar.quantization = constant.quantization;
-  Values operands = node.inputs();
-  operands[slot] = b.Constant(std::move(scalar));
-  return b.Rebuild(node, operands);
+  return b.Rebuild(node, node.inputs_with(slot, b.Constant(std::move(scalar))));
 }
 
 }  // namespace

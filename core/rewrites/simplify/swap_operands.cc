@@ -34,7 +34,7 @@ Candidate SwapOperands(const Node& node, Builder& b, const Request& /*request*/)
     return b.EmitAs(result, Mirrored(node.code()).value_or(kAdd), {right, left}, node.attributes());
   }
   if (!left.is_constant() || result.quantization) return Decline("it needs no other order");
-  return b.EmitAs(result, kAdd, {b.Emit(kNeg, {right}), left}, node.attributes());
+  return b.EmitAs(result, kAdd, {b.Emit(-right), left}, node.attributes());
 }
 
 }  // namespace

@@ -10,12 +10,10 @@ namespace {
 
 Candidate ArgMaxInnerAxis(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  const std::optional<Dims> named = ReadDims(node.input(1).tensor());
-  if (!named || named->size() != 1 || ir::NormalAxis(named->front(), x.rank()) != x.rank() - 1) {
-    return Decline("it does not reduce the last axis");
-  }
+  ASSIGN_OR_RETURN(const int axis, ops::ReadAxis(node.input(1), x));
+  if (axis != x.rank() - 1) return Decline("it does not reduce the last axis");
   const Value rows = b.Reshape(x, {1, node.output().element_count(), x.dim(-1), 1});
-  return b.Reshape(b.Rebuild(node, {rows, b.Scalar(Type::kI32, 2)}).front(), node.output().shape());
+  return b.Reshape(b.Rebuild(node, {rows, b.Scalar(Type::kI32, 2)}), node.output().shape());
 }
 
 }  // namespace

@@ -10,8 +10,8 @@ Candidate AvoidOrigin(const Node& node, Builder& b, const Request& /*request*/) 
   const Value y = node.input(0);
   const Value x = node.input(1);
   if (x.type() != Type::kF32) return Decline("its data is not float32");
-  const Value at_origin = b.With(kEqual, b.Emit(kAdd, {b.Emit(kAbs, {x}), b.Emit(kAbs, {y})}), 0);
-  const Value unit = b.Clamp(b.Emit(kDiv, {b.Scalar(Type::kF32, 1), x}), -1, 1);
+  const Value at_origin = b.Emit({kEqual, {b.Emit(Abs(x) + Abs(y)), 0}});
+  const Value unit = b.Clamp(b.Emit(1 / x), -1, 1);
   return b.Emit(kAtan2, {y, b.Emit(kSelectV2, {at_origin, unit, x})});
 }
 

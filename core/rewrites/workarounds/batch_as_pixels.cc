@@ -23,7 +23,7 @@ Candidate RowsAsPixels(const Node& node, Builder& b, const Request& /*request*/)
   if (inputs == node.inputs()) return Decline("its rows are pixels already");
   Attributes attributes = node.attributes();
   if (is_layer) attributes.Set(opt::kKeepNumDims, true);
-  return b.Reshape(b.Rebuild(node, inputs, attributes).front(), shape);
+  return b.Reshape(b.Rebuild(node, inputs, attributes), shape);
 }
 
 Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) {
@@ -55,7 +55,7 @@ Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) 
   stack = b.PadAxis(stack, 2, rows / 2, steps * stride - x.dim(1) - rows / 2);
   stack = b.Reshape(stack, {1, ir::Times(images, steps * stride), x.dim(2), x.dim(3)});
   inputs[0] = b.PadAxis(stack, 2, columns / 2, columns - columns / 2);
-  stack = b.Rebuild(node, inputs, attributes).front();
+  stack = b.Rebuild(node, inputs, attributes);
   RETURN_IF_ERROR(b.status());
   stack = b.PadAxis(stack, 1, 0, images * steps - stack.dim(1));
   stack = b.Reshape(stack, {1, images, steps, result.dim(2) * result.dim(3)});

@@ -35,12 +35,12 @@ Candidate ExportCopy(const Node& node, Builder& b, const Request& request) {
     return Decline("its result does not both leave the GPU and feed a few ops there");
   }
 
-  const Value inner = b.Rebuild(node, node.inputs()).front();
+  const Value inner = b.Rebuild(node, node.inputs());
   b.Replace(result, b.Copy(inner, result.shape()));
   for (const Node& user : fused) {
     Values operands = user.inputs();
     std::ranges::replace(operands, result, inner);
-    const Values results = b.Rebuild(user, operands);
+    const Values results = b.RebuildAll(user, operands);
     for (size_t slot = 0; slot < results.size(); ++slot)
       b.Replace(user.output(slot), results[slot]);
   }
@@ -56,12 +56,12 @@ Candidate CopyOperands(const Node& node, Builder& b, const Request& request) {
     if (operand && !ir::StoredConstant(operand)) operands[slot] = Barrier(b, operand, request);
   }
   if (operands == node.inputs()) return Decline("the operand is constant");
-  return b.Rebuild(node, operands);
+  return b.RebuildAll(node, operands);
 }
 
 Candidate CopyResult(const Node& node, Builder& b, const Request& request) {
   if (node.graph().consumers(node.output().id()).empty()) return Decline("no op reads its result");
-  return Barrier(b, b.Rebuild(node, node.inputs()).front(), request);
+  return Barrier(b, b.Rebuild(node, node.inputs()), request);
 }
 
 bool MayNeedCopies(OpCode code) {

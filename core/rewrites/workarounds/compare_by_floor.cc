@@ -9,18 +9,15 @@ namespace litefit::rewrites {
 namespace {
 
 // -1 where x is negative, and else 0.
-Value Below(Value x, Builder& b) {
-  const Value top = b.Emit(kMinimum, {x, b.Scalar(Type::kF32, 0)});
-  return b.Emit(kFloor, {b.Emit(kMaximum, {top, b.Scalar(Type::kF32, -1)})});
-}
+ir::Formula Below(const ir::Formula& x) { return Floor(Max(Min(x, 0), -1)); }
 
 Value Compared(const Node& comparison, Builder& b) {
   const OpCode code = comparison.code();
   const int first = AnyOf<kGreater, kLessEqual>(code) ? 1 : 0;
-  Value gap = b.Emit(kSub, {comparison.input(first), comparison.input(1 - first)});
-  if (AnyOf<kEqual, kNotEqual>(code)) gap = b.Emit(kNeg, {b.Emit(kAbs, {gap})});
-  if (AnyOf<kGreater, kLess, kNotEqual>(code)) return b.Emit(kNeg, {Below(gap, b)});
-  return b.Emit(kAdd, {Below(gap, b), b.Scalar(Type::kF32, 1)});
+  Value gap = b.Emit(comparison.input(first) - comparison.input(1 - first));
+  if (AnyOf<kEqual, kNotEqual>(code)) gap = b.Emit(-Abs(gap));
+  if (AnyOf<kGreater, kLess, kNotEqual>(code)) return b.Emit(-Below(gap));
+  return b.Emit(Below(gap) + 1);
 }
 
 Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
@@ -29,12 +26,11 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = maker.input(0);
   if (x.type() != Type::kF32 || !ops::IsUnderstood(maker))
     return Decline("it does not start from floats");
-  if (node.code() == kSign) return b.Emit(kSub, {Below(x, b), Below(b.Emit(kNeg, {x}), b)});
+  if (node.code() == kSign) return b.Emit(Below(x) - Below(-x));
   if (ops::IsComparison(maker.code())) return Compared(maker, b);
   if (maker.code() != kCast || maker.output().type() != Type::kI32)
     return Decline("it follows no comparison and no truncation");
-  const auto whole = [&](Value y) { return b.Emit(kFloor, {b.Emit(kRelu, {y})}); };
-  return b.Emit(kSub, {whole(x), whole(b.Emit(kNeg, {x}))});
+  return b.Emit(Floor(Relu(x)) - Floor(Relu(-x)));
 }
 
 }  // namespace

@@ -15,21 +15,17 @@ Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/
   if (node.attributes().Get(opt::kExclusive) || node.attributes().Get(opt::kReverse)) {
     return Decline("its options are to be removed first");
   }
-  const std::optional<Dims> named = ReadDims(node.input(1).tensor());
-  if (x.type() != kType || !named)
-    return Decline("it is of another type, or its axis is not fixed");
-  const int axis = ir::NormalAxis(named->front(), x.rank()).value_or(0);
+  if (x.type() != kType) return Decline("it is of another type");
+  ASSIGN_OR_RETURN(const int axis, ops::ReadAxis(node.input(1), x));
   const int64_t size = x.dim(axis);
   if (size <= 0) return Decline("its axis is dynamic");
 
-  const DimSpan shape = x.shape();
-  Value sums = b.Reshape(
-      x, {1, ir::ElementCount(shape.first(axis)), size, ir::ElementCount(shape.subspan(axis + 1))});
+  Value sums = b.Reshape(x, ir::AroundAxis(x.shape(), axis));
   for (int64_t shift = 1; shift < size; shift *= 2) {
     const Value padded = b.PadAxis(sums, 2, shift, 0);
-    sums = b.Emit(kAdd, {b.SliceAxis(padded, 2, 0, size), sums});
+    sums = b.Emit(b.SliceAxis(padded, 2, 0, size) + sums);
   }
-  return b.Reshape(sums, shape);
+  return b.Reshape(sums, x.shape());
 }
 
 constexpr absl::string_view kSummary = "Writes CUMSUM as a few sums of shifted copies.";

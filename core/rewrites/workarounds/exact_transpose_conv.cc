@@ -23,9 +23,8 @@ Candidate ExactTransposeConv(const Node& node, Builder& b, const Request& /*requ
   }
   if (exact == shape) return Decline("its input reaches all of its result");
 
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kActivation);
-  const Value reached = b.Rebuild(node, {b.Ints(exact), weights, x}, attributes).front();
+  const Attributes attributes = node.attributes().Without(opt::kActivation);
+  const Value reached = b.Rebuild(node, {b.Ints(exact), weights, x}, attributes);
   const Value margins =
       b.Ints({4, 2}, {0, 0, 0, shape[1] - exact[1], 0, shape[2] - exact[2], 0, 0});
   const Value bias = node.input(3) ? node.input(3) : b.Scalar(Type::kF32, 0);

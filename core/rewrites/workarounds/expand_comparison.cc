@@ -18,7 +18,7 @@ Candidate ExpandComparison(const Node& node, Builder& b, const Request& /*reques
   Values compared = comparison.inputs();
   Value& runtime = compared[ir::StoredConstant(compared[0]) ? 1 : 0];
   runtime = b.BroadcastTo(runtime, shape);
-  return b.Rebuild(node, {b.Rebuild(comparison, compared).front(), node.input(1), node.input(2)});
+  return b.Rebuild(node, {b.Rebuild(comparison, compared), node.input(1), node.input(2)});
 }
 
 }  // namespace

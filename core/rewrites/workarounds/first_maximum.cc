@@ -5,8 +5,6 @@
 // The last step gives 0, as the CPU does, for a row in which nothing equals the maximum: one that
 // is all NaN or all minus infinity.
 
-#include <numeric>
-
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -14,26 +12,19 @@ namespace {
 
 Candidate FirstMaximum(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
-  const std::optional<Dims> named = ReadDims(node.input(1).tensor());
-  const int axis = named ? ir::NormalAxis(named->front(), x.rank()).value_or(0) : 0;
-  if (!named || x.dim(axis) <= 0) return Decline("its axis is not fixed");
+  ASSIGN_OR_RETURN(const int axis, ops::ReadAxis(node.input(1), x));
+  if (x.dim(axis) <= 0) return Decline("its axis is not fixed");
   // The CPU compares 8-bit values after a rescaling that rounds, or aborts.
   if (!ir::IsFloat(x.type()))
     x = x.is_quantized() ? b.Emit(kDequantize, {x}) : b.Cast(x, Type::kI32);
   RETURN_IF_ERROR(b.status());
-  const Dims shape = x.shape();
-  const int64_t size = shape[axis];
-  RETURN_IF_ERROR(b.Reserve(size * ByteWidth(Type::kI32)));
-  std::vector<int64_t> places(size);
-  std::iota(places.begin(), places.end(), 0);
-
-  const Value rows = b.Reshape(x, {1, ir::ElementCount(DimSpan(shape).first(axis)), size,
-                                   ir::ElementCount(DimSpan(shape).subspan(axis + 1))});
-  const Value is_other = b.Emit(kNotEqual, {rows, b.Reduce(kReduceMax, rows, {2}, true)});
+  const int64_t size = x.dim(axis);
+  const Value rows = b.Reshape(x, ir::AroundAxis(x.shape(), axis));
+  const Value is_other = b.Emit(kNotEqual, {rows, b.Reduce(kReduceMax, rows, {2})});
   const Value count = b.Scalar(Type::kI32, static_cast<double>(size));
-  const Value late = b.Emit(kMul, {b.Cast(is_other, Type::kI32), count});
-  const Value place = b.Emit(kMaximum, {late, b.Ints({1, 1, size, 1}, places)});
-  const Value first = b.Emit(kFloorMod, {b.Reduce(kReduceMin, place, {2}, true), count});
+  const Value late = b.Emit(b.Cast(is_other, Type::kI32) * count);
+  const Value place = b.Emit(Max(late, b.Count({1, 1, size, 1}, Type::kI32)));
+  const Value first = b.Emit(kFloorMod, {b.Reduce(kReduceMin, place, {2}), count});
   return b.Cast(b.Reshape(first, node.output().shape()), node.output().type());
 }
 

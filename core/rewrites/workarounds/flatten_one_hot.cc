@@ -2,8 +2,6 @@
 //
 //   ONE_HOT(ids[2,3], 6, axis 1)  =>  TRANSPOSE(RESHAPE(ONE_HOT(RESHAPE(ids, [6]), 6), [2,3,6]))
 
-#include <numeric>
-
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -17,9 +15,8 @@ Candidate FlattenOneHot(const Node& node, Builder& b, const Request& /*request*/
     return Decline("it has that form already");
   Values inputs = node.inputs();
   inputs[0] = b.Flatten(indices);
-  const Value rows = b.Rebuild(node, inputs, Attributes{opt::kAxis(-1)}).front();
-  Dims order(rank);
-  std::iota(order.begin(), order.end(), 0);
+  const Value rows = b.Rebuild(node, inputs, Attributes{opt::kAxis(-1)});
+  Dims order = ir::Iota(rank);
   order.insert(order.begin() + axis, rank);
   return b.Transpose(b.Reshape(rows, ir::Concat({indices.shape(), {node.output().dim(axis)}})),
                      order);

@@ -7,7 +7,6 @@
 //
 // A higher version can leave the op to the runtimes that get it right. None takes rank 5.
 
-#include <numeric>
 #include <ranges>
 
 #include "core/ops/op_def.h"
@@ -39,7 +38,7 @@ std::optional<int32_t> RefusedVersion(OpCode code, const Node& node, const Reque
 Candidate RaiseVersion(const Node& node, Builder& b, const Request& request) {
   const std::optional<int32_t> version = RefusedVersion(node.code(), node, request);
   if (!version) return Decline("no version of it is refused");
-  Values results = b.Rebuild(node, node.inputs());
+  Values results = b.RebuildAll(node, node.inputs());
   b.WithVersion(results.front(), std::max(*version, results.front().producer().op().version));
   return results;
 }
@@ -56,7 +55,7 @@ Candidate LiftParameter(const Node& node, Builder& b, const Request& request) {
   if (!slot || !node.input(*slot)) return Decline("every operand's shape matters");
   Values inputs = node.inputs();
   inputs[*slot] = b.Lift(inputs[*slot], RefusedRank(request));
-  return b.Rebuild(node, inputs);
+  return b.RebuildAll(node, inputs);
 }
 
 // A constant list with one entry, or `width`, for each axis, with `fill` for `lead` new axes.
@@ -98,8 +97,7 @@ Values LiftedOp(const Node& node, Builder& b, const Request& request) {
   if (AnyOf<kConcatenation, kPack, kUnpack, kGather>(code) && attributes.Get(opt::kAxis) >= 0) {
     attributes.Set(opt::kAxis, attributes.Get(opt::kAxis) + lead);
   }
-  Dims leading(std::max(lead, 0));
-  std::iota(leading.begin(), leading.end(), 0);
+  Dims leading = ir::Iota(std::max(lead, 0));
   if (code == kTranspose) inputs[1] = ShiftAxes(b, inputs[1], rank, lead, leading);
   if (code == kReverseV2) inputs[1] = ShiftAxes(b, inputs[1], rank, lead);
   if (code == kSplit) inputs[0] = ShiftAxes(b, inputs[0], rank, lead);
@@ -107,7 +105,7 @@ Values LiftedOp(const Node& node, Builder& b, const Request& request) {
   if (code == kTile) inputs[1] = Prepend(b, inputs[1], lead, 1);
   if (AnyOf<kPad, kPadv2, kMirrorPad>(code)) inputs[1] = Prepend(b, inputs[1], lead, 0, 2);
   if (code == kDynamicUpdateSlice) inputs[2] = b.Concat({b.Ints(Dims(lead, 0)), inputs[2]}, 0);
-  return b.Rebuild(node, inputs, attributes);
+  return b.RebuildAll(node, inputs, attributes);
 }
 
 bool HasLiftedForm(OpCode code) {
@@ -119,11 +117,7 @@ bool HasLiftedForm(OpCode code) {
 
 Candidate LiftData(const Node& node, Builder& b, const Request& request) {
   if (node.attributes().Get(opt::kBatchDims) != 0) return Decline("its first axes are a batch");
-  Values results = LiftedOp(node, b, request);
-  for (size_t slot = 0; slot < results.size(); ++slot) {
-    results[slot] = b.Reshape(results[slot], node.output(slot).shape());
-  }
-  return results;
+  return b.ReshapeAll(LiftedOp(node, b, request), node);
 }
 
 // The kernel copies whole rows, whatever their shape.
@@ -131,7 +125,7 @@ Candidate LiftTable(const Node& node, Builder& b, const Request& request) {
   Dims shape = node.input(1).shape();
   if (ir::Rank(shape) >= RefusedRank(request)) return Decline("it has rank 5 already");
   shape.insert(shape.begin() + 1, RefusedRank(request) - shape.size(), 1);
-  return b.Reshape(b.Rebuild(node, {node.input(0), b.Reshape(node.input(1), shape)}).front(),
+  return b.Reshape(b.Rebuild(node, {node.input(0), b.Reshape(node.input(1), shape)}),
                    node.output().shape());
 }
 
@@ -147,7 +141,7 @@ Candidate LiftSlice(const Node& node, Builder& b, const Request& request) {
                                           opt::kNewAxisMask, opt::kShrinkAxisMask}) {
     if (attributes.Get(mask) != 0) attributes.Set(mask, (attributes.Get(mask) & 0xff) << lead);
   }
-  return b.Reshape(b.Rebuild(node, inputs, attributes).front(), node.output().shape());
+  return b.Reshape(b.Rebuild(node, inputs, attributes), node.output().shape());
 }
 
 Candidate LiftReshape(const Node& node, Builder& b, const Request& request) {
@@ -180,7 +174,7 @@ Candidate CopyEdgesOnCpu(const Node& node, Builder& b, const Request& request) {
   if (inputs == node.inputs() && std::ranges::none_of(node.outputs(), is_miscopied)) {
     return Decline("its tensors cross rightly");
   }
-  Values results = b.Rebuild(node, inputs);
+  Values results = b.RebuildAll(node, inputs);
   for (size_t slot = 0; slot < results.size(); ++slot) {
     if (is_miscopied(node.output(slot)))
       results[slot] = CrossWider(b, node, results[slot], /*to_gpu=*/false, request);

@@ -36,7 +36,7 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   const Value terms =
       b.Emit(kMul, {b.Reshape(copies, {1, all_rows, each[0], each[1]}),
                     b.Reshape(left, {1, all_rows, by_rows ? 1 : depth, by_rows ? depth : 1})});
-  return b.Reshape(b.Reduce(kSum, terms, {by_rows ? 3 : 2}, /*keep_dims=*/true), result.shape());
+  return b.Reshape(b.Reduce(kSum, terms, {by_rows ? 3 : 2}), result.shape());
 }
 
 }  // namespace

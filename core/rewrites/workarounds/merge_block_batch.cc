@@ -12,7 +12,7 @@ Candidate MergeBlockBatch(const Node& node, Builder& b, const Request& /*request
   const Value x = node.input(0);
   if (x.dim(0) == 1) return Decline("its batch is 1 already");
   const Value stacked = b.Reshape(x, {1, ir::Times(x.dim(0), x.dim(1)), x.dim(2), x.dim(3)});
-  return b.Reshape(b.Rebuild(node, {stacked}).front(), node.output().shape());
+  return b.Reshape(b.Rebuild(node, {stacked}), node.output().shape());
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 //
 //   TOPK_V2(x[1,50], k)  =>  TOPK_V2(CONCATENATION(x, -inf[1,2]), k)
 
-#include <limits>
 #include <vector>
 
 #include "core/rewrites/layout.h"
@@ -22,13 +21,9 @@ Candidate PadTopK(const Node& node, Builder& b, const Request& /*request*/) {
   const Layout layout(x.shape(), AlongAxis(x.rank(), x.rank() - 1));
   Dims shape = layout.Shape(x.shape());
   shape.back() = kLanes - x.dim(-1) % kLanes;
-  RETURN_IF_ERROR(b.Reserve(ir::ElementCount(shape) * ByteWidth(Type::kF32)));
-  const std::vector<double> lowest(ir::ElementCount(shape),
-                                   -std::numeric_limits<double>::infinity());
-  const Value padding = b.Constant(MakeNumbers(Type::kF32, shape, lowest));
-  const Values top = b.Rebuild(node, {b.Concat({layout.Apply(b, x), padding}, 3), node.input(1)});
-  return Values{b.Reshape(top[0], node.output(0).shape()),
-                b.Reshape(top[1], node.output(1).shape())};
+  const Value padding = b.Filled(shape, -kInfinity);
+  return b.ReshapeAll(
+      b.RebuildAll(node, {b.Concat({layout.Apply(b, x), padding}, 3), node.input(1)}), node);
 }
 
 }  // namespace

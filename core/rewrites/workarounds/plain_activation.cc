@@ -10,9 +10,7 @@ namespace litefit::rewrites {
 namespace {
 
 Value WithoutActivation(const Node& node, Builder& b) {
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kActivation);
-  return b.Rebuild(node, node.inputs(), attributes).front();
+  return b.Rebuild(node, node.inputs(), node.attributes().Without(opt::kActivation));
 }
 
 Candidate DropActivation(const Node& node, Builder& b, const Request& /*request*/) {
@@ -28,7 +26,7 @@ Candidate DropActivation(const Node& node, Builder& b, const Request& /*request*
 Candidate SeparateActivation(const Node& node, Builder& b, const Request& /*request*/) {
   switch (FusedActivation(node.attributes())) {
     case ir::Activation::kRelu:
-      return b.Emit(kRelu, {WithoutActivation(node, b)});
+      return b.Emit(Relu(WithoutActivation(node, b)));
     case ir::Activation::kRelu6:
       return b.Emit(kRelu6, {WithoutActivation(node, b)});
     case ir::Activation::kReluN1To1:

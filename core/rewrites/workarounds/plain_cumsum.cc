@@ -15,23 +15,16 @@ Candidate PlainCumsum(const Node& node, Builder& b, const Request& /*request*/) 
   const bool reverse = node.attributes().Get(opt::kReverse);
   if (!exclusive && !reverse) return Decline("it has no options");
   Value x = node.input(0);
-  const std::optional<Dims> named = ReadDims(node.input(1).tensor());
-  if (!named || named->size() != 1) return Decline("its axis is known only at run time");
-  const std::optional<int> axis = ir::NormalAxis(named->front(), x.rank());
-  if (!axis || x.dim(*axis) <= 0) return Decline("its axis is dynamic");
+  ASSIGN_OR_RETURN(const int axis, ops::ReadAxis(node.input(1), x));
+  const int64_t size = x.dim(axis);
+  if (size <= 0) return Decline("its axis is dynamic");
 
   const auto reversed = [&](Value y) {
-    return reverse ? b.Emit(kReverseV2, {y, b.Ints({*axis})}) : y;
+    return reverse ? b.Emit(kReverseV2, {y, b.Ints({axis})}) : y;
   };
-  const int rank = x.rank();
-  const int64_t size = x.dim(*axis);
   x = reversed(x);
-  if (exclusive) {
-    std::vector<int64_t> padding(2 * rank, 0);
-    padding[2 * *axis] = 1;
-    x = b.SliceAxis(b.Emit(kPad, {x, b.Ints({rank, 2}, padding)}), *axis, 0, size);
-  }
-  return reversed(b.Emit(kCumsum, {x, b.Scalar(Type::kI32, *axis)}));
+  if (exclusive) x = b.SliceAxis(b.PadAxis(x, axis, 1, 0), axis, 0, size);
+  return reversed(b.Emit(kCumsum, {x, b.Scalar(Type::kI32, axis)}));
 }
 
 }  // namespace

@@ -14,15 +14,13 @@ Candidate ExpandLeakyRelu(const Node& node, Builder& b, const Request& /*request
   if (x.type() != Type::kF32) return Decline("its data is not float32");
   const double alpha = node.attributes().Get(opt::kAlpha);
   if (alpha >= 0 && alpha <= 1) return Decline("its slope is an ordinary one");
-  return b.Emit(alpha > 1 ? kMinimum : kMaximum,
-                {b.Emit(kMul, {x, b.Scalar(Type::kF32, alpha)}), x});
+  return b.Emit(alpha > 1 ? kMinimum : kMaximum, {b.Emit(x * alpha), x});
 }
 
 Candidate ExpandPrelu(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   if (x.type() != Type::kF32) return Decline("its data is not float32");
-  const Value negative = b.Emit(kMinimum, {x, b.Scalar(Type::kF32, 0)});
-  return b.Emit(kAdd, {b.Emit(kMul, {negative, node.input(1)}), b.Emit(kRelu, {x})});
+  return b.Emit(Min(x, 0) * node.input(1) + Relu(x));
 }
 
 }  // namespace

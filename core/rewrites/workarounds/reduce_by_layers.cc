@@ -16,38 +16,29 @@ Value Pool(OpCode code, Value x, Builder& b) {
                  opt::kFilterWidth(x.dim(2)), opt::kStrideH(1), opt::kStrideW(1)});
 }
 
-Value Uniform(DimSpan shape, double number, Builder& b) {
-  const int64_t count = ir::ElementCount(shape);
-  if (!b.Reserve(count * ByteWidth(Type::kF32)).ok()) return {};
-  return b.Constant(ir::MakeNumbers(Type::kF32, shape, std::vector<double>(count, number)));
-}
-
 // Along axis 2 of [1, outer, terms, inner].
 Value Total(Value x, bool is_mean, Builder& b) {
   const int64_t terms = x.dim(2);
   const int64_t inner = x.dim(3);
-  if (x.dim(1) == 1 && (is_mean || inner > 1)) {
-    const Value mean = b.Reduce(kMean, x, {1, 2}, /*keep_dims=*/true);
-    return is_mean ? mean : b.Emit(kMul, {mean, b.Scalar(Type::kF32, static_cast<double>(terms))});
-  }
-  const double weight = is_mean ? 1 / static_cast<double>(terms) : 1;
-  if (inner == 1) {
+  const bool is_one_row = x.dim(1) == 1 && (is_mean || inner > 1);
+  if (inner == 1 && !is_one_row) {
+    const double weight = is_mean ? 1 / static_cast<double>(terms) : 1;
     return b.Emit(kFullyConnected,
-                  {b.Reshape(x, {1, 1, x.dim(1), terms}), Uniform({1, terms}, weight, b), Value()},
+                  {b.Reshape(x, {1, 1, x.dim(1), terms}), b.Filled({1, terms}, weight), Value()},
                   {opt::kKeepNumDims(true)});
   }
-  const Value mean = Pool(kAveragePool2D, x, b);
-  return is_mean ? mean : b.Emit(kMul, {mean, b.Scalar(Type::kF32, static_cast<double>(terms))});
+  const Value mean = is_one_row ? b.Reduce(kMean, x, {1, 2}) : Pool(kAveragePool2D, x, b);
+  return is_mean ? mean : b.Emit(mean * static_cast<double>(terms));
 }
 
 Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
   if (x.type() != Type::kF32 || !x.is_static() || x.element_count() == 0)
     return Decline("its data is not float32 of a fixed size");
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node));
   const Dims shape = x.shape();
   const bool negates = node.code() == kReduceMin;
-  if (negates) x = b.Emit(kNeg, {x});
+  if (negates) x = b.Emit(-x);
   int64_t outer = 1;
   for (int axis = 0; axis < ir::Rank(shape); ++axis) {
     int64_t terms = 1;
@@ -61,7 +52,7 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
     }
     if (axis < ir::Rank(shape)) outer *= shape[axis];
   }
-  return b.Reshape(negates ? b.Emit(kNeg, {x}) : x, node.output().shape());
+  return b.Reshape(negates ? b.Emit(-x) : x, node.output().shape());
 }
 
 }  // namespace

@@ -10,14 +10,14 @@ namespace litefit::rewrites {
 namespace {
 
 Candidate ReduceInnerAxis(const Node& node, Builder& b, const Request& /*request*/) {
-  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node));
   const Value x = node.input(0);
   if (reduced.empty() || !reduced.back() || x.dim(-1) == 1)
     return Decline("it does not reduce the channels");
   Dims sizes = x.shape();
   const int64_t channels = std::exchange(sizes.back(), 1);
   const Value rows = b.Reshape(x, {1, ir::ElementCount(sizes), channels, 1});
-  const Value best = b.Reshape(b.Reduce(node.code(), rows, {2}, /*keep_dims=*/true), sizes);
+  const Value best = b.Reshape(b.Reduce(node.code(), rows, {2}), sizes);
   if (std::ranges::count(reduced, true) == 1) return b.Reshape(best, node.output().shape());
   return b.Rebuild(node, {best, node.input(1)});
 }
@@ -28,8 +28,8 @@ Candidate SoftmaxInSteps(const Node& node, Builder& b, const Request& /*request*
     return Decline("it is no plain SOFTMAX of floats");
   const int64_t count = ir::ElementCount(DimSpan(x.shape()).first(x.rank() - 1));
   const Value rows = b.Reshape(x, {1, count, x.dim(-1), 1});
-  const Value powers = b.Emit(kExp, {b.Emit(kSub, {rows, b.Reduce(kReduceMax, rows, {2}, true)})});
-  return b.Reshape(b.Emit(kDiv, {powers, b.Reduce(kSum, powers, {2}, true)}), x.shape());
+  const Value powers = b.Emit(Exp(rows - b.Reduce(kReduceMax, rows, {2})));
+  return b.Reshape(b.Emit(powers / b.Reduce(kSum, powers, {2})), x.shape());
 }
 
 }  // namespace

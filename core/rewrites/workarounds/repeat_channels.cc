@@ -13,12 +13,10 @@ Candidate RepeatChannels(const Node& node, Builder& b, const Request& /*request*
   const int64_t channels = node.output().dim(3);
   if (x.dim(3) <= 0 || channels <= x.dim(3)) return Decline("its multiplier is 1");
   const Value column = b.Reshape(x, {x.dim(0), ir::Times(x.dim(1), x.dim(2)), x.dim(3), 1});
-  Values inputs = node.inputs();
-  inputs[0] = b.Reshape(b.Tile(column, {1, 1, 1, channels / x.dim(3)}),
-                        {x.dim(0), x.dim(1), x.dim(2), channels});
-  Attributes attributes = node.attributes();
-  attributes.Set(opt::kDepthMultiplier, 1);
-  return b.Rebuild(node, inputs, attributes);
+  return b.Rebuild(node,
+                   node.inputs_with(0, b.Reshape(b.Tile(column, {1, 1, 1, channels / x.dim(3)}),
+                                                 {x.dim(0), x.dim(1), x.dim(2), channels})),
+                   node.attributes().With(opt::kDepthMultiplier(1)));
 }
 
 }  // namespace

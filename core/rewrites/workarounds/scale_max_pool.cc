@@ -24,10 +24,9 @@ Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
   const double scale = std::exp2(std::ceil(std::log2(depth / kSafeDepth)));
   if (scale > (request.settings.fp16 ? kLargestFp16Scale : 0x1p40))
     return Decline("its values are too low to scale");
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kActivation);
-  const Value small = b.Emit(kMul, {x, b.Scalar(Type::kF32, 1 / scale)});
-  return b.Emit(kMul, {b.Rebuild(node, {small}, attributes).front(), b.Scalar(Type::kF32, scale)},
+  const Attributes attributes = node.attributes().Without(opt::kActivation);
+  const Value small = b.Emit(x * (1 / scale));
+  return b.Emit(kMul, {b.Rebuild(node, {small}, attributes), b.Scalar(Type::kF32, scale)},
                 {opt::kActivation(node.attributes().Get(opt::kActivation))});
 }
 

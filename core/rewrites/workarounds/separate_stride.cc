@@ -21,7 +21,7 @@ Candidate SeparateStride(const Node& node, Builder& b, const Request& /*request*
   };
   Values inputs = node.inputs();
   // The CPU quantises float data by its range, so all of it must reach the convolution.
-  if (inputs[0].type() == Type::kF32) return thinned(b.Rebuild(node, inputs, attributes).front());
+  if (inputs[0].type() == Type::kF32) return thinned(b.Rebuild(node, inputs, attributes));
   inputs[0] = thinned(inputs[0]);
   return b.Rebuild(node, inputs, attributes);
 }

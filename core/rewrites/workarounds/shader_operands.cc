@@ -15,21 +15,14 @@ constexpr double kMostOctaves = 14;
 constexpr int kHighestPower = 64;
 
 Candidate JoinInGroups(const Node& node, Builder& b, const Request& /*request*/) {
-  Values parts = node.inputs();
+  const Values parts = node.inputs();
   const auto scales_alike = [&](Value part) {
     return SameQuantization(part.tensor(), node.output().tensor());
   };
   if (parts.size() <= kPartsAtOnce || !std::ranges::all_of(parts, scales_alike))
     return Decline("it has few parts, or rescales them");
-  while (parts.size() > kPartsAtOnce) {
-    Values groups;
-    for (size_t first = 0; first < parts.size(); first += kPartsAtOnce) {
-      groups.push_back(b.Concat(absl::MakeConstSpan(parts).subspan(first, kPartsAtOnce),
-                                static_cast<int>(node.attributes().Get(opt::kAxis))));
-    }
-    parts = groups;
-  }
-  return b.Rebuild(node, parts);
+  return b.Rebuild(
+      node, b.Grouped(parts, static_cast<int>(node.attributes().Get(opt::kAxis)), kPartsAtOnce));
 }
 
 //   CONCATENATION(a[R,A], b[R,B])  =>  CONCATENATION(a[1,R,A,1], b[1,R,B,1])
@@ -41,9 +34,7 @@ Candidate JoinAsPixels(const Node& node, Builder& b, const Request& /*request*/)
   Values parts = node.inputs();
   for (Value& part : parts)
     part = b.Reshape(part, {1, whole.element_count() / whole.dim(-1), part.dim(-1), 1});
-  Attributes attributes = node.attributes();
-  attributes.Set(opt::kAxis, 2);
-  return b.Reshape(b.Rebuild(node, parts, attributes).front(), whole.shape());
+  return b.Reshape(b.Rebuild(node, parts, node.attributes().With(opt::kAxis(2))), whole.shape());
 }
 
 //   CONCATENATION(c, x)  =>  ADD(PAD(x), PAD(c))
@@ -59,11 +50,11 @@ Candidate JoinByAdding(const Node& node, Builder& b, const Request& /*request*/)
     Value& sum = sums[ir::StoredConstant(part) ? 1 : 0];
     const Value spread =
         b.PadAxis(part, *axis, before, whole.dim(*axis) - before - part.dim(*axis));
-    sum = sum ? b.Emit(kAdd, {sum, spread}) : spread;
+    sum = sum ? b.Emit(sum + spread) : spread;
     before += part.dim(*axis);
   }
   if (!sums[0] || !sums[1]) return Decline("it does not join constants with computed parts");
-  return b.Emit(kAdd, {sums[0], sums[1]});
+  return b.Emit(sums[0] + sums[1]);
 }
 
 //   PADV2(x, v)  =>  ADD(PAD(x), PADV2(zeros, v))
@@ -73,7 +64,7 @@ Candidate PadByAdding(const Node& node, Builder& b, const Request& /*request*/) 
     return Decline("it does not pad floats with a constant");
   const Value zeros = b.BroadcastTo(b.Scalar(Type::kF32, 0), x.shape());
   return b.Emit(kAdd, {b.Emit(kPad, {x, node.input(1)}),
-                       b.Rebuild(node, {zeros, node.input(1), node.input(2)}).front()});
+                       b.Rebuild(node, {zeros, node.input(1), node.input(2)})});
 }
 
 // Only ADD and MUL take a constant that varies over the pixels.
@@ -81,9 +72,8 @@ Candidate AddNegated(const Node& node, Builder& b, const Request& /*request*/) {
   if (node.output().type() != Type::kF32 ||
       !(ir::StoredConstant(node.input(0)) || ir::StoredConstant(node.input(1))))
     return Decline("it has no float constant");
-  const Value negated = b.Emit(kNeg, {node.input(1)});
-  if (node.code() == kSquaredDifference)
-    return b.Emit(kSquare, {b.Emit(kAdd, {node.input(0), negated})});
+  const Value negated = b.Emit(-node.input(1));
+  if (node.code() == kSquaredDifference) return b.Emit(Square(node.input(0) + negated));
   return b.Emit(kAdd, {node.input(0), negated},
                 {opt::kActivation(FusedActivation(node.attributes()))});
 }
@@ -98,7 +88,7 @@ Candidate TimesReciprocal(const Node& node, Builder& b, const Request& /*request
   if (divisor.type() != Type::kF32 || !range || range->Has(0) || !is_moderate(range->least) ||
       !is_moderate(range->most))
     return Decline("it does not divide by floats of a moderate size");
-  return b.Emit(kMul, {node.input(0), b.Emit(kDiv, {b.Scalar(Type::kF32, 1), divisor})},
+  return b.Emit(kMul, {node.input(0), b.Emit(1 / divisor)},
                 {opt::kActivation(FusedActivation(node.attributes()))});
 }
 
@@ -111,10 +101,10 @@ Candidate PowerAsProduct(const Node& node, Builder& b, const Request& /*request*
   Value product;
   Value square = x;
   for (auto left = static_cast<int>(std::abs(exponent)); left > 0; left /= 2) {
-    if (left % 2 == 1) product = product ? b.Emit(kMul, {product, square}) : square;
-    square = b.Emit(kSquare, {square});
+    if (left % 2 == 1) product = product ? b.Emit(product * square) : square;
+    square = b.Emit(Square(square));
   }
-  return exponent > 0 ? product : b.Emit(kDiv, {b.Scalar(Type::kF32, 1), product});
+  return exponent > 0 ? product : b.Emit(1 / product);
 }
 
 // A row goes into a buffer. It has at least two channels, or it is a scalar again.
@@ -129,7 +119,7 @@ Candidate ScalarAsRow(const Node& node, Builder& b, const Request& /*request*/) 
   wide.back() = std::max<int64_t>(wide.back(), 2);
   inputs[slot] = b.BroadcastTo(b.Reshape(inputs[slot], {1}), {wide.back()});
   inputs[1 - slot] = b.BroadcastTo(inputs[1 - slot], wide);
-  return b.SliceAxis(b.Rebuild(node, inputs).front(), result.rank() - 1, 0, result.dim(-1));
+  return b.SliceAxis(b.Rebuild(node, inputs), result.rank() - 1, 0, result.dim(-1));
 }
 
 constexpr Label kByAdding = {"constant-by-adding",

@@ -11,7 +11,7 @@ namespace {
 Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   if (!x.tensor().is_declared_dynamic()) return Decline("its input is static");
-  ASSIGN_OR_RETURN(const ops::SliceSpec slice, ops::ReadSlice(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const ops::SliceSpec slice, ops::ReadSlice(node));
   Dims end(x.rank(), 0);
   int64_t begin_mask = 0;
   int64_t end_mask = 0;

@@ -67,7 +67,7 @@ Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
         .zero_points = {all.zero_points.begin() + first, all.zero_points.begin() + first + count}});
   }
   const Value rows = b.Constant(std::move(part));
-  return whole.is_constant() ? rows : b.Rebuild(whole.producer(), {rows}).front();
+  return whole.is_constant() ? rows : b.Rebuild(whole.producer(), {rows});
 }
 
 Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request) {
@@ -85,7 +85,7 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request)
     inputs[1] =
         by_rows ? Rows(b, inputs[1], first, count) : b.SliceAxis(inputs[1], 1, first, count);
     if (node.input(2)) inputs[2] = Rows(b, inputs[2], first, count);
-    parts.push_back(b.Rebuild(node, inputs).front());
+    parts.push_back(b.Rebuild(node, inputs));
   }
   return b.Concat(parts, node.output().rank() - 1);
 }
@@ -103,8 +103,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
     return Decline("it is no plain product of floats");
   }
 
-  Attributes attributes = node.attributes();
-  attributes.Erase(opt::kActivation);
+  const Attributes attributes = node.attributes().Without(opt::kActivation);
   const int64_t each = PartSize(length, request.limits().weight_channels);
   Value sum;
   for (int64_t first = 0; first < length; first += each) {
@@ -113,7 +112,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
     inputs[0] = b.SliceAxis(inputs[0], -1, first, count);
     inputs[1] = b.SliceAxis(weights, by_rows ? 1 : 0, first, count);
     if (first > 0 && node.input(2)) inputs[2] = {};
-    const Value part = b.Rebuild(node, inputs, attributes).front();
+    const Value part = b.Rebuild(node, inputs, attributes);
     const ir::Activation activation =
         first + count == length ? node.attributes().Get(opt::kActivation) : ir::Activation::kNone;
     sum = first == 0 ? part : b.Emit(kAdd, {sum, part}, {opt::kActivation(activation)});
@@ -142,7 +141,7 @@ Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
     if (first > 0) ids = with(kMaximum, with(kSub, ids, first), 0);
     if (first + rows < count) ids = with(kMinimum, ids, rows - 1);
     const Value table = Rows(b, gather.table, first, rows);
-    const Value part = b.Rebuild(node, is_lookup ? Values{ids, table} : Values{table, ids}).front();
+    const Value part = b.Rebuild(node, is_lookup ? Values{ids, table} : Values{table, ids});
     found = first == 0 ? part
                        : b.Emit(kSelectV2, {with(kLess, b.Reshape(gather.indices, column), first),
                                             found, part});
@@ -168,9 +167,8 @@ Candidate SplitMatrices(const Node& node, Builder& b, const Request& request) {
   Values parts;
   for (int64_t first = 0; first < right.dim(axis); first += each) {
     const int64_t count = std::min(each, right.dim(axis) - first);
-    parts.push_back(b.Rebuild(node, {b.SliceAxis(left, axis, first, count),
-                                     b.SliceAxis(right, axis, first, count)})
-                        .front());
+    parts.push_back(b.Rebuild(
+        node, {b.SliceAxis(left, axis, first, count), b.SliceAxis(right, axis, first, count)}));
   }
   return b.Concat(parts, axis);
 }

@@ -21,7 +21,7 @@ Candidate StoreEmptyConstant(const Node& node, Builder& b, const Request& /*requ
     stored.extras = nullptr;
     input = b.Constant(std::move(stored));
   }
-  return b.Rebuild(node, inputs);
+  return b.RebuildAll(node, inputs);
 }
 
 }  // namespace

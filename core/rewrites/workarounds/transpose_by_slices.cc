@@ -55,10 +55,9 @@ Value Exchange(Value x, int64_t outer, int64_t first, int64_t second, int64_t in
 Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
   if (!x.is_static() || x.element_count() == 0) return Decline("its sizes are not fixed");
-  ASSIGN_OR_RETURN(const Dims order, ops::ReadPermutation(node.graph(), node.op()));
+  ASSIGN_OR_RETURN(const Dims order, ops::ReadPermutation(node));
   Dims sizes = x.shape();
-  Dims axes(order.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  Dims axes = ir::Iota(order.size());
   for (size_t place = 0, run = 1; place < order.size(); place += run) {
     const size_t from = std::ranges::find(axes, order[place]) - axes.begin();
     for (run = 1; from + run < axes.size() && axes[from + run] == order[place + run];) ++run;

@@ -27,7 +27,7 @@ Candidate UngroupConvolution(const Node& node, Builder& b, const Request& /*requ
   for (int64_t group = 0; group < groups; ++group) {
     const auto share = [&](Value whole) { return b.SliceAxis(whole, 0, group * outputs, outputs); };
     const Value channels = b.SliceAxis(x, 3, group * inputs, inputs);
-    parts.push_back(b.Rebuild(node, {channels, share(weights), bias ? share(bias) : bias}).front());
+    parts.push_back(b.Rebuild(node, {channels, share(weights), bias ? share(bias) : bias}));
   }
   return b.Concat(parts, 3);
 }

@@ -20,15 +20,15 @@ Candidate LiftUpdateSlice(const Node& node, Builder& b, const Request& /*request
   if (x.rank() >= kGpuRank || start.type() != Type::kI32) return Decline("it has rank 4 or more");
   const Value lifted_start = b.Concat({b.Ints(Dims(kGpuRank - x.rank(), 0)), start}, 0);
   const Values lifted = {b.Lift(x, kGpuRank), b.Lift(node.input(1), kGpuRank), lifted_start};
-  return b.Reshape(b.Rebuild(node, lifted).front(), node.output().shape());
+  return b.Reshape(b.Rebuild(node, lifted), node.output().shape());
 }
 
 Candidate ClampUpdateStart(const Node& node, Builder& b, const Request& /*request*/) {
   const Value start = node.input(2);
   if (start.type() != Type::kI32 || analysis::IntegerRanges().Of(start).least >= 0)
     return Decline("its start is not negative");
-  return b.Rebuild(
-      node, {node.input(0), node.input(1), b.Emit(kMaximum, {start, b.Scalar(Type::kI32, 0)})});
+  return b.Rebuild(node,
+                   {node.input(0), node.input(1), b.Emit(Max(start, b.Scalar(Type::kI32, 0)))});
 }
 
 }  // namespace

@@ -30,9 +30,9 @@ Candidate ValidTransposeConv(const Node& node, Builder& b, const Request& /*requ
   }
   Values inputs = node.inputs();
   inputs[0] = b.Ints(uncropped);
-  Attributes attributes = node.attributes();
-  attributes.Set(opt::kPadding, opt::Padding::kValid);
-  return b.Slice(b.Rebuild(node, inputs, attributes).front(), begin, shape);
+  return b.Slice(
+      b.Rebuild(node, inputs, node.attributes().With(opt::kPadding(opt::Padding::kValid))), begin,
+      shape);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ using ::testing::IsEmpty;
 // L2_NORMALIZATION, which no runtime takes.
 Rewrite Unchecked(Rewrite rewrite) {
   rewrite.holds_for = eval::Seeds::kNone;
+  rewrite.purpose.also = AnyRule;
   return rewrite;
 }
 
@@ -37,7 +38,7 @@ const Rewrite kHalfWay =
 const Rewrite kRestOfWay =
     Unchecked({{"rest-of-way"}, AnyOf<OpCode::kLocalResponseNormalization>, Become<OpCode::kTanh>});
 const Rewrite kCostly =
-    Unchecked({{"costly"}, kOnRefused, Become<OpCode::kTanh>, Role::kCostlyRepair});
+    Unchecked({{"costly"}, kOnRefused, Become<OpCode::kTanh>, {Role::kCostlyRepair}});
 const Rewrite kRounds =
     Unchecked({{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>});
 const Rewrite kGivesUp = Unchecked({{"gives-up"}, kOnRefused, GiveUpLate});

@@ -66,7 +66,7 @@ TEST(Compare, SaysSoWhenItCannotEvaluateAnOp) {
 }
 
 TEST(Compare, KeepsAWrongRewriteOutOfTheModel) {
-  const Rewrite wrong = {{"wrong"}, AnyOf<OpCode::kGather>, GatherAsSlice<1>};
+  const Rewrite wrong = {{"wrong"}, AnyOf<OpCode::kGather>, GatherAsSlice<1>, {.also = AnyRule}};
   EXPECT_THAT(Looped({&wrong}, kTwoRows, "targets: 'mldrift'"), HasOps("GATHER"));
 }
 
