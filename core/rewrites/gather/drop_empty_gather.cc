@@ -38,6 +38,6 @@ extern const Rewrite kDropEmptyGather = {
     {"drop-empty-gather", "Removes a gather whose result has no elements."},
     IsGather,
     DropEmptyGather,
-    Repairs<rules::kEmptyTensor>(MayRestOnOperands)};
+    Repairs<rules::kEmptyTensor>(AnyRule)};
 
 }  // namespace litefit::rewrites

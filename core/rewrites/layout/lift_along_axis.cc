@@ -25,6 +25,6 @@ extern const Rewrite kLiftAlongAxis = {
     {"lift-along-axis", "Computes SOFTMAX, CUMSUM, ARG_MAX or TOPK_V2 at rank 4."},
     AnyOf<kArgMax, kCumsum, kSoftmax, kTopkV2>,
     LiftAlongAxis,
-    Repairs<rules::kLastAxisMisplaced>(MayRestOnOperands)};
+    Repairs<rules::kLastAxisMisplaced>(AnyRule)};
 
 }  // namespace litefit::rewrites

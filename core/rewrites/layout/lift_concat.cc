@@ -32,6 +32,6 @@ extern const Rewrite kLiftConcat = {
     {"lift-concat", "Writes CONCATENATION or PACK as a concatenation at rank 4."},
     AnyOf<kConcatenation, kPack>,
     LiftConcat,
-    Repairs<rules::kConstantRank, rules::kEmptyTensor>(MayRestOnOperands)};
+    Repairs<rules::kConstantRank, rules::kEmptyTensor>(AnyRule)};
 
 }  // namespace litefit::rewrites

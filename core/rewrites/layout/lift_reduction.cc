@@ -82,13 +82,13 @@ extern const Rewrite kLiftReduction = {
     {"lift-reduction", "Reduces at rank 4, and never along the first axis."},
     ops::IsReduction,
     LiftExactReduction,
-    Repairs<rules::kScalarTensor>(MayRestOnOperands)};
+    Repairs<rules::kScalarTensor>(AnyRule)};
 
 extern const Rewrite kLiftFloatSum = {
     {"lift-float-sum", "Sums, averages or multiplies at rank 4, and never along the first axis.",
      Fidelity::kRounding},
     Accumulates,
     LiftFloatSum,
-    Repairs<rules::kMeanLayout, rules::kScalarTensor>(MayRestOnOperands)};
+    Repairs<rules::kMeanLayout, rules::kScalarTensor>(AnyRule)};
 
 }  // namespace litefit::rewrites

@@ -49,7 +49,7 @@ extern const Rewrite kPlainFullyConnected = {
     AnyOf<kFullyConnected>,
     PlainFullyConnected,
     Repairs<rules::kFullyConnectedReshapes, rules::kLastAxisMisplaced,
-            rules::kQuantizedWeightsFlatten>(MayRestOnOperands)};
+            rules::kQuantizedWeightsFlatten>(AnyRule)};
 
 extern const Rewrite kSeparateBias = {
     {"separate-bias", "Adds the bias of a product or a convolution with an op of its own.",

@@ -113,7 +113,7 @@ extern const Rewrite kPlainMatmulBatch = {
     {"plain-matmul-batch", "Gives both sides of BATCH_MATMUL the same batch, at rank 4."},
     AnyOf<kBatchMatmul>,
     PlainBatch,
-    Repairs<rules::kMatmulBroadcast>(MayRestOnOperands)};
+    Repairs<rules::kMatmulBroadcast>(AnyRule)};
 
 extern const Rewrite kMatmulConstantRight = {
     {"matmul-constant-right", "Transposes a product, to put its constant on the right.",

@@ -28,6 +28,6 @@ extern const Rewrite kExpandComparison = {
      "Tiles what a condition compares, so that SELECT_V2 need not broadcast it."},
     AnyOf<kSelectV2>,
     ExpandComparison,
-    Repairs<rules::kSelectNarrowCondition>(MayRestOnOperands)};
+    Repairs<rules::kSelectNarrowCondition>(AnyRule)};
 
 }  // namespace litefit::rewrites

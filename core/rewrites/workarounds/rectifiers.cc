@@ -34,6 +34,6 @@ extern const Rewrite kExpandPrelu = {
     {"expand-prelu", "Writes PRELU as the sum of its positive and its scaled negative part."},
     AnyOf<kPrelu>,
     ExpandPrelu,
-    Repairs<rules::kPreluBatch>(MayRestOnOperands)};
+    Repairs<rules::kPreluBatch>(AnyRule)};
 
 }  // namespace litefit::rewrites
