@@ -119,6 +119,7 @@ absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options
                                  eval::CheckMemo& checks) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
   engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor, checks);
+  job.is_trial = true;
   ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
@@ -145,7 +146,7 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
   ending.Add(result, job, leads);
-  leads.AddMilderBuilds(input.file, result, input.request);
+  if (!options.no_advice()) leads.AddMilderBuilds(input.file, result, input.request);
 
   monitor.BeginPhase("write");
   Outcome outcome;
@@ -231,7 +232,8 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
   const auto trial = [&](const v1::Options& tried, advice::Ending& other, advice::Leads& more) {
     return TryFile(file, tried, monitor, other, more, checks);
   };
-  RETURN_IF_ERROR(advice::Advise(options, ending, leads, trial, outcome.report));
+  if (!options.no_advice())
+    RETURN_IF_ERROR(advice::Advise(options, ending, leads, trial, outcome.report));
   NoteFailedTargets(options, outcome.report);
   if (outcome.output.empty()) outcome.output = {file};
   return outcome;

@@ -110,10 +110,11 @@ void AddRewriteFlags(CLI::App& command, FitFlags& fit) {
              "Compute in float where quantised ops would stay on the CPU (lossy)");
   forms.Flag("--optimize", fit.optimize, "Also make changes that only save GPU work");
   forms.Count("--max-batch", fit.max_batch, 1, 1 << 30, "Run the batch in chunks of at most N");
+  forms.Flag("--no-advice", fit.no_advice, "Save time: try no other flags, and advise none");
 
   Section bisect(command, "Finding the cause of a bad result");
   bisect.Value("--disable", "NAME", fit.disable, "Leave out a rewrite; repeatable")->delimiter(',');
-  bisect.Value("--dump-ir", "DIR", fit.dump_ir, "Write the model as text after each stage");
+  bisect.Value("--dump-ir", "DIR", fit.dump_ir, "Write each stage as text, and the search's trace");
 
   Section changes(command, "Changes to the model's interface");
   changes.Value("--input-shape", "NAME=1,384", fit.input_shapes,

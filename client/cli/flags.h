@@ -30,6 +30,7 @@ struct FitFlags {
   bool float16_weights = false;
   bool dequantize = false;
   bool optimize = false;
+  bool no_advice = false;
   int max_batch = 0;
   bool verbose = false;
   std::vector<std::string> disable;

@@ -92,6 +92,7 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
   options.set_float16_weights(flags.float16_weights);
   options.set_dequantize(flags.dequantize);
   options.set_optimize(flags.optimize);
+  options.set_no_advice(flags.no_advice);
   v1::Verdict fail_on = v1::VERDICT_UNSPECIFIED;
   v1::Verdict_Parse("VERDICT_" + absl::AsciiStrToUpper(flags.fail_on), &fail_on);
   options.set_fail_on(fail_on);

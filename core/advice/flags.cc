@@ -73,7 +73,7 @@ std::vector<std::string> InferenceSignatures(const ir::Model& model) {
   return keys;
 }
 
-enum Trait : uint8_t { kLeftOut = 1, kLossy = 2, kOtherDevice = 4 };
+enum Trait : uint8_t { kLeftOut = 1, kLossy = 2, kOtherDevice = 4, kExitsUnlessFull = 8 };
 
 struct Flag {
   absl::string_view words;
@@ -93,6 +93,7 @@ constexpr absl::string_view kKeepSignature = "--keep-signature";
 // The mildest first.
 constexpr Flag kFlags[] = {
     {.words = "--require-full-gpu",
+     .traits = kExitsUnlessFull,
      .effect = "allows costly forms, such as a lookup that works through its whole table on each "
                "inference.",
      .may_help =
@@ -202,7 +203,7 @@ std::vector<std::string> WordsOf(const Flag& flag, const Leads& leads) {
 FlagSet Added(FlagSet flags) { return flags & ~With(kLeftOut); }
 bool ChangesDevice(FlagSet flags) { return (flags & With(kOtherDevice)) != 0; }
 bool IsLossy(FlagSet flags) { return (flags & With(kLossy)) != 0; }
-bool RequiresFullGpu(FlagSet flags) { return (flags & 1) != 0; }
+bool RequiresFullGpu(FlagSet flags) { return (flags & With(kExitsUnlessFull)) != 0; }
 
 void Leads::Add(const Fitted& result, const Job& job) {
   const auto is_full = [](const targets::Assessment& assessment) {
@@ -214,7 +215,7 @@ void Leads::Add(const Fitted& result, const Job& job) {
   for (size_t bit = 0; bit < std::size(kFlags); ++bit)
     flags |= wanted & FlagSet{kFlags[bit].may_help(result, job, job.request.options)} << bit;
   // Trials that have been made hold for the signatures that they had.
-  if (signatures.empty()) signatures = InferenceSignatures(result.model);
+  if (signatures.empty() && flags != 0) signatures = InferenceSignatures(result.model);
   for (size_t index = 0; const targets::Target* target : job.request.targets) {
     if (!is_full(result.assessments[index++]) && Needs(job, kNeedsFewerTargets))
       targets.emplace(target->name(), target->name());

@@ -84,7 +84,9 @@ class Bystander final : public Target {
 const Target* Bystanders::Of(const Target* runtime) {
   const auto [entry, is_new] = known_.try_emplace(runtime);
   if (is_new) {
-    const Assessment start = runtime->Assess(start_, Wary(request_.settings));
+    targets::Settings settings = Wary(request_.settings);
+    settings.stops_at_failure = true;
+    const Assessment start = runtime->Assess(start_, settings);
     // OpenGL gives nothing of use for a batch, whatever the input.
     const bool works =
         start.verdict != Verdict::kFails &&

@@ -66,6 +66,8 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
     }
     if (!next) break;
     best = std::move(next);
+    const auto is_clear = [](const targets::Assessment& one) { return one.findings.empty(); };
+    if (job.is_trial && std::ranges::all_of(best->assessments, is_clear)) break;
     // A flag and the shield for other runtimes can undo each other for ever.
     forms.push_back(FormOf(*best));
     if (forms.back() == forms.front()) best.reset();

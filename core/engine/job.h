@@ -46,6 +46,8 @@ struct Job {
   SearchMemo memo;
   Journal journal;
   Trace trace{request};
+  // Only the verdicts are wanted, and what would improve them.
+  bool is_trial = false;
   // For each op of the result that keeps a finding, by subgraph and id: the rewrites that gave a
   // candidate for it.
   std::map<std::pair<int, OpId>, std::vector<const Rewrite*>> tried;

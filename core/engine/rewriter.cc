@@ -314,7 +314,8 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
   std::optional<bool> feeds_a_size;
   Baseline baseline;
   std::optional<Trial> best;
-  for (const Rewrite* rewrite : catalogue_) {
+  for (const Rewrite* rewrite :
+       catalogue_.subspan(0, repair ? catalogue_.size() : clean_ups_end_)) {
     if ((!repair && rewrite->role() != Role::kCleanUp) || !rewrite->matches(code)) continue;
     frame.rewrite = rewrite;
     if (!IsItsTurn(frame, op) || request_.Disables(rewrite->label.name)) continue;

@@ -42,7 +42,12 @@ class Rewriter {
       : Rewriter(graph, catalogue, job.request, job) {}
   // `request` stands in for the job's.
   Rewriter(Graph& graph, Catalogue catalogue, const Request& request, Job& job)
-      : graph_(graph), catalogue_(catalogue), request_(request), job_(job) {}
+      : graph_(graph),
+        catalogue_(catalogue),
+        request_(request),
+        job_(job),
+        clean_ups_end_(catalogue.rend() - std::ranges::find(catalogue.rbegin(), catalogue.rend(),
+                                                            Role::kCleanUp, &Rewrite::role)) {}
 
   // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
   // With `last_resort`, the candidates are the last resorts alone.
@@ -96,6 +101,8 @@ class Rewriter {
   Catalogue catalogue_;
   const Request& request_;
   Job& job_;
+  // No later place of the catalogue, or of a part of it, holds a clean-up.
+  size_t clean_ups_end_;
 
   Permissions permissions_;
   // Outermost first.

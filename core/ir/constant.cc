@@ -68,9 +68,13 @@ void Load(Type type, const char* data, absl::Span<T> values) {
 
 template <typename T>
 void Store(Type type, absl::Span<const T> values, char* data) {
+  if (type == Type::kBool) {
+    std::ranges::transform(values, data, [](T value) { return value != 0; });
+    return;
+  }
   WithStorageType(type, [&](auto stored) {
     for (size_t i = 0; i < values.size(); ++i) {
-      stored = Convert<decltype(stored)>(type == Type::kBool ? T(values[i] != 0) : values[i]);
+      stored = Convert<decltype(stored)>(values[i]);
       std::memcpy(data + i * sizeof stored, &stored, sizeof stored);
     }
   });
@@ -152,12 +156,14 @@ std::optional<Extremes> ReadExtremes(const Tensor& tensor) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Extremes found = {kInfinity, -kInfinity};
   WithStorageType(tensor.type, [&, data = tensor.data.data()](auto stored) {
+    Extremes own = found;
     for (int64_t i = 0, count = ElementCount(tensor.shape); i < count; ++i) {
       std::memcpy(&stored, data + i * sizeof stored, sizeof stored);
-      const auto value = Convert<double>(stored);
-      found = {std::min(found.least, value), std::max(found.most, value),
-               found.nan || std::isnan(value)};
+      // Few numbers are new ends, so this is quicker than a minimum and a maximum.
+      if (const auto value = Convert<double>(stored); !(value >= own.least && value <= own.most))
+        own = {std::min(own.least, value), std::max(own.most, value), own.nan || std::isnan(value)};
     }
+    found = own;
   });
   if (found.least > found.most) found.least = found.most = 0;
   tensor.reading = std::make_shared<Tensor::Reading>(tensor.data, tensor.type, found);

@@ -8,10 +8,6 @@
 
 namespace litefit::ir {
 
-int UnknownDims(DimSpan shape) {
-  return static_cast<int>(std::ranges::count_if(shape, [](int64_t dim) { return dim < 0; }));
-}
-
 Dims Strides(DimSpan shape) {
   Dims strides(shape.size(), 1);
   for (int axis = Rank(shape) - 2; axis >= 0; --axis) {
@@ -21,7 +17,9 @@ Dims Strides(DimSpan shape) {
 }
 
 Dims WithRank(DimSpan shape, int rank) {
-  return Concat({Dims(std::max(rank - Rank(shape), 0), 1), shape});
+  Dims lifted(std::max(rank, Rank(shape)), 1);
+  std::ranges::copy_backward(shape, lifted.end());
+  return lifted;
 }
 
 Dims AroundAxis(DimSpan shape, int axis) {

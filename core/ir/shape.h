@@ -21,7 +21,9 @@ using Dims = absl::InlinedVector<int64_t, 6>;
 using DimSpan = absl::Span<const int64_t>;
 
 inline int Rank(DimSpan shape) { return static_cast<int>(shape.size()); }
-int UnknownDims(DimSpan shape);
+inline int UnknownDims(DimSpan shape) {
+  return static_cast<int>(std::ranges::count_if(shape, [](int64_t dim) { return dim < 0; }));
+}
 inline bool IsStatic(DimSpan shape) { return UnknownDims(shape) == 0; }
 
 // The product of two dimensions or counts: 0 if either is, else kUnknown if either is.

@@ -12,8 +12,6 @@ int64_t Value::dim(int axis) const {
   return normal ? shape()[*normal] : kUnknown;
 }
 
-Node Value::producer() const { return *this ? Node(*graph_, graph_->producer(id_)) : Node(); }
-
 std::vector<Node> Value::users() const {
   std::vector<Node> nodes;
   if (!*this) return nodes;

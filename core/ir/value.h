@@ -84,6 +84,10 @@ class Node {
   OpId id_ = kNoOp;
 };
 
+inline Node Value::producer() const {
+  return *this ? Node(*graph_, graph_->producer(id_)) : Node();
+}
+
 // The constant that `value` is, or that it is dequantised from; else nothing.
 Value StoredConstant(Value value);
 

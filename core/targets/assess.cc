@@ -96,6 +96,9 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
     if (op.AnyTensor(std::mem_fn(&Tensor::external)) && !std::exchange(warned_of_external, true))
       broken.push_back(&rules::kExternalConstant);
     for (const Rule* rule : broken) result.findings.push_back({rule, index, id});
+    if (scene.settings.stops_at_failure && index == 0 &&
+        std::ranges::count(broken, Severity::kFatal, &Rule::severity) > 0)
+      break;
   }
   return result;
 }

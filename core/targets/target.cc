@@ -27,7 +27,8 @@ BrokenRules InspectOn(const Scene& scene, OpId id) {
 bool IsDynamic(const Graph& graph, absl::Span<const TensorId> ids) {
   return absl::c_any_of(ids, [&](TensorId id) {
     const Tensor& tensor = Value(graph, id).tensor();
-    return ir::UnknownDims(tensor.shape) > std::popcount(tensor.placeholder_axes);
+    return !ir::IsStatic(tensor.shape) &&
+           ir::UnknownDims(tensor.shape) > std::popcount(tensor.placeholder_axes);
   });
 }
 
@@ -94,6 +95,7 @@ class TableTarget final : public Target {
 
   Assessment Assess(const ir::Model& model, const Settings& settings) const override {
     Assessment first = AssessModel(runtime_, model, settings);
+    if (settings.stops_at_failure && first.verdict == Verdict::kFails) return first;
     const auto differs = [&](const Finding& finding) {
       return finding.op != ir::kNoOp && Differs(model.graphs[finding.graph], finding.op, settings);
     };

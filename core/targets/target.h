@@ -80,6 +80,8 @@ struct Settings {
   // Logits may all be as low as their bounds allow, not only as ordinary inputs make them. No
   // verdict takes that for granted, but a runtime that was not chosen must not come to rely on it.
   bool any_logits = false;
+  // Of a model that fails, only the verdict is wanted.
+  bool stops_at_failure = false;
 };
 
 // What a runtime cannot go beyond, for the rewrites that keep within that.

@@ -69,6 +69,7 @@ def rewrite(
     dequantize: bool = False,
     optimize: bool = False,
     max_batch: int | None = None,
+    no_advice: bool = False,
     disable: Sequence[str] = (),
     dump_ir: File | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,

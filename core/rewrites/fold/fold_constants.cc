@@ -58,6 +58,9 @@ Candidate FoldConstants(const Node& node, Builder& b, const Request& request) {
   if (eval::FoldSupport(node) != kSupport) return Decline("it cannot be computed now");
   if (DequantizesATable(node) || DequantizesWeights(node, request))
     return Decline("weights keep their stored size");
+  if (node.code() == kConcatenation && eval::FoldedBytes(node) > kMaxTidyBytes &&
+      !analysis::GathersAt(node).empty())
+    return Decline("it is the copy of a table");
   if (ops::IsReshape(node.code())) return b.Reshape(node.input(0), node.output().shape());
   if (eval::FoldedBytes(node) > kMaxTidyBytes && !request.HasFinding(node.graph(), node.id())) {
     return Decline("it is large, and the targets take it as it is");
