@@ -14,7 +14,10 @@ function(litefit_add_tests name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
-litefit_add_tests(core_test FOLDERS core LIBRARIES litefit_core)
+add_library(litefit_text_ir STATIC text_ir/parse.cc text_ir/scanner.cc)
+target_link_libraries(litefit_text_ir PUBLIC litefit_core PRIVATE litefit_settings)
+
+litefit_add_tests(core_test FOLDERS core LIBRARIES litefit_text_ir)
 litefit_add_tests(render_test FOLDERS render LIBRARIES litefit_render)
 
 add_executable(kernel_probe kernels/probe.cc)

@@ -1,6 +1,6 @@
 #pragma once
 
-// A text form of the IR, in which rewrites are tested. docs/ir.md has the grammar.
+// A text form of the IR. docs/ir.md has the grammar.
 //
 //   graph main(%ids: i32[1,?]) -> (%rows) {
 //     %table = const f32[50,8]
@@ -9,14 +9,14 @@
 
 #include <string>
 
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "core/ir/model.h"
 
 namespace litefit::ir {
 
-// An error names the line. A constant with no values gets seeded ones.
-absl::StatusOr<Model> Parse(absl::string_view text);
+// Other names are quoted.
+inline bool IsWordChar(char c) { return absl::ascii_isalnum(c) || absl::StrContains("_.+-", c); }
 
 std::string Print(const Model& model);
 

@@ -1,7 +1,8 @@
 add_library(litefit_fuzz STATIC mutator.cc on_demand.cc properties.cc stream.cc)
 target_link_libraries(litefit_fuzz
   PUBLIC litefit_core
-  PRIVATE litefit_client litefit_render litefit_server litefit_settings ZLIB::ZLIB)
+  PRIVATE litefit_client litefit_render litefit_server litefit_settings litefit_text_ir
+          ZLIB::ZLIB)
 
 litefit_add_tests(mutation_test FOLDERS quick LIBRARIES litefit_fuzz)
 target_compile_definitions(mutation_test PRIVATE LITEFIT_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")

@@ -11,10 +11,10 @@
 
 #include "client/exchange.h"
 #include "core/base/status.h"
-#include "core/ir/text.h"
 #include "core/tflite/writer.h"
 #include "server/call.h"
 #include "tests/fuzz/on_demand.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::fuzz {
 namespace {

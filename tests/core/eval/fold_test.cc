@@ -2,8 +2,8 @@
 
 #include "core/eval/densify.h"
 #include "core/ir/constant.h"
-#include "core/ir/text.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::eval {
 namespace {

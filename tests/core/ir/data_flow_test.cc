@@ -1,9 +1,9 @@
 #include "core/analysis/data_flow.h"
 
 #include "absl/strings/str_cat.h"
-#include "core/ir/text.h"
 #include "gmock/gmock.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::analysis {
 namespace {

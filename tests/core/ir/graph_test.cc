@@ -1,8 +1,8 @@
 #include "core/ir/graph.h"
 
 #include "core/ir/edit.h"
-#include "core/ir/text.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::ir {
 namespace {

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "core/ir/constant.h"
-#include "core/ir/text.h"
 #include "gmock/gmock.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::ir {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "core/ir/text.h"
 #include "gmock/gmock.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::ir {
 namespace {

@@ -1,8 +1,8 @@
 #include "core/ops/builder.h"
 
-#include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::ops {
 namespace {

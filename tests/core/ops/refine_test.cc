@@ -1,7 +1,7 @@
 #include "core/ops/refine.h"
 
-#include "core/ir/text.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::ops {
 namespace {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/core/targets/targets_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::targets {
 namespace {

@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "core/analysis/bounds.h"
 #include "tests/core/targets/targets_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::targets {
 namespace {

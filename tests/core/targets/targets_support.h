@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/ir/text.h"
 #include "core/targets/target.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::targets {
 

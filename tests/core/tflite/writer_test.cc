@@ -8,11 +8,11 @@
 #include <string>
 
 #include "core/ir/constant.h"
-#include "core/ir/text.h"
 #include "core/tflite/schema.h"
 #include "flatbuffers/util.h"
 #include "tests/core/test_support.h"
 #include "tests/core/tflite/test_files.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::tflite {
 namespace {

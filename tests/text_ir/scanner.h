@@ -17,7 +17,6 @@ class Scanner {
   explicit Scanner(absl::string_view text) : text_(text) {}
 
   // Letters, digits and "_.+-" make up names, keywords and numbers alike.
-  static bool IsWordChar(char c);
 
   // The next character, or 0 at the end.
   char Peek();

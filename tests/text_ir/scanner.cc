@@ -1,4 +1,4 @@
-#include "core/ir/text_scanner.h"
+#include "tests/text_ir/scanner.h"
 
 #include <algorithm>
 
@@ -6,10 +6,9 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "core/base/text.h"
+#include "core/ir/text.h"
 
 namespace litefit::ir {
-
-bool Scanner::IsWordChar(char c) { return absl::ascii_isalnum(c) || absl::StrContains("_.+-", c); }
 
 absl::string_view Scanner::Rest() {
   if (at_ != skipped_to_) skipped_from_ = at_;

@@ -1,3 +1,5 @@
+#include "tests/text_ir/parse.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -12,8 +14,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/ir/constant.h"
-#include "core/ir/text.h"
-#include "core/ir/text_scanner.h"
+#include "tests/text_ir/scanner.h"
 
 namespace litefit::ir {
 namespace {

@@ -1,3 +1,5 @@
+#include "core/ir/text.h"
+
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -11,8 +13,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/ir/constant.h"
-#include "core/ir/text.h"
-#include "core/ir/text_scanner.h"
 
 namespace litefit::ir {
 namespace {
@@ -28,7 +28,7 @@ std::string Joined(const List& list, absl::string_view separator, const Spell& s
 }
 
 bool IsWord(absl::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, Scanner::IsWordChar);
+  return !text.empty() && std::ranges::all_of(text, IsWordChar);
 }
 
 std::string StringText(absl::string_view text) {
