@@ -102,6 +102,9 @@ std::optional<Interval> IntegerResult(Value result, absl::FunctionRef<Interval(V
   }
   const std::optional<Interval> real = Transfer(result, of);
   if (!real) return std::nullopt;
+  // A remainder is short of its divisor.
+  if (node.code() == kFloorMod)
+    return Interval{std::min(real->least + 1, 0.0), std::max(real->most - 1, 0.0)};
   return Interval{std::floor(real->least), std::ceil(real->most)};
 }
 

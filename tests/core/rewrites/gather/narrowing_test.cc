@@ -1,8 +1,8 @@
 #include <string>
 
 #include "core/analysis/range.h"
-#include "core/ir/text.h"
 #include "tests/core/rewrites/rewrite_test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -27,10 +27,10 @@ Interval RangeAfterArgMax(const std::string& op) {
 }
 
 TEST(Ranges, FollowArithmetic) {
-  EXPECT_THAT(RangeAfterArgMax("SUB(i64[] 5, %best)"), FieldsAre(-94, 5));
-  EXPECT_THAT(RangeAfterArgMax("MUL(%best, i64[] -2)"), FieldsAre(-198, 0));
-  EXPECT_THAT(RangeAfterArgMax("FLOOR_MOD(%best, i64[] 8)"), FieldsAre(0, 7));
-  EXPECT_THAT(RangeAfterArgMax("FLOOR_DIV(%best, i64[] 9)"), FieldsAre(0, 11));
+  EXPECT_THAT(RangeAfterArgMax("SUB(i64[] 5, %best)"), FieldsAre(-94, 5, false));
+  EXPECT_THAT(RangeAfterArgMax("MUL(%best, i64[] -2)"), FieldsAre(-198, 0, false));
+  EXPECT_THAT(RangeAfterArgMax("FLOOR_MOD(%best, i64[] 8)"), FieldsAre(0, 7, false));
+  EXPECT_THAT(RangeAfterArgMax("FLOOR_DIV(%best, i64[] 9)"), FieldsAre(0, 11, false));
   EXPECT_FALSE(RangeAfterArgMax("MUL(%best, i64[] 100000000)").FitsInt32());
 }
 
