@@ -134,6 +134,15 @@ def test_there_is_none_where_no_flag_helps(litefit, tmp_path):
     assert "suggestion" not in litefit.rewrite(model, "--target", "mldrift").report
 
 
+@pytest.mark.parametrize("case", NEED_FLAGS[::8])
+def test_no_advice_gives_the_same_model(case, litefit):
+    advised = litefit.rewrite(find_case(case))
+    plain = litefit.rewrite(find_case(case), "--no-advice")
+    assert plain.path.read_bytes() == advised.path.read_bytes()
+    assert verdicts(plain) == verdicts(advised)
+    assert "suggestion" in advised.report and "suggestion" not in plain.report
+
+
 def test_a_server_gives_the_same(litefit, remote, tmp_path):
     model = needs_two_flags(tmp_path / "m.tflite")
     assert remote.rewrite(model).report["suggestion"] == litefit.rewrite(model).report["suggestion"]

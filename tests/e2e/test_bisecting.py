@@ -1,5 +1,7 @@
 """--disable and --dump-ir, in-process and through a server."""
 
+import re
+
 import pytest
 
 from tests.kit import CASES, assert_same
@@ -50,9 +52,18 @@ def test_an_unknown_name_is_refused_with_the_near_ones(cli, tmp_path, typed, hin
 
 def test_each_stage_that_changes_the_model_is_dumped(cli, tmp_path):
     result = cli.rewrite(LOOKUP, "--target", "mldrift", "--dump-ir", tmp_path / "ir")
-    first, second = sorted((tmp_path / "ir").iterdir())
-    assert [first.name, second.name] == [f"{LOOKUP.name}.{n}.txt" for n in ("00-input", "01-loop")]
+    first, second, _ = dumps = sorted((tmp_path / "ir").iterdir())
+    stages = ("00-input", "01-loop", "02-result")
+    assert [dump.name for dump in dumps] == [f"{LOOKUP.name}.{stage}.txt" for stage in stages]
     assert "GATHER(" in first.read_text()
     assert second.read_text().count("RESHAPE(") == first.read_text().count("RESHAPE(") + 2
     plain = cli.rewrite(LOOKUP, "--target", "mldrift")
     assert (result.report, result.path.read_bytes()) == (plain.report, plain.path.read_bytes())
+
+
+def test_the_last_dump_says_why_a_candidate_won(cli, tmp_path):
+    cli.rewrite(LOOKUP, "--target", "mldrift", "--dump-ir", tmp_path / "ir")
+    trace = max((tmp_path / "ir").iterdir()).read_text()
+    costs = dict(re.findall(r"// +(\S+): -1 refused on mldrift, cost \+(\d+)", trace))
+    assert int(costs["flatten-indices"]) < int(costs["flatten-indices-as-floats"])
+    assert re.search("flatten-indices: .*; pays\n.*-as-floats: .*; loses on cost\n", trace)

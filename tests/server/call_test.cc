@@ -56,14 +56,14 @@ class CallTest : public testing::Test {
   CallRecord record_;
 };
 
-absl::StatusOr<Outcome> Echo(const v1::Header&, absl::string_view upload, Monitor&) {
-  return Outcome{.output = {Buffer::Borrow(upload)}};
+absl::StatusOr<Outcome> Echo(const v1::Header&, const Buffer& upload, Monitor&) {
+  return Outcome{.output = {upload}};
 }
 
 TEST_F(CallTest, JoinsShortPiecesAndAdjacentRanges) {
   Upload(std::string(100'000, 'w'));
-  ASSERT_THAT(Serve([](const v1::Header&, absl::string_view upload, Monitor&) {
-                const Buffer all = Buffer::Borrow(upload);
+  ASSERT_THAT(Serve([](const v1::Header&, const Buffer& upload, Monitor&) {
+                const Buffer all = upload;
                 return absl::StatusOr<Outcome>(
                     {.output = {Buffer::Own("new"), all.Slice(0, 2), all.Slice(10, 20'000),
                                 all.Slice(20'010, 30'000), Buffer::Own("end")}});
@@ -83,7 +83,7 @@ TEST_F(CallTest, JoinsShortPiecesAndAdjacentRanges) {
 
 TEST_F(CallTest, SplitsALargeReport) {
   Upload("x");
-  ASSERT_THAT(Serve([](const v1::Header&, absl::string_view, Monitor&) {
+  ASSERT_THAT(Serve([](const v1::Header&, const Buffer&, Monitor&) {
                 Outcome outcome;
                 outcome.report.add_warnings(std::string(5 << 20, 'w'));
                 return absl::StatusOr<Outcome>(outcome);
@@ -108,7 +108,7 @@ TEST_F(CallTest, ATrickleDoesNotRestartTheIdleClock) {
 TEST_F(CallTest, ChargesBeyondTheUploadAndReusesRefunds) {
   Upload("x");
   ASSERT_THAT(
-      Serve([](const v1::Header&, absl::string_view, Monitor& monitor) -> absl::StatusOr<Outcome> {
+      Serve([](const v1::Header&, const Buffer&, Monitor& monitor) -> absl::StatusOr<Outcome> {
         RETURN_IF_ERROR(monitor.Charge(40 << 20));
         monitor.Refund(40 << 20);
         RETURN_IF_ERROR(monitor.Charge(50 << 20));
@@ -121,7 +121,7 @@ TEST_F(CallTest, ChargesBeyondTheUploadAndReusesRefunds) {
 
 TEST_F(CallTest, ARefusedChargeEndsTheCallEvenIfOverlooked) {
   Upload("x");
-  EXPECT_THAT(Serve([](const v1::Header&, absl::string_view, Monitor& monitor) {
+  EXPECT_THAT(Serve([](const v1::Header&, const Buffer&, Monitor& monitor) {
                 monitor.Charge(std::numeric_limits<int64_t>::max()).IgnoreError();
                 return absl::StatusOr<Outcome>(Outcome());
               }),
@@ -132,7 +132,7 @@ TEST_F(CallTest, CancellationStopsTheWork) {
   Upload("x");
   stream_.state = absl::CancelledError("gone");
   EXPECT_EQ(
-      Serve([](const v1::Header&, absl::string_view, Monitor& monitor) -> absl::StatusOr<Outcome> {
+      Serve([](const v1::Header&, const Buffer&, Monitor& monitor) -> absl::StatusOr<Outcome> {
         while (true) RETURN_IF_ERROR(monitor.Poll());
       }),
       stream_.state);
@@ -141,7 +141,7 @@ TEST_F(CallTest, CancellationStopsTheWork) {
 TEST_F(CallTest, AnExceptionEndsOnlyItsCall) {
   Upload("x");
   EXPECT_TRUE(absl::IsInternal(
-      Serve([](const v1::Header&, absl::string_view, Monitor&) -> absl::StatusOr<Outcome> {
+      Serve([](const v1::Header&, const Buffer&, Monitor&) -> absl::StatusOr<Outcome> {
         throw std::length_error("too long");
       })));
   EXPECT_EQ(admission_.usage().running, 0);

@@ -1,3 +1,5 @@
+#include "core/base/status.h"
+#include "core/engine/apply.h"
 #include "tests/core/rewrites/rewrite_test_support.h"
 
 namespace litefit::rewrites {
@@ -145,6 +147,36 @@ TEST(NeverWorse, UndoesOnlyTheChangeThatPullsAMiscomputedOpOntoTheGpu) {
   ASSERT_EQ(result.report.skipped_rewrites_size(), 1);
   EXPECT_THAT(result.report.skipped_rewrites(0).reason(), HasSubstr("worse verdict"));
   EXPECT_EQ(result.report.skipped_rewrites(0).sites(0).op_index(), 4);
+}
+
+template <const Rewrite& kRewrite>
+absl::Status Everywhere(ir::Model& model, engine::Job& job) {
+  ir::Graph& graph = model.graphs.front();
+  for (const ir::OpId op : graph.Schedule()) {
+    if (kRewrite.matches(graph.op(op).code)) RETURN_IF_ERROR(Force(graph, op, kRewrite, job));
+  }
+  return absl::OkStatus();
+}
+
+const Rewrite kHarmful = Unchecked(
+    {{"harmful"}, AnyOf<OpCode::kAbs, OpCode::kExp>, Become<OpCode::kLocalResponseNormalization>});
+
+TEST(NeverWorse, LeavesOutThePassAtFaultWhereverItStands) {
+  const engine::Pass harms = {{&kHarmful.label}, Everywhere<kHarmful>, engine::Trigger::kGain};
+  const engine::Pass helps = {{&kCheap.label}, Everywhere<kCheap>, engine::Trigger::kGain};
+  const auto nothing = [](const ir::Model&, engine::Job&) { return absl::OkStatus(); };
+  for (const auto& order : {std::vector{&harms, &helps}, std::vector{&helps, &harms}}) {
+    const Result result = Unwrap(Planned({.before_loop = order, .conclude = nothing}, R"(
+      graph g(%x: f32[1,8]) -> (%d) {
+        %a = L2_NORMALIZATION(%x) : f32[1,8]
+        %b = SIN(%a) : f32[1,8]
+        %c = ABS(%b) : f32[1,8]
+        %d = EXP(%c) : f32[1,8]
+      })"));
+    EXPECT_THAT(result, HasOps("TANH", "SIN", "ABS", "EXP"));
+    EXPECT_THAT(result.report.skipped_rewrites(),
+                ElementsAre(testing::Property(&v1::SkippedRewrite::name, "harmful")));
+  }
 }
 
 TEST(Fit, LeavesAModelWithNothingToGain) {

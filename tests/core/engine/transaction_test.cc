@@ -2,9 +2,9 @@
 
 #include "core/engine/transaction.h"
 
-#include "core/ir/text.h"
 #include "litefit/v1/options.pb.h"
 #include "tests/core/test_support.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::engine {
 namespace {
@@ -46,6 +46,44 @@ TEST_F(APass, KeepsAndJournalsWhatSucceeds) {
   EXPECT_EQ(graph_.op_count(), 2);
   EXPECT_EQ(job_.budget.used(), 400);
   EXPECT_EQ(job_.journal.Report().rewrites(0).cost().ops(), 1);
+}
+
+TEST_F(APass, LosesWhatItCommittedWithinATransactionThatIsRolledBack) {
+  {
+    const Transaction outer(graph_, job_);
+    Transaction inner(graph_, job_);
+    Edit();
+    inner.Settle(absl::OkStatus(), kLabel, 0);
+  }
+  EXPECT_EQ(graph_.op_count(), 1);
+  EXPECT_EQ(job_.budget.used(), 0);
+  EXPECT_EQ(job_.journal.changes(), 0);
+}
+
+TEST_F(APass, CanMakeItsUndoneChangesAgain) {
+  Draft draft;
+  {
+    Transaction outer(graph_, job_);
+    Transaction inner(graph_, job_);
+    Edit();
+    inner.Settle(absl::OkStatus(), kLabel, 0);
+    draft = outer.Undo();
+  }
+  EXPECT_EQ(graph_.op_count(), 1);
+  EXPECT_EQ(job_.journal.changes(), 0);
+  EXPECT_EQ(job_.budget.used(), 400);
+
+  std::move(draft).Redo();
+  EXPECT_EQ(graph_.op_count(), 2);
+  EXPECT_EQ(job_.journal.changes(), 1);
+  EXPECT_EQ(job_.budget.used(), 400);
+}
+
+TEST_F(APass, GetsBackTheBytesOfADraftThatItDrops) {
+  Transaction edit(graph_, job_);
+  Edit();
+  edit.Undo();
+  EXPECT_EQ(job_.budget.used(), 0);
 }
 
 TEST_F(APass, HasItsNeedsKnownWhateverItsWordsAndHoweverFullTheReport) {

@@ -7,12 +7,12 @@
 #include "core/engine/apply.h"
 #include "core/engine/fit.h"
 #include "core/engine/loop.h"
-#include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/ops/refine.h"
 #include "core/passes/plan.h"
 #include "google/protobuf/text_format.h"
 #include "litefit/v1/options.pb.h"
+#include "tests/text_ir/parse.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -79,9 +79,14 @@ std::ostream& operator<<(std::ostream& out, const Result& result) {
 }
 
 absl::StatusOr<Result> TryRewriting(absl::string_view text, const std::string& options) {
-  return Run(text, options, [](ir::Model& model, engine::Job& job) -> absl::Status {
+  return Planned(passes::StandardPlan(), text, options);
+}
+
+absl::StatusOr<Result> Planned(const engine::Plan& plan, absl::string_view text,
+                               const std::string& options) {
+  return Run(text, options, [&](ir::Model& model, engine::Job& job) -> absl::Status {
     ASSIGN_OR_RETURN(std::optional<engine::Fitted> fitted,
-                     engine::Fit(passes::StandardPlan(), {model, job.request.Assess(model)}, job));
+                     engine::Fit(plan, {model, job.request.Assess(model)}, job));
     if (fitted) model = std::move(fitted->model);
     return absl::OkStatus();
   });

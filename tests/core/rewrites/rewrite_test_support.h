@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/engine/pass.h"
 #include "core/ir/model.h"
 #include "core/rewrites/catalogue.h"
 #include "gmock/gmock.h"
@@ -41,6 +42,8 @@ std::ostream& operator<<(std::ostream& out, const Result& result);
 // After every pass and the loop.
 absl::StatusOr<Result> TryRewriting(absl::string_view text, const std::string& options = "");
 Result Rewritten(absl::string_view text, const std::string& options = "");
+absl::StatusOr<Result> Planned(const engine::Plan& plan, absl::string_view text,
+                               const std::string& options = "");
 
 // After the loop alone, with these rewrites alone.
 Result Looped(const std::vector<const Rewrite*>& catalogue, absl::string_view text,
