@@ -13,7 +13,7 @@ constexpr absl::string_view kUnknownPrefix = "BUILTIN_";
 
 // Indexed by code: the codes have no gaps.
 constexpr absl::string_view kNames[] = {
-#define LITEFIT_OP(enumerator, name, code) name,
+#define LITEFIT_OP(enumerator, name, code, ...) name,
 #include "core/ir/op_codes.inc"
 #undef LITEFIT_OP
 };

@@ -12,14 +12,14 @@ namespace litefit::ir {
 
 // The format's own numbers. A model may hold a code that is newer than this list.
 enum class OpCode : int32_t {
-#define LITEFIT_OP(enumerator, name, code) enumerator = (code),
+#define LITEFIT_OP(enumerator, name, code, ...) enumerator = (code),
 #include "core/ir/op_codes.inc"
 #undef LITEFIT_OP
 };
 
 // The known codes are those below it.
 inline constexpr size_t kOpCodeCount = std::max({
-#define LITEFIT_OP(enumerator, name, code) (code) + 1,
+#define LITEFIT_OP(enumerator, name, code, ...) (code) + 1,
 #include "core/ir/op_codes.inc"
 #undef LITEFIT_OP
 });
