@@ -4,6 +4,7 @@
 
 #include "core/targets/checks.h"
 #include "core/targets/half_precision.h"
+#include "core/targets/hazards.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/rules.h"
 
@@ -166,7 +167,7 @@ const Runtime& Classic() {
   static const Runtime kRuntime = {
       .identity = {"classic", "TFLite GPU delegate, LiteRT of August 2026 on OpenCL"},
       .rows = Index(kOps),
-      .hazards = {ClassicHazards(), HalfHazards()},
+      .hazards = {hazards::Shared(), ClassicHazards(), HalfHazards()},
       .load_hazards = {InterpreterHazards()},
       .miscopies = ClassicMiscopies,
       // Apps pair it with interpreters as old as TensorFlow 2.19.

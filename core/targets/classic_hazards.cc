@@ -4,15 +4,11 @@
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/extreme_values.h"
-#include "core/targets/float_indices.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
-#include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
-#include "core/targets/matched_kernels.h"
 #include "core/targets/rules.h"
 #include "core/targets/spare_channels.h"
-#include "core/targets/special_values.h"
 
 namespace litefit::targets {
 namespace {
@@ -87,7 +83,7 @@ bool BroadcastLayout(const OpView& op) {
 }
 
 bool AddExpandsFirstOperand(const OpView& op) {
-  if (!op.Is(kAdd) || BroadcastBatch(op) || BroadcastLayout(op)) return false;
+  if (BroadcastBatch(op) || BroadcastLayout(op)) return false;
   Bhwc first = RuntimeLayout(op.shape(FirstOperand(op)));
   const Bhwc result = RuntimeLayout(op.out_shape());
   first[kBatch] = result[kBatch];
@@ -107,26 +103,22 @@ bool LastAxisMisplaced(const OpView& op) {
   return hazards::LastAxisMisplaced(op) && !FullyConnectedReshapes(op);
 }
 
-bool GatherConstantTable(const OpView& op) { return op.Is(kGather) && op.constant(0); }
+bool GatherConstantTable(const OpView& op) { return op.constant(0); }
 
 bool GatherLastAxis(const OpView& op) {
-  return op.Is(kGather) && !op.constant(1) && op.rank(0) > 1 && FirstDim(op.shape(1)) % 4 != 0 &&
+  return !op.constant(1) && op.rank(0) > 1 && FirstDim(op.shape(1)) % 4 != 0 &&
          ir::NormalAxis(op.Option(opt::kAxis), op.rank(0)) == op.rank(0) - 1;
 }
 
-bool MatmulAdjoint(const OpView& op) {
-  return op.Is(kBatchMatmul) && (op.Option(opt::kAdjX) || op.Option(opt::kAdjY));
-}
+bool MatmulAdjoint(const OpView& op) { return op.Option(opt::kAdjX) || op.Option(opt::kAdjY); }
 
 // The rows of a runtime matrix of rank 2 lie in the batch.
 bool MatmulBroadcast(const OpView& op) {
-  return op.Is(kBatchMatmul) && !op.constant(1) &&
-         (op.rank(0) < 3 || op.rank(1) < 3 || hazards::BroadcastsMatrices(op));
+  return !op.constant(1) && (op.rank(0) < 3 || op.rank(1) < 3 || hazards::BroadcastsMatrices(op));
 }
 
 // Unlike the other reductions, MEAN is not followed by a reshape to its result's layout.
 bool MeanLayout(const OpView& op) {
-  if (!op.Is(kMean)) return false;
   Bhwc layout = RuntimeLayout(op.shape(0));
   for (const int64_t axis : op.Ints(1).value_or(Dims())) {
     const std::optional<int> normal = ir::NormalAxis(axis, op.rank(0));
@@ -137,12 +129,11 @@ bool MeanLayout(const OpView& op) {
 }
 
 bool OneHotIndices(const OpView& op) {
-  return op.Is(kOneHot) && ir::ElementCount(op.shape(0)) != FirstDim(op.shape(0));
+  return ir::ElementCount(op.shape(0)) != FirstDim(op.shape(0));
 }
 
 // At rank 3, STRIDED_SLICE applies the bounds of the first axis to a height of 1.
 bool SliceBoundsMisread(const OpView& op) {
-  if (!op.Is(kSlice, kStridedSlice)) return false;
   Dims extents(op.shape(0).begin(), op.shape(0).end());
   Dims result(op.out_shape().begin(), op.out_shape().end());
   if (op.Is(kStridedSlice) && extents.size() == 3 && result.size() == 3) {
@@ -197,12 +188,12 @@ bool OutputInsideDiamond(const OpView& op) {
 
 // A product with a constant right side is a convolution here.
 bool PadMergedIntoProduct(const OpView& op) {
-  if (!op.Is(kPadv2) || op.FirstNumber(2) == 0 || KeepsLayout(op)) return false;
+  if (op.FirstNumber(2) == 0 || KeepsLayout(op)) return false;
   const std::optional<OpView> next = fusion::Successor(op);
   return next && next->Is(kBatchMatmul) && fusion::PadsFor(op, *next);
 }
 
-bool CumsumInFp16(const OpView& op) { return op.Is(kCumsum) && op.settings().fp16; }
+bool CumsumInFp16(const OpView& op) { return op.settings().fp16; }
 
 bool HasMultiplier(const OpView& op) {
   return op.Is(kDepthwiseConv2D) && op.Option(opt::kDepthMultiplier) > 1;
@@ -240,13 +231,12 @@ bool SoftmaxLowLogits(const OpView& op) {
 
 bool SelectNarrowCondition(const OpView& op) {
   const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
-  return op.Is(kSelect, kSelectV2) && channels > 1 && channels <= 4 &&
-         RuntimeLayout(op.shape(0))[kChannels] == 1 && ir::ElementCount(op.shape(0)) > 1;
+  return channels > 1 && channels <= 4 && RuntimeLayout(op.shape(0))[kChannels] == 1 &&
+         ir::ElementCount(op.shape(0)) > 1;
 }
 
 bool ThinTransposeConv(const OpView& op) {
-  if (!op.Is(kTransposeConv) || op.rank(1) != 4 || op.rank(2) != 4 || op.out_shape().size() != 4)
-    return false;
+  if (op.rank(1) != 4 || op.rank(2) != 4 || op.out_shape().size() != 4) return false;
   const int64_t height = op.Option(opt::kStrideH);
   const int64_t width = op.Option(opt::kStrideW);
   return op.shape(1)[0] <= 4 && op.shape(1)[1] == height && op.shape(1)[2] == width &&
@@ -278,74 +268,36 @@ constexpr Hazard kHazards[] = {
     {rules::kBlockwiseWeights, BlockwiseWeights, hazards::ReadsWeights},
     {rules::kBroadcastBatch, BroadcastBatch, IsBinaryCode},
     {rules::kBroadcastLayout, BroadcastLayout, IsBinaryCode},
-    {rules::kBroadcastLayout, hazards::SelectLayout, AnyOf<kSelect, kSelectV2>},
     {rules::kConcatWithoutBatch, fusion::SingleConcat, AnyOf<kConcatenation>},
-    {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank},
     {rules::kConstantType, PackedWeights, hazards::ReadsWeights},
-    {rules::kCorrelationFused, hazards::CorrelationFused, AnyOf<kConcatenation, kPack>},
     {rules::kCumsumInFp16, CumsumInFp16, AnyOf<kCumsum>},
-    {rules::kCumsumOptions, hazards::CumsumOptions, AnyOf<kCumsum>},
     {rules::kDepthwiseMultiplier, DepthwiseMultiplier, AnyOf<kDepthwiseConv2D>},
-    {rules::kEmptyTensor, hazards::EmptyTensor},
-    {rules::kFp16Index, hazards::Fp16Index, hazards::MayHoldIndices},
     {rules::kFullyConnectedReshapes, FullyConnectedReshapes, AnyOf<kFullyConnected>},
-    {rules::kGatherBatchDims, hazards::GatherBatchDims, AnyOf<kGather>},
     {rules::kGatherConstantTable, GatherConstantTable, AnyOf<kGather>},
     {rules::kGatherLastAxis, GatherLastAxis, AnyOf<kGather>},
-    {rules::kGroupedScale, hazards::GroupedScale, AnyOf<kConv2D>},
-    {rules::kIdleOpDropped, fusion::IdleOpDropped,
-     AnyOf<kConcatenation, kResizeBilinear, kResizeNearestNeighbor, kSlice, kStridedSlice>},
-    {rules::kIgnoredActivation, hazards::IgnoredActivation},
     {rules::kInfiniteMaximum, InfiniteMaximum, AnyOf<kSoftmax, kReduceMax>},
     {rules::kLastAxisMisplaced, LastAxisMisplaced, AnyOf<kSoftmax, kFullyConnected>},
-    {rules::kLeakySlope, hazards::LeakySlope, AnyOf<kLeakyRelu>},
     {rules::kMatmulAdjoint, MatmulAdjoint, AnyOf<kBatchMatmul>},
     {rules::kMatmulBroadcast, MatmulBroadcast, AnyOf<kBatchMatmul>},
-    {rules::kMaxPoolFloor, hazards::MaxPoolFloor, AnyOf<kMaxPool2D>},
     {rules::kMeanLayout, MeanLayout, AnyOf<kMean>},
     {rules::kMiscopiedTensor, MiscopiedTensor},
     {rules::kMissingKernel, MissingKernel},
-    {rules::kNanTest, hazards::NanTest, ops::IsComparison},
-    {rules::kNormFarMean, hazards::NormFarMean, AnyOf<kMean>},
-    {rules::kNormOtherInput, hazards::NormOtherInput, AnyOf<kMean>},
-    {rules::kOneHotAxis, hazards::OneHotAxis, AnyOf<kOneHot>},
     {rules::kOneHotIndices, OneHotIndices, AnyOf<kOneHot>},
-    {rules::kOneHotNonFinite, hazards::OneHotNonFinite,
-     AnyOf<kFullyConnected, kBatchMatmul, kConv2D>},
     {rules::kOutputFusedAway, OutputFusedAway},
     {rules::kOutputFusedAway, OutputInsideDiamond},
-    {rules::kOutputFusedAway, hazards::OutputInsideNorm,
-     AnyOf<kMean, kSub, kSquare, kMul, kAdd, kRsqrt>},
-    {rules::kPadFirstAxis, hazards::PadFirstAxis, AnyOf<kPad, kPadv2, kMirrorPad>},
     {rules::kPadMerged, PadMergedIntoProduct, AnyOf<kPadv2>},
-    {rules::kPadMerged, fusion::PadMerged, AnyOf<kPad, kPadv2, kConcatenation>},
-    {rules::kPadValue, hazards::PadValueRounded, AnyOf<kPadv2>},
     {rules::kPadValueInfinite, hazards::PadValueInfinite, AnyOf<kPadv2>},
-    {rules::kPreluBatch, hazards::PreluBatch, AnyOf<kPrelu>},
     {rules::kRepeatedOperand, RepeatedOperand},
     {rules::kRuntimeWeights, RuntimeDepthwiseWeights, AnyOf<kDepthwiseConv2D>},
-    {rules::kRuntimeWeights, hazards::RuntimeWeights,
-     AnyOf<kPrelu, kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv>},
     {rules::kScalarTensor, ScalarTensor},
-    {rules::kSelectConditionRank, hazards::SelectConditionRank, AnyOf<kSelect, kSelectV2>},
     {rules::kSelectNarrowCondition, SelectNarrowCondition, AnyOf<kSelect, kSelectV2>},
-    {rules::kSizeOnGpu, SizeOnGpu},
-    {rules::kSliceBeginUnclamped, hazards::SliceBeginUnclamped, AnyOf<kStridedSlice>},
     {rules::kSliceBoundsMisread, SliceBoundsMisread, AnyOf<kSlice, kStridedSlice>},
     {rules::kSoftmaxLowLogits, SoftmaxLowLogits, AnyOf<kSoftmax>},
     {rules::kSpareChannelsNan, SpareChannelsInMaximum, AnyOf<kSoftmax, kReduceMax, kReduceMin>},
-    {rules::kSpareChannelsNan, hazards::SpareChannelsNan,
-     AnyOf<kConv2D, kFullyConnected, kTransposeConv, kBatchMatmul, kSum, kMean, kReduceProd>},
-    {rules::kSpareChannelsPadded, hazards::SpareChannelsPadded,
-     AnyOf<kPad, kPadv2, kConcatenation>},
-    {rules::kSplitAdd, hazards::SplitAdd, AnyOf<kAdd, kAddN>},
     {rules::kSplitConcatOrder, SplitConcatOrder, AnyOf<kConcatenation, kPack>},
     {rules::kThinTransposeConv, ThinTransposeConv, AnyOf<kTransposeConv>},
-    {rules::kTransposeConvActivation, hazards::TransposeConvActivation, AnyOf<kTransposeConv>},
-    {rules::kTransposeConvPadding, hazards::TransposeConvPadding, AnyOf<kTransposeConv>},
     {rules::kUnscaledInt8, UnscaledInt8},
-    {rules::kWideningMerged, hazards::WideningMerged, AnyOf<kAdd, kAddN, kMul>},
 };
 
 }  // namespace

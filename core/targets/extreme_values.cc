@@ -43,7 +43,6 @@ bool LogitsFarBelowSpare(const OpView& op) {
 }
 
 bool MaxPoolFloor(const OpView& op) {
-  if (!op.Is(kMaxPool2D)) return false;
   // What a merged PAD adds is in no window.
   const std::optional<OpView> writer = fusion::Writer(op, 0);
   const bool padded = writer && writer->Is(kPadv2) && !PrintsPadValue(*writer);

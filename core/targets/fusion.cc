@@ -295,8 +295,7 @@ bool ReadsTwice(const OpView& op, bool keeps_reshapes) {
 }
 
 bool SingleConcat(const OpView& op) {
-  return op.Is(kConcatenation) && op.input_count() == 1 && FirstDim(op.shape(0)) == 1 &&
-         !HasStandIn(op);
+  return op.input_count() == 1 && FirstDim(op.shape(0)) == 1 && !HasStandIn(op);
 }
 
 }  // namespace litefit::targets::fusion

@@ -4,8 +4,17 @@
 #include <cmath>
 
 #include "core/ir/names.h"
+#include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/extreme_values.h"
+#include "core/targets/float_indices.h"
+#include "core/targets/fusion.h"
+#include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
+#include "core/targets/matched_kernels.h"
+#include "core/targets/rules.h"
+#include "core/targets/spare_channels.h"
+#include "core/targets/special_values.h"
 
 namespace litefit::targets::hazards {
 namespace {
@@ -38,8 +47,6 @@ int64_t Matrices(DimSpan shape) {
   return shape.size() <= 2 ? 1 : ir::ElementCount(shape.first(shape.size() - 2));
 }
 
-}  // namespace
-
 bool ConstantData(const OpView& op) {
   if (IsBinary(op)) return op.RuntimeInputs() == 0;
   if (op.Is(kPack) && op.input_count() > 1) return false;
@@ -50,7 +57,6 @@ bool ConstantData(const OpView& op) {
 
 // The runtimes count the axis as if every tensor were aligned right, and do not wrap it.
 bool CumsumOptions(const OpView& op) {
-  if (!op.Is(kCumsum)) return false;
   if (op.Option(opt::kExclusive) || op.Option(opt::kReverse)) return true;
   const std::optional<Dims> axes = op.Ints(1);
   if (!axes || axes->size() != 1) return true;
@@ -67,7 +73,7 @@ bool EmptyTensor(const OpView& op) {
   });
 }
 
-bool GatherBatchDims(const OpView& op) { return op.Is(kGather) && op.Option(opt::kBatchDims) != 0; }
+bool GatherBatchDims(const OpView& op) { return op.Option(opt::kBatchDims) != 0; }
 
 // The CPU's kernel for quantised weights does apply it.
 bool IgnoredActivation(const OpView& op) {
@@ -78,18 +84,16 @@ bool IgnoredActivation(const OpView& op) {
 }
 
 bool LeakySlope(const OpView& op) {
-  if (!op.Is(kLeakyRelu)) return false;
   const double alpha = op.op().attributes.Get(opt::kAlpha);
   return alpha < 0 || alpha > 1;
 }
 
 bool PreluBatch(const OpView& op) {
-  return op.Is(kPrelu) && FirstDim(op.shape(0)) > 1 &&
-         ir::ElementCount(op.shape(1)) != LastDim(op.shape(1));
+  return FirstDim(op.shape(0)) > 1 && ir::ElementCount(op.shape(1)) != LastDim(op.shape(1));
 }
 
 bool SliceBeginUnclamped(const OpView& op) {
-  const Dims begins = op.Is(kStridedSlice) ? op.Ints(1).value_or(Dims()) : Dims();
+  const Dims begins = op.Ints(1).value_or(Dims());
   for (int axis = 0; axis < std::min(ir::Rank(begins), op.rank(0)); ++axis) {
     if (begins[axis] < -op.shape(0)[axis] && (op.Option(opt::kBeginMask) >> axis & 1) == 0)
       return true;
@@ -99,32 +103,20 @@ bool SliceBeginUnclamped(const OpView& op) {
 
 bool TransposeConvActivation(const OpView& op) {
   const ir::Activation activation = ir::FusedActivation(op.op().attributes);
-  return op.Is(kTransposeConv) && activation != ir::Activation::kNone &&
-         activation < ir::Activation::kTanh;
-}
-
-bool LastAxisMisplaced(const OpView& op) {
-  const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
-  if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));
-  const int64_t width = LastDim(op.shape(1));
-  // The stored size of a dynamic dimension may be stale, and then seldom makes whole rows.
-  const bool makes_rows = width > 0 && ir::ElementCount(op.shape(0)) % width == 0;
-  return op.Is(kFullyConnected) && channels != width &&
-         (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown || makes_rows);
+  return activation != ir::Activation::kNone && activation < ir::Activation::kTanh;
 }
 
 bool OneHotAxis(const OpView& op) {
-  return op.Is(kOneHot) && op.Option(opt::kAxis) != -1 && op.Option(opt::kAxis) != op.rank(0);
+  return op.Option(opt::kAxis) != -1 && op.Option(opt::kAxis) != op.rank(0);
 }
 
 bool OneHotNonFinite(const OpView& op) {
-  if (!op.Is(kFullyConnected, kBatchMatmul, kConv2D) || !op.constant(1)) return false;
+  if (!op.constant(1)) return false;
   const std::optional<OpView> producer = op.Producer(0);
   return producer && MakesOneHot(*producer) && HasNonFinite(op.in(1));
 }
 
 bool PadFirstAxis(const OpView& op) {
-  if (!op.Is(kPad, kPadv2, kMirrorPad)) return false;
   if (FirstDim(op.shape(0)) > 1) return op.rank(0) == 3;
   return FirstDim(op.out_shape()) > 1;
 }
@@ -143,8 +135,7 @@ bool SelectConditionRank(const OpView& op) {
 bool SelectLayout(const OpView& op) { return MisplacesCondition(op) && !SelectConditionRank(op); }
 
 bool TransposeConvPadding(const OpView& op) {
-  const bool same = op.Option(opt::kPadding) == opt::Padding::kSame;
-  if (!op.Is(kTransposeConv) || !same) return false;
+  if (op.Option(opt::kPadding) != opt::Padding::kSame) return false;
   const auto shifts = [&](int axis, int64_t stride) {
     const auto before = [&](DimSpan shape) {
       const int64_t covered = (RuntimeLayout(shape)[axis] - 1) % stride + 1;
@@ -153,6 +144,58 @@ bool TransposeConvPadding(const OpView& op) {
     return before(op.shape(2)) != before(op.out_shape());
   };
   return shifts(1, op.Option(opt::kStrideH)) || shifts(2, op.Option(opt::kStrideW));
+}
+
+constexpr Hazard kHazards[] = {
+    {rules::kBroadcastLayout, SelectLayout, AnyOf<kSelect, kSelectV2>},
+    {rules::kConstantData, ConstantData},
+    {rules::kCorrelationFused, CorrelationFused, AnyOf<kConcatenation, kPack>},
+    {rules::kCumsumOptions, CumsumOptions, AnyOf<kCumsum>},
+    {rules::kEmptyTensor, EmptyTensor},
+    {rules::kFp16Index, Fp16Index, MayHoldIndices},
+    {rules::kGatherBatchDims, GatherBatchDims, AnyOf<kGather>},
+    {rules::kGroupedScale, GroupedScale, AnyOf<kConv2D>},
+    {rules::kIdleOpDropped, fusion::IdleOpDropped,
+     AnyOf<kConcatenation, kResizeBilinear, kResizeNearestNeighbor, kSlice, kStridedSlice>},
+    {rules::kIgnoredActivation, IgnoredActivation},
+    {rules::kLeakySlope, LeakySlope, AnyOf<kLeakyRelu>},
+    {rules::kMaxPoolFloor, MaxPoolFloor, AnyOf<kMaxPool2D>},
+    {rules::kNanTest, NanTest, ops::IsComparison},
+    {rules::kNormFarMean, NormFarMean, AnyOf<kMean>},
+    {rules::kNormOtherInput, NormOtherInput, AnyOf<kMean>},
+    {rules::kOneHotAxis, OneHotAxis, AnyOf<kOneHot>},
+    {rules::kOneHotNonFinite, OneHotNonFinite, AnyOf<kFullyConnected, kBatchMatmul, kConv2D>},
+    {rules::kOutputFusedAway, OutputInsideNorm, AnyOf<kMean, kSub, kSquare, kMul, kAdd, kRsqrt>},
+    {rules::kPadFirstAxis, PadFirstAxis, AnyOf<kPad, kPadv2, kMirrorPad>},
+    {rules::kPadMerged, fusion::PadMerged, AnyOf<kPad, kPadv2, kConcatenation>},
+    {rules::kPadValue, PadValueRounded, AnyOf<kPadv2>},
+    {rules::kPreluBatch, PreluBatch, AnyOf<kPrelu>},
+    {rules::kRuntimeWeights, RuntimeWeights,
+     AnyOf<kPrelu, kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv>},
+    {rules::kSelectConditionRank, SelectConditionRank, AnyOf<kSelect, kSelectV2>},
+    {rules::kSizeOnGpu, SizeOnGpu},
+    {rules::kSliceBeginUnclamped, SliceBeginUnclamped, AnyOf<kStridedSlice>},
+    {rules::kSpareChannelsNan, SpareChannelsNan,
+     AnyOf<kConv2D, kFullyConnected, kTransposeConv, kBatchMatmul, kSum, kMean, kReduceProd>},
+    {rules::kSpareChannelsPadded, SpareChannelsPadded, AnyOf<kPad, kPadv2, kConcatenation>},
+    {rules::kSplitAdd, SplitAdd, AnyOf<kAdd, kAddN>},
+    {rules::kTransposeConvActivation, TransposeConvActivation, AnyOf<kTransposeConv>},
+    {rules::kTransposeConvPadding, TransposeConvPadding, AnyOf<kTransposeConv>},
+    {rules::kWideningMerged, WideningMerged, AnyOf<kAdd, kAddN, kMul>},
+};
+
+}  // namespace
+
+absl::Span<const Hazard> Shared() { return kHazards; }
+
+bool LastAxisMisplaced(const OpView& op) {
+  const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
+  if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));
+  const int64_t width = LastDim(op.shape(1));
+  // The stored size of a dynamic dimension may be stale, and then seldom makes whole rows.
+  const bool makes_rows = width > 0 && ir::ElementCount(op.shape(0)) % width == 0;
+  return op.Is(kFullyConnected) && channels != width &&
+         (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown || makes_rows);
 }
 
 bool ReadsWeights(OpCode code) {

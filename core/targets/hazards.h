@@ -2,28 +2,14 @@
 
 // The hazards that both runtimes have, each named after its rule.
 
-#include "core/targets/op_view.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets::hazards {
 
-bool ConstantData(const OpView& op);
-bool CumsumOptions(const OpView& op);
-bool EmptyTensor(const OpView& op);
-bool GatherBatchDims(const OpView& op);
-bool IgnoredActivation(const OpView& op);
+absl::Span<const Hazard> Shared();
+
+// Each runtime has its own rule for some of these.
 bool LastAxisMisplaced(const OpView& op);
-bool LeakySlope(const OpView& op);
-bool OneHotAxis(const OpView& op);
-bool OneHotNonFinite(const OpView& op);
-bool PadFirstAxis(const OpView& op);
-bool PreluBatch(const OpView& op);
-bool RuntimeWeights(const OpView& op);
-bool SelectConditionRank(const OpView& op);
-// A case of broadcast-layout.
-bool SelectLayout(const OpView& op);
-bool SliceBeginUnclamped(const OpView& op);
-bool TransposeConvActivation(const OpView& op);
-bool TransposeConvPadding(const OpView& op);
 
 // The ops that take quantised weights.
 bool ReadsWeights(OpCode code);

@@ -4,15 +4,6 @@
 
 namespace litefit::targets {
 
-int GpuAxis(int axis, int rank) { return axis == 0 ? kBatch : std::clamp(axis + 4 - rank, 1, 3); }
-
-Bhwc RuntimeLayout(DimSpan shape) {
-  Bhwc layout = {1, 1, 1, 1};
-  const int rank = ir::Rank(shape);
-  for (int axis = 0; axis < rank; ++axis) layout[GpuAxis(axis, rank)] = shape[axis];
-  return layout;
-}
-
 Bhwc ConstantLayout(DimSpan shape) {
   Bhwc layout = {1, 1, 1, 1};
   std::copy_n(shape.rbegin(), std::min(shape.size(), layout.size()), layout.rbegin());

@@ -2,6 +2,7 @@
 
 // How the GPU runtimes lay a tensor of up to four axes out as batch, height, width and channels.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -14,9 +15,16 @@ inline constexpr int kBatch = 0;
 inline constexpr int kChannels = 3;
 
 // Where an axis of a runtime tensor lands: the first is always the batch, the rest align right.
-int GpuAxis(int axis, int rank);
+inline int GpuAxis(int axis, int rank) {
+  return axis == 0 ? kBatch : std::clamp(axis + 4 - rank, 1, 3);
+}
 
-Bhwc RuntimeLayout(DimSpan shape);
+inline Bhwc RuntimeLayout(DimSpan shape) {
+  Bhwc layout = {1, 1, 1, 1};
+  const int rank = ir::Rank(shape);
+  for (int axis = 0; axis < rank; ++axis) layout[GpuAxis(axis, rank)] = shape[axis];
+  return layout;
+}
 
 // With every axis aligned right, as for the constant operand of an elementwise op.
 Bhwc ConstantLayout(DimSpan shape);

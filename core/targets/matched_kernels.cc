@@ -90,7 +90,7 @@ bool IsShift(const OpView& slice) {
 
 // The kernel takes everything but the shifts from the first of its dot products.
 bool CorrelationFused(const OpView& op) {
-  if (!op.Is(kConcatenation, kPack) || op.input_count() < 2) return false;
+  if (op.input_count() < 2) return false;
   const std::optional<Dot> first = DotAt(op, 0);
   if (!first) return false;
   bool alike = ir::NormalAxis(op.Option(opt::kAxis), ir::Rank(op.out_shape())) ==
@@ -109,8 +109,7 @@ bool CorrelationFused(const OpView& op) {
 
 bool GroupedScale(const OpView& op) {
   const int64_t group_in = LastDim(op.shape(1));
-  if (!op.Is(kConv2D) || !op.constant(1) || group_in % 4 != 0 || LastDim(op.shape(0)) <= group_in)
-    return false;
+  if (!op.constant(1) || group_in % 4 != 0 || LastDim(op.shape(0)) <= group_in) return false;
   // A scalar that stands between them is merged first.
   std::optional<OpView> writer = op;
   for (int step = 0; step < 4; ++step) {
@@ -156,7 +155,7 @@ bool OutputInsideNorm(const OpView& op) {
 
 // An ADD that one op feeds is taken to have one operand, and is dropped.
 bool SplitAdd(const OpView& op) {
-  if (!op.Is(kAdd, kAddN) || op.op().input(0) == op.op().input(1)) return false;
+  if (op.op().input(0) == op.op().input(1)) return false;
   const std::optional<OpView> split = op.GpuProducer(0);
   const std::optional<OpView> other = op.GpuProducer(1);
   if (!split || !other || split->id() != other->id() || !split->SoleGpuConsumer()) return false;

@@ -252,6 +252,10 @@ constexpr AcceptedOp kNativeOps[] = {
     {kQuantize, 4, kReals, kReals, {RuntimeData, Quantize}},
 };
 
+Hazards HazardsWith(auto... of_builds) {
+  return {hazards::Shared(), MldriftHazards(), of_builds..., HalfHazards(), HalfInfinityHazards()};
+}
+
 }  // namespace
 
 const Runtime& MldriftWeb() {
@@ -261,7 +265,7 @@ const Runtime& MldriftWeb() {
       .interpreter = ops::Interpreter::kWeb,
       .rows = Index(kOps),
       .common_check = OneScale,
-      .hazards = {MldriftHazards(), WebHazards(), HalfHazards(), HalfInfinityHazards()},
+      .hazards = HazardsWith(WebHazards()),
       .load_hazards = {InterpreterHazards(), MldriftLoadHazards()},
       .incomplete_signature = &rules::kIncompleteSignature,
       .limits = {.weight_channels = 4 * kWebTextureSide,
@@ -282,7 +286,7 @@ const Runtime& MldriftNative() {
     native.interpreter = ops::Interpreter::kNative;
     native.limits.texture_side = 2 * kWebTextureSide;
     native.limits.resizes_outputs = true;
-    native.hazards = {MldriftHazards(), NativeHazards(), HalfHazards(), HalfInfinityHazards()};
+    native.hazards = HazardsWith(NativeHazards());
     native.needs_whole = composites::NeedsWhole;
     return native;
   }();
@@ -295,8 +299,7 @@ const Runtime& Mldrift() {
     both.identity = {
         "mldrift",
         "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU"};
-    both.hazards = {MldriftHazards(), WebHazards(), NativeHazards(), HalfHazards(),
-                    HalfInfinityHazards()};
+    both.hazards = HazardsWith(WebHazards(), NativeHazards());
     return both;
   }();
   return kRuntime;

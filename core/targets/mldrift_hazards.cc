@@ -10,17 +10,12 @@
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/extreme_values.h"
-#include "core/targets/float_indices.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
-#include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
-#include "core/targets/matched_kernels.h"
 #include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
-#include "core/targets/runtime.h"
 #include "core/targets/size_limits.h"
-#include "core/targets/spare_channels.h"
 #include "core/targets/special_values.h"
 
 namespace litefit::targets {
@@ -38,8 +33,7 @@ constexpr int kMaxChain = 64;
 bool UnresolvedCustomOp(const OpView& op) {
   constexpr absl::string_view kOnCpu[] = {"AudioSpectrogram", "Mfcc", "NumericVerify",
                                           "TFLite_Detection_PostProcess", "aeq.hadamard_rotation"};
-  return op.Is(kCustom) && !absl::c_linear_search(kOnCpu, op.op().custom_name) &&
-         Refusal(op) != nullptr;
+  return !absl::c_linear_search(kOnCpu, op.op().custom_name) && Refusal(op) != nullptr;
 }
 
 bool VariableTensor(const OpView& op) {
@@ -78,8 +72,7 @@ bool IntegerConstantFirst(const OpView& op) {
 }
 
 bool QuantizedUnequalRanks(const OpView& op) {
-  return IsBinary(op) && op.RuntimeInputs() == 2 && op.rank(0) != op.rank(1) &&
-         op.out().quantization != nullptr;
+  return op.RuntimeInputs() == 2 && op.rank(0) != op.rank(1) && op.out().quantization != nullptr;
 }
 
 // The operand through which the op joins a chain. ADD and MUL choose the one written last.
@@ -94,7 +87,6 @@ int LinkSlot(const OpView& op) {
 
 // A kernel takes in the elementwise ops that follow it, as long as their other operands are ready.
 bool TooManyTextures(const OpView& op) {
-  if (!IsBinary(op)) return false;
   int textures = 1;
   int buffers = 0;
   std::optional<OpView> last_operand;
@@ -123,8 +115,7 @@ bool TooManyTextures(const OpView& op) {
 
 // A dequantised constant is aligned right, but stands for a runtime tensor.
 bool ConstantRank(const OpView& op) {
-  return op.Is(kDequantize) && op.constant(0) &&
-         ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
+  return op.constant(0) && ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
 }
 
 // The runtime claims these ops with a constant of any type, and aborts on one that it cannot read.
@@ -140,12 +131,9 @@ bool BlockwiseWeights(const OpView& op) {
   return !has_kernel && op.AnyTensor(hazards::IsBlockwise);
 }
 
-bool LookupOperands(const OpView& op) {
-  return op.Is(kEmbeddingLookup) && (op.constant(0) || op.rank(1) != 2);
-}
+bool LookupOperands(const OpView& op) { return op.constant(0) || op.rank(1) != 2; }
 
 bool LookupTable(const OpView& op) {
-  if (!op.Is(kEmbeddingLookup)) return false;
   const ir::Quantization* quantization = op.in(1).quantization.get();
   return !op.constant(1) || (quantization != nullptr && !quantization->opaque &&
                              quantization->scales.size() != FirstDim(op.shape(1)));
@@ -155,16 +143,14 @@ bool LookupTable(const OpView& op) {
 bool HasPlainWeights(const OpView& op) { return op.constant(1) && op.rank(1) == 2; }
 
 bool MatmulBroadcast(const OpView& op) {
-  return op.Is(kBatchMatmul) && !HasPlainWeights(op) && hazards::BroadcastsMatrices(op);
+  return !HasPlainWeights(op) && hazards::BroadcastsMatrices(op);
 }
 
 bool MatmulAdjoint(const OpView& op) {
-  return op.Is(kBatchMatmul) && HasPlainWeights(op) &&
-         (op.Option(opt::kAdjX) || op.Option(opt::kAdjY));
+  return HasPlainWeights(op) && (op.Option(opt::kAdjX) || op.Option(opt::kAdjY));
 }
 
 bool ReverseLastAxis(const OpView& op) {
-  if (!op.Is(kReverseV2)) return false;
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
   return channels > 4 && channels % 4 != 0 && op.NamesLastAxis();
 }
@@ -202,7 +188,7 @@ TensorId FirstOfItsKernel(const OpView& split, TensorId part) {
 
 // An op is appended to a split's kernel through that first part.
 bool SplitLinked(const OpView& op) {
-  if (!IsBinary(op) || op.RuntimeInputs() != 2) return false;
+  if (op.RuntimeInputs() != 2) return false;
   for (const int slot : {0, 1}) {
     const std::optional<OpView> split = Writer(op, 1 - slot);
     if (!split || !split->Is(kSplit, kSplitV, kUnpack) || !PartsStayAsTheyAre(*split)) continue;
@@ -228,23 +214,23 @@ bool NegativeBase(const OpView& op) {
   return exponent != 2 && exponent != 3 && hazards::NegativeBase(op);
 }
 
-bool SingleSplit(const OpView& op) { return op.Is(kSplit) && op.output_count() == 1; }
+bool SingleSplit(const OpView& op) { return op.output_count() == 1; }
 
-bool TopKShortAxis(const OpView& op) { return op.Is(kTopkV2) && LastDim(op.shape(0)) < 4; }
+bool TopKShortAxis(const OpView& op) { return LastDim(op.shape(0)) < 4; }
 
 bool TopKTail(const OpView& op) {
-  return op.Is(kTopkV2) && LastDim(op.shape(0)) > 4 && LastDim(op.shape(0)) % 4 != 0;
+  return LastDim(op.shape(0)) > 4 && LastDim(op.shape(0)) % 4 != 0;
 }
 
 bool ArgMaxPadding(const OpView& op) {
-  return op.Is(kArgMax) && op.rank(0) > 1 && LastDim(op.shape(0)) % 4 != 0 && op.NamesLastAxis();
+  return op.rank(0) > 1 && LastDim(op.shape(0)) % 4 != 0 && op.NamesLastAxis();
 }
 
 // Threads share a long axis. Where each takes several elements, they are compared out of order.
 bool ArgMaxTies(const OpView& op) {
   constexpr int64_t kFewestThreads = 64;
   constexpr int64_t kMostThreads = 256;
-  const std::optional<Dims> named = op.Is(kArgMax) ? op.Ints(1) : std::nullopt;
+  const std::optional<Dims> named = op.Ints(1);
   const std::optional<int> axis =
       named ? ir::NormalAxis(FirstDim(*named), op.rank(0)) : std::nullopt;
   if (!axis) return false;
@@ -268,19 +254,15 @@ bool Int16AsIntegers(const OpView& op) {
 }
 
 bool IntegerPad(const OpView& op) {
-  return op.Is(kPad, kPadv2) && !ir::IsFloat(op.out().type) && op.out().quantization == nullptr;
+  return !ir::IsFloat(op.out().type) && op.out().quantization == nullptr;
 }
 
-bool BlocksBatch(const OpView& op) {
-  return op.Is(kSpaceToDepth, kDepthToSpace) && FirstDim(op.shape(0)) > 1;
-}
+bool BlocksBatch(const OpView& op) { return FirstDim(op.shape(0)) > 1; }
 
-bool BiasDropped(const OpView& op) {
-  return op.Is(kFullyConnected) && !op.constant(1) && op.constant(2);
-}
+bool BiasDropped(const OpView& op) { return !op.constant(1) && op.constant(2); }
 
 bool OneHotIndices(const OpView& op) {
-  return op.Is(kOneHot) && (op.rank(0) == 0 || (op.rank(0) == 3 && op.shape(0)[1] > 1));
+  return op.rank(0) == 0 || (op.rank(0) == 3 && op.shape(0)[1] > 1);
 }
 
 // A BATCH_MATMUL with a batch reads each operand through a reshape of its own.
@@ -292,7 +274,7 @@ bool RepeatedOperand(const OpView& op) {
 bool GroupedConvolution(const OpView& op) {
   const int64_t channels = LastDim(op.shape(0));
   const int64_t group_in = LastDim(op.shape(1));
-  if (!op.Is(kConv2D) || group_in <= 0 || channels / group_in <= 1) return false;
+  if (group_in <= 0 || channels / group_in <= 1) return false;
   if (!op.constant(1)) return true;
   const int64_t group_out = FirstDim(op.shape(1)) / (channels / group_in);
   const bool depthwise = group_in == 1 && group_out == 1;
@@ -300,14 +282,13 @@ bool GroupedConvolution(const OpView& op) {
 }
 
 bool DepthwiseMultiplier(const OpView& op) {
-  if (!op.Is(kDepthwiseConv2D) || op.Option(opt::kDepthMultiplier) <= 1) return false;
+  if (op.Option(opt::kDepthMultiplier) <= 1) return false;
   const bool pointwise = ir::ElementCount(op.shape(1)) == LastDim(op.shape(1));
   return !op.constant(1) || (pointwise && LastDim(op.shape(0)) > 1);
 }
 
 bool UpdateSliceLayout(const OpView& op) {
-  return op.Is(kDynamicUpdateSlice) && op.shape(0) != op.shape(1) &&
-         ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
+  return op.shape(0) != op.shape(1) && ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
 }
 
 bool UpdateSliceNegative(const OpView& op) {
@@ -351,8 +332,7 @@ bool PadValueOverflows(const OpView& op) {
 }
 
 bool QuantizedWeightsFlatten(const OpView& op) {
-  if (!op.Is(kFullyConnected) || op.in(1).quantization == nullptr || hazards::LastAxisMisplaced(op))
-    return false;
+  if (op.in(1).quantization == nullptr || hazards::LastAxisMisplaced(op)) return false;
   Bhwc layout = RuntimeLayout(op.shape(0));
   layout[kChannels] = FirstDim(op.shape(1));
   return layout != RuntimeLayout(op.out_shape());
@@ -368,18 +348,17 @@ bool UnusedQuantizedResult(const OpView& op) {
 
 // The kernel has the type of its first input.
 bool ConcatInFloat16(const OpView& op) {
-  return op.Is(kConcatenation, kPack) && !op.settings().fp16 && op.RuntimeInputs() > 0 &&
-         op.in(0).type == Type::kF16 && op.out().type == Type::kF32;
+  return !op.settings().fp16 && op.RuntimeInputs() > 0 && op.in(0).type == Type::kF16 &&
+         op.out().type == Type::kF32;
 }
 
 bool Float16Operand(const OpView& op) {
-  return op.Is(kSelect, kSelectV2, kPack) && !op.settings().fp16 && op.out().type == Type::kF32 &&
+  return !op.settings().fp16 && op.out().type == Type::kF32 &&
          op.AnyTensor([](const Tensor& t) { return t.type == Type::kF16; });
 }
 
 bool QuantizedPointwise(const OpView& op) {
-  if (!op.Is(kConv2D) || !op.constant(1) || op.rank(1) != 4 || op.in(1).quantization == nullptr)
-    return false;
+  if (!op.constant(1) || op.rank(1) != 4 || op.in(1).quantization == nullptr) return false;
   const bool pointwise = op.shape(1)[1] == 1 && op.shape(1)[2] == 1 && op.in(1).type != Type::kU8;
   Bhwc layout = RuntimeLayout(op.shape(0));
   const bool grouped =
@@ -388,13 +367,12 @@ bool QuantizedPointwise(const OpView& op) {
 }
 
 bool CastOutputRead(const OpView& op) {
-  if (!op.Is(kCast) || !op.settings().fp16 || op.out().type != Type::kF32) return false;
+  if (!op.settings().fp16 || op.out().type != Type::kF32) return false;
   return op.SurelyLeavesGpu() && !op.GpuReaders().empty();
 }
 
 // Both kernels call their slope "alpha", and joining them renames one twice.
 bool SlopesLinked(const OpView& op) {
-  if (!op.Is(kLeakyRelu)) return false;
   std::optional<OpView> link = Writer(op, 0);
   for (int step = 0; step < kMaxChain && link && IsLinkable(*link) && fusion::Successor(*link);
        ++step) {
@@ -438,76 +416,41 @@ constexpr Hazard kHazards[] = {
     {rules::kBlocksBatch, BlocksBatch, AnyOf<kSpaceToDepth, kDepthToSpace>},
     {rules::kBroadcastConstantBatch, BroadcastConstantBatch, IsBinaryCode},
     {rules::kBroadcastLayout, BroadcastLayout, IsBinaryCode},
-    {rules::kBroadcastLayout, hazards::SelectLayout, AnyOf<kSelect, kSelectV2>},
     {rules::kBufferTooLarge, hazards::BufferTooLarge},
     {rules::kCastOutputRead, CastOutputRead, AnyOf<kCast>},
     {rules::kCastSaturates, hazards::CastSaturates, AnyOf<kCast>},
     {rules::kConcatInFloat16, ConcatInFloat16, AnyOf<kConcatenation, kPack>},
-    {rules::kConstantData, hazards::ConstantData},
     {rules::kConstantRank, ConstantRank, AnyOf<kDequantize>},
     {rules::kConstantType, ConstantType},
-    {rules::kCorrelationFused, hazards::CorrelationFused, AnyOf<kConcatenation, kPack>},
     {rules::kCpuOutputOnGpu, CpuOutputOnGpu},
-    {rules::kCumsumOptions, hazards::CumsumOptions, AnyOf<kCumsum>},
     {rules::kDepthwiseMultiplier, DepthwiseMultiplier, AnyOf<kDepthwiseConv2D>},
-    {rules::kEmptyTensor, hazards::EmptyTensor},
     {rules::kFloat16Operand, Float16Operand, AnyOf<kSelect, kSelectV2, kPack>},
-    {rules::kFp16Index, hazards::Fp16Index, hazards::MayHoldIndices},
-    {rules::kGatherBatchDims, hazards::GatherBatchDims, AnyOf<kGather>},
 
     {rules::kGroupedConvolution, GroupedConvolution, AnyOf<kConv2D>},
-    {rules::kGroupedScale, hazards::GroupedScale, AnyOf<kConv2D>},
-    {rules::kIdleOpDropped, fusion::IdleOpDropped,
-     AnyOf<kConcatenation, kResizeBilinear, kResizeNearestNeighbor, kSlice, kStridedSlice>},
-    {rules::kIgnoredActivation, hazards::IgnoredActivation},
     {rules::kInfiniteMaximum, InfiniteMaximum, AnyOf<kSoftmax, kReduceMax>},
     {rules::kIntegerConstantFirst, IntegerConstantFirst, IsBinaryCode},
     {rules::kInt16AsIntegers, Int16AsIntegers},
 
     {rules::kIntegerPad, IntegerPad, AnyOf<kPad, kPadv2>},
     {rules::kLastAxisMisplaced, hazards::LastAxisMisplaced, AnyOf<kSoftmax, kFullyConnected>},
-    {rules::kLeakySlope, hazards::LeakySlope, AnyOf<kLeakyRelu>},
     {rules::kLookupOperands, LookupOperands, AnyOf<kEmbeddingLookup>},
     {rules::kLookupTable, LookupTable, AnyOf<kEmbeddingLookup>},
     {rules::kMatmulAdjoint, MatmulAdjoint, AnyOf<kBatchMatmul>},
     {rules::kMatmulBroadcast, MatmulBroadcast, AnyOf<kBatchMatmul>},
-    {rules::kMaxPoolFloor, hazards::MaxPoolFloor, AnyOf<kMaxPool2D>},
-    {rules::kNanTest, hazards::NanTest, ops::IsComparison},
     {rules::kNegativeBase, NegativeBase, AnyOf<kPow>},
-    {rules::kNormFarMean, hazards::NormFarMean, AnyOf<kMean>},
-    {rules::kNormOtherInput, hazards::NormOtherInput, AnyOf<kMean>},
-    {rules::kOneHotAxis, hazards::OneHotAxis, AnyOf<kOneHot>},
     {rules::kOneHotIndices, OneHotIndices, AnyOf<kOneHot>},
-    {rules::kOneHotNonFinite, hazards::OneHotNonFinite,
-     AnyOf<kFullyConnected, kBatchMatmul, kConv2D>},
     {rules::kOutputFusedAway, OutputFusedIntoReduction, AnyOf<kAdd, kAddN>},
     {rules::kOutputFusedAway, fusion::OutputFusedAway},
-    {rules::kOutputFusedAway, hazards::OutputInsideNorm,
-     AnyOf<kMean, kSub, kSquare, kMul, kAdd, kRsqrt>},
-    {rules::kPadFirstAxis, hazards::PadFirstAxis, AnyOf<kPad, kPadv2, kMirrorPad>},
-    {rules::kPadMerged, fusion::PadMerged, AnyOf<kPad, kPadv2, kConcatenation>},
     {rules::kPadValue, PadValueOverflows, AnyOf<kPadv2>},
-    {rules::kPadValue, hazards::PadValueRounded, AnyOf<kPadv2>},
-    {rules::kPreluBatch, hazards::PreluBatch, AnyOf<kPrelu>},
     {rules::kQuantizedPointwise, QuantizedPointwise, AnyOf<kConv2D>},
     {rules::kQuantizedUnequalRanks, QuantizedUnequalRanks, IsBinaryCode},
     {rules::kQuantizedWeightsFlatten, QuantizedWeightsFlatten, AnyOf<kFullyConnected>},
     {rules::kRepeatedOperand, RepeatedOperand},
     {rules::kReverseLastAxis, ReverseLastAxis, AnyOf<kReverseV2>},
-    {rules::kRuntimeWeights, hazards::RuntimeWeights,
-     AnyOf<kPrelu, kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv>},
-    {rules::kSelectConditionRank, hazards::SelectConditionRank, AnyOf<kSelect, kSelectV2>},
     {rules::kSingleConcat, fusion::SingleConcat, AnyOf<kConcatenation>},
     {rules::kSingleSplit, SingleSplit, AnyOf<kSplit>},
-    {rules::kSizeOnGpu, SizeOnGpu},
-    {rules::kSliceBeginUnclamped, hazards::SliceBeginUnclamped, AnyOf<kStridedSlice>},
     {rules::kSlopesLinked, SlopesLinked, AnyOf<kLeakyRelu>},
-    {rules::kSpareChannelsNan, hazards::SpareChannelsNan,
-     AnyOf<kConv2D, kFullyConnected, kTransposeConv, kBatchMatmul, kSum, kMean, kReduceProd>},
-    {rules::kSpareChannelsPadded, hazards::SpareChannelsPadded,
-     AnyOf<kPad, kPadv2, kConcatenation>},
     {rules::kSparseWeights, SparseWeights},
-    {rules::kSplitAdd, hazards::SplitAdd, AnyOf<kAdd, kAddN>},
     {rules::kSplitConcatInput, SplitConcatInput, AnyOf<kConcatenation, kPack>},
     {rules::kSplitConcatOrder, SplitConcatOrder, AnyOf<kConcatenation, kPack>},
     {rules::kSplitLinked, SplitLinked, IsBinaryCode},
@@ -515,13 +458,10 @@ constexpr Hazard kHazards[] = {
     {rules::kTooManyTextures, TooManyTextures, IsBinaryCode},
     {rules::kTopKShortAxis, TopKShortAxis, AnyOf<kTopkV2>},
     {rules::kTopKTail, TopKTail, AnyOf<kTopkV2>},
-    {rules::kTransposeConvActivation, hazards::TransposeConvActivation, AnyOf<kTransposeConv>},
-    {rules::kTransposeConvPadding, hazards::TransposeConvPadding, AnyOf<kTransposeConv>},
     {rules::kUnusedQuantizedResult, UnusedQuantizedResult},
     {rules::kUpdateSliceLayout, UpdateSliceLayout, AnyOf<kDynamicUpdateSlice>},
     {rules::kUpdateSliceNegative, UpdateSliceNegative, AnyOf<kDynamicUpdateSlice>},
     {rules::kWeightsTooWide, hazards::WeightsTooWide, AnyOf<kFullyConnected, kBatchMatmul>},
-    {rules::kWideningMerged, hazards::WideningMerged, AnyOf<kAdd, kAddN, kMul>},
 };
 
 }  // namespace

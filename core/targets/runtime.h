@@ -55,7 +55,7 @@ struct AcceptedOp {
 struct Hazard {
   const Rule& rule;
   bool (*applies)(const OpView&);
-  // The ops that it is asked about. Null for all.
+  // It is asked about these ops alone. Null for all.
   bool (*concerns)(OpCode) = nullptr;
 };
 

@@ -116,7 +116,7 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,8], %b: f32[5]", "%y = FULLY_CONNECTED(%x, f32[5,8], %b) : f32[1,5]", "runtime-weights", "runtime-weights"},
     {"%x: f32[9,1]", "%y = FULLY_CONNECTED(%x, f32[32769,1], _) : f32[9,32769]", "weights-too-wide", ""},
     {"%x: f32[8]", "%y = SOFTMAX(%x) {beta=1.0} : f32[8]", "last-axis-misplaced", "last-axis-misplaced"},
-    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-in-fp16 cumsum-options"},
+    {"%x: f32[1,6,8]", "%y = CUMSUM(%x, i32[] 1) {exclusive=true} : f32[1,6,8]", "cumsum-options", "cumsum-options cumsum-in-fp16"},
     {"%x: f32[10,5]", "%y = MEAN(%x, i32[] 0) : f32[5]", "", "mean-layout"},
     {"%x: f32[1,10,5]", "%y = MEAN(%x, i32[] 1) : f32[1,5]", "", ""},
 
@@ -194,7 +194,7 @@ constexpr Example kExamples[] = {
     {"%x: f32[1,1,1,8]", "%y = STRIDED_SLICE(%x, i32[4] [0,0,0,-9], i32[4] [1,1,1,8], i32[4] [1,1,1,5]) : f32[1,1,1,2]",
      "slice-begin-unclamped", "slice-begin-unclamped"},
     {"%x: f32[?,8]", "%s = SHAPE(%x) : i32[2] %t = MUL(%s, i32[2] [1,1]) : i32[2] %y = FILL(%t, f32[]) : f32[?,8]",
-     "unsupported-op size-on-gpu unsupported-op", "unsupported-op broadcast-layout size-on-gpu unsupported-op"},
+     "unsupported-op size-on-gpu unsupported-op", "unsupported-op size-on-gpu broadcast-layout unsupported-op"},
 
     // Activations.
     {"%x: f32[1,8]", "%y = ADD(%x, f32[8]) {fused_activation_function=4} : f32[1,8]", "ignored-activation", "ignored-activation"},
