@@ -177,6 +177,8 @@ absl::StatusOr<ExitCode> RunModels(const Flags& flags) {
   ASSIGN_OR_RETURN(v1::Options options, MakeOptions(flags.fit));
   ASSIGN_OR_RETURN(const Plan plan, MakePlan(flags));
   if (plan.NeedsListing()) options.set_verbose(true);
+  // Nothing would show it.
+  if (flags.quiet && flags.reports.empty() && flags.report_dir.empty()) options.set_no_advice(true);
   RETURN_IF_ERROR(PrepareOutputs(flags));
   if (flags.server.servers.empty()) {
     return Runner(InProcess(Timeout(flags.server)), flags, options, plan).RunAll();

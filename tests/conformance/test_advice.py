@@ -1,6 +1,7 @@
 """A suggestion's flags reach what it promises, are the fewest that do, and come as a command."""
 
 import itertools
+import json
 import subprocess
 
 import numpy as np
@@ -141,6 +142,13 @@ def test_no_advice_gives_the_same_model(case, litefit):
     assert plain.path.read_bytes() == advised.path.read_bytes()
     assert verdicts(plain) == verdicts(advised)
     assert "suggestion" in advised.report and "suggestion" not in plain.report
+
+
+def test_a_quiet_run_still_saves_its_advice(litefit, tmp_path):
+    model, report = find_case(NEED_FLAGS[0]), tmp_path / "report.json"
+    litefit.run("rewrite", model, "-o", tmp_path / "out", "--quiet", "--report", report)
+    saved = json.loads(report.read_text())["suggestion"]
+    assert saved == litefit.rewrite(model).report["suggestion"]
 
 
 def test_a_server_gives_the_same(litefit, remote, tmp_path):
