@@ -242,8 +242,10 @@ bool GeluApproximated(const OpView& op) {
 }
 
 // The shader masks the spare channels by multiplying with 0.
+bool SpareChannelsNan(const OpView& op) { return !hazards::SpareChannels(op, 0).is_finite(); }
+
 bool SoftmaxLowLogits(const OpView& op) {
-  return !hazards::SpareChannels(op, 0).is_finite() || hazards::LogitsFarBelowSpare(op);
+  return SpareChannelsNan(op) || hazards::LogitsFarBelowSpare(op);
 }
 
 // The root mean square of how far the shader's places along one axis are from the true ones.
@@ -317,6 +319,7 @@ constexpr Hazard kAdded[] = {
     {rules::kShaderRedeclares, ShaderRedeclares, AnyOf<kLog, kRsqrt, kSqrt>},
     {rules::kShaderTooLong, ShaderTooLong, AnyOf<kConcatenation>},
     {rules::kSoftmaxLowLogits, SoftmaxLowLogits, AnyOf<kSoftmax>},
+    {rules::kSpareChannelsNan, SpareChannelsNan, AnyOf<kSoftmax>},
     {rules::kTiledMean, TiledMean, AnyOf<kMean>},
     {rules::kTooManyBuffers, TooManyBuffers},
 };

@@ -17,6 +17,7 @@ FOUND = {
     "reshapes that the runtime merges clear nothing": "DIV CONV_2D FLOOR",
     "a maximum of one channel is subtracted": "SUM LOG_SOFTMAX",
     "a later op hid the NaN of a softmax": "SOFTMAX GELU POW",
+    "a power hid the NaN of spare channels": "RSQRT POW SOFTMAX",
     "a tiled maximum is subtracted": "RESHAPE LOG_SOFTMAX",
     "a softmax moves to OpenGL": "TOPK_V2 SOFTMAX CEIL",
     "the logarithm of zero is moved to a softmax": "LOG MIRROR_PAD SOFTMAX",
