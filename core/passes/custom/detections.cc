@@ -185,6 +185,10 @@ engine::Candidate Detect(const Values& in, const Attributes& options, Builder& b
 
 }  // namespace
 
-const Lowering kDetectionLowering = {"TFLite_Detection_PostProcess", 3, Detect};
+const Label kUnrollDetections = {"unroll-detections",
+                                 "Writes out each step of a detector's non-maximum suppression.",
+                                 Fidelity::kRounding};
+const Lowering kDetectionLowering = {"TFLite_Detection_PostProcess", 3, Detect, &kUnrollDetections,
+                                     "it takes many small GPU kernels for each detection"};
 
 }  // namespace litefit::passes

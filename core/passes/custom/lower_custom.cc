@@ -11,12 +11,6 @@
 namespace litefit::passes {
 namespace {
 
-constexpr Label kLabel = {"custom-as-builtin", "Writes a Flex or custom op in builtin ops.",
-                          Fidelity::kRounding};
-constexpr Label kDetections = {"unroll-detections",
-                               "Writes out each step of a detector's non-maximum suppression.",
-                               Fidelity::kRounding};
-
 const Lowering* FindLowering(const Op& op) {
   if (op.code != kCustom || op.opaque) return nullptr;
   for (const absl::Span<const Lowering> table :
@@ -40,10 +34,9 @@ engine::Candidate Lower(const Node& node, const Lowering& lowering, const v1::Op
   engine::Candidate lowered = lowering.lower(inputs, options, b);
   RETURN_IF_ERROR(b.status());
   RETURN_IF_ERROR(lowered.status());
-  if (&lowering == &kDetectionLowering && !asked.require_full_gpu())
-    return Decline(
-        "it takes many small GPU kernels for each detection; --require-full-gpu allows that",
-        kNeedsCostlyForms);
+  if (!lowering.costly.empty() && !asked.require_full_gpu())
+    return Decline(absl::StrCat(lowering.costly, "; --require-full-gpu allows that"),
+                   kNeedsCostlyForms);
   const Values& results = lowered->values;
   // Old files record no shape for what a custom op returns.
   const auto is_unrecorded = [](Value old) { return old.rank() == 0; };
@@ -69,15 +62,14 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
       if (!graph.is_live(id)) continue;
       if (job.journal.changes() > earlier) ops::RefineResults(graph, id);
       const Lowering* lowering = FindLowering(graph.op(id));
-      const Label& label = lowering == &kDetectionLowering ? kDetections : kLabel;
-      if (lowering == nullptr || job.request.Disables(label.name) ||
+      if (lowering == nullptr || job.request.Disables(lowering->label->name) ||
           !job.request.HasFinding(graph, id))
         continue;
       RETURN_IF_ERROR(job.monitor.Poll());
       const auto form = [&](const Node& node, Builder& b, const Request& request) {
         return Lower(node, *lowering, request.options, graph, b);
       };
-      engine::Apply(graph, id, label, form, job).IgnoreError();
+      engine::Apply(graph, id, *lowering->label, form, job).IgnoreError();
     }
     if (job.journal.changes() > earlier) graph.Renumber();
   }
@@ -86,7 +78,7 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kLowerCustomOps = {{&kLabel, &kDetections},
+extern const Pass kLowerCustomOps = {{&kCustomAsBuiltin, &kUnrollDetections},
                                      LowerCustomOps,
                                      Trigger::kGain,
                                      targets::kListOf<rules::kUnresolvedCustomOp>};
