@@ -6,9 +6,9 @@ import pytest
 
 from tests.conformance.measured import rows
 from tests.kit import CASES, CpuModel, assert_same, assessment, seeded_calls
-from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
+from tests.kit.accelerator import BUILDS, PRECISIONS, TOLERANCES, gpu_call
 from tests.kit.corpus import find_case
-from tests.kit.reference import TOLERANCES, reference, saved_call, worst_error
+from tests.kit.reference import reference, saved_call, worst_error
 from tests.kit.same_outputs import fitted, relative_error
 from tests.precision.judge import half_findings
 from tests.state.carrying import cpu_error, gpu_error

@@ -22,9 +22,9 @@ from tests.kit import (
     seeded_calls,
     verdict,
 )
-from tests.kit.accelerator import BUILDS, PRECISIONS, gpu_call
+from tests.kit.accelerator import BUILDS, PRECISIONS, TOLERANCES, gpu_call
 from tests.kit.interpreter import REFUSALS
-from tests.kit.reference import TOLERANCES, at_sizes_of, is_right, reference, worst_error
+from tests.kit.reference import at_sizes_of, is_right, reference, worst_error
 from tests.sweep.chains import Shape
 from tests.sweep.file_features import with_external_weights
 

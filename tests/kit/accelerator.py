@@ -32,7 +32,8 @@ BUILDS: tuple[BuildName, ...] = ("native", "web")
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 _DELEGATED = re.compile(r"Created [1-9]\d* GPU delegate kernels")
-_TOLERANCE = {"fp32": 1e-4, "fp16": 2e-2}
+# As a relative error.
+TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
 # The GPU computes quantised ops in float, without the CPU's rounding after each.
 _QUANTISED_TOLERANCE = 5e-2
 
@@ -171,7 +172,7 @@ class Accelerator:
         ]
         usual = _QUANTISED_TOLERANCE if _has_quantised_activations(cpu) else 0
         for run in runs:
-            allowed = max(usual, _TOLERANCE[run.precision]) if tolerance is None else tolerance
+            allowed = max(usual, TOLERANCES[run.precision]) if tolerance is None else tolerance
             _compare(run, cpu, jobs, allowed)
         return worst(runs)
 

@@ -7,14 +7,11 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from litefit.verify.seeded import Call, seeded_calls
-from tests.kit.accelerator import Accelerator, BuildName, gpu_call
+from tests.kit.accelerator import TOLERANCES, Accelerator, BuildName, gpu_call
 from tests.kit.builder import pack
 from tests.kit.gpu_job import GpuCall, Precision
 from tests.kit.interpreter import Arrays, CpuModel
 from tests.kit.same_outputs import relative_error
-
-# As a relative L2 error.
-TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
 
 
 def saved_call(model: Path, cpu: CpuModel) -> Call | None:

@@ -1,14 +1,16 @@
 """A model on LiteRT's CPU interpreter."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy.typing as npt
 from ai_edge_litert import interpreter as litert
 from ai_edge_litert import schema_py_generated as schema
 
+T = TypeVar("T")
 # By signature key or, in a model without signatures, by tensor name.
 Arrays = dict[str, npt.NDArray[Any]]
 # What the interpreter raises for a model or an input that it refuses.
@@ -32,9 +34,10 @@ def operators(data: bytes) -> Iterator[tuple[str, Any, Any]]:
             yield _OP_NAMES.get(numbers[op.OpcodeIndex()], "UNKNOWN"), graph, op
 
 
-def _by_name(details: list[Any]) -> dict[str, Any]:
-    named = {detail["name"]: detail for detail in details}
-    return named if len(named) == len(details) else {str(n): d for n, d in enumerate(details)}
+def by_name(ports: list[T], name: Callable[[T], str] = itemgetter("name")) -> dict[str, T]:
+    """The ports of a model without signatures. They are numbered if two share a name."""
+    named = {name(port): port for port in ports}
+    return named if len(named) == len(ports) else {str(n): port for n, port in enumerate(ports)}
 
 
 class CpuModel:
@@ -82,12 +85,12 @@ class CpuModel:
     def inputs(self, entry: str | None) -> dict[str, Any]:
         """The interpreter's details of each input."""
         if entry is None:
-            return _by_name(self.runtime.get_input_details())
+            return by_name(self.runtime.get_input_details())
         return dict(self.runtime.get_signature_runner(entry).get_input_details())
 
     def outputs(self, entry: str | None) -> dict[str, Any]:
         if entry is None:
-            return _by_name(self.runtime.get_output_details())
+            return by_name(self.runtime.get_output_details())
         return dict(self.runtime.get_signature_runner(entry).get_output_details())
 
     def run(self, feed: Arrays, entry: str | None = None) -> Arrays:

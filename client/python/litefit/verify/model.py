@@ -13,6 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from litefit.api import analyze
 from litefit.errors import BadInput
+from litefit.verify.cpu import by_name
 
 # The accelerator's build in ai-edge-litert.
 TARGET = "mldrift-native"
@@ -61,9 +62,7 @@ class Graph:
         return _QUANTISED.search(self.tensors[tensor]["details"]) is not None
 
     def keys(self, tensors: list[int]) -> dict[str, int]:
-        """As CpuModel has them, for the ports of a model without signatures."""
-        named = {self.name(tensor): tensor for tensor in tensors}
-        return named if len(named) == len(tensors) else {str(n): t for n, t in enumerate(tensors)}
+        return by_name(tensors, self.name)
 
     def type(self, tensor: int) -> str:
         sizes = ",".join("?" if size < 0 else str(size) for size in self.shape(tensor))
