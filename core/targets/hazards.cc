@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/range.h"
 #include "core/ir/names.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
@@ -29,13 +30,8 @@ bool MakesOneHot(const OpView& op) {
 }
 
 bool HasNonFinite(const Tensor& tensor) {
-  if (!ir::IsFloat(tensor.type) || !ir::IsNumeric(tensor.type)) return false;
-  if (!ir::HasPlainData(tensor)) return false;
-  const int64_t count = ir::ElementCount(tensor.stored_shape);
-  for (int64_t i = 0; i < count; ++i) {
-    if (!std::isfinite(ir::LoadNumber(tensor.type, tensor.data.data(), i))) return true;
-  }
-  return false;
+  const auto range = ir::IsFloat(tensor.type) ? analysis::StoredInterval(tensor) : std::nullopt;
+  return range && (range->nan || std::isinf(range->magnitude()));
 }
 
 bool MisplacesCondition(const OpView& op) {
