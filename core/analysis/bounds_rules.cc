@@ -60,8 +60,8 @@ class Rule {
   Bounds Apply() {
     const std::optional<Interval> raw = node_.op().opaque ? std::nullopt : BeforeActivation();
     if (!raw) {
-      for (const TensorId id : node_.op().inputs) {
-        if (reads_weights_ && id != ir::kNoTensor) Read({node_.graph(), id});
+      for (const Value& operand : node_.inputs()) {
+        if (reads_weights_ && operand) Read(operand);
       }
     }
     const Interval before = raw.value_or(Interval{-kInfinity, kInfinity});

@@ -32,7 +32,7 @@ absl::StatusOr<std::vector<uint32_t>> Crc32s(const std::vector<Pieces>& files, M
     }
   }
   const std::vector<uint32_t> supplied =
-      missing.empty() ? std::vector<uint32_t>() : source->Crcs(missing);
+      source == nullptr ? std::vector<uint32_t>() : source->Crcs(missing);
   auto next = supplied.begin();
   std::vector<uint32_t> crcs;
   for (const Pieces& file : files) {

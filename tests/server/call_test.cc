@@ -63,10 +63,9 @@ absl::StatusOr<Outcome> Echo(const v1::Header&, const Buffer& upload, Monitor&) 
 TEST_F(CallTest, JoinsShortPiecesAndAdjacentRanges) {
   Upload(std::string(100'000, 'w'));
   ASSERT_THAT(Serve([](const v1::Header&, const Buffer& upload, Monitor&) {
-                const Buffer all = upload;
                 return absl::StatusOr<Outcome>(
-                    {.output = {Buffer::Own("new"), all.Slice(0, 2), all.Slice(10, 20'000),
-                                all.Slice(20'010, 30'000), Buffer::Own("end")}});
+                    {.output = {Buffer::Own("new"), upload.Slice(0, 2), upload.Slice(10, 20'000),
+                                upload.Slice(20'010, 30'000), Buffer::Own("end")}});
               }),
               IsOk());
   std::vector<std::string> pieces;

@@ -11,7 +11,6 @@ namespace litefit::passes {
 namespace {
 
 using engine::Candidate;
-using ir::ElementCount;
 using ir::Times;
 
 using List = ir::Option<absl::Span<const int64_t>>;

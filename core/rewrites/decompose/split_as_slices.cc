@@ -40,7 +40,7 @@ Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/
 Candidate SliceInsteadOfSplitBefore(const Node& reader, Builder& b, const Request& request) {
   for (const int slot : {0, 1}) {
     const Node split = reader.input(slot).producer();
-    if (AnyOf<kSplit, kSplitV, kUnpack>(split.code()) && ops::IsUnderstood(split))
+    if (split && AnyOf<kSplit, kSplitV, kUnpack>(split.code()) && ops::IsUnderstood(split))
       return SplitAsSlices(split, b, request);
     if (!ops::IsBinaryElementwise(reader.code())) break;
   }

@@ -25,7 +25,7 @@ Candidate RepeatAtOnce(const Node& reshape, Builder& b, const Request& /*request
   const int64_t times = *large / *small;
   // Each block of this many elements comes that many times in a row.
   const int64_t block = ir::ElementCount({small, static_cast<size_t>(once.end() - small)});
-  if (ir::ElementCount(once) * times != result.element_count() ||
+  if (times < 1 || ir::ElementCount(once) * times != result.element_count() ||
       block != result.dim(2) * result.dim(3) || result.dim(1) % times != 0 ||
       std::max(result.dim(1), result.dim(2)) > kMaxSide)
     return Decline("it does not repeat the slices of the second axis");

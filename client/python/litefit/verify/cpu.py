@@ -34,7 +34,7 @@ def operators(data: bytes) -> Iterator[tuple[str, Any, Any]]:
             yield _OP_NAMES.get(numbers[op.OpcodeIndex()], "UNKNOWN"), graph, op
 
 
-def by_name(ports: list[T], name: Callable[[T], str] = itemgetter("name")) -> dict[str, T]:
+def by_name(ports: list[T], name: Callable[[T], str]) -> dict[str, T]:
     """The ports of a model without signatures. They are numbered if two share a name."""
     named = {name(port): port for port in ports}
     return named if len(named) == len(ports) else {str(n): port for n, port in enumerate(ports)}
@@ -85,12 +85,12 @@ class CpuModel:
     def inputs(self, entry: str | None) -> dict[str, Any]:
         """The interpreter's details of each input."""
         if entry is None:
-            return by_name(self.runtime.get_input_details())
+            return by_name(self.runtime.get_input_details(), itemgetter("name"))
         return dict(self.runtime.get_signature_runner(entry).get_input_details())
 
     def outputs(self, entry: str | None) -> dict[str, Any]:
         if entry is None:
-            return by_name(self.runtime.get_output_details())
+            return by_name(self.runtime.get_output_details(), itemgetter("name"))
         return dict(self.runtime.get_signature_runner(entry).get_output_details())
 
     def run(self, feed: Arrays, entry: str | None = None) -> Arrays:
