@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
 
     visqol = CORPUS / "models" / "visqol_lattice.tflite"
     (ours,) = without_start_up(5, partial(litefit, visqol, "--pin-shapes"))
-    board.ratio("visqol_lattice, against the object API", ours, python("repack", visqol), 1 / 10)
+    board.ratio("visqol_lattice, against the object API", ours, python("repack", visqol), 1 / 20)
 
     small, large = (many_lookups(folder / f"{ops}.tflite", ops) for ops in (1_000, 10_000))
     if Litefit(folder).rewrite(large).verdict("mldrift") != "full":
