@@ -76,8 +76,8 @@ class Doors:
         output = [] if command == "analyze" else ["-o", str(self._output)]
 
         def cli(server: str) -> None:
-            words = [program("litefit"), command, model, *output, *flags, "--server", server]
-            done = subprocess.run(words, capture_output=True, check=False)
+            words = [command, str(model), *output, *flags, "--server", server]
+            done = subprocess.run([program("litefit"), *words], capture_output=True, check=False)
             if done.returncode not in (0, 1, 2) or not flags:
                 done.check_returncode()
 

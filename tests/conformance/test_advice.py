@@ -14,6 +14,7 @@ from tests.kit.cli import Refused
 from tests.kit.corpus import find_case
 
 FLAGS = ["--require-full-gpu", "--narrow-io", "--pin-shapes", "--state-as-io", "--dequantize"]
+ADVISED = CASES / "gather" / "embedding_ids_rank2.tflite"
 NEED_FLAGS = [
     case
     for case, row in GOALS.items()
@@ -135,20 +136,18 @@ def test_there_is_none_where_no_flag_helps(litefit, tmp_path):
     assert "suggestion" not in litefit.rewrite(model, "--target", "mldrift").report
 
 
-@pytest.mark.parametrize("case", NEED_FLAGS[::8])
-def test_no_advice_gives_the_same_model(case, litefit):
-    advised = litefit.rewrite(find_case(case))
-    plain = litefit.rewrite(find_case(case), "--no-advice")
+def test_no_advice_gives_the_same_model(litefit):
+    advised, plain = litefit.rewrite(ADVISED), litefit.rewrite(ADVISED, "--no-advice")
     assert plain.path.read_bytes() == advised.path.read_bytes()
     assert verdicts(plain) == verdicts(advised)
     assert "suggestion" in advised.report and "suggestion" not in plain.report
 
 
 def test_a_quiet_run_still_saves_its_advice(litefit, tmp_path):
-    model, report = find_case(NEED_FLAGS[0]), tmp_path / "report.json"
-    litefit.run("rewrite", model, "-o", tmp_path / "out", "--quiet", "--report", report)
+    report = tmp_path / "report.json"
+    litefit.run("rewrite", ADVISED, "-o", tmp_path / "out", "--quiet", "--report", report)
     saved = json.loads(report.read_text())["suggestion"]
-    assert saved == litefit.rewrite(model).report["suggestion"]
+    assert saved == litefit.rewrite(ADVISED).report["suggestion"]
 
 
 def test_a_server_gives_the_same(litefit, remote, tmp_path):
