@@ -53,11 +53,16 @@ std::optional<Interval> Transfer(Value result, absl::FunctionRef<Interval(Value)
   return all;
 }
 
-Interval OrdinaryWithin(Value value, int& ops_left);
+struct Walk {
+  Interval inputs;
+  int ops_left = kMaxOrdinaryOps;
+};
 
-Interval OrdinaryResult(Value result, int& ops_left) {
+Interval OrdinaryWithin(Value value, Walk& walk);
+
+Interval OrdinaryResult(Value result, Walk& walk) {
   const Node node = result.producer();
-  const auto of = [&](Value operand) { return OrdinaryWithin(operand, ops_left); };
+  const auto of = [&](Value operand) { return OrdinaryWithin(operand, walk); };
   // Tables are not read, nor is the padding of a TOPK_V2 ever picked. The steepest slope of one
   // layer does not meet that of the next.
   if (AnyOf<kEmbeddingLookup, kGather, kGatherNd, kTopkV2>(node.code())) return kOrdinary;
@@ -70,12 +75,12 @@ Interval OrdinaryResult(Value result, int& ops_left) {
   return node.code() == kSoftmax ? Interval{0, 1} : Transfer(result, of).value_or(kOrdinary);
 }
 
-Interval OrdinaryWithin(Value value, int& ops_left) {
+Interval OrdinaryWithin(Value value, Walk& walk) {
   if (value.is_constant()) return RealInterval(value.tensor()).value_or(kOrdinary);
   if (value.type() == Type::kBool) return {0, 1};
   const Node maker = value.producer();
-  if (!maker || --ops_left < 0) return kOrdinary;
-  Interval range = OrdinaryResult(value, ops_left);
+  if (!maker || --walk.ops_left < 0) return maker ? kOrdinary : walk.inputs;
+  Interval range = OrdinaryResult(value, walk);
   // Nor does a model take the logarithm of zero, or the root of a negative number.
   const bool has_pole = AnyOf<kLog, kRsqrt, kPow>(maker.code());
   if (has_pole && range.least == -kInfinity) range.least = std::min(kOrdinary.least, range.most);
@@ -154,9 +159,9 @@ Values MovedOperands(const Node& node) {
   return ops::DefOf(node.code()).data.flow == ops::Flow::kMoves ? DataOperands(node) : Values();
 }
 
-Interval OrdinaryRange(Value value) {
-  int ops_left = kMaxOrdinaryOps;
-  return OrdinaryWithin(value, ops_left);
+Interval OrdinaryRange(Value value, Interval inputs) {
+  Walk walk{inputs};
+  return OrdinaryWithin(value, walk);
 }
 
 Interval IntegerRanges::Of(Value value, int depth) {

@@ -29,11 +29,13 @@ Values MovedOperands(const Node& node);
 
 // What a value is taken to be when nothing bounds it.
 inline constexpr Interval kOrdinary = {-3, 3};
+// A model that subtracts the largest of its values expects them to lie this far from 0.
+inline constexpr Interval kShifted = {-1000, 1000};
 
 // The real values that a tensor reaches when all that no constant decides is ordinary. It is no
 // bound: it shows where a model's own constants, such as a mask or a scale, take it to an extreme.
 // It looks back over a few ops only.
-Interval OrdinaryRange(Value value);
+Interval OrdinaryRange(Value value, Interval inputs = kOrdinary);
 
 // What holds for an integer tensor, whatever the inputs. At worst, the whole range of its type.
 // Doubles are exact over int32, and only there does the answer matter.

@@ -224,8 +224,9 @@ bool SpareChannelsInMaximum(const OpView& op) {
          !hazards::SpareChannels(op, 0).is_finite();
 }
 
+template <hazards::LowLogits kCase>
 bool SoftmaxLowLogits(const OpView& op) {
-  return IsShortSoftmax(op) && LastDim(op.shape(0)) > 1 && hazards::LogitsFarBelowSpare(op) &&
+  return IsShortSoftmax(op) && LastDim(op.shape(0)) > 1 && hazards::LogitsBelowSpare(op) == kCase &&
          !SpareChannelsInMaximum(op) && !InfiniteMaximum(op);
 }
 
@@ -293,7 +294,8 @@ constexpr Hazard kHazards[] = {
     {rules::kScalarTensor, ScalarTensor},
     {rules::kSelectNarrowCondition, SelectNarrowCondition, AnyOf<kSelect, kSelectV2>},
     {rules::kSliceBoundsMisread, SliceBoundsMisread, AnyOf<kSlice, kStridedSlice>},
-    {rules::kSoftmaxLowLogits, SoftmaxLowLogits, AnyOf<kSoftmax>},
+    {rules::kSoftmaxLowLogits, SoftmaxLowLogits<hazards::LowLogits::kKnown>, AnyOf<kSoftmax>},
+    {rules::kSoftmaxUnproven, SoftmaxLowLogits<hazards::LowLogits::kUnproven>, AnyOf<kSoftmax>},
     {rules::kSpareChannelsNan, SpareChannelsInMaximum, AnyOf<kSoftmax, kReduceMax, kReduceMin>},
     {rules::kSplitConcatOrder, SplitConcatOrder, AnyOf<kConcatenation, kPack>},
     {rules::kThinTransposeConv, ThinTransposeConv, AnyOf<kTransposeConv>},

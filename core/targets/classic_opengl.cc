@@ -244,8 +244,9 @@ bool GeluApproximated(const OpView& op) {
 // The shader masks the spare channels by multiplying with 0.
 bool SpareChannelsNan(const OpView& op) { return !hazards::SpareChannels(op, 0).is_finite(); }
 
+template <hazards::LowLogits kCase>
 bool SoftmaxLowLogits(const OpView& op) {
-  return SpareChannelsNan(op) || hazards::LogitsFarBelowSpare(op);
+  return hazards::LogitsBelowSpare(op) == kCase;
 }
 
 // The root mean square of how far the shader's places along one axis are from the true ones.
@@ -295,6 +296,7 @@ constexpr const Rule* kDropped[] = {&rules::kAddExpandsFirstOperand,
                                     &rules::kPadValue,
                                     &rules::kPadValueInfinite,
                                     &rules::kSoftmaxLowLogits,
+                                    &rules::kSoftmaxUnproven,
                                     &rules::kSplitAdd,
                                     &rules::kThinTransposeConv};
 
@@ -318,7 +320,8 @@ constexpr Hazard kAdded[] = {
     {rules::kShaderBroadcast, ShaderBroadcast, IsBinaryCode},
     {rules::kShaderRedeclares, ShaderRedeclares, AnyOf<kLog, kRsqrt, kSqrt>},
     {rules::kShaderTooLong, ShaderTooLong, AnyOf<kConcatenation>},
-    {rules::kSoftmaxLowLogits, SoftmaxLowLogits, AnyOf<kSoftmax>},
+    {rules::kSoftmaxLowLogits, SoftmaxLowLogits<hazards::LowLogits::kKnown>, AnyOf<kSoftmax>},
+    {rules::kSoftmaxUnproven, SoftmaxLowLogits<hazards::LowLogits::kUnproven>, AnyOf<kSoftmax>},
     {rules::kSpareChannelsNan, SpareChannelsNan, AnyOf<kSoftmax>},
     {rules::kTiledMean, TiledMean, AnyOf<kMean>},
     {rules::kTooManyBuffers, TooManyBuffers},

@@ -35,11 +35,13 @@ bool ReadsMinusInfinity(const OpView& op) {
   return analysis::OrdinaryRange(op.value(0)).least < -Largest(op) || ReadsLogOfZero(op);
 }
 
-bool LogitsFarBelowSpare(const OpView& op) {
-  if (RuntimeLayout(op.shape(0))[kChannels] % 4 == 0) return false;
-  const double least = op.settings().any_logits ? analysis::BoundsOf(op.value(0)).least
-                                                : analysis::OrdinaryRange(op.value(0)).least;
-  return SpareChannels(op, 0).most - least > kLargestExponent;
+LowLogits LogitsBelowSpare(const OpView& op) {
+  if (RuntimeLayout(op.shape(0))[kChannels] % 4 == 0) return LowLogits::kNever;
+  const double lowest = SpareChannels(op, 0).most - kLargestExponent;
+  if (analysis::BoundsOf(op.value(0)).least >= lowest) return LowLogits::kNever;
+  const bool known = op.settings().any_logits ||
+                     analysis::OrdinaryRange(op.value(0), analysis::kShifted).least < lowest;
+  return known ? LowLogits::kKnown : LowLogits::kUnproven;
 }
 
 bool MaxPoolFloor(const OpView& op) {

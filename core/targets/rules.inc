@@ -470,7 +470,7 @@ LITEFIT_RULE(kSelectNarrowCondition, "select-narrow-condition", kWrong,
     "TILE what the condition compares.")
 LITEFIT_RULE(kSoftmaxLowLogits, "softmax-low-logits", kWrong,
     "A SOFTMAX of few rows also takes the exponential of the spare channels, which overflows when"
-    " the model's constants put the logits some 88 below them.",
+    " the inputs or the model's constants put all logits some 88 below them.",
     "Compute it along another axis, or pad the channels to a multiple of 4.",
     Rule::kShowsAsNan)
 LITEFIT_RULE(kThinTransposeConv, "thin-transpose-conv", kWrong,
@@ -574,6 +574,10 @@ LITEFIT_RULE(kUnknownShape, "unknown-shape", kWarning,
     "The file does not give the shape of one of the op's tensors, and it cannot be inferred, so "
     "the op's hazards were not checked.",
     "Export the model with a converter that records every shape.")
+LITEFIT_RULE(kSoftmaxUnproven, "softmax-unproven", kWarning,
+    "This SOFTMAX gives NaN if all logits of a row are below about -88, and the file does not say "
+    "how low they go.",
+    "Pad the channels to a multiple of 4, or measure the ranges so that litefit can tell.")
 LITEFIT_RULE(kExternalConstant, "external-constant", kWarning,
     "Constants of this op, and perhaps of later ones, lie in another file. The rules that read "
     "values, such as those on masks, epsilons and indices, did not see them. LiteRT's "

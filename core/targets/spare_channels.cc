@@ -10,13 +10,12 @@
 namespace litefit::targets::hazards {
 namespace {
 
+using analysis::kShifted;
 using analysis::OrdinaryRange;
 
 // How many ops a rule looks back over.
 constexpr int kMaxTrace = 32;
 constexpr int kMaxStepsFromMaximum = 6;
-// A model that subtracts the largest of its values expects them to lie this far from 0.
-constexpr Interval kShifted = {-1000, 1000};
 
 int64_t Channels(DimSpan shape) { return RuntimeLayout(shape)[kChannels]; }
 

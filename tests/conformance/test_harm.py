@@ -24,6 +24,7 @@ from tests.kit import (
 )
 from tests.kit.accelerator import BUILDS, PRECISIONS, TOLERANCES, gpu_call
 from tests.kit.interpreter import REFUSALS
+from tests.kit.package import verify
 from tests.kit.reference import at_sizes_of, is_right, reference, worst_error
 from tests.sweep.chains import Shape
 from tests.sweep.file_features import with_external_weights
@@ -113,6 +114,41 @@ def test_opengl_is_called_wrong_where_it_is_and_is_mended(name, litefit, acceler
     assert not is_right(accelerator, model.read_bytes(), "android-opengl", "fp16", calls)
     assert result.verdict(OPENGL) in RIGHT
     assert is_right(accelerator, result.path.read_bytes(), "android-opengl", "fp16", calls)
+
+
+@pytest.mark.parametrize("classes", [2, 7, 1001])
+@pytest.mark.parametrize(
+    ("build", "target"), [("android-opencl", "classic"), ("android-opengl", OPENGL)]
+)
+def test_low_logits_are_mended_on_the_delegate(
+    build, target, classes, litefit, accelerator, tmp_path
+):
+    g = Graph()
+    model = g.save(tmp_path / "m.tflite", g.op("SOFTMAX", g.input("x", [1, classes]), beta=1.0))
+    logits = np.random.default_rng(0).integers(-4, 4, [1, classes]).astype(np.float32)
+    calls = [gpu_call(CpuModel(model), Call({"x": logits + shift})) for shift in (0, -200, 200)]
+    assert not is_right(accelerator, model.read_bytes(), build, "fp32", calls)
+    result = litefit.rewrite(model, *["--target", target] * (target == OPENGL))
+    assert (result.verdict(target, "before"), result.verdict(target)) == ("wrong", "full")
+    assert_right(accelerator, result.path.read_bytes(), calls, "full", [build, "native"])
+
+
+def test_measured_ranges_settle_the_logits_of_a_layer(litefit, accelerator, tmp_path):
+    g = Graph()
+    x, weights = g.input("x", [1, 4]), g.constant(np.eye(3, 4, dtype=np.float32))
+    logits = g.op("FULLY_CONNECTED", x, weights, None, shape=[1, 3])
+    model = g.save(tmp_path / "m.tflite", g.op("SOFTMAX", logits, beta=1.0))
+    assert findings(litefit.analyze(model), "classic") == {"softmax-unproven"}
+    for shift, is_low in [(0, False), (-200, True)]:
+        feed = {"x": np.float32([[0, 1, 2, 3]]) + shift}
+        np.savez(sample := tmp_path / "sample.npz", **feed)
+        ranges = tmp_path / f"{shift}.json"
+        assert verify(model, "--inputs", sample, "--save-ranges", ranges, gpu=False).returncode == 0
+        result = litefit.rewrite(model, "--target", "classic", "--ranges", ranges)
+        assert ("softmax-of-copies" in result.rewrites) == is_low
+        assert not findings(result.report, "classic")
+        calls = [gpu_call(CpuModel(model), Call(feed))]
+        assert is_right(accelerator, result.path.read_bytes(), "android-opencl", "fp32", calls)
 
 
 @pytest.mark.parametrize("batch", [1, 3, 4])

@@ -233,6 +233,10 @@ constexpr Example kExamples[] = {
      "constant-overflows infinite-maximum mask-overflows", "infinite-maximum"},
     {"%x: f32[1,3]", "%m = ADD(%x, f32[3] [-200,-200,-200]) : f32[1,3] %y = SOFTMAX(%m) {beta=1.0} : f32[1,3]",
      "", "softmax-low-logits"},
+    {"%x: f32[1,3]", "%y = SOFTMAX(%x) {beta=1.0} : f32[1,3]", "", "softmax-low-logits"},
+    {"%x: f32[1,3]", "%t = TANH(%x) : f32[1,3] %y = SOFTMAX(%t) {beta=1.0} : f32[1,3]", "", ""},
+    {"%x: f32[1,1]", "%l = FULLY_CONNECTED(%x, f32[3,1] [1,2,3], _) : f32[1,3] %y = SOFTMAX(%l) {beta=1.0} : f32[1,3]",
+     "", "softmax-unproven"},
 
     // Ops that are taken together.
     {"%x: f32[1,2,8]", "%a, %b = SPLIT(i32[] 1, %x) {num_splits=2} : f32[1,1,8], f32[1,1,8] %y = ADD(%a, %b) : f32[1,1,8]",

@@ -75,6 +75,8 @@ const Example kExamples[] = {
     {kSliceWithMasks, "%x: f32[?,8]", "%y = SLICE(%x, i32[2] [0,2], i32[2] [-1,4]) : f32[?,4]", "STRIDED_SLICE"},
     {kSliceWithMasks, "%x: f32[3,8]", "%y = SLICE(%x, i32[2] [0,2], i32[2] [-1,4]) : f32[3,4]", "no: static"},
     {kSoftmaxInSteps, "%x: f32[2,3]", "%y = SOFTMAX(%x) {beta=1.0} : f32[2,3]", "RESHAPE REDUCE_MAX SUB EXP SUM DIV RESHAPE"},
+    {kSoftmaxOfCopies, "%x: f32[2,3]", "%y = SOFTMAX(%x) {beta=2.0} : f32[2,3]", "TILE SOFTMAX SLICE MUL"},
+    {kSoftmaxOfCopies, "%x: f32[2,?]", "%y = SOFTMAX(%x) {beta=1.0} : f32[2,?]", "no: fixed number"},
     {kSoftmaxInSteps, "%x: f32[2,3]", "%y = SOFTMAX(%x) {beta=2.0} : f32[2,3]", "no: no plain"},
     {kStoreEmptyConstant, "%x: f32[1]", "%y = RESHAPE(%x, i32[0] []) : f32[]", "no: are stored"},
     {kLiftData, "%x: f32[4,8]", "%y = TILE(%x, i32[2] [2,1]) : f32[8,8]", "RESHAPE TILE RESHAPE"},
