@@ -11,4 +11,6 @@ target_link_libraries(litefit_core
          absl::statusor absl::str_format absl::strings
   PRIVATE ${ISAL_LIBRARY} flatbuffers::flatbuffers litefit_container_schema litefit_settings
           litefit_tensorflow_messages litefit_tflite_schema ZLIB::ZLIB)
+# At -O2 GCC leaves the loops over constants scalar.
+target_compile_options(litefit_core PRIVATE -ftree-vectorize)
 target_precompile_headers(litefit_core PRIVATE ${LITEFIT_COMMON_HEADERS})

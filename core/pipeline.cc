@@ -1,6 +1,5 @@
 #include "core/pipeline.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -44,7 +43,7 @@ absl::StatusOr<Input> ReadAndAssess(const Member& member, const v1::Options& opt
   model.is_for_litert_lm = member.is_for_litert_lm;
   RETURN_IF_ERROR(ir::Verify(model));
   RETURN_IF_ERROR(passes::CheckRanges(model, member.bytes, options));
-  for (int index = 0; ir::Graph& graph : model.graphs) graph.origin = index++;
+  for (int index = 0; Graph& graph : model.graphs) graph.origin = index++;
 
   monitor.BeginPhase("analyze");
   RETURN_IF_ERROR(monitor.Poll());
@@ -113,13 +112,18 @@ absl::StatusOr<Outcome> AnalyzeModel(const Member& model, const v1::Options& opt
   return outcome;
 }
 
-// The verdicts and the changes of a rewrite, without its result.
+// The verdicts and the changes of a rewrite, without its result. `call` is the report to beat.
 absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options, Monitor& monitor,
-                                 advice::Ending& ending, advice::Leads& leads,
-                                 eval::CheckMemo& checks) {
+                                 const v1::Report& call, advice::Ending& ending,
+                                 advice::Leads& leads, eval::CheckMemo& checks) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
   engine::Job job(input.request, input.file.model, std::ssize(model.bytes), monitor, checks);
-  job.is_trial = true;
+  job.to_beat.emplace();
+  for (const v1::TargetReport& target : call.targets()) {
+    if (options.targets().empty())
+      job.to_beat->push_back(
+          static_cast<targets::Verdict>(target.after().verdict() - v1::VERDICT_FULL));
+  }
   ASSIGN_OR_RETURN(const std::optional<engine::Fitted> fitted,
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
@@ -128,9 +132,7 @@ absl::StatusOr<Outcome> TryModel(const Member& model, const v1::Options& options
   for (size_t index = 0; const targets::Target* target : input.request.targets) {
     v1::TargetReport& entry = *outcome.report.add_targets();
     entry.set_target(std::string(target->name()));
-    ASSIGN_OR_RETURN(*entry.mutable_after(),
-                     report::Describe(result.model, result.assessments[index++], monitor));
-    entry.mutable_after()->clear_findings();
+    *entry.mutable_after() = report::Totals(result.assessments[index++]);
   }
   return outcome;
 }
@@ -190,17 +192,6 @@ class TrialMonitor final : public Monitor {
   int64_t charged_ = 0;
 };
 
-absl::StatusOr<v1::Report> TryFile(const Buffer& file, const v1::Options& options, Monitor& monitor,
-                                   advice::Ending& ending, advice::Leads& leads,
-                                   eval::CheckMemo& checks) {
-  TrialMonitor scoped(monitor);
-  const auto job = [&](const Member& model, const v1::Options& own, Monitor& shared) {
-    return TryModel(model, own, shared, ending, leads, checks);
-  };
-  ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, scoped, job));
-  return std::move(outcome.report);
-}
-
 void NoteFailedTargets(const v1::Options& options, v1::Report& report) {
   if (options.fail_on() == v1::VERDICT_UNSPECIFIED) return;
   for (const v1::TargetReport& target : report.targets()) {
@@ -229,8 +220,14 @@ absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& opti
     return RewriteModel(one, own, shared, ending, leads, checks);
   };
   ASSIGN_OR_RETURN(Outcome outcome, ForEachModel(file, options, monitor, job));
-  const auto trial = [&](const v1::Options& tried, advice::Ending& other, advice::Leads& more) {
-    return TryFile(file, tried, monitor, other, more, checks);
+  const auto trial = [&](const v1::Options& tried, advice::Ending& other,
+                         advice::Leads& more) -> absl::StatusOr<v1::Report> {
+    const auto try_one = [&](const Member& one, const v1::Options& own, Monitor& shared) {
+      return TryModel(one, own, shared, outcome.report, other, more, checks);
+    };
+    TrialMonitor scoped(monitor);
+    ASSIGN_OR_RETURN(Outcome tried_outcome, ForEachModel(file, tried, scoped, try_one));
+    return std::move(tried_outcome.report);
   };
   if (!options.no_advice())
     RETURN_IF_ERROR(advice::Advise(options, ending, leads, trial, outcome.report));

@@ -6,7 +6,6 @@
 #include <functional>
 #include <utility>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 

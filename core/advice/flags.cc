@@ -36,14 +36,14 @@ bool Keeps(const Fitted& result, const targets::Rule& rule) {
 bool KeepsQuantizedOps(const Fitted& result) {
   return AnyFinding(result, [&](const Finding& finding) {
     return finding.rule->severity != targets::Severity::kWarning &&
-           !FollowsFromOthers(*finding.rule) && finding.op != ir::kNoOp &&
+           !FollowsFromOthers(*finding.rule) && finding.op != kNoOp &&
            rewrites::HasFloatForm({result.model.graphs[finding.graph], finding.op});
   });
 }
 
 bool HasDynamicInput(const ir::Model& model) {
   return absl::c_any_of(passes::AllInputs(model), [&](const passes::Port& port) {
-    return !ir::IsStatic(model.graphs[port.graph].tensor(port.tensor).written_shape());
+    return !IsStatic(model.graphs[port.graph].tensor(port.tensor).written_shape());
   });
 }
 
@@ -57,10 +57,8 @@ std::vector<std::string> InferenceSignatures(const ir::Model& model) {
   }
   if (!absl::c_linear_search(is_unwanted, true)) return {};
   for (size_t index = 0; index < model.graphs.size(); ++index) {
-    const Graph& graph = model.graphs[index];
-    for (const OpId op : graph.Schedule()) {
-      if (graph.op(op).code == kCustom) is_unwanted[index] = true;
-    }
+    if (AnyNode(model.graphs[index], [](const Node& node) { return node.Is(kCustom); }))
+      is_unwanted[index] = true;
   }
   std::vector<std::string> keys;
   for (const ir::Signature& signature : model.signatures) {

@@ -22,9 +22,9 @@ Leftovers::Leftovers(const engine::Fitted& result, const engine::Job& job, size_
   for (const auto& [rule, index, op] : result.assessments[target].findings) {
     if (FollowsFromOthers(*rule)) continue;
     const Graph& graph = result.model.graphs[index];
-    const Site site = op == ir::kNoOp ? Site{graph.origin} : engine::SiteOf(graph, op);
+    const Site site = op == kNoOp ? Site{graph.origin} : engine::SiteOf(graph, op);
     if (!absl::c_linear_search(rules_[site], rule)) rules_[site].push_back(rule);
-    Group& group = groups_[{rule->id, op == ir::kNoOp ? "" : ir::DisplayName(graph.op(op))}];
+    Group& group = groups_[{rule->id, op == kNoOp ? "" : DisplayName(graph.op(op))}];
     group.rule = rule;
     group.sites.push_back(site);
     if (const auto tried = job.tried.find({index, op}); tried != job.tried.end()) {

@@ -92,7 +92,7 @@ void SetBounds(ir::Model& model, const Facts& facts) {
   for (Graph& graph : model.graphs) {
     for (const OpId op : graph.Schedule()) {
       for (const TensorId id : graph.op(op).outputs) {
-        if (id == ir::kNoTensor) continue;
+        if (id == kNoTensor) continue;
         const std::optional<Bounds> measured = Measured(graph.tensor(id), facts);
         graph.mutable_tensor(id).bounds =
             measured ? *measured : OfResult({graph, id}, BoundsOf, !facts.empty());

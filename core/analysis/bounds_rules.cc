@@ -27,7 +27,7 @@ constexpr double kSumError = 0x1p-6;
 constexpr int64_t kSmallTableBytes = 4096;
 
 bool IsLargeConstant(Value value) {
-  return std::ssize(ir::StoredConstant(value).tensor().data) > kSmallTableBytes;
+  return std::ssize(StoredConstant(value).tensor().data) > kSmallTableBytes;
 }
 
 double RoundedUp(double end) {
@@ -65,11 +65,11 @@ class Rule {
       }
     }
     const Interval before = raw.value_or(Interval{-kInfinity, kInfinity});
-    const ir::Activation activation = FusedActivation(node_.attributes());
+    const ir::Activation activation = node_.activation();
     Interval range = ApplyActivation(activation, before);
     // Only some kernels apply it.
     if (activation >= ir::Activation::kTanh) range = Hull(range, {-1, 1});
-    if (!ir::IsFloat(result_.type())) return OfWholeNumbers(range);
+    if (!IsFloat(result_.type())) return OfWholeNumbers(range);
 
     Bounds bounds = Closed(range);
     bounds.peak = Closed({0, std::max(before.magnitude(), peak_)}).most;
@@ -99,11 +99,11 @@ class Rule {
   Bounds OfWholeNumbers(const Interval& range) const {
     Bounds type = OfType(result_.tensor());
     if (result_.is_quantized() || result_.type() == Type::kBool) return type;
-    const double largest = std::ldexp(1, ir::BitWidth(result_.type()) - 1) - 1;
+    const double largest = std::ldexp(1, BitWidth(result_.type()) - 1) - 1;
     const bool is_unsigned = result_.type() == Type::kU8 || result_.type() == Type::kU16 ||
                              result_.type() == Type::kU32 || result_.type() == Type::kU64;
     type.open = open_ || !reads_weights_;
-    if (!ir::IsInteger(result_.type()) || !range.is_finite() || range.magnitude() > largest ||
+    if (!IsInteger(result_.type()) || !range.is_finite() || range.magnitude() > largest ||
         (is_unsigned && range.least < 0))
       return type;
     return Closed({std::floor(range.least), std::ceil(range.most)});
@@ -183,7 +183,7 @@ class Rule {
     }
     fill_ = largest.fill;
     const bool is_view = IsView(node_) || node_.code() == kTranspose;
-    free_ = largest.free && (is_view || AnyOf<kSlice, kStridedSlice, kReverseV2>(node_.code()));
+    free_ = largest.free && (is_view || node_.Is(kSlice, kStridedSlice, kReverseV2));
     reached_ = free_ || (largest.reached && is_view);
     return all;
   }
@@ -227,9 +227,7 @@ class Rule {
     if (const Values data = DataOperands(node_);
         !data.empty() && (code != kTopkV2 || result_ == node_.output()))
       return Passed(data);
-    const auto count = [](Value value) {
-      return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
-    };
+    const auto count = [](Value value) { return static_cast<double>(ElementCount(value.sizes())); };
     // clang-format off
     switch (code) {
       case kBatchMatmul: case kConv2D: case kDepthwiseConv2D: case kFullyConnected: case kTransposeConv:

@@ -14,10 +14,9 @@ std::vector<int> EntryGraphs(const ir::Model& model) {
 std::vector<std::vector<OpRef>> Callers(const ir::Model& model) {
   std::vector<std::vector<OpRef>> callers(model.graphs.size());
   for (int index = 0; index < std::ssize(model.graphs); ++index) {
-    const Graph& graph = model.graphs[index];
-    for (OpId op = 0; op < graph.op_id_limit(); ++op) {
-      if (!graph.is_live(op)) continue;
-      for (const int callee : CalledGraphs(graph.op(op))) callers[callee].push_back({index, op});
+    for (const Node node : LiveNodes(model.graphs[index])) {
+      for (const int callee : CalledGraphs(node.op()))
+        callers[callee].push_back({index, node.id()});
     }
   }
   return callers;
@@ -30,21 +29,15 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots) {
     roots.pop_back();
     if (reached[index]) continue;
     reached[index] = true;
-    const Graph& graph = model.graphs[index];
-    for (OpId op = 0; op < graph.op_id_limit(); ++op) {
-      if (!graph.is_live(op)) continue;
-      for (const int callee : CalledGraphs(graph.op(op))) roots.push_back(callee);
-    }
+    for (const Node node : LiveNodes(model.graphs[index]))
+      std::ranges::copy(CalledGraphs(node.op()), std::back_inserter(roots));
   }
   return reached;
 }
 
 bool MayHaveUnseenCalls(const ir::Model& model) {
-  return std::ranges::any_of(model.graphs, [](const Graph& graph) {
-    return std::ranges::any_of(graph.Schedule(), [&](OpId id) {
-      return graph.op(id).opaque || graph.op(id).code == kStablehloCustomCall;
-    });
-  });
+  return AnyNode(
+      model, [](const Node& node) { return node.op().opaque || node.Is(kStablehloCustomCall); });
 }
 
 std::vector<bool> InitGraphs(const ir::Model& model) {

@@ -10,7 +10,7 @@ namespace litefit::analysis {
 
 struct OpRef {
   int graph = 0;
-  OpId op = ir::kNoOp;
+  OpId op = kNoOp;
 };
 
 // The main graph and the signatures' graphs, in order.

@@ -103,14 +103,14 @@ std::vector<Flow> FlowsIn(const Entry& entry, const std::vector<std::string>& na
   }
   for (Sources bit = 1; const std::string& name : names) {
     const TensorId id = entry.inputs.at(name);
-    const Sources sure = ir::ElementCount(graph.tensor(id).shape) == 0 ? 0 : bit;
+    const Sources sure = ElementCount(graph.tensor(id).shape) == 0 ? 0 : bit;
     flows[id] = {flows[id].every | sure, flows[id].some | sure, flows[id].any | bit};
     bit <<= 1;
   }
   for (const OpId op : graph.Schedule()) {
     const Flow flow = FlowThrough({graph, op}, flows);
     for (const TensorId id : graph.op(op).outputs) {
-      if (id != ir::kNoTensor) flows[id] = flow;
+      if (id != kNoTensor) flows[id] = flow;
     }
   }
   return flows;
@@ -145,6 +145,20 @@ absl::Status CheckDataFlow(const ir::Model& original, const ir::Model& result) {
     if (before.contains(key)) RETURN_IF_ERROR(CheckEntry(before.at(key), entry));
   }
   return absl::OkStatus();
+}
+
+std::vector<bool> Downstream(const Graph& graph, absl::Span<const TensorId> sources,
+                             const std::function<bool(const Node&)>& stops) {
+  std::vector<bool> reached(graph.tensor_count());
+  for (const TensorId id : sources) reached[id] = true;
+  const auto is_reached = [&](const Value& input) { return input && reached[input.id()]; };
+  for (const Node& node : ScheduledNodes(graph)) {
+    if (std::ranges::none_of(node.inputs(), is_reached) || (stops && stops(node))) continue;
+    for (const Value& output : node.outputs()) {
+      if (output) reached[output.id()] = true;
+    }
+  }
+  return reached;
 }
 
 }  // namespace litefit::analysis

@@ -10,9 +10,8 @@ Gather Gather::Of(const Node& node) {
   Gather gather{node, node.input(lookup ? 1 : 0), node.input(lookup ? 0 : 1), node.output()};
   if (node.code() == kGatherNd) gather.depth = static_cast<int>(gather.indices.dim(-1));
   if (node.code() == kGather) {
-    const int64_t batch_dims = node.attributes().Get(opt::kBatchDims);
-    gather.axis =
-        ir::NormalAxis(node.attributes().Get(opt::kAxis), gather.table.rank()).value_or(0);
+    const int64_t batch_dims = node.option(opt::kBatchDims);
+    gather.axis = NormalAxis(node.option(opt::kAxis), gather.table.rank()).value_or(0);
     gather.batch_dims = static_cast<int>(batch_dims + (batch_dims < 0 ? gather.indices.rank() : 0));
   }
   return gather;

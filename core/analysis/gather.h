@@ -23,8 +23,8 @@ struct Gather {
   DimSpan indexed() const;
   DimSpan picked() const;
   DimSpan inner() const { return DimSpan(table.shape()).subspan(axis + depth); }
-  int64_t row_count() const { return ir::ElementCount(indexed()); }
-  int64_t batch_size() const { return ir::ElementCount(DimSpan(table.shape()).first(batch_dims)); }
+  int64_t row_count() const { return ElementCount(indexed()); }
+  int64_t batch_size() const { return ElementCount(DimSpan(table.shape()).first(batch_dims)); }
   bool is_batched() const { return batch_size() != 1; }
 
   Node node;

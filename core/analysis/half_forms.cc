@@ -20,7 +20,7 @@ bool IsCount(Value value) {
   Node maker = SkipCopies(value).producer();
   if (const std::optional<WithNumber> with = ReadWithNumber(maker))
     maker = SkipCopies(with->x).producer();
-  return maker.code() == kSum || (maker.code() == kCast && ir::IsInteger(maker.input(0).type()));
+  return maker.code() == kSum || (maker.code() == kCast && IsInteger(maker.input(0).type()));
 }
 
 // Whether the largest element has been subtracted from x.
@@ -52,8 +52,7 @@ constexpr auto kLayer = AnyOf<kBatchMatmul, kConv2D, kFullyConnected>;
 
 // Whether the op scales, weighs or adds up powers, or takes their root.
 bool PassesPower(const Node& node) {
-  return AnyOf<kAdd, kSum, kMean, kSqrt>(node.code()) || kLayer(node.code()) ||
-         ReadWithNumber(node);
+  return node.Is(kAdd, kSum, kMean, kSqrt) || kLayer(node.code()) || ReadWithNumber(node);
 }
 
 Value SquaredBefore(Value value) {
@@ -87,7 +86,7 @@ std::optional<Exponential> ReadExponential(const Node& node) {
     const Node maker = SkipViews(node.input(0)).producer();
     if (maker.code() == kLogistic)
       return Exponential{Form::kLogSigmoid, maker.output(), maker.input(0)};
-    if (maker.code() == kSoftmax && maker.attributes().Get(opt::kBeta) == 1) {
+    if (maker.code() == kSoftmax && maker.option(opt::kBeta) == 1) {
       return Exponential{Form::kLogSoftmax, maker.output(), maker.input(0)};
     }
     return maker.code() == kAdd ? ReadSumWithExp(maker, Form::kSoftplus)
@@ -106,8 +105,8 @@ std::optional<Exponential> ReadExponential(const Node& node) {
 
 std::optional<int> PoleSlot(const Node& node) {
   if (node.code() == kDiv) return 1;
-  const bool has_pole = AnyOf<kLog, kRsqrt>(node.code()) ||
-                        (node.code() == kPow && UniformValue(node.input(1)).value_or(0) < 0);
+  const bool has_pole =
+      node.Is(kLog, kRsqrt) || (node.code() == kPow && UniformValue(node.input(1)).value_or(0) < 0);
   return has_pole ? std::optional(0) : std::nullopt;
 }
 
@@ -126,12 +125,12 @@ std::optional<Epsilon> ReadEpsilon(const Node& pole) {
     }
     const std::optional<WithNumber> with = ReadWithNumber(maker);
     if (!with || with->number <= 0) break;
-    if (AnyOf<kAdd, kMaximum>(maker.code())) {
+    if (maker.Is(kAdd, kMaximum)) {
       const double least = factor * std::pow(with->number, power);
       return Epsilon{with->x, std::min(with->number, least), least};
     }
     if (maker.code() == kMul) factor *= std::pow(with->number, power);
-    if (!AnyOf<kMinimum, kMul>(maker.code())) break;
+    if (!maker.Is(kMinimum, kMul)) break;
     value = with->x;
   }
   return std::nullopt;
@@ -162,7 +161,7 @@ bool ReachesLog(Value value) {
 bool IsInLogSpectrum(const Node& node) {
   if (!node || (node.code() != kLog && !ReachesLog(node.output()))) return false;
   const auto is_layer = [](const Node& maker) {
-    return kLayer(maker.code()) && ir::StoredConstant(maker.input(1));
+    return kLayer(maker.code()) && StoredConstant(maker.input(1));
   };
   if (is_layer(node) && SquaredOperand(SoleReader(node.output()))) return true;
   const Value squared = SquaredBefore(node.code() == kLog ? node.input(0) : node.output());

@@ -14,7 +14,7 @@ namespace {
 // Of each stretch of the formula.
 constexpr int kMaxSteps = 8;
 
-bool IsSum(const Node& node) { return AnyOf<kSum, kMean>(node.code()); }
+bool IsSum(const Node& node) { return node.Is(kSum, kMean); }
 
 // The op that makes the value, past any copies.
 Node Maker(Value value, Norm& norm) {
@@ -39,7 +39,7 @@ Node ReadEpsilon(Norm& norm) {
     }
     const std::optional<WithNumber> scaling = ReadScaling(node);
     const std::optional<WithNumber> with = scaling ? scaling : ReadWithNumber(node);
-    if (!with || !AnyOf<kMul, kDiv, kAdd, kMaximum>(node.code())) return node;
+    if (!with || !node.Is(kMul, kDiv, kAdd, kMaximum)) return node;
     if (with->number < 0 || !std::isfinite(with->number)) return {};
     if (scaling) {
       norm.scale *= with->number;
@@ -142,8 +142,7 @@ std::optional<Norm> ReadKnownForm(Norm norm) {
   norm.regular = norm.root.input(0).shape() == norm.root.output().shape();
   const Node top = ReadEpsilon(norm);
   const bool subtracts =
-      IsPlain(top, kSub) ||
-      (top.code() == kSub && FusedActivation(top.attributes()) == ir::Activation::kRelu);
+      IsPlain(top, kSub) || (top.code() == kSub && top.activation() == ir::Activation::kRelu);
   const double outer_scale = norm.scale;
   const Node sum = subtracts ? Before(top, top.input(0), norm) : top;
   if (!ReadSquares(sum, norm) || norm.scale <= 0) return std::nullopt;
@@ -165,8 +164,7 @@ std::optional<Norm> FindAnySquares(Value value, const Norm& start, int& ops_left
     norm.regular = false;
     return norm;
   }
-  if (!AnyOf<kAbs, kAdd, kDiv, kMaximum, kMinimum, kMul, kRelu, kSub>(maker.code()))
-    return std::nullopt;
+  if (!maker.Is(kAbs, kAdd, kDiv, kMaximum, kMinimum, kMul, kRelu, kSub)) return std::nullopt;
   for (const int slot : {0, 1}) {
     if (std::optional<Norm> norm = FindAnySquares(maker.input(slot), start, ops_left)) return norm;
   }
@@ -180,7 +178,7 @@ bool IsOverItsLargest(const Node& node) {
     const Value own = SkipViews(value);
     return MadeBy<kReduceMax>(MadeBy<kAbs>(Same(d)))(own) &&
            own.producer().input(0).shape() == d.shape() &&
-           own.shape() == ir::WithRank(node.input(1).shape(), d.rank());
+           own.shape() == WithRank(node.input(1).shape(), d.rank());
   };
   return node.code() == kDiv && MadeBy<kMaximum>(largest, Number(kSmallestHalf))(node.input(1));
 }
@@ -189,7 +187,7 @@ bool IsOverItsLargest(const Node& node) {
 
 std::optional<Norm> ReadNorm(const Node& root) {
   const double power = root.code() == kPow ? UniformValue(root.input(1)).value_or(0) : 0;
-  if (!AnyOf<kSqrt, kRsqrt>(root.code()) && std::abs(power) != 0.5) return std::nullopt;
+  if (!root.Is(kSqrt, kRsqrt) && std::abs(power) != 0.5) return std::nullopt;
   const Norm start{.root = root, .inverse = root.code() == kRsqrt || power < 0};
   if (std::optional<Norm> norm = ReadKnownForm(start)) return norm;
   int ops_left = 2 * kMaxSteps;
@@ -239,7 +237,7 @@ std::optional<double> NormalizedLimit(const Node& node) {
     const std::optional<Norm> norm = ReadNorm(SkipViews(factor).producer());
     if (norm && norm->regular && !norm->subtracts_squares &&
         norm->inverse == (node.code() == kMul) && norm->epsilon > 0 && d.is_static() &&
-        d.shape() == norm->shape && ir::WithRank(factor.shape(), d.rank()) == RowsOf(*norm) &&
+        d.shape() == norm->shape && WithRank(factor.shape(), d.rank()) == RowsOf(*norm) &&
         IsDeviation(d, *norm)) {
       return std::sqrt((norm->averages ? norm->terms : 1) / norm->scale);
     }

@@ -22,11 +22,11 @@ Value Skip(Value value, const Test& test) {
 
 bool MovesOnlyUnitAxes(const Node& transpose) {
   const Value x = transpose.input(0);
-  const std::optional<Dims> order = ir::ReadDims(transpose.input(1).tensor());
+  const std::optional<Dims> order = ReadDims(transpose.input(1).tensor());
   if (!order) return false;
   int last = -1;
   for (const int64_t named : *order) {
-    const std::optional<int> axis = ir::NormalAxis(named, x.rank());
+    const std::optional<int> axis = NormalAxis(named, x.rank());
     if (!axis || (x.dim(*axis) != 1 && std::exchange(last, *axis) > *axis)) return false;
   }
   return true;
@@ -35,7 +35,7 @@ bool MovesOnlyUnitAxes(const Node& transpose) {
 }  // namespace
 
 bool IsView(const Node& node) {
-  if (AnyOf<kSlice, kTile>(node.code()))
+  if (node.Is(kSlice, kTile))
     return node.output().is_static() && node.output().shape() == node.input(0).shape();
   return ops::IsReshape(node.code()) || (node.code() == kTranspose && MovesOnlyUnitAxes(node));
 }
@@ -44,7 +44,7 @@ Value SkipViews(Value value) { return Skip(value, IsView); }
 
 Value SkipCopies(Value value) {
   return Skip(value, [](const Node& node) {
-    return IsView(node) || AnyOf<kTranspose, kTile, kBroadcastTo>(node.code());
+    return IsView(node) || node.Is(kTranspose, kTile, kBroadcastTo);
   });
 }
 
@@ -56,14 +56,14 @@ Node SoleReader(Value value) {
 }
 
 std::optional<double> UniformValue(Value value) {
-  const Value stored = ir::StoredConstant(value);
+  const Value stored = StoredConstant(value);
   const std::optional<Interval> range = stored ? RealInterval(stored.tensor()) : std::nullopt;
   return range && !range->nan && range->least == range->most ? std::optional(range->least)
                                                              : std::nullopt;
 }
 
 bool IsPlain(const Node& node, OpCode code) {
-  return node && node.code() == code && FusedActivation(node.attributes()) == ir::Activation::kNone;
+  return node && node.code() == code && !node.has_activation();
 }
 
 std::optional<WithNumber> ReadWithNumber(const Node& node) {
@@ -71,14 +71,13 @@ std::optional<WithNumber> ReadWithNumber(const Node& node) {
   for (const int slot : {1, 0}) {
     if (const std::optional<double> number = UniformValue(node.input(slot)))
       return WithNumber{node.input(1 - slot), *number};
-    if (!AnyOf<kAdd, kMul, kMaximum, kMinimum>(node.code())) break;
+    if (!node.Is(kAdd, kMul, kMaximum, kMinimum)) break;
   }
   return std::nullopt;
 }
 
 std::optional<WithNumber> ReadScaling(const Node& node) {
-  std::optional<WithNumber> scaling =
-      AnyOf<kMul, kDiv>(node.code()) ? ReadWithNumber(node) : std::nullopt;
+  std::optional<WithNumber> scaling = node.Is(kMul, kDiv) ? ReadWithNumber(node) : std::nullopt;
   if (scaling && node.code() == kDiv) scaling->number = 1 / scaling->number;
   return scaling;
 }
@@ -102,9 +101,7 @@ Value LiftedOperand(const Node& node) {
 }
 
 double TermsOf(const Node& reduction) {
-  const auto count = [](Value value) {
-    return static_cast<double>(ir::ElementCount(value.tensor().stored_shape));
-  };
+  const auto count = [](Value value) { return static_cast<double>(ElementCount(value.sizes())); };
   return count(reduction.input(0)) / std::max(count(reduction.output()), 1.0);
 }
 

@@ -44,4 +44,12 @@ Value LiftedOperand(const Node& node);
 // How many elements a reduction combines into each result, at the stored sizes.
 double TermsOf(const Node& reduction);
 
+// Whether DEQUANTIZE or DENSIFY makes the value of a constant.
+inline bool IsUnpackedConstant(Value value) {
+  const Node maker = value.producer();
+  if (maker && maker.code() == kDequantize && !maker.input(0).is_constant())
+    return maker.input(0).producer().code() == kDensify;
+  return maker && maker.Is(kDensify, kDequantize);
+}
+
 }  // namespace litefit::analysis

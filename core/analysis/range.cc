@@ -10,26 +10,26 @@ namespace {
 constexpr int kMaxOrdinaryOps = 24;
 constexpr int kMaxIntegerDepth = 64;
 
-Interval Dequantized(const Interval& stored, const ir::Quantization& quantization) {
+Interval Dequantized(const Interval& stored, const Quantization& quantization) {
   const auto [low_zero, high_zero] = std::ranges::minmax(quantization.zero_points);
   const auto [low_scale, high_scale] = std::ranges::minmax(quantization.scales);
   return (stored - Interval{1.0 * low_zero, 1.0 * high_zero}) * Interval{low_scale, high_scale};
 }
 
 bool HasScales(const Tensor& tensor) {
-  const ir::Quantization* scaling = tensor.quantization.get();
+  const Quantization* scaling = tensor.quantization.get();
   return scaling != nullptr && !scaling->opaque && !scaling->scales.empty() &&
          !scaling->zero_points.empty();
 }
 
 Interval Storable(Type type) {
   if (type == Type::kBool) return {0, 1};
-  if (!ir::IsInteger(type)) return {-kInfinity, kInfinity};
+  if (!IsInteger(type)) return {-kInfinity, kInfinity};
   const double count = std::ldexp(1, BitWidth(type));
   return Name(type).front() == 'i' ? Interval{-count / 2, count / 2 - 1} : Interval{0, count - 1};
 }
 
-Interval PositionsIn(int64_t size) { return {0, size == ir::kUnknown ? INT32_MAX : size - 1.0}; }
+Interval PositionsIn(int64_t size) { return {0, size == kUnknown ? INT32_MAX : size - 1.0}; }
 
 // Before any activation. Nothing where the OpDef does not say.
 std::optional<Interval> Transfer(Value result, absl::FunctionRef<Interval(Value)> of) {
@@ -39,8 +39,8 @@ std::optional<Interval> Transfer(Value result, absl::FunctionRef<Interval(Value)
     if (node.code() == kMul && node.input(0) == node.input(1)) return Square(a);
     const Interval b = node.input(1) ? of(node.input(1)) : Interval();
     // A model does not divide by zero in the ordinary run of things, and no integer may.
-    if (AnyOf<kDiv, kFloorDiv>(node.code()) && b.Has(0))
-      return Hull(a, ir::IsInteger(result.type()) ? -a : kOrdinary);
+    if (node.Is(kDiv, kFloorDiv) && b.Has(0))
+      return Hull(a, IsInteger(result.type()) ? -a : kOrdinary);
     return Apply(node.op(), a, b);
   }
   if (node.code() == kTopkV2 && result != node.output()) return std::nullopt;
@@ -65,10 +65,10 @@ Interval OrdinaryResult(Value result, Walk& walk) {
   const auto of = [&](Value operand) { return OrdinaryWithin(operand, walk); };
   // Tables are not read, nor is the padding of a TOPK_V2 ever picked. The steepest slope of one
   // layer does not meet that of the next.
-  if (AnyOf<kEmbeddingLookup, kGather, kGatherNd, kTopkV2>(node.code())) return kOrdinary;
+  if (node.Is(kEmbeddingLookup, kGather, kGatherNd, kTopkV2)) return kOrdinary;
   if (node.code() == kPrelu && node.input(1).element_count() > 1)
     return Hull(of(node.input(0)), kOrdinary);
-  if (AnyOf<kConv2D, kDepthwiseConv2D, kFullyConnected>(node.code()) && node.input(2))
+  if (node.Is(kConv2D, kDepthwiseConv2D, kFullyConnected) && node.input(2))
     return kOrdinary + of(node.input(2));
   if (node.op().inputs.size() > ir::kMaxFanOut) return Hull(of(node.input(0)), kOrdinary);
   if (node.code() == kSum) return of(node.input(0));
@@ -82,11 +82,11 @@ Interval OrdinaryWithin(Value value, Walk& walk) {
   if (!maker || --walk.ops_left < 0) return maker ? kOrdinary : walk.inputs;
   Interval range = OrdinaryResult(value, walk);
   // Nor does a model take the logarithm of zero, or the root of a negative number.
-  const bool has_pole = AnyOf<kLog, kRsqrt, kPow>(maker.code());
+  const bool has_pole = maker.Is(kLog, kRsqrt, kPow);
   if (has_pole && range.least == -kInfinity) range.least = std::min(kOrdinary.least, range.most);
   if (has_pole && range.most == kInfinity) range.most = std::max(kOrdinary.most, range.least);
   range.nan = false;
-  range = ApplyActivation(FusedActivation(maker.attributes()), range);
+  range = ApplyActivation(maker.activation(), range);
   if (!value.is_quantized()) return range;
   const Interval stored = IntervalOfType(value.tensor());
   return Clamp(range, stored.least, stored.most);
@@ -95,15 +95,14 @@ Interval OrdinaryWithin(Value value, Walk& walk) {
 std::optional<Interval> IntegerResult(Value result, absl::FunctionRef<Interval(Value)> of) {
   const Node node = result.producer();
   const Value x = node.input(0);
-  if (!ops::IsUnderstood(node) || FusedActivation(node.attributes()) != ir::Activation::kNone ||
-      x.element_count() == 0)
+  if (!ops::IsUnderstood(node) || node.has_activation() || x.element_count() == 0)
     return std::nullopt;
-  if (AnyOf<kCumsum, kSum>(node.code()) && x.is_static())
+  if (node.Is(kCumsum, kSum) && x.is_static())
     return of(x) * Interval{0, static_cast<double>(x.element_count())};
   if (node.code() == kTopkV2 && result != node.output()) return PositionsIn(x.dim(-1));
-  if (AnyOf<kArgMax, kArgMin>(node.code())) {
-    const std::optional<Dims> axis = ir::ReadDims(node.input(1).tensor());
-    return PositionsIn(axis && axis->size() == 1 ? x.dim(axis->front()) : ir::kUnknown);
+  if (node.Is(kArgMax, kArgMin)) {
+    const std::optional<Dims> axis = ReadDims(node.input(1).tensor());
+    return PositionsIn(axis && axis->size() == 1 ? x.dim(axis->front()) : kUnknown);
   }
   const std::optional<Interval> real = Transfer(result, of);
   if (!real) return std::nullopt;
@@ -123,14 +122,14 @@ std::optional<Interval> StoredInterval(const Tensor& constant) {
 
 std::optional<Interval> RealInterval(const Tensor& constant) {
   const std::optional<Interval> stored = StoredInterval(constant);
-  if (!stored || constant.quantization == nullptr || ir::IsFloat(constant.type)) return stored;
+  if (!stored || constant.quantization == nullptr || IsFloat(constant.type)) return stored;
   return HasScales(constant) ? std::optional(Dequantized(*stored, *constant.quantization))
                              : std::nullopt;
 }
 
 Interval IntervalOfType(const Tensor& tensor) {
   if (tensor.type == Type::kBool) return {0, 1};
-  if (!HasScales(tensor) || !ir::IsInteger(tensor.type)) return {-kInfinity, kInfinity};
+  if (!HasScales(tensor) || !IsInteger(tensor.type)) return {-kInfinity, kInfinity};
   return Dequantized(Storable(tensor.type), *tensor.quantization);
 }
 
@@ -170,10 +169,10 @@ Interval IntegerRanges::Of(Value value, int depth) {
   const auto& given = value.tensor().bounds;
   std::optional<Interval> range;
   if (value.is_constant()) {
-    if (ir::IsInteger(value.type())) range = StoredInterval(value.tensor());
+    if (IsInteger(value.type())) range = StoredInterval(value.tensor());
   } else if (given && value.is_graph_input() && !value.is_quantized()) {
     range = Clamp({given->least, given->most}, whole.least, whole.most);
-  } else if (ir::IsInteger(value.type()) && !value.is_quantized() && depth < kMaxIntegerDepth) {
+  } else if (IsInteger(value.type()) && !value.is_quantized() && depth < kMaxIntegerDepth) {
     range = IntegerResult(value, [&](Value operand) { return Of(operand, depth + 1); });
   }
   // A result that may have wrapped around can be anything.

@@ -14,15 +14,15 @@ constexpr int kMaxShapeOps = 2048;
 
 bool EvaluatesEarly(const Graph& graph, const Op& op) {
   constexpr int64_t kMaxEarlyProducts = 8;
-  if (!ops::DefOf(op.code).runs_at_start_up || op.output() == ir::kNoTensor) return false;
+  if (!ops::DefOf(op.code).runs_at_start_up || op.output() == kNoTensor) return false;
   return op.code != kReduceProd ||
-         ir::ElementCount(graph.tensor(op.output()).stored_shape) <= kMaxEarlyProducts;
+         ElementCount(graph.tensor(op.output()).stored_shape) <= kMaxEarlyProducts;
 }
 
 bool KnownWithin(const Graph& graph, TensorId id, int& budget, int depth = 0) {
-  if (id == ir::kNoTensor) return true;
+  if (id == kNoTensor) return true;
   if (graph.tensor(id).constant) return !graph.tensor(id).lacks_buffer;
-  if (graph.producer(id) == ir::kNoOp || --budget < 0 || depth > kMaxShapeDepth) return false;
+  if (graph.producer(id) == kNoOp || --budget < 0 || depth > kMaxShapeDepth) return false;
   const Op& op = graph.op(graph.producer(id));
   if (op.code == kShape || op.code == kRank) return true;
   return EvaluatesEarly(graph, op) && std::ranges::all_of(op.inputs, [&](TensorId input) {
@@ -61,7 +61,7 @@ bool DecidesASize(const Graph& graph, TensorId id, bool (*follows)(const Node&),
 }
 
 bool IsEarlyArithmetic(const Node& node) {
-  return ir::IsInteger(node.output().type()) && EvaluatesEarly(node.graph(), node.op());
+  return IsInteger(node.output().type()) && EvaluatesEarly(node.graph(), node.op());
 }
 
 bool RunsAtStartUp(const Node& node) {

@@ -29,10 +29,10 @@ struct Layout {
 };
 
 Layout LayoutOf(const Node& node, const Dims& shape) {
-  const int64_t total = ir::ElementCount(shape);
-  if (node.code() == kBatchMatmul && node.attributes().Get(opt::kAdjY))
+  const int64_t total = ElementCount(shape);
+  if (node.code() == kBatchMatmul && node.option(opt::kAdjY))
     return {shape[shape.size() - 2], shape.back()};
-  if (AnyOf<kBatchMatmul, kDepthwiseConv2D>(node.code())) return {shape.back(), 1};
+  if (node.Is(kBatchMatmul, kDepthwiseConv2D)) return {shape.back(), 1};
   return {shape.front(), total / shape.front()};
 }
 
@@ -40,7 +40,7 @@ std::vector<Channel> ReadChannels(const Tensor& weights, Layout layout) {
   constexpr int64_t kStep = 1024;
   std::vector<Channel> channels(layout.count);
   std::array<double, kStep> numbers{};
-  const int64_t total = ir::ElementCount(weights.shape);
+  const int64_t total = ElementCount(weights.shape);
   int64_t channel = 0;
   int64_t within = 0;
   for (int64_t first = 0; first < total; first += kStep) {
@@ -87,25 +87,25 @@ std::optional<WeightedSum> BoundWeightedSum(const Node& node,
   const std::optional<ProductSlots> slots = SlotsOfProduct(node.code());
   const Value weights = slots ? node.input(slots->weights) : Value();
   if (!slots || !ops::IsUnderstood(node) || weights.rank() < 2) return std::nullopt;
-  const Dims& shape = weights.tensor().stored_shape;
-  if (ir::ElementCount(shape) <= 0) return std::nullopt;
+  const Dims& shape = weights.sizes();
+  if (ElementCount(shape) <= 0) return std::nullopt;
   const ir::Bounds x = of_operand(node.input(slots->data));
-  const Tensor& stored = ir::StoredConstant(weights).tensor();
+  const Tensor& stored = StoredConstant(weights).tensor();
   const Layout layout = LayoutOf(node, shape);
 
   WeightedSum sum;
-  if (ir::HasPlainData(stored) && ir::IsFloat(stored.type) && ir::IsNumeric(stored.type) &&
+  if (HasPlainData(stored) && IsFloat(stored.type) && ir::IsNumeric(stored.type) &&
       stored.shape == shape) {
     sum = OfChannels(ReadChannels(stored, layout), x);
-    sum.reached = x.free && ToInterval(x).Has(0) &&
-                  AnyOf<kFullyConnected, kBatchMatmul>(node.code()) && weights.rank() == 2;
+    sum.reached = x.free && ToInterval(x).Has(0) && node.Is(kFullyConnected, kBatchMatmul) &&
+                  weights.rank() == 2;
   } else {
     const ir::Bounds w = of_operand(weights);
     const bool batched = node.code() == kBatchMatmul;
-    const int inner = batched && node.attributes().Get(opt::kAdjY) ? -1 : -2;
-    const int64_t count = batched ? weights.dim(inner)
-                                  : ir::Times(ir::ElementCount(shape) / layout.count,
-                                              weights.is_static() ? 1 : ir::kUnknown);
+    const int inner = batched && node.option(opt::kAdjY) ? -1 : -2;
+    const int64_t count =
+        batched ? weights.dim(inner)
+                : ir::Times(ElementCount(shape) / layout.count, weights.is_static() ? 1 : kUnknown);
     const double terms = count < 0 ? kInfinity : static_cast<double>(count);
     sum.range = ToInterval(x) * ToInterval(w) * Interval{0, terms};
     sum.fill = x.fill * w.fill / static_cast<float>(std::sqrt(terms));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -73,5 +74,8 @@ void Prefetch(const Pieces& parts);
 
 // Copies every byte.
 std::string Join(const Pieces& pieces);
+
+// The bytes of a folder's files, by their paths within it, such as "variables/variables.index".
+using Folder = std::map<std::string, absl::string_view>;
 
 }  // namespace litefit

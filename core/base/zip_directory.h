@@ -3,7 +3,6 @@
 // Where the parts of a zip archive lie, for code that moves them and leaves their bytes alone.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "absl/strings/match.h"
 
@@ -87,7 +86,7 @@ void MarkPlaceholders(const Graph& graph, Tensor& tensor) {
   if (graph.placeholders.empty() || tensor.constant) return;
   for (int axis = 0; axis < std::min(tensor.rank(), kMaxMarkedAxes); ++axis) {
     if (!IsPlaceholderSize(graph, tensor.stored_shape[axis])) continue;
-    tensor.shape[axis] = ir::kUnknown;
+    tensor.shape[axis] = kUnknown;
     tensor.placeholder_axes |= uint32_t{1} << axis;
   }
 }
@@ -104,13 +103,13 @@ bool FollowsPlaceholders(const Graph& graph, const Op& op, bool is_original) {
   bool reads_dynamic = false;
   for (const TensorId id : op.inputs) {
     reads_placeholder |= Value(graph, id).tensor().placeholder_axes != 0;
-    reads_dynamic |= !ir::IsStatic(Value(graph, id).tensor().written_shape());
+    reads_dynamic |= !IsStatic(Value(graph, id).tensor().written_shape());
   }
   const bool is_patched = PatchedSlot(op.code) >= 0 && (reads_placeholder || is_original);
   for (const TensorId id : op.outputs) {
     const Tensor& result = graph.tensor(id);
     for (int axis = 0; axis < result.rank(); ++axis) {
-      const bool varies = result.shape[axis] == ir::kUnknown;
+      const bool varies = result.shape[axis] == kUnknown;
       const bool is_multiple = IsPlaceholderSize(graph, result.stored_shape[axis]);
       if (is_multiple ? !varies && !is_patched : varies && !reads_dynamic) return false;
     }
@@ -130,7 +129,7 @@ bool DependsOnPlaceholder(const Graph& graph, const Tensor& tensor) {
 bool ReadsPlaceholderAsData(const Graph& graph, const Op& op) {
   if (graph.placeholders.empty()) return false;
   for (int slot = 0; slot < std::ssize(op.inputs); ++slot) {
-    if (slot != PatchedSlot(op.code) && op.inputs[slot] != ir::kNoTensor &&
+    if (slot != PatchedSlot(op.code) && op.inputs[slot] != kNoTensor &&
         DependsOnPlaceholder(graph, graph.tensor(op.inputs[slot])))
       return true;
   }

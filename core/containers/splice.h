@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <string>
 
-#include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
 
 namespace litefit::containers {

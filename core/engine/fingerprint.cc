@@ -16,8 +16,8 @@ constexpr size_t kMaxBytes = 64 << 10;
 
 size_t OfConstant(const Tensor& tensor) {
   const Buffer& data = tensor.data;
-  const bool weights = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
-  if (!weights || ir::ElementCount(tensor.shape) == 1)
+  const bool weights = IsFloat(tensor.type) || tensor.quantization != nullptr;
+  if (!weights || ElementCount(tensor.shape) == 1)
     return absl::HashOf(data.Slice(0, kMaxBytes).view());
   if (data.size() > kMaxBytes) return absl::HashOf(data.Slice(0, Buffer::kTellingBytes).view());
   const Interval range = analysis::StoredInterval(tensor).value_or(Interval());
@@ -28,9 +28,9 @@ size_t OfTensor(Value value) {
   const Tensor& tensor = value.tensor();
   size_t print = absl::HashOf(tensor.type, tensor.shape, tensor.constant, value.is_graph_input(),
                               value.is_graph_output());
-  if (const ir::Quantization* scaling = tensor.quantization.get()) {
+  if (const Quantization* scaling = tensor.quantization.get()) {
     print = With(print, absl::MakeConstSpan(scaling->scales).subspan(0, kMaxBytes / sizeof(float)),
-                 ir::HasZeroPoint(tensor), scaling->axis);
+                 HasZeroPoint(tensor), scaling->axis);
   }
   if (tensor.bounds && !tensor.bounds->open && tensor.bounds->peak > kLargestHalf) {
     print = With(print, std::ilogb(tensor.bounds->peak), tensor.bounds->reached);

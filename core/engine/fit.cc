@@ -1,12 +1,12 @@
 #include "core/engine/fit.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/hash/hash.h"
 #include "core/base/status.h"
 #include "core/engine/loop.h"
 #include "core/engine/round.h"
-#include "core/engine/safe_round.h"
 #include "core/ops/refine.h"
 #include "litefit/v1/options.pb.h"
 
@@ -42,6 +42,16 @@ size_t FormOf(const Fitted& fitted) {
   return form;
 }
 
+// Whether nothing is left to mend, or a runtime keeps the others from doing better than the call
+// did. Each further round would meet that runtime again, and those rounds are the dearest.
+bool SettlesTrial(const Fitted& fitted, const Job& job) {
+  const auto is_clear = [](const targets::Assessment& one) { return one.findings.empty(); };
+  return std::ranges::all_of(fitted.assessments, is_clear) ||
+         ((job.journal.needs() & kNeedsFewerTargets) != 0 &&
+          std::ranges::equal(fitted.assessments, *job.to_beat, std::greater_equal(),
+                             &targets::Assessment::verdict));
+}
+
 }  // namespace
 
 Fitted Fitted::From(ir::Model model, const Request& request) {
@@ -66,8 +76,7 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
     }
     if (!next) break;
     best = std::move(next);
-    const auto is_clear = [](const targets::Assessment& one) { return one.findings.empty(); };
-    if (job.is_trial && std::ranges::all_of(best->assessments, is_clear)) break;
+    if (job.to_beat && SettlesTrial(*best, job)) break;
     // A flag and the shield for other runtimes can undo each other for ever.
     forms.push_back(FormOf(*best));
     if (forms.back() == forms.front()) best.reset();
@@ -88,17 +97,15 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
 }
 
 std::vector<std::string> RewriteNames(const Plan& plan) {
-  std::vector<std::string> names;
-  for (const Rewrite* rewrite : plan.loop) names.emplace_back(rewrite->label.name);
+  std::set<std::string> names;
+  for (const Rewrite* rewrite : plan.loop) names.emplace(rewrite->label.name);
   for (const std::vector<const Pass*>& passes :
        {plan.before_loop, plan.after_loop, plan.for_bystanders}) {
     for (const Pass* pass : passes) {
-      for (const Label* label : pass->labels) names.emplace_back(label->name);
+      for (const Label* label : pass->labels) names.emplace(label->name);
     }
   }
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
-  return names;
+  return {names.begin(), names.end()};
 }
 
 }  // namespace litefit::engine

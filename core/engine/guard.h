@@ -4,7 +4,6 @@
 // scores nothing, but a verdict depends on partitioning: moving one op can pull a miscomputed one
 // onto the GPU.
 
-#include <optional>
 #include <set>
 #include <vector>
 

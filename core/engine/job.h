@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -46,8 +47,9 @@ struct Job {
   SearchMemo memo;
   Journal journal;
   Trace trace{request};
-  // Only the verdicts are wanted, and what would improve them.
-  bool is_trial = false;
+  // Set for a trial, of which only the verdicts are wanted, and what would improve them. By target,
+  // the verdict of the call itself; empty for other targets.
+  std::optional<std::vector<targets::Verdict>> to_beat;
   // For each op of the result that keeps a finding, by subgraph and id: the rewrites that gave a
   // candidate for it.
   std::map<std::pair<int, OpId>, std::vector<const Rewrite*>> tried;

@@ -11,9 +11,7 @@ namespace {
 // How many reshapes, casts and dequantisations may stand between an op and its partition.
 constexpr int kMaxGlueOps = 3;
 
-bool IsGlue(const Node& node) {
-  return ops::IsReshape(node.code()) || node.code() == kCast || node.code() == kDequantize;
-}
+bool IsGlue(const Node& node) { return ops::IsReshape(node.code()) || node.Is(kCast, kDequantize); }
 
 class Surroundings {
  public:
@@ -22,9 +20,8 @@ class Surroundings {
 
   bool Refuses(const Node& node) const {
     if (ir::IsWide(node.op())) return false;
-    return std::ranges::any_of(
-        target_.Inspect(node.graph(), node.id(), settings_),
-        [](const targets::Rule* rule) { return rule->severity == targets::Severity::kRefused; });
+    return std::ranges::any_of(target_.Inspect(node.graph(), node.id(), settings_),
+                               targets::IsRefusal);
   }
 
   bool WorkBefore(const Node& node, int glue_left = kMaxGlueOps) const {

@@ -1,6 +1,7 @@
 #include "core/engine/journal.h"
 
 #include <algorithm>
+#include <array>
 
 #include "absl/algorithm/container.h"
 #include "core/base/text.h"
@@ -15,15 +16,8 @@ constexpr int kMaxWarnings = 64;
 constexpr int kMaxSkipped = 64;
 
 v1::Fidelity ToProto(Fidelity fidelity) {
-  switch (fidelity) {
-    case Fidelity::kExact:
-      return v1::FIDELITY_EXACT;
-    case Fidelity::kRounding:
-      return v1::FIDELITY_ROUNDING;
-    case Fidelity::kLossy:
-      return v1::FIDELITY_LOSSY;
-  }
-  return v1::FIDELITY_UNSPECIFIED;
+  return std::array{v1::FIDELITY_EXACT, v1::FIDELITY_ROUNDING,
+                    v1::FIDELITY_LOSSY}[static_cast<int>(fidelity)];
 }
 
 void AddCost(const Cost& cost, v1::Cost& total) {

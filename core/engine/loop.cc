@@ -39,26 +39,17 @@ using RuleTest = bool (*)(const targets::Rule*);
 
 bool AnyRule(const targets::Rule* /*rule*/) { return true; }
 
-void AddOpsWithFindings(const targets::Assessment& assessment, RuleTest counts, OpsByGraph& ops) {
-  for (const targets::Finding& finding : assessment.findings) {
-    if (finding.op != ir::kNoOp && counts(finding.rule)) ops[finding.graph].insert(finding.op);
-  }
-}
-
-OpsByGraph OpsWithFindings(const Assessments& assessments, RuleTest counts) {
+// With `only_if_it_loads`, for the targets that could run the model but for those ops.
+OpsByGraph OpsWithFindings(const Assessments& assessments, RuleTest counts,
+                           bool only_if_it_loads = false) {
   OpsByGraph ops;
-  for (const targets::Assessment& assessment : assessments)
-    AddOpsWithFindings(assessment, counts, ops);
-  return ops;
-}
-
-// The ops on the GPU that break a target which could otherwise run the model.
-OpsByGraph Breakers(const Assessments& assessments) {
-  OpsByGraph breakers;
   for (const targets::Assessment& assessment : assessments) {
-    if (assessment.loads) AddOpsWithFindings(assessment, targets::IsHazard, breakers);
+    if (only_if_it_loads && !assessment.loads) continue;
+    for (const auto& [rule, graph, op] : assessment.findings) {
+      if (op != kNoOp && counts(rule)) ops[graph].insert(op);
+    }
   }
-  return breakers;
+  return ops;
 }
 
 // The roots of changes that mend a hazard, then of plain gains, then of those that buy one target's
@@ -98,7 +89,8 @@ class Loop {
       const size_t before = changes_.size();
       for (const bool last_resort : {false, true}) {
         if (changes_.size() > before || placements > kMaxPlacements) break;
-        for (const auto& [index, ops] : Breakers(assessments)) {
+        for (const auto& [index, ops] :
+             OpsWithFindings(assessments, targets::IsHazard, /*only_if_it_loads=*/true)) {
           RETURN_IF_ERROR(MendAsPlaced(index, ops, assessments, last_resort));
         }
       }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "absl/status/statusor.h"
 #include "core/engine/guard.h"
 #include "core/engine/rewriter.h"
 #include "core/ir/model.h"

@@ -151,7 +151,7 @@ targets::BrokenRules Request::Inspect(size_t target, const Graph& graph, OpId op
 }
 
 bool Request::IsMiscopied(Value value, bool to_gpu) const {
-  if (!value || ir::StoredConstant(value)) return false;
+  if (!value || StoredConstant(value)) return false;
   const Graph& graph = value.graph();
   for (size_t target = 0; target < targets.size(); ++target) {
     if (!targets[target]->Miscopies(value.tensor())) continue;
@@ -167,8 +167,7 @@ bool Request::IsMiscopied(Value value, bool to_gpu) const {
 
 bool Request::IsOnCpu(size_t target, const Graph& graph, OpId op) const {
   return (!stranded.empty() && stranded[target].contains(graph.op(op).output())) ||
-         std::ranges::count(Inspect(target, graph, op), targets::Severity::kRefused,
-                            &targets::Rule::severity) > 0;
+         absl::c_any_of(Inspect(target, graph, op), targets::IsRefusal);
 }
 
 targets::BrokenRules Request::Inspect(const Graph& graph, OpId op) const {
@@ -180,8 +179,7 @@ targets::BrokenRules Request::Inspect(const Graph& graph, OpId op) const {
 }
 
 bool Request::IsRefused(const Graph& graph, OpId op) const {
-  return std::ranges::count(Inspect(graph, op), targets::Severity::kRefused,
-                            &targets::Rule::severity) > 0;
+  return absl::c_any_of(Inspect(graph, op), targets::IsRefusal);
 }
 
 }  // namespace litefit::engine

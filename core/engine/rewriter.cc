@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -31,7 +30,8 @@ bool Pays(const Score& score, Role role) {
   // If that exposes a neighbour, the neighbour follows it to the CPU.
   if (role == Role::kLastResort && !score.adds_hazard) return true;
   if (score.EndangersATarget()) return false;
-  return role == Role::kCleanUp ? score.BetterThan({}) : score.total() < Findings{};
+  return score.total() < Findings{} ||
+         (role == Role::kCleanUp && score.total() == Findings{} && score.cost.Weight() < 0);
 }
 
 // Another form of the same values would only keep a rule about fp16 from seeing them.

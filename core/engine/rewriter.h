@@ -18,7 +18,7 @@ using Catalogue = absl::Span<const Rewrite* const>;
 // One use of one rewrite.
 struct Step {
   const Rewrite* rewrite = nullptr;
-  OpId op = ir::kNoOp;
+  OpId op = kNoOp;
   // Its own, without that of the steps which followed from it.
   Cost cost;
   v1::Check check = v1::CHECK_SHAPES;

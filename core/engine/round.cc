@@ -1,7 +1,5 @@
 #include "core/engine/round.h"
 
-#include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "absl/algorithm/container.h"

@@ -46,4 +46,8 @@ RoundResult GuardedRound(const Plan& plan, const Fitted& start, bool saving, Job
 absl::StatusOr<std::optional<Fitted>> RunPasses(absl::Span<const Pass* const> passes,
                                                 const Plan& plan, const Fitted& start, Job& job);
 
+// The round's result if that harms no bystander, and else the best one found that does not.
+absl::StatusOr<std::optional<Fitted>> RunSafely(const Plan& plan, const Fitted& start, bool saving,
+                                                Job& job);
+
 }  // namespace litefit::engine

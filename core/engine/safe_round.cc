@@ -1,5 +1,3 @@
-#include "core/engine/safe_round.h"
-
 #include <cmath>
 #include <ranges>
 
@@ -7,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/engine/bystanders.h"
+#include "core/engine/round.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {

@@ -31,7 +31,6 @@ struct Score {
   Findings total() const;
   // Whether some target has more miscomputed ops, or as many and more fatal ones.
   bool EndangersATarget() const;
-  bool BetterThan(const Score& other) const;
 
   FindingsByTarget by_target;
   ops::Cost cost;

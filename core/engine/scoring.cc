@@ -1,7 +1,6 @@
 #include "core/engine/scoring.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "core/ir/names.h"
@@ -21,9 +20,7 @@ void SortAndDeduplicate(std::vector<T>& values) {
 // The ops that were added since `mark` and still live, then the older ones that were removed.
 std::vector<OpId> EditedOps(const Graph& graph, const Graph::Mark& mark) {
   std::vector<OpId> edited;
-  for (OpId id = mark.ops; id < graph.op_id_limit(); ++id) {
-    if (graph.is_live(id)) edited.push_back(id);
-  }
+  for (const Node node : LiveNodes(graph, mark.ops)) edited.push_back(node.id());
   for (const OpId id : graph.RemovedSince(mark)) {
     if (id < mark.ops) edited.push_back(id);
   }
@@ -112,21 +109,17 @@ bool Score::EndangersATarget() const {
   });
 }
 
-bool Score::BetterThan(const Score& other) const {
-  return std::tuple(total(), cost.Weight()) < std::tuple(other.total(), other.cost.Weight());
-}
-
 std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark) {
   std::vector<OpId> neighbours;
   const auto add = [&](OpId id) {
-    if (id != ir::kNoOp && id < mark.ops) neighbours.push_back(id);
+    if (id != kNoOp && id < mark.ops) neighbours.push_back(id);
   };
   for (const OpId id : EditedOps(graph, mark)) {
     for (const TensorId input : graph.op(id).inputs) {
-      if (input != ir::kNoTensor) add(graph.producer(input));
+      if (input != kNoTensor) add(graph.producer(input));
     }
     for (const TensorId output : graph.op(id).outputs) {
-      if (output != ir::kNoTensor) std::ranges::for_each(graph.consumers(output), add);
+      if (output != kNoTensor) std::ranges::for_each(graph.consumers(output), add);
     }
   }
   SortAndDeduplicate(neighbours);
@@ -135,7 +128,7 @@ std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark)
 
 bool IsWideNeighbour(const Graph& graph, OpId op, OpId subject) {
   const Op& other = graph.op(op);
-  return ir::IsWide(other) && subject != ir::kNoOp && other.lineage != graph.op(subject).lineage;
+  return ir::IsWide(other) && subject != kNoOp && other.lineage != graph.op(subject).lineage;
 }
 
 ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject,
@@ -152,7 +145,7 @@ ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject
     graph.is_live(id) ? score.cost += cost : score.cost -= cost;
     if (!IsPortable(graph.op(id).code)) score.unportable_ops += graph.is_live(id) ? 1 : -1;
     for (const TensorId input : graph.op(id).inputs) {
-      if (input != ir::kNoTensor && graph.tensor(input).constant) constants.push_back(input);
+      if (input != kNoTensor && graph.tensor(input).constant) constants.push_back(input);
     }
   }
   SortAndDeduplicate(constants);
@@ -181,7 +174,7 @@ ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject
 
 Score Weigh(Transaction& edit) {
   Baseline baseline;
-  ScoredDraft scored = UndoAndScore(edit, edit.job().request, ir::kNoOp, baseline);
+  ScoredDraft scored = UndoAndScore(edit, edit.job().request, kNoOp, baseline);
   edit.Reopen(std::move(scored.draft));
   return std::move(scored.score);
 }

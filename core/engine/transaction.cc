@@ -30,7 +30,7 @@ Transaction::Transaction(Job& job, absl::Span<Graph> graphs)
 
 bool Transaction::Settle(const absl::Status& outcome, const Label& label, OpId op,
                          v1::Check check) {
-  const Site site = op == ir::kNoOp ? Site{graph().origin} : SiteOf(graph(), op);
+  const Site site = op == kNoOp ? Site{graph().origin} : SiteOf(graph(), op);
   if (outcome.ok()) {
     job_.journal.Applied(label, site, ops::CostSince(graph(), start()), check);
     Commit();

@@ -92,7 +92,7 @@ double SeededIndex(const Dims& bounds, int64_t count, int64_t index, uint64_t bi
 
 ops::Reader SeededTensor(Value value, int64_t stream, const Dims& bounds, const Regime& regime) {
   return {[&regime, stream, type = value.type(), bounds,
-           count = ir::ElementCount(ops::SizesOf(value))](int64_t index) {
+           count = ElementCount(value.sizes())](int64_t index) {
     const uint64_t bits = Seeded(stream, index);
     if (!bounds.empty()) return ops::Represent(type, SeededIndex(bounds, count, index, bits));
     const double ordinary = static_cast<double>(bits >> 40) / (1 << 22) - 2;
@@ -132,8 +132,8 @@ Value BeforeReshapes(Value value) {
 
 absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, const RegionInputs& inputs,
                                      bool exact, Seeds seeds, Pieces* lacked) {
-  const Dims& shape = ops::SizesOf(old_value);
-  const int64_t count = ir::ElementCount(shape);
+  const Dims& shape = old_value.sizes();
+  const int64_t count = ElementCount(shape);
   Probe probe;
   bool has_floats = false;
   Tracer tracer(
@@ -191,12 +191,12 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, const Reg
 absl::StatusOr<Coverage> Compare(Value old_value, Value new_value, TensorId first_new, bool exact,
                                  Seeds seeds, CheckMemo& memo) {
   if (seeds == Seeds::kNone) return Coverage::kNothing;
-  const Dims& shape = ops::SizesOf(old_value);
-  if (shape != ops::SizesOf(new_value)) {
-    return Bug("it failed its check: it gives ", ir::ToString(ops::SizesOf(new_value)), " for ",
+  const Dims& shape = old_value.sizes();
+  if (shape != new_value.sizes()) {
+    return Bug("it failed its check: it gives ", ir::ToString(new_value.sizes()), " for ",
                ir::ToString(shape));
   }
-  if (ir::ElementCount(shape) == 0 || BeforeReshapes(old_value) == BeforeReshapes(new_value)) {
+  if (ElementCount(shape) == 0 || BeforeReshapes(old_value) == BeforeReshapes(new_value)) {
     return Coverage::kEveryElement;
   }
   const std::optional<RegionInputs> inputs = FindRegionInputs(old_value, new_value, first_new);

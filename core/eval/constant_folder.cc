@@ -37,7 +37,7 @@ std::string Key(const Node& node) {
   }
   for (const Value& input : node.inputs()) {
     AppendTensor(input.tensor(), key);
-    if (!input.is_constant()) AppendTensor(ir::StoredConstant(input).tensor(), key);
+    if (!input.is_constant()) AppendTensor(StoredConstant(input).tensor(), key);
   }
   for (const Value& output : node.outputs()) AppendTensor(output.tensor(), key);
   return key;
@@ -60,8 +60,7 @@ absl::StatusOr<std::vector<Tensor>> ConstantFolder::Fold(const Node& node) {
   reads_ += reads;
   charged_bytes_ += bytes;
   Known known = {.results = eval::Fold(node, &monitor_)};
-  for (const Value& input : node.inputs())
-    known.operands.push_back(ir::StoredConstant(input).tensor());
+  for (const Value& input : node.inputs()) known.operands.push_back(StoredConstant(input).tensor());
   return known_.emplace(std::move(key), std::move(known)).first->second.results;
 }
 

@@ -1,5 +1,3 @@
-#include "core/eval/densify.h"
-
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -7,6 +5,7 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/eval/fold.h"
 #include "core/ir/names.h"
 
 namespace litefit::eval {
@@ -96,7 +95,7 @@ class Scatter {
 
 absl::StatusOr<Tensor> Densify(const Tensor& sparse) {
   if (!sparse.sparsity || !sparse.is_static() || ByteWidth(sparse.type) == 0 ||
-      ir::ElementCount(sparse.shape) == 0) {
+      ElementCount(sparse.shape) == 0) {
     return Malformed();
   }
   ASSIGN_OR_RETURN(Geometry geometry, FindGeometry(sparse.shape, *sparse.sparsity));

@@ -25,8 +25,7 @@ bool ReadsOnlyShapes(OpCode code) { return code == kShape || code == kRank || co
 
 int64_t Elements(const Values& values) {
   int64_t total = 0;
-  for (const Value& value : values)
-    total = ops::MoreWork(total, ir::ElementCount(ops::SizesOf(value)));
+  for (const Value& value : values) total = ops::MoreWork(total, ElementCount(value.sizes()));
   return total;
 }
 

@@ -27,4 +27,8 @@ int64_t FoldReads(const Node& node);
 // any other it must be in proportion to the data.
 absl::StatusOr<std::vector<Tensor>> Fold(const Node& node, Monitor* monitor = nullptr);
 
+// A sparse constant with its zeros filled in. INVALID_ARGUMENT if its index does not fit its shape
+// or its data.
+absl::StatusOr<Tensor> Densify(const Tensor& sparse);
+
 }  // namespace litefit::eval

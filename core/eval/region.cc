@@ -101,14 +101,14 @@ class Walk {
   static void BoundIndices(const Node& node, RegionInputs& inputs) {
     const bool is_lookup = node.code() == kEmbeddingLookup;
     Value indices = node.input(is_lookup ? 0 : 1);
-    const Dims& table = ops::SizesOf(node.input(is_lookup ? 1 : 0));
+    const Dims& table = node.input(is_lookup ? 1 : 0).sizes();
     Dims bounds;
     if (is_lookup) {
       bounds = {table.front()};
     } else if (node.code() == kGather) {
-      bounds = {table[*ir::NormalAxis(node.attributes().Get(opt::kAxis), ir::Rank(table))]};
+      bounds = {table[*NormalAxis(node.option(opt::kAxis), ir::Rank(table))]};
     } else if (node.code() == kGatherNd) {
-      bounds.assign(table.begin(), table.begin() + ops::SizesOf(indices).back());
+      bounds.assign(table.begin(), table.begin() + indices.sizes().back());
     } else {
       return;
     }
@@ -133,7 +133,7 @@ size_t HashOf(Value value, const RegionInputs& inputs, std::map<TensorId, size_t
   if (const auto found = known.find(value.id()); found != known.end()) return found->second;
   const Tensor& tensor = value.tensor();
   size_t hash = absl::HashOf(tensor.type, tensor.shape, tensor.stored_shape, tensor.constant);
-  if (const ir::Quantization* scaling = tensor.quantization.get())
+  if (const Quantization* scaling = tensor.quantization.get())
     hash = absl::HashOf(hash, scaling->scales, scaling->zero_points, scaling->axis);
   const Buffer& data = tensor.data;
   if (const auto input = inputs.find(value.id()); input != inputs.end()) {

@@ -26,8 +26,6 @@ class Tracer {
   const ops::Reader& Read(Value value);
 
  private:
-  ops::Reader Make(Value value);
-
   Edge edge_;
   Wrap wrap_;
   std::map<TensorId, ops::Reader> readers_;

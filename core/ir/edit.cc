@@ -10,8 +10,7 @@ namespace {
 void Substitute(Graph& graph, OpId id, TensorIds Op::* side, TensorId from, TensorId to) {
   Op copy = graph.op(id);
   std::ranges::replace(copy.*side, from, to);
-  graph.RemoveOp(id);
-  graph.AddOp(std::move(copy));
+  graph.ReplaceOp(id, std::move(copy));
 }
 
 }  // namespace
@@ -82,8 +81,7 @@ void KeepGraphs(const std::vector<int>& order, Model& model) {
       if (CalledGraphs(graph.op(id)).empty()) continue;
       Op call = graph.op(id);
       RenumberCalledGraphs(new_indices, call);
-      graph.RemoveOp(id);
-      graph.AddOp(std::move(call));
+      graph.ReplaceOp(id, std::move(call));
     }
   }
 }

@@ -66,17 +66,10 @@ void Graph::set_outputs(std::vector<TensorId> ids) {
 }
 
 bool Graph::HasSideEffects(const Op& op) const {
-  switch (op.code) {
-    case OpCode::kCustom:
-    case OpCode::kDelegate:
-    case OpCode::kStablehloCustomCall:
-    case OpCode::kRandomUniform:
-    case OpCode::kRandomStandardNormal:
-    case OpCode::kMultinomial:
-      return true;
-    default:
-      break;
-  }
+  using enum OpCode;
+  if (AnyOf<kCustom, kDelegate, kStablehloCustomCall, kRandomUniform, kRandomStandardNormal,
+            kMultinomial>(op.code))
+    return true;
   const auto holds_state = [this](TensorId id) {
     if (id == kNoTensor) return false;
     const Tensor& operand = tensor(id);

@@ -64,6 +64,10 @@ class Graph {
   // Its tensors must exist, and its outputs must have no producer.
   OpId AddOp(Op op);
   void RemoveOp(OpId id);
+  OpId ReplaceOp(OpId id, Op op) {
+    RemoveOp(id);
+    return AddOp(std::move(op));
+  }
 
   // kNoOp for an input or a constant.
   OpId producer(TensorId id) const { return uses_[id].producer; }

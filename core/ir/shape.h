@@ -40,6 +40,9 @@ inline int64_t ElementCount(DimSpan shape) {
   return count;
 }
 
+// How many runs along the last axis there are. 1 for a scalar.
+inline int64_t RowCount(DimSpan shape) { return ElementCount(shape.subspan(0, shape.size() - 1)); }
+
 // Row-major strides of a static shape.
 Dims Strides(DimSpan shape);
 

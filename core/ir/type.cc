@@ -2,9 +2,7 @@
 
 #include <iterator>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 
 namespace litefit::ir {
 namespace {
@@ -29,7 +27,6 @@ constexpr Traits kTraits[] = {
     {"f8e4m3", 8, Family::kFloat}, {"f8e5m2", 8, Family::kFloat},
 };
 constexpr Traits kUnknown = {"", 0, Family::kOther};
-constexpr absl::string_view kUnknownPrefix = "type";
 
 const Traits& TraitsOf(Type type) {
   const auto number = static_cast<uint8_t>(type);
@@ -40,18 +37,7 @@ const Traits& TraitsOf(Type type) {
 
 std::string Name(Type type) {
   const absl::string_view name = TraitsOf(type).name;
-  return name.empty() ? absl::StrCat(kUnknownPrefix, static_cast<int>(type)) : std::string(name);
-}
-
-std::optional<Type> ParseType(absl::string_view name) {
-  for (size_t number = 0; number < std::size(kTraits); ++number) {
-    if (kTraits[number].name == name) return static_cast<Type>(number);
-  }
-  int number = 0;
-  if (absl::ConsumePrefix(&name, kUnknownPrefix) && absl::SimpleAtoi(name, &number)) {
-    return static_cast<Type>(number);
-  }
-  return std::nullopt;
+  return name.empty() ? absl::StrCat("type", static_cast<int>(type)) : std::string(name);
 }
 
 int BitWidth(Type type) { return TraitsOf(type).bits; }

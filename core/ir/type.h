@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -37,9 +36,6 @@ enum class Type : int8_t {
 
 // Such as "f32", or "type40" for a number that is not known.
 std::string Name(Type type);
-
-// The reverse of Name.
-std::optional<Type> ParseType(absl::string_view name);
 
 // 0 where elements have no fixed size: strings, resources, variants and unknown types.
 int BitWidth(Type type);

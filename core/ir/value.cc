@@ -41,6 +41,12 @@ Values Node::Tensors(const TensorIds& ids) const {
   return values;
 }
 
+std::vector<Node> ScheduledNodes(const Graph& graph) {
+  std::vector<Node> nodes;
+  for (const OpId id : graph.Schedule()) nodes.emplace_back(graph, id);
+  return nodes;
+}
+
 Value StoredConstant(Value value) {
   const Node producer = value.producer();
   if (producer && producer.code() == OpCode::kDequantize) value = producer.input(0);

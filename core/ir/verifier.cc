@@ -7,14 +7,18 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/ir/value.h"
 
 namespace litefit::ir {
 namespace {
 
 // The format stores dimensions in 32 bits.
 constexpr int64_t kMaxDim = std::numeric_limits<int32_t>::max();
+// Far beyond any real model, and low enough for passes to follow calls by recursion.
+constexpr int kDeepestCall = 200;
 
 std::string TensorLabel(const Graph& graph, TensorId id) {
   return absl::StrCat("tensor ", id, " ", Quoted(graph.tensor(id).name));
@@ -105,10 +109,9 @@ absl::Status VerifyNoSourceWasLost(const Graph& graph) {
 absl::Status VerifyNoOpCycle(const Graph& graph) {
   std::vector<bool> runs(graph.op_id_limit(), false);
   for (const OpId id : graph.Schedule()) runs[id] = true;
-  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-    if (graph.is_live(id) && !runs[id]) {
-      return BadInput(OpLabel(graph, id), " can never run: it waits on a cycle of ops");
-    }
+  for (const Node node : LiveNodes(graph)) {
+    if (!runs[node.id()])
+      return BadInput(OpLabel(graph, node.id()), " can never run: it waits on a cycle of ops");
   }
   return absl::OkStatus();
 }
@@ -119,42 +122,42 @@ absl::Status VerifyGraph(const Graph& graph, size_t graph_count) {
     if (!status.ok()) return Within(TensorLabel(graph, id), status);
   }
   std::vector<OpId> writers(graph.tensor_count(), kNoOp);
-  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-    if (!graph.is_live(id)) continue;
-    const absl::Status status = VerifyOp(graph, id, graph_count, writers);
-    if (!status.ok()) return Within(OpLabel(graph, id), status);
+  for (const Node node : LiveNodes(graph)) {
+    const absl::Status status = VerifyOp(graph, node.id(), graph_count, writers);
+    if (!status.ok()) return Within(OpLabel(graph, node.id()), status);
   }
   RETURN_IF_ERROR(VerifyNoSourceWasLost(graph));
   return VerifyNoOpCycle(graph);
 }
 
-// Peels off the graphs that nothing left calls. It does not recurse: a file sets the depth.
-absl::Status VerifyNoCallCycle(const Model& model) {
-  const int count = static_cast<int>(model.graphs.size());
-  std::vector<std::vector<int>> callees(count);
-  std::vector<int> callers(count, 0);
-  for (int index = 0; index < count; ++index) {
-    const Graph& graph = model.graphs[index];
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      if (!graph.is_live(id)) continue;
-      for (const int called : CalledGraphs(graph.op(id))) {
-        callees[index].push_back(called);
-        ++callers[called];
+// Peels off the graphs that nothing left calls, a level at a time. It does not recurse: a file sets
+// the depth.
+absl::Status VerifyCalls(const Model& model) {
+  std::vector<std::vector<int>> callees;
+  std::vector<int> callers(model.graphs.size(), 0);
+  for (const Graph& graph : model.graphs) {
+    callees.emplace_back();
+    for (const Node node : LiveNodes(graph))
+      absl::c_copy(CalledGraphs(node.op()), std::back_inserter(callees.back()));
+    for (const int called : callees.back()) ++callers[called];
+  }
+  std::vector<int> level;
+  for (int graph = 0; graph < std::ssize(callers); ++graph) {
+    if (callers[graph] == 0) level.push_back(graph);
+  }
+  for (int depth = 0; !level.empty(); ++depth) {
+    if (depth > kDeepestCall)
+      return BadInput("subgraphs are nested more than ", kDeepestCall, " deep");
+    for (const int graph : std::exchange(level, {})) {
+      for (const int called : callees[graph]) {
+        if (--callers[called] == 0) level.push_back(called);
       }
-    }
-  }
-  std::vector<int> peeled;
-  for (int index = 0; index < count; ++index) {
-    if (callers[index] == 0) peeled.push_back(index);
-  }
-  for (size_t next = 0; next < peeled.size(); ++next) {
-    for (const int called : callees[peeled[next]]) {
-      if (--callers[called] == 0) peeled.push_back(called);
     }
   }
   const auto stuck = std::ranges::find_if(callers, [](int left) { return left > 0; });
   if (stuck == callers.end()) return absl::OkStatus();
-  return BadInput("subgraph ", stuck - callers.begin(), " is reached through a cycle of calls");
+  return BadInput("subgraphs run each other in a cycle, which reaches subgraph ",
+                  stuck - callers.begin());
 }
 
 absl::Status VerifySignature(const Model& model, const Signature& signature) {
@@ -200,7 +203,7 @@ absl::Status Verify(const Model& model) {
     const absl::Status status = VerifySignature(model, signature);
     if (!status.ok()) return Within(absl::StrCat("signature ", Quoted(signature.key)), status);
   }
-  return VerifyNoCallCycle(model);
+  return VerifyCalls(model);
 }
 
 }  // namespace litefit::ir

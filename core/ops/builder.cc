@@ -120,12 +120,10 @@ Value Builder::Ints(DimSpan shape, absl::Span<const int64_t> values, Type type) 
   if (type == Type::kI32 && !std::ranges::all_of(values, FitsInt32)) {
     return Fail(BadInput("a parameter does not fit int32"));
   }
-  return Constant(ir::MakeInts(type, shape, values));
+  return Constant(MakeInts(type, shape, values));
 }
 
-Value Builder::Scalar(Type type, double value) {
-  return Constant(ir::MakeNumbers(type, {}, {value}));
-}
+Value Builder::Scalar(Type type, double value) { return Constant(MakeNumbers(type, {}, {value})); }
 
 absl::StatusOr<TensorIds> Builder::AddResults(Op& op, absl::Span<const Tensor* const> likes) {
   // Inference reads a type that the inputs leave open from the results, so those come first.
@@ -232,8 +230,7 @@ Value Builder::WithVersion(Value result, int32_t version) {
   Op op = producer.op();
   op.needed_version = std::max(op.needed_version, op.version);
   op.version = version;
-  graph_.RemoveOp(producer.id());
-  graph_.AddOp(std::move(op));
+  graph_.ReplaceOp(producer.id(), std::move(op));
   return result;
 }
 

@@ -65,7 +65,7 @@ Value ExistingReshape(const Graph& graph, Value x, DimSpan shape) {
     if (node.code() == kReshape && node.op().version == 1 && node.input(0) == x &&
         node.input(1).is_constant() && node.input(1).type() == Type::kI32 &&
         HasShape(node.output(), shape) && !node.output().is_graph_output() &&
-        SameQuantization(node.output().tensor(), x.tensor()) && IsUnderstood(node)) {
+        SameQuantization(node.output(), x) && IsUnderstood(node)) {
       return node.output();
     }
   }
@@ -98,7 +98,7 @@ Value Builder::Reshape(Value x, DimSpan shape) {
     const Value source = maker.input(0);
     // A declared size that inference cannot see would be lost with the reshape that declares it.
     const bool as_exact = source.unknown_dims() == 0 || x.unknown_dims() > 0;
-    if (!as_exact || !IsUnderstood(maker) || !SameQuantization(source.tensor(), x.tensor())) break;
+    if (!as_exact || !IsUnderstood(maker) || !SameQuantization(source, x)) break;
     x = source;
     if (HasShape(x, shape)) return x;
   }
@@ -217,7 +217,7 @@ Value Builder::Emit(const ir::Formula& formula) {
 }
 
 Value Builder::Floats(DimSpan shape, absl::Span<const double> values) {
-  return Constant(ir::MakeNumbers(Type::kF32, shape, values));
+  return Constant(MakeNumbers(Type::kF32, shape, values));
 }
 
 Value Builder::Count(DimSpan shape, Type type, double first, double step) {
@@ -225,7 +225,7 @@ Value Builder::Count(DimSpan shape, Type type, double first, double step) {
   std::string bytes(ElementCount(shape) * ByteWidth(type), '\0');
   for (int64_t index = 0; index < ElementCount(shape); ++index)
     ir::StoreNumber(type, first + step * static_cast<double>(index), bytes.data(), index);
-  return Constant(ir::MakeConstant(type, shape, Buffer::Own(std::move(bytes))));
+  return Constant(MakeConstant(type, shape, Buffer::Own(std::move(bytes))));
 }
 
 Values Builder::ReshapeAll(Values results, const Node& node) {

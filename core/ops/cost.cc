@@ -37,13 +37,11 @@ Cost CostOf(const Node& node) {
   const Op& op = node.op();
   const OpDef& def = DefOf(op.code);
   // Runtimes dequantise a constant once, when they load the model.
-  if (op.code == kDequantize && node.input(0).is_constant()) {
-    return {.ops = 1};
-  }
+  if (op.code == kDequantize && node.input(0).is_constant()) return {.ops = 1};
   const auto bytes = [&graph](const ir::TensorIds& ids, int64_t most_each) {
     int64_t total = 0;
     for (const TensorId id : ids) {
-      if (id == ir::kNoTensor) continue;
+      if (id == kNoTensor) continue;
       total = std::min(total + std::min(StoredBytes(graph.tensor(id)), most_each), kMaxPerOp);
     }
     return total;
@@ -64,9 +62,7 @@ Cost CostSince(const Graph& graph, const Graph::Mark& mark) {
 
 Cost CostOf(const Graph& graph) {
   Cost total;
-  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-    if (graph.is_live(id)) total += CostOf({graph, id});
-  }
+  for (const Node node : LiveNodes(graph)) total += CostOf(node);
   absl::flat_hash_set<const char*> counted;
   for (TensorId id = 0; id < graph.tensor_count(); ++id) {
     const Buffer& data = graph.tensor(id).data;

@@ -14,7 +14,7 @@ namespace {
 std::optional<Inferred> ReshapeOfUnranked(const Inputs& in) {
   if (in.op().code != kReshape || !in.has(0) || !in.tensor(0).unranked) return std::nullopt;
   const bool listed = in.count() == 2 && in.has(1) && in.rank(1) == 1 && in.type(1) == Type::kI32;
-  const absl::Span<const int64_t> option = in.op().attributes.Get(opt::kNewShape);
+  const absl::Span<const int64_t> option = in.option(opt::kNewShape);
   const std::optional<Dims> shape = listed ? in.Values(1) : Dims(option.begin(), option.end());
   if (!shape || ElementCount(*shape) <= 0) return std::nullopt;
   return Inferred{in.type(0), *shape};

@@ -12,19 +12,10 @@ using ir::Compatible;
 using ir::Concat;
 using ir::ConstantBudget;
 using ir::DeclaredShape;
-using ir::ElementCount;
-using ir::IsStatic;
-using ir::kHuge;
-using ir::kNoTensor;
-using ir::kUnknown;
 using ir::Model;
-using ir::NormalAxis;
-using ir::Quantization;
 using ir::Rank;
 using ir::TensorIds;
 using ir::Times;
 using ir::ToString;
-using ir::UnknownDims;
-using ir::WithRank;
 
 }  // namespace litefit::ops

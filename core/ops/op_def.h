@@ -19,8 +19,9 @@ namespace litefit::ops {
 class Inputs;
 class Operands;
 
-// Ops that can be treated alike. traits.h says what each family promises.
-enum class Family : uint8_t { kOther, kUnary, kBinary, kComparison, kReduction, kReshape };
+// Ops that can be treated alike. traits.h says what each family promises. The last three have two
+// operands.
+enum class Family : uint8_t { kOther, kUnary, kReshape, kBinary, kComparison, kReduction };
 
 // What a CPU kernel asks of 8-bit and 16-bit integers.
 enum class Scales : uint8_t {
@@ -77,7 +78,7 @@ struct OpDef {
   OpCode code = kCustom;
   Family family = Family::kOther;
   // How many it must have, and the one that it works on.
-  int operands = 1;
+  int operands = family >= Family::kBinary ? 2 : 1;
   int data_slot = 0;
 
   // Shapes.

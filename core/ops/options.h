@@ -2,7 +2,7 @@
 
 // The options that litefit reads or sets, each with its type and the format's default:
 //
-//   node.attributes().Get(opt::kAxis)
+//   node.option(opt::kAxis)
 //   b.Emit(kGather, {table, ids}, {opt::kAxis(1)})
 
 #include <cstdint>

@@ -190,10 +190,19 @@ absl::StatusOr<Dims> ReadPermutation(const Graph& graph, const Op& op) {
 }
 
 absl::StatusOr<int> ReadAxis(Value list, Value x) {
-  const Dims named = ir::ReadDims(list.tensor()).value_or(Dims());
+  const Dims named = ReadDims(list.tensor()).value_or(Dims());
   const std::optional<int> axis = named.size() == 1 ? NormalAxis(named[0], x.rank()) : std::nullopt;
   if (!axis) return absl::UnimplementedError("its axis is known only at run time");
   return *axis;
+}
+
+std::optional<int> ReadPartsAxis(const Node& node) {
+  if (!node.Is(kSplit, kSplitV))
+    return NormalAxis(node.option(opt::kAxis),
+                      (node.Is(kUnpack) ? node.input(0) : node.output()).rank());
+  const absl::StatusOr<int> axis = node.Is(kSplit) ? ReadAxis(node.input(0), node.input(1))
+                                                   : ReadAxis(node.input(2), node.input(0));
+  return axis.ok() ? std::optional(*axis) : std::nullopt;
 }
 
 }  // namespace litefit::ops

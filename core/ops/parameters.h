@@ -56,4 +56,7 @@ inline auto ReadPermutation(const Node& node) { return ReadPermutation(node.grap
 // The one constant in `list`, as an axis of `x`.
 absl::StatusOr<int> ReadAxis(Value list, Value x);
 
+// Of an op that joins or splits: the axis of the whole along which the parts lie, if it is known.
+std::optional<int> ReadPartsAxis(const Node& node);
+
 }  // namespace litefit::ops

@@ -21,24 +21,24 @@ constexpr double kLargestExactInteger = 9007199254740991.0;
 // Kernels index by the stored shapes, so those must be the true ones.
 bool HasTrueSizes(const Node& node) {
   if (IsReshape(node.code()))
-    return ir::ElementCount(SizesOf(node.input(0))) == ir::ElementCount(SizesOf(node.output()));
+    return ElementCount(node.input(0).sizes()) == ElementCount(node.output().sizes());
   const absl::StatusOr<InferredOutputs> sizes = Infer(node.graph(), node.op(), Sizes::kStored);
   const auto agrees = [](const Inferred& inferred, Value output) {
-    return inferred.shape == SizesOf(output);
+    return inferred.shape == output.sizes();
   };
   return sizes.ok() && std::ranges::equal(*sizes, node.outputs(), agrees);
 }
 
 bool IsReadable(Value value) {
-  return !value || (IsNumeric(value.type()) && ir::ElementCount(SizesOf(value)) < ir::kHuge);
+  return !value || (IsNumeric(value.type()) && ElementCount(value.sizes()) < kHuge);
 }
 
 constexpr size_t kMaxOperands = std::tuple_size_v<std::remove_cvref_t<Numbers>>;
 
 // SELECT lines a 1-D condition up with the first axis.
 Dims BroadcastShape(const Node& node, int slot) {
-  Dims shape = SizesOf(node.input(slot));
-  const size_t rank = SizesOf(node.output()).size();
+  Dims shape = node.input(slot).sizes();
+  const size_t rank = node.output().sizes().size();
   if (node.code() == kSelect && slot == 0 && shape.size() == 1 && rank > 1) shape.resize(rank, 1);
   return shape;
 }
@@ -46,7 +46,7 @@ Dims BroadcastShape(const Node& node, int slot) {
 Support FormulaSupport(const Node& node, const OpDef& def) {
   if (node.op().inputs.size() > kMaxOperands) return Support::kNone;
   for (size_t slot = 0; slot < node.op().inputs.size(); ++slot) {
-    const Dims& shape = SizesOf(node.output());
+    const Dims& shape = node.output().sizes();
     if (!node.input(slot) || ir::Broadcast(BroadcastShape(node, slot), shape) != shape) {
       return Support::kNone;
     }
@@ -58,7 +58,7 @@ Support FormulaSupport(const Node& node, const OpDef& def) {
 // Finish, for a run.
 bool FinishAll(const Node& node, absl::Span<double> values) {
   const Type type = node.output().type();
-  if (FusedActivation(node.attributes()) == ir::Activation::kNone && !IsInteger(type)) {
+  if (!node.has_activation() && !IsInteger(type)) {
     std::array<char, kMaxRun * sizeof(double)> stored;
     ir::StoreNumbers(type, values, stored.data(), 0);
     ir::LoadNumbers(type, stored.data(), 0, values);
@@ -77,7 +77,7 @@ Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) 
   int64_t work = 1;
   for (int slot = 0; const Value& input : node.inputs()) {
     operands.push_back(
-        BroadcastReader(inputs(input), BroadcastShape(node, slot++), SizesOf(node.output())));
+        BroadcastReader(inputs(input), BroadcastShape(node, slot++), node.output().sizes()));
     work = MoreWork(work, operands.back().work);
   }
   const auto run = [node, operands, apply = def.formula](int64_t first, absl::Span<double> out) {
@@ -106,7 +106,7 @@ Reader FormulaReader(const Node& node, const OpDef& def, const Sources& inputs) 
 Reader ChoiceReader(const Node& node, Reader eager, const Sources& inputs) {
   const auto operand = [&](int slot) {
     return BroadcastReader(inputs(node.input(slot)), BroadcastShape(node, slot),
-                           SizesOf(node.output()));
+                           node.output().sizes());
   };
   Reader lazy = {[condition = operand(0), yes = operand(1), no = operand(2)](int64_t index) {
                    const Element holds = condition.at(index);
@@ -135,23 +135,8 @@ Support Closeness(const Node& node) {
 Reader KernelReader(const Node& node, const OpDef& def, int slot, const Sources& inputs) {
   if (def.formula == nullptr) return def.evaluator.read(node, slot, inputs);
   Reader reader = FormulaReader(node, def, inputs);
-  const bool chooses = AnyOf<kSelect, kSelectV2>(node.code());
+  const bool chooses = node.Is(kSelect, kSelectV2);
   return chooses ? ChoiceReader(node, std::move(reader), inputs) : reader;
-}
-
-// The real numbers of a quantised value.
-Reader RealReader(Value value, const Reader& stored) {
-  const ir::Quantization& scaling = *value.tensor().quantization;
-  const bool has_axis = !scaling.per_tensor() && value.rank() > 0;
-  const AroundAxis channels(has_axis ? SizesOf(value) : Dims{1}, has_axis ? scaling.axis : 0);
-  return {[&stored, &scaling, channels](int64_t index) -> Element {
-            const Element number = stored.at(index);
-            const int64_t channel = channels.Along(index);
-            const auto zero =
-                static_cast<double>(scaling.zero_points[channel % scaling.zero_points.size()]);
-            return number ? Element((*number - zero) * scaling.scales[channel]) : number;
-          },
-          stored.work};
 }
 
 }  // namespace
@@ -190,7 +175,7 @@ std::optional<Reader> ReadConstant(const Tensor& tensor, Pieces* lacked) {
   if (!HasPlainData(tensor) || !IsNumeric(tensor.type)) return std::nullopt;
   const auto run = [type = tensor.type, data = tensor.data, is_missing = tensor.data.is_missing(),
                     lacked,
-                    count = ir::ElementCount(tensor.shape)](int64_t first, absl::Span<double> out) {
+                    count = ElementCount(tensor.shape)](int64_t first, absl::Span<double> out) {
     if (first < 0 || first + std::ssize(out) > count) return false;
     if (is_missing) {
       const Buffer part = data.Slice(first * ByteWidth(type), out.size() * ByteWidth(type));

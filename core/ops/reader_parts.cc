@@ -15,11 +15,11 @@ Reader Strided(const Reader& source, const Dims& from, Dims begin, Dims step, Di
 }
 
 Reader BroadcastReader(const Reader& source, DimSpan from, DimSpan to) {
-  if (ir::ElementCount(from) == ir::ElementCount(to)) {
+  if (ElementCount(from) == ElementCount(to)) {
     return {[&source](int64_t index) { return source.at(index); }, source.work,
             [&source](int64_t first, absl::Span<double> out) { return source.Run(first, out); }};
   }
-  const Dims lifted = ir::WithRank(from, ir::Rank(to));
+  const Dims lifted = WithRank(from, ir::Rank(to));
   Dims strides = ir::Strides(lifted);
   for (int axis = 0; axis < ir::Rank(to); ++axis) {
     if (lifted[axis] == 1) strides[axis] = 0;
@@ -27,7 +27,7 @@ Reader BroadcastReader(const Reader& source, DimSpan from, DimSpan to) {
   const auto place = [strides, shape = Dims(to.begin(), to.end())](int64_t index) {
     return MapIndex(shape, index, [&](int axis, int64_t at) { return at * strides[axis]; });
   };
-  const int64_t row = ir::ElementCount(from) == 1 ? ir::ElementCount(to) : to.back();
+  const int64_t row = ElementCount(from) == 1 ? ElementCount(to) : to.back();
   const auto run = [&source, place, row, repeats = strides.back() == 0](int64_t first,
                                                                         absl::Span<double> out) {
     while (!out.empty()) {
@@ -43,12 +43,12 @@ Reader BroadcastReader(const Reader& source, DimSpan from, DimSpan to) {
 }
 
 Reader FirstInputReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  return BroadcastReader(inputs(node.input(0)), SizesOf(node.input(0)), SizesOf(node.output()));
+  return BroadcastReader(inputs(node.input(0)), node.input(0).sizes(), node.output().sizes());
 }
 
 Element Finish(const Node& node, double value) {
   // The kernels ignore any other activation.
-  const ir::Activation activation = FusedActivation(node.attributes());
+  const ir::Activation activation = node.activation();
   if (activation == ir::Activation::kRelu) value = std::max(value, 0.0);
   if (activation == ir::Activation::kReluN1To1) value = std::clamp(value, -1.0, 1.0);
   if (activation == ir::Activation::kRelu6) value = std::clamp(value, 0.0, 6.0);
@@ -67,7 +67,7 @@ Support ScaleSupport(const Node& node) {
   for (const Values& side : {node.inputs(), node.outputs()}) {
     for (const Value& value : side) {
       if (IsUnscaled(value)) continue;
-      const ir::Quantization& scaling = *value.tensor().quantization;
+      const Quantization& scaling = *value.tensor().quantization;
       const bool is_plain =
           !scaling.opaque && !scaling.scales.empty() && !scaling.zero_points.empty();
       if (!is_plain || (!scaling.per_tensor() && !value.is_constant())) return Support::kNone;
@@ -75,6 +75,20 @@ Support ScaleSupport(const Node& node) {
     }
   }
   return support;
+}
+
+Reader RealReader(Value value, const Reader& stored) {
+  const Quantization& scaling = *value.tensor().quantization;
+  const bool has_axis = !scaling.per_tensor() && value.rank() > 0;
+  const AroundAxis channels(has_axis ? value.sizes() : Dims{1}, has_axis ? scaling.axis : 0);
+  return {[&stored, &scaling, channels](int64_t index) -> Element {
+            const Element number = stored.at(index);
+            const int64_t channel = channels.Along(index);
+            const auto zero =
+                static_cast<double>(scaling.zero_points[channel % scaling.zero_points.size()]);
+            return number ? Element((*number - zero) * scaling.scales[channel]) : number;
+          },
+          stored.work};
 }
 
 Reader MapReader(const Node& node, const Sources& inputs, std::function<double(double)> map) {
@@ -92,7 +106,7 @@ Support CopySupport(const Node& node) {
     if (output.is_quantized() && !output.tensor().quantization->per_tensor()) return Support::kNone;
     for (const Value& input : node.inputs()) {
       const bool is_data = input && input.type() == output.type();
-      if (is_data && !SameQuantization(input.tensor(), output.tensor())) return Support::kNone;
+      if (is_data && !SameQuantization(input, output)) return Support::kNone;
     }
   }
   return Support::kExact;

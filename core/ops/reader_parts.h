@@ -10,14 +10,12 @@
 
 namespace litefit::ops {
 
-inline const Dims& SizesOf(Value value) { return value.tensor().stored_shape; }
-
-inline int64_t MoreWork(int64_t a, int64_t b) { return std::min(a + b, ir::kHuge); }
+inline int64_t MoreWork(int64_t a, int64_t b) { return std::min(a + b, kHuge); }
 
 // A shape seen as [outer, extent, inner] around one axis.
 struct AroundAxis {
   AroundAxis(DimSpan shape, int axis)
-      : extent(shape[axis]), inner(ir::ElementCount(shape.subspan(axis + 1))) {}
+      : extent(shape[axis]), inner(ElementCount(shape.subspan(axis + 1))) {}
 
   int64_t Outer(int64_t index) const { return index / inner / extent; }
   int64_t Along(int64_t index) const { return index / inner % extent; }
@@ -88,6 +86,9 @@ Support ScaleSupport(const Node& node);
 inline Support ModelSupport(const Node& node) {
   return std::min(ScaleSupport(node), Support::kModelled);
 }
+
+// The real numbers of a quantised value.
+Reader RealReader(Value value, const Reader& stored);
 
 // A function of each element of the first input, in real numbers.
 Reader MapReader(const Node& node, const Sources& inputs, std::function<double(double)> map);

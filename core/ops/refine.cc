@@ -90,7 +90,7 @@ void RefineResults(Graph& graph, OpId op) {
       if (sizes[axis] == kUnknown) sizes[axis] = comparable ? record.stored_shape[axis] : 1;
       if (shape[axis] != kUnknown) sizes[axis] = shape[axis];
     }
-    if (IsReshape(node.code())) KeepCount(node.input(0).tensor().stored_shape, shape, sizes);
+    if (IsReshape(node.code())) KeepCount(node.input(0).sizes(), shape, sizes);
     const Tensor refined{
         .quantization = record.quantization, .shape = shape, .stored_shape = sizes};
     if (!VerifyQuantization(refined).ok()) continue;

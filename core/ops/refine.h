@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "core/ir/names.h"
 #include "core/ops/ir_names.h"
 

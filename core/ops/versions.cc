@@ -11,9 +11,8 @@ namespace {
 
 bool ScalesFit(const Operands& op, const OpDef& def) {
   const Tensor& data = op.in(def.type_slot);
-  if (!IsNarrow(data)) return true;
-  const bool all_data =
-      IsBinaryElementwise(op.code()) || op.code() == kConcatenation || op.code() == kPack;
+  if (!IsNarrow(data) || def.scales == Scales::kIgnored) return true;
+  const bool all_data = IsBinaryElementwise(op.code()) || AnyOf<kConcatenation, kPack>(op.code());
   std::vector<const Tensor*> tensors = {&data};
   for (int slot = 1; all_data && slot < op.count(); ++slot) tensors.push_back(&op.in(slot));
   for (int slot = 0; slot < op.output_count(); ++slot) {
@@ -21,21 +20,31 @@ bool ScalesFit(const Operands& op, const OpDef& def) {
   }
   const auto scaled = [](const Tensor* tensor) { return HasOneScale(*tensor); };
   const auto same = [&](const Tensor* tensor) { return SameQuantization(*tensor, data); };
-  switch (def.scales) {
-    case Scales::kIgnored:
-      return true;
-    case Scales::kKept:
-      // Only the uint8 kernel of CONCATENATION converts between scales.
-      return std::ranges::all_of(tensors, same) ||
-             (op.code() == kConcatenation && data.type == Type::kU8 &&
-              std::ranges::all_of(tensors, scaled));
-    case Scales::kNeeded:
-      return std::ranges::all_of(tensors, scaled);
-  }
-  return false;
+  if (def.scales == Scales::kKept && std::ranges::all_of(tensors, same)) return true;
+  // Of the kernels that keep scales, only that of a uint8 CONCATENATION converts between them.
+  return (def.scales == Scales::kNeeded ||
+          (op.code() == kConcatenation && data.type == Type::kU8)) &&
+         std::ranges::all_of(tensors, scaled);
 }
 
+// By code and Interpreter.
+constexpr uint8_t kNewest[][3] = {
+#define LITEFIT_OP(enumerator, name, code, ...) {__VA_ARGS__},
+#include "core/ir/op_codes.inc"
+#undef LITEFIT_OP
+};
+
 }  // namespace
+
+int32_t NewestVersion(OpCode code, Interpreter interpreter) {
+  return IsKnown(code) ? kNewest[static_cast<size_t>(code)][static_cast<size_t>(interpreter)] : 0;
+}
+
+bool HasKernel(OpCode code, int32_t version, Interpreter interpreter) {
+  if (code == kCustom || !IsKnown(code)) return true;
+  const int32_t oldest = code == kBroadcastTo ? 2 : 1;
+  return version >= oldest && version <= NewestVersion(code, interpreter);
+}
 
 std::optional<int32_t> RequiredVersion(const Graph& graph, const Op& op) {
   if (op.opaque) return std::nullopt;

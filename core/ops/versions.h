@@ -12,4 +12,22 @@ namespace litefit::ops {
 // not be in `graph` yet, but its tensors must.
 std::optional<int32_t> RequiredVersion(const Graph& graph, const Op& op);
 
+// The versions of each builtin op that an interpreter has a kernel for. It loads no model that
+// lists another.
+
+enum class Interpreter : uint8_t {
+  // ai-edge-litert 2.4.1
+  kNative,
+  // @litertjs/core 2.5.3
+  kWeb,
+  // TensorFlow Lite 2.16.1, the newest on Maven Central
+  kMaven,
+};
+
+// 0 if it has no kernel for the op.
+int32_t NewestVersion(OpCode code, Interpreter interpreter);
+
+// True for a custom op, and for one that is newer than litefit.
+bool HasKernel(OpCode code, int32_t version, Interpreter interpreter);
+
 }  // namespace litefit::ops

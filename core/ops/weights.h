@@ -27,16 +27,16 @@ inline bool IsHybrid(const Operands& op) {
 
 // At least 1, whatever the shape.
 inline int64_t SizeAlong(Value value, int axis) {
-  const std::optional<int> normal = NormalAxis(axis, Rank(SizesOf(value)));
-  return normal ? std::max<int64_t>(SizesOf(value)[*normal], 1) : 1;
+  const std::optional<int> normal = NormalAxis(axis, Rank(value.sizes()));
+  return normal ? std::max<int64_t>(value.sizes()[*normal], 1) : 1;
 }
 
 // Each result takes the weights of one filter. The filters lie along `kAxis` of the second operand.
 template <int kAxis>
 int64_t ProductsByFilter(const Node& node) {
   const Value weights = node.input(1);
-  return Times(ElementCount(SizesOf(node.output())),
-               ElementCount(SizesOf(weights)) / SizeAlong(weights, kAxis));
+  return Times(ElementCount(node.output().sizes()),
+               ElementCount(weights.sizes()) / SizeAlong(weights, kAxis));
 }
 
 }  // namespace litefit::ops

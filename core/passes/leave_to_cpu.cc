@@ -14,7 +14,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/engine/score.h"
-#include "core/ops/kernel_versions.h"
+#include "core/ops/versions.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
@@ -93,8 +93,7 @@ class Turn {
     Op op = graph_.op(id);
     op.version = *version;
     job_.journal.Applied(kLabel, SiteOf(graph_, id), {}, v1::CHECK_EVERY_ELEMENT);
-    graph_.RemoveOp(id);
-    graph_.AddOp(std::move(op));
+    graph_.ReplaceOp(id, std::move(op));
     return true;
   }
 
@@ -122,8 +121,7 @@ class Turn {
         std::ranges::any_of(std::views::iota(edit.start().ops, graph_.op_id_limit()),
                             breaks_a_bystander))
       return false;
-    graph_.RemoveOp(reader);
-    graph_.AddOp(std::move(op));
+    graph_.ReplaceOp(reader, std::move(op));
     const engine::Score score = Weigh(edit);
     // The delegate refuses a fence; some target must not.
     const auto is_unmoved = [](const engine::Findings& change) {
@@ -177,7 +175,7 @@ class Turn {
     for (const OpId id : breakers_) {
       const Node breaker(graph_, id);
       for (const Value& input : breaker.inputs()) {
-        if (!ir::StoredConstant(input) && is_sound(input.producer()))
+        if (!StoredConstant(input) && is_sound(input.producer()))
           sound_ends[{input.id(), breaker.output().id()}] = input.producer().id();
       }
       for (const Value& output : breaker.outputs()) {
@@ -209,21 +207,19 @@ class Turn {
   // By number, with the edges of the refused ops under Placement::kRefused.
   std::map<int, Run> Runs() const {
     std::map<int, Run> runs;
-    for (const OpId id : graph_.Schedule()) {
-      const Node node(graph_, id);
+    for (const Node& node : ScheduledNodes(graph_)) {
       for (const Value& x : node.inputs()) {
-        if (!x || !node.output() || x.type() != Type::kF32 || !x.is_static() ||
-            ir::StoredConstant(x))
+        if (!x || !node.output() || x.type() != Type::kF32 || !x.is_static() || StoredConstant(x))
           continue;
         const int source = x.producer() ? placement_.runs[x.producer().id()] : Placement::kRefused;
         runs[source].edges.push_back({x.id(), node.output().id()});
       }
-      if (placement_.runs[id] == Placement::kRefused) continue;
-      Run& run = runs[placement_.runs[id]];
+      if (placement_.runs[node.id()] == Placement::kRefused) continue;
+      Run& run = runs[placement_.runs[node.id()]];
       ++run.ops;
       run.work += targets::WorkOf(node);
-      run.on_gpu = placement_.on_gpu[id];
-      run.sound &= !breakers_.contains(id) && (run.on_gpu || !BreaksABystander(id));
+      run.on_gpu = placement_.on_gpu[node.id()];
+      run.sound &= !breakers_.contains(node.id()) && (run.on_gpu || !BreaksABystander(node.id()));
     }
     return runs;
   }
@@ -268,7 +264,7 @@ bool TakeTurn(ir::Model& model, const targets::Target& runtime, std::vector<Hist
   if (!assessment.loads) return false;
   std::vector<std::set<OpId>> breakers(model.graphs.size());
   for (const auto& [rule, graph, op] : assessment.findings) {
-    if (op != ir::kNoOp && IsHazard(rule)) breakers[graph].insert(op);
+    if (op != kNoOp && IsHazard(rule)) breakers[graph].insert(op);
   }
   bool changed = false;
   for (size_t index = 0; index < breakers.size(); ++index) {

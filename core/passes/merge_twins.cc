@@ -18,8 +18,7 @@ std::string KeyOf(const Node& node) {
   std::string key = absl::StrCat(static_cast<int>(node.code()), "v", node.op().version);
   for (const Value& input : node.inputs()) {
     const Tensor& tensor = input.tensor();
-    if (ir::HasPlainData(tensor) && !input.is_quantized() &&
-        tensor.data.size() <= kMaxParameterBytes) {
+    if (HasPlainData(tensor) && !input.is_quantized() && tensor.data.size() <= kMaxParameterBytes) {
       absl::StrAppend(&key, ";", TypeAndShape(tensor), tensor.data.size(), ":", tensor.data.view());
     } else {
       absl::StrAppend(&key, ";", input.id());
@@ -69,7 +68,7 @@ absl::Status MergeTwins(Graph& graph, Job& job) {
     const Node node(graph, id);
     const Value result = node.output();
     if (!graph.is_live(id) || node.outputs().size() != 1 || result.is_graph_output() ||
-        ir::StoredConstant(result) || !ops::IsUnderstood(node))
+        StoredConstant(result) || !ops::IsUnderstood(node))
       continue;
     const std::string key = KeyOf(node);
     const Attributes options = OptionsOf(node);

@@ -9,7 +9,6 @@
 #include "core/passes/merge_twins.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/catalogue.h"
-#include "core/rewrites/savings.h"
 
 namespace litefit::passes {
 namespace {

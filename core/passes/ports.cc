@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "core/analysis/call_graph.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -14,16 +15,14 @@ namespace {
 constexpr size_t kMaxListedNames = 12;
 
 std::vector<Port> AllPorts(const ir::Model& model, bool inputs) {
-  std::set<int> graphs = {0};
   std::map<std::pair<int, TensorId>, std::string> keys;
   for (const ir::Signature& signature : model.signatures) {
-    graphs.insert(signature.graph);
     for (const ir::Signature::Port& port : inputs ? signature.inputs : signature.outputs) {
       keys.try_emplace({signature.graph, port.tensor}, port.name);
     }
   }
   std::vector<Port> ports;
-  for (const int index : graphs) {
+  for (const int index : analysis::EntryGraphs(model)) {
     const Graph& graph = model.graphs[index];
     std::set<TensorId> seen;
     for (const TensorId id : inputs ? graph.inputs() : graph.outputs()) {
@@ -33,6 +32,17 @@ std::vector<Port> AllPorts(const ir::Model& model, bool inputs) {
     }
   }
   return ports;
+}
+
+void Append(ir::Model& model, int index, TensorId tensor, bool input) {
+  Graph& graph = model.graphs[index];
+  std::vector<TensorId> ids = input ? graph.inputs() : graph.outputs();
+  ids.push_back(tensor);
+  input ? graph.set_inputs(std::move(ids)) : graph.set_outputs(std::move(ids));
+  for (ir::Signature& signature : model.signatures) {
+    if (signature.graph == index)
+      (input ? signature.inputs : signature.outputs).push_back({graph.tensor(tensor).name, tensor});
+  }
 }
 
 }  // namespace
@@ -57,6 +67,24 @@ absl::StatusOr<std::vector<Port>> FindInputs(const ir::Model& model, absl::strin
   if (!by_tensor_name.empty()) return by_tensor_name;
   return BadInput("the model has no input ", Quoted(name), "; it has ",
                   names.empty() ? "none" : absl::StrJoin(names, ", "));
+}
+
+absl::flat_hash_set<std::string> PortNames(const ir::Model& model) {
+  absl::flat_hash_set<std::string> names;
+  for (const std::vector<Port>& ports : {AllInputs(model), AllOutputs(model)}) {
+    for (const Port& port : ports) {
+      names.insert({port.name, model.graphs[port.graph].tensor(port.tensor).name});
+    }
+  }
+  return names;
+}
+
+void AppendInput(ir::Model& model, int graph, TensorId tensor) {
+  Append(model, graph, tensor, true);
+}
+
+void AppendOutput(ir::Model& model, int graph, TensorId tensor) {
+  Append(model, graph, tensor, false);
 }
 
 }  // namespace litefit::passes

@@ -21,8 +21,7 @@ absl::Status Protect(Graph& graph, OpId& id, int slot, Job& job) {
   op.inputs[slot] = rewrites::Barrier(b, Value(graph, op.inputs[slot]), job.request).id();
   RETURN_IF_ERROR(b.status());
   job.journal.Applied(kLabel, SiteOf(graph, id), CostSince(graph, start));
-  graph.RemoveOp(id);
-  id = graph.AddOp(std::move(op));
+  id = graph.ReplaceOp(id, std::move(op));
   RemoveOpsUnusedSince(graph, start);
   return absl::OkStatus();
 }

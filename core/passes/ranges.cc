@@ -58,13 +58,11 @@ absl::Status CheckRanges(const ir::Model& model, const Buffer& file, const v1::O
   absl::flat_hash_set<absl::string_view> names;
   const std::vector<Port> inputs =
       options.input_ranges().empty() ? std::vector<Port>() : AllInputs(model);
-  for (const Port& input : inputs) {
-    names.insert(input.name);
-    names.insert(model.graphs[input.graph].tensor(input.tensor).name);
-  }
+  for (const Port& input : inputs)
+    names.insert({input.name, model.graphs[input.graph].tensor(input.tensor).name});
   for (const v1::ValueRange& range : options.input_ranges()) {
-    if (names.contains(range.name())) continue;
-    return BadInput("--input-range: ", FindInputs(model, range.name()).status().message());
+    if (!names.contains(range.name()))
+      return BadInput("--input-range: ", FindInputs(model, range.name()).status().message());
   }
   return options.has_ranges() ? CheckMeasured(model, file, options.ranges()) : absl::OkStatus();
 }

@@ -3,7 +3,6 @@
 // Whether --input-range and --ranges belong to a model.
 
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
 #include "core/ir/model.h"
 #include "litefit/v1/options.pb.h"

@@ -22,46 +22,24 @@ constexpr int kMaxOperands = 8;
 constexpr int kMaxOccurrencesInAll = 2000;
 constexpr int64_t kBytesPerFinding = 1024;
 
-v1::Verdict ToProto(targets::Verdict verdict) {
-  switch (verdict) {
-    case targets::Verdict::kFull:
-      return v1::VERDICT_FULL;
-    case targets::Verdict::kPartial:
-      return v1::VERDICT_PARTIAL;
-    case targets::Verdict::kFails:
-      return v1::VERDICT_FAILS;
-    case targets::Verdict::kWrong:
-      return v1::VERDICT_WRONG;
-  }
-  return v1::VERDICT_UNSPECIFIED;
-}
+// By Verdict, and by Severity.
+constexpr v1::Verdict kVerdicts[] = {v1::VERDICT_FULL, v1::VERDICT_PARTIAL, v1::VERDICT_FAILS,
+                                     v1::VERDICT_WRONG};
+constexpr v1::Severity kSeverities[] = {v1::SEVERITY_WARNING, v1::SEVERITY_REFUSED,
+                                        v1::SEVERITY_FATAL, v1::SEVERITY_WRONG};
 
-v1::Severity ToProto(targets::Severity severity) {
-  switch (severity) {
-    case targets::Severity::kWarning:
-      return v1::SEVERITY_WARNING;
-    case targets::Severity::kRefused:
-      return v1::SEVERITY_REFUSED;
-    case targets::Severity::kFatal:
-      return v1::SEVERITY_FATAL;
-    case targets::Severity::kWrong:
-      return v1::SEVERITY_WRONG;
-  }
-  return v1::SEVERITY_UNSPECIFIED;
-}
-
-void DescribeTensors(const ir::Graph& graph, absl::Span<const ir::TensorId> ids,
+void DescribeTensors(const Graph& graph, absl::Span<const TensorId> ids,
                      google::protobuf::RepeatedPtrField<v1::TensorInfo>& infos) {
-  for (const ir::TensorId id : ids) {
-    if (id != ir::kNoTensor) *infos.Add() = DescribeTensor(graph.tensor(id));
+  for (const TensorId id : ids) {
+    if (id != kNoTensor) *infos.Add() = DescribeTensor(graph.tensor(id));
   }
 }
 
 // By OpId, each op's place in the subgraph as it is written.
-std::vector<int> WrittenIndices(const ir::Graph& graph) {
+std::vector<int> WrittenIndices(const Graph& graph) {
   std::vector<int> indices(graph.op_id_limit(), -1);
   int next = 0;
-  for (const ir::OpId id : graph.Schedule()) indices[id] = next++;
+  for (const OpId id : graph.Schedule()) indices[id] = next++;
   return indices;
 }
 
@@ -69,17 +47,8 @@ std::vector<int> WrittenIndices(const ir::Graph& graph) {
 constexpr absl::string_view kPlacementLetters = "GCRWF";
 
 char PlacementLetter(const targets::Rule& rule) {
-  switch (rule.severity) {
-    case targets::Severity::kWarning:
-      return 'G';
-    case targets::Severity::kRefused:
-      return FollowsFromOthers(rule) ? 'C' : 'R';
-    case targets::Severity::kFatal:
-      return 'F';
-    case targets::Severity::kWrong:
-      return 'W';
-  }
-  return 'G';
+  constexpr absl::string_view kBySeverity = "GRFW";
+  return FollowsFromOthers(rule) ? 'C' : kBySeverity[static_cast<int>(rule.severity)];
 }
 
 std::vector<std::string> Placement(const targets::Assessment& assessment,
@@ -90,7 +59,7 @@ std::vector<std::string> Placement(const targets::Assessment& assessment,
     placement.emplace_back(ops, assessment.placements[graph].counted ? 'G' : '-');
   }
   for (const auto& [rule, graph, op] : assessment.findings) {
-    if (op == ir::kNoOp || indices[graph][op] < 0) continue;
+    if (op == kNoOp || indices[graph][op] < 0) continue;
     char& letter = placement[graph][indices[graph][op]];
     letter = std::ranges::max(letter, PlacementLetter(*rule), {},
                               [](char known) { return kPlacementLetters.find(known); });
@@ -101,16 +70,16 @@ std::vector<std::string> Placement(const targets::Assessment& assessment,
 v1::Crossings CountCrossings(const ir::Model& model, const targets::Assessment& assessment) {
   v1::Crossings crossings;
   for (size_t index = 0; const auto& [counted, on_gpu, runs] : assessment.placements) {
-    const ir::Graph& graph = model.graphs[index++];
-    for (ir::TensorId id = 0; counted && id < graph.tensor_count(); ++id) {
-      const ir::OpId maker = graph.producer(id);
-      if (maker == ir::kNoOp || ir::StoredConstant({graph, id})) continue;
-      const auto is_across = [&, &places = on_gpu](ir::OpId reader) {
+    const Graph& graph = model.graphs[index++];
+    for (TensorId id = 0; counted && id < graph.tensor_count(); ++id) {
+      const OpId maker = graph.producer(id);
+      if (maker == kNoOp || StoredConstant({graph, id})) continue;
+      const auto is_across = [&, &places = on_gpu](OpId reader) {
         return places[reader] != places[maker];
       };
       if (std::ranges::none_of(graph.consumers(id), is_across)) continue;
       crossings.set_count(crossings.count() + 1);
-      crossings.set_bytes(std::min(crossings.bytes() + StoredBytes(graph.tensor(id)), ir::kHuge));
+      crossings.set_bytes(std::min(crossings.bytes() + StoredBytes(graph.tensor(id)), kHuge));
     }
   }
   return crossings;
@@ -119,7 +88,7 @@ v1::Crossings CountCrossings(const ir::Model& model, const targets::Assessment& 
 v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
   v1::Finding finding;
   finding.set_id(std::string(rule.id));
-  finding.set_severity(ToProto(rule.severity));
+  finding.set_severity(kSeverities[static_cast<int>(rule.severity)]);
   finding.set_op(op);
   finding.set_cause(std::string(rule.cause));
   finding.set_remedy(
@@ -131,7 +100,7 @@ v1::Finding NewFinding(const targets::Rule& rule, const std::string& op) {
 
 }  // namespace
 
-v1::TensorInfo DescribeTensor(const ir::Tensor& tensor) {
+v1::TensorInfo DescribeTensor(const Tensor& tensor) {
   v1::TensorInfo info;
   info.set_name(BoundedName(tensor.name));
   info.set_type(ir::Name(tensor.type));
@@ -145,6 +114,16 @@ absl::Status ChargeFor(const google::protobuf::Message& part, Monitor& monitor) 
   return monitor.Charge(static_cast<int64_t>(part.SpaceUsedLong() + part.ByteSizeLong()));
 }
 
+v1::Assessment Totals(const targets::Assessment& assessment) {
+  v1::Assessment result;
+  result.set_verdict(kVerdicts[static_cast<int>(assessment.verdict)]);
+  result.set_gpu_ops(assessment.gpu_ops);
+  result.set_gpu_work_share(assessment.GpuWorkShare());
+  result.set_work(assessment.cpu_work + assessment.gpu_work);
+  result.set_total_ops(assessment.total_ops);
+  return result;
+}
+
 absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
                                         const targets::Assessment& assessment, Monitor& monitor) {
   int64_t occurrences_left = kMaxOccurrencesInAll;
@@ -153,9 +132,9 @@ absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
   std::vector<std::vector<int>> indices(model.graphs.size());
   std::ranges::transform(model.graphs, indices.begin(), WrittenIndices);
   for (const auto& [rule, index, id] : assessment.findings) {
-    const ir::Graph& graph = model.graphs[index];
-    const ir::Op* op = id == ir::kNoOp ? nullptr : &graph.op(id);
-    const std::string name = op == nullptr || FollowsFromOthers(*rule) ? "" : ir::DisplayName(*op);
+    const Graph& graph = model.graphs[index];
+    const Op* op = id == kNoOp ? nullptr : &graph.op(id);
+    const std::string name = op == nullptr || FollowsFromOthers(*rule) ? "" : DisplayName(*op);
     const auto [entry, is_new] = group_of.try_emplace({rule, name}, groups.size());
     if (is_new) {
       RETURN_IF_ERROR(monitor.Charge(kBytesPerFinding + 4 * std::ssize(name)));
@@ -182,12 +161,7 @@ absl::StatusOr<v1::Assessment> Describe(const ir::Model& model,
     return std::pair(group.first->severity, !FollowsFromOthers(*group.first));
   });
 
-  v1::Assessment result;
-  result.set_verdict(ToProto(assessment.verdict));
-  result.set_gpu_ops(assessment.gpu_ops);
-  result.set_gpu_work_share(assessment.GpuWorkShare());
-  result.set_work(assessment.cpu_work + assessment.gpu_work);
-  result.set_total_ops(assessment.total_ops);
+  v1::Assessment result = Totals(assessment);
   *result.mutable_crossings() = assessment.verdict == targets::Verdict::kFails
                                     ? v1::Crossings()
                                     : CountCrossings(model, assessment);
@@ -203,12 +177,12 @@ absl::StatusOr<v1::ModelSummary> Summarize(const ir::Model& model, int64_t size_
   v1::ModelSummary summary;
   summary.set_size_bytes(size_bytes);
   summary.set_subgraphs(static_cast<int32_t>(model.graphs.size()));
-  for (const ir::Graph& graph : model.graphs) summary.set_ops(summary.ops() + graph.op_count());
+  for (const Graph& graph : model.graphs) summary.set_ops(summary.ops() + graph.op_count());
   if (model.graphs.empty()) return summary;
-  const ir::Graph& main = model.graphs.front();
+  const Graph& main = model.graphs.front();
   for (const auto& [ids, infos] : {std::pair(main.inputs(), summary.mutable_inputs()),
                                    std::pair(main.outputs(), summary.mutable_outputs())}) {
-    for (const ir::TensorId id : ids)
+    for (const TensorId id : ids)
       RETURN_IF_ERROR(ChargeFor(*infos->Add() = DescribeTensor(main.tensor(id)), monitor));
   }
   return summary;

@@ -12,10 +12,13 @@
 
 namespace litefit::report {
 
-v1::TensorInfo DescribeTensor(const ir::Tensor& tensor);
+v1::TensorInfo DescribeTensor(const Tensor& tensor);
 
 // A report can be far larger than its model, so each part is charged as it is made.
 absl::Status ChargeFor(const google::protobuf::Message& part, Monitor& monitor);
+
+// The verdict, and the counts of ops and work.
+v1::Assessment Totals(const targets::Assessment& assessment);
 
 // Repeated findings are grouped. Op indices are those of the model as it is written. Each
 // remedy is the change at the source.

@@ -31,7 +31,7 @@ std::string FirstValues(const std::vector<Number>& values) {
   return absl::StrCat("[", absl::StrJoin(shown, ","), shown.size() < values.size() ? ",...]" : "]");
 }
 
-std::string OptionText(const ir::Attributes::Value& value) {
+std::string OptionText(const Attributes::Value& value) {
   if (const auto* whole = std::get_if<int64_t>(&value)) return absl::StrCat(*whole);
   if (const auto* real = std::get_if<double>(&value)) return absl::StrCat(*real);
   if (const auto* text = std::get_if<std::string>(&value)) {
@@ -41,7 +41,7 @@ std::string OptionText(const ir::Attributes::Value& value) {
   return FirstValues(std::get<std::vector<int64_t>>(value));
 }
 
-std::string OptionsText(const ir::Op& op) {
+std::string OptionsText(const Op& op) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : op.attributes.entries()) {
     parts.push_back(absl::StrCat(name, "=", OptionText(value)));
@@ -53,7 +53,7 @@ std::string OptionsText(const ir::Op& op) {
   return absl::StrJoin(parts, ", ");
 }
 
-std::string QuantizationText(const ir::Quantization& quantization) {
+std::string QuantizationText(const Quantization& quantization) {
   if (quantization.opaque) return "blockwise or custom quantisation";
   if (!quantization.per_tensor()) {
     return absl::StrCat(quantization.scales.size(), " scales on axis ", quantization.axis);
@@ -62,12 +62,12 @@ std::string QuantizationText(const ir::Quantization& quantization) {
                       quantization.zero_points.empty() ? 0 : quantization.zero_points[0]);
 }
 
-std::string DetailsText(const ir::Tensor& tensor) {
+std::string DetailsText(const Tensor& tensor) {
   std::vector<std::string> parts;
-  if (ir::HasPlainData(tensor) && ir::ElementCount(tensor.shape) <= kMaxShownValues) {
-    if (const auto wholes = ir::ReadInts(tensor)) {
+  if (HasPlainData(tensor) && ElementCount(tensor.shape) <= kMaxShownValues) {
+    if (const auto wholes = ReadInts(tensor)) {
       parts.push_back(FirstValues(*wholes));
-    } else if (const auto numbers = ir::ReadNumbers(tensor)) {
+    } else if (const auto numbers = ReadNumbers(tensor)) {
       parts.push_back(FirstValues(*numbers));
     }
   }
@@ -76,7 +76,7 @@ std::string DetailsText(const ir::Tensor& tensor) {
   if (tensor.external) parts.emplace_back("in another file");
   if (tensor.is_variable) parts.emplace_back("updated in place");
   if (tensor.unranked) parts.emplace_back("rank unknown");
-  if (tensor.bounds && std::isfinite(tensor.bounds->magnitude()) && ir::IsFloat(tensor.type)) {
+  if (tensor.bounds && std::isfinite(tensor.bounds->magnitude()) && IsFloat(tensor.type)) {
     parts.push_back(absl::StrCat("from ", tensor.bounds->least, " to ", tensor.bounds->most,
                                  tensor.bounds->nan ? " or NaN" : ""));
   }
@@ -88,9 +88,9 @@ class Lister {
   Lister(const AssessedFile& file, Monitor& monitor) : file_(file), monitor_(monitor) {}
 
   absl::Status AddSubgraph(int index) {
-    const ir::Graph& graph = file_.model.graphs[index];
+    const Graph& graph = file_.model.graphs[index];
     RETURN_IF_ERROR(monitor_.Poll());
-    std::vector<ir::TensorId> tensors(graph.tensor_count());
+    std::vector<TensorId> tensors(graph.tensor_count());
     std::iota(tensors.begin(), tensors.end(), 0);
     if (file_.rewritten) {
       ASSIGN_OR_RETURN(tensors, tflite::WrittenTensors(file_.model, index));
@@ -99,7 +99,7 @@ class Lister {
     v1::ListedSubgraph& listed = *listing_.add_subgraphs();
     listed.set_name(BoundedName(graph.name));
     tensor_indices_.emplace_back(graph.tensor_count(), -1);
-    for (const ir::TensorId id : tensors) {
+    for (const TensorId id : tensors) {
       tensor_indices_.back()[id] = listed.tensors_size();
       v1::ListedTensor& tensor = *listed.add_tensors();
       AddTensor(graph.tensor(id), tensor);
@@ -108,7 +108,7 @@ class Lister {
     AddIndices(index, graph.inputs(), *listed.mutable_inputs());
     AddIndices(index, graph.outputs(), *listed.mutable_outputs());
     ops_.emplace_back(graph.op_id_limit(), nullptr);
-    for (const ir::OpId id : graph.Schedule()) {
+    for (const OpId id : graph.Schedule()) {
       AddOp(index, graph.op(id), *(ops_.back()[id] = listed.add_ops()));
       RETURN_IF_ERROR(ChargeFor(*ops_.back()[id], monitor_));
     }
@@ -118,7 +118,7 @@ class Lister {
   absl::Status AddFindings(const targets::Target& target, const targets::Assessment& assessment) {
     RETURN_IF_ERROR(monitor_.Charge(kBytesPerFinding * std::ssize(assessment.findings)));
     for (const auto& [rule, graph, op] : assessment.findings) {
-      if (op == ir::kNoOp || ops_[graph][op] == nullptr) continue;
+      if (op == kNoOp || ops_[graph][op] == nullptr) continue;
       v1::OpFinding& finding = *ops_[graph][op]->add_findings();
       finding.set_target(std::string(target.name()));
       finding.set_id(std::string(rule->id));
@@ -160,28 +160,28 @@ class Lister {
   }
 
  private:
-  int IndexOf(int graph, ir::TensorId id) const {
-    return id == ir::kNoTensor ? -1 : tensor_indices_[graph][id];
+  int IndexOf(int graph, TensorId id) const {
+    return id == kNoTensor ? -1 : tensor_indices_[graph][id];
   }
 
-  void AddIndices(int graph, absl::Span<const ir::TensorId> ids,
+  void AddIndices(int graph, absl::Span<const TensorId> ids,
                   google::protobuf::RepeatedField<int32_t>& indices) const {
-    for (const ir::TensorId id : ids) indices.Add(IndexOf(graph, id));
+    for (const TensorId id : ids) indices.Add(IndexOf(graph, id));
   }
 
   void CountOnce(const std::string& use, absl::string_view data) {
     if (!data.empty() && counted_.insert(data.data()).second) bytes_[use] += std::ssize(data);
   }
 
-  void AddTensor(const ir::Tensor& tensor, v1::ListedTensor& listed) {
+  void AddTensor(const Tensor& tensor, v1::ListedTensor& listed) {
     *listed.mutable_info() = DescribeTensor(tensor);
     listed.set_data_bytes(static_cast<int64_t>(tensor.data.size()));
     listed.set_details(DetailsText(tensor));
     CountOnce(ir::Name(tensor.type) + " constants", tensor.data.place());
   }
 
-  void AddOp(int graph, const ir::Op& op, v1::ListedOp& listed) {
-    listed.set_op(ir::DisplayName(op));
+  void AddOp(int graph, const Op& op, v1::ListedOp& listed) {
+    listed.set_op(DisplayName(op));
     listed.set_version(op.version);
     AddIndices(graph, op.inputs, *listed.mutable_inputs());
     AddIndices(graph, op.outputs, *listed.mutable_outputs());

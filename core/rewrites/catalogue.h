@@ -17,4 +17,17 @@ extern const Rewrite kForcedSelectionMatrix;
 // Every rewrite that the loop may try.
 absl::Span<const Rewrite* const> LoopRewrites();
 
+// The clean-ups that only --optimize tries.
+
+extern const Rewrite kBroadcastInstead;
+extern const Rewrite kCancelTransposes;
+extern const Rewrite kFoldPad;
+extern const Rewrite kFoldScale;
+extern const Rewrite kJoinAsGather;
+extern const Rewrite kJoinAsHiddenGather;
+extern const Rewrite kKeepLayerAxes;
+extern const Rewrite kKeepMatmulBatch;
+extern const Rewrite kMergeMoves;
+extern const Rewrite kRepeatAtOnce;
+
 }  // namespace litefit::rewrites

@@ -7,14 +7,14 @@ namespace litefit::rewrites {
 
 // A bias has no DEQUANTIZE kernel, and a GPU needs it as a constant.
 Value RealConstant(Value constant, Builder& b) {
-  if (ir::BitWidth(constant.type()) <= 8) return b.Emit(kDequantize, {constant});
-  const ir::Quantization& scaling = *constant.tensor().quantization;
+  if (BitWidth(constant.type()) <= 8) return b.Emit(kDequantize, {constant});
+  const Quantization& scaling = *constant.tensor().quantization;
   const bool fits = scaling.per_tensor() ||
                     (!scaling.opaque && std::ssize(scaling.scales) == constant.element_count());
-  if (!fits || !ir::HasPlainData(constant.tensor()))
+  if (!fits || !HasPlainData(constant.tensor()))
     return b.Fail(Decline("a constant's scales are unusual"));
-  if (!b.Reserve(constant.element_count() * ir::ByteWidth(Type::kF32)).ok()) return {};
-  std::vector<double> values = *ir::ReadNumbers(constant.tensor());
+  if (!b.Reserve(constant.element_count() * ByteWidth(Type::kF32)).ok()) return {};
+  std::vector<double> values = *ReadNumbers(constant.tensor());
   for (size_t i = 0; i < values.size(); ++i) {
     const size_t channel = scaling.per_tensor() ? 0 : i;
     values[i] =
@@ -31,7 +31,7 @@ bool IsQuantizedActivation(Value value) {
 }
 
 bool HasFloatForm(const Node& node) {
-  return !AnyOf<kQuantize, kDequantize, kCast, kBitcast, kShape, kRank>(node.code()) &&
+  return !node.Is(kQuantize, kDequantize, kCast, kBitcast, kShape, kRank) &&
          (std::ranges::any_of(node.inputs(), IsQuantizedActivation) ||
           std::ranges::any_of(node.outputs(), IsQuantizedActivation));
 }
@@ -41,7 +41,7 @@ Values FloatForm(const Node& node, Builder& b, absl::FunctionRef<Value(Value)> r
   for (Value& input : inputs) {
     if (IsQuantizedActivation(input)) {
       input = real(input);
-    } else if (input.is_constant() && input.is_quantized() && ir::IsInteger(input.type())) {
+    } else if (input.is_constant() && input.is_quantized() && IsInteger(input.type())) {
       input = RealConstant(input, b);
     }
   }

@@ -58,7 +58,7 @@ Layout::Layout(DimSpan shape, DimSpan kinds)
 }
 
 Dims Layout::Shape(DimSpan shape) const {
-  const Dims full = ir::WithRank(shape, ir::Rank(axes_));
+  const Dims full = WithRank(shape, ir::Rank(axes_));
   Dims result(rank_, 1);
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     if (axes_[axis] >= 0) result[axes_[axis]] = ir::Times(result[axes_[axis]], full[axis]);
@@ -78,6 +78,53 @@ Dims AlongAxis(int rank, int axis) {
   Dims kinds(rank, 0);
   kinds[axis] = Layout::kAlone;
   return kinds;
+}
+
+Value EmitAxiswise(Builder& b, Value x, const std::vector<bool>& touched, DimSpan sizes,
+                   EmitInLayout emit) {
+  Dims shape = x.shape();
+  const int rank = ir::Rank(shape);
+  for (int axis = 0; axis < rank;) {
+    // Takes on axes for as long as they leave the first axis of the layout alone. One always does.
+    Dims kinds(rank, 0);
+    Dims after = shape;
+    for (; axis < rank; ++axis) {
+      if (!touched[axis]) continue;
+      kinds[axis] = Layout::kAlone;
+      const Layout wider(shape, kinds);
+      if (wider.rank() > kGpuRank || wider.Spread(Dims(rank, 1), 0).front() != 0) {
+        kinds[axis] = 0;
+        break;
+      }
+      after[axis] = sizes[axis];
+    }
+    const Layout layout(shape, kinds);
+    if (kinds != Dims(rank, 0)) x = emit(b.Reshape(x, layout.Shape(shape)), layout);
+    shape = after;
+  }
+  return x;
+}
+
+bool IsPointwise(OpCode code) {
+  return ops::IsUnaryElementwise(code) || ops::IsBinaryElementwise(code) ||
+         AnyOf<kSelect, kSelectV2, kAddN>(code);
+}
+
+Value RebuildPointwise(Builder& b, const Node& node, const Values& operands) {
+  if (node.code() == kSelect && operands[0].shape() != operands[1].shape()) {
+    return b.EmitAs(node.output().tensor(), kSelectV2, operands);
+  }
+  return b.Rebuild(node, operands);
+}
+
+Values BroadcastOperands(Builder& b, const Node& node) {
+  Values operands = node.inputs();
+  if (node.code() == kSelect && operands[0].rank() == 1 && node.output().rank() > 1) {
+    Dims shape = operands[0].shape();
+    shape.resize(node.output().rank(), 1);
+    operands[0] = b.Reshape(operands[0], shape);
+  }
+  return operands;
 }
 
 }  // namespace litefit::rewrites

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -39,5 +41,23 @@ class Layout {
 
 // Kinds for an op that works along one axis and carries the others.
 Dims AlongAxis(int rank, int axis);
+
+// Emits an op on `x`, which has the shape that `layout` gives it, for the axes that stand alone.
+using EmitInLayout = absl::FunctionRef<Value(Value x, const Layout& layout)>;
+
+// For an op that acts on each of the `touched` axes apart from the others, as a slice or a padding
+// does: emits it at rank 4 with a leading 1, in several steps if it touches too many axes for one.
+// `sizes` are those of its result. The value that comes back still has to be reshaped to them.
+Value EmitAxiswise(Builder& b, Value x, const std::vector<bool>& touched, DimSpan sizes,
+                   EmitInLayout emit);
+
+// Unary and binary elementwise ops, SELECT, SELECT_V2 and ADD_N.
+bool IsPointwise(OpCode code);
+
+// The same op on operands that broadcast by numpy's rule, which a plain SELECT does not follow.
+Value RebuildPointwise(Builder& b, const Node& node, const Values& operands);
+
+// The node's inputs, with a 1-D condition of SELECT given the axes that it stands for.
+Values BroadcastOperands(Builder& b, const Node& node);
 
 }  // namespace litefit::rewrites

@@ -11,7 +11,10 @@
 // It need not make sure that the result is better, nor that the ops which it emits are accepted:
 // the loop repairs those in turn, scores the whole, and undoes what does not pay.
 
+#include <cstdint>
+
 #include "core/analysis/patterns.h"
+#include "core/base/interval.h"
 #include "core/base/status.h"
 #include "core/engine/rewrite.h"
 #include "core/ir/names.h"
@@ -59,5 +62,13 @@ constexpr Purpose Guards() {
   return Repairs<kRules...>(nullptr, Role::kGuard);
 }
 inline constexpr Purpose kCleansUp = {Role::kCleanUp};
+
+// Whether the numbers 0 to count - 1 survive the GPU's floats.
+inline bool CountsExactlyInFloats(int64_t count, const Request& request) {
+  constexpr int64_t kLargestFp32Whole = int64_t{1} << 24;
+  return count != kUnknown &&
+         count - 1 <=
+             (request.settings.fp16 ? static_cast<int64_t>(kLargestWholeHalf) : kLargestFp32Whole);
+}
 
 }  // namespace litefit::rewrites

@@ -1,14 +1,12 @@
 #include "core/saved_model/checkpoint.h"
 
-#include <algorithm>
 #include <limits>
 #include <optional>
-#include <utility>
 
 #include "absl/strings/str_format.h"
+#include "core/base/crc.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/saved_model/crc32c.h"
 #include "core/saved_model/data_type.h"
 #include "core/saved_model/slices.h"
 #include "core/saved_model/sorted_table.h"

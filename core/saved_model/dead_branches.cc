@@ -1,7 +1,6 @@
 #include "core/saved_model/dead_branches.h"
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"

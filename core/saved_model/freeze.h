@@ -6,7 +6,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
-#include "core/base/folder.h"
 #include "core/base/monitor.h"
 #include "litefit/v1/freeze.pb.h"
 

@@ -1,6 +1,5 @@
 #include "core/saved_model/load_time.h"
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>

@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/base/monitor.h"
 #include "core/base/status.h"

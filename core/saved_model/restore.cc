@@ -1,7 +1,6 @@
 #include "core/saved_model/restore.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "core/saved_model/attrs.h"
 #include "core/saved_model/inliner.h"

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "core/base/crc.h"
 #include "core/base/status.h"
-#include "core/saved_model/crc32c.h"
 #include "core/saved_model/wire.h"
 
 namespace litefit::saved_model {

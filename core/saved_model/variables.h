@@ -7,7 +7,6 @@
 //   ReadVariableOp(v)     => Identity(v)       ResourceGatherNd(v, i) => GatherNd(v, i)
 //   ResourceGather(v, i)  => GatherV2(v, i, batch_dims)      VariableShape(v) => Shape(v)
 
-#include <cstdint>
 #include <list>
 #include <map>
 #include <set>

@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/analysis/call_graph.h"
-#include "core/analysis/unpacking.h"
+#include "core/analysis/patterns.h"
 #include "core/ops/cost.h"
 #include "core/ops/refine.h"
 #include "core/ops/traits.h"
@@ -29,7 +29,7 @@ struct GraphAssessment {
 };
 
 bool IsQuantizedActivation(const Tensor& tensor) {
-  return !tensor.constant && tensor.quantization != nullptr && ir::BitWidth(tensor.type) == 8;
+  return !tensor.constant && tensor.quantization != nullptr && BitWidth(tensor.type) == 8;
 }
 
 // Rounding aside, ops that only move or convert quantised values give the CPU's results.
@@ -54,7 +54,7 @@ std::vector<bool> ReadOnCpu(const Graph& graph, absl::Span<const OpId> schedule,
   std::vector<bool> read(graph.tensor_count(), false);
   for (const OpId id : schedule) {
     for (const TensorId input : graph.op(id).inputs) {
-      if (!on_gpu[id] && input != ir::kNoTensor) read[input] = true;
+      if (!on_gpu[id] && input != kNoTensor) read[input] = true;
     }
   }
   return read;
@@ -106,26 +106,14 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
 // Whether each subgraph can run. One cannot if all its callers are composites on the GPU.
 std::vector<bool> CountedGraphs(const ir::Model& model,
                                 const std::vector<GraphAssessment>& graphs) {
-  std::vector<bool> replaced(graphs.size(), false);
-  std::vector<bool> entered(graphs.size(), false);
-  const auto mark = [&](std::vector<bool>& marks, int graph) {
-    if (graph >= 0 && graph < marks.size()) marks[graph] = true;
+  const auto is_on_gpu = [&](analysis::OpRef call) -> bool {
+    return graphs[call.graph].placement.on_gpu[call.op];
   };
-  mark(entered, 0);
-  for (const ir::Signature& signature : model.signatures) mark(entered, signature.graph);
-  for (size_t index = 0; index < graphs.size(); ++index) {
-    const Graph& graph = model.graphs[index];
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      if (!graph.is_live(id)) continue;
-      for (const int called : ir::CalledGraphs(graph.op(id))) {
-        mark(graphs[index].placement.on_gpu[id] ? replaced : entered, called);
-      }
-    }
-  }
-  for (size_t index = 0; index < graphs.size(); ++index) {
-    entered[index] = entered[index] || !replaced[index];
-  }
-  return entered;
+  std::vector<bool> counted;
+  for (const std::vector<analysis::OpRef>& calls : analysis::Callers(model))
+    counted.push_back(calls.empty() || !std::ranges::all_of(calls, is_on_gpu));
+  for (const int entry : analysis::EntryGraphs(model)) counted[entry] = true;
+  return counted;
 }
 
 bool IsComplete(const ir::Signature& signature, const Graph& graph) {
@@ -171,8 +159,7 @@ Verdict VerdictOf(const Assessment& assessment) {
 }  // namespace
 
 double WorkOf(const Node& node) {
-  const bool slices_all = node.code() == kSlice && node.input(0).tensor().stored_shape ==
-                                                       node.output().tensor().stored_shape;
+  const bool slices_all = node.code() == kSlice && node.input(0).sizes() == node.output().sizes();
   if (ops::IsReshape(node.code()) || slices_all) return 0;
   const ops::Cost cost = ops::CostOf(node);
   return static_cast<double>(cost.bytes_moved + cost.multiply_adds);

@@ -25,8 +25,7 @@ const Rule* Binary(const OpView& op) {
 }
 
 const Rule* Activation(const OpView& op) {
-  return Require(ir::FusedActivation(op.op().attributes) < ir::Activation::kSignBit,
-                 rules::kOpOption);
+  return Require(op.Option(opt::kActivation) < ir::Activation::kSignBit, rules::kOpOption);
 }
 
 const Rule* Blocks(const OpView& op) {
@@ -64,7 +63,7 @@ const Rule* Depthwise(const OpView& op) {
   const int64_t multiplier = std::max<int64_t>(op.Option(opt::kDepthMultiplier), 0);
   return Require(LastDim(op.shape(1)) == channels &&
                      ir::Times(LastDim(op.shape(0)), multiplier) == channels &&
-                     (!op.has(2) || ir::ElementCount(op.shape(2)) == channels),
+                     (!op.has(2) || ElementCount(op.shape(2)) == channels),
                  rules::kOperandShape);
 }
 
@@ -88,8 +87,7 @@ const Rule* Gather(const OpView& op) {
 }
 
 const Rule* Lstm(const OpView& op) {
-  const bool tanh = ir::FusedActivation(op.op().attributes) == ir::Activation::kTanh;
-  if (!tanh) return &rules::kOpOption;
+  if (op.Option(opt::kActivation) != ir::Activation::kTanh) return &rules::kOpOption;
   const bool basic = op.Option(opt::kKernelType) == 1;
   if (!basic)
     return Require(op.input_count() == 20 || op.input_count() == 24, rules::kOperandShape);
@@ -97,8 +95,7 @@ const Rule* Lstm(const OpView& op) {
       LastDim(op.out(3).stored_shape) % 4 != 0) {
     return &rules::kOperandShape;
   }
-  const Attributes& options = op.op().attributes;
-  return Require(options.Get(opt::kCellClip) == 0 && options.Get(opt::kProjClip) == 0,
+  return Require(op.Option(opt::kCellClip) == 0 && op.Option(opt::kProjClip) == 0,
                  rules::kOpOption);
 }
 
@@ -118,7 +115,7 @@ const Rule* OneHot(const OpView& op) {
 }
 
 const Rule* OneHotRow(const OpView& op) {
-  return Require(ir::ElementCount(op.shape(0)) == LastDim(op.shape(0)), rules::kOperandShape);
+  return Require(ElementCount(op.shape(0)) == LastDim(op.shape(0)), rules::kOperandShape);
 }
 
 const Rule* Pad(const OpView& op) {
@@ -155,7 +152,7 @@ const Rule* SliceMasks(const OpView& op) {
 }
 
 const Rule* Softmax(const OpView& op) {
-  return Require(op.op().attributes.Get(opt::kBeta) == 1, rules::kOpOption);
+  return Require(op.Option(opt::kBeta) == 1, rules::kOpOption);
 }
 
 bool SliceFits(const OpView& op, DimSpan extents, DimSpan result) {
@@ -183,7 +180,7 @@ bool AlphaFits(const OpView& op) {
   const DimSpan alpha = op.shape(1);
   Bhwc wanted = RuntimeLayout(op.shape(0));
   if (alpha.empty()) return false;
-  if (ir::ElementCount(alpha) == alpha.back()) return alpha.back() == wanted[kChannels];
+  if (ElementCount(alpha) == alpha.back()) return alpha.back() == wanted[kChannels];
   wanted[kBatch] = 1;
   return alpha.size() >= 3 && ConstantLayout(alpha) == wanted;
 }

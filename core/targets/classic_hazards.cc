@@ -3,12 +3,10 @@
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
-#include "core/targets/extreme_values.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
-#include "core/targets/spare_channels.h"
 
 namespace litefit::targets {
 namespace {
@@ -29,7 +27,7 @@ bool UnscaledInt8(const OpView& op) {
 }
 
 bool PackedWeights(const OpView& op) {
-  return op.AnyTensor([](const Tensor& t) { return t.constant && ir::BitWidth(t.type) < 8; });
+  return op.AnyTensor([](const Tensor& t) { return t.constant && BitWidth(t.type) < 8; });
 }
 
 bool BlockwiseWeights(const OpView& op) {
@@ -38,12 +36,12 @@ bool BlockwiseWeights(const OpView& op) {
 
 bool MissingKernel(const OpView& op) {
   return op.Is(kFloor, kFloorDiv, kFloorMod) || (op.Is(kTranspose) && op.rank(0) == 1) ||
-         ir::FusedActivation(op.op().attributes) == ir::Activation::kSignBit;
+         op.Option(opt::kActivation) == ir::Activation::kSignBit;
 }
 
 bool SelectConstantRank(const OpView& op) {
   const auto readable = [&](int slot, int min_rank) {
-    return !op.constant(slot) || op.rank(slot) >= min_rank || ir::ElementCount(op.shape(slot)) == 1;
+    return !op.constant(slot) || op.rank(slot) >= min_rank || ElementCount(op.shape(slot)) == 1;
   };
   return op.constant(0) || !readable(1, 4) || !readable(2, FirstDim(op.shape(2)) == 1 ? 3 : 4);
 }
@@ -55,17 +53,14 @@ bool ConstantRank(const OpView& op) {
   if (op.Is(kBatchMatmul)) return op.constant(1) && op.rank(1) != 2;
   if (op.Is(kPrelu)) return op.constant(1) && !checks::AlphaFits(op);
   if (op.Is(kSelect, kSelectV2)) return SelectConstantRank(op);
-  if (!op.Is(kConcatenation, kPack, kDequantize, kDensify)) return false;
-  for (int slot = 0; slot < op.input_count(); ++slot) {
-    if (op.constant(slot) && op.rank(slot) != 4) return true;
-  }
-  return false;
+  return op.Is(kConcatenation, kPack, kDequantize, kDensify) &&
+         op.AnyTensor([](const Tensor& t) { return t.constant && ir::Rank(t.stored_shape) != 4; });
 }
 
 // A second operand is read at the kernel's own batch index. A kernel has none if its result has no
 // batch, or if an ADD was appended to the kernel of an operand that has none.
 bool BroadcastBatch(const OpView& op) {
-  if (!IsBinary(op) || op.RuntimeInputs() != 2) return false;
+  if (op.RuntimeInputs() != 2) return false;
   const int first = FirstOperand(op);
   if (FirstDim(op.shape(1 - first)) == 1) return false;
   if (FirstDim(op.out_shape()) == 1) return op.Is(kAdd) || IsLinkable(op);
@@ -73,7 +68,6 @@ bool BroadcastBatch(const OpView& op) {
 }
 
 bool BroadcastLayout(const OpView& op) {
-  if (!IsBinary(op)) return false;
   const auto lines_up = [&](int slot) {
     const DimSpan shape = op.shape(slot);
     return LinesUp(op.constant(slot) ? ConstantLayout(shape) : RuntimeLayout(shape), shape,
@@ -91,12 +85,8 @@ bool AddExpandsFirstOperand(const OpView& op) {
 }
 
 bool FullyConnectedReshapes(const OpView& op) {
-  if (!op.Is(kFullyConnected)) return false;
-  if (hazards::LastAxisMisplaced(op)) return true;
-  if (!op.constant(1)) return false;
-  Bhwc layout = RuntimeLayout(op.shape(0));
-  layout[kChannels] = FirstDim(op.shape(1));
-  return layout != RuntimeLayout(op.out_shape());
+  return op.Is(kFullyConnected) &&
+         (hazards::LastAxisMisplaced(op) || (op.constant(1) && hazards::RegroupsRows(op)));
 }
 
 bool LastAxisMisplaced(const OpView& op) {
@@ -107,7 +97,7 @@ bool GatherConstantTable(const OpView& op) { return op.constant(0); }
 
 bool GatherLastAxis(const OpView& op) {
   return !op.constant(1) && op.rank(0) > 1 && FirstDim(op.shape(1)) % 4 != 0 &&
-         ir::NormalAxis(op.Option(opt::kAxis), op.rank(0)) == op.rank(0) - 1;
+         NormalAxis(op.Option(opt::kAxis), op.rank(0)) == op.rank(0) - 1;
 }
 
 bool MatmulAdjoint(const OpView& op) { return op.Option(opt::kAdjX) || op.Option(opt::kAdjY); }
@@ -121,16 +111,14 @@ bool MatmulBroadcast(const OpView& op) {
 bool MeanLayout(const OpView& op) {
   Bhwc layout = RuntimeLayout(op.shape(0));
   for (const int64_t axis : op.Ints(1).value_or(Dims())) {
-    const std::optional<int> normal = ir::NormalAxis(axis, op.rank(0));
+    const std::optional<int> normal = NormalAxis(axis, op.rank(0));
     if (!normal || (*normal == 0 && layout[kBatch] > 1)) return true;
     layout[GpuAxis(*normal, op.rank(0))] = 1;
   }
   return layout != RuntimeLayout(op.out_shape());
 }
 
-bool OneHotIndices(const OpView& op) {
-  return ir::ElementCount(op.shape(0)) != FirstDim(op.shape(0));
-}
+bool OneHotIndices(const OpView& op) { return ElementCount(op.shape(0)) != FirstDim(op.shape(0)); }
 
 // At rank 3, STRIDED_SLICE applies the bounds of the first axis to a height of 1.
 bool SliceBoundsMisread(const OpView& op) {
@@ -195,9 +183,7 @@ bool PadMergedIntoProduct(const OpView& op) {
 
 bool CumsumInFp16(const OpView& op) { return op.settings().fp16; }
 
-bool HasMultiplier(const OpView& op) {
-  return op.Is(kDepthwiseConv2D) && op.Option(opt::kDepthMultiplier) > 1;
-}
+bool HasMultiplier(const OpView& op) { return op.Option(opt::kDepthMultiplier) > 1; }
 
 bool DepthwiseMultiplier(const OpView& op) {
   return HasMultiplier(op) && op.constant(1) && LastDim(op.shape(0)) > 1;
@@ -212,28 +198,27 @@ bool IsShortSoftmax(const OpView& op) {
          ir::Times(layout[1], layout[2]) <= std::min(layout[kChannels], kMostShortRows);
 }
 
-bool RunsAlongChannels(const OpView& op) { return op.rank(0) > 1 && op.NamesLastAxis(); }
-
 bool InfiniteMaximum(const OpView& op) {
-  return (IsShortSoftmax(op) || (op.Is(kReduceMax) && RunsAlongChannels(op))) &&
+  return (IsShortSoftmax(op) || (op.Is(kReduceMax) && op.RunsAlongChannels())) &&
          LastDim(op.shape(0)) > 1 && hazards::ReadsMinusInfinity(op);
 }
 
 bool SpareChannelsInMaximum(const OpView& op) {
-  return (IsShortSoftmax(op) || (op.Is(kReduceMax, kReduceMin) && RunsAlongChannels(op))) &&
+  return (IsShortSoftmax(op) || (op.Is(kReduceMax, kReduceMin) && op.RunsAlongChannels())) &&
          !hazards::SpareChannels(op, 0).is_finite();
 }
 
 template <hazards::LowLogits kCase>
 bool SoftmaxLowLogits(const OpView& op) {
-  return IsShortSoftmax(op) && LastDim(op.shape(0)) > 1 && hazards::LogitsBelowSpare(op) == kCase &&
-         !SpareChannelsInMaximum(op) && !InfiniteMaximum(op);
+  return IsShortSoftmax(op) && RuntimeLayout(op.shape(0))[kChannels] > 1 &&
+         hazards::LogitsBelowSpare(op) == kCase && !SpareChannelsInMaximum(op) &&
+         !InfiniteMaximum(op);
 }
 
 bool SelectNarrowCondition(const OpView& op) {
   const int64_t channels = RuntimeLayout(op.out_shape())[kChannels];
   return channels > 1 && channels <= 4 && RuntimeLayout(op.shape(0))[kChannels] == 1 &&
-         ir::ElementCount(op.shape(0)) > 1;
+         ElementCount(op.shape(0)) > 1;
 }
 
 bool ThinTransposeConv(const OpView& op) {
@@ -249,8 +234,7 @@ bool ThinTransposeConv(const OpView& op) {
 bool CancelsMiscopy(const OpView& op) {
   return IsSimpleElementwise(op) && op.in(FirstOperand(op)).type == op.out().type &&
          !op.GpuProducer(FirstOperand(op)) && op.GpuReaders().empty() &&
-         (!IsBinary(op) || ConstantSlot(op) < 0 ||
-          ir::ElementCount(op.shape(ConstantSlot(op))) == 1);
+         (!IsBinary(op) || ConstantSlot(op) < 0 || ElementCount(op.shape(ConstantSlot(op))) == 1);
 }
 
 bool MiscopiedTensor(const OpView& op) {

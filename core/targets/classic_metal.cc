@@ -9,7 +9,7 @@ namespace {
 
 // A quantised tensor crosses as floats.
 bool CanCross(const Tensor& tensor) {
-  return tensor.type == Type::kF32 || (tensor.quantization && ir::BitWidth(tensor.type) == 8);
+  return tensor.type == Type::kF32 || (tensor.quantization && BitWidth(tensor.type) == 8);
 }
 
 constexpr Hazard kAdded[] = {{rules::kEdgeType, EdgeType}};

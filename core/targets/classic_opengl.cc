@@ -10,13 +10,11 @@
 #include "core/targets/checks.h"
 #include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
-#include "core/targets/extreme_values.h"
 #include "core/targets/fusion.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
 #include "core/targets/shader_fusion.h"
-#include "core/targets/spare_channels.h"
-#include "core/targets/special_values.h"
 
 namespace litefit::targets {
 namespace {
@@ -69,7 +67,7 @@ bool LacksShader(OpCode code) {
 bool AveragesPixels(const OpView& op) {
   std::array<bool, 4> reduced = {};
   for (const int64_t axis : op.Ints(1).value_or(Dims()))
-    reduced[GpuAxis(ir::NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0))] = true;
+    reduced[GpuAxis(NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0))] = true;
   return reduced == std::array{false, true, true, false};
 }
 
@@ -137,7 +135,7 @@ bool BatchAbove1(const OpView& op) {
 bool IsRow(const Bhwc& layout) { return layout[kHeight] == 1 && layout[kWidth] == 1; }
 
 bool IsImage(const OpView& op, int slot) {
-  return ir::ElementCount(op.shape(slot)) != LastDim(op.shape(slot));
+  return ElementCount(op.shape(slot)) != LastDim(op.shape(slot));
 }
 
 bool ShaderBroadcast(const OpView& op) {
@@ -174,7 +172,7 @@ bool BroadcastMisread(const OpView& op) {
 }
 
 bool IsScalar(const OpView& op, int slot) {
-  return slot >= 0 && op.constant(slot) && ir::ElementCount(op.shape(slot)) == 1;
+  return slot >= 0 && op.constant(slot) && ElementCount(op.shape(slot)) == 1;
 }
 
 bool ScalarInfinite(const OpView& op) {
@@ -224,7 +222,7 @@ bool TiledMean(const OpView& op) {
   const Bhwc image = RuntimeLayout(op.shape(0));
   return AveragesPixels(op) && image[kHeight] % 8 == 0 && image[kWidth] % 8 == 0 &&
          image[kChannels] % 4 == 0 && (image[kHeight] != 64 || image[kWidth] != 64) &&
-         ir::ElementCount(op.shape(0)) <= kLargestTiledMean;
+         ElementCount(op.shape(0)) <= kLargestTiledMean;
 }
 
 bool PadValueIgnored(const OpView& op) { return op.FirstNumber(2) != 0 && !KeepsLayout(op); }
@@ -276,9 +274,7 @@ bool ResizePlacesRound(const OpView& op) {
                     ShiftOfPlaces(op, from[kWidth], to[kWidth])) > kNoticeableShift;
 }
 
-bool SignBit(const OpView& op) {
-  return ir::FusedActivation(op.op().attributes) == ir::Activation::kSignBit;
-}
+bool SignBit(const OpView& op) { return op.Option(opt::kActivation) == ir::Activation::kSignBit; }
 
 // Faults of OpenCL's kernels, and of how it chooses and fuses them.
 constexpr const Rule* kDropped[] = {&rules::kAddExpandsFirstOperand,

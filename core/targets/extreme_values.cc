@@ -1,13 +1,13 @@
-#include "core/targets/extreme_values.h"
+// Kernels that go wrong at particular values. These hazards apply where a model's own constants
+// lead to such values: see OrdinaryRange.
 
 #include <cmath>
 
 #include "core/analysis/bounds.h"
 #include "core/analysis/range.h"
 #include "core/targets/fusion.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
-#include "core/targets/spare_channels.h"
-#include "core/targets/special_values.h"
 
 namespace litefit::targets::hazards {
 namespace {
@@ -26,7 +26,7 @@ double Largest(const OpView& op) {
 }  // namespace
 
 bool PrintsPadValue(const OpView& op) {
-  if (!op.Is(kPadv2) || !ir::IsFloat(op.in(2).type)) return false;
+  if (!op.Is(kPadv2) || !IsFloat(op.in(2).type)) return false;
   const std::optional<OpView> next = fusion::Successor(op);
   return !next || !next->Is(kMaxPool2D) || !fusion::PadsFor(op, *next);
 }

@@ -1,4 +1,4 @@
-#include "core/targets/float_indices.h"
+// Indices that pass through a float, which fp16 holds exactly only up to 2048.
 
 #include <cmath>
 
@@ -6,6 +6,7 @@
 #include "core/analysis/patterns.h"
 #include "core/ir/names.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets::hazards {
@@ -22,7 +23,7 @@ constexpr auto kCarriesIndices =
 bool StemsFromIntegers(const OpView& op, int slot, int& budget) {
   const std::optional<OpView> producer = op.Producer(slot);
   if (!producer || !kCarriesIndices(producer->code()) || --budget < 0) return false;
-  if (producer->Is(kCast)) return ir::IsInteger(producer->in(0).type);
+  if (producer->Is(kCast)) return IsInteger(producer->in(0).type);
   for (int next = 0; next < producer->input_count() && budget > 0; ++next) {
     if (StemsFromIntegers(*producer, next, budget)) return true;
   }
@@ -34,10 +35,10 @@ double LastCount(const OpView& op) {
   const int slot = op.Is(kEqual, kSub, kAdd, kSquaredDifference) ? ConstantSlot(op) : -1;
   if (slot < 0) return 0;
   const Tensor& counter = op.in(slot);
-  const int64_t count = ir::ElementCount(counter.stored_shape);
+  const int64_t count = ElementCount(counter.stored_shape);
   int budget = kMaxTrace;
   if (static_cast<double>(count) <= kLargestWholeHalf || counter.type != Type::kF32 ||
-      !ir::HasPlainData(counter) || !StemsFromIntegers(op, 1 - slot, budget))
+      !HasPlainData(counter) || !StemsFromIntegers(op, 1 - slot, budget))
     return 0;
   return std::abs(ir::LoadNumber(counter.type, counter.data.data(), count - 1));
 }
@@ -47,7 +48,7 @@ double LargestIndex(const OpView& op, TensorId operand) {
   if (op.Is(kEmbeddingLookup) && op.op().input(0) == operand) return FirstDim(op.shape(1)) - 1.0;
   if (op.Is(kOneHot) && op.op().input(0) == operand) return LastDim(op.out_shape()) - 1.0;
   if (op.Is(kGather, kGatherNd) && op.op().input(1) == operand) {
-    const std::optional<int> axis = ir::NormalAxis(op.Option(opt::kAxis), op.rank(0));
+    const std::optional<int> axis = NormalAxis(op.Option(opt::kAxis), op.rank(0));
     return axis ? op.shape(0)[*axis] - 1.0 : 0;
   }
   return LastCount(op);
@@ -79,9 +80,9 @@ bool Fp16Index(const OpView& op) {
   if (!op.settings().fp16) return false;
   if (LastCount(op) > kLargestWholeHalf) return true;
   const Value result(op.graph(), op.op().output());
-  const Value held = op.Is(kCast) && !ir::IsFloat(result.type()) ? op.value(0) : result;
+  const Value held = op.Is(kCast) && !IsFloat(result.type()) ? op.value(0) : result;
   int budget = kMaxTrace;
-  return ir::IsFloat(held.type()) && kCarriesIndices(op.code()) &&
+  return IsFloat(held.type()) && kCarriesIndices(op.code()) &&
          LargestIndexAfter(op, budget) > kLargestWholeHalf &&
          analysis::BoundsOf(held).magnitude() > kLargestWholeHalf;
 }

@@ -59,7 +59,7 @@ bool IsFloatZeros(const Tensor& tensor) {
   const auto is_zeros = [](const Buffer& bytes) {
     return bytes.view().find_first_not_of('\0') == absl::string_view::npos;
   };
-  return tensor.constant && !tensor.external && ir::IsFloat(tensor.type) &&
+  return tensor.constant && !tensor.external && IsFloat(tensor.type) &&
          is_zeros(tensor.data.Slice(0, kStartBytes)) && is_zeros(tensor.data);
 }
 
@@ -126,7 +126,7 @@ bool Merges(const OpView& op, const OpView& next) {
 bool IsNonNegative(const OpView& reader, int slot) {
   const std::optional<OpView> op = reader.Producer(slot);
   if (!op) return false;
-  const ir::Activation activation = ir::FusedActivation(op->op().attributes);
+  const ir::Activation activation = op->Option(opt::kActivation);
   return activation == ir::Activation::kRelu || activation == ir::Activation::kRelu6 ||
          op->Is(kRelu, kRelu6, kRelu0To1, kAbs, kExp, kLogistic, kSoftmax, kSqrt, kSquare);
 }
@@ -159,7 +159,7 @@ bool IsChannelwise(const OpView& op) {
   if (op.Is(kAdd, kAddN) && op.op().input(0) == op.op().input(1)) return true;
   const int slot = ConstantSlot(op);
   return slot >= 0 && op.Is(kAdd, kAddN, kMul) &&
-         ir::ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
+         ElementCount(op.shape(slot)) == LastDim(op.shape(slot));
 }
 
 bool MergesIntoWriter(const OpView& op) {
@@ -233,7 +233,7 @@ std::optional<Pad> AsPad(const OpView& op) {
 }
 
 bool HasActivation(const OpView& op) {
-  return ir::FusedActivation(op.op().attributes) != ir::Activation::kNone;
+  return op.Option(opt::kActivation) != ir::Activation::kNone;
 }
 
 // The op before it loses one result, and gets the dropped op's as its last.

@@ -11,7 +11,7 @@
 #include "core/analysis/weighted_sums.h"
 #include "core/ops/reader.h"
 #include "core/targets/fusion.h"
-#include "core/targets/matched_kernels.h"
+#include "core/targets/hazards.h"
 #include "core/targets/rules.h"
 
 namespace litefit::targets {
@@ -36,7 +36,7 @@ double FarEnd(const Interval& range) {
 }
 
 double LargestIn(Value operand) {
-  const Value stored = ir::StoredConstant(operand);
+  const Value stored = StoredConstant(operand);
   return stored ? FarEnd(analysis::RealInterval(stored.tensor()).value_or(Interval())) : 0;
 }
 
@@ -104,10 +104,7 @@ Fault ExponentialUnguarded(const Node& node) {
   if (formula->form == Form::kSoftplus && formula->other)
     x = Hull(x, analysis::ToInterval(BoundsOf(analysis::ExponentOf(formula->other))));
   if (formula->form == Form::kLogSoftmax)
-    x = {x.least - x.most -
-             std::log(formula->x.tensor().stored_shape.empty()
-                          ? 1
-                          : formula->x.tensor().stored_shape.back()),
+    x = {x.least - x.most - std::log(formula->x.sizes().empty() ? 1 : formula->x.sizes().back()),
          0};
   if (formula->sum) {
     const double terms = formula->sum.code() == kSum ? analysis::TermsOf(formula->sum)
@@ -125,7 +122,7 @@ Fault PowerUnguarded(const Node& node) {
 
 bool Exceeds(const ir::Bounds& bounds) { return !bounds.open && bounds.peak > kLargestHalf; }
 
-bool IsRuntimeFloat(Value value) { return ir::IsFloat(value.type()) && !ir::StoredConstant(value); }
+bool IsRuntimeFloat(Value value) { return IsFloat(value.type()) && !StoredConstant(value); }
 
 // The op's result that does not fit, or else such an operand.
 std::optional<ir::Bounds> FirstTooLarge(const Node& node) {
@@ -168,7 +165,7 @@ Fault MayBeUndefined(const Node& node) {
   };
   if (!result.nan || result.open || Exceeds(result) || absl::c_any_of(node.inputs(), explains))
     return std::nullopt;
-  return BoundsOf(node.input(node.code() == kDiv || node.code() == kFloorMod ? 1 : 0)).least;
+  return BoundsOf(node.input(node.Is(kDiv, kFloorMod) ? 1 : 0)).least;
 }
 
 bool ComputesInHalf(const OpView& op) { return op.settings().fp16 && op.out().type == Type::kF32; }

@@ -7,15 +7,10 @@
 #include "core/ir/names.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
-#include "core/targets/extreme_values.h"
-#include "core/targets/float_indices.h"
 #include "core/targets/fusion.h"
 #include "core/targets/interpreter.h"
 #include "core/targets/layout.h"
-#include "core/targets/matched_kernels.h"
 #include "core/targets/rules.h"
-#include "core/targets/spare_channels.h"
-#include "core/targets/special_values.h"
 
 namespace litefit::targets::hazards {
 namespace {
@@ -30,17 +25,16 @@ bool MakesOneHot(const OpView& op) {
 }
 
 bool HasNonFinite(const Tensor& tensor) {
-  const auto range = ir::IsFloat(tensor.type) ? analysis::StoredInterval(tensor) : std::nullopt;
+  const auto range = IsFloat(tensor.type) ? analysis::StoredInterval(tensor) : std::nullopt;
   return range && (range->nan || std::isinf(range->magnitude()));
 }
 
 bool MisplacesCondition(const OpView& op) {
-  return op.Is(kSelect, kSelectV2) &&
-         !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
+  return !LinesUp(RuntimeLayout(op.shape(0)), op.shape(0), op.out_shape());
 }
 
 int64_t Matrices(DimSpan shape) {
-  return shape.size() <= 2 ? 1 : ir::ElementCount(shape.first(shape.size() - 2));
+  return shape.size() <= 2 ? 1 : ElementCount(shape.first(shape.size() - 2));
 }
 
 bool ConstantData(const OpView& op) {
@@ -56,7 +50,7 @@ bool CumsumOptions(const OpView& op) {
   if (op.Option(opt::kExclusive) || op.Option(opt::kReverse)) return true;
   const std::optional<Dims> axes = op.Ints(1);
   if (!axes || axes->size() != 1) return true;
-  const std::optional<int> axis = ir::NormalAxis(axes->front(), op.rank(0));
+  const std::optional<int> axis = NormalAxis(axes->front(), op.rank(0));
   const int64_t used = axes->front() + 4 - op.rank(0);
   const Bhwc layout = RuntimeLayout(op.shape(0));
   if (!axis || used < 0 || (used == kBatch && layout[kBatch] == 1)) return true;
@@ -65,7 +59,7 @@ bool CumsumOptions(const OpView& op) {
 
 bool EmptyTensor(const OpView& op) {
   return op.AnyTensor([](const Tensor& tensor) {
-    return (!tensor.constant || tensor.lacks_buffer) && ir::ElementCount(tensor.stored_shape) == 0;
+    return (!tensor.constant || tensor.lacks_buffer) && ElementCount(tensor.stored_shape) == 0;
   });
 }
 
@@ -75,17 +69,17 @@ bool GatherBatchDims(const OpView& op) { return op.Option(opt::kBatchDims) != 0;
 bool IgnoredActivation(const OpView& op) {
   const bool hybrid =
       op.Is(kFullyConnected) && op.in(0).type == Type::kF32 && op.in(1).quantization != nullptr;
-  return ir::FusedActivation(op.op().attributes) == ir::Activation::kTanh &&
-         !op.Is(kLstm, kTransposeConv) && !hybrid;
+  return op.Option(opt::kActivation) == ir::Activation::kTanh && !op.Is(kLstm, kTransposeConv) &&
+         !hybrid;
 }
 
 bool LeakySlope(const OpView& op) {
-  const double alpha = op.op().attributes.Get(opt::kAlpha);
+  const double alpha = op.Option(opt::kAlpha);
   return alpha < 0 || alpha > 1;
 }
 
 bool PreluBatch(const OpView& op) {
-  return FirstDim(op.shape(0)) > 1 && ir::ElementCount(op.shape(1)) != LastDim(op.shape(1));
+  return FirstDim(op.shape(0)) > 1 && ElementCount(op.shape(1)) != LastDim(op.shape(1));
 }
 
 bool SliceBeginUnclamped(const OpView& op) {
@@ -98,7 +92,7 @@ bool SliceBeginUnclamped(const OpView& op) {
 }
 
 bool TransposeConvActivation(const OpView& op) {
-  const ir::Activation activation = ir::FusedActivation(op.op().attributes);
+  const ir::Activation activation = op.Option(opt::kActivation);
   return activation != ir::Activation::kNone && activation < ir::Activation::kTanh;
 }
 
@@ -119,7 +113,7 @@ bool PadFirstAxis(const OpView& op) {
 
 bool RuntimeWeights(const OpView& op) {
   if (op.Is(kPrelu)) return !op.constant(1);
-  if (!op.Is(kFullyConnected, kConv2D, kDepthwiseConv2D, kTransposeConv)) return false;
+
   const int bias = op.Is(kTransposeConv) ? 3 : 2;
   return op.has(bias) && !op.constant(bias);
 }
@@ -189,14 +183,20 @@ bool LastAxisMisplaced(const OpView& op) {
   if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));
   const int64_t width = LastDim(op.shape(1));
   // The stored size of a dynamic dimension may be stale, and then seldom makes whole rows.
-  const bool makes_rows = width > 0 && ir::ElementCount(op.shape(0)) % width == 0;
+  const bool makes_rows = width > 0 && ElementCount(op.shape(0)) % width == 0;
   return op.Is(kFullyConnected) && channels != width &&
-         (op.rank(0) == 1 || LastDim(op.in(0).shape) != ir::kUnknown || makes_rows);
+         (op.rank(0) == 1 || LastDim(op.in(0).shape) != kUnknown || makes_rows);
 }
 
 bool ReadsWeights(OpCode code) {
   return AnyOf<kBatchMatmul, kConv2D, kDepthwiseConv2D, kDequantize, kEmbeddingLookup,
                kFullyConnected, kTransposeConv>(code);
+}
+
+bool RegroupsRows(const OpView& op) {
+  Bhwc layout = RuntimeLayout(op.shape(0));
+  layout[kChannels] = FirstDim(op.shape(1));
+  return layout != RuntimeLayout(op.out_shape());
 }
 
 bool BroadcastsMatrices(const OpView& op) {

@@ -3,8 +3,8 @@
 #include "core/analysis/overwrites.h"
 #include "core/analysis/start_up.h"
 #include "core/ops/infer.h"
-#include "core/ops/kernel_versions.h"
 #include "core/ops/options.h"
+#include "core/ops/versions.h"
 #include "core/targets/rules.h"
 
 namespace litefit::targets {
@@ -29,8 +29,8 @@ bool UnknownOpVersion(const OpView& op) {
 }
 
 bool ReshapeInt64Shape(const OpView& op) {
-  return op.in(1).type == Type::kI64 && op.op().attributes.Get(opt::kNewShape).empty() &&
-         ir::ElementCount(op.out_shape()) != 1;
+  return op.in(1).type == Type::kI64 && op.Option(opt::kNewShape).empty() &&
+         ElementCount(op.out_shape()) != 1;
 }
 
 // The kernel does not run the subgraph, but tells by its one op what it would do.
@@ -61,7 +61,7 @@ bool HasDynamicResults(const Op& call, const ir::Model& model) {
     const Tensor& one = last.tensor(a);
     const Tensor& two = other.tensor(b);
     const bool single = call.code == kWhile && one.rank() + two.rank() == 1 &&
-                        ir::ElementCount(one.stored_shape) == ir::ElementCount(two.stored_shape);
+                        ElementCount(one.stored_shape) == ElementCount(two.stored_shape);
     return one.unranked || two.unranked || one.stored_shape == two.stored_shape || single;
   };
   return !std::ranges::equal(last.outputs(), call.code == kWhile ? last.inputs() : other.outputs(),

@@ -11,11 +11,11 @@ Bhwc ConstantLayout(DimSpan shape) {
 }
 
 bool LinesUp(const Bhwc& layout, DimSpan operand, DimSpan result) {
-  return layout == RuntimeLayout(ir::WithRank(operand, std::max(operand.size(), result.size())));
+  return layout == RuntimeLayout(WithRank(operand, std::max(operand.size(), result.size())));
 }
 
 bool PartsKeepLayout(DimSpan whole, DimSpan part, int64_t axis) {
-  const std::optional<int> normal = ir::NormalAxis(axis, ir::Rank(whole));
+  const std::optional<int> normal = NormalAxis(axis, ir::Rank(whole));
   if (!normal) return false;
   Bhwc layout = RuntimeLayout(whole);
   layout[GpuAxis(*normal, ir::Rank(whole))] = 1;

@@ -1,4 +1,5 @@
-#include "core/targets/matched_kernels.h"
+// Both runtimes look for some patterns of ops, and replace each with one kernel or with other
+// weights. They check too little as they do.
 
 #include <algorithm>
 
@@ -6,6 +7,7 @@
 #include "core/ops/parameters.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 
 namespace litefit::targets::hazards {
@@ -93,8 +95,8 @@ bool CorrelationFused(const OpView& op) {
   if (op.input_count() < 2) return false;
   const std::optional<Dot> first = DotAt(op, 0);
   if (!first) return false;
-  bool alike = ir::NormalAxis(op.Option(opt::kAxis), ir::Rank(op.out_shape())) ==
-               ir::Rank(op.out_shape()) - 1;
+  bool alike =
+      NormalAxis(op.Option(opt::kAxis), ir::Rank(op.out_shape())) == ir::Rank(op.out_shape()) - 1;
   for (int slot = 0; slot < op.input_count(); ++slot) {
     const std::optional<Dot> dot = DotAt(op, slot);
     if (!dot) return false;

@@ -30,9 +30,9 @@ const Rule* Binary(const OpView& op) {
   if (op.RuntimeInputs() == 1) {
     const Tensor& constant = op.in(op.constant(0) ? 0 : 1);
     if (constant.sparsity != nullptr) return &rules::kTensorType;
-    const bool readable = ir::IsFloat(constant.type) || constant.type == Type::kI32 ||
-                          (constant.quantization != nullptr && ir::BitWidth(constant.type) <= 8);
-    return Require(readable || ir::ElementCount(constant.stored_shape) > 1, rules::kTensorType);
+    const bool readable = IsFloat(constant.type) || constant.type == Type::kI32 ||
+                          (constant.quantization != nullptr && BitWidth(constant.type) <= 8);
+    return Require(readable || ElementCount(constant.stored_shape) > 1, rules::kTensorType);
   }
   if (op.op().input(0) == op.op().input(1)) {
     return Require(op.Is(kAdd, kAddN, kMul), rules::kSameOperandTwice);

@@ -6,7 +6,6 @@
 #include "core/targets/mldrift.h"
 #include "core/targets/mldrift_composites.h"
 #include "core/targets/rules.h"
-#include "core/targets/size_limits.h"
 
 namespace litefit::targets {
 namespace {
@@ -32,8 +31,7 @@ bool GroupedAttention(const OpView& op) {
 
 // Even a constant one that has a buffer, which the other runtimes take.
 bool JoinsAnEmptyPart(const OpView& op) {
-  return op.AnyTensor(
-      [](const Tensor& tensor) { return ir::ElementCount(tensor.stored_shape) == 0; });
+  return op.AnyTensor([](const Tensor& tensor) { return ElementCount(tensor.stored_shape) == 0; });
 }
 
 constexpr Hazard kWebHazards[] = {

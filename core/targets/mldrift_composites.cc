@@ -15,7 +15,7 @@ using checks::RuntimeData;
 const Rule* Norm(const OpView& op) {
   if (const Rule* rule = RuntimeData(op)) return rule;
   for (int slot = 1; slot < op.input_count(); ++slot) {
-    if (op.has(slot) && ir::ElementCount(op.shape(slot)) != RuntimeLayout(op.shape(0))[kChannels]) {
+    if (op.has(slot) && ElementCount(op.shape(slot)) != RuntimeLayout(op.shape(0))[kChannels]) {
       return &rules::kOperandShape;
     }
   }

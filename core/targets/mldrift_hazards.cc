@@ -9,14 +9,11 @@
 #include "core/ir/edit.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
-#include "core/targets/extreme_values.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
-#include "core/targets/size_limits.h"
-#include "core/targets/special_values.h"
 
 namespace litefit::targets {
 namespace {
@@ -46,8 +43,8 @@ bool VariantTensor(const OpView& op) {
 
 // A constant that is read as floats is baked into the kernel. Any other becomes a second tensor.
 bool IsBaked(const Tensor& constant) {
-  return ir::IsFloat(constant.type) || constant.quantization != nullptr ||
-         ir::ElementCount(constant.stored_shape) == 1;
+  return IsFloat(constant.type) || constant.quantization != nullptr ||
+         ElementCount(constant.stored_shape) == 1;
 }
 
 bool BroadcastLayout(const OpView& op) {
@@ -93,10 +90,9 @@ bool TooManyTextures(const OpView& op) {
   OpView link = op;
   for (int step = 0; step < kMaxChain && IsLinkable(link); ++step) {
     const int slot = LinkSlot(link);
-    if (IsBinary(link) &&
-        (!link.constant(1 - slot) || ir::ElementCount(link.shape(1 - slot)) > 1)) {
+    if (IsBinary(link) && (!link.constant(1 - slot) || ElementCount(link.shape(1 - slot)) > 1)) {
       const DimSpan shape = link.shape(1 - slot);
-      const bool is_vector = link.constant(1 - slot) && ir::ElementCount(shape) == LastDim(shape);
+      const bool is_vector = link.constant(1 - slot) && ElementCount(shape) == LastDim(shape);
       ++(is_vector ? buffers : textures);
       if (textures > kMaxTextures || buffers > kMaxBuffers) return true;
       const std::optional<OpView> operand = Writer(link, 1 - slot);
@@ -134,7 +130,7 @@ bool BlockwiseWeights(const OpView& op) {
 bool LookupOperands(const OpView& op) { return op.constant(0) || op.rank(1) != 2; }
 
 bool LookupTable(const OpView& op) {
-  const ir::Quantization* quantization = op.in(1).quantization.get();
+  const Quantization* quantization = op.in(1).quantization.get();
   return !op.constant(1) || (quantization != nullptr && !quantization->opaque &&
                              quantization->scales.size() != FirstDim(op.shape(1)));
 }
@@ -210,7 +206,7 @@ bool SplitLinked(const OpView& op) {
 
 // It multiplies for a square or a cube.
 bool NegativeBase(const OpView& op) {
-  const double exponent = ir::ElementCount(op.shape(1)) == 1 ? op.FirstNumber(1) : 0;
+  const double exponent = ElementCount(op.shape(1)) == 1 ? op.FirstNumber(1) : 0;
   return exponent != 2 && exponent != 3 && hazards::NegativeBase(op);
 }
 
@@ -223,7 +219,7 @@ bool TopKTail(const OpView& op) {
 }
 
 bool ArgMaxPadding(const OpView& op) {
-  return op.rank(0) > 1 && LastDim(op.shape(0)) % 4 != 0 && op.NamesLastAxis();
+  return LastDim(op.shape(0)) % 4 != 0 && op.RunsAlongChannels();
 }
 
 // Threads share a long axis. Where each takes several elements, they are compared out of order.
@@ -231,11 +227,10 @@ bool ArgMaxTies(const OpView& op) {
   constexpr int64_t kFewestThreads = 64;
   constexpr int64_t kMostThreads = 256;
   const std::optional<Dims> named = op.Ints(1);
-  const std::optional<int> axis =
-      named ? ir::NormalAxis(FirstDim(*named), op.rank(0)) : std::nullopt;
+  const std::optional<int> axis = named ? NormalAxis(FirstDim(*named), op.rank(0)) : std::nullopt;
   if (!axis) return false;
   const int64_t size = op.shape(0)[*axis];
-  const int64_t steps = op.rank(0) > 1 && op.NamesLastAxis() ? (size + 3) / 4 : size;
+  const int64_t steps = op.RunsAlongChannels() ? (size + 3) / 4 : size;
   const bool one_each = steps <= kMostThreads && std::has_single_bit(static_cast<uint64_t>(steps));
   return steps > kFewestThreads && !one_each;
 }
@@ -254,7 +249,7 @@ bool Int16AsIntegers(const OpView& op) {
 }
 
 bool IntegerPad(const OpView& op) {
-  return !ir::IsFloat(op.out().type) && op.out().quantization == nullptr;
+  return !IsFloat(op.out().type) && op.out().quantization == nullptr;
 }
 
 bool BlocksBatch(const OpView& op) { return FirstDim(op.shape(0)) > 1; }
@@ -283,7 +278,7 @@ bool GroupedConvolution(const OpView& op) {
 
 bool DepthwiseMultiplier(const OpView& op) {
   if (op.Option(opt::kDepthMultiplier) <= 1) return false;
-  const bool pointwise = ir::ElementCount(op.shape(1)) == LastDim(op.shape(1));
+  const bool pointwise = ElementCount(op.shape(1)) == LastDim(op.shape(1));
   return !op.constant(1) || (pointwise && LastDim(op.shape(0)) > 1);
 }
 
@@ -321,9 +316,8 @@ bool OutputFusedIntoReduction(const OpView& op) {
 }
 
 bool InfiniteMaximum(const OpView& op) {
-  const bool over_channels =
-      op.Is(kSoftmax) || (op.Is(kReduceMax) && op.rank(0) > 1 && op.NamesLastAxis());
-  return over_channels && LastDim(op.shape(0)) > 1 && hazards::ReadsMinusInfinity(op);
+  return (op.Is(kSoftmax) || op.RunsAlongChannels()) && LastDim(op.shape(0)) > 1 &&
+         hazards::ReadsMinusInfinity(op);
 }
 
 bool PadValueOverflows(const OpView& op) {
@@ -332,10 +326,8 @@ bool PadValueOverflows(const OpView& op) {
 }
 
 bool QuantizedWeightsFlatten(const OpView& op) {
-  if (op.in(1).quantization == nullptr || hazards::LastAxisMisplaced(op)) return false;
-  Bhwc layout = RuntimeLayout(op.shape(0));
-  layout[kChannels] = FirstDim(op.shape(1));
-  return layout != RuntimeLayout(op.out_shape());
+  return op.in(1).quantization != nullptr && !hazards::LastAxisMisplaced(op) &&
+         hazards::RegroupsRows(op);
 }
 
 bool UnusedQuantizedResult(const OpView& op) {
@@ -360,10 +352,8 @@ bool Float16Operand(const OpView& op) {
 bool QuantizedPointwise(const OpView& op) {
   if (!op.constant(1) || op.rank(1) != 4 || op.in(1).quantization == nullptr) return false;
   const bool pointwise = op.shape(1)[1] == 1 && op.shape(1)[2] == 1 && op.in(1).type != Type::kU8;
-  Bhwc layout = RuntimeLayout(op.shape(0));
-  const bool grouped =
-      std::exchange(layout[kChannels], FirstDim(op.shape(1))) != LastDim(op.shape(1));
-  return pointwise && (grouped || layout != RuntimeLayout(op.out_shape()));
+  const bool grouped = RuntimeLayout(op.shape(0))[kChannels] != LastDim(op.shape(1));
+  return pointwise && (grouped || hazards::RegroupsRows(op));
 }
 
 bool CastOutputRead(const OpView& op) {

@@ -21,9 +21,9 @@ const Tensor& OpView::Missing() {
 
 const Tensor& OpView::FindInput(int slot) const {
   const TensorId id = op_->input(slot);
-  if (id == ir::kNoTensor) return Missing();
+  if (id == kNoTensor) return Missing();
   const OpId producer = graph().producer(id);
-  if (producer == ir::kNoOp) return Seen(id);
+  if (producer == kNoOp) return Seen(id);
   const Op& maker = graph().op(producer);
   const bool folded = maker.code == kDequantize && Other(producer).IsFolded();
   return Seen(folded ? maker.input(0) : id);
@@ -31,7 +31,7 @@ const Tensor& OpView::FindInput(int slot) const {
 
 const Tensor& OpView::Resized(TensorId id) const {
   const Tensor& tensor = graph().tensor(id);
-  if (ir::IsStatic(tensor.shape)) return tensor;
+  if (IsStatic(tensor.shape)) return tensor;
   const auto [entry, is_new] = scene_->resized->try_emplace(id, tensor);
   if (is_new) entry->second.stored_shape = tensor.resized();
   return entry->second;
@@ -45,7 +45,7 @@ int OpView::RuntimeInputs() const {
 }
 
 std::optional<Dims> OpView::Ints(int slot) const {
-  std::optional<Dims> values = ir::ReadDims(in(slot));
+  std::optional<Dims> values = ReadDims(in(slot));
   if (!values) return std::nullopt;
   for (int64_t& value : *values) value = static_cast<int32_t>(value);
   return values;
@@ -53,7 +53,7 @@ std::optional<Dims> OpView::Ints(int slot) const {
 
 double OpView::FirstNumber(int slot) const {
   const Tensor& tensor = in(slot);
-  if (!ir::HasPlainData(tensor) || !ir::IsNumeric(tensor.type) || tensor.data.empty()) return 0;
+  if (!HasPlainData(tensor) || !ir::IsNumeric(tensor.type) || tensor.data.empty()) return 0;
   return ir::LoadNumber(tensor.type, tensor.data.data(), 0);
 }
 
@@ -76,7 +76,7 @@ bool OpView::OnGpu() const {
 std::optional<OpView> OpView::Producer(int slot) const {
   if (!has(slot) || constant(slot)) return std::nullopt;
   const OpId producer = graph().producer(op_->input(slot));
-  if (producer == ir::kNoOp) return std::nullopt;
+  if (producer == kNoOp) return std::nullopt;
   return Other(producer);
 }
 
@@ -88,7 +88,7 @@ std::optional<OpView> OpView::GpuProducer(int slot) const {
 std::optional<OpView> OpView::SoleGpuConsumer() const {
   std::optional<OpView> sole;
   for (const TensorId result : op_->outputs) {
-    if (result == ir::kNoTensor) continue;
+    if (result == kNoTensor) continue;
     if (scene_->on_gpu == nullptr && graph().consumers(result).size() > kMaxReaders)
       return std::nullopt;
     for (const OpId consumer : graph().consumers(result)) {
@@ -102,7 +102,7 @@ std::optional<OpView> OpView::SoleGpuConsumer() const {
 
 bool OpView::HasSeveralUses() const {
   const TensorId result = op_->output();
-  return result != ir::kNoTensor && graph().consumers(result).size() + graph().IsOutput(result) > 1;
+  return result != kNoTensor && graph().consumers(result).size() + graph().IsOutput(result) > 1;
 }
 
 bool OpView::LeavesGpu() const {
@@ -114,7 +114,7 @@ bool OpView::LeavesGpu() const {
 
 bool OpView::LeavesGpu(int slot) const {
   const TensorId result = op_->output(slot);
-  if (result == ir::kNoTensor) return false;
+  if (result == kNoTensor) return false;
   if (scene_->read_on_cpu != nullptr)
     return graph().IsOutput(result) || (*scene_->read_on_cpu)[result];
   absl::Span<const OpId> readers = graph().consumers(result);
@@ -126,7 +126,7 @@ bool OpView::LeavesGpu(int slot) const {
 
 std::vector<OpView> OpView::GpuReaders(int slot) const {
   std::vector<OpView> readers;
-  if (op_->output(slot) == ir::kNoTensor) return readers;
+  if (op_->output(slot) == kNoTensor) return readers;
   for (const OpId id : graph().consumers(op_->output(slot))) {
     if (Other(id).OnGpu()) readers.push_back(Other(id));
     if (readers.size() == kMaxReaders) break;

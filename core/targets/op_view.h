@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -57,7 +56,7 @@ class OpView {
 
   int input_count() const { return static_cast<int>(op_->inputs.size()); }
   int output_count() const { return static_cast<int>(op_->outputs.size()); }
-  bool has(int slot) const { return op_->input(slot) != ir::kNoTensor; }
+  bool has(int slot) const { return op_->input(slot) != kNoTensor; }
   const Tensor& in(int slot) const {
     if (slot < 0 || slot >= std::ssize(inputs_)) return FindInput(slot);
     if (inputs_[slot] == nullptr) inputs_[slot] = &FindInput(slot);
@@ -65,7 +64,7 @@ class OpView {
   }
   const Tensor& out(int slot = 0) const {
     const TensorId id = op_->output(slot);
-    return id == ir::kNoTensor ? Missing() : Seen(id);
+    return id == kNoTensor ? Missing() : Seen(id);
   }
   DimSpan shape(int slot) const { return in(slot).stored_shape; }
   DimSpan out_shape() const { return out().stored_shape; }
@@ -83,6 +82,7 @@ class OpView {
   double FirstNumber(int slot) const;
   // Whether the axes in the second operand include the last axis of the first.
   bool NamesLastAxis() const;
+  bool RunsAlongChannels() const { return rank(0) > 1 && NamesLastAxis(); }
 
   // Whether `test` holds for some input or output.
   template <typename Test>
@@ -91,7 +91,7 @@ class OpView {
       if (has(slot) && test(in(slot))) return true;
     }
     for (int slot = 0; slot < output_count(); ++slot) {
-      if (op_->output(slot) != ir::kNoTensor && test(out(slot))) return true;
+      if (op_->output(slot) != kNoTensor && test(out(slot))) return true;
     }
     return false;
   }

@@ -8,7 +8,7 @@ namespace {
 // The interpreter keeps these in their order. It knows of fewer side effects than the IR does.
 bool KeepsItsTurn(const Graph& graph, const Op& op) {
   const auto is_resource = [&](TensorId id) {
-    return id != ir::kNoTensor && graph.tensor(id).type == Type::kResource;
+    return id != kNoTensor && graph.tensor(id).type == Type::kResource;
   };
   return op.code == kIf || op.code == kWhile || op.code == kCallOnce ||
          std::ranges::any_of(op.inputs, is_resource) ||
@@ -29,7 +29,7 @@ Assessment::Placement Partition(const Graph& graph, absl::Span<const OpId> sched
     const bool keeps_turn = KeepsItsTurn(graph, op);
     int run = keeps_turn ? run_of_last_effect : first_run;
     for (const TensorId input : op.inputs) {
-      if (input == ir::kNoTensor || graph.producer(input) == ir::kNoOp) continue;
+      if (input == kNoTensor || graph.producer(input) == kNoOp) continue;
       run = std::max(run, run_of[graph.producer(input)]);
     }
     if ((run % 2 == 1) != accepted[id]) ++run;

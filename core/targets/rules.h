@@ -2,7 +2,6 @@
 
 // Every rule that a target can cite.
 
-#include "absl/types/span.h"
 #include "core/targets/target.h"
 
 namespace litefit::targets::rules {
@@ -12,6 +11,10 @@ namespace litefit::targets::rules {
 #include "core/targets/rules.inc"
 #undef LITEFIT_RULE
 
-absl::Span<const Rule* const> All();
+inline constexpr const Rule* kAll[] = {
+#define LITEFIT_RULE(name, ...) &(name),
+#include "core/targets/rules.inc"
+#undef LITEFIT_RULE
+};
 
 }  // namespace litefit::targets::rules

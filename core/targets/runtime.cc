@@ -53,7 +53,7 @@ const Rule* Refusal(const OpView& op) {
   const Runtime& runtime = op.runtime();
   const AcceptedOp* row = runtime.Row(op.code());
   if (row == nullptr) return &rules::kUnsupportedOp;
-  if (!op.has(0) || op.op().output() == ir::kNoTensor) return &rules::kOperandShape;
+  if (!op.has(0) || op.op().output() == kNoTensor) return &rules::kOperandShape;
   if (op.AnyTensor(
           [&](const Tensor& t) { return ir::Rank(t.stored_shape) > runtime.limits.max_rank; })) {
     return &rules::kRankAbove4;

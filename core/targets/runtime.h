@@ -8,10 +8,9 @@
 #include <limits>
 #include <vector>
 
-#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/analysis/range.h"
-#include "core/ops/kernel_versions.h"
+#include "core/ops/versions.h"
 #include "core/targets/op_view.h"
 #include "core/targets/target.h"
 

@@ -30,7 +30,7 @@ bool HandsOnValue(const OpView& op) {
 int OwnConstants(const OpView& op) {
   if (op.Is(kBatchMatmul, kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv)) return 2;
   const int slot = op.Is(kPrelu) ? 1 : ConstantSlot(op);
-  return slot >= 0 && ir::ElementCount(op.shape(slot)) > 1 && !fusion::MergesIntoWriter(op) ? 1 : 0;
+  return slot >= 0 && ElementCount(op.shape(slot)) > 1 && !fusion::MergesIntoWriter(op) ? 1 : 0;
 }
 
 void CountReads(const OpView& op, int& buffers, int& ops_left) {

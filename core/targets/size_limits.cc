@@ -1,4 +1,4 @@
-#include "core/targets/size_limits.h"
+// What WebGPU lets the accelerator allocate and dispatch.
 
 #include <bit>
 
@@ -26,7 +26,7 @@ bool FitsATexture(const Tensor& tensor, int64_t side) {
 }
 
 bool HasManyRows(const OpView& op) {
-  return ir::ElementCount(op.out_shape()) > Times(kFewRows, LastDim(op.out_shape()));
+  return ElementCount(op.out_shape()) > Times(kFewRows, LastDim(op.out_shape()));
 }
 
 // A constant right side of rank 2 makes a BATCH_MATMUL a FULLY_CONNECTED.
@@ -63,7 +63,7 @@ bool ReductionTooDeep(const OpView& op) {
   Dims threads;
   for (const int place : {0, 2, 1, 3}) {
     const auto lies_there = [&](int64_t axis) {
-      return GpuAxis(ir::NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0)) == place;
+      return GpuAxis(NormalAxis(axis, op.rank(0)).value_or(0), op.rank(0)) == place;
     };
     if (std::ranges::any_of(*axes, lies_there))
       threads.push_back(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(sizes[place]))));
@@ -79,11 +79,11 @@ bool WeightsTooWide(const OpView& op) {
 }
 
 int64_t WeightTextureHeight(const Node& node) {
-  const DimSpan weights = node.input(1).tensor().stored_shape;
-  const int64_t outputs = LastDim(node.output().tensor().stored_shape);
-  const bool by_rows = node.code() != kBatchMatmul || node.attributes().Get(opt::kAdjY);
+  const DimSpan weights = node.input(1).sizes();
+  const int64_t outputs = LastDim(node.output().sizes());
+  const bool by_rows = node.code() != kBatchMatmul || node.option(opt::kAdjY);
   const int64_t inputs = weights.last(2)[by_rows ? 1 : 0];
-  const int64_t taps = ir::ElementCount(weights) / std::max<int64_t>(Times(inputs, outputs), 1);
+  const int64_t taps = ElementCount(weights) / std::max<int64_t>(Times(inputs, outputs), 1);
   return Times(taps, Fours(inputs));
 }
 

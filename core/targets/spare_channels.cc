@@ -1,9 +1,11 @@
-#include "core/targets/spare_channels.h"
+// The GPU stores channels in fours, and most kernels compute on the spare ones too. Some count on
+// those being zero, or finite.
 
 #include "core/analysis/range.h"
 #include "core/ops/traits.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/runtime.h"
 
@@ -24,7 +26,7 @@ bool Clears(const OpView& op) {
   if (op.Is(kReshape)) return !KeepsLayout(op);
   if (op.Is(kTranspose)) {
     const std::optional<Dims> order = op.Ints(1);
-    return order && op.rank(0) > 1 && ir::NormalAxis(LastDim(*order), op.rank(0)) != op.rank(0) - 1;
+    return order && op.rank(0) > 1 && NormalAxis(LastDim(*order), op.rank(0)) != op.rank(0) - 1;
   }
   if (op.Is(kBatchMatmul)) return op.constant(1);
   if (op.Is(kDepthToSpace, kSpaceToDepth)) return op.runtime().blocks_clear_spare;
@@ -33,8 +35,7 @@ bool Clears(const OpView& op) {
 
 // Whether the op moves or combines whole groups of four channels.
 bool CarriesGroups(const OpView& op) {
-  if (op.Is(kCumsum, kReverseV2, kMean, kReduceMax, kReduceMin, kSum) && op.rank(0) > 1 &&
-      op.NamesLastAxis())
+  if (op.Is(kCumsum, kReverseV2, kMean, kReduceMax, kReduceMin, kSum) && op.RunsAlongChannels())
     return false;
   return Channels(op.shape(op.DataSlot())) == Channels(op.out_shape()) &&
          op.Is(kAveragePool2D, kConcatenation, kCumsum, kDynamicUpdateSlice, kGather, kMaxPool2D,
@@ -65,8 +66,8 @@ class Trace {
     Interval spare = Written(*writer);
     if (writer->Is(kMaxPool2D, kRelu, kRelu6, kReluN1To1, kTanh) || fusion::HasActivation(*writer))
       spare.nan = false;
-    spare = analysis::ApplyActivation(ir::FusedActivation(writer->op().attributes), spare);
-    const bool half = reader.settings().fp16 && ir::IsFloat(writer->out().type);
+    spare = analysis::ApplyActivation(writer->Option(opt::kActivation), spare);
+    const bool half = reader.settings().fp16 && IsFloat(writer->out().type);
     return Overflowed(spare, half ? kLargestHalf : std::numeric_limits<float>::max());
   }
 
@@ -74,7 +75,7 @@ class Trace {
   // The runtime reshapes an operand of a lower rank, which may clear them.
   Interval Aligned(const OpView& op, int slot) {
     const Interval spare = Of(op, slot);
-    const Dims lifted = ir::WithRank(op.shape(slot), ir::Rank(op.out_shape()));
+    const Dims lifted = WithRank(op.shape(slot), ir::Rank(op.out_shape()));
     return RuntimeLayout(op.shape(slot)) == RuntimeLayout(lifted) ? spare : Hull(spare, {});
   }
 
@@ -147,9 +148,8 @@ Interval SpareChannels(const OpView& op, int slot) {
 bool SpareChannelsNan(const OpView& op) {
   const bool multiplies = op.Is(kConv2D, kFullyConnected, kTransposeConv);
   if (multiplies && !SpareChannels(op, 1).is_finite()) return true;
-  const bool sums_channels =
-      multiplies || (op.Is(kBatchMatmul) && !op.Option(opt::kAdjX)) ||
-      (op.Is(kSum, kMean, kReduceProd) && op.rank(0) > 1 && op.NamesLastAxis());
+  const bool sums_channels = multiplies || (op.Is(kBatchMatmul) && !op.Option(opt::kAdjX)) ||
+                             (op.Is(kSum, kMean, kReduceProd) && op.RunsAlongChannels());
   return sums_channels && !SpareChannels(op, op.DataSlot()).is_finite();
 }
 

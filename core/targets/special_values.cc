@@ -1,4 +1,4 @@
-#include "core/targets/special_values.h"
+// Values for which a GPU's function differs from the CPU's.
 
 #include <cmath>
 
@@ -9,6 +9,7 @@
 #include "core/ops/reader.h"
 #include "core/ops/traits.h"
 #include "core/targets/fusion.h"
+#include "core/targets/hazards.h"
 
 namespace litefit::targets::hazards {
 namespace {
@@ -33,8 +34,7 @@ bool AbsorbsInfinity(Value value, int& ops_left) {
   if (value.graph().consumers(value.id()).size() > kMaxOps) return false;
   return std::ranges::any_of(value.users(), [&](const Node& user) {
     if (kAbsorbs(user.code()) || ops::IsComparison(user.code()) ||
-        (AnyOf<kDiv, kFloorDiv, kFloorMod>(user.code()) && user.input(1) == value) ||
-        FusedActivation(user.attributes()) != ir::Activation::kNone)
+        (user.Is(kDiv, kFloorDiv, kFloorMod) && user.input(1) == value) || user.has_activation())
       return true;
     if (IsLayer(user) || --ops_left < 0) return false;
     return std::ranges::any_of(user.outputs(),
@@ -45,8 +45,8 @@ bool AbsorbsInfinity(Value value, int& ops_left) {
 // Whether the value may be the infinity that LOG or RSQRT makes of a zero.
 bool StemsFromPole(Value value, int& ops_left) {
   const Node maker = value.producer();
-  if (!maker || --ops_left < 0 || IsLayer(maker) || !ir::IsFloat(value.type())) return false;
-  if (AnyOf<kLog, kRsqrt>(maker.code())) return MayBeZero(maker.input(0));
+  if (!maker || --ops_left < 0 || IsLayer(maker) || !IsFloat(value.type())) return false;
+  if (maker.Is(kLog, kRsqrt)) return MayBeZero(maker.input(0));
   return !std::isfinite(analysis::BoundsOf(value).magnitude()) &&
          std::ranges::any_of(maker.inputs(),
                              [&](Value input) { return StemsFromPole(input, ops_left); });
@@ -64,12 +64,12 @@ bool AngleOfZero(const OpView& op) {
 
 bool BitcastWidth(const OpView& op) {
   return op.AnyTensor([&](const Tensor& tensor) {
-    return ir::BitWidth(tensor.type) != 32 || (op.settings().fp16 && ir::IsFloat(tensor.type));
+    return BitWidth(tensor.type) != 32 || (op.settings().fp16 && IsFloat(tensor.type));
   });
 }
 
 bool CastSaturates(const OpView& op) {
-  if (!ir::IsInteger(op.in(0).type) || !ir::IsInteger(op.out().type)) return false;
+  if (!IsInteger(op.in(0).type) || !IsInteger(op.out().type)) return false;
   const Interval range = analysis::IntegerRanges().Of(op.value(0));
   return !ops::Represent(op.out().type, range.least) || !ops::Represent(op.out().type, range.most);
 }
@@ -86,14 +86,14 @@ bool ReadsLogOfZero(const OpView& op) {
 }
 
 bool NanTest(const OpView& op) {
-  return ir::IsFloat(op.in(0).type) && op.shape(0) == op.shape(1) &&
+  return IsFloat(op.in(0).type) && op.shape(0) == op.shape(1) &&
          analysis::SkipViews(op.value(0)) == analysis::SkipViews(op.value(1));
 }
 
 // With any other exponent the CPU gives NaN too. A power of 0 is undefined at a base of 0 as well.
 bool NegativeBase(const OpView& op) {
   if (op.constant(0)) return analysis::OrdinaryRange(op.value(0)).least < 0;
-  const std::vector<double> exponents = ir::ReadNumbers(op.in(1)).value_or(std::vector<double>());
+  const std::vector<double> exponents = ReadNumbers(op.in(1)).value_or(std::vector<double>());
   const auto is_whole = [](double exponent) { return exponent == std::round(exponent); };
   return std::ranges::any_of(exponents, is_whole) &&
          (!fusion::IsNonNegative(op, 0) || std::ranges::count(exponents, 0) > 0);

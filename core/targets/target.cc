@@ -27,8 +27,8 @@ BrokenRules InspectOn(const Scene& scene, OpId id) {
 bool IsDynamic(const Graph& graph, absl::Span<const TensorId> ids) {
   return absl::c_any_of(ids, [&](TensorId id) {
     const Tensor& tensor = Value(graph, id).tensor();
-    return !ir::IsStatic(tensor.shape) &&
-           ir::UnknownDims(tensor.shape) > std::popcount(tensor.placeholder_axes);
+    return !IsStatic(tensor.shape) &&
+           UnknownDims(tensor.shape) > std::popcount(tensor.placeholder_axes);
   });
 }
 
@@ -97,7 +97,7 @@ class TableTarget final : public Target {
     Assessment first = AssessModel(runtime_, model, settings);
     if (settings.stops_at_failure && first.verdict == Verdict::kFails) return first;
     const auto differs = [&](const Finding& finding) {
-      return finding.op != ir::kNoOp && Differs(model.graphs[finding.graph], finding.op, settings);
+      return finding.op != kNoOp && Differs(model.graphs[finding.graph], finding.op, settings);
     };
     if (variant_ != nullptr && absl::c_any_of(first.findings, differs)) {
       AddHazardsOf(AssessModel(*variant_, model, settings), first);
@@ -124,9 +124,9 @@ class TableTarget final : public Target {
 
 int64_t GpuBytes(const Tensor& tensor, bool as_weights, const Settings& settings) {
   if (as_weights && tensor.quantization != nullptr) return ir::StoredBytes(tensor);
-  const bool is_real = ir::IsFloat(tensor.type) || tensor.quantization != nullptr;
+  const bool is_real = IsFloat(tensor.type) || tensor.quantization != nullptr;
   const int64_t channels = RuntimeLayout(tensor.stored_shape)[kChannels];
-  const int64_t pixels = ir::ElementCount(tensor.stored_shape) / std::max<int64_t>(channels, 1);
+  const int64_t pixels = ElementCount(tensor.stored_shape) / std::max<int64_t>(channels, 1);
   return ir::Times(pixels, (channels + 3) / 4 * (is_real && settings.fp16 ? 8 : 16));
 }
 
@@ -144,7 +144,7 @@ Stranded FindStranded(const Assessment& assessment, const Graph& graph, int inde
     }
   }
   for (const Finding& finding : assessment.findings) {
-    if (finding.graph == index && finding.op != ir::kNoOp && IsHazard(finding.rule))
+    if (finding.graph == index && finding.op != kNoOp && IsHazard(finding.rule))
       stranded.erase(graph.op(finding.op).output());
   }
   return stranded;

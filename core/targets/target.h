@@ -58,9 +58,8 @@ struct Rule {
 
 // Whether the rule makes a model fail or answer wrongly.
 inline bool IsHazard(const Rule* rule) { return rule->severity >= Severity::kFatal; }
-inline bool IsGeneral(const Rule* rule) {
-  return rule->severity == Severity::kRefused || rule->Is(Rule::kGeneral);
-}
+inline bool IsRefusal(const Rule* rule) { return rule->severity == Severity::kRefused; }
+inline bool IsGeneral(const Rule* rule) { return IsRefusal(rule) || rule->Is(Rule::kGeneral); }
 inline bool IsAboutHalf(const Rule* rule) { return rule->Is(Rule::kAboutHalf); }
 inline bool IsAboutAFormula(const Rule* rule) { return rule->Is(Rule::kAboutAFormula); }
 inline bool FollowsFromOthers(const Rule& rule) { return rule.Is(Rule::kFollowsFromOthers); }
@@ -90,7 +89,7 @@ struct Limits {
   // Of a layer's inputs, and of its outputs.
   int64_t weight_channels = std::numeric_limits<int32_t>::max();
   int64_t texture_side = std::numeric_limits<int32_t>::max();
-  int64_t buffer_bytes = ir::kHuge;
+  int64_t buffer_bytes = kHuge;
   // False if it leaves an output unwritten whose tensor is also an input or another output.
   bool shares_ports = true;
   // False if it allocates an output by the shape that the file stores.
@@ -114,7 +113,7 @@ struct Finding {
   const Rule* rule = nullptr;
   int graph = 0;
   // kNoOp for a finding about no one op.
-  OpId op = ir::kNoOp;
+  OpId op = kNoOp;
 };
 
 // What a runtime does with a whole model.

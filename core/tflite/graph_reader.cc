@@ -11,47 +11,10 @@
 namespace litefit::tflite {
 namespace {
 
-// Far beyond any real model, and low enough for passes to follow calls by recursion.
-constexpr int kDeepestCall = 200;
-
 // An empty ir::Graph holds two deques, each with a first block.
 constexpr size_t kGraphBytes = sizeof(ir::Graph) + 1536;
 
 using Ops = std::vector<ir::Op>;
-
-// How many ops run each subgraph.
-absl::StatusOr<std::vector<int>> CountCallers(const std::vector<Ops>& graphs) {
-  std::vector<std::vector<int>> callees(graphs.size());
-  std::vector<int> callers(graphs.size(), 0);
-  for (size_t graph = 0; graph < graphs.size(); ++graph) {
-    for (const ir::Op& op : graphs[graph]) {
-      for (const int called : ir::CalledGraphs(op)) {
-        callees[graph].push_back(called);
-        ++callers[called];
-      }
-    }
-  }
-  std::vector<int> waiting = callers;
-  std::vector<int> level;
-  for (size_t graph = 0; graph < graphs.size(); ++graph) {
-    if (waiting[graph] == 0) level.push_back(static_cast<int>(graph));
-  }
-  for (int depth = 0; !level.empty(); ++depth) {
-    if (depth > kDeepestCall)
-      return Damaged("subgraphs are nested more than ", kDeepestCall, " deep");
-    for (const int graph : std::exchange(level, {})) {
-      for (const int called : callees[graph]) {
-        if (--waiting[called] == 0) level.push_back(called);
-      }
-    }
-  }
-  const auto stuck = std::ranges::find_if(waiting, [](int count) { return count > 0; });
-  if (stuck != waiting.end()) {
-    return Damaged("subgraphs run each other in a cycle, which reaches subgraph ",
-                   stuck - waiting.begin());
-  }
-  return callers;
-}
 
 absl::StatusOr<std::vector<Role>> FindRoles(const fb::Subgraph& table, int index, const Ops& ops,
                                             Role input_role) {
@@ -155,21 +118,23 @@ absl::StatusOr<std::vector<ir::Graph>> ReadGraphs(Source& source) {
   const int count = static_cast<int>(Size(model.subgraphs()));
   RETURN_IF_ERROR(source.Spend(count * kGraphBytes));
   std::vector<Ops> ops(count);
+  std::vector<Role> input_roles(count, Role::kModelInput);
   for (int graph = 0; graph < count; ++graph) {
     for (int index = 0; index < Size(model.subgraphs()->Get(graph)->operators()); ++index) {
       ASSIGN_OR_RETURN(ops[graph].emplace_back(), ReadOp(source, graph, index));
+      for (const int called : ir::CalledGraphs(ops[graph].back()))
+        input_roles[called] = Role::kCallInput;
     }
   }
   ReadNeededVersions(model, ops);
-  ASSIGN_OR_RETURN(const std::vector<int> callers, CountCallers(ops));
+
   source.extras().marks_ranks = MarksRanks(model);
 
   std::vector<ir::Graph> graphs;
   graphs.reserve(count);
   for (int index = 0; index < count; ++index) {
-    const Role input_role = callers[index] > 0 ? Role::kCallInput : Role::kModelInput;
-    ASSIGN_OR_RETURN(ir::Graph graph, ReadGraph(source, index, std::move(ops[index]), input_role));
-    graphs.push_back(std::move(graph));
+    ASSIGN_OR_RETURN(graphs.emplace_back(),
+                     ReadGraph(source, index, std::move(ops[index]), input_roles[index]));
   }
   return graphs;
 }

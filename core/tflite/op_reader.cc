@@ -43,9 +43,7 @@ absl::Status ReadOptions(Source& source, int graph, OpExtras& extras, ir::Op& op
     const OptionsType* type = OptionsType::Find(slot, tag);
     if (type != nullptr) {
       const std::optional<size_t> bytes = type->Verify(*table, source.verifier());
-      if (!bytes) {
-        return Truncated("an option of " + DescribeOp(op, graph), source.file().size());
-      }
+      if (!bytes) return Truncated("an option of " + DescribeOp(op, graph), source.file().size());
       RETURN_IF_ERROR(source.Spend(*bytes));
       if (type == OptionsType::Of(op.code)) {
         op.attributes = type->Read(*table);

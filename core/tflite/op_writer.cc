@@ -1,6 +1,5 @@
 #include "core/tflite/op_writer.h"
 
-#include <array>
 #include <string>
 #include <vector>
 

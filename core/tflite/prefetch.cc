@@ -1,8 +1,6 @@
 #include "core/tflite/prefetch.h"
 
-#include <algorithm>
 #include <cstring>
-#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "core/base/buffer.h"
 #include "core/base/monitor.h"
 

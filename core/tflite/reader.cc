@@ -1,6 +1,5 @@
 #include "core/tflite/reader.h"
 
-#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>

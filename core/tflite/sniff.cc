@@ -1,7 +1,6 @@
 #include "core/tflite/sniff.h"
 
 #include <algorithm>
-#include <cstdint>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"

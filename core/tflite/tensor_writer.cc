@@ -16,7 +16,7 @@ using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
 
 // Finding that an empty shape meant a scalar changes nothing in the file.
-bool KeepsShape(const ir::Tensor& tensor) {
+bool KeepsShape(const Tensor& tensor) {
   const TensorExtras* extras = tensor.extras.get();
   return extras != nullptr && tensor.shape == extras->shape &&
          tensor.stored_shape == StoredShape(*extras->table) &&
@@ -24,12 +24,12 @@ bool KeepsShape(const ir::Tensor& tensor) {
                                                   Size(extras->table->shape_signature()) == 0));
 }
 
-bool KeepsType(const ir::Tensor& tensor) {
+bool KeepsType(const Tensor& tensor) {
   return tensor.extras != nullptr &&
          static_cast<int8_t>(tensor.type) == tensor.extras->table->type();
 }
 
-bool IsUnchanged(const ir::Tensor& tensor) {
+bool IsUnchanged(const Tensor& tensor) {
   const TensorExtras& extras = *tensor.extras;
   const bool keeps_data = tensor.data.empty()
                               ? !extras.constant || extras.data.bytes.empty()
@@ -78,7 +78,7 @@ Offset<fb::Sparsity> WriteSparsity(const ir::Sparsity* sparsity, FlatBufferBuild
 }
 
 Offset<flatbuffers::Vector<Offset<fb::VariantContent>>> CopyVariantContents(
-    const ir::Tensor& tensor, FlatBufferBuilder& builder) {
+    const Tensor& tensor, FlatBufferBuilder& builder) {
   if (!KeepsType(tensor) || tensor.extras->table->variant_contents() == nullptr) return 0;
   std::vector<Offset<fb::VariantContent>> contents;
   for (const fb::VariantContent* content : *tensor.extras->table->variant_contents()) {
@@ -89,7 +89,7 @@ Offset<flatbuffers::Vector<Offset<fb::VariantContent>>> CopyVariantContents(
 }
 
 // Whether the tensor is the file's own, and not a copy of it.
-bool IsOriginal(const ir::Graph& graph, ir::TensorId id) {
+bool IsOriginal(const Graph& graph, TensorId id) {
   const TensorExtras* extras = graph.tensor(id).extras.get();
   return extras != nullptr && graph.extras != nullptr && extras->graph == graph.extras->index &&
          extras->id == id;
@@ -97,8 +97,8 @@ bool IsOriginal(const ir::Graph& graph, ir::TensorId id) {
 
 }  // namespace
 
-absl::StatusOr<TableRef> TensorWriter::Write(ir::TensorId id) {
-  const ir::Tensor& tensor = plan_.graph->tensor(id);
+absl::StatusOr<TableRef> TensorWriter::Write(TensorId id) {
+  const Tensor& tensor = plan_.graph->tensor(id);
   const TensorExtras* extras = tensor.extras.get();
   const uint32_t buffer = WriteData(id);
   if (extras != nullptr && extras->unknown_field) {
@@ -133,8 +133,8 @@ absl::StatusOr<TableRef> TensorWriter::Write(ir::TensorId id) {
   return TableRef(table.Finish());
 }
 
-absl::StatusOr<TensorWriter::ShapeFields> TensorWriter::WriteShape(ir::TensorId id) {
-  const ir::Tensor& tensor = plan_.graph->tensor(id);
+absl::StatusOr<TensorWriter::ShapeFields> TensorWriter::WriteShape(TensorId id) {
+  const Tensor& tensor = plan_.graph->tensor(id);
   FlatBufferBuilder& builder = sink_.builder();
   if (KeepsShape(tensor)) {
     const fb::Tensor& table = *tensor.extras->table;
@@ -148,7 +148,7 @@ absl::StatusOr<TensorWriter::ShapeFields> TensorWriter::WriteShape(ir::TensorId 
   std::vector<int32_t> sizes;
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     const int64_t size =
-        tensor.shape[axis] == ir::kUnknown ? tensor.stored_shape[axis] : tensor.shape[axis];
+        tensor.shape[axis] == kUnknown ? tensor.stored_shape[axis] : tensor.shape[axis];
     if (size < 0 || size > std::numeric_limits<int32_t>::max()) {
       return BadInput("tensor ", Quoted(tensor.name), " would have a dimension of ", size,
                       ", which a .tflite file cannot hold");
@@ -156,18 +156,18 @@ absl::StatusOr<TensorWriter::ShapeFields> TensorWriter::WriteShape(ir::TensorId 
     sizes.push_back(static_cast<int32_t>(size));
   }
   ShapeFields fields = {.shape = builder.CreateVector(sizes)};
-  if (!ir::IsStatic(tensor.shape)) {
+  if (!IsStatic(tensor.shape)) {
     fields.signature =
         builder.CreateVector(std::vector<int32_t>(tensor.shape.begin(), tensor.shape.end()));
   }
   // In an older file it is set only where needed, so that its absence keeps its meaning there.
   fields.has_rank =
-      sink_.source().marks_ranks || (sizes.empty() && plan_.graph->producer(id) != ir::kNoOp);
+      sink_.source().marks_ranks || (sizes.empty() && plan_.graph->producer(id) != kNoOp);
   return fields;
 }
 
-uint32_t TensorWriter::WriteData(ir::TensorId id) {
-  const ir::Tensor& tensor = plan_.graph->tensor(id);
+uint32_t TensorWriter::WriteData(TensorId id) {
+  const Tensor& tensor = plan_.graph->tensor(id);
   const TensorExtras* extras = tensor.extras.get();
   if (tensor.constant && !tensor.data.empty()) {
     // A placeholder is patched in its buffer, for every tensor that shares that.
@@ -184,8 +184,8 @@ uint32_t TensorWriter::WriteData(ir::TensorId id) {
   return needs_vector ? sink_.BufferOf(Buffer(), false) : 0;
 }
 
-absl::StatusOr<TableRef> TensorWriter::WriteQuantization(const ir::Tensor& tensor) {
-  const ir::Quantization* parameters = tensor.quantization.get();
+absl::StatusOr<TableRef> TensorWriter::WriteQuantization(const Tensor& tensor) {
+  const Quantization* parameters = tensor.quantization.get();
   const fb::Quantization* source = nullptr;
   if (parameters != nullptr && parameters->opaque) {
     const OpaqueQuantization* origin = FindOpaqueQuantization(tensor, sink_.source());

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/tflite/graph_plan.h"

@@ -221,10 +221,11 @@ class Parser {
 
   absl::StatusOr<Tensor> ParseTensor(const std::string& label) {
     Tensor tensor{.name = label};
-    const std::optional<Type> type = ParseType(in_.PeekWord());
-    if (!type) return in_.Expected("a type");
+    for (int number = 0; Name(tensor.type) != in_.PeekWord(); ++number) {
+      if (number > INT8_MAX) return in_.Expected("a type");
+      tensor.type = static_cast<Type>(number);
+    }
     in_.Accept(in_.PeekWord());
-    tensor.type = *type;
     RETURN_IF_ERROR(in_.Expect("["));
     tensor.unranked = in_.Accept("*");
     RETURN_IF_ERROR(tensor.unranked ? in_.Expect("]")

@@ -58,12 +58,12 @@ Version FakeQuantVersion(const Operands& op) { return If(!op.option(opt::kNarrow
 Support DequantizeSupport(const Node& node) {
   const Tensor& stored = node.input(0).tensor();
   if (stored.type == Type::kF16) return Support::kExact;
-  const ir::Quantization* quantization = stored.quantization.get();
+  const Quantization* quantization = stored.quantization.get();
   if (quantization == nullptr || quantization->opaque ||
       quantization->zero_points.size() != quantization->scales.size()) {
     return Support::kNone;
   }
-  const std::optional<int> axis = ir::NormalAxis(quantization->axis, stored.rank());
+  const std::optional<int> axis = NormalAxis(quantization->axis, stored.rank());
   if (!quantization->per_tensor() &&
       (!axis || std::ssize(quantization->scales) != stored.stored_shape[*axis])) {
     return Support::kNone;
@@ -75,21 +75,14 @@ Support DequantizeSupport(const Node& node) {
 }
 
 Reader DequantizeReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const Tensor& stored = node.input(0).tensor();
-  const Reader& source = inputs(node.input(0));
-  const auto quantization = stored.type == Type::kF16 ? nullptr : stored.quantization;
-  AroundAxis channels({1}, 0);
-  if (quantization && !quantization->per_tensor()) {
-    channels = {stored.stored_shape, *ir::NormalAxis(quantization->axis, stored.rank())};
-  }
-  return {[&source, quantization, channels](int64_t index) {
-            const Element value = source.at(index);
-            if (!value || !quantization) return value;
-            const int64_t channel = channels.Along(index);
-            const double shifted = *value - static_cast<double>(quantization->zero_points[channel]);
-            return Represent(Type::kF32, shifted * quantization->scales[channel]);
+  const Value x = node.input(0);
+  const Reader reals =
+      IsUnscaled(x) ? BroadcastReader(inputs(x), {}, {}) : RealReader(x, inputs(x));
+  return {[at = reals.at](int64_t index) {
+            const Element value = at(index);
+            return value ? Represent(Type::kF32, *value) : value;
           },
-          MoreWork(source.work, 1)};
+          MoreWork(reals.work, 1)};
 }
 
 Reader QuantizeReader(const Node& node, int /*slot*/, const Sources& inputs) {
@@ -102,8 +95,7 @@ constexpr OpDef kDefs[] = {
     {.code = kBucketize, .shape = BucketizeShape},
     {.code = kCast, .family = Family::kUnary, .shape = ConvertedShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .boolean = 1, .u8 = 1, .i8 = 3, .i16 = 1, .f16 = 5},
-     .version_by_operands = CastVersion,
-     .formula = [](Numbers x) { return x[0]; },
+     .version_by_operands = CastVersion, .formula = [](Numbers x) { return x[0]; },
      .range = [](const OperandRanges& x) { return x.a; }},
     {.code = kComplexAbs, .family = Family::kUnary, .shape = PartOfComplexShape},
     {.code = kDensify, .shape = LikeFirstInput, .versions = {.f32 = 1, .i8 = 1, .f16 = 1}},

@@ -89,14 +89,14 @@ std::optional<int64_t> IndexBelow(Element index, int64_t extent) {
 }
 
 int64_t Work(const Reader& table, const Reader& indices, int64_t coordinates) {
-  return MoreWork(table.work, ir::Times(indices.work, coordinates));
+  return MoreWork(table.work, Times(indices.work, coordinates));
 }
 
 Reader Rows(Value table, Value indices, int axis, int batch_dims, const Sources& inputs) {
-  const DimSpan shape = SizesOf(table);
+  const DimSpan shape = table.sizes();
   const AroundAxis from(shape, axis);
-  const int64_t picks = ir::ElementCount(DimSpan(SizesOf(indices)).subspan(batch_dims));
-  const int64_t outer_per_batch = ir::ElementCount(shape.subspan(batch_dims, axis - batch_dims));
+  const int64_t picks = ElementCount(DimSpan(indices.sizes()).subspan(batch_dims));
+  const int64_t outer_per_batch = ElementCount(shape.subspan(batch_dims, axis - batch_dims));
   const Reader& data = inputs(table);
   const Reader& ids = inputs(indices);
   return {[=, &data, &ids](int64_t index) -> Element {
@@ -109,16 +109,16 @@ Reader Rows(Value table, Value indices, int axis, int batch_dims, const Sources&
 }
 
 Reader GatherReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const int axis = *NormalAxis(node.attributes().Get(opt::kAxis), node.input(0).rank());
-  const int64_t count = node.attributes().Get(opt::kBatchDims);
+  const int axis = *NormalAxis(node.option(opt::kAxis), node.input(0).rank());
+  const int64_t count = node.option(opt::kBatchDims);
   const auto batch_dims = static_cast<int>(count < 0 ? count + node.input(1).rank() : count);
   return Rows(node.input(0), node.input(1), axis, batch_dims, inputs);
 }
 
 Reader GatherNdReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const Dims& shape = SizesOf(node.input(0));
-  const int64_t depth = SizesOf(node.input(1)).back();
-  const int64_t inner = ir::ElementCount(DimSpan(shape).subspan(depth));
+  const Dims& shape = node.input(0).sizes();
+  const int64_t depth = node.input(1).sizes().back();
+  const int64_t inner = ElementCount(DimSpan(shape).subspan(depth));
   const Reader& data = inputs(node.input(0));
   const Reader& ids = inputs(node.input(1));
   return {[=, &data, &ids](int64_t index) -> Element {
@@ -152,7 +152,7 @@ Reader EmbeddingLookupReader(const Node& node, int /*slot*/, const Sources& inpu
   Reader rows = Rows(node.input(1), node.input(0), 0, 0, inputs);
   if (!Dequantizes(node)) return rows;
   const Reader& ids = inputs(node.input(0));
-  const int64_t inner = AroundAxis(SizesOf(node.input(1)), 0).inner;
+  const int64_t inner = AroundAxis(node.input(1).sizes(), 0).inner;
   const int64_t work = MoreWork(rows.work, ids.work);
   return {[&ids, inner, rows = std::move(rows),
            quantization = node.input(1).tensor().quantization](int64_t index) -> Element {

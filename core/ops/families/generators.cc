@@ -83,7 +83,7 @@ Reader List(Dims values) {
 
 bool HasOneElement(const Node& node, std::initializer_list<int> slots) {
   return std::ranges::all_of(slots, [&](int slot) {
-    return node.input(slot) && ir::ElementCount(SizesOf(node.input(slot))) == 1;
+    return node.input(slot) && ElementCount(node.input(slot).sizes()) == 1;
   });
 }
 
@@ -92,7 +92,7 @@ Reader RankReader(const Node& node, int /*slot*/, const Sources& /*inputs*/) {
 }
 
 Reader ShapeReader(const Node& node, int /*slot*/, const Sources& /*inputs*/) {
-  return List(SizesOf(node.input(0)));
+  return List(node.input(0).sizes());
 }
 
 Reader ZerosReader(const Node& /*node*/, int /*slot*/, const Sources& /*inputs*/) {
@@ -102,7 +102,7 @@ Reader ZerosReader(const Node& /*node*/, int /*slot*/, const Sources& /*inputs*/
 std::optional<Dims> BroadcastArguments(const Node& node) {
   const std::optional<Dims> a = ReadDims(node.input(0).tensor());
   const std::optional<Dims> b = ReadDims(node.input(1).tensor());
-  return a && b ? ir::Broadcast(*a, *b) : std::nullopt;
+  return a && b ? Broadcast(*a, *b) : std::nullopt;
 }
 
 Support BroadcastArgsSupport(const Node& node) {
@@ -118,7 +118,7 @@ Support FillSupport(const Node& node) {
 }
 
 Reader FillReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  return BroadcastReader(inputs(node.input(1)), {}, SizesOf(node.output()));
+  return BroadcastReader(inputs(node.input(1)), {}, node.output().sizes());
 }
 
 // The kernel adds the step again and again.
@@ -136,14 +136,14 @@ Reader RangeReader(const Node& node, int /*slot*/, const Sources& inputs) {
 }
 
 Support OneHotSupport(const Node& node) {
-  const bool known = HasOneElement(node, {2, 3}) &&
-                     NormalAxis(node.attributes().Get(opt::kAxis), node.output().rank());
+  const bool known =
+      HasOneElement(node, {2, 3}) && NormalAxis(node.option(opt::kAxis), node.output().rank());
   return known ? Support::kExact : Support::kNone;
 }
 
 Reader OneHotReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const AroundAxis hot(SizesOf(node.output()),
-                       *ir::NormalAxis(node.attributes().Get(opt::kAxis), node.output().rank()));
+  const AroundAxis hot(node.output().sizes(),
+                       *NormalAxis(node.option(opt::kAxis), node.output().rank()));
   const Reader& ids = inputs(node.input(0));
   const Reader& on = inputs(node.input(2));
   const Reader& off = inputs(node.input(3));

@@ -6,6 +6,7 @@
 
 #include "core/ir/names.h"
 #include "core/ops/family.h"
+#include "core/ops/parameters.h"
 
 namespace litefit::ops {
 namespace {
@@ -101,41 +102,25 @@ Outputs SplitVShape(const Inputs& in) {
   return parts;
 }
 
-std::optional<int> AxisOf(const Node& node) {
-  switch (node.code()) {
-    case kSplit:
-    case kSplitV: {
-      const bool axis_first = node.code() == kSplit;
-      const std::optional<Dims> axis = ReadDims(node.input(axis_first ? 0 : 2).tensor());
-      if (!axis || axis->size() != 1) return std::nullopt;
-      return ir::NormalAxis(axis->front(), node.input(axis_first ? 1 : 0).rank());
-    }
-    case kUnpack:
-      return ir::NormalAxis(node.attributes().Get(opt::kAxis), node.input(0).rank());
-    default:
-      return ir::NormalAxis(node.attributes().Get(opt::kAxis), node.output().rank());
-  }
-}
-
 Support PartsSupport(const Node& node) {
-  const bool plain = AxisOf(node) && FusedActivation(node.attributes()) == ir::Activation::kNone;
+  const bool plain = ReadPartsAxis(node) && !node.has_activation();
   return plain ? CopySupport(node) : Support::kNone;
 }
 
 // CONCATENATION and PACK.
 Reader JoinReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const int axis = AxisOf(node).value_or(0);
+  const int axis = ReadPartsAxis(node).value_or(0);
   std::vector<const Reader*> parts;
   std::vector<int64_t> starts = {0};
   int64_t work = 0;
   for (const Value& input : node.inputs()) {
     parts.push_back(&inputs(input));
-    starts.push_back(starts.back() + (node.code() == kPack ? 1 : SizesOf(input)[axis]));
+    starts.push_back(starts.back() + (node.code() == kPack ? 1 : input.sizes()[axis]));
     work = std::max(work, parts.back()->work);
   }
   // The part that holds an element, its index there, and how many from it on lie in a row in both.
   const auto locate = [parts, starts,
-                       whole = AroundAxis(SizesOf(node.output()), axis)](int64_t index) {
+                       whole = AroundAxis(node.output().sizes(), axis)](int64_t index) {
     const int64_t along = whole.Along(index);
     const auto part = std::ranges::upper_bound(starts, along) - starts.begin() - 1;
     const int64_t block = (starts[part + 1] - starts[part]) * whole.inner;
@@ -159,16 +144,16 @@ Reader JoinReader(const Node& node, int /*slot*/, const Sources& inputs) {
 
 // SPLIT, SPLIT_V and UNPACK.
 Reader PartReader(const Node& node, int slot, const Sources& inputs) {
-  const int axis = AxisOf(node).value_or(0);
+  const int axis = ReadPartsAxis(node).value_or(0);
   const Value whole = node.input(node.code() == kSplit ? 1 : 0);
   const auto extent = [&](int part) {
-    return node.code() == kUnpack ? 1 : SizesOf(node.output(part))[axis];
+    return node.code() == kUnpack ? 1 : node.output(part).sizes()[axis];
   };
   Dims begin(whole.rank(), 0);
   for (int earlier = 0; earlier < slot; ++earlier) begin[axis] += extent(earlier);
-  Dims count = SizesOf(whole);
+  Dims count = whole.sizes();
   count[axis] = extent(slot);
-  return Strided(inputs(whole), SizesOf(whole), begin, Dims(whole.rank(), 1), count);
+  return Strided(inputs(whole), whole.sizes(), begin, Dims(whole.rank(), 1), count);
 }
 
 // clang-format off

@@ -81,9 +81,8 @@ Element Product(Element a, Element b) { return a && b ? Element(*a * *b) : std::
 
 Support FullyConnectedSupport(const Node& node) {
   const Value weights = node.input(1);
-  const bool plain =
-      weights.rank() == 2 && node.attributes().Get(opt::kWeightsFormat) == 0 &&
-      (!node.input(2) || ElementCount(SizesOf(node.input(2))) == SizesOf(weights)[0]);
+  const bool plain = weights.rank() == 2 && node.option(opt::kWeightsFormat) == 0 &&
+                     (!node.input(2) || ElementCount(node.input(2).sizes()) == weights.sizes()[0]);
   return plain ? SumSupport(node) : Support::kNone;
 }
 
@@ -91,8 +90,8 @@ Reader FullyConnectedReader(const Node& node, int /*slot*/, const Sources& input
   const Reader& x = inputs(node.input(0));
   const Reader& weights = inputs(node.input(1));
   const Reader* bias = node.input(2) ? &inputs(node.input(2)) : nullptr;
-  const int64_t units = SizesOf(node.input(1))[0];
-  const int64_t depth = SizesOf(node.input(1))[1];
+  const int64_t units = node.input(1).sizes()[0];
+  const int64_t depth = node.input(1).sizes()[1];
   return {[=, &x, &weights](int64_t index) -> Element {
             const Element total = Sum(0, depth, [&](int64_t k) {
               return Product(x.at(index / units * depth + k),
@@ -101,7 +100,7 @@ Reader FullyConnectedReader(const Node& node, int /*slot*/, const Sources& input
             const Element offset = bias != nullptr ? bias->at(index % units) : 0.0;
             return total && offset ? Finish(node, *total + *offset) : std::nullopt;
           },
-          ir::Times(MoreWork(x.work, weights.work), depth)};
+          Times(MoreWork(x.work, weights.work), depth)};
 }
 
 // One side of a BATCH_MATMUL, as matrices of [lines, depth] broadcast over the result's batch.
@@ -111,7 +110,7 @@ class Matrices {
       : depth_(shape[shape.size() - (depth_last ? 1 : 2)]),
         lines_(shape[shape.size() - (depth_last ? 2 : 1)]),
         depth_last_(depth_last),
-        all_(BroadcastReader(source, shape, ir::Concat({batch, shape.last(2)}))) {}
+        all_(BroadcastReader(source, shape, Concat({batch, shape.last(2)}))) {}
 
   int64_t depth() const { return depth_; }
   int64_t lines() const { return lines_; }
@@ -129,13 +128,13 @@ class Matrices {
 };
 
 Reader BatchMatmulReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  DimSpan batch = SizesOf(node.output());
+  DimSpan batch = node.output().sizes();
   batch.remove_suffix(2);
   const auto side = [&](int slot, bool depth_last) {
-    return Matrices(inputs(node.input(slot)), SizesOf(node.input(slot)), depth_last, batch);
+    return Matrices(inputs(node.input(slot)), node.input(slot).sizes(), depth_last, batch);
   };
-  const Matrices left = side(0, !node.attributes().Get(opt::kAdjX));
-  const Matrices right = side(1, node.attributes().Get(opt::kAdjY));
+  const Matrices left = side(0, !node.option(opt::kAdjX));
+  const Matrices right = side(1, node.option(opt::kAdjY));
   return {[=](int64_t index) {
             const int64_t row = index / right.lines();
             const int64_t matrix = row / left.lines();
@@ -145,12 +144,12 @@ Reader BatchMatmulReader(const Node& node, int /*slot*/, const Sources& inputs) 
             });
             return total ? Finish(node, *total) : total;
           },
-          ir::Times(MoreWork(left.work(), right.work()), left.depth())};
+          Times(MoreWork(left.work(), right.work()), left.depth())};
 }
 
 int64_t BatchMatmulProducts(const Node& node) {
-  return Times(ElementCount(SizesOf(node.output())),
-               SizeAlong(node.input(0), node.attributes().Get(opt::kAdjX) ? -2 : -1));
+  return Times(ElementCount(node.output().sizes()),
+               SizeAlong(node.input(0), node.option(opt::kAdjX) ? -2 : -1));
 }
 
 // clang-format off

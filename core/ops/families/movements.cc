@@ -85,22 +85,22 @@ Version ReverseVersion(const Operands& op) {
 }
 
 Support TransposeSupport(const Node& node) {
-  return ReadPermutation(node.graph(), node.op()).ok() ? CopySupport(node) : Support::kNone;
+  return ReadPermutation(node).ok() ? CopySupport(node) : Support::kNone;
 }
 
 Reader TransposeReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& source = inputs(node.input(0));
-  const Dims strides = ir::Strides(SizesOf(node.input(0)));
-  Dims moved = *ReadPermutation(node.graph(), node.op());
+  const Dims strides = ir::Strides(node.input(0).sizes());
+  Dims moved = *ReadPermutation(node);
   for (int64_t& axis : moved) axis = strides[axis];
-  return Remap(source, SizesOf(node.output()),
+  return Remap(source, node.output().sizes(),
                [moved](int axis, int64_t at) { return at * moved[axis]; });
 }
 
 Reader TileReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& source = inputs(node.input(0));
-  const Dims& from = SizesOf(node.input(0));
-  return Remap(source, SizesOf(node.output()),
+  const Dims& from = node.input(0).sizes();
+  return Remap(source, node.output().sizes(),
                [from, strides = ir::Strides(from)](int axis, int64_t at) {
                  return at % from[axis] * strides[axis];
                });
@@ -112,11 +112,11 @@ Support ReverseSupport(const Node& node) {
 
 Reader ReverseReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& source = inputs(node.input(0));
-  const Dims& shape = SizesOf(node.input(0));
+  const Dims& shape = node.input(0).sizes();
   Dims begin(shape.size(), 0);
   Dims step(shape.size(), 1);
   for (const int64_t named : ReadDims(node.input(1).tensor()).value_or(Dims())) {
-    if (const std::optional<int> axis = ir::NormalAxis(named, ir::Rank(shape))) {
+    if (const std::optional<int> axis = NormalAxis(named, Rank(shape))) {
       begin[*axis] = shape[*axis] - 1;
       step[*axis] = -1;
     }
@@ -135,24 +135,23 @@ Element PadValue(const Node& node) {
 }
 
 Support PadSupport(const Node& node) {
-  const bool known = ReadPadding(node.graph(), node.op()).ok() && PadValue(node);
+  const bool known = ReadPadding(node).ok() && PadValue(node);
   return known ? CopySupport(node) : Support::kNone;
 }
 
 Reader PadReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& source = inputs(node.input(0));
-  const Dims& from = SizesOf(node.input(0));
+  const Dims& from = node.input(0).sizes();
   const bool mirror = node.code() == kMirrorPad;
-  const int64_t repeats_edge =
-      node.attributes().Get(opt::kMode) == opt::MirrorMode::kSymmetric ? 1 : 0;
-  const auto offset = [=, before = ReadPadding(node.graph(), node.op())->before,
-                       strides = ir::Strides(from)](int axis, int64_t at) {
+  const int64_t repeats_edge = node.option(opt::kMode) == opt::MirrorMode::kSymmetric ? 1 : 0;
+  const auto offset = [=, before = ReadPadding(node)->before, strides = ir::Strides(from)](
+                          int axis, int64_t at) {
     at -= before[axis];
     if (mirror && at < 0) at = -at - repeats_edge;
     if (mirror && at >= from[axis]) at = 2 * (from[axis] - 1) - at + repeats_edge;
     return at < 0 || at >= from[axis] ? -1 : at * strides[axis];
   };
-  return Remap(source, SizesOf(node.output()), offset, mirror ? std::nullopt : PadValue(node));
+  return Remap(source, node.output().sizes(), offset, mirror ? std::nullopt : PadValue(node));
 }
 
 // clang-format off

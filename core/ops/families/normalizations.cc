@@ -24,8 +24,8 @@ Support RowSupport(const Node& node) {
 
 Reader SoftmaxReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& x = inputs(node.input(0));
-  const int64_t length = SizesOf(node.output()).back();
-  const double beta = node.code() == kSoftmax ? node.attributes().Get(opt::kBeta) : 1;
+  const int64_t length = node.output().sizes().back();
+  const double beta = node.code() == kSoftmax ? node.option(opt::kBeta) : 1;
   return {[=, &x](int64_t index) -> Element {
             const int64_t first = index - index % length;
             double largest = std::numeric_limits<float>::lowest();
@@ -45,7 +45,7 @@ Reader SoftmaxReader(const Node& node, int /*slot*/, const Sources& inputs) {
 Reader L2Reader(const Node& node, int /*slot*/, const Sources& inputs) {
   constexpr double kSmallestNorm = 1e-6;
   const Reader& x = inputs(node.input(0));
-  const int64_t length = SizesOf(node.output()).back();
+  const int64_t length = node.output().sizes().back();
   return {[=, &x](int64_t index) -> Element {
             const int64_t first = index - index % length;
             const Element squares = Sum(first, first + length, [&](int64_t i) {
@@ -67,9 +67,8 @@ constexpr OpDef kDefs[] = {
      .max_rank = 4},
     {.code = kLogSoftmax, .shape = NormalizedShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
      .scales = Scales::kNeeded, .evaluator = {RowSupport, SoftmaxReader}},
-    {.code = kSoftmax, .shape = NormalizedShape,
-     .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kNeeded,
-     .version_by_operands = SoftmaxVersion,
+    {.code = kSoftmax, .shape = NormalizedShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
+     .scales = Scales::kNeeded, .version_by_operands = SoftmaxVersion,
      .evaluator = {RowSupport, SoftmaxReader}},
 };
 // clang-format on

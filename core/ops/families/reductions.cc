@@ -74,13 +74,13 @@ Outputs NonMaxSuppressionShape(const Inputs& in) {
 Version ArgExtremeVersion(const Operands& op) { return If(IsIndex(op.in(1)) && IsIndex(op.out())); }
 
 Support PickSupport(const Node& node) {
-  return ReadReducedAxes(node.graph(), node.op()).ok() ? ScaleSupport(node) : Support::kNone;
+  return ReadReducedAxes(node).ok() ? ScaleSupport(node) : Support::kNone;
 }
 
 Support TotalSupport(const Node& node) { return std::min(PickSupport(node), SumSupport(node)); }
 
 Support CumsumSupport(const Node& node) {
-  const absl::StatusOr<std::vector<bool>> axes = ReadReducedAxes(node.graph(), node.op());
+  const absl::StatusOr<std::vector<bool>> axes = ReadReducedAxes(node);
   return axes.ok() && std::ranges::count(*axes, true) == 1 ? SumSupport(node) : Support::kNone;
 }
 
@@ -103,12 +103,12 @@ double Combine(OpCode code, double total, double next) {
 
 Reader ReduceReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& source = inputs(node.input(0));
-  const Dims& shape = SizesOf(node.input(0));
-  const std::vector<bool> reduced = *ReadReducedAxes(node.graph(), node.op());
+  const Dims& shape = node.input(0).sizes();
+  const std::vector<bool> reduced = *ReadReducedAxes(node);
   Dims kept = shape;
   Dims window = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) (reduced[axis] ? kept : window)[axis] = 1;
-  const int64_t count = ir::ElementCount(window);
+  const int64_t count = ElementCount(window);
   const bool gives_place = !IsReduction(node.code());
   return {[=, &source, strides = ir::Strides(shape)](int64_t index) -> Element {
             const auto offset = [&](int axis, int64_t at) { return at * strides[axis]; };
@@ -127,16 +127,16 @@ Reader ReduceReader(const Node& node, int /*slot*/, const Sources& inputs) {
             return Finish(node,
                           node.code() == kMean ? *total / static_cast<double>(count) : *total);
           },
-          ir::Times(source.work, count)};
+          Times(source.work, count)};
 }
 
 Reader CumsumReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& source = inputs(node.input(0));
-  const std::vector<bool> axes = *ReadReducedAxes(node.graph(), node.op());
-  const AroundAxis line(SizesOf(node.input(0)),
+  const std::vector<bool> axes = *ReadReducedAxes(node);
+  const AroundAxis line(node.input(0).sizes(),
                         static_cast<int>(std::find(axes.begin(), axes.end(), true) - axes.begin()));
-  const int64_t own = node.attributes().Get(opt::kExclusive) ? 0 : 1;
-  const bool reverse = node.attributes().Get(opt::kReverse);
+  const int64_t own = node.option(opt::kExclusive) ? 0 : 1;
+  const bool reverse = node.option(opt::kReverse);
   return {[=, &source](int64_t index) {
             const int64_t at = line.Along(index);
             const Element total =
@@ -145,22 +145,21 @@ Reader CumsumReader(const Node& node, int /*slot*/, const Sources& inputs) {
                 });
             return total ? Finish(node, *total) : total;
           },
-          ir::Times(source.work, line.extent)};
+          Times(source.work, line.extent)};
 }
 
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kArgMax, .operands = 2, .shape = ArgExtremeShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .i32 = 1, .boolean = 3, .u8 = 1, .i8 = 2},
-     .version_by_operands = ArgExtremeVersion,
-     .evaluator = {PickSupport, ReduceReader}},
+     .version_by_operands = ArgExtremeVersion, .evaluator = {PickSupport, ReduceReader}},
     {.code = kArgMin, .operands = 2, .shape = ArgExtremeShape, .sized_by = Slots(1),
      .versions = {.f32 = 1, .i32 = 1, .boolean = 3, .u8 = 1, .i8 = 2},
      .version_by_operands = ArgExtremeVersion, .evaluator = {PickSupport, ReduceReader}},
     {.code = kCumsum, .operands = 2, .shape = CumsumShape,
      .versions = {.f32 = 1, .i32 = 1, .i64 = 1}, .version_by_operands = NeedsInt32<1>,
      .evaluator = {CumsumSupport, CumsumReader}},
-    {.code = kMean, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
+    {.code = kMean, .family = Family::kReduction, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
      .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>,
      .evaluator = {TotalSupport, ReduceReader}, .data = {Flow::kAverages}},
@@ -168,27 +167,26 @@ constexpr OpDef kDefs[] = {
      .sized_by = Slots(2)},
     {.code = kNonMaxSuppressionV5, .operands = 5, .shape = NonMaxSuppressionShape,
      .sized_by = Slots(2)},
-    {.code = kReduceAll, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
+    {.code = kReduceAll, .family = Family::kReduction, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.boolean = 1}, .version_by_operands = NeedsInt32<1>,
      .evaluator = {PickSupport, ReduceReader}},
-    {.code = kReduceAny, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
+    {.code = kReduceAny, .family = Family::kReduction, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.boolean = 1}, .version_by_operands = NeedsInt32<1>,
      .evaluator = {PickSupport, ReduceReader}},
-    {.code = kReduceMax, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
+    {.code = kReduceMax, .family = Family::kReduction, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
      .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>,
      .evaluator = {PickSupport, ReduceReader}, .data = {Flow::kPicks}},
-    {.code = kReduceMin, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
+    {.code = kReduceMin, .family = Family::kReduction, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
      .scales = Scales::kKept, .version_by_operands = NeedsInt32<1>,
      .evaluator = {PickSupport, ReduceReader}, .data = {Flow::kPicks}},
-    {.code = kReduceProd, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
-     .sized_by = Slots(1), .runs_at_start_up = true,
-     .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .i8 = 2, .i16 = 2}, .scales = Scales::kNeeded,
-     .version_by_operands = NeedsInt32<1>,
+    {.code = kReduceProd, .family = Family::kReduction, .shape = ReduceShape, .sized_by = Slots(1),
+     .runs_at_start_up = true, .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .i8 = 2, .i16 = 2},
+     .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>,
      .evaluator = {TotalSupport, ReduceReader}},
     {.code = kSegmentSum, .operands = 2, .shape = SegmentSumShape, .sized_by = Slots(0, 1)},
-    {.code = kSum, .family = Family::kReduction, .operands = 2, .shape = ReduceShape,
+    {.code = kSum, .family = Family::kReduction, .shape = ReduceShape,
      .sized_by = Slots(1), .versions = {.f32 = 1, .i32 = 1, .i64 = 1, .u8 = 1, .i8 = 2, .i16 = 2},
      .scales = Scales::kNeeded, .version_by_operands = NeedsInt32<1>,
      .evaluator = {TotalSupport, ReduceReader}},

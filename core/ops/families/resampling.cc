@@ -97,7 +97,7 @@ Version NearestVersion(const Operands& op) {
 }
 
 Support ResizeSupport(const Node& node) {
-  if (ElementCount(SizesOf(node.input(0))) == 0) return Support::kNone;
+  if (ElementCount(node.input(0).sizes()) == 0) return Support::kNone;
   if (node.code() == kResizeNearestNeighbor) return CopySupport(node);
   return node.output().type() == Type::kF32 ? Support::kRounding : Support::kNone;
 }
@@ -106,10 +106,10 @@ Support ResizeSupport(const Node& node) {
 class Sampling {
  public:
   Sampling(const Node& node, int axis)
-      : extent_(SizesOf(node.input(0))[axis]),
-        corners_(node.attributes().Get(opt::kAlignCorners)),
-        shift_(node.attributes().Get(opt::kHalfPixelCenters) ? 0.5F : 0) {
-    const int64_t size = SizesOf(node.output())[axis];
+      : extent_(node.input(0).sizes()[axis]),
+        corners_(node.option(opt::kAlignCorners)),
+        shift_(node.option(opt::kHalfPixelCenters) ? 0.5F : 0) {
+    const int64_t size = node.output().sizes()[axis];
     const int64_t ends = corners_ && size > 1 ? 1 : 0;
     scale_ = static_cast<float>(extent_ - ends) / static_cast<float>(size - ends);
   }
@@ -138,9 +138,9 @@ class Sampling {
 };
 
 Reader NearestReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  return Remap(inputs(node.input(0)), SizesOf(node.output()),
+  return Remap(inputs(node.input(0)), node.output().sizes(),
                [rows = Sampling(node, 1), columns = Sampling(node, 2),
-                strides = ir::Strides(SizesOf(node.input(0)))](int axis, int64_t at) {
+                strides = ir::Strides(node.input(0).sizes())](int axis, int64_t at) {
                  return strides[axis] *
                         (axis == 1 ? rows.Nearest(at) : (axis == 2 ? columns.Nearest(at) : at));
                });
@@ -148,29 +148,28 @@ Reader NearestReader(const Node& node, int /*slot*/, const Sources& inputs) {
 
 Reader BilinearReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const Reader& x = inputs(node.input(0));
-  return {
-      [=, &x, rows = Sampling(node, 1), columns = Sampling(node, 2), to = SizesOf(node.output()),
-       strides = ir::Strides(SizesOf(node.input(0)))](int64_t index) -> Element {
-        const int64_t place = index / to[3];
-        const int64_t base = place / to[2] / to[1] * strides[0] + index % to[3];
-        double total = 0;
-        for (const auto& [row, row_weight] : rows.Around(place / to[2] % to[1])) {
-          for (const auto& [column, weight] : columns.Around(place % to[2])) {
-            const Element value = x.at(base + row * strides[1] + column * strides[2]);
-            if (!value) return std::nullopt;
-            total += *value * row_weight * weight;
-          }
-        }
-        return Finish(node, total);
-      },
-      Times(x.work, 4)};
+  return {[=, &x, rows = Sampling(node, 1), columns = Sampling(node, 2), to = node.output().sizes(),
+           strides = ir::Strides(node.input(0).sizes())](int64_t index) -> Element {
+            const int64_t place = index / to[3];
+            const int64_t base = place / to[2] / to[1] * strides[0] + index % to[3];
+            double total = 0;
+            for (const auto& [row, row_weight] : rows.Around(place / to[2] % to[1])) {
+              for (const auto& [column, weight] : columns.Around(place % to[2])) {
+                const Element value = x.at(base + row * strides[1] + column * strides[2]);
+                if (!value) return std::nullopt;
+                total += *value * row_weight * weight;
+              }
+            }
+            return Finish(node, total);
+          },
+          Times(x.work, 4)};
 }
 
 // Both directions swap the two middle axes of [rows, block, columns, block * channels].
 Reader BlocksReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const bool to_depth = node.code() == kSpaceToDepth;
-  const Dims& deep = SizesOf(to_depth ? node.output() : node.input(0));
-  const int64_t block = node.attributes().Get(opt::kBlockSize);
+  const Dims& deep = (to_depth ? node.output() : node.input(0)).sizes();
+  const int64_t block = node.option(opt::kBlockSize);
   Dims from = {deep[0] * deep[1], to_depth ? block : deep[2], to_depth ? deep[2] : block,
                deep[3] / block};
   Dims strides = ir::Strides(from);

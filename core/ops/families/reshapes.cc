@@ -35,7 +35,7 @@ Outputs ReshapeTo(const Inputs& in, Dims shape) {
 Outputs ReshapeShape(const Inputs& in) {
   // The kernel turns to the option unless the second input is a list of int32.
   if (in.count() != 2 || !in.has(1) || in.rank(1) != 1 || in.type(1) != Type::kI32) {
-    const absl::Span<const int64_t> option = in.op().attributes.Get(opt::kNewShape);
+    const absl::Span<const int64_t> option = in.option(opt::kNewShape);
     // Old converters wrote a scalar's shape as [0].
     const bool scalar = option.size() == 1 && option[0] == 0;
     return ReshapeTo(in, scalar ? Dims() : Dims(option.begin(), option.end()));
@@ -47,7 +47,7 @@ Outputs ReshapeShape(const Inputs& in) {
 
 Outputs SqueezeShape(const Inputs& in) {
   const Dims& input = in.shape(0);
-  const absl::Span<const int64_t> axes = in.op().attributes.Get(opt::kSqueezeDims);
+  const absl::Span<const int64_t> axes = in.option(opt::kSqueezeDims);
   if (axes.empty() && !IsStatic(input)) return in.Undecided("the rank depends on a dynamic size");
   std::vector<bool> dropped(input.size());
   for (const int64_t given : axes) {

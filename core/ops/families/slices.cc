@@ -94,7 +94,7 @@ Support SliceSupport(const Node& node) {
 Reader SliceReader(const Node& node, int /*slot*/, const Sources& inputs) {
   const SliceSpec slice = *ReadSlice(node.graph(), node.op(), Sizes::kStored);
   const Value data = node.input(0);
-  return Strided(inputs(data), SizesOf(data), slice.begin, slice.stride, slice.count);
+  return Strided(inputs(data), data.sizes(), slice.begin, slice.stride, slice.count);
 }
 
 // The start is clamped so that the update fits.
@@ -102,8 +102,8 @@ Reader UpdateSliceReader(const Node& node, int /*slot*/, const Sources& inputs) 
   const Reader& old = inputs(node.input(0));
   const Reader& update = inputs(node.input(1));
   const Reader& starts = inputs(node.input(2));
-  const Dims& whole = SizesOf(node.output());
-  const Dims& part = SizesOf(node.input(1));
+  const Dims& whole = node.output().sizes();
+  const Dims& part = node.input(1).sizes();
   return {[=, &old, &update, &starts, strides = ir::Strides(part)](int64_t index) {
             const int64_t from = MapIndex(whole, index, [&](int axis, int64_t at) -> int64_t {
               const double last =
@@ -114,7 +114,7 @@ Reader UpdateSliceReader(const Node& node, int /*slot*/, const Sources& inputs) 
             const Element value = from < 0 ? old.at(index) : update.at(from);
             return value ? Finish(node, *value) : value;
           },
-          MoreWork(std::max(old.work, update.work), Times(starts.work, ir::Rank(whole)))};
+          MoreWork(std::max(old.work, update.work), Times(starts.work, Rank(whole)))};
 }
 
 // clang-format off

@@ -14,8 +14,8 @@ double Elu(double x) { return x < 0 ? std::expm1(x) : x; }
 double Activate(const Node& node, double x) {
   if (node.code() == kElu) return Elu(x);
   if (node.code() == kHardSwish) return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-  if (node.code() == kLeakyRelu) return x > 0 ? x : x * node.attributes().Get(opt::kAlpha);
-  if (!node.attributes().Get(opt::kApproximate)) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  if (node.code() == kLeakyRelu) return x > 0 ? x : x * node.option(opt::kAlpha);
+  if (!node.option(opt::kApproximate)) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
   return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
 }
 
@@ -65,8 +65,7 @@ constexpr OpDef kDefs[] = {
     {.code = kCeil, .family = Family::kUnary, .shape = LikeFirstInput, .versions = {.f32 = 1},
      .formula = [](Numbers x) { return std::ceil(x[0]); }, .range = Rounded},
     {.code = kCos, .family = Family::kUnary, .shape = LikeFirstInput, .versions = {.f32 = 1},
-     .formula = [](Numbers x) { return std::cos(x[0]); },
-     .formula_rounds = true, .range = Wave},
+     .formula = [](Numbers x) { return std::cos(x[0]); }, .formula_rounds = true, .range = Wave},
     {.code = kElu, .family = Family::kUnary, .shape = LikeFirstInput,
      .versions = {.f32 = 1, .i8 = 1}, .scales = Scales::kNeeded,
      .evaluator = {ModelSupport, ActivationReader}, .range = EluRange},
@@ -121,8 +120,7 @@ constexpr OpDef kDefs[] = {
      .versions = {.f32 = 1, .i32 = 2},
      .formula = [](Numbers x) { return Truth(x[0] > 0) - Truth(x[0] < 0); }, .range = Monotonic},
     {.code = kSin, .family = Family::kUnary, .shape = LikeFirstInput, .versions = {.f32 = 1},
-     .formula = [](Numbers x) { return std::sin(x[0]); },
-     .formula_rounds = true, .range = Wave},
+     .formula = [](Numbers x) { return std::sin(x[0]); }, .formula_rounds = true, .range = Wave},
     {.code = kSqrt, .family = Family::kUnary, .shape = LikeFirstInput, .versions = {.f32 = 1},
      .formula = [](Numbers x) { return std::sqrt(x[0]); }, .range = OfNonNegative},
     {.code = kSquare, .family = Family::kUnary, .shape = LikeFirstInput, .versions = {.f32 = 1},

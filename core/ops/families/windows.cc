@@ -120,9 +120,9 @@ struct Taps {
   Taps(const Node& node, int axis, int64_t window, DimSpan slid_over, DimSpan placed)
       : size(window),
         extent(slid_over[axis]),
-        stride(node.attributes().Get(axis == 1 ? opt::kStrideH : opt::kStrideW)),
-        dilation(node.attributes().Get(axis == 1 ? opt::kDilationHFactor : opt::kDilationWFactor)) {
-    if (node.attributes().Get(opt::kPadding) != opt::Padding::kSame) return;
+        stride(node.option(axis == 1 ? opt::kStrideH : opt::kStrideW)),
+        dilation(node.option(axis == 1 ? opt::kDilationHFactor : opt::kDilationWFactor)) {
+    if (node.option(opt::kPadding) != opt::Padding::kSame) return;
     const int64_t reach = Times(placed[axis] - 1, stride) + Times(size - 1, dilation) + 1;
     before = std::max<int64_t>(reach - extent, 0) / 2;
   }
@@ -140,9 +140,9 @@ struct Taps {
 class Footprint {
  public:
   Footprint(const Node& node, int64_t height, int64_t width)
-      : result_(SizesOf(node.output())),
-        rows_(node, 1, height, SizesOf(node.input(0)), result_),
-        columns_(node, 2, width, SizesOf(node.input(0)), result_) {}
+      : result_(node.output().sizes()),
+        rows_(node, 1, height, node.input(0).sizes(), result_),
+        columns_(node, 2, width, node.input(0).sizes(), result_) {}
 
   int64_t taps() const { return Times(rows_.size, columns_.size); }
   int64_t channels() const { return result_[3]; }
@@ -165,21 +165,20 @@ class Footprint {
 Support WindowSupport(const Node& node) {
   if (node.output().type() != Type::kF32 && IsUnscaled(node.output())) return Support::kNone;
   if (node.code() == kConv2D && node.input(1).element_count() > 0 &&
-      SizesOf(node.output())[3] %
-              std::max<int64_t>(SizesOf(node.input(0))[3] / SizesOf(node.input(1))[3], 1) !=
+      node.output().sizes()[3] %
+              std::max<int64_t>(node.input(0).sizes()[3] / node.input(1).sizes()[3], 1) !=
           0)
     return Support::kNone;
-  if (std::ranges::any_of(node.inputs(),
-                          [](Value x) { return x && ElementCount(SizesOf(x)) == 0; }))
+  if (std::ranges::any_of(node.inputs(), [](Value x) { return x && ElementCount(x.sizes()) == 0; }))
     return Support::kNone;
   return node.code() == kMaxPool2D ? ScaleSupport(node) : SumSupport(node);
 }
 
 Reader ConvolutionReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const Dims& filter = SizesOf(node.input(1));
+  const Dims& filter = node.input(1).sizes();
   const Footprint window(node, filter[1], filter[2]);
   const bool depthwise = node.code() == kDepthwiseConv2D;
-  const int64_t channels = SizesOf(node.input(0))[3];
+  const int64_t channels = node.input(0).sizes()[3];
   const int64_t depth = depthwise ? 1 : filter[3];
   const int64_t filters_per_group = window.channels() / (channels / depth);
   const Reader& x = inputs(node.input(0));
@@ -204,8 +203,7 @@ Reader ConvolutionReader(const Node& node, int /*slot*/, const Sources& inputs) 
 }
 
 Reader PoolReader(const Node& node, int /*slot*/, const Sources& inputs) {
-  const Footprint window(node, node.attributes().Get(opt::kFilterHeight),
-                         node.attributes().Get(opt::kFilterWidth));
+  const Footprint window(node, node.option(opt::kFilterHeight), node.option(opt::kFilterWidth));
   const Reader& x = inputs(node.input(0));
   return {[=, &x](int64_t index) -> Element {
             double total = 0;
@@ -229,9 +227,8 @@ Reader PoolReader(const Node& node, int /*slot*/, const Sources& inputs) {
 
 // clang-format off
 constexpr OpDef kDefs[] = {
-    {.code = kAveragePool2D, .shape = PoolShape,
-     .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3}, .scales = Scales::kKept,
-     .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kAverages}},
+    {.code = kAveragePool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
+     .scales = Scales::kKept, .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kAverages}},
     {.code = kConv2D, .operands = 2, .shape = Conv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 4}, .scales = Scales::kNeeded,
      .version_by_operands = ConvolutionVersion,
@@ -244,8 +241,7 @@ constexpr OpDef kDefs[] = {
      .evaluator = {WindowSupport, ConvolutionReader}, .multiply_adds = ProductsByFilter<-1>},
     {.code = kL2Pool2D, .shape = PoolShape, .versions = {.f32 = 1}},
     {.code = kMaxPool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
-     .scales = Scales::kKept,
-     .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kPicks}},
+     .scales = Scales::kKept, .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kPicks}},
     {.code = kTransposeConv, .operands = 3, .data_slot = 2, .shape = TransposeConvShape,
      .sized_by = Slots(0), .type_slot = 2, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
      .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion},

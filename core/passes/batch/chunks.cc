@@ -13,10 +13,10 @@ Tensor ChunkOf(const Tensor& whole, const BatchPlan& plan, TensorId id, int64_t 
                absl::string_view suffix) {
   Tensor chunk = TensorLike(whole, absl::StrCat(whole.name, suffix));
   const auto found = plan.rows.find(id);
-  if (found == plan.rows.end() || rows == ir::kUnknown) return chunk;
+  if (found == plan.rows.end() || rows == kUnknown) return chunk;
   const int axis = found->second.axis;
   chunk.stored_shape[axis] = std::max<int64_t>(whole.stored_shape[axis] / plan.size, 1) * rows;
-  if (chunk.shape[axis] != ir::kUnknown) chunk.shape[axis] = chunk.stored_shape[axis];
+  if (chunk.shape[axis] != kUnknown) chunk.shape[axis] = chunk.stored_shape[axis];
   return chunk;
 }
 
@@ -33,7 +33,7 @@ void ResizeParameter(const Node& node, const Alignment& alignment, int64_t size,
   Dims values;
   for (const Size& entry : sizes) values.push_back(*entry.factor);
   values[alignment.size_entry] = size;
-  Tensor constant = ir::MakeInts(reshapes ? Type::kI32 : list.type(), {ir::Rank(values)}, values);
+  Tensor constant = MakeInts(reshapes ? Type::kI32 : list.type(), {ir::Rank(values)}, values);
   constant.name = absl::StrCat(to.tensor(copy.output()).name, "/sizes");
   if (reshapes) {
     copy.inputs.resize(2);
@@ -52,19 +52,19 @@ void CopySteps(const Graph& from, const BatchPlan& plan, int64_t rows, absl::str
     Op copy = node.op();
     for (size_t slot = 0; slot < copy.inputs.size(); ++slot) {
       TensorId& input = copy.inputs[slot];
-      if (input == ir::kNoTensor) continue;
+      if (input == kNoTensor) continue;
       const int axis = alignment.input_axes.empty() ? kNoAxis : alignment.input_axes[slot];
       const auto mapped = map.find(input);
       input = mapped != map.end() ? mapped->second : outside(node.input(slot), axis).id();
     }
     for (TensorId& scales : copy.intermediates) {
-      if (scales != ir::kNoTensor) scales = to.AddTensor(from.tensor(scales));
+      if (scales != kNoTensor) scales = to.AddTensor(from.tensor(scales));
     }
     for (TensorId& output : copy.outputs) {
       const TensorId whole = output;
       output = map[whole] = to.AddTensor(ChunkOf(from.tensor(whole), plan, whole, rows, suffix));
     }
-    if (alignment.size_slot >= 0 && rows != ir::kUnknown) {
+    if (alignment.size_slot >= 0 && rows != kUnknown) {
       const int64_t per_row = plan.rows.at(node.output().id()).per_row();
       ResizeParameter(node, alignment, ir::Times(rows, per_row), to, copy);
     }
@@ -84,9 +84,7 @@ Value MergeParts(OpCode reduction, Value a, Value b, Builder& builder) {
 
 std::vector<OpId> OpsFrom(const Graph& graph, OpId first) {
   std::vector<OpId> ops;
-  for (OpId id = first; id < graph.op_id_limit(); ++id) {
-    if (graph.is_live(id)) ops.push_back(id);
-  }
+  for (const Node node : LiveNodes(graph, first)) ops.push_back(node.id());
   return ops;
 }
 
@@ -94,8 +92,7 @@ void Resequence(const std::vector<OpId>& order, Graph& graph) {
   for (int32_t position = 0; const OpId id : order) {
     Op op = graph.op(id);
     op.position = position++;
-    graph.RemoveOp(id);
-    graph.AddOp(std::move(op));
+    graph.ReplaceOp(id, std::move(op));
   }
 }
 

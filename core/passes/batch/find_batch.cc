@@ -27,11 +27,11 @@ bool PicksChunk(const Node& node, Value data, int64_t size, int64_t max_rows) {
   const bool by_constants = std::ranges::all_of(
       node.inputs(), [&](const Value& input) { return input == data || input.is_constant(); });
   const auto is_small = [&](const Value& part) {
-    return ir::Times(ir::ElementCount(part.tensor().stored_shape), size) <=
-           ir::Times(ir::ElementCount(data.tensor().stored_shape), max_rows);
+    return ir::Times(ElementCount(part.sizes()), size) <=
+           ir::Times(ElementCount(data.sizes()), max_rows);
   };
-  return AnyOf<kSlice, kStridedSlice, kSplit, kSplitV, kUnpack>(node.code()) && by_constants &&
-         size > 0 && std::ranges::all_of(node.outputs(), is_small);
+  return node.Is(kSlice, kStridedSlice, kSplit, kSplitV, kUnpack) && by_constants && size > 0 &&
+         std::ranges::all_of(node.outputs(), is_small);
 }
 
 // Whether nothing is computed from the input before it is cut into chunks. An earlier run's cuts
@@ -78,7 +78,7 @@ std::vector<TensorId> BatchCandidates(const Graph& graph) {
   // An input with one row may be broadcast to the others', and a plain list may be a bias.
   std::ranges::stable_sort(inputs, std::greater(), [&](TensorId id) {
     const Dims& shape = graph.tensor(id).shape;
-    return std::tuple(shape[0] == ir::kUnknown, shape.size() > 1, shape[0] != 1, shape.size());
+    return std::tuple(shape[0] == kUnknown, shape.size() > 1, shape[0] != 1, shape.size());
   });
   return inputs;
 }

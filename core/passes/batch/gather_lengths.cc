@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/data_flow.h"
 #include "core/base/text.h"
 #include "core/passes/batch/row_orders.h"
-#include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 
@@ -31,7 +31,7 @@ absl::StatusOr<int> BatchAxis(const Graph& graph, const Pair& pair) {
   const Value lengths(graph, pair.lengths.tensor);
   if (values == lengths) return BadInput(kFlag, " needs two different inputs");
   if (!IsInteger(lengths.type()) || lengths.rank() == 0 ||
-      ir::ElementCount(DimSpan(lengths.shape()).subspan(1)) != 1) {
+      ElementCount(DimSpan(lengths.shape()).subspan(1)) != 1) {
     return BadInput(kFlag, ": ", Quoted(pair.lengths.name), " is ", TypeAndShape(lengths.tensor()),
                     ", but must hold one integer for each row");
   }
@@ -49,7 +49,7 @@ Value PickLengths(const Graph& graph, const RowOrder& order, Value lengths, Buil
   if (pick.code() == kGather) return b.Gather(lengths, pick.input(1), 0);
   if (pick.code() == kGatherNd) return b.Emit(pick.code(), {lengths, pick.input(1)});
   if (pick.code() == kReverseV2) return b.Emit(pick.code(), {lengths, b.Ints({0})});
-  const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(graph, pick.op());
+  const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(pick);
   if (!spec.ok()) return b.Fail(spec.status());
   Dims begin(lengths.rank(), 0);
   Dims stride(lengths.rank(), 1);
@@ -84,26 +84,9 @@ Value LengthsOf(const Graph& graph, const RowOrders& found, Value lengths, Tenso
   return lengths;
 }
 
-// By tensor: whether it depends on one of `sources`, other than through an op that `stops` it.
-template <typename Predicate>
-std::vector<bool> Downstream(const Graph& graph, const std::vector<TensorId>& sources,
-                             const Predicate& stops) {
-  std::vector<bool> reached(graph.tensor_count());
-  for (const TensorId id : sources) reached[id] = true;
-  for (const OpId id : graph.Schedule()) {
-    const Node node(graph, id);
-    const auto is_reached = [&](const Value& input) { return input && reached[input.id()]; };
-    if (std::ranges::none_of(node.inputs(), is_reached) || stops(node)) continue;
-    for (const Value& output : node.outputs()) {
-      if (output) reached[output.id()] = true;
-    }
-  }
-  return reached;
-}
-
 // Whether the op's result is the same in whatever order the rows come.
 bool ForgetsOrder(const Node& node, const RowOrders& found) {
-  if (AnyOf<kShape, kRank>(node.code())) return true;
+  if (node.Is(kShape, kRank)) return true;
   return ops::IsReduction(node.code()) && !found.tensors.contains(node.output().id());
 }
 
@@ -115,8 +98,7 @@ void WarnOfStaleLengths(const Graph& graph, const Pair& pair, const std::vector<
     return found != lengths.tensors.end() && found->second.order == 0 && !reordered[input.id()];
   };
   const auto is_reordered = [&](const Value& input) { return input && reordered[input.id()]; };
-  for (const OpId id : graph.Schedule()) {
-    const Node node(graph, id);
+  for (const Node& node : ScheduledNodes(graph)) {
     if (std::ranges::none_of(node.inputs(), is_stale) ||
         std::ranges::none_of(node.inputs(), is_reordered)) {
       continue;
@@ -130,11 +112,10 @@ void WarnOfStaleLengths(const Graph& graph, const Pair& pair, const std::vector<
 
 void WarnOfMasks(const Graph& graph, const RowOrders& found, Journal& journal) {
   std::vector<TensorId> positions;
-  for (const OpId id : graph.Schedule()) {
-    const Node node(graph, id);
+  for (const Node& node : ScheduledNodes(graph)) {
     if (node.code() == kWhere && node.output()) positions.push_back(node.output().id());
   }
-  const std::vector<bool> masked = Downstream(graph, positions, [](const Node&) { return false; });
+  const std::vector<bool> masked = analysis::Downstream(graph, positions);
   for (const RowOrder& order : absl::MakeConstSpan(found.orders).subspan(1)) {
     const Node pick(graph, order.pick);
     if (!masked[pick.input(1).id()]) continue;
@@ -154,7 +135,7 @@ absl::Status AddLengthsOutput(const Pair& pair, const RowOrders& found, const Po
   const OpId pick = found.orders[found.tensors.at(output.tensor).order].pick;
   // The new ops stem from no op of the file, so the loop keeps or undoes their repairs on their
   // own.
-  Builder b(graph, ir::kNoOp, job.budget);
+  Builder b(graph, kNoOp, job.budget);
   Value lengths = LengthsOf(graph, found, Value(graph, pair.lengths.tensor), output.tensor, b);
   if (lengths.is_graph_input()) lengths = b.Copy(lengths, lengths.shape());
   if (!b.status().ok()) {
@@ -182,8 +163,8 @@ absl::Status Tie(const Pair& pair, ir::Model& model, Job& job) {
   for (const auto& [id, rows] : found.tensors) {
     if (rows.order > 0) picked.push_back(id);
   }
-  const std::vector<bool> reordered =
-      Downstream(graph, picked, [&](const Node& node) { return ForgetsOrder(node, found); });
+  const std::vector<bool> reordered = analysis::Downstream(
+      graph, picked, [&](const Node& node) { return ForgetsOrder(node, found); });
   WarnOfStaleLengths(graph, pair, reordered, job.journal);
   WarnOfMasks(graph, found, job.journal);
   for (const Port& output : AllOutputs(model)) {

@@ -38,13 +38,13 @@ Value Shaped(Value value, Value like, int axis, int64_t size, Graph& graph) {
   if (!value) return value;
   Tensor& tensor = graph.mutable_tensor(value.id());
   tensor.shape = like.shape();
-  tensor.stored_shape = like.tensor().stored_shape;
-  tensor.shape[axis] = ir::kUnknown;
+  tensor.stored_shape = like.sizes();
+  tensor.shape[axis] = kUnknown;
   tensor.stored_shape[axis] = size;
   return value;
 }
 
-int64_t StoredSize(Value x, int axis) { return x ? x.tensor().stored_shape[axis] : 0; }
+int64_t StoredSize(Value x, int axis) { return x ? x.sizes()[axis] : 0; }
 
 Value ShapeOf(Value x, Builder& b) { return b.Emit(kShape, {x}, {opt::kOutType(Type::kI32)}); }
 
@@ -128,7 +128,7 @@ Value LastRows(Value x, int axis, const Sizes& sizes, Graph& graph, Builder& b) 
 // Zeros for the rows of a result that come before those of `last`, and one more.
 Value Ring(Value last, const Rows& rows, const Sizes& sizes, Graph& graph, Builder& b) {
   const int64_t stored_per_row = StoredSize(last, rows.axis) / sizes.stored_last_rows;
-  const Value per_row = rows.per_row() != ir::kUnknown
+  const Value per_row = rows.per_row() != kUnknown
                             ? Size(rows.per_row(), b)
                             : SizeOf(Range(Size(0, b), SizeOf(last, rows.axis, b), sizes.last_rows,
                                            stored_per_row, graph, b),
@@ -137,11 +137,10 @@ Value Ring(Value last, const Rows& rows, const Sizes& sizes, Graph& graph, Build
   const Value earlier = b.Emit(sizes.start * per_row);
   Values shape;
   for (int axis = 0; axis < last.rank(); ++axis) {
-    shape.push_back(last.dim(axis) == ir::kUnknown ? SizeOf(last, axis, b)
-                                                   : Size(last.dim(axis), b));
+    shape.push_back(last.dim(axis) == kUnknown ? SizeOf(last, axis, b) : Size(last.dim(axis), b));
   }
   shape[rows.axis] = SizeOf(Range(Size(-1, b), earlier, Size(1, b), stored_length, graph, b), 0, b);
-  Tensor zero = ir::MakeNumbers(last.type(), {}, {0});
+  Tensor zero = MakeNumbers(last.type(), {}, {0});
   zero.quantization = last.tensor().quantization;
   const Value ring =
       b.Emit(kBroadcastTo, {b.Constant(std::move(zero)), b.Flatten(b.Concat(shape, 0))});
@@ -150,9 +149,8 @@ Value Ring(Value last, const Rows& rows, const Sizes& sizes, Graph& graph, Build
 
 // Appends a chunk's result to the ring, and drops as many rows from its front.
 Value Turn(Value ring, Value part, int axis, Graph& graph, Builder& b) {
-  const Value begin =
-      OnAxis(part.dim(axis) == ir::kUnknown ? SizeOf(part, axis, b) : Size(part.dim(axis), b), part,
-             axis, b);
+  const Value begin = OnAxis(
+      part.dim(axis) == kUnknown ? SizeOf(part, axis, b) : Size(part.dim(axis), b), part, axis, b);
   return Shaped(DropRows(b.Concat({ring, part}, axis), axis, begin, b), ring, axis,
                 StoredSize(ring, axis), graph);
 }
@@ -167,13 +165,13 @@ void AddSteps(const Graph& from, const BatchPlan& plan, absl::string_view suffix
               absl::FunctionRef<Value(Value operand, int axis)> outside, Graph& to,
               TensorMap& map) {
   const OpId first = to.op_id_limit();
-  CopySteps(from, plan, ir::kUnknown, suffix, outside, to, map);
+  CopySteps(from, plan, kUnknown, suffix, outside, to, map);
   for (const OpId id : OpsFrom(to, first)) ops::RefineResults(to, id);
 }
 
 // The runtime values that the steps read whole.
 Values SharedValues(const Graph& graph, const BatchPlan& plan) {
-  absl::flat_hash_set<TensorId> known = {ir::kNoTensor};
+  absl::flat_hash_set<TensorId> known = {kNoTensor};
   for (const BatchInput& input : plan.inputs) known.insert(input.tensor);
   Values shared;
   for (const BatchPlan::Step& step : plan.steps) {
@@ -208,7 +206,7 @@ Graph GraphOf(const std::vector<Tensor>& parameters, std::string name) {
 }
 
 absl::Status FillCondition(Graph& condition, ir::ConstantBudget& budget) {
-  Builder b(condition, ir::kNoOp, budget);
+  Builder b(condition, kNoOp, budget);
   const Value more = b.Emit(kLess, {Value(condition, condition.inputs()[kCounter]),
                                     Value(condition, condition.inputs()[kLimit])});
   RETURN_IF_ERROR(b.status());
@@ -219,7 +217,7 @@ absl::Status FillCondition(Graph& condition, ir::ConstantBudget& budget) {
 // `operands` are the loop's, in `graph`.
 absl::Status FillBody(const Graph& graph, const BatchPlan& plan, const Values& operands,
                       int64_t max_rows, Graph& body, ir::ConstantBudget& budget) {
-  Builder b(body, ir::kNoOp, budget);
+  Builder b(body, kNoOp, budget);
   std::vector<TensorId> next = body.inputs();
   const auto carried = [&](size_t slot) { return Value(body, body.inputs()[slot]); };
   next[kCounter] = b.Emit(carried(kCounter) + b.Ints({max_rows})).id();

@@ -14,17 +14,10 @@ namespace {
 
 using Result = std::optional<Alignment>;
 
-Result From(const Node& node, int slot, int axis) {
-  Alignment alignment;
-  alignment.input_axes.assign(node.op().inputs.size(), kNoAxis);
-  alignment.input_axes[slot] = axis;
-  return alignment;
-}
+Result From(const Node& node, int slot, int axis) { return Alignment::From(node, slot, axis); }
 
 Result FromAll(const Node& node, int axis) {
-  Alignment alignment;
-  alignment.input_axes.assign(node.op().inputs.size(), axis);
-  return alignment;
+  return Alignment{decltype(Alignment::input_axes)(node.op().inputs.size(), axis)};
 }
 
 Result If(bool parallel, const Result& alignment) { return parallel ? alignment : std::nullopt; }
@@ -53,14 +46,14 @@ Result Broadcasting(const Node& node, int axis) {
 }
 
 int OptionAxis(const Node& node, int rank) {
-  return ir::NormalAxis(node.attributes().Get(opt::kAxis), rank).value_or(0);
+  return NormalAxis(node.option(opt::kAxis), rank).value_or(0);
 }
 
 // Whether the axes in `slot` are constant, and `axis` is not among them.
 bool Spares(const Node& node, int slot, int axis) {
   const std::optional<Dims> axes = ReadDims(node.input(slot).tensor());
   return axes && std::ranges::none_of(*axes, [&](int64_t given) {
-           return ir::NormalAxis(given, node.output().rank()) == axis;
+           return NormalAxis(given, node.output().rank()) == axis;
          });
 }
 
@@ -81,10 +74,10 @@ Result Reduction(const Node& node, int axis) {
 
 Result Squeeze(const Node& node, int axis) {
   const Value input = node.input(0);
-  const absl::Span<const int64_t> axes = node.attributes().Get(opt::kSqueezeDims);
+  const absl::Span<const int64_t> axes = node.option(opt::kSqueezeDims);
   std::vector<bool> dropped;
   for (const int64_t size : input.shape()) dropped.push_back(axes.empty() && size == 1);
-  for (const int64_t given : axes) dropped[ir::NormalAxis(given, input.rank()).value_or(0)] = true;
+  for (const int64_t given : axes) dropped[NormalAxis(given, input.rank()).value_or(0)] = true;
   return Remaining(node, dropped, axis);
 }
 
@@ -116,7 +109,7 @@ Result Slice(const Node& node, int axis, const SizeLists& lists) {
 Result StridedSlice(const Node& node, int axis, const SizeLists& lists) {
   const int entries = static_cast<int>(node.input(1).element_count());
   const auto masked = [&](const ir::Option<int64_t>& mask, int entry) {
-    return ((static_cast<uint64_t>(node.attributes().Get(mask)) >> entry) & 1) != 0;
+    return ((static_cast<uint64_t>(node.option(mask)) >> entry) & 1) != 0;
   };
   int spare = node.input(0).rank();
   for (int entry = 0; entry < entries; ++entry) {
@@ -159,7 +152,7 @@ Result Transpose(const Node& node, int axis) {
 Result Gather(const Node& node, int axis) {
   const int index_rank = node.input(1).rank();
   const int gathered = OptionAxis(node, node.input(0).rank());
-  int batch_dims = static_cast<int>(node.attributes().Get(opt::kBatchDims));
+  int batch_dims = static_cast<int>(node.option(opt::kBatchDims));
   if (batch_dims < 0) batch_dims += index_rank;
   if (axis < batch_dims) return FromAll(node, axis);
   if (axis < gathered) return From(node, 0, axis);
@@ -172,14 +165,14 @@ Result BatchMatmul(const Node& node, int axis) {
   const int rank = node.output().rank();
   if (axis < rank - 2) return Broadcasting(node, axis);
   const int slot = axis == rank - 2 ? 0 : 1;
-  const bool adjoint = node.attributes().Get(slot == 0 ? opt::kAdjX : opt::kAdjY);
+  const bool adjoint = node.option(slot == 0 ? opt::kAdjX : opt::kAdjY);
   return From(node, slot, node.input(slot).rank() - (adjoint == (slot == 0) ? 1 : 2));
 }
 
 // A 1x1 convolution treats each pixel apart, unless it quantises its input image by image.
 Result Conv2D(const Node& node, int axis) {
   if (axis == 0) return Batch(From(node, 0, 0));
-  const int64_t stride = node.attributes().Get(axis == 1 ? opt::kStrideH : opt::kStrideW);
+  const int64_t stride = node.option(axis == 1 ? opt::kStrideH : opt::kStrideW);
   const bool hybrid = IsFloat(node.input(0).type()) && !IsFloat(node.input(1).type());
   return If(axis < 3 && node.input(1).dim(axis) == 1 && stride == 1 && !hybrid,
             From(node, 0, axis));
@@ -187,7 +180,7 @@ Result Conv2D(const Node& node, int axis) {
 
 // The state has one row for each row of the batch.
 Result Recurrent(const Node& node, int axis) {
-  const bool time_major = node.input(0).rank() == 3 && node.attributes().Get(opt::kTimeMajor);
+  const bool time_major = node.input(0).rank() == 3 && node.option(opt::kTimeMajor);
   if (axis != (time_major ? 1 : 0)) return std::nullopt;
   Result alignment = Batch(From(node, 0, axis));
   for (size_t slot = 1; slot < node.op().inputs.size(); ++slot) {
@@ -231,7 +224,7 @@ Result Moving(const Node& node, int axis, const SizeLists& lists) {
       return If(size >= 0 && node.input(1).dim(axis) == size, Alignment{{axis, axis, kNoAxis}});
     }
     case kReverseSequence:
-      return If(axis == node.attributes().Get(opt::kBatchDim) && node.input(1).rank() == 1,
+      return If(axis == node.option(opt::kBatchDim) && node.input(1).rank() == 1,
                 Alignment{{axis, 0}});
     default: return std::nullopt;
   }

@@ -14,6 +14,13 @@ namespace litefit::passes {
 inline constexpr int kNoAxis = -1;
 
 struct Alignment {
+  // Of the op's inputs, only this axis of the one in `slot` runs along the result's.
+  static Alignment From(const Node& node, int slot, int axis) {
+    Alignment alignment{decltype(input_axes)(node.op().inputs.size(), kNoAxis)};
+    alignment.input_axes[slot] = axis;
+    return alignment;
+  }
+
   // By input: the axis that runs along the result's, or kNoAxis. An axis of size 1 is broadcast.
   absl::InlinedVector<int, 4> input_axes;
   // Where an input list states the size of the axis.

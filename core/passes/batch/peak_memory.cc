@@ -23,7 +23,7 @@ int64_t Peak(const Graph& graph, absl::FunctionRef<int64_t(Value)> bytes_of) {
     const Op& op = graph.op(order[turn]);
     for (const ir::TensorIds* ids : {&op.inputs, &op.outputs}) {
       for (const TensorId id : *ids) {
-        if (id == ir::kNoTensor) continue;
+        if (id == kNoTensor) continue;
         first[id] = std::min(first[id], turn);
         last[id] = turn;
       }
@@ -40,7 +40,7 @@ int64_t Peak(const Graph& graph, absl::FunctionRef<int64_t(Value)> bytes_of) {
   double alive = 0;
   double peak = 0;
   for (const double change : growth) peak = std::max(peak, alive += change);
-  return static_cast<int64_t>(std::min<double>(peak, ir::kHuge));
+  return static_cast<int64_t>(std::min<double>(peak, kHuge));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ int DataSlot(OpCode code) {
 
 // Whether the reduction of the whole follows from those of its parts.
 bool IsMergeable(const Node& reduction, bool exact) {
-  if (AnyOf<kReduceMax, kReduceMin, kReduceAny, kReduceAll>(reduction.code())) return true;
+  if (reduction.Is(kReduceMax, kReduceMin, kReduceAny, kReduceAll)) return true;
   const Type type = reduction.output().type();
   if (type == Type::kF32) return !exact;
   return reduction.code() != kMean && (type == Type::kI32 || type == Type::kI64);
@@ -56,7 +56,7 @@ class Planner {
   }
 
   absl::StatusOr<BatchPlan> Run() {
-    for (const OpId op : graph_.Schedule()) RETURN_IF_ERROR(Visit(Node(graph_, op)));
+    for (const Node& node : ScheduledNodes(graph_)) RETURN_IF_ERROR(Visit(node));
     for (const TensorId output : graph_.outputs()) RETURN_IF_ERROR(NeedWhole(At(output)));
     return std::move(plan_);
   }
@@ -102,7 +102,7 @@ class Planner {
   absl::Status VisitRows(const Node& node, int slot) {
     const Rows rows = plan_.rows.at(node.input(slot).id());
     if (node.code() == kShape) lists_.AddShape(node, rows.axis, rows.per_row());
-    if (AnyOf<kShape, kRank>(node.code())) {
+    if (node.Is(kShape, kRank)) {
       AddStep(node, {});
       return absl::OkStatus();
     }
@@ -158,12 +158,12 @@ class Planner {
   bool CountsTheseRows(const Node& node, const RowFlow& flow) const {
     if (flow.alignment.size_slot < 0) return true;
     return std::ranges::all_of(lists_.Of(node.input(flow.alignment.size_slot)), [&](Size size) {
-      return !size.counts_rows || size.factor.value_or(ir::kUnknown) == flow.result->per_row();
+      return !size.counts_rows || size.factor.value_or(kUnknown) == flow.result->per_row();
     });
   }
 
   bool HoldsRows(int64_t size, const Rows& rows) const {
-    return size == ir::kUnknown || size == ir::Times(plan_.size, rows.per_row());
+    return size == kUnknown || size == ir::Times(plan_.size, rows.per_row());
   }
 
   absl::Status CheckOperand(const Node& node, int slot, const Alignment& alignment,
@@ -248,7 +248,7 @@ class Planner {
     plan_.finale.push_back(node.id());
     if (graph_.HasSideEffects(node.op())) waiting_effect_ = cause;
     for (const TensorId output : node.op().outputs) {
-      if (output != ir::kNoTensor) waits_for_[output] = cause;
+      if (output != kNoTensor) waits_for_[output] = cause;
     }
   }
 

@@ -13,20 +13,20 @@
 namespace litefit::passes {
 
 struct BatchInput {
-  TensorId tensor = ir::kNoTensor;
+  TensorId tensor = kNoTensor;
   int axis = 0;
 };
 
 struct BatchPlan {
   struct Step {
-    OpId op = ir::kNoOp;
+    OpId op = kNoOp;
     // Empty for arithmetic on shapes.
     Alignment alignment;
   };
 
-  bool is_dynamic() const { return size == ir::kUnknown; }
+  bool is_dynamic() const { return size == kUnknown; }
 
-  int64_t size = ir::kUnknown;
+  int64_t size = kUnknown;
   std::vector<BatchInput> inputs;
   // The ops that run once for each chunk, in order.
   std::vector<Step> steps;

@@ -22,7 +22,7 @@ std::optional<OrderedRows> Picked(const Node& node, int axis, int order) {
   const DimSpan indices = node.input(1).shape();
   switch (node.code()) {
     case kGather:
-      if (node.attributes().Get(opt::kBatchDims) != 0) return std::nullopt;
+      if (node.option(opt::kBatchDims) != 0) return std::nullopt;
       return OrderedRows{order, AlongIndices(indices, axis)};
     case kGatherNd:
       if (indices.back() != 1) return std::nullopt;
@@ -33,8 +33,8 @@ std::optional<OrderedRows> Picked(const Node& node, int axis, int order) {
     case kSlice:
     case kStridedSlice: {
       const absl::StatusOr<ops::SliceSpec> spec = ops::ReadSlice(node);
-      if (!spec.ok() || spec->result_shape != spec->count || spec->count[axis] == ir::kUnknown ||
-          spec->begin[axis] == ir::kUnknown) {
+      if (!spec.ok() || spec->result_shape != spec->count || spec->count[axis] == kUnknown ||
+          spec->begin[axis] == kUnknown) {
         return std::nullopt;
       }
       return OrderedRows{order, Rows{axis}};
@@ -58,8 +58,7 @@ class Follower {
 
   RowOrders Run(TensorId input, int axis) {
     found_.tensors[input] = {0, Rows{axis}};
-    for (const OpId id : graph_.Schedule()) {
-      const Node node(graph_, id);
+    for (const Node& node : ScheduledNodes(graph_)) {
       const std::optional<OrderedRows> result = Follow(node);
       if (!result) continue;
       for (const TensorId output : node.op().outputs) found_.tensors[output] = *result;

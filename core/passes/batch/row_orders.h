@@ -15,7 +15,7 @@ namespace litefit::passes {
 struct RowOrder {
   int parent = 0;
   // The op that picks from the parent's rows, along `axis` of its first input.
-  OpId pick = ir::kNoOp;
+  OpId pick = kNoOp;
   int axis = 0;
 };
 

@@ -13,10 +13,7 @@ namespace litefit::passes {
 namespace {
 
 RowFlow FromFirstInput(const Node& node, int axis, std::optional<Rows> result) {
-  RowFlow flow = {.result = result};
-  flow.alignment.input_axes.assign(node.op().inputs.size(), kNoAxis);
-  flow.alignment.input_axes[0] = axis;
-  return flow;
+  return {Alignment::From(node, 0, axis), result};
 }
 
 std::optional<int64_t> Quotient(int64_t whole, int64_t part) {
@@ -26,30 +23,28 @@ std::optional<int64_t> Quotient(int64_t whole, int64_t part) {
 // In memory a tensor is [before, rows, after]. The rows lie along one axis of `target` if the axes
 // in front of it divide `before`, and those behind it divide `after`.
 std::optional<Rows> Regroup(DimSpan input, const Rows& rows, const SizeList& target) {
-  const int64_t before = ir::Times(ir::ElementCount(input.first(rows.axis)), rows.outer);
+  const int64_t before = ir::Times(ElementCount(input.first(rows.axis)), rows.outer);
   Dims behind = ir::Concat({{rows.inner}, input.subspan(rows.axis + 1)});
-  const bool after_is_exact = ir::IsStatic(behind);
-  std::ranges::replace(behind, ir::kUnknown, 1);
-  const int64_t after = ir::ElementCount(behind);
+  const bool after_is_exact = IsStatic(behind);
+  std::ranges::replace(behind, kUnknown, 1);
+  const int64_t after = ElementCount(behind);
 
   Dims sizes;
   for (const Size& size : target) {
-    sizes.push_back(size.counts_rows ? ir::kUnknown : size.factor.value_or(ir::kUnknown));
+    sizes.push_back(size.counts_rows ? kUnknown : size.factor.value_or(kUnknown));
   }
   for (int axis = 0; axis < std::ssize(target); ++axis) {
-    const std::optional<int64_t> outer =
-        Quotient(before, ir::ElementCount(DimSpan(sizes).first(axis)));
+    const std::optional<int64_t> outer = Quotient(before, ElementCount(DimSpan(sizes).first(axis)));
     if (!outer) break;
     const Size& size = target[axis];
     if (size.counts_rows) {
       const std::optional<int64_t> inner = Quotient(size.factor.value_or(0), *outer);
       if (inner || (!size.factor && outer == 1)) {
-        return Rows{axis, *outer, inner.value_or(ir::kUnknown)};
+        return Rows{axis, *outer, inner.value_or(kUnknown)};
       }
-    } else if (const auto inner =
-                   Quotient(after, ir::ElementCount(DimSpan(sizes).subspan(axis + 1)));
+    } else if (const auto inner = Quotient(after, ElementCount(DimSpan(sizes).subspan(axis + 1)));
                inner && size.factor && size.factor != 1) {
-      return Rows{axis, *outer, after_is_exact ? *inner : ir::kUnknown};
+      return Rows{axis, *outer, after_is_exact ? *inner : kUnknown};
     }
   }
   return std::nullopt;
@@ -80,7 +75,7 @@ std::optional<RowFlow> FlatteningProduct(const Node& node, const Rows& rows) {
 
 // Each position within a block becomes a whole copy of the batch, or the reverse.
 std::optional<RowFlow> Blocks(const Node& node, const Rows& rows) {
-  const int64_t copies = ir::ElementCount(ReadDims(node.input(1).tensor()).value_or(Dims{0}));
+  const int64_t copies = ElementCount(ReadDims(node.input(1).tensor()).value_or(Dims{0}));
   const std::optional<int64_t> outer =
       node.code() == kSpaceToBatchNd ? ir::Times(rows.outer, copies) : Quotient(rows.outer, copies);
   if (rows.axis != 0 || outer.value_or(0) < 1) return std::nullopt;
@@ -102,8 +97,7 @@ bool IsWellFormed(const Node& node) {
            ir::Compatible(recorded.shape(), expected.shape);
   };
   const auto is_resource = [](const Value& input) { return input.type() == Type::kResource; };
-  const bool is_random = node.code() == kRandomUniform || node.code() == kRandomStandardNormal ||
-                         node.code() == kMultinomial;
+  const bool is_random = node.Is(kRandomUniform, kRandomStandardNormal, kMultinomial);
   return inferred.ok() && !is_random && std::ranges::equal(*inferred, node.outputs(), agrees) &&
          std::ranges::none_of(node.inputs(), is_resource);
 }
@@ -114,7 +108,7 @@ SizeList ReshapeTarget(const Node& reshape, const SizeLists& lists) {
     return lists.Of(operand);
   }
   SizeList target;
-  for (const int64_t size : reshape.attributes().Get(opt::kNewShape)) target.push_back({size});
+  for (const int64_t size : reshape.option(opt::kNewShape)) target.push_back({size});
   return target;
 }
 
@@ -124,7 +118,7 @@ std::optional<RowFlow> FollowRows(const Node& node, int slot, const Rows& rows,
     const OpCode code = node.code();
     if (code == kReshape) return Reshape(node, rows, lists);
     if (code == kSpaceToBatchNd || code == kBatchToSpaceNd) return Blocks(node, rows);
-    if (code == kFullyConnected && !node.attributes().Get(opt::kKeepNumDims)) {
+    if (code == kFullyConnected && !node.option(opt::kKeepNumDims)) {
       return FlatteningProduct(node, rows);
     }
     if (Reduces(node, rows.axis)) return FromFirstInput(node, rows.axis, std::nullopt);
@@ -140,19 +134,17 @@ std::optional<RowFlow> FollowRows(const Node& node, int slot, const Rows& rows,
 
 std::optional<RowFlow> MakeRows(const Node& node, const SizeLists& lists) {
   const bool fills = node.code() == kFill;
-  if (!fills && node.code() != kBroadcastTo && node.code() != kTile) {
-    return std::nullopt;
-  }
+  if (!fills && !node.Is(kBroadcastTo, kTile)) return std::nullopt;
   const int slot = fills ? 0 : 1;
   const SizeList sizes = lists.Of(node.input(slot));
   const std::vector<int> entries = RowEntries(sizes);
   if (entries.size() != 1 || std::ssize(sizes) != node.output().rank()) return std::nullopt;
   const int axis = entries.front();
-  if (!fills && ir::WithRank(node.input(0).shape(), node.output().rank())[axis] != 1) {
+  if (!fills && WithRank(node.input(0).shape(), node.output().rank())[axis] != 1) {
     return std::nullopt;
   }
   RowFlow flow =
-      FromFirstInput(node, kNoAxis, Rows{axis, 1, sizes[axis].factor.value_or(ir::kUnknown)});
+      FromFirstInput(node, kNoAxis, Rows{axis, 1, sizes[axis].factor.value_or(kUnknown)});
   flow.alignment.size_slot = slot;
   flow.alignment.size_entry = axis;
   return flow;

@@ -22,7 +22,7 @@ std::optional<int64_t> Known(int64_t size) { return size < 0 ? std::nullopt : st
 std::optional<Size> Product(const SizeList& sizes) {
   if (RowEntries(sizes).size() > 1) return std::nullopt;
   int64_t factor = 1;
-  for (const Size& size : sizes) factor = ir::Times(factor, size.factor.value_or(ir::kUnknown));
+  for (const Size& size : sizes) factor = ir::Times(factor, size.factor.value_or(kUnknown));
   return Size{Known(factor), !RowEntries(sizes).empty()};
 }
 
@@ -88,9 +88,9 @@ std::optional<SizeList> SizeLists::Compute(const Node& node) const {
     const std::optional<Size> size = Product(sizes);
     return size ? std::optional(SizeList{*size}) : std::nullopt;
   };
-  if (node.code() == kPack || node.code() == kConcatenation) return all;
+  if (node.Is(kPack, kConcatenation)) return all;
   if (node.code() == kMul) {
-    const bool plain = FusedActivation(node.attributes()) == ir::Activation::kNone;
+    const bool plain = !node.has_activation();
     return plain && all.size() == 2 ? product(all) : std::nullopt;
   }
   // The other ops take parameters, which must not vary with the batch.

@@ -6,15 +6,14 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "core/analysis/call_graph.h"
+#include "core/analysis/data_flow.h"
 #include "core/base/text.h"
 #include "core/ops/refine.h"
 #include "core/passes/batch/chunks.h"
 #include "core/passes/batch/find_batch.h"
 #include "core/passes/batch/peak_memory.h"
-#include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 
@@ -30,35 +29,21 @@ bool ReordersFloats(const Graph& graph, const BatchPlan& plan) {
   return std::ranges::any_of(plan.results, [&](TensorId id) {
     const Value result(graph, id);
     return !plan.rows.contains(id) && IsFloat(result.type()) &&
-           !AnyOf<kReduceMax, kReduceMin>(result.producer().code());
+           !result.producer().Is(kReduceMax, kReduceMin);
   });
-}
-
-// The tensors that depend on any of `inputs`.
-absl::flat_hash_set<TensorId> Dependents(const Graph& graph, const std::vector<TensorId>& inputs) {
-  absl::flat_hash_set<TensorId> reached(inputs.begin(), inputs.end());
-  for (const OpId id : graph.Schedule()) {
-    const Op& op = graph.op(id);
-    if (std::ranges::any_of(op.inputs, [&](TensorId in) { return reached.contains(in); })) {
-      reached.insert(op.outputs.begin(), op.outputs.end());
-    }
-  }
-  reached.erase(ir::kNoTensor);
-  return reached;
 }
 
 // Converters record FILL(SHAPE(x[?,1])) as [?,?], and rows cannot be followed through such sizes.
 void SharpenShapes(Graph& graph) {
   SizeLists lists;
-  for (const OpId id : graph.Schedule()) {
-    ops::RefineResults(graph, id);
-    const Node node(graph, id);
+  for (const Node& node : ScheduledNodes(graph)) {
+    ops::RefineResults(graph, node.id());
     if (lists.Add(node) || !ops::IsUnderstood(node)) continue;
     const Dims& input = node.input(0).shape();
-    if (node.code() == kShape && !ir::IsStatic(input)) {
-      lists.AddShape(node, std::ranges::find(input, ir::kUnknown) - input.begin(), 1);
+    if (node.code() == kShape && !IsStatic(input)) {
+      lists.AddShape(node, std::ranges::find(input, kUnknown) - input.begin(), 1);
     }
-    if (!AnyOf<kFill, kBroadcastTo, kReshape>(node.code())) continue;
+    if (!node.Is(kFill, kBroadcastTo, kReshape)) continue;
     const SizeList sizes = node.code() == kReshape
                                ? ReshapeTarget(node, lists)
                                : lists.Of(node.input(node.code() == kFill ? 0 : 1));
@@ -66,7 +51,7 @@ void SharpenShapes(Graph& graph) {
     if (std::ssize(sizes) != result.rank()) continue;
     for (int axis = 0; axis < result.rank(); ++axis) {
       const int64_t size = sizes[axis].counts_rows ? 0 : sizes[axis].factor.value_or(0);
-      if (result.shape[axis] == ir::kUnknown && size > 0 && std::in_range<int32_t>(size)) {
+      if (result.shape[axis] == kUnknown && size > 0 && std::in_range<int32_t>(size)) {
         result.shape[axis] = result.stored_shape[axis] = size;
       }
     }
@@ -125,9 +110,11 @@ class Splitter {
 
   // Whether the input is shared by an earlier batch's rows, and only happens to be of its size.
   bool ServesEarlierBatch(TensorId input, const absl::StatusOr<FoundBatch>& batch) {
-    const absl::flat_hash_set<TensorId> theirs = Dependents(graph(), handled_);
-    const auto is_theirs = [&](TensorId id) { return theirs.contains(id); };
-    if (!batch.ok()) return std::ranges::any_of(Dependents(graph(), {input}), is_theirs);
+    const std::vector<bool> theirs = analysis::Downstream(graph(), handled_);
+    const auto is_theirs = [&](TensorId id) { return id != kNoTensor && theirs[id]; };
+    if (!batch.ok())
+      return !std::ranges::equal(analysis::Downstream(graph(), {input}), theirs,
+                                 [](bool own, bool other) { return !own || !other; });
     return batch->plan && std::ranges::any_of(batch->plan->steps, [&](const BatchPlan::Step& step) {
              return std::ranges::any_of(graph().op(step.op).inputs, is_theirs);
            });

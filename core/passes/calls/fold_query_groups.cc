@@ -117,10 +117,9 @@ absl::Status FoldQueryGroups(ir::Model& model, Job& job) {
   for (Graph& graph : model.graphs) {
     Folder folder(graph, job);
     // An op whose operand is replaced may get a new id.
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      const Node call(graph, id);
-      if (!graph.is_live(id) || call.code() != kStablehloComposite ||
-          !absl::c_linear_search(job.request.Inspect(graph, id), &rules::kGroupedAttention))
+    for (const Node call : LiveNodes(graph)) {
+      if (call.code() != kStablehloComposite ||
+          !absl::c_linear_search(job.request.Inspect(graph, call.id()), &rules::kGroupedAttention))
         continue;
       RETURN_IF_ERROR(job.monitor.Poll());
       const int body = CalledGraphs(call.op()).front();
@@ -128,7 +127,7 @@ absl::Status FoldQueryGroups(ir::Model& model, Job& job) {
       const absl::Status folded = callers[body].size() == 1 && !absl::c_linear_search(entries, body)
                                       ? folder.Fold(call, model.graphs[body])
                                       : Decline("its body is shared");
-      edit.Settle(folded, kLabel, id);
+      edit.Settle(folded, kLabel, call.id());
     }
   }
   return absl::OkStatus();

@@ -86,17 +86,17 @@ class Inliner {
   // Whether it could be done.
   absl::StatusOr<bool> Inline(Graph& graph, OpId id, const Graph& body, int depth) {
     const Op& call = graph.op(id);
-    std::vector<TensorId> twins(body.tensor_count(), ir::kNoTensor);
+    std::vector<TensorId> twins(body.tensor_count(), kNoTensor);
     for (size_t slot = 0; slot < call.inputs.size(); ++slot)
       twins[body.inputs()[slot]] = call.inputs[slot];
     for (size_t slot = 0; slot < call.outputs.size(); ++slot) {
-      if (body.producer(body.outputs()[slot]) != ir::kNoOp)
+      if (body.producer(body.outputs()[slot]) != kNoOp)
         twins[body.outputs()[slot]] = call.outputs[slot];
     }
     const auto twin = [&](TensorId inner) {
-      if (inner != ir::kNoTensor && twins[inner] == ir::kNoTensor)
+      if (inner != kNoTensor && twins[inner] == kNoTensor)
         twins[inner] = graph.AddTensor(body.tensor(inner));
-      return inner == ir::kNoTensor ? inner : twins[inner];
+      return inner == kNoTensor ? inner : twins[inner];
     };
     graph.RemoveOp(id);
     for (const OpId inner : body.Schedule()) {

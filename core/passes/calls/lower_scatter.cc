@@ -36,8 +36,8 @@ struct Grouping {
 
   // As [1, before, middle, after].
   Value Apply(Value x, Builder& b) const {
-    return b.Reshape(b.Transpose(x, order), {1, ir::ElementCount(before), ir::ElementCount(middle),
-                                             ir::ElementCount(after)});
+    return b.Reshape(b.Transpose(x, order),
+                     {1, ElementCount(before), ElementCount(middle), ElementCount(after)});
   }
 
   Value Undo(Value x, Builder& b) const {
@@ -54,8 +54,8 @@ bool AreAxes(DimSpan axes, int rank) {
 
 // first + (i / step) % period for each i below `count`, along `axis` of four.
 Value Counter(Builder& b, Type type, int axis, int64_t count, int64_t first = 0, int64_t step = 1,
-              int64_t period = ir::kHuge) {
-  if (!b.Reserve(count * ir::ByteWidth(type)).ok()) return {};
+              int64_t period = kHuge) {
+  if (!b.Reserve(count * ByteWidth(type)).ok()) return {};
   std::vector<int64_t> values(count);
   for (int64_t i = 0; i < count; ++i) values[i] = first + i / step % period;
   Dims shape(4, 1);
@@ -65,7 +65,7 @@ Value Counter(Builder& b, Type type, int axis, int64_t count, int64_t first = 0,
 
 // For each place of the cache, its row in the cache followed by the updates. `at` is [1,1,N,k].
 Value Sources(Value at, DimSpan scattered, DimSpan sorted, DimSpan places, Builder& b) {
-  const int64_t count = ir::ElementCount(places);
+  const int64_t count = ElementCount(places);
   const int64_t updates = at.dim(2);
   const Dims steps = ir::Strides(places);
   Value named = Counter(b, Type::kI32, 2, updates, count);
@@ -87,10 +87,10 @@ engine::Candidate Lower(const Node& node, Builder& b, const Request& /*request*/
   if (node.op().opaque || node.op().inputs.size() != 3 || node.op().outputs.size() != 1 ||
       !std::ranges::all_of(node.inputs(), is_plain))
     return Decline("its sizes are not fixed");
-  const DimSpan inserted = node.attributes().Get(opt::kInsertedWindowDims);
-  const DimSpan scattered = node.attributes().Get(opt::kScatteredDims);
-  const DimSpan window = node.attributes().Get(opt::kUpdateWindowDims);
-  const int64_t vector_axis = node.attributes().Get(opt::kIndexVectorDim);
+  const DimSpan inserted = node.option(opt::kInsertedWindowDims);
+  const DimSpan scattered = node.option(opt::kScatteredDims);
+  const DimSpan window = node.option(opt::kUpdateWindowDims);
+  const int64_t vector_axis = node.option(opt::kIndexVectorDim);
   if (inserted.empty() || !AreAxes(inserted, cache.rank()) || !AreAxes(window, updates.rank()) ||
       !std::ranges::is_permutation(inserted, scattered) || vector_axis < 0 ||
       vector_axis > indices.rank() || node.output().type() != cache.type() ||
@@ -106,10 +106,10 @@ engine::Candidate Lower(const Node& node, Builder& b, const Request& /*request*/
   const Grouping at(indices.shape(), vector_axis < indices.rank() ? Dims{vector_axis} : Dims(),
                     indices.rank());
   if (old_rows.before != new_rows.before || old_rows.after != new_rows.after ||
-      at.before != new_rows.middle || ir::ElementCount(at.middle) != ir::Rank(scattered))
+      at.before != new_rows.middle || ElementCount(at.middle) != ir::Rank(scattered))
     return Decline("it does not replace whole rows");
-  const int64_t count = ir::ElementCount(at.before);
-  if (ir::Times(count, ir::ElementCount(old_rows.middle)) > kMaxComparisons)
+  const int64_t count = ElementCount(at.before);
+  if (ir::Times(count, ElementCount(old_rows.middle)) > kMaxComparisons)
     return Decline(absl::StrCat("its indices times its places are more than ", kMaxComparisons));
 
   const Value coordinates =
@@ -124,14 +124,13 @@ absl::Status LowerScatters(ir::Model& model, Job& job) {
   if (model.graphs.size() == 1) return absl::OkStatus();
   std::vector<int> bodies;
   for (Graph& graph : model.graphs) {
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      const Node node(graph, id);
-      if (!graph.is_live(id) || node.code() != kStablehloScatter) continue;
+    for (const Node node : LiveNodes(graph)) {
+      if (node.code() != kStablehloScatter) continue;
       // To the CPU's kernel, a body with no op means "take the update".
       const int body = CalledGraphs(node.op()).front();
       if (model.graphs[body].op_count() > 0) continue;
       RETURN_IF_ERROR(job.monitor.Poll());
-      if (engine::Apply(graph, id, kLabel, Lower, job).ok()) bodies.push_back(body);
+      if (engine::Apply(graph, node.id(), kLabel, Lower, job).ok()) bodies.push_back(body);
     }
   }
   DropUnusedBodies(bodies, model);

@@ -30,17 +30,11 @@ using FixedOps = std::vector<std::optional<Fixed>>;
 
 bool ReadsOnlyConstants(const Node& node) {
   return std::ranges::all_of(node.op().inputs, [&](TensorId id) {
-    return id == ir::kNoTensor || ir::StoredConstant({node.graph(), id});
+    return id == kNoTensor || StoredConstant({node.graph(), id});
   });
 }
 
-bool HasFixedOps(const Graph& graph) {
-  for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-    if (graph.is_live(id) && graph.op(id).code != kDequantize && ReadsOnlyConstants({graph, id}))
-      return true;
-  }
-  return false;
-}
+bool IsFixed(const Node& node) { return node.code() != kDequantize && ReadsOnlyConstants(node); }
 
 FixedOps FindFixed(const Graph& graph, const std::vector<OpId>& schedule, const Request& request) {
   FixedOps fixed(graph.op_id_limit());
@@ -72,8 +66,8 @@ FixedOps FindFixed(const Graph& graph, const std::vector<OpId>& schedule, const 
 // The loop has forms that keep them small.
 bool WidensWeights(const Node& node, const Fixed& fixed) {
   return std::ranges::any_of(node.inputs(), [&](Value input) {
-    return ir::StoredConstant(input) && !input.is_constant() &&
-           fixed.final_bytes > StoredBytes(ir::StoredConstant(input).tensor()) + kMaxWideningBytes;
+    return StoredConstant(input) && !input.is_constant() &&
+           fixed.final_bytes > StoredBytes(StoredConstant(input).tensor()) + kMaxWideningBytes;
   });
 }
 
@@ -102,14 +96,14 @@ const Label* Choose(const Node& node, const Fixed& fixed, const Request& request
   if (node.code() == kDequantize || !std::ranges::all_of(node.outputs(), &Value::is_static) ||
       WidensWeights(node, fixed) || eval::GrowsTooMuch(node))
     return nullptr;
-  const bool looks_back = AnyOf<kSelect, kSelectV2>(node.code()) && !ReadsOnlyConstants(node);
+  const bool looks_back = node.Is(kSelect, kSelectV2) && !ReadsOnlyConstants(node);
   int ops_left = kMaxUndefinedOps;
   return LabelFor(looks_back ? SupportThrough(node, ops_left) : eval::FoldSupport(node), request);
 }
 
 absl::Status FoldFirst(ir::Model& model, Job& job) {
   for (Graph& graph : model.graphs) {
-    if (!HasFixedOps(graph)) continue;
+    if (!AnyNode(graph, IsFixed)) continue;
     const FixedOps fixed = FindFixed(graph, graph.Schedule(), job.request);
     const auto choose = [&](const Node& node, bool follows_a_fold) {
       const std::optional<Fixed>& own = fixed[node.id()];

@@ -24,7 +24,7 @@ std::optional<Cost> FoldInPlace(Graph& graph, OpId op, Job& job) {
 absl::Status FoldOps(Graph& graph, FoldChoice choose, Job& job) {
   const Graph::Mark start = graph.mark();
   std::vector<bool> folded(graph.tensor_count());
-  const auto is_folded = [&](TensorId id) { return id != ir::kNoTensor && folded[id]; };
+  const auto is_folded = [&](TensorId id) { return id != kNoTensor && folded[id]; };
   for (const OpId id : graph.Schedule()) {
     const Op& op = graph.op(id);
     const Label* label = choose({graph, id}, std::ranges::any_of(op.inputs, is_folded));
@@ -34,7 +34,7 @@ absl::Status FoldOps(Graph& graph, FoldChoice choose, Job& job) {
     if (!cost) continue;
     for (const TensorId result : op.outputs) folded[result] = true;
     for (const TensorId input : std::set(op.inputs.begin(), op.inputs.end())) {
-      if (input == ir::kNoTensor || IsUsed(graph, input)) continue;
+      if (input == kNoTensor || IsUsed(graph, input)) continue;
       const int64_t freed = std::ssize(graph.tensor(input).data);
       cost->constant_bytes -= freed;
       if (folded[input]) job.budget.Release(freed);

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "core/ir/model.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {
@@ -19,5 +21,9 @@ using FoldChoice = absl::FunctionRef<const Label*(const Node& node, bool follows
 
 // Folds and journals the chosen ops, in the order in which they run.
 absl::Status FoldOps(Graph& graph, FoldChoice choose, Job& job);
+
+// Infers shapes through every graph, and folds SHAPE and RANK of static tensors together with the
+// integer arithmetic on them, which makes more shapes static in turn.
+absl::Status InferAndFoldShapes(ir::Model& model, Job& job);
 
 }  // namespace litefit::passes

@@ -10,9 +10,9 @@
 #include "core/analysis/range.h"
 #include "core/ops/refine.h"
 #include "core/passes/calls/unused_graphs.h"
+#include "core/passes/constants/folding.h"
 #include "core/passes/control/replay.h"
 #include "core/passes/control/size_limit.h"
-#include "core/passes/shapes/fold_shapes.h"
 
 namespace litefit::passes {
 namespace {
@@ -31,7 +31,7 @@ constexpr double kSmallWork = 1 << 24;
 constexpr double kMostExtraWork = 4;
 
 std::optional<bool> KnownFlag(Value flag) {
-  const auto numbers = ir::ReadNumbers(flag.tensor());
+  const auto numbers = ReadNumbers(flag.tensor());
   if (flag.type() != Type::kBool || !numbers || numbers->size() != 1) return std::nullopt;
   return numbers->front() != 0;
 }
@@ -47,12 +47,12 @@ Trace TraceOf(absl::Span<const Value> values) {
 bool MayFail(const Node& node) {
   const Values moved = analysis::MovedOperands(node);
   const auto is_suspect = [&](Value x) {
-    return x && !x.is_constant() && ir::IsInteger(x.type()) && std::ranges::count(moved, x) == 0;
+    return x && !x.is_constant() && IsInteger(x.type()) && std::ranges::count(moved, x) == 0;
   };
   return std::ranges::any_of(node.inputs(), is_suspect) &&
-         !AnyOf<kAdd, kSub, kMul, kCast, kMaximum, kMinimum, kEqual, kNotEqual, kLess, kLessEqual,
-                kGreater, kGreaterEqual, kQuantize, kDequantize, kFullyConnected, kConv2D,
-                kDepthwiseConv2D, kLogistic, kTanh, kSoftmax>(node.code());
+         !node.Is(kAdd, kSub, kMul, kCast, kMaximum, kMinimum, kEqual, kNotEqual, kLess, kLessEqual,
+                  kGreater, kGreaterEqual, kQuantize, kDequantize, kFullyConnected, kConv2D,
+                  kDepthwiseConv2D, kLogistic, kTanh, kSoftmax);
 }
 
 // One attempt at one op, with all the loops and branches inside it.
@@ -97,7 +97,7 @@ class Flattener final : public Destination {
 
  private:
   const Graph& Called(const Node& node, const ir::Option<int64_t>& index) const {
-    return model_.graphs[node.attributes().Get(index)];
+    return model_.graphs[node.option(index)];
   }
 
   // Runs only the part of the body that the condition depends on.
@@ -163,9 +163,9 @@ class Flattener final : public Destination {
     const double first_work = CostSince(graph_, start).Weight();
     ASSIGN_OR_RETURN(Trace second, Branch(if_not, operands));
     const double both = CostSince(graph_, start).Weight();
-    for (OpId op = start.ops; op < graph_.op_id_limit(); ++op) {
-      if (graph_.is_live(op) && MayFail({graph_, op}))
-        return Decline(absl::StrCat("its ", DisplayName(graph_.op(op)),
+    for (const Node added : LiveNodes(graph_, start.ops)) {
+      if (MayFail(added))
+        return Decline(absl::StrCat("its ", DisplayName(added.op()),
                                     " could fail in the branch that is not taken"));
     }
     const double dearer = std::max(first_work, both - first_work);
@@ -177,7 +177,7 @@ class Flattener final : public Destination {
     for (size_t slot = 0; slot < first.size(); ++slot) {
       const Value a = Read(first[slot]);
       const Value b = Read(second[slot]);
-      if (!a || !b || a.shape() != b.shape() || !SameQuantization(a.tensor(), b.tensor()))
+      if (!a || !b || a.shape() != b.shape() || !SameQuantization(a, b))
         return Decline("its branches give results of different sizes");
       first[slot] = {a == b ? a : b_.Emit(kSelectV2, {b_.Reshape(flag, Dims(a.rank(), 1)), a, b})};
     }
@@ -215,11 +215,10 @@ absl::Status FlattenControl(ir::Model& model, Job& job) {
     Graph& graph = model.graphs[index];
     const size_t earlier = bodies.size();
     // An op whose operand is replaced may get a new id.
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      const Node node(graph, id);
-      if (!graph.is_live(id)) continue;
+    for (const Node node : LiveNodes(graph)) {
+      const OpId id = node.id();
       if (bodies.size() > earlier) ops::RefineResults(graph, id);
-      if (!AnyOf<kWhile, kIf>(node.code())) continue;
+      if (!node.Is(kWhile, kIf)) continue;
       const Label& label = node.code() == kWhile ? kUnroll : kChoose;
       if (job.request.Disables(label.name)) continue;
       Transaction edit(graph, job);

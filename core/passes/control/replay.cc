@@ -16,7 +16,7 @@ bool CanMove(const Tensor& constant) {
 
 bool DoesNothing(const Node& node, Value operand) {
   return node.code() == kCast && operand.type() == node.output().type() &&
-         SameQuantization(operand.tensor(), node.output().tensor());
+         SameQuantization(operand, node.output());
 }
 
 void FoldCounters(Values& results, Builder& b) {
@@ -59,7 +59,7 @@ std::vector<bool> Replay::Restrict(const std::vector<bool>& outputs) {
   for (size_t slot = 0; slot < outputs.size(); ++slot) {
     if (outputs[slot]) needed[source_.outputs()[slot]] = true;
   }
-  const auto is_needed = [&](TensorId id) { return id != ir::kNoTensor && needed[id]; };
+  const auto is_needed = [&](TensorId id) { return id != kNoTensor && needed[id]; };
   const std::vector<OpId> all = source_.Schedule();
   schedule_.clear();
   for (auto id = all.rbegin(); id != all.rend(); ++id) {
@@ -67,7 +67,7 @@ std::vector<bool> Replay::Restrict(const std::vector<bool>& outputs) {
     if (std::ranges::none_of(op.outputs, is_needed)) continue;
     schedule_.push_back(*id);
     for (const TensorId input : op.inputs) {
-      if (input != ir::kNoTensor) needed[input] = true;
+      if (input != kNoTensor) needed[input] = true;
     }
   }
   std::ranges::reverse(schedule_);
@@ -98,7 +98,7 @@ std::optional<RowList> Replay::RowsOf(Value inner) {
   if (traced_[inner.id()].rows) return traced_[inner.id()].rows;
   const Value whole = Read(inner);
   // A short list of integers is a shape, and is better folded.
-  const bool is_shape = whole.rank() == 1 && ir::IsInteger(whole.type());
+  const bool is_shape = whole.rank() == 1 && IsInteger(whole.type());
   if (!whole || whole.rank() == 0 || is_shape || !whole.is_static()) return std::nullopt;
   return RowList(whole);
 }
@@ -107,16 +107,15 @@ std::optional<RowList> Replay::RowsOf(Value inner) {
 std::optional<RowList> Replay::AsListOp(const Node& node) {
   const auto is_list = [this](Value inner) { return inner && traced_[inner.id()].rows; };
   const auto numbers = [this](Value inner) {
-    return ir::ReadDims(Read(inner).tensor()).value_or(Dims());
+    return ReadDims(Read(inner).tensor()).value_or(Dims());
   };
   if (node.op().opaque || node.op().outputs.size() != 1) return std::nullopt;
   const Value data = node.input(0);
   if (node.code() == kCast && is_list(data) && DoesNothing(node, data)) return RowsOf(data);
 
   if (node.code() == kConcatenation && std::ranges::any_of(node.inputs(), is_list) &&
-      node.attributes().Get(opt::kAxis) == 0 &&
-      FusedActivation(node.attributes()) == ir::Activation::kNone &&
-      SameQuantization(data.tensor(), node.output().tensor())) {
+      node.option(opt::kAxis) == 0 && !node.has_activation() &&
+      SameQuantization(data, node.output())) {
     std::optional<RowList> all = RowsOf(data);
     for (size_t slot = 1; all && slot < node.op().inputs.size(); ++slot) {
       const std::optional<RowList> more = RowsOf(node.input(slot));
@@ -126,9 +125,8 @@ std::optional<RowList> Replay::AsListOp(const Node& node) {
     return all;
   }
 
-  if (!AnyOf<kSlice, kDynamicUpdateSlice>(node.code()) ||
-      !(is_list(data) || data.is_graph_input()) ||
-      !SameQuantization(data.tensor(), node.output().tensor()))
+  if (!node.Is(kSlice, kDynamicUpdateSlice) || !(is_list(data) || data.is_graph_input()) ||
+      !SameQuantization(data, node.output()))
     return std::nullopt;
   const std::optional<RowList> rows = RowsOf(data);
   if (!rows) return std::nullopt;
@@ -157,13 +155,13 @@ std::optional<RowList> Replay::AsListOp(const Node& node) {
 Value Replay::FromHoisted(const Node& node) {
   const Node gather = node.input(0).producer();
   if (steps_ < 2 || node.code() != kFullyConnected || gather.code() != kGather ||
-      gather.attributes().Get(opt::kAxis) != 0 || gather.attributes().Get(opt::kBatchDims) != 0 ||
+      gather.option(opt::kAxis) != 0 || gather.option(opt::kBatchDims) != 0 ||
       node.output().type() != Type::kF32 || !gather.input(0).is_graph_input() ||
       !IsFixed(gather.input(0)) || !IsFixed(node.input(1)) || !IsFixed(node.input(2)))
     return {};
   const Value sequence = Read(gather.input(0));
   const Value step = Read(gather.input(1));
-  const Dims at = ir::ReadDims(step.tensor()).value_or(Dims());
+  const Dims at = ReadDims(step.tensor()).value_or(Dims());
   if (sequence.rank() != 3 || sequence.dim(0) > steps_ || step.rank() != 0 || at.size() != 1 ||
       at[0] < 0 || at[0] >= sequence.dim(0) || Read(node.input(1)).dim(-1) != sequence.dim(2))
     return {};
@@ -181,7 +179,7 @@ absl::Status Replay::Write(const Node& node) {
   const Op& op = node.op();
   const bool is_call = AnyOf<kWhile, kIf>(op.code);
   if (op.opaque || !op.intermediates.empty() || op.outputs.empty() ||
-      std::ranges::count(op.outputs, ir::kNoTensor) > 0 || (!is_call && source_.HasSideEffects(op)))
+      std::ranges::count(op.outputs, kNoTensor) > 0 || (!is_call && source_.HasSideEffects(op)))
     return Decline(absl::StrCat("it holds ", DisplayName(op), ", which may have side effects"));
   if (std::optional<RowList> rows = AsListOp(node)) {
     traced_[op.output()] = {.rows = std::move(rows)};

@@ -14,8 +14,7 @@ Dims RowList::shape() const {
 }
 
 bool RowList::CanJoin(const RowList& other) const {
-  return like_.type() == other.like_.type() &&
-         SameQuantization(like_.tensor(), other.like_.tensor()) &&
+  return like_.type() == other.like_.type() && SameQuantization(like_, other.like_) &&
          DimSpan(like_.shape()).subspan(1) == DimSpan(other.like_.shape()).subspan(1);
 }
 

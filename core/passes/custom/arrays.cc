@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <vector>
 
 #include "core/passes/custom/custom_op.h"
 #include "core/rewrites/taps.h"
@@ -42,13 +41,13 @@ Value RollByValue(Value x, Value shift, Builder& b) {
 Candidate Roll(const Values& in, const Attributes& /*options*/, Builder& b) {
   RETURN_IF_ERROR(NeedsStatic(in));
   const Dims& shape = in[0].shape();
-  const std::optional<Dims> shifts = ir::ReadDims(in[1].tensor());
-  const std::optional<Dims> axes = ir::ReadDims(in[2].tensor());
+  const std::optional<Dims> shifts = ReadDims(in[1].tensor());
+  const std::optional<Dims> axes = ReadDims(in[2].tensor());
   if (!axes || std::ssize(*axes) != in[1].element_count())
     return Decline("its axes are not constant");
   Value x = in[0];
   for (size_t i = 0; i < axes->size(); ++i) {
-    const std::optional<int> axis = ir::NormalAxis((*axes)[i], in[0].rank());
+    const std::optional<int> axis = NormalAxis((*axes)[i], in[0].rank());
     if (!axis) return Decline("an axis is out of range");
     const int64_t size = shape[*axis];
     x = b.Reshape(x, ir::AroundAxis(shape, *axis));
@@ -66,7 +65,7 @@ Candidate StridedSlice(const Values& in, const Attributes& options, Builder& b) 
   RETURN_IF_ERROR(NeedsStatic(in));
   const Node whole = b.EmitUnchecked(kStridedSlice, in, options).producer();
   RETURN_IF_ERROR(b.status());
-  ASSIGN_OR_RETURN(const ops::SliceSpec slice, ops::ReadSlice(b.graph(), whole.op()));
+  ASSIGN_OR_RETURN(const ops::SliceSpec slice, ops::ReadSlice(whole));
   Value x = in[0];
   Dims shape = x.shape();
   for (int axis = 0; axis < ir::Rank(shape); ++axis) {
@@ -80,7 +79,7 @@ Candidate StridedSlice(const Values& in, const Attributes& options, Builder& b) 
 }
 
 Candidate Transpose(const Values& in, const Attributes& /*options*/, Builder& b) {
-  const std::optional<Dims> order = ir::ReadDims(in[1].tensor());
+  const std::optional<Dims> order = ReadDims(in[1].tensor());
   if (!order) return Decline("its order is not constant");
   return b.Transpose(in[0], *order);
 }
@@ -160,7 +159,7 @@ Candidate Conv3D(const Values& in, const Attributes& options, Builder& b) {
 
 Candidate Rfft(const Values& in, const Attributes& /*options*/, Builder& b) {
   RETURN_IF_ERROR(NeedsStatic(in));
-  const Dims length = ir::ReadDims(in[1].tensor()).value_or(Dims());
+  const Dims length = ReadDims(in[1].tensor()).value_or(Dims());
   if (in[0].type() != Type::kF32 || in[0].rank() == 0 || length.size() != 1 ||
       !std::has_single_bit(static_cast<uint64_t>(length[0])))
     return Decline("RFFT2D takes only float32, and a length that is a power of two");

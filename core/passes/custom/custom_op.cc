@@ -1,6 +1,5 @@
 #include "core/passes/custom/custom_op.h"
 
-#include <string>
 #include <vector>
 
 #include "absl/strings/match.h"

@@ -129,9 +129,9 @@ absl::Status Check(const Values& in, const Attributes& options) {
   const auto is_scale = [&](const ir::Option<double>& scale) { return options.Get(scale) > 0; };
   if (!std::ranges::all_of(in, IsReal) || boxes < 1 || in[0].rank() != 3 || in[0].dim(0) != 1 ||
       in[0].dim(2) < 4 || in[1].shape() != Dims{1, boxes, in[1].dim(2)} || classes < 1 ||
-      in[1].dim(2) < classes || in[2].shape() != Dims{boxes, 4} ||
-      !ir::HasPlainData(in[2].tensor()) || !std::ranges::all_of(kScales, is_scale) ||
-      options.Get(kDetections) < 1 || !(options.Get(kLeastScore) < INFINITY))
+      in[1].dim(2) < classes || in[2].shape() != Dims{boxes, 4} || !HasPlainData(in[2].tensor()) ||
+      !std::ranges::all_of(kScales, is_scale) || options.Get(kDetections) < 1 ||
+      !(options.Get(kLeastScore) < INFINITY))
     return Decline("its operands are not understood");
   if (options.Get(kByClass) || options.Get(kClassesPerDetection) != 1)
     return Decline("it may give a box several classes");
@@ -141,9 +141,9 @@ absl::Status Check(const Values& in, const Attributes& options) {
 }
 
 std::vector<double> RealNumbers(const Tensor& constant) {
-  std::vector<double> numbers = ir::ReadNumbers(constant).value_or(std::vector<double>());
+  std::vector<double> numbers = ReadNumbers(constant).value_or(std::vector<double>());
   if (constant.type == Type::kF32) return numbers;
-  const ir::Quantization& scaling = *constant.quantization;
+  const Quantization& scaling = *constant.quantization;
   for (double& number : numbers)
     number = (number - static_cast<double>(scaling.zero_points[0])) * scaling.scales[0];
   return numbers;

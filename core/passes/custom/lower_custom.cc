@@ -41,7 +41,7 @@ engine::Candidate Lower(const Node& node, const Lowering& lowering, const v1::Op
   // Old files record no shape for what a custom op returns.
   const auto is_unrecorded = [](Value old) { return old.rank() == 0; };
   const auto fits = [&](Value old, Value result) {
-    return old && old.type() == result.type() && SameQuantization(old.tensor(), result.tensor()) &&
+    return old && old.type() == result.type() && SameQuantization(old, result) &&
            (is_unrecorded(old) || ir::Compatible(old.shape(), result.shape()));
   };
   if (!std::ranges::equal(node.outputs(), results, fits))
@@ -58,8 +58,8 @@ engine::Candidate Lower(const Node& node, const Lowering& lowering, const v1::Op
 absl::Status LowerCustomOps(ir::Model& model, Job& job) {
   for (Graph& graph : model.graphs) {
     const int64_t earlier = job.journal.changes();
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      if (!graph.is_live(id)) continue;
+    for (const Node custom : LiveNodes(graph)) {
+      const OpId id = custom.id();
       if (job.journal.changes() > earlier) ops::RefineResults(graph, id);
       const Lowering* lowering = FindLowering(graph.op(id));
       if (lowering == nullptr || job.request.Disables(lowering->label->name) ||

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/analysis/call_graph.h"
-#include "core/analysis/unpacking.h"
+#include "core/analysis/patterns.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/barrier.h"
 
@@ -20,7 +20,7 @@ constexpr Label kLabel = {
 // With the tensor's name and record, so that the interface reads as it did.
 absl::StatusOr<TensorId> CopyOf(Graph& graph, TensorId id, Job& job) {
   const Value x(graph, id);
-  Builder b(graph, ir::kNoOp, job.budget);
+  Builder b(graph, kNoOp, job.budget);
   const Value copy = x.unknown_dims() > 1 ? rewrites::Barrier(b, x) : b.Copy(x, x.shape());
   RETURN_IF_ERROR(b.status());
   const TensorId output = graph.AddTensor(x.tensor());
@@ -44,7 +44,7 @@ Substitutes CopyOutputs(Graph& graph, Job& job) {
     if (is_shared && can_copy) {
       Transaction edit(graph, job);
       const absl::StatusOr<TensorId> copy = CopyOf(graph, output, job);
-      if (edit.Settle(copy.status(), kLabel, ir::kNoOp, v1::CHECK_EVERY_ELEMENT)) output = *copy;
+      if (edit.Settle(copy.status(), kLabel, kNoOp, v1::CHECK_EVERY_ELEMENT)) output = *copy;
     }
     own.push_back(output);
   }

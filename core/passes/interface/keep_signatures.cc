@@ -9,8 +9,8 @@
 #include "absl/algorithm/container.h"
 #include "core/analysis/call_graph.h"
 #include "core/base/text.h"
-#include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
+#include "core/passes/ports.h"
 #include "core/passes/state/variables.h"
 
 namespace litefit::passes {

@@ -14,7 +14,7 @@
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
 #include "core/rewrites/layout.h"
-#include "core/rewrites/whole_floats.h"
+#include "core/rewrites/rewrite.h"
 
 namespace litefit::passes {
 namespace {
@@ -69,7 +69,7 @@ void Bridge(Op op, Graph& graph, TensorId inner, TensorId outer, bool input) {
 // Whether a target takes no integers, and the input only indexes tables whose rows floats can
 // count.
 bool IsBetterAsFloats(Value ids, const Request& request) {
-  if (request.limits().takes_index_inputs || !ir::IsInteger(ids.type()) ||
+  if (request.limits().takes_index_inputs || !IsInteger(ids.type()) ||
       request.Disables(kFloatLabel.name))
     return false;
   const std::vector<Node> users = ids.users();
@@ -87,7 +87,7 @@ void NarrowPort(ir::Model& model, const Port& port, bool input, Type type, Job& 
   const bool fits = !input && analysis::IntegerRanges().Of(wide).FitsInt32();
   const TensorId narrow = SwapIn({.type = type,
                                   .shape = wide.shape(),
-                                  .stored_shape = wide.tensor().stored_shape,
+                                  .stored_shape = wide.sizes(),
                                   .unranked = wide.tensor().unranked},
                                  model, port, input);
   Bridge({.code = kCast}, graph, port.tensor, narrow, input);
@@ -125,9 +125,9 @@ absl::Status NarrowIo(ir::Model& model, Job& job) {
 Dims Merged(DimSpan shape, bool keeps_batch) {
   if (!keeps_batch && shape.size() < rewrites::kGpuRank) return ir::Concat({{1}, shape});
   if (!keeps_batch)
-    return ir::Concat({{1, ir::ElementCount(shape.first(shape.size() - 2))}, shape.last(2)});
+    return ir::Concat({{1, ElementCount(shape.first(shape.size() - 2))}, shape.last(2)});
   return ir::Concat(
-      {shape.first(1), {ir::ElementCount(shape.subspan(1, shape.size() - 3))}, shape.last(2)});
+      {shape.first(1), {ElementCount(shape.subspan(1, shape.size() - 3))}, shape.last(2)});
 }
 
 bool HasUnwantedBatch(const Tensor& port, const Request& request) {
@@ -136,9 +136,9 @@ bool HasUnwantedBatch(const Tensor& port, const Request& request) {
 }
 
 bool CanMergeAxes(const Tensor& port) {
-  return !port.unranked && !port.is_variable && ir::UnknownDims(port.shape) <= 1 &&
-         port.placeholder_axes == 0 && ir::ElementCount(port.stored_shape) > 0 &&
-         ir::ElementCount(port.stored_shape) <= INT32_MAX &&
+  return !port.unranked && !port.is_variable && UnknownDims(port.shape) <= 1 &&
+         port.placeholder_axes == 0 && ElementCount(port.stored_shape) > 0 &&
+         ElementCount(port.stored_shape) <= INT32_MAX &&
          (!port.quantization || port.quantization->per_tensor());
 }
 
@@ -153,7 +153,7 @@ void MergeAxes(ir::Model& model, const Port& port, bool input, Job& job) {
                                   .bounds = old.bounds},
                                  model, port, input);
   const Dims& sizes = input ? old.shape : graph.tensor(merged).shape;
-  const TensorId list = graph.AddTensor(ir::MakeInts(Type::kI32, {ir::Rank(sizes)}, sizes));
+  const TensorId list = graph.AddTensor(MakeInts(Type::kI32, {ir::Rank(sizes)}, sizes));
   Bridge({.code = kReshape, .inputs = {list}}, graph, port.tensor, merged, input);
   if (input) model.notes[FlattenedKey(port)] = ir::ToString(old.shape);
   job.journal.Applied(kMergeLabel);
@@ -192,7 +192,7 @@ absl::Status MergePortAxes(ir::Model& model, Job& job) {
 // Whether the op flattens indices for other ops, and a target refuses it.
 bool IsRefusedFlattening(const Node& node, const Request& request) {
   const auto takes_indices = [](const Node& user) {
-    return AnyOf<kGather, kEmbeddingLookup, kOneHot>(user.code());
+    return user.Is(kGather, kEmbeddingLookup, kOneHot);
   };
   return ops::IsReshape(node.code()) && ops::IsUnderstood(node) && node.output().rank() == 1 &&
          !node.output().is_graph_output() &&
@@ -216,15 +216,15 @@ void Flatten(Graph& graph, const Port& port, Job& job) {
     graph.RemoveOp(reshape.id());
     RedirectReaders(graph, reshape.output().id(), port.tensor);
   }
-  input.shape = {ir::ElementCount(input.shape)};
-  input.stored_shape = {ir::ElementCount(input.stored_shape)};
+  input.shape = {ElementCount(input.shape)};
+  input.stored_shape = {ElementCount(input.stored_shape)};
   job.journal.Applied(kFlattenLabel);
   job.journal.InterfaceChanged(kFlag, port.name, before, TypeAndShape(input), kSameValues);
 }
 
 // Whether a refused op reads or writes the port.
 bool HoldsBackAnOp(const Graph& graph, TensorId id, const Request& request) {
-  const auto is_refused = [&](OpId op) { return op != ir::kNoOp && request.IsRefused(graph, op); };
+  const auto is_refused = [&](OpId op) { return op != kNoOp && request.IsRefused(graph, op); };
   return is_refused(graph.producer(id)) || std::ranges::any_of(graph.consumers(id), is_refused);
 }
 

@@ -8,9 +8,9 @@
 
 #include "core/base/text.h"
 #include "core/containers/placeholders.h"
+#include "core/passes/constants/folding.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
-#include "core/passes/shapes/fold_shapes.h"
 
 namespace litefit::passes {
 namespace {
@@ -21,7 +21,7 @@ constexpr absl::string_view kPinFlag = "--pin-shapes";
 
 void Pin(ir::Model& model, const Port& input, DimSpan shape, absl::string_view flag, Job& job) {
   Tensor& tensor = model.graphs[input.graph].mutable_tensor(input.tensor);
-  if (!tensor.unranked && ir::IsStatic(tensor.written_shape())) return;
+  if (!tensor.unranked && IsStatic(tensor.written_shape())) return;
   const std::string before = TypeAndShape(tensor);
   tensor.set_shape(Dims(shape.begin(), shape.end()));
   containers::MarkPlaceholders(model.graphs[input.graph], tensor);

@@ -60,7 +60,7 @@ class Unroller {
 
  private:
   bool IsLstm() const {
-    return AnyOf<kLstm, kUnidirectionalSequenceLstm, kBidirectionalSequenceLstm>(node_.code());
+    return node_.Is(kLstm, kUnidirectionalSequenceLstm, kBidirectionalSequenceLstm);
   }
   bool IsQuantized() const { return node_.input(0).type() != Type::kF32; }
   Value Operand(int first, int offset = 0) const {
@@ -85,27 +85,27 @@ class Unroller {
 
   Value Product(Value x, Value weights, Value bias = {}) {
     const bool asymmetric =
-        weights.type() == Type::kI8 && node_.attributes().Get(opt::kAsymmetricQuantizeInputs);
+        weights.type() == Type::kI8 && node_.option(opt::kAsymmetricQuantizeInputs);
     return b_.Emit(kFullyConnected, {x, weights, bias},
                    {opt::kKeepNumDims(x.rank() > 2), opt::kAsymmetricQuantizeInputs(asymmetric)});
   }
 
   Value Clip(Value x, const ir::Option<double>& option) {
-    const double limit = node_.attributes().Get(option);
+    const double limit = node_.option(option);
     return limit > 0 ? b_.Clamp(x, -limit, limit) : x;
   }
 
   // Keeps x within what a quantised tensor of state can hold.
   Value Saturate(Value x, Value state) {
     if (!rewrites::IsQuantizedActivation(state)) return x;
-    const ir::Quantization& scaling = *state.tensor().quantization;
-    const double half = std::exp2(ir::BitWidth(state.type()) - 1);
+    const Quantization& scaling = *state.tensor().quantization;
+    const double half = std::exp2(BitWidth(state.type()) - 1);
     const auto zero = static_cast<double>(scaling.zero_points[0]);
     return b_.Clamp(x, (-half - zero) * scaling.scales[0], (half - 1 - zero) * scaling.scales[0]);
   }
 
   Value Activate(Value x) {
-    switch (FusedActivation(node_.attributes())) {
+    switch (node_.activation()) {
       case ir::Activation::kNone:
         return x;
       case ir::Activation::kRelu:
@@ -126,9 +126,7 @@ class Unroller {
     return state = state ? b_.Reshape(state, shape) : b_.Fail(Decline("its state is no variable"));
   }
 
-  bool IsBatchMajor() const {
-    return node_.input(0).rank() == 3 && !node_.attributes().Get(opt::kTimeMajor);
-  }
+  bool IsBatchMajor() const { return node_.input(0).rank() == 3 && !node_.option(opt::kTimeMajor); }
   int64_t Batch() const { return node_.input(0).dim(IsBatchMajor() ? 0 : -2); }
   int64_t Steps() const {
     return node_.input(0).rank() == 3 ? node_.input(0).dim(IsBatchMajor() ? 1 : 0) : 1;
@@ -155,7 +153,7 @@ class Unroller {
       absl::StrAppend(&bytes, constant.tensor().data.view());
     }
     shape[0] *= std::ssize(constants);
-    return b_.Constant(ir::MakeConstant(Type::kF32, shape, Buffer::Own(std::move(bytes))));
+    return b_.Constant(MakeConstant(Type::kF32, shape, Buffer::Own(std::move(bytes))));
   }
 
   // The gates' operands, joined if that keeps them constants of the same size.
@@ -176,9 +174,8 @@ class Unroller {
     const auto lists = {&layers.weights, &layers.side_weights, &layers.recurrent, &layers.biases};
     const auto joins = [](const Values* list) {
       return std::ranges::all_of(*list, [](Value x) { return !x; }) ||
-             std::ranges::all_of(*list, [](Value x) {
-               return ir::HasPlainData(x.tensor()) && x.type() == Type::kF32;
-             });
+             std::ranges::all_of(
+                 *list, [](Value x) { return HasPlainData(x.tensor()) && x.type() == Type::kF32; });
     };
     if (!std::ranges::all_of(lists, joins)) return layers;
     for (Values* list : lists) *list = {list->front() ? Joined(*list) : Value()};
@@ -279,7 +276,7 @@ class Unroller {
     const Value weighed = is_weighed ? side : Value();
     Values both = {OneWay(forward, x, weighed, /*backwards=*/false),
                    OneWay(backward, side && !is_weighed ? side : x, weighed, /*backwards=*/true)};
-    if (!node_.attributes().Get(opt::kMergeOutputs)) return both;
+    if (!node_.option(opt::kMergeOutputs)) return both;
     return {b_.Concat(both, 2)};
   }
 
@@ -319,7 +316,7 @@ absl::StatusOr<Values> UnrollCells(const Node& node, StateValues& states, Builde
       !std::ranges::all_of(node.outputs(), is_fixed))
     return Decline("its sizes are not fixed; --pin-shapes fixes them");
   ASSIGN_OR_RETURN(const ops::InferredOutputs inferred, ops::Infer(node.graph(), node.op()));
-  const bool is_sequence = !AnyOf<kLstm, kRnn, kSvdf>(node.code());
+  const bool is_sequence = !node.Is(kLstm, kRnn, kSvdf);
   if (inferred.size() != node.op().outputs.size() || inferred[0].shape != node.output().shape() ||
       node.input(0).rank() != (is_sequence ? 3 : 2))
     return Decline("its operands do not fit it");

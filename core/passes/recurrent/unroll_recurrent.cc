@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/analysis/call_graph.h"
-#include "core/passes/new_ports.h"
+#include "core/passes/ports.h"
 #include "core/passes/recurrent/cells.h"
 #include "core/passes/state/state_ports.h"
 
@@ -97,9 +97,8 @@ absl::Status UnrollRecurrent(ir::Model& model, Job& job) {
   for (int index = 0; index < std::ssize(model.graphs); ++index) {
     Graph& graph = model.graphs[index];
     const int64_t earlier = job.journal.changes();
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      const Node node(graph, id);
-      if (!graph.is_live(id) || !IsRecurrent(node.code()) || StateOf(node).empty()) continue;
+    for (const Node node : LiveNodes(graph)) {
+      if (!IsRecurrent(node.code()) || StateOf(node).empty()) continue;
       const Label& label = node.input(0).type() == Type::kF32 ? kLabel : kInFloat;
       if (job.request.Disables(label.name)) continue;
       RETURN_IF_ERROR(job.monitor.Poll());
@@ -108,16 +107,16 @@ absl::Status UnrollRecurrent(ir::Model& model, Job& job) {
         taken = PortNames(model);
       }
       Transaction edit(graph, job);
-      Builder b(graph, id, job.budget);
+      Builder b(graph, node.id(), job.budget);
       const absl::Status allowed = MayUnroll(node, label, !callers[index].empty(), job.request);
       const absl::StatusOr<std::vector<Carried>> carried =
           allowed.ok() ? Unroll(node, graph, b) : allowed;
       if (carried.ok()) {
         for (const Carried& state : *carried) Expose(state, index, taken, model, job.journal);
-        graph.RemoveOp(id);
+        graph.RemoveOp(node.id());
         RETURN_IF_ERROR(b.Commit());
       }
-      edit.Settle(carried.status(), label, id);
+      edit.Settle(carried.status(), label, node.id());
     }
     if (job.journal.changes() > earlier) graph.Renumber();
   }

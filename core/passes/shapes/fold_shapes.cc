@@ -2,11 +2,7 @@
 //
 //   RESHAPE(x[2,3,4], PACK(STRIDED_SLICE(SHAPE(x), 0), -1))  =>  RESHAPE(x, [2,-1])
 
-#include "core/passes/shapes/fold_shapes.h"
-
 #include <algorithm>
-#include <utility>
-#include <vector>
 
 #include "core/eval/fold.h"
 #include "core/ops/refine.h"
@@ -22,7 +18,7 @@ constexpr int64_t kMaxShapeBytes = 512;
 constexpr Label kLabel = {"fold-shapes", "Computes the arithmetic on shapes that are static."};
 
 bool IsShapeArithmetic(const Node& node, bool follows_a_fold) {
-  return (follows_a_fold || AnyOf<kShape, kRank>(node.code())) && node.code() != kDequantize &&
+  return (follows_a_fold || node.Is(kShape, kRank)) && node.code() != kDequantize &&
          eval::FoldSupport(node) == ops::Support::kExact &&
          eval::FoldedBytes(node) <= kMaxShapeBytes &&
          std::ranges::none_of(node.outputs(), &Value::is_graph_output);

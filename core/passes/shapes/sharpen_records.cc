@@ -4,8 +4,6 @@
 //
 //   SLICE(TANH(x[1,8,8,4]) recorded as [1,?,?,4])  =>  the same, recorded as [1,8,8,4]
 
-#include <algorithm>
-
 #include "core/ops/refine.h"
 #include "core/passes/pass.h"
 #include "core/passes/ports.h"
@@ -27,12 +25,9 @@ absl::Status SharpenRecords(ir::Model& model, Job& job) {
       job.journal.Applied(kLabel, {.graph = graph.origin});
   }
   for (Graph& graph : model.graphs) {
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      const Node node(graph, id);
-      if (graph.is_live(id) && AnyOf<kSlice, kTopkV2>(node.code()) &&
-          (IsVague(node.input(0)) || IsVague(node.output()))) {
-        job.journal.Applied(kLabel, SiteOf(graph, id));
-      }
+    for (const Node node : LiveNodes(graph)) {
+      if (node.Is(kSlice, kTopkV2) && (IsVague(node.input(0)) || IsVague(node.output())))
+        job.journal.Applied(kLabel, SiteOf(graph, node.id()));
     }
     // Any result is written with the refined shapes.
     for (TensorId id = 0; id < graph.tensor_count(); ++id) {

@@ -20,7 +20,7 @@ Tensor TensorLike(const Tensor& model, std::string name) {
 
 void Copies::Add(TensorId from, TensorId to, const Op& anchor) {
   const Tensor& source = graph_.tensor(from);
-  Tensor sizes = ir::MakeInts(Type::kI32, {source.rank()}, source.shape);
+  Tensor sizes = MakeInts(Type::kI32, {source.rank()}, source.shape);
   sizes.name = absl::StrCat(graph_.tensor(to).name, "/shape");
   if (!source.is_static()) sizes = TensorLike(sizes, sizes.name);
   const TensorId shape = graph_.AddTensor(std::move(sizes));
@@ -44,7 +44,7 @@ void Copies::Elide() {
   for (const TensorId id : std::exchange(results_, {})) {
     const Value to(graph_, id);
     const Value from = to.producer().input(0);
-    if (!from || !SameQuantization(from.tensor(), to.tensor())) continue;
+    if (!from || !SameQuantization(from, to)) continue;
     if (!to.is_graph_output()) {
       graph_.RemoveOp(to.producer().id());
       RedirectReaders(graph_, id, from.id());

@@ -9,7 +9,7 @@
 #include "core/eval/fold.h"
 #include "core/ops/refine.h"
 #include "core/passes/constants/folding.h"
-#include "core/passes/new_ports.h"
+#include "core/passes/ports.h"
 #include "core/passes/state/copies.h"
 #include "core/passes/state/variables.h"
 
@@ -96,8 +96,7 @@ absl::Status SinkHandles(ir::Model& model, Monitor& monitor) {
 void ForwardWrites(Graph& graph) {
   Copies copies(graph);
   std::map<VariableKey, Value> written;
-  for (const OpId id : graph.Schedule()) {
-    const Node node(graph, id);
+  for (const Node& node : ScheduledNodes(graph)) {
     const Node handle = HandleOf(node);
     if (!handle) {
       if (node.code() != kVarHandle && graph.HasSideEffects(node.op())) written.clear();
@@ -105,7 +104,7 @@ void ForwardWrites(Graph& graph) {
       written[KeyOf(handle)] = node.input(1);
     } else if (const Value value = written[KeyOf(handle)];
                value && !value.tensor().unranked && value.type() == node.output().type()) {
-      graph.RemoveOp(id);
+      graph.RemoveOp(node.id());
       copies.Add(value.id(), node.output().id(), node.op());
     }
   }
@@ -124,12 +123,7 @@ void FoldConstants(Graph& graph, Job& job) {
 }  // namespace
 
 bool HasVariables(const ir::Model& model) {
-  return std::ranges::any_of(model.graphs, [](const Graph& graph) {
-    for (OpId id = 0; id < graph.op_id_limit(); ++id) {
-      if (graph.is_live(id) && graph.op(id).code == kVarHandle) return true;
-    }
-    return false;
-  });
+  return AnyNode(model, [](const Node& node) { return node.Is(kVarHandle); });
 }
 
 absl::StatusOr<ir::Model> NormalizeVariables(ir::Model model, Job& job) {

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "core/analysis/call_graph.h"
-#include "core/base/text.h"
 #include "core/eval/fold.h"
-#include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
+#include "core/passes/ports.h"
 #include "core/passes/state/normalize.h"
 #include "core/passes/state/state_ports.h"
 #include "core/passes/state/thread_state.h"

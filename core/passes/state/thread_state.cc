@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/analysis/call_graph.h"
-#include "core/passes/new_ports.h"
 #include "core/passes/pass.h"
+#include "core/passes/ports.h"
 #include "core/passes/state/copies.h"
 
 namespace litefit::passes {
@@ -25,7 +25,7 @@ absl::StatusOr<Tensor> CommonTensor(const ir::Model& model, const Variable& vari
       return Decline("their values have no one type and rank");
     }
     for (int axis = 0; axis < common.rank(); ++axis) {
-      if (value.dim(axis) != common.shape[axis]) common.shape[axis] = ir::kUnknown;
+      if (value.dim(axis) != common.shape[axis]) common.shape[axis] = kUnknown;
     }
   }
   if (ByteWidth(common.type) == 0) return Decline("they do not hold plain numbers");
@@ -124,17 +124,15 @@ void ThreadStates(const std::vector<State>& states, int index, ir::Model& model)
   };
   Copies copies(graph);
   Op last;
-  for (const OpId id : graph.Schedule()) {
-    const Node node(graph, id);
+  for (const Node& node : ScheduledNodes(graph)) {
     last.position = std::max(last.position, node.op().position);
-    if (AnyOf<kWhile, kIf>(node.code())) {
-      graph.RemoveOp(id);
-      graph.AddOp(widen(node.op(), CalledGraphs(node.op()).back()));
+    if (node.Is(kWhile, kIf)) {
+      graph.ReplaceOp(node.id(), widen(node.op(), CalledGraphs(node.op()).back()));
     }
     const Node handle = HandleOf(node);
     const auto value = handle ? current.find(KeyOf(handle)) : current.end();
     if (value == current.end()) continue;
-    graph.RemoveOp(id);
+    graph.RemoveOp(node.id());
     if (node.code() == kAssignVariable) {
       value->second = node.input(1).id();
     } else {

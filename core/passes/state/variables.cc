@@ -43,8 +43,8 @@ Node HandleOf(const Node& access) {
 }
 
 VariableKey KeyOf(const Node& handle) {
-  return {std::string(handle.attributes().Get(opt::kContainer)),
-          std::string(handle.attributes().Get(opt::kSharedName))};
+  return {std::string(handle.option(opt::kContainer)),
+          std::string(handle.option(opt::kSharedName))};
 }
 
 std::vector<Variable> FindVariables(const ir::Model& model) {

@@ -48,7 +48,7 @@ class Converter {
                          std::bind_front(&Converter::Convert, this), job_)
                .ok())
         continue;
-      computes_in_float |= !AnyOf<kQuantize, kDequantize>(node.code());
+      computes_in_float |= !node.Is(kQuantize, kDequantize);
       converted_.insert(node.op().outputs.begin(), node.op().outputs.end());
     }
     // Clamps alone gain nothing, and each run would add more.
@@ -60,7 +60,7 @@ class Converter {
   bool IsConverted(Value value) const { return IsInt16(value) && converted_.contains(value.id()); }
 
   bool IsWanted(const Node& node) const {
-    if (!AnyOf<kQuantize, kDequantize>(node.code())) return IsConvertible(node);
+    if (!node.Is(kQuantize, kDequantize)) return IsConvertible(node);
     if (IsConverted(node.input(0))) return ops::IsUnderstood(node);
     return node.code() == kQuantize && IsInt16(node.output()) && ops::IsUnderstood(node) &&
            std::ranges::any_of(node.output().users(), IsConvertible);
@@ -71,13 +71,12 @@ class Converter {
     return IsConverted(x) ? x.producer().input(0) : b.Emit(kDequantize, {x});
   }
 
-  static Value Clamped(Value x, const Node& node, const ir::Quantization& scaling, Builder& b) {
-    if (!analysis::MovedOperands(node).empty() || AnyOf<kLogistic, kTanh, kSoftmax>(node.code()))
-      return x;
+  static Value Clamped(Value x, const Node& node, const Quantization& scaling, Builder& b) {
+    if (!analysis::MovedOperands(node).empty() || node.Is(kLogistic, kTanh, kSoftmax)) return x;
     const auto end = [&](double stored) {
       return (stored - static_cast<double>(scaling.zero_points[0])) * scaling.scales[0];
     };
-    const ir::Activation activation = FusedActivation(node.attributes());
+    const ir::Activation activation = node.activation();
     const bool is_floored =
         activation == ir::Activation::kRelu || activation == ir::Activation::kRelu6;
     return b.Emit(Min(is_floored ? x : Max(x, end(INT16_MIN)), end(INT16_MAX)));
@@ -85,9 +84,8 @@ class Converter {
 
   engine::Candidate Convert(const Node& node, Builder& b, const Request& /*request*/) const {
     const auto real = [&](Value x) { return Real(x, b); };
-    Values results = AnyOf<kQuantize, kDequantize>(node.code())
-                         ? Values{real(node.input(0))}
-                         : rewrites::FloatForm(node, b, real);
+    Values results = node.Is(kQuantize, kDequantize) ? Values{real(node.input(0))}
+                                                     : rewrites::FloatForm(node, b, real);
     RETURN_IF_ERROR(b.status());
     for (size_t slot = 0; slot < results.size(); ++slot) {
       const Value was = node.output(slot);

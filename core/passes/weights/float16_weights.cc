@@ -31,7 +31,7 @@ constexpr int64_t kMinElements = 128;
 
 struct Use {
   int graph = 0;
-  TensorId tensor = ir::kNoTensor;
+  TensorId tensor = kNoTensor;
 };
 
 struct Halves {
@@ -46,9 +46,9 @@ bool IsWeight(const Graph& graph, TensorId id) {
   const auto is_foreign = [&graph](OpId op) {
     return graph.op(op).opaque || graph.op(op).code == kCustom;
   };
-  return tensor.type == Type::kF32 && ir::HasPlainData(tensor) && !tensor.is_variable &&
-         !tensor.quantization && ir::ElementCount(tensor.shape) >= kMinElements &&
-         !graph.IsInput(id) && !graph.IsOutput(id) && !graph.consumers(id).empty() &&
+  return tensor.type == Type::kF32 && HasPlainData(tensor) && !tensor.is_variable &&
+         !tensor.quantization && ElementCount(tensor.shape) >= kMinElements && !graph.IsInput(id) &&
+         !graph.IsOutput(id) && !graph.consumers(id).empty() &&
          std::ranges::none_of(graph.consumers(id), is_foreign);
 }
 
@@ -71,7 +71,7 @@ std::vector<std::vector<Use>> WeightsByBuffer(const ir::Model& model) {
 }
 
 absl::StatusOr<Halves> ToHalves(const Tensor& tensor) {
-  const int64_t count = ir::ElementCount(tensor.shape);
+  const int64_t count = ElementCount(tensor.shape);
   std::string bytes(count * sizeof(uint16_t), '\0');
   const char* const floats = tensor.data.data();
   float largest_error = 0;
@@ -102,7 +102,7 @@ bool AddsAFinding(const engine::Score& score) {
 // Returns the tensor that the weight's readers now read.
 Value Dequantize(Graph& graph, TensorId weight, const Buffer& halves, Job& job) {
   Builder b(graph, graph.consumers(weight).front(), job.budget);
-  const Value stored = b.Constant(ir::MakeConstant(Type::kF16, graph.tensor(weight).shape, halves));
+  const Value stored = b.Constant(MakeConstant(Type::kF16, graph.tensor(weight).shape, halves));
   const Value restored = b.EmitAs({.type = Type::kF32}, kDequantize, {stored});
   if (restored) RedirectReaders(graph, weight, restored.id());
   return restored;

@@ -14,7 +14,7 @@ namespace {
 struct Blocks {
   Blocks(DimSpan blocks, DimSpan batched) {
     const int count = ir::Rank(blocks);
-    const int64_t batch = batched.front() / std::max<int64_t>(ir::ElementCount(blocks), 1);
+    const int64_t batch = batched.front() / std::max<int64_t>(ElementCount(blocks), 1);
     in_batch = ir::Concat({blocks, {batch}, batched.subspan(1)});
     to_space = {count};
     padded = {batch};
@@ -43,7 +43,7 @@ Candidate BlocksAsTranspose(const Node& node, Builder& b, const Request& /*reque
     return Decline("its shapes are known only at run time");
   }
   if (x.rank() != ir::Rank(*sizes) + 2 || margins->size() != 2 * sizes->size() ||
-      ir::ElementCount(*sizes) <= 0) {
+      ElementCount(*sizes) <= 0) {
     return Decline("its blocks do not cover the inner axes");
   }
   const Blocks blocks(*sizes, batched.shape());

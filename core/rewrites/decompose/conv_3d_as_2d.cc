@@ -4,7 +4,6 @@
 //   CONV_3D(x[N,D,H,W,C], w[K,h,w,C,O])  =>  CONV_2D(frames[N*D',H,W,K*C], w[O,h,w,K*C])
 
 #include <algorithm>
-#include <vector>
 
 #include "core/rewrites/rewrite.h"
 #include "core/rewrites/taps.h"
@@ -43,8 +42,8 @@ Candidate Conv3D(const Node& node, Builder& b, const Request& /*request*/) {
   const Value filter = node.input(1);
   RETURN_IF_ERROR(Check(node, x));
   Attributes options = node.attributes().Without(opt::kStrideD, opt::kDilationDFactor);
-  const int64_t stride = node.attributes().Get(opt::kStrideD);
-  const int64_t dilation = node.attributes().Get(opt::kDilationDFactor);
+  const int64_t stride = node.option(opt::kStrideD);
+  const int64_t dilation = node.option(opt::kDilationDFactor);
   const Value bias = node.input(2) ? node.input(2) : b.Filled({filter.dim(4)}, 0);
   Values operands;
   if (std::max({filter.dim(1), filter.dim(2), options.Get(opt::kStrideH),

@@ -7,7 +7,6 @@
 
 #include "core/analysis/range.h"
 #include "core/rewrites/rewrite.h"
-#include "core/rewrites/whole_floats.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -30,7 +29,7 @@ Candidate SumAsFloats(const Node& node, Builder& b, const Request& /*request*/) 
     return Decline("it casts no sum of int64 to float");
   const Node widening = sum.input(0).producer();
   if (!ops::IsA(widening, kCast) || !analysis::IntegerRanges().Of(sum.input(0)).FitsInt32() ||
-      !ir::IsInteger(widening.input(0).type()))
+      !IsInteger(widening.input(0).type()))
     return Decline("the terms were not widened from int32");
   const Value total =
       b.Emit(kSum, {b.Cast(widening.input(0), Type::kF32), sum.input(1)}, sum.attributes());

@@ -36,14 +36,14 @@ Value Real(Value x, Builder& b) {
   if (!IsWide(x)) return x.type() == Type::kF32 ? x : b.Emit(kDequantize, {x});
   if (x.producer().code() == kQuantize && x.producer().input(0).type() == Type::kF32)
     return x.producer().input(0);
-  const ir::Quantization& scaling = *x.tensor().quantization;
+  const Quantization& scaling = *x.tensor().quantization;
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   const Value steps = b.Cast(x, Type::kF32);
   return b.Emit((zero == 0 ? steps : b.Emit(steps - zero)) * scaling.scales[0]);
 }
 
 Value Stored(Value real, const Tensor& like, const Request& request, Builder& b) {
-  const ir::Quantization& scaling = *like.quantization;
+  const Quantization& scaling = *like.quantization;
   const auto zero = static_cast<double>(scaling.zero_points[0]);
   // In two factors, since fp16 may hold neither the scale nor its inverse.
   const double root = 1 / std::sqrt(scaling.scales[0]);

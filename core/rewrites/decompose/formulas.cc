@@ -28,8 +28,7 @@ Value OverLastAxis(Builder& b, OpCode reduction, Value x) {
 // might not.
 Candidate ArgMin(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
-  const ir::Quantization* quantization =
-      IsFloat(x.type()) ? nullptr : x.tensor().quantization.get();
+  const Quantization* quantization = IsFloat(x.type()) ? nullptr : x.tensor().quantization.get();
   if (quantization != nullptr && !quantization->per_tensor())
     return Decline("it has several scales");
   if (quantization != nullptr) x = b.EmitAs({.type = Type::kF32}, kDequantize, {x});
@@ -57,7 +56,7 @@ Candidate Relu0To1(const Node& node, Builder& b, const Request& /*request*/) {
 // The power of two by which terms of at most 1 must be scaled for their sum over the last axis to
 // fit.
 double SumScale(Value x, const Request& request) {
-  const auto terms = static_cast<double>(x.tensor().stored_shape.back());
+  const auto terms = static_cast<double>(x.sizes().back());
   return request.settings.fp16
              ? std::exp2(-std::max(std::ceil(std::log2(terms / kLargestSum)), 0.0))
              : 1;
@@ -96,7 +95,7 @@ Candidate LogSoftmax(const Node& node, Builder& b, const Request& request) {
 // there.
 Candidate ScaledSoftmax(const Node& node, Builder& b, const Request& request) {
   RETURN_IF_ERROR(NeedsFloats(node));
-  const double beta = node.attributes().Get(opt::kBeta);
+  const double beta = node.option(opt::kBeta);
   if (beta == 1) return Decline("beta is 1 already");
   if (beta < 0) return Decline("beta is negative");
   Value x = node.input(0);

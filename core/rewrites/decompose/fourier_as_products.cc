@@ -98,7 +98,7 @@ absl::StatusOr<Complex> Transform(const Node& node, Builder& b) {
   if (signal.type() != Type::kF32) return Decline("its data is not float32");
   if (!signal.is_static() || !node.output().is_static())
     return DeclineAloud("its sizes are dynamic; --pin-shapes fixes them");
-  const Dims lengths = ir::ReadDims(node.input(1).tensor()).value_or(Dims());
+  const Dims lengths = ReadDims(node.input(1).tensor()).value_or(Dims());
   const auto is_power_of_two = [](int64_t n) {
     return std::has_single_bit(static_cast<uint64_t>(n));
   };
@@ -107,7 +107,7 @@ absl::StatusOr<Complex> Transform(const Node& node, Builder& b) {
     return Decline("the CPU would refuse it");
   if (lengths[0] > kLongestDirect || lengths[1] > kLongest)
     return DeclineAloud("it is larger than 256 by 65,536");
-  const int64_t images = ir::ElementCount(DimSpan(signal.shape()).first(signal.rank() - 2));
+  const int64_t images = ElementCount(DimSpan(signal.shape()).first(signal.rank() - 2));
   const int64_t height = std::min(signal.dim(-2), lengths[0]);
   const int64_t width = std::min(signal.dim(-1), lengths[1]);
   const int64_t bins = lengths[1] / 2 + 1;
@@ -154,7 +154,7 @@ absl::Status ReplaceParts(Value old, const Complex& z, int& moves, const Request
     const Value result = user.output();
     if (!ops::IsUnderstood(user) || !result.is_static() || --moves < 0)
       return DeclineAloud("an op that reads its result is not understood");
-    if (AnyOf<kReal, kImag, kCast>(user.code()) && result.type() == Type::kF32) {
+    if (user.Is(kReal, kImag, kCast) && result.type() == Type::kF32) {
       b.Replace(result, b.Reshape(user.code() == kImag ? z.imaginary : z.real, result.shape()));
     } else if (user.code() == kComplexAbs) {
       if (request.settings.fp16 && !request.settings.has_ranges && analysis::ReachesLog(result)) {
@@ -166,7 +166,7 @@ absl::Status ReplaceParts(Value old, const Complex& z, int& moves, const Request
       ReplaceMagnitude(result, z, request, b);
     } else if (ops::IsReshape(user.code())) {
       RETURN_IF_ERROR(ReplaceParts(result, z, moves, request, b));
-    } else if (AnyOf<kTranspose, kSlice, kStridedSlice>(user.code())) {
+    } else if (user.Is(kTranspose, kSlice, kStridedSlice)) {
       const Complex moved = z.Map([&](Value part) {
         return b.Emit(user.code(), user.inputs_with(0, b.Reshape(part, old.shape())),
                       user.attributes());

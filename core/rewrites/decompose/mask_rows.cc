@@ -41,7 +41,7 @@ class Masker {
     const DimSpan shape = end.output().shape();
     if (end.code() == kScatterNd && ArePlaces(end.input(0), 2) && StartsLikeMask(shape))
       return b_.Reshape(Masked(AllRows(end.input(1))), shape);
-    if (!AnyOf<kSum, kMean>(end.code())) return Refuse(end);
+    if (!end.Is(kSum, kMean)) return Refuse(end);
     const Value rows = AllRows(end.input(0));
     if (!b_.status().ok()) return {};
     const Value total = b_.Emit(end.code(), {Masked(rows), end.input(1)}, end.attributes());
@@ -71,8 +71,8 @@ class Masker {
   }
 
   bool Picks(const Node& node) const {
-    const bool by_row = node.code() == kGather && node.attributes().Get(opt::kAxis) == 0 &&
-                        node.attributes().Get(opt::kBatchDims) == 0;
+    const bool by_row =
+        node.code() == kGather && node.option(opt::kAxis) == 0 && node.option(opt::kBatchDims) == 0;
     return (by_row || node.code() == kGatherNd) && ArePlaces(node.input(1), by_row ? 1 : 2) &&
            node.input(0).is_static() && StartsLikeMask(node.input(0).shape());
   }
@@ -101,8 +101,8 @@ class Masker {
     if (const auto known = all_rows_.find(picked.id()); known != all_rows_.end())
       return known->second;
     const Node node = picked.producer();
-    if (picked.type() != Type::kF32 || picked.unknown_dims() != 1 ||
-        picked.dim(0) != ir::kUnknown || !(Picks(node) || WorksByRow(node)))
+    if (picked.type() != Type::kF32 || picked.unknown_dims() != 1 || picked.dim(0) != kUnknown ||
+        !(Picks(node) || WorksByRow(node)))
       return Refuse(node);
     Dims shape = picked.shape();
     shape[0] = mask_.element_count();

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "core/rewrites/axiswise.h"
+#include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -26,7 +26,7 @@ Candidate ReverseInnerAxis(const Node& node, Builder& b, const Request& /*reques
 // Picks `count` elements along an axis, the ith from source(i).
 template <typename Source>
 Value Pick(Builder& b, Value x, int axis, int64_t count, const Source& source) {
-  if (count == ir::kUnknown) return b.Fail(Decline("the axis is dynamic"));
+  if (count == kUnknown) return b.Fail(Decline("the axis is dynamic"));
   if (!b.Reserve(count * ByteWidth(Type::kI32)).ok()) return {};
   std::vector<int64_t> indices(count);
   for (int64_t i = 0; i < count; ++i) indices[i] = source(i);
@@ -45,8 +45,7 @@ Candidate ReverseAsGather(const Node& node, Builder& b, const Request& /*request
 
 Candidate MirrorPadAsGather(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(node));
-  const int64_t repeats_edge =
-      node.attributes().Get(opt::kMode) == opt::MirrorMode::kSymmetric ? 1 : 0;
+  const int64_t repeats_edge = node.option(opt::kMode) == opt::MirrorMode::kSymmetric ? 1 : 0;
   Value x = node.input(0);
   // With an open batch the gather would become a slice for each mirrored element.
   if (!x.is_static() && x.rank() < kGpuRank) return Decline("it is cheaper to pad at rank 4");

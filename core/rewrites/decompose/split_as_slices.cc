@@ -15,19 +15,16 @@ Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/
     b.Replace(node.output(), whole);
     return NewOutputs();
   }
-  const std::optional<Dims> named =
-      node.code() == kUnpack ? Dims{node.attributes().Get(opt::kAxis)}
-                             : ReadDims(node.input(node.code() == kSplit ? 0 : 2).tensor());
-  if (!named || named->size() != 1) return Decline("its axis is known only at run time");
-  const std::optional<int> axis = ir::NormalAxis(named->front(), whole.rank());
-  if (!axis || whole.dim(*axis) == ir::kUnknown) return Decline("it splits a dynamic axis");
+  const std::optional<int> axis = ops::ReadPartsAxis(node);
+  if (!axis) return Decline("its axis is known only at run time");
+  if (whole.dim(*axis) == kUnknown) return Decline("it splits a dynamic axis");
 
   const Layout layout(whole.shape(), AlongAxis(whole.rank(), *axis));
   const Value lifted = layout.Apply(b, whole);
   int64_t begin = 0;
   for (const Value& part : node.outputs()) {
     const int64_t size = node.code() == kUnpack ? 1 : part.dim(*axis);
-    if (size == ir::kUnknown) return Decline("its sizes are known only at run time");
+    if (size == kUnknown) return Decline("its sizes are known only at run time");
     if (IsUsed(node.graph(), part.id())) {
       b.Replace(part,
                 b.Reshape(b.SliceAxis(lifted, layout.Axis(*axis), begin, size), part.shape()));
@@ -40,7 +37,7 @@ Candidate SplitAsSlices(const Node& node, Builder& b, const Request& /*request*/
 Candidate SliceInsteadOfSplitBefore(const Node& reader, Builder& b, const Request& request) {
   for (const int slot : {0, 1}) {
     const Node split = reader.input(slot).producer();
-    if (split && AnyOf<kSplit, kSplitV, kUnpack>(split.code()) && ops::IsUnderstood(split))
+    if (split && split.Is(kSplit, kSplitV, kUnpack) && ops::IsUnderstood(split))
       return SplitAsSlices(split, b, request);
     if (!ops::IsBinaryElementwise(reader.code())) break;
   }

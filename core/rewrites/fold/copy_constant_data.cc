@@ -14,7 +14,7 @@ namespace {
 
 Candidate CopyConstantData(const Node& node, Builder& b, const Request& /*request*/) {
   Values inputs = node.inputs();
-  const auto is_fixed = [](Value input) { return !input || ir::StoredConstant(input); };
+  const auto is_fixed = [](Value input) { return !input || StoredConstant(input); };
   if (!std::ranges::all_of(inputs, is_fixed) || eval::FoldSupport(node) != ops::Support::kNone)
     return Decline("it has a runtime operand, or can be folded");
   Value& data = inputs[ops::DefOf(node.code()).data_slot];

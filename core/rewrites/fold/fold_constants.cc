@@ -8,7 +8,6 @@
 
 #include "core/analysis/gather.h"
 #include "core/eval/constant_folder.h"
-#include "core/eval/densify.h"
 #include "core/eval/fold.h"
 #include "core/rewrites/rewrite.h"
 
@@ -32,15 +31,14 @@ absl::Status ReserveGrowth(const Node& node, Builder& b) {
 // those.
 bool DequantizesWeights(const Node& node, const Request& request) {
   const Value stored = node.input(0);
-  if (node.code() != kDequantize || ir::BitWidth(stored.type()) > 8 ||
+  if (node.code() != kDequantize || BitWidth(stored.type()) > 8 ||
       stored.element_count() <= kMaxTidyWeights)
     return false;
-  return std::ranges::none_of(
-             node.output().users(),
-             [&](const Node& user) {
-               return AnyOf<kConv2D, kDepthwiseConv2D, kTransposeConv, kPrelu>(user.code()) &&
-                      request.HasFinding(user.graph(), user.id());
-             }) &&
+  return std::ranges::none_of(node.output().users(),
+                              [&](const Node& user) {
+                                return user.Is(kConv2D, kDepthwiseConv2D, kTransposeConv, kPrelu) &&
+                                       request.HasFinding(user.graph(), user.id());
+                              }) &&
          stored.rank() > 1;
 }
 
@@ -76,7 +74,7 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& requ
   const Node dequantize = node.input(0).producer();
   const auto parameters = absl::MakeConstSpan(node.op().inputs).subspan(1);
   const auto is_constant = [&](TensorId id) { return Value(node.graph(), id).is_constant(); };
-  if (!ir::StoredConstant(node.input(0)) || !ops::IsA(dequantize, kDequantize) ||
+  if (!StoredConstant(node.input(0)) || !ops::IsA(dequantize, kDequantize) ||
       !std::ranges::all_of(parameters, is_constant)) {
     return Decline("it does not move a dequantised constant");
   }
@@ -85,15 +83,15 @@ Candidate MoveBeforeDequantize(const Node& node, Builder& b, const Request& requ
   }
   Values inputs = node.inputs();
   inputs[0] = dequantize.input(0);
-  std::shared_ptr<const ir::Quantization> scaling = inputs[0].tensor().quantization;
+  std::shared_ptr<const Quantization> scaling = inputs[0].tensor().quantization;
   if (scaling && !scaling->per_tensor()) {
     if (node.code() != kTranspose) return Decline("the constant has a scale per channel");
     ASSIGN_OR_RETURN(const Dims order, ops::ReadPermutation(node));
-    ir::Quantization moved = *scaling;
+    Quantization moved = *scaling;
     moved.axis = static_cast<int32_t>(std::ranges::find(order, moved.axis) - order.begin());
-    scaling = std::make_shared<ir::Quantization>(std::move(moved));
+    scaling = std::make_shared<Quantization>(std::move(moved));
     inputs[0] =
-        b.Constant(ir::MakeConstant(inputs[0].type(), inputs[0].shape(), inputs[0].tensor().data));
+        b.Constant(MakeConstant(inputs[0].type(), inputs[0].shape(), inputs[0].tensor().data));
   }
   // The CPU need have no kernel for the stored type, since the op is folded at once.
   const Node moved = b.EmitUnchecked(node.code(), inputs, node.attributes()).producer();
@@ -120,24 +118,18 @@ constexpr Label kRounded = {"fold-float-constants",
                             "Computes a float sum or function whose inputs are all constant.",
                             Fidelity::kRounding};
 
+template <ops::Support kSupport = ops::Support::kExact>
+constexpr Rewrite Folding(const Label& label, bool (*matches)(OpCode), Purpose purpose) {
+  return {label, matches, FoldConstants<kSupport>, purpose, eval::Seeds::kNone, /*folds=*/true};
+}
+
 }  // namespace
 
-extern const Rewrite kFoldConstants = {
-    kExact,    IsNotDequantize,    FoldConstants<ops::Support::kExact>,
-    kCleansUp, eval::Seeds::kNone, /*folds=*/true};
-extern const Rewrite kFoldFloatConstants = {
-    kRounded,
-    AnyOp,
-    FoldConstants<ops::Support::kRounding>,
-    Repairs<rules::kConstantOperands, rules::kConstantData>(AnyRule),
-    eval::Seeds::kNone,
-    /*folds=*/true};
-extern const Rewrite kFoldDequantize = {kExact,
-                                        AnyOf<kDequantize>,
-                                        FoldConstants<ops::Support::kExact>,
-                                        Repairs<rules::kConstantRank>(AnyRule),
-                                        eval::Seeds::kNone,
-                                        /*folds=*/true};
+extern const Rewrite kFoldConstants = Folding(kExact, IsNotDequantize, kCleansUp);
+extern const Rewrite kFoldFloatConstants = Folding<ops::Support::kRounding>(
+    kRounded, AnyOp, Repairs<rules::kConstantOperands, rules::kConstantData>(AnyRule));
+extern const Rewrite kFoldDequantize =
+    Folding(kExact, AnyOf<kDequantize>, Repairs<rules::kConstantRank>(AnyRule));
 extern const Rewrite kFoldBeforeDequantize = {
     kExact, AnyOf<kGather, kGatherNd, kSlice, kStridedSlice, kTile, kTranspose, kReverseV2>,
     MoveBeforeDequantize, kCleansUp};

@@ -20,7 +20,7 @@ Candidate CastHalfRows(const Node& node, Builder& b, const Request& /*request*/)
 
 Candidate GatherHalfRows(const Node& node, Builder& b, const Request& request) {
   ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
-  if (gather.table.is_constant() || ir::StoredConstant(gather.table).type() != Type::kF16 ||
+  if (gather.table.is_constant() || StoredConstant(gather.table).type() != Type::kF16 ||
       gather.indices.is_constant())
     return Decline("it reads no float16 table by runtime indices");
   if (!request.limits().gathers_float16) {
@@ -32,7 +32,7 @@ Candidate GatherHalfRows(const Node& node, Builder& b, const Request& request) {
     return suits_one ? DeclineAloud(kWhy, kNeedsFewerTargets) : Decline(kWhy);
   }
   const Lookup lookup = Normalize(gather, b);
-  const Value table = ir::StoredConstant(lookup.table);
+  const Value table = StoredConstant(lookup.table);
   if (!table) return Decline("the table has no view of that shape");
   return Regroup(GatherHalves({table, lookup.rows, lookup.axis}, b), gather.result.shape(), b);
 }

@@ -14,10 +14,10 @@ constexpr int64_t kSmallTableElements = int64_t{1} << 20;
 
 // `count` blocks of a table from block `first` on, shaped as `shape` with that many along `axis`.
 Value Blocks(Value table, Dims shape, int axis, int64_t first, int64_t count, Builder& b) {
-  const Value stored = ir::StoredConstant(table);
+  const Value stored = StoredConstant(table);
   const int64_t bytes_each = StoredBytes(stored.tensor()) / shape[axis];
   shape[axis] = count;
-  const Value part = b.Constant(ir::MakeConstant(
+  const Value part = b.Constant(MakeConstant(
       stored.type(), shape, stored.tensor().data.Slice(first * bytes_each, count * bytes_each)));
   return stored == table ? part : b.Rebuild(table.producer(), {part});
 }
@@ -29,7 +29,7 @@ Candidate CopyTable(const Node& node, Builder& b, const Request& /*request*/) {
 }
 
 Candidate CopySmallHalfTable(const Node& node, Builder& b, const Request& request) {
-  const Value stored = ir::StoredConstant(node.input(0));
+  const Value stored = StoredConstant(node.input(0));
   if (stored.type() != Type::kF16 || stored.element_count() > kSmallTableElements ||
       request.limits().gathers_float16) {
     return Decline("the table is not a small float16 one that needs a copy");
@@ -43,9 +43,9 @@ constexpr Label kLabel = {
 }  // namespace
 
 Candidate GatherFromCopy(const Gather& gather, Builder& b) {
-  const Value stored = ir::StoredConstant(gather.table);
-  if (!stored || gather.table.type() != Type::kF32 || !ir::IsFloat(stored.type()) ||
-      !ir::HasPlainData(stored.tensor())) {
+  const Value stored = StoredConstant(gather.table);
+  if (!stored || gather.table.type() != Type::kF32 || !IsFloat(stored.type()) ||
+      !HasPlainData(stored.tensor())) {
     return Decline("the table is not a float constant");
   }
   // Halves would be stored beside the whole that other ops still read.

@@ -22,7 +22,7 @@ Value GatherFrom(Value table, const Gather& gather, Builder& b) {
 }
 
 // The scale of each gathered element, in a shape that broadcasts against the result.
-Value ScalesOfRows(const ir::Quantization& quantization, const Gather& gather, Builder& b) {
+Value ScalesOfRows(const Quantization& quantization, const Gather& gather, Builder& b) {
   const std::vector<double> values(quantization.scales.begin(), quantization.scales.end());
   const Value scales = b.Floats({std::ssize(values)}, values);
   Dims shape(gather.result.rank(), 1);
@@ -40,16 +40,16 @@ Value ScalesOfRows(const ir::Quantization& quantization, const Gather& gather, B
 }
 
 absl::StatusOr<Value> DequantizedRows(const Gather& gather, Tensor table, Builder& b) {
-  const std::shared_ptr<const ir::Quantization> quantization = table.quantization;
-  if (!quantization || quantization->opaque || ByteWidth(table.type) != 1 ||
-      !ir::HasPlainData(table) || gather.result.type() != Type::kF32) {
+  const std::shared_ptr<const Quantization> quantization = table.quantization;
+  if (!quantization || quantization->opaque || ByteWidth(table.type) != 1 || !HasPlainData(table) ||
+      gather.result.type() != Type::kF32) {
     return Decline("the table is not a quantised 8-bit constant");
   }
   if (gather.depth < 1 || gather.result.element_count() == 0) return Decline("it is empty");
   const bool per_channel = !quantization->per_tensor();
   if (per_channel) {
     if (HasZeroPoint(table)) return Decline("the channels have zero points");
-    table.quantization = std::make_shared<ir::Quantization>(ir::Quantization{{1}, {0}});
+    table.quantization = std::make_shared<Quantization>(Quantization{{1}, {0}});
   }
   table.extras = nullptr;
   const Value rows = b.EmitAs({.type = Type::kF32}, kDequantize,
@@ -58,7 +58,7 @@ absl::StatusOr<Value> DequantizedRows(const Gather& gather, Tensor table, Builde
 }
 
 absl::Status ReplaceGather(const Gather& gather, Builder& b) {
-  Tensor table = ir::StoredConstant(gather.table).tensor();
+  Tensor table = StoredConstant(gather.table).tensor();
   if (gather.table.is_constant()) {
     if (table.type == gather.result.type()) return Decline("the rows stay quantised");
     // The lookup's kernel reads every 8-bit table as signed.
@@ -71,7 +71,7 @@ absl::Status ReplaceGather(const Gather& gather, Builder& b) {
 
 Candidate DequantizeRows(const Node& node, Builder& b, const Request& /*request*/) {
   for (const Gather& gather : GathersAt(node)) {
-    if (HasZeroPoint(ir::StoredConstant(gather.table).tensor())) return Decline("it would round");
+    if (HasZeroPoint(StoredConstant(gather.table).tensor())) return Decline("it would round");
     RETURN_IF_ERROR(ReplaceGather(gather, b));
   }
   return NewOutputs();

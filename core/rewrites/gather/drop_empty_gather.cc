@@ -27,7 +27,7 @@ Candidate DropEmptyGather(const Node& node, Builder& b, const Request& /*request
   if (result.is_graph_output() || std::ranges::any_of(users, stays_empty)) {
     return Decline("the empty result may reach an output");
   }
-  Tensor nothing = ir::MakeConstant(result.type(), result.shape(), {});
+  Tensor nothing = MakeConstant(result.type(), result.shape(), {});
   nothing.quantization = result.tensor().quantization;
   return b.Constant(std::move(nothing));
 }

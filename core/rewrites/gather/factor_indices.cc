@@ -6,8 +6,6 @@
 //
 // An axis whose positions follow no pattern keeps a GATHER, by that axis's short list alone.
 
-#include "core/rewrites/gather/factor_indices.h"
-
 #include <algorithm>
 #include <utility>
 
@@ -17,7 +15,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using ir::ElementCount;
 using ir::Times;
 using Part = Factoring::Part;
 
@@ -44,7 +41,7 @@ Plan MakePlan(const Gather& gather, absl::Span<const int64_t> rows) {
   std::vector<Axis> axes;
   for (const int64_t size : gather.outer()) axes.push_back({size});
   for (auto& [size, picks] : factoring.axes) {
-    std::vector<Run> runs = SplitIntoRuns(picks);
+    std::vector<Run> runs = SplitIntoRuns(picks, kRegularRuns);
     const bool whole = runs.size() == 1 && runs[0] == Run{.count = size};
     axes.push_back(whole ? Axis{size} : Axis{size, std::move(picks), std::move(runs)});
   }
@@ -154,7 +151,7 @@ Value Repeat(Value x, const std::vector<Part>& parts, Builder& b) {
     const DimSpan inner = DimSpan(sizes).subspan(kept);
     const DimSpan times = DimSpan(multiples).subspan(kept);
     const Dims view = ir::Concat({{ElementCount(DimSpan(sizes).first(kept))}, inner});
-    x = b.Tile(Regroup(x, ir::WithRank(view, kGpuRank), b), ir::WithRank(times, kGpuRank));
+    x = b.Tile(Regroup(x, WithRank(view, kGpuRank), b), WithRank(times, kGpuRank));
     sizes[kept - 1] = Times(sizes[kept - 1], Times(ElementCount(inner), ElementCount(times)));
     sizes.resize(kept);
     multiples.resize(kept);
@@ -164,7 +161,7 @@ Value Repeat(Value x, const std::vector<Part>& parts, Builder& b) {
 
 Candidate FactorIndices(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
-  if (gather.row_count() == ir::kUnknown) return Decline("the number of rows is dynamic");
+  if (gather.row_count() == kUnknown) return Decline("the number of rows is dynamic");
   ASSIGN_OR_RETURN(const std::vector<int64_t> rows, ConstantRows(gather, b));
   const Plan plan = MakePlan(gather, rows);
   const auto keeps_every_row = [&rows](const Axis& axis) {
@@ -183,7 +180,7 @@ Candidate FactorIndices(const Node& node, Builder& b, const Request& /*request*/
 }  // namespace
 
 bool IsRegular(const Gather& gather, absl::Span<const int64_t> rows) {
-  if (gather.row_count() == ir::kUnknown) return false;
+  if (gather.row_count() == kUnknown) return false;
   const Plan plan = MakePlan(gather, rows);
   return std::ranges::all_of(plan.axes, &Axis::is_regular) &&
          ir::Rank(Transposition(plan.parts).shape) <= kGpuRank;

@@ -161,7 +161,7 @@ bool Absorb(Factoring::Axis& outer, const Factoring::Axis& inner) {
 
 Factoring Factor(absl::Span<const int64_t> rows, DimSpan indexed, DimSpan picked) {
   const Sum sum = Separate({rows.begin(), rows.end()}, picked);
-  std::set<int64_t> own_cuts = {1, ir::ElementCount(indexed)};
+  std::set<int64_t> own_cuts = {1, ElementCount(indexed)};
   for (const int64_t stride : ir::Strides(indexed)) {
     if (CanCut(sum, stride)) own_cuts.insert(stride);
   }

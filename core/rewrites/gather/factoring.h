@@ -13,6 +13,7 @@
 
 #include "absl/types/span.h"
 #include "core/ir/names.h"
+#include "core/rewrites/gather/normal_form.h"
 
 namespace litefit::rewrites {
 
@@ -36,5 +37,9 @@ struct Factoring {
 // `rows` has the shape `picked`, and numbers the positions of the static shape `indexed`. The
 // result keeps to the axes of both where the rows allow.
 Factoring Factor(absl::Span<const int64_t> rows, DimSpan indexed, DimSpan picked);
+
+// Whether the rows of a gather are what a slice, pad, flip, roll, transposition or upsampling
+// picks, so that factor-indices leaves no gather and no index table.
+bool IsRegular(const Gather& gather, absl::Span<const int64_t> rows);
 
 }  // namespace litefit::rewrites

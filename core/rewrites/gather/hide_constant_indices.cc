@@ -5,7 +5,7 @@
 //
 // The second form is for a runtime that has no integer ops.
 
-#include "core/rewrites/gather/factor_indices.h"
+#include "core/rewrites/gather/factoring.h"
 #include "core/rewrites/gather/normal_form.h"
 
 namespace litefit::rewrites {
@@ -19,7 +19,7 @@ Candidate HideIndices(const Node& node, Builder& b, const Request& request) {
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   ASSIGN_OR_RETURN(const std::vector<int64_t> rows, ConstantRows(gather, b));
   if (rows.size() == 1) return Decline("one index needs no hiding");
-  const Value constant = ir::StoredConstant(gather.table);
+  const Value constant = StoredConstant(gather.table);
   if (constant && StoredBytes(gather.result.tensor()) <= kMaxFoldedBytes) {
     return Decline("it can be folded");
   }
@@ -32,7 +32,7 @@ Candidate HideIndices(const Node& node, Builder& b, const Request& request) {
     if (!CountsExactlyInFloats(gather.row_count(), request)) {
       return Decline("the GPU's floats cannot hold every row number");
     }
-    ids = b.Constant(ir::MakeInts(kCarrier, {std::ssize(rows), 1, 1, 1}, rows));
+    ids = b.Constant(MakeInts(kCarrier, {std::ssize(rows), 1, 1, 1}, rows));
   }
   ids = b.Emit(kConcatenation, {ids}, {opt::kAxis(0)});
   return GatherLike(gather, {gather.table, b.Cast(b.Flatten(ids), Type::kI32), gather.axis}, b);

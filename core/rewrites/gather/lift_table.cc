@@ -12,7 +12,7 @@ namespace {
 Candidate LiftTable(const Node& node, Builder& b, const Request& /*request*/) {
   for (const Gather& found : GathersAt(node)) {
     ASSIGN_OR_RETURN(const Gather gather, ReadGather(found.node));
-    const Value stored = ir::StoredConstant(gather.table);
+    const Value stored = StoredConstant(gather.table);
     const bool dequantized = stored != gather.table && stored.is_quantized();
     if (!dequantized && (stored || !IsNormal(gather) || !gather.inner().empty())) {
       return Decline("its rank does no harm");

@@ -22,15 +22,15 @@ Candidate LookUpBlocks(const Node& node, Builder& b, const Request& /*request*/)
   const int64_t rows = table.shape[0];
   const int64_t size = table.quantization->block_size;
   const int64_t blocks = table.shape[1] / size;
-  const Tensor stored = ir::MakeConstant(Type::kF16, {rows, blocks},
-                                         table.data.Part(table.quantization->block_scales));
+  const Tensor stored =
+      MakeConstant(Type::kF16, {rows, blocks}, table.data.Part(table.quantization->block_scales));
   if (blocks * size != table.shape[1] || std::ssize(stored.data) < StoredBytes(stored))
     return Decline("its scales do not cover the table");
 
   // The GPU reads a scale for every row, and the interpreter wants as many zero points.
   RETURN_IF_ERROR(b.Reserve(rows * int64_t{sizeof(float) + sizeof(int64_t)}));
-  table.quantization = std::make_shared<ir::Quantization>(
-      ir::Quantization{std::vector<float>(rows, 1), std::vector<int64_t>(rows, 0)});
+  table.quantization = std::make_shared<Quantization>(
+      Quantization{std::vector<float>(rows, 1), std::vector<int64_t>(rows, 0)});
   table.extras = nullptr;
   const Value whole = b.Rebuild(node, {gather.indices, b.Constant(std::move(table))});
   // The interpreters that gather no float16 cannot load the original either.

@@ -21,7 +21,7 @@ constexpr size_t kMaxChainTensors = 512;
 
 bool IsWide(Value value) { return value && value.type() == Type::kI64; }
 
-bool IsGatherOp(const Node& node) { return AnyOf<kGather, kGatherNd>(node.code()); }
+bool IsGatherOp(const Node& node) { return node.Is(kGather, kGatherNd); }
 
 class Narrower {
  public:
@@ -87,7 +87,7 @@ class Narrower {
                           AnyOf<kCast, kDiv, kFloorDiv, kFloorMod, kMinimum, kMaximum, kAbs,
                                 kReduceMax, kReduceMin, kArgMax, kArgMin, kOneHot>(code);
     if ((!wraps && !must_fit) || !ops::IsUnderstood(node)) return false;
-    if (FusedActivation(node.attributes()) != ir::Activation::kNone) return false;
+    if (node.has_activation()) return false;
     const Values operands = DataOperands(node);
     if (IsWide(node.output()) && (code == kOneHot || !ranges_.Of(node.output()).FitsInt32())) {
       if (!wraps) return false;
@@ -121,7 +121,7 @@ class Narrower {
     if (node.code() == kCast) return {b_.Cast(inputs[0], wide ? Type::kI32 : node.output().type())};
     if (!wide) return b_.RebuildAll(node, inputs);
     Attributes attributes = node.attributes();
-    if (!AnyOf<kArgMax, kArgMin>(node.code())) return b_.EmitAll(node.code(), inputs, attributes);
+    if (!node.Is(kArgMax, kArgMin)) return b_.EmitAll(node.code(), inputs, attributes);
     attributes.Set(opt::kOutputType, Type::kI32);
     return {b_.EmitAs({.type = Type::kI32}, node.code(), inputs, attributes)};
   }
@@ -136,11 +136,11 @@ class Narrower {
       }
       return twins_[value.id()];
     }
-    const bool plain = ir::HasPlainData(value.tensor());
+    const bool plain = HasPlainData(value.tensor());
     if (plain && !b_.Reserve(value.element_count() * ByteWidth(Type::kI32)).ok()) return {};
-    return twins_[value.id()] = plain ? b_.Constant(ir::MakeInts(Type::kI32, value.shape(),
-                                                                 *ir::ReadInts(value.tensor())))
-                                      : b_.Cast(value, Type::kI32);
+    return twins_[value.id()] =
+               plain ? b_.Constant(MakeInts(Type::kI32, value.shape(), *ReadInts(value.tensor())))
+                     : b_.Cast(value, Type::kI32);
   }
 
   Builder& b_;

@@ -7,9 +7,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using ir::ElementCount;
-using ir::kUnknown;
-
 absl::Status NeedsStaticShape() {
   return DeclineAloud("it needs a size that is dynamic; --input-shape or --pin-shapes fixes that");
 }
@@ -30,17 +27,17 @@ struct Batches {
 
 Value Numbers(DimSpan shape, absl::Span<const int64_t> values, Type type, Builder& b) {
   if (type == Type::kI32) return b.Ints(shape, values);
-  return b.Constant(ir::MakeInts(type, shape, values));
+  return b.Constant(MakeInts(type, shape, values));
 }
 
 //   SUM(coordinates[N,k] * strides[1,k])
 Value CombineCoordinates(const Gather& gather, Value coordinates, Builder& b) {
-  if (!ir::IsStatic(gather.indexed().subspan(1))) return b.Fail(NeedsStaticShape());
+  if (!IsStatic(gather.indexed().subspan(1))) return b.Fail(NeedsStaticShape());
   // Float operands broadcast rightly everywhere only under a leading 1.
   const int rank = coordinates.type() == Type::kI32 ? 2 : 3;
-  const Dims shape = ir::WithRank({ElementCount(gather.picked()), gather.depth}, rank);
-  const Value strides = Numbers(ir::WithRank({gather.depth}, rank), ir::Strides(gather.indexed()),
-                                coordinates.type(), b);
+  const Dims shape = WithRank({ElementCount(gather.picked()), gather.depth}, rank);
+  const Value strides =
+      Numbers(WithRank({gather.depth}, rank), ir::Strides(gather.indexed()), coordinates.type(), b);
   const Value terms = b.Emit(b.Reshape(coordinates, shape) * strides);
   return b.Reduce(kSum, terms, {rank - 1}, /*keep_dims=*/rank > 2);
 }
@@ -74,7 +71,7 @@ Value RowNumbers(const Gather& gather, Builder& b, Type arithmetic) {
 }
 
 bool IsNormal(const Gather& gather) {
-  return gather.node.code() == kGather && gather.node.attributes().Get(opt::kBatchDims) == 0 &&
+  return gather.node.code() == kGather && gather.node.option(opt::kBatchDims) == 0 &&
          gather.indices.rank() == 1 && gather.indices.type() == Type::kI32 &&
          gather.table.rank() <= kGpuRank;
 }
@@ -82,14 +79,14 @@ bool IsNormal(const Gather& gather) {
 absl::StatusOr<Gather> ReadGather(const Node& node) {
   const Gather gather = Gather::Of(node);
   if (gather.table.type() != gather.result.type()) return Decline("it dequantises its rows");
-  if (!ir::SameQuantization(gather.table.tensor(), gather.result.tensor())) {
+  if (!SameQuantization(gather.table, gather.result)) {
     return Decline("its table and its result have different scales");
   }
   if (gather.depth < 1) return Decline("its indices have no coordinates");
   if (gather.result.element_count() == 0 || gather.table.element_count() == 0) {
     return Decline("it is empty");
   }
-  if (gather.table.element_count() == ir::kHuge) return Decline("its table is absurdly large");
+  if (gather.table.element_count() == kHuge) return Decline("its table is absurdly large");
   return gather;
 }
 
@@ -100,22 +97,20 @@ absl::StatusOr<Gather> ReadNormalGather(const Node& node) {
 }
 
 absl::StatusOr<std::vector<int64_t>> ConstantRows(const Gather& gather, Builder& b) {
-  const std::optional<std::vector<int64_t>> ids = ir::ReadInts(gather.indices.tensor());
+  const std::optional<std::vector<int64_t>> ids = ReadInts(gather.indices.tensor());
   if (!ids) return Decline("the indices are not constant");
-  if (!ir::IsStatic(gather.indexed().subspan(1)) ||
+  if (!IsStatic(gather.indexed().subspan(1)) ||
       (gather.is_batched() && gather.row_count() == kUnknown)) {
     return NeedsStaticShape();
   }
   const DimSpan sizes = gather.indexed().last(gather.depth);
   std::vector<int64_t> rows(ids->size() / gather.depth, 0);
-  for (size_t i = 0; i < ids->size(); ++i) {
-    const int64_t size = sizes[i % gather.depth];
-    const int64_t id = (*ids)[i];
-    if (id < 0 || id >= (size == kUnknown ? INT32_MAX : size)) {
-      return Decline("an index is out of range");
+  for (auto id = ids->begin(); int64_t& row : rows) {
+    for (const int64_t size : sizes) {
+      if (*id < 0 || *id >= (size == kUnknown ? INT32_MAX : size))
+        return Decline("an index is out of range");
+      row = std::min(ir::Times(row, size) + *id++, kHuge);
     }
-    int64_t& row = rows[i / gather.depth];
-    row = std::min(ir::Times(row, size) + id, ir::kHuge);
   }
   if (!gather.is_batched()) return rows;
 
@@ -160,7 +155,7 @@ Value GatherLike(const Gather& gather, const Lookup& lookup, Builder& b) {
 
 Value Regroup(Value x, DimSpan shape, Builder& b) {
   if (DimSpan(x.shape()) == shape) return x;
-  if (ir::UnknownDims(shape) <= 1) return b.Reshape(x, shape);
+  if (UnknownDims(shape) <= 1) return b.Reshape(x, shape);
   return b.Fail(
       DeclineAloud("two dimensions are dynamic; --input-shape or --pin-shapes fixes them"));
 }

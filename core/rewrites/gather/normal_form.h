@@ -10,7 +10,6 @@
 #include "core/analysis/gather.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
-#include "core/rewrites/whole_floats.h"
 
 namespace litefit::rewrites {
 

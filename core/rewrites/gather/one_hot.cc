@@ -18,7 +18,6 @@
 namespace litefit::rewrites {
 namespace {
 
-using ir::ElementCount;
 using ir::Times;
 
 // So many multiply-adds per inference go unnoticed.
@@ -26,16 +25,16 @@ constexpr int64_t kCheapProduct = int64_t{1} << 24;
 
 int64_t SelectorElements(const Gather& gather) {
   int64_t count = gather.row_count();
-  for (const int64_t size : gather.picked()) count = Times(count, size == ir::kUnknown ? 1 : size);
+  for (const int64_t size : gather.picked()) count = Times(count, size == kUnknown ? 1 : size);
   return count;
 }
 
 int64_t MultiplyAdds(const Gather& gather) {
-  return Times(ElementCount(gather.result.tensor().stored_shape), gather.row_count());
+  return Times(ElementCount(gather.result.sizes()), gather.row_count());
 }
 
 absl::Status CheckCost(const Gather& gather) {
-  if (gather.row_count() == ir::kUnknown) return Decline("the number of rows is dynamic");
+  if (gather.row_count() == kUnknown) return Decline("the number of rows is dynamic");
   if (MultiplyAdds(gather) <= kMaxProduct && SelectorElements(gather) <= kMaxSelectorElements) {
     return absl::OkStatus();
   }
@@ -48,10 +47,10 @@ Value Product(Value x, Value weights, Builder& b) {
 
 // The table [1,O,V,I] as float weights [O*I,V]. A float16 table stays float16.
 absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request, Builder& b) {
-  const Tensor& stored = ir::StoredConstant(table).tensor();
-  const ir::Quantization* quantization = stored.quantization.get();
+  const Tensor& stored = StoredConstant(table).tensor();
+  const Quantization* quantization = stored.quantization.get();
   const bool quantized = quantization != nullptr && quantization->per_tensor();
-  if (!ir::HasPlainData(stored) ||
+  if (!HasPlainData(stored) ||
       !(quantized ? ByteWidth(stored.type) == 1 : table.type() == Type::kF32 && !quantization)) {
     return DeclineAloud("only a constant table of floats is known to be finite");
   }
@@ -76,7 +75,7 @@ absl::StatusOr<Value> Weights(Value table, DimSpan shape, const Request& request
     ir::StoreNumber(type, value, bytes.data(), column * rows + i / inner % rows);
   }
   const Value weights =
-      b.Constant(ir::MakeConstant(type, {count / rows, rows}, Buffer::Own(std::move(bytes))));
+      b.Constant(MakeConstant(type, {count / rows, rows}, Buffer::Own(std::move(bytes))));
   return type == Type::kF32 ? weights : b.EmitAs({.type = Type::kF32}, kDequantize, {weights});
 }
 
@@ -109,7 +108,7 @@ Candidate MultiplyBySelection(const Gather& gather, Builder& b) {
     ir::StoreNumber(Type::kF32, 1, ones.data(), i * shape[2] + rows[i]);
   }
   const Value weights = b.Constant(
-      ir::MakeConstant(Type::kF32, {std::ssize(rows), shape[2]}, Buffer::Own(std::move(ones))));
+      MakeConstant(Type::kF32, {std::ssize(rows), shape[2]}, Buffer::Own(std::move(ones))));
   const Dims swap = {0, 1, 3, 2};
   const Value picked =
       shape[3] == 1
@@ -155,7 +154,7 @@ Candidate SelectionForNoGather(const Node& node, Builder& b, const Request& requ
 Candidate SelectRows(const Node& node, Builder& b, const Request& request) {
   if (!IsDenied(kGather, request)) return Decline("the targets have GATHER");
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
-  if (gather.indices.is_constant() || ir::StoredConstant(gather.table))
+  if (gather.indices.is_constant() || StoredConstant(gather.table))
     return Decline("a cheaper form does the same");
   if (gather.table.type() != Type::kF32) return Decline("the table is not float32");
   if (!gather.table.is_static() || !gather.indices.is_static())

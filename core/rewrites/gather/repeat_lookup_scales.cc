@@ -21,13 +21,13 @@ Candidate RepeatScales(const Node& node, Builder& b, const Request& /*request*/)
   const int64_t rows = gather.row_count();
   if (table.quantization->per_tensor()) {
     RETURN_IF_ERROR(b.Reserve(rows * int64_t{sizeof(float) + sizeof(int64_t)}));
-    table.quantization = std::make_shared<ir::Quantization>(
-        ir::Quantization{std::vector(rows, table.quantization->scales[0]),
-                         std::vector(rows, table.quantization->zero_points[0])});
+    table.quantization = std::make_shared<Quantization>(
+        Quantization{std::vector(rows, table.quantization->scales[0]),
+                     std::vector(rows, table.quantization->zero_points[0])});
   } else if (table.rank() == 2 || table.quantization->axis != 0) {
     return Decline("the scales need no repeating");
   }
-  table.set_shape({rows, ir::ElementCount(gather.inner())});
+  table.set_shape({rows, ElementCount(gather.inner())});
   table.extras = nullptr;
   const Value found = b.Rebuild(node, {gather.indices, b.Constant(std::move(table))});
   return Regroup(found, gather.result.shape(), b);

@@ -42,8 +42,8 @@ Value Reverse(Value x, int axis, Builder& b) {
   const Value head = b.SliceAxis(x, axis, 0, in_blocks);
   const DimSpan shape = x.shape();
   const Value square = Regroup(head,
-                               {ir::ElementCount(shape.first(axis)), length / block, block,
-                                ir::ElementCount(shape.subspan(axis + 1))},
+                               {ElementCount(shape.first(axis)), length / block, block,
+                                ElementCount(shape.subspan(axis + 1))},
                                b);
   parts.push_back(Regroup(Reverse(Reverse(square, 1, b), 2, b), head.shape(), b));
   return b.Concat(parts, axis);
@@ -86,9 +86,9 @@ class Slicer {
 
 }  // namespace
 
-std::vector<Run> SplitIntoRuns(absl::Span<const int64_t> picks) {
+std::vector<Run> SplitIntoRuns(absl::Span<const int64_t> picks, size_t most) {
   std::vector<Run> runs;
-  while (!picks.empty()) {
+  while (!picks.empty() && runs.size() <= most) {
     const int64_t stride = picks.size() > 1 ? picks[1] - picks[0] : 1;
     size_t count = 1;
     while (count < picks.size() && picks[count] - picks[count - 1] == stride) ++count;
@@ -105,9 +105,9 @@ Value ViewForSlicing(Value x, DimSpan shape, int& axis, Builder& b) {
   if (rank > kGpuRank) {
     return Regroup(x, ir::AroundAxis(shape, std::exchange(axis, kLiftedAxis)), b);
   }
-  if ((rank == 3 && shape[0] == 1) || ir::UnknownDims(shape) > 1) return Regroup(x, shape, b);
+  if ((rank == 3 && shape[0] == 1) || UnknownDims(shape) > 1) return Regroup(x, shape, b);
   axis += kGpuRank - rank;
-  return Regroup(x, ir::WithRank(shape, kGpuRank), b);
+  return Regroup(x, WithRank(shape, kGpuRank), b);
 }
 
 Value SliceRuns(Value x, int axis, absl::Span<const Run> runs, Builder& b) {

@@ -24,7 +24,8 @@ inline constexpr int64_t kRegularRuns = 5;
 // Beyond this many, starting the kernels takes longer than a trip to the CPU.
 inline constexpr size_t kMaxCheapRuns = 128;
 
-std::vector<Run> SplitIntoRuns(absl::Span<const int64_t> picks);
+// It stops at the first run beyond `most`.
+std::vector<Run> SplitIntoRuns(absl::Span<const int64_t> picks, size_t most = SIZE_MAX);
 
 // x, viewed as `shape`, in a rank at which every runtime slices rightly. Axes are added at the
 // front; above rank 4, the result is [1, before, shape[axis], after]. `axis` is kept in step.

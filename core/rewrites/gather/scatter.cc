@@ -40,8 +40,7 @@ absl::StatusOr<Gather> ReadScatter(const Node& node) {
 }
 
 Value UpdateRows(const Gather& scatter, Builder& b) {
-  return b.Reshape(scatter.result,
-                   {ir::ElementCount(scatter.picked()), ir::ElementCount(scatter.inner())});
+  return b.Reshape(scatter.result, {ElementCount(scatter.picked()), ElementCount(scatter.inner())});
 }
 
 Candidate AsGathers(const Node& node, Builder& b, const Request& /*request*/) {

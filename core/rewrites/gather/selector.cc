@@ -1,7 +1,5 @@
 #include "core/rewrites/gather/selector.h"
 
-#include <vector>
-
 #include "core/rewrites/gather/normal_form.h"
 #include "litefit/v1/options.pb.h"
 
@@ -24,7 +22,7 @@ Value FloatsBehind(Value ids) {
     if (ids.type() == Type::kF32) return ids.is_static() ? ids : Value();
     const Node maker = ids.producer();
     if ((ids.type() != Type::kI32 && ids.type() != Type::kI64) || !maker ||
-        !AnyOf<kCast, kReshape>(maker.code()))
+        !maker.Is(kCast, kReshape))
       break;
     ids = maker.input(0);
   }
@@ -53,13 +51,13 @@ absl::StatusOr<Value> SumMarkedRows(Value selector, Value data, const Request& r
                                     Builder& b) {
   RETURN_IF_ERROR(b.status());
   const Dims all = {1, selector.dim(1), data.dim(0), data.dim(1)};
-  if (ir::ElementCount(all) <= kMaxSelected) {
+  if (ElementCount(all) <= kMaxSelected) {
     const Value marks = b.BroadcastTo(b.Reshape(selector, {1, all[1], all[2], 1}), all);
     const Value marked = b.Emit(kSelectV2, {b.Emit(kGreater, {marks, b.Scalar(Type::kF32, 0)}),
                                             b.BroadcastTo(data, all), b.Scalar(data.type(), 0)});
     return b.Reduce(kSum, marked, {2});
   }
-  if (ir::ElementCount(all) > kMaxProduct || selector.element_count() > kMaxSelectorElements ||
+  if (ElementCount(all) > kMaxProduct || selector.element_count() > kMaxSelectorElements ||
       data.type() != Type::kF32)
     return DeclineAloud("there are too many rows to compare on each inference");
   if (!request.options.require_full_gpu()) {

@@ -13,9 +13,9 @@ constexpr size_t kMaxRunsOnRequest = 2048;
 
 Candidate SliceIndexRuns(const Node& node, Builder& b, const Request& request) {
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
-  if (ir::StoredConstant(gather.table)) return Decline("the table is constant");
+  if (StoredConstant(gather.table)) return Decline("the table is constant");
   ASSIGN_OR_RETURN(const std::vector<int64_t> rows, ConstantRows(gather, b));
-  const std::vector<Run> runs = SplitIntoRuns(rows);
+  const std::vector<Run> runs = SplitIntoRuns(rows, kMaxRunsOnRequest);
   if (runs.size() > kMaxRunsOnRequest) return Decline("the indices form too many runs");
   if (runs.size() > kMaxCheapRuns && !request.options.require_full_gpu()) {
     return DeclineAloud("it takes hundreds of slices; --require-full-gpu allows that",

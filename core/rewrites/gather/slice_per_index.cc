@@ -31,7 +31,7 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
   // A slice of a given length has a size that is known at start-up, which GPU runtimes insist on.
   Dims lengths = table.shape();
   lengths[axis] = 1;
-  const bool counted = ir::IsStatic(lengths);
+  const bool counted = IsStatic(lengths);
   const Values ends =
       counted ? Values(begins.size(), b.Ints(lengths)) : Unstack(b.Emit(first + direction), b);
   const int64_t others = ((int64_t{1} << rank) - 1) & ~(int64_t{1} << axis);
@@ -46,14 +46,14 @@ Value SliceAtRuntime(Value table, Value ids, int axis, Builder& b) {
 
 Candidate SlicePerIndex(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
-  const int64_t count = ir::ElementCount(gather.picked());
-  if (count == ir::kUnknown) {
+  const int64_t count = ElementCount(gather.picked());
+  if (count == kUnknown) {
     return DeclineAloud("the number of indices is dynamic; --input-shape or --pin-shapes fixes it");
   }
   if (count > kMaxIndices) return DeclineAloud("it has too many indices for one slice each");
   RETURN_IF_ERROR(b.Reserve(count * kBytesPerSlice));
   const Lookup lookup = Normalize(gather, b);
-  const Value table = Regroup(lookup.table, ir::WithRank(lookup.table.shape(), kLeastRank), b);
+  const Value table = Regroup(lookup.table, WithRank(lookup.table.shape(), kLeastRank), b);
   RETURN_IF_ERROR(b.status());
   const int axis = lookup.axis + table.rank() - lookup.table.rank();
   if (!gather.indices.is_constant()) {

@@ -1,6 +1,6 @@
 #include "core/rewrites/gather/tables.h"
 
-#include "core/ops/kernel_versions.h"
+#include "core/ops/versions.h"
 
 namespace litefit::rewrites {
 

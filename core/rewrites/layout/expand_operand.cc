@@ -2,7 +2,7 @@
 //
 //   ADD(a[1,20,1], b[1,1,32])  =>  ADD(TILE(a, [1,1,32]), b)
 
-#include "core/rewrites/pointwise.h"
+#include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -17,7 +17,7 @@ Candidate ExpandOperands(const Node& node, Builder& b, const Request& /*request*
   Values operands = BroadcastOperands(b, node);
   for (size_t slot = 0; slot < operands.size(); ++slot) {
     if ((kSlots >> slot & 1) == 0) continue;
-    if (ir::WithRank(operands[slot].shape(), ir::Rank(shape)) != shape) {
+    if (WithRank(operands[slot].shape(), ir::Rank(shape)) != shape) {
       operands[slot] = b.BroadcastTo(operands[slot], shape);
     }
   }
@@ -25,18 +25,17 @@ Candidate ExpandOperands(const Node& node, Builder& b, const Request& /*request*
   return RebuildPointwise(b, node, operands);
 }
 
-constexpr Label kLabel = {"expand-operand", "Tiles an operand that the GPU cannot broadcast."};
+template <unsigned kSlots>
+constexpr Rewrite kExpand = {
+    {"expand-operand", "Tiles an operand that the GPU cannot broadcast."},
+    Broadcasts,
+    ExpandOperands<kSlots>,
+    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
 
 }  // namespace
 
-extern const Rewrite kExpandFirstOperand = {
-    kLabel, Broadcasts, ExpandOperands<0b001>,
-    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
-extern const Rewrite kExpandSecondOperand = {
-    kLabel, Broadcasts, ExpandOperands<0b010>,
-    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
-extern const Rewrite kExpandAllOperands = {
-    kLabel, Broadcasts, ExpandOperands<0b111>,
-    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
+extern const Rewrite kExpandFirstOperand = kExpand<0b001>;
+extern const Rewrite kExpandSecondOperand = kExpand<0b010>;
+extern const Rewrite kExpandAllOperands = kExpand<0b111>;
 
 }  // namespace litefit::rewrites

@@ -9,7 +9,7 @@ namespace {
 
 Candidate LiftAlongAxis(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  const bool names_axis = AnyOf<kArgMax, kCumsum>(node.code());
+  const bool names_axis = node.Is(kArgMax, kCumsum);
   if (x.rank() == 0) return Decline("its input is a scalar");
   ASSIGN_OR_RETURN(const int axis, names_axis ? ops::ReadAxis(node.input(1), x) : x.rank() - 1);
 

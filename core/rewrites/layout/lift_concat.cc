@@ -10,7 +10,7 @@ namespace {
 
 Candidate LiftConcat(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.output();
-  const std::optional<int> axis = ir::NormalAxis(node.attributes().Get(opt::kAxis), whole.rank());
+  const std::optional<int> axis = ops::ReadPartsAxis(node);
   if (!axis) return Decline("it joins scalars");
   const bool packs = node.code() == kPack;
   const Layout layout(whole.shape(), AlongAxis(whole.rank(), *axis));

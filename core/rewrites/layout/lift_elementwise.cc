@@ -5,7 +5,6 @@
 //   MUL(x[2,3,4,5,6], y[1,1,1,5,6])  =>  RESHAPE(MUL(x[1,24,5,6], y[1,1,5,6]))
 
 #include "core/rewrites/layout.h"
-#include "core/rewrites/pointwise.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -14,9 +13,9 @@ namespace {
 Dims BroadcastKinds(const Values& operands, int rank) {
   Dims kinds(rank, 0);
   for (size_t slot = 0; slot < operands.size(); ++slot) {
-    const Dims shape = ir::WithRank(operands[slot].shape(), rank);
+    const Dims shape = WithRank(operands[slot].shape(), rank);
     for (int axis = 0; axis < rank; ++axis) {
-      if (shape[axis] == ir::kUnknown && operands.size() > 1) kinds[axis] = Layout::kAlone;
+      if (shape[axis] == kUnknown && operands.size() > 1) kinds[axis] = Layout::kAlone;
       if (shape[axis] == 1 && kinds[axis] != Layout::kAlone) kinds[axis] |= 1 << (slot % 8);
     }
   }

@@ -2,7 +2,7 @@
 //
 //   PAD(x[32,400], [[0,0],[56,56]])  =>  RESHAPE(PAD(x[1,1,32,400], ...), [32,512])
 
-#include "core/rewrites/axiswise.h"
+#include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {

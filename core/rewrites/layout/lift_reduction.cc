@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "core/rewrites/axiswise.h"
+#include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {

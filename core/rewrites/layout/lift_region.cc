@@ -6,7 +6,6 @@
 #include <map>
 
 #include "core/rewrites/layout.h"
-#include "core/rewrites/pointwise.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -18,7 +17,7 @@ constexpr size_t kMaxRegionOps = 24;
 class Region {
  public:
   Region(DimSpan from, DimSpan to)
-      : from_(from), to_(to), adds_ones_(DimSpan(ir::WithRank(from, ir::Rank(to))) == to) {}
+      : from_(from), to_(to), adds_ones_(DimSpan(WithRank(from, ir::Rank(to))) == to) {}
 
   // Whether `value` comes through such ops from a reshape that would cancel.
   bool Reaches(Value value) {
@@ -53,11 +52,11 @@ class Region {
   static bool IsSingle(Value value) { return value.is_constant() && value.rank() == 0; }
 
   Dims Moved(Value value) const {
-    return adds_ones_ ? ir::WithRank(value.shape(), ir::Rank(to_)) : Dims(to_.begin(), to_.end());
+    return adds_ones_ ? WithRank(value.shape(), ir::Rank(to_)) : Dims(to_.begin(), to_.end());
   }
 
   bool CanMoveThrough(const Node& node) const {
-    if (!IsPointwise(node.code()) || ir::StoredConstant(node.output())) return false;
+    if (!IsPointwise(node.code()) || StoredConstant(node.output())) return false;
     const bool may_broadcast = adds_ones_ && node.code() != kSelect;
     for (const Value& input : node.inputs()) {
       if (!may_broadcast && !IsSingle(input) && DimSpan(input.shape()) != from_) return false;

@@ -2,7 +2,7 @@
 //
 //   BROADCAST_TO(x[1,2,1,20,8], [1,2,4,20,8])  =>  RESHAPE(TILE(x[1,2,1,160], [1,1,4,1]))
 
-#include "core/rewrites/axiswise.h"
+#include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {

@@ -24,26 +24,25 @@ absl::Status CheckWeights(const Node& dequantize) {
 
 Value AsRows(Value x, int64_t width, Builder& b) {
   const int64_t count = x.element_count();
-  return b.Reshape(x, {1, 1, count == ir::kUnknown ? count : count / width, width});
+  return b.Reshape(x, {1, 1, count == kUnknown ? count : count / width, width});
 }
 
 Value Convolve(const Node& layer, Value weights, Builder& b) {
   const int64_t outputs = weights.dim(0);
   // The CPU's convolutions insist on one.
   const Value bias = layer.input(2) ? layer.input(2) : b.Filled({outputs}, 0);
-  return b.Emit(kConv2D,
-                {AsRows(layer.input(0), weights.dim(1), b),
-                 b.Reshape(weights, {outputs, 1, 1, weights.dim(1)}), b.Flatten(bias)},
-                {opt::kPadding(opt::Padding::kValid), opt::kStrideH(1), opt::kStrideW(1),
-                 opt::kDilationHFactor(1), opt::kDilationWFactor(1),
-                 opt::kActivation(FusedActivation(layer.attributes()))});
+  return b.Emit(
+      kConv2D,
+      {AsRows(layer.input(0), weights.dim(1), b),
+       b.Reshape(weights, {outputs, 1, 1, weights.dim(1)}), b.Flatten(bias)},
+      {opt::kPadding(opt::Padding::kValid), opt::kStrideH(1), opt::kStrideW(1),
+       opt::kDilationHFactor(1), opt::kDilationWFactor(1), opt::kActivation(layer.activation())});
 }
 
 bool IsProductBy(const Node& user, Value weights) {
-  return AnyOf<kFullyConnected, kBatchMatmul>(user.code()) && user.input(1) == weights &&
+  return user.Is(kFullyConnected, kBatchMatmul) && user.input(1) == weights &&
          user.input(0) != weights && user.input(0).type() == Type::kF32 && weights.rank() == 2 &&
-         weights.element_count() > 0 && !user.attributes().Get(opt::kAdjX) &&
-         ops::IsUnderstood(user);
+         weights.element_count() > 0 && !user.option(opt::kAdjX) && ops::IsUnderstood(user);
 }
 
 Candidate LiftWeights(const Node& node, Builder& b, const Request& /*request*/) {
@@ -70,7 +69,7 @@ Candidate LiftWeights(const Node& node, Builder& b, const Request& /*request*/) 
 // With its first axis in the batch, the reshape moves nothing on the GPU.
 Candidate LiftConstant(const Node& node, Builder& b, const Request& /*request*/) {
   RETURN_IF_ERROR(CheckWeights(node));
-  Dims shape = ir::WithRank(node.output().shape(), 1);
+  Dims shape = WithRank(node.output().shape(), 1);
   shape.insert(shape.begin() + 1, kGpuRank - shape.size(), 1);
   return b.Copy(b.Reshape(node.output(), shape), node.output().shape());
 }

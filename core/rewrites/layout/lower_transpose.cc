@@ -47,7 +47,7 @@ Value TransposeAtRank4(Builder& b, Value x, const Transposition& simple) {
   const int lead = kGpuRank - ir::Rank(simple.shape);
   Dims permutation = ir::Iota(lead);
   for (const int64_t axis : simple.permutation) permutation.push_back(lead + axis);
-  return b.Transpose(b.Reshape(x, ir::WithRank(simple.shape, kGpuRank)), permutation);
+  return b.Transpose(b.Reshape(x, WithRank(simple.shape, kGpuRank)), permutation);
 }
 
 // Moves the run of axes that belongs first among those that are out of place, and says what is
@@ -57,9 +57,9 @@ Value MoveOneRun(Builder& b, Value x, Transposition& left) {
   const int64_t done = left.permutation[0] == 0 ? 1 : 0;
   const int64_t next = left.permutation[done];
   const DimSpan shape = left.shape;
-  const Dims blocks = {ir::ElementCount(shape.first(done)),
-                       ir::ElementCount(shape.subspan(done, next - done)), shape[next],
-                       ir::ElementCount(shape.subspan(next + 1))};
+  const Dims blocks = {ElementCount(shape.first(done)),
+                       ElementCount(shape.subspan(done, next - done)), shape[next],
+                       ElementCount(shape.subspan(next + 1))};
   x = TransposeAtRank4(b, x, Simplify(blocks, {0, 2, 1, 3}));
   std::rotate(left.shape.begin() + done, left.shape.begin() + next, left.shape.begin() + next + 1);
   for (int i = 0; i < rank; ++i) {
@@ -82,7 +82,7 @@ Candidate LowerTranspose(const Node& node, Builder& b, const Request& /*request*
 Candidate MergeTransposes(const Node& node, Builder& b, const Request& /*request*/) {
   const Node earlier = node.input(0).producer();
   if (!ops::IsA(earlier, kTranspose)) return Decline("it stands alone");
-  ASSIGN_OR_RETURN(const Dims first, ops::ReadPermutation(node.graph(), earlier.op()));
+  ASSIGN_OR_RETURN(const Dims first, ops::ReadPermutation(earlier));
   ASSIGN_OR_RETURN(Dims both, ops::ReadPermutation(node));
   for (int64_t& axis : both) axis = first[axis];
   return b.Transpose(earlier.input(0), both);

@@ -3,7 +3,7 @@
 //
 //   ADD(a[1,20,32], b[20,32])  =>  ADD(a, RESHAPE(b, [1,20,32]))
 
-#include "core/rewrites/pointwise.h"
+#include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {

@@ -36,11 +36,11 @@ Value IsZero(Builder& b, Value q, bool may_be_negative, bool stored) {
 
 Value MapConstant(Builder& b, Value constant, absl::FunctionRef<double(double)> map) {
   constexpr int64_t kStep = 1024;
-  const Tensor& stored = ir::StoredConstant(constant).tensor();
-  if (!ir::HasPlainData(stored) || !ir::IsFloat(stored.type) || !ir::IsNumeric(stored.type)) {
+  const Tensor& stored = StoredConstant(constant).tensor();
+  if (!HasPlainData(stored) || !IsFloat(stored.type) || !ir::IsNumeric(stored.type)) {
     return b.Fail(Decline("a constant is not stored as plain floats"));
   }
-  const int64_t count = ir::ElementCount(stored.shape);
+  const int64_t count = ElementCount(stored.shape);
   if (!b.Reserve(count * ByteWidth(Type::kF32)).ok()) return {};
   std::string bytes(count * ByteWidth(Type::kF32), '\0');
   std::array<double, kStep> numbers{};
@@ -50,7 +50,7 @@ Value MapConstant(Builder& b, Value constant, absl::FunctionRef<double(double)> 
     std::ranges::transform(run, run.begin(), map);
     ir::StoreNumbers(Type::kF32, run, bytes.data(), first);
   }
-  return b.Constant(ir::MakeConstant(Type::kF32, stored.shape, Buffer::Own(std::move(bytes))));
+  return b.Constant(MakeConstant(Type::kF32, stored.shape, Buffer::Own(std::move(bytes))));
 }
 
 }  // namespace litefit::rewrites

@@ -41,8 +41,7 @@ Candidate Sigmoid(const Node& node, const Exponential& formula, Value x, Builder
   const bool same_shape = formula.other.shape() == node.input(1).shape();
   if (same_shape && dividend.output() == power) return b.Emit(kLogistic, {logit});
   const std::optional<analysis::WithNumber> offset = analysis::ReadWithNumber(dividend);
-  if (same_shape && offset && analysis::SkipViews(offset->x) == power &&
-      AnyOf<kAdd, kSub>(dividend.code()) &&
+  if (same_shape && offset && analysis::SkipViews(offset->x) == power && dividend.Is(kAdd, kSub) &&
       offset->number == (dividend.code() == kSub ? formula.number : -formula.number)) {
     return b.Emit(Tanh(Times(b, logit, 0.5)));
   }
@@ -63,7 +62,7 @@ Candidate Shifted(const Node& node, const Exponential& formula, Value x, Builder
   if (formula.form == Form::kLogSumExp)
     return b.Reshape(b.Emit(Log(total) + largest), node.output().shape());
   if (node.input(0).shape() != x.shape() ||
-      ir::WithRank(node.input(1).shape(), x.rank()) != total.shape()) {
+      WithRank(node.input(1).shape(), x.rank()) != total.shape()) {
     return Decline("the sums are not those of the rows that they divide");
   }
   return b.Rebuild(node, {powers, b.Reshape(total, node.input(1).shape())});

@@ -53,7 +53,7 @@ struct Parts {
 
 bool HasOpenElementInEachRow(const Tensor& mask) {
   const int64_t width = mask.shape.empty() ? 1 : mask.shape.back();
-  for (int64_t row = 0, count = ir::ElementCount(mask.shape); row < count; row += width) {
+  for (int64_t row = 0, count = ElementCount(mask.shape); row < count; row += width) {
     int64_t at = 0;
     while (at < width &&
            std::abs(ir::LoadNumber(mask.type, mask.data.data(), row + at)) >= kHugeNumber)
@@ -71,7 +71,7 @@ class Lowering {
   Value WithOpenRows(Value logits) {
     const Node sum = logits.producer();
     const int slot = IsHuge(sum.input(0)) ? 0 : 1;
-    const Value stored = ir::StoredConstant(sum.input(slot));
+    const Value stored = StoredConstant(sum.input(slot));
     const bool open = analysis::IsPlain(sum, kAdd) && stored && !IsHuge(sum.input(1 - slot)) &&
                       stored.dim(-1) == logits.dim(-1) && HasOpenElementInEachRow(stored.tensor());
     return open ? b_.Emit(sum.input(1 - slot) + Lower(sum.input(slot)).value) : Value();
@@ -129,7 +129,7 @@ class Lowering {
     if (!IsHuge(value)) return {.value = value, .pure = analysis::UniformValue(value) == 0};
     if (++depth_ > kMaxDepth) return Refuse("the mask is made in too many steps");
     const Lowered lowered =
-        ir::StoredConstant(value) ? LowerConstant(value) : LowerResult(value.producer());
+        StoredConstant(value) ? LowerConstant(value) : LowerResult(value.producer());
     --depth_;
     return lowered_[value.id()] = lowered;
   }
@@ -237,7 +237,7 @@ class Lowering {
     if (lowered.pure) return {.mask = lowered.value};
     const Node node = value.producer();
     if (lowered.level == 0 || !node || --splits_left_ < 0) return {.scores = lowered.value};
-    if (AnyOf<kAdd, kSub>(node.code())) {
+    if (node.Is(kAdd, kSub)) {
       const auto part = [&](int slot) {
         Parts own = Split(node.input(slot));
         if (const Lowered other = Lower(node.input(1 - slot)); own.scores && other.absorbs()) {
@@ -306,7 +306,7 @@ Candidate LowerMask(const Node& node, Builder& b, const Request& /*request*/) {
   Lowering lowering(region, b);
   for (const Node& end : region.ends) {
     if (!ops::IsUnderstood(end)) return Decline("an op that reads the mask is not understood");
-    if (end.code() == kSoftmax && end.attributes().Get(opt::kBeta) * kLevel < kLeastLevel)
+    if (end.code() == kSoftmax && end.option(opt::kBeta) * kLevel < kLeastLevel)
       return Decline("beta is too small");
     b.Replace(end.output(), lowering.End(end));
   }

@@ -1,6 +1,5 @@
 #include "core/rewrites/precision/mask_region.h"
 
-#include <cmath>
 #include <set>
 
 #include "core/analysis/half_forms.h"
@@ -14,10 +13,9 @@ constexpr size_t kMaxMagnitudes = 8;
 constexpr int kMaxFlagOps = 32;
 
 absl::Status AddMagnitudes(const Tensor& constant, std::set<double>& magnitudes) {
-  if (!ir::HasPlainData(constant) || !ir::IsFloat(constant.type))
-    return Decline("the mask is quantised");
+  if (!HasPlainData(constant) || !IsFloat(constant.type)) return Decline("the mask is quantised");
   double last = 0;
-  for (int64_t index = 0, count = ir::ElementCount(constant.shape); index < count; ++index) {
+  for (int64_t index = 0, count = ElementCount(constant.shape); index < count; ++index) {
     const double size = MaskSize(ir::LoadNumber(constant.type, constant.data.data(), index));
     if (size >= kHugeNumber && std::exchange(last, size) != size) magnitudes.insert(size);
     if (magnitudes.size() > kMaxMagnitudes)
@@ -27,18 +25,17 @@ absl::Status AddMagnitudes(const Tensor& constant, std::set<double>& magnitudes)
 }
 
 bool IsMadeOfFlags(Value value, int& ops_left) {
-  if (!ir::IsFloat(value.type())) return !value.is_quantized();
-  if (const Value stored = ir::StoredConstant(value)) {
+  if (!IsFloat(value.type())) return !value.is_quantized();
+  if (const Value stored = StoredConstant(value)) {
     const std::optional<ir::Extremes> ends = ir::ReadExtremes(stored.tensor());
     return ends && !stored.is_quantized() && std::max(-ends->least, ends->most) == 1;
   }
   const Node maker = value.producer();
   if (!maker) return true;
   Values operands = analysis::MovedOperands(maker);
-  if (AnyOf<kAbs, kAdd, kBatchMatmul, kCast, kMaximum, kMinimum, kMul, kNeg, kPad, kRelu, kSub>(
-          maker.code()))
+  if (maker.Is(kAbs, kAdd, kBatchMatmul, kCast, kMaximum, kMinimum, kMul, kNeg, kPad, kRelu, kSub))
     operands = maker.inputs();
-  if (AnyOf<kReduceMax, kReduceMin>(maker.code())) operands = {maker.input(0)};
+  if (maker.Is(kReduceMax, kReduceMin)) operands = {maker.input(0)};
   const auto is_flags = [&](Value operand) {
     return analysis::UniformValue(operand) == 0 || IsMadeOfFlags(operand, ops_left);
   };
@@ -65,7 +62,7 @@ absl::StatusOr<MaskRegion> FindMaskRegion(Value start) {
   for (size_t next = 0; next < values.size(); ++next) {
     if (seen.size() > kMaxTensors) return Decline("the mask reaches too far");
     const Value value = values[next];
-    if (const Value stored = ir::StoredConstant(value)) {
+    if (const Value stored = StoredConstant(value)) {
       RETURN_IF_ERROR(AddMagnitudes(stored.tensor(), magnitudes));
     } else {
       std::ranges::for_each(value.producer().inputs(), reach);

@@ -51,7 +51,7 @@ class Expander {
     if (const std::optional<double> number = analysis::UniformValue(value)) {
       return *number == 0 ? std::vector<Term>() : std::vector<Term>{{*number}};
     }
-    if (ir::StoredConstant(value)) return {{{.constant = value}}};
+    if (StoredConstant(value)) return {{{.constant = value}}};
     const Value source = SkipViews(value);
     if (source == SkipViews(norm_.data)) return {{{.base = Term::kData}}};
     if (norm_.mean && source == SkipViews(norm_.mean)) return {{{.base = Term::kMean}}};
@@ -79,13 +79,12 @@ class Expander {
   bool LinesUp(const Node& node) const {
     const Dims& result = node.output().shape();
     const auto is_laid_out = [&](const Dims& shape) {
-      return shape == norm_.shape || ir::WithRank(shape, ir::Rank(rows_)) == rows_;
+      return shape == norm_.shape || WithRank(shape, ir::Rank(rows_)) == rows_;
     };
-    const bool per_row =
-        ir::ElementCount(result) == ir::ElementCount(rows_) && !is_laid_out(result);
+    const bool per_row = ElementCount(result) == ElementCount(rows_) && !is_laid_out(result);
     if (!per_row && !is_laid_out(result)) return false;
     return absl::c_all_of(node.inputs(), [&](const Value& operand) {
-      if (ir::StoredConstant(operand)) return !per_row || operand.element_count() == 1;
+      if (StoredConstant(operand)) return !per_row || operand.element_count() == 1;
       return per_row ? operand.shape() == result : is_laid_out(operand.shape());
     });
   }
@@ -96,7 +95,7 @@ class Expander {
     if (node.code() == kNeg) return Product(left, minus);
     if (node.code() == kDiv)
       return IsRoot(node.input(1), /*inverse=*/false) ? Product(left, inverse_root) : std::nullopt;
-    if (!left || !AnyOf<kAdd, kSub, kMul>(node.code())) return std::nullopt;
+    if (!left || !node.Is(kAdd, kSub, kMul)) return std::nullopt;
     Terms right = Expand(node.input(1), depth + 1);
     if (node.code() == kMul) return Product(left, right);
     if (node.code() == kSub) right = Product(right, minus);
@@ -134,8 +133,8 @@ std::optional<Normalized> AsNormalized(Value result, std::vector<Term> terms, co
 
 std::optional<Normalized> FindNormalized(const Norm& norm) {
   const Dims rows = RowsOf(norm);
-  const bool mean_fits = !norm.mean || norm.subtracts_squares ||
-                         ir::WithRank(norm.mean.shape(), ir::Rank(rows)) == rows;
+  const bool mean_fits =
+      !norm.mean || norm.subtracts_squares || WithRank(norm.mean.shape(), ir::Rank(rows)) == rows;
   if (!mean_fits || (norm.mean && norm.data.shape() != norm.shape)) return std::nullopt;
   const Expander expander(norm);
   std::vector<Value> values = {norm.root.output()};

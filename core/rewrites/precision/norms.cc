@@ -51,7 +51,7 @@ Candidate FuseLayerNorm(const Node& root, Builder& b, const Request& /*request*/
   if (!found) return Decline("its root has other uses");
   const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
   const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}); };
-  const Value x = b.Reshape(norm.data, ir::WithRank(norm.shape, 2));
+  const Value x = b.Reshape(norm.data, WithRank(norm.shape, 2));
   const Value d = b.Emit(x - mean(x));
   const Value variance = b.Emit(mean(b.Emit(d * d)) + (norm.epsilon / scale));
   found->factor /= std::sqrt(scale);

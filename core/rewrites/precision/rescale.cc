@@ -33,7 +33,7 @@ constexpr size_t kMaxTensors = 256;
 // The power of two by which the value fits; 0 if it does as it is. An even one passes through a
 // square.
 int ExponentFor(Value value) {
-  if (!value || value.type() != Type::kF32 || ir::StoredConstant(value)) return 0;
+  if (!value || value.type() != Type::kF32 || StoredConstant(value)) return 0;
   const ir::Bounds bounds = BoundsOf(value);
   if (!std::isfinite(bounds.peak) || bounds.magnitude() == 0) return 0;
   const int size = std::ilogb(bounds.peak) + 1;
@@ -43,10 +43,10 @@ int ExponentFor(Value value) {
 
 // The operands by whose common factor the op's result is scaled too.
 Values ProportionalOperands(const Node& node) {
-  if (AnyOf<kAdd, kAddN, kMaximum, kMinimum, kSub>(node.code())) return node.inputs();
-  if (AnyOf<kAbs, kAveragePool2D, kCumsum, kDepthToSpace, kLeakyRelu, kMaxPool2D, kMean, kNeg, kPad,
-            kPrelu, kReduceMax, kReduceMin, kRelu, kResizeBilinear, kResizeNearestNeighbor,
-            kSpaceToDepth, kSum>(node.code())) {
+  if (node.Is(kAdd, kAddN, kMaximum, kMinimum, kSub)) return node.inputs();
+  if (node.Is(kAbs, kAveragePool2D, kCumsum, kDepthToSpace, kLeakyRelu, kMaxPool2D, kMean, kNeg,
+              kPad, kPrelu, kReduceMax, kReduceMin, kRelu, kResizeBilinear, kResizeNearestNeighbor,
+              kSpaceToDepth, kSum)) {
     return {node.input(0)};
   }
   return analysis::MovedOperands(node);
@@ -55,16 +55,15 @@ Values ProportionalOperands(const Node& node) {
 // For an op that multiplies by a constant, where it has that.
 std::optional<analysis::ProductSlots> WeightedSlots(const Node& node) {
   std::optional<analysis::ProductSlots> slots = analysis::SlotsOfProduct(node.code());
-  if (AnyOf<kMul, kDiv>(node.code())) slots = analysis::ProductSlots();
-  if (node.code() == kMul && ir::StoredConstant(node.input(0))) slots = {.data = 1, .weights = 0};
-  return slots && ir::StoredConstant(node.input(slots->weights)) ? slots : std::nullopt;
+  if (node.Is(kMul, kDiv)) slots = analysis::ProductSlots();
+  if (node.code() == kMul && StoredConstant(node.input(0))) slots = {.data = 1, .weights = 0};
+  return slots && StoredConstant(node.input(slots->weights)) ? slots : std::nullopt;
 }
 
 bool PassesAPower(const Node& node) {
   return !ProportionalOperands(node).empty() || WeightedSlots(node) ||
          analysis::SquaredOperand(node) ||
-         AnyOf<kBatchMatmul, kDiv, kLog, kMul, kRsqrt, kSign, kSqrt, kSquaredDifference>(
-             node.code());
+         node.Is(kBatchMatmul, kDiv, kLog, kMul, kRsqrt, kSign, kSqrt, kSquaredDifference);
 }
 
 // Whether the value has to be as it is, and may well fit though its bound does not.
@@ -139,7 +138,7 @@ class Rescaler {
   // value * 2^exponent
   Value At(Value value, int exponent) {
     if (!b_.status().ok() || (exponent == 0 && Own(value) == 0)) return value;
-    if (ir::StoredConstant(value))
+    if (StoredConstant(value))
       return MapConstant(b_, value, [&](double number) { return std::ldexp(number, exponent); });
     if (const auto known = made_.find({value.id(), exponent}); known != made_.end())
       return known->second;
@@ -156,8 +155,7 @@ class Rescaler {
 
   static bool IsScalable(const Node& node) {
     return ops::IsUnderstood(node) && node.op().outputs.size() == 1 &&
-           node.output().type() == Type::kF32 &&
-           FusedActivation(node.attributes()) <= ir::Activation::kRelu;
+           node.output().type() == Type::kF32 && node.activation() <= ir::Activation::kRelu;
   }
 
   // The op's result * 2^exponent
@@ -184,14 +182,14 @@ class Rescaler {
       operands[0] = At(operands[0], natural / 2);
       if (node.code() == kMul) operands[1] = operands[0];
       if (!x) operands[1] = At(operands[1], natural / 2);
-    } else if (AnyOf<kMul, kBatchMatmul, kDiv>(node.code())) {
+    } else if (node.Is(kMul, kBatchMatmul, kDiv)) {
       const int sign = node.code() == kDiv ? -1 : 1;
       const int second =
           Own(operands[1]) + (sign > 0 ? (exponent - Own(operands[0]) - Own(operands[1])) / 2 : 0);
       const int first = std::min(exponent - sign * second, Headroom(operands[0]));
       operands = {At(operands[0], first), At(operands[1], second)};
       natural = first + sign * second;
-    } else if (AnyOf<kSqrt, kRsqrt>(node.code())) {
+    } else if (node.Is(kSqrt, kRsqrt)) {
       const int even = Own(operands[0]) & ~1;
       operands[0] = At(operands[0], even);
       natural = node.code() == kSqrt ? even / 2 : -even / 2;

@@ -16,13 +16,12 @@ namespace {
 constexpr int kRoom = 12;
 
 Candidate SplitFactor(const Node& node, Builder& b, const Request& /*request*/) {
-  const int slot = ir::StoredConstant(node.input(1)) ? 1 : 0;
-  const Value stored = ir::StoredConstant(node.input(slot));
+  const int slot = StoredConstant(node.input(1)) ? 1 : 0;
+  const Value stored = StoredConstant(node.input(slot));
   const std::optional<Interval> range = analysis::RealInterval(stored.tensor());
   if (!range || !range->is_finite() || range->magnitude() == 0)
     return Decline("it has no finite factor");
-  if (FusedActivation(node.attributes()) > ir::Activation::kRelu)
-    return Decline("it clamps its result");
+  if (node.activation() > ir::Activation::kRelu) return Decline("it clamps its result");
   if (analysis::BoundsOf(node.output()).peak > kLargestHalf &&
       analysis::OrdinaryRange(node.output()).magnitude() > kLargestHalf) {
     return Decline("its result does not fit either");

@@ -4,7 +4,6 @@
 //   DIV(SUM(x), count)  =>  DIV(MEAN(x), count / N)
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/analysis/half_forms.h"
 #include "core/analysis/range.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/rewrites/pointwise.h"
+#include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -45,22 +45,21 @@ class Region {
   int rank() const { return ir::Rank(permutation_); }
 
   static Values DataOf(const Node& node) {
-    return AnyOf<kSlice, kPad, kGather, kResizeNearestNeighbor>(node.code()) ? Values{node.input(0)}
-                                                                             : node.inputs();
+    return node.Is(kSlice, kPad, kGather, kResizeNearestNeighbor) ? Values{node.input(0)}
+                                                                  : node.inputs();
   }
 
   bool CanMoveThrough(const Node& node) const {
     const bool resizes_kept_axis = node.code() == kResizeNearestNeighbor && rank() == 4 &&
                                    permutation_[1] == 1 &&
                                    node.input(0).dim(2) == node.output().dim(2);
-    const bool has_axes =
-        resizes_kept_axis || AnyOf<kConcatenation, kSlice, kPad, kGather>(node.code());
+    const bool has_axes = resizes_kept_axis || node.Is(kConcatenation, kSlice, kPad, kGather);
     const auto is_plain = [](Value value) { return value.is_static() && !value.is_quantized(); };
     return (has_axes || (IsPointwise(node.code()) && node.code() != kSelect)) &&
-           !ir::StoredConstant(node.output()) && std::ranges::all_of(node.inputs(), is_plain) &&
+           !StoredConstant(node.output()) && std::ranges::all_of(node.inputs(), is_plain) &&
            is_plain(node.output()) && ops::IsUnderstood(node) &&
            (node.code() != kGather ||
-            (node.input(1).rank() == 1 && node.attributes().Get(opt::kBatchDims) == 0));
+            (node.input(1).rank() == 1 && node.option(opt::kBatchDims) == 0));
   }
 
   Dims Permuted(DimSpan values) const {
@@ -71,7 +70,7 @@ class Region {
 
   Value Edge(Value value) {
     if (value.rank() == 0) return value;
-    const Dims shape = ir::WithRank(value.shape(), rank());
+    const Dims shape = WithRank(value.shape(), rank());
     if (std::ranges::count(shape, 1) >= rank() - 1) return b_.Reshape(value, Permuted(shape));
     if (const Node maker = value.producer();
         value.rank() == rank() && ops::IsA(maker, kTranspose)) {
@@ -83,9 +82,9 @@ class Region {
 
   Value Emit(const Node& node, Values operands) {
     Attributes attributes = node.attributes();
-    if (AnyOf<kConcatenation, kGather>(node.code())) {
+    if (node.Is(kConcatenation, kGather)) {
       attributes.Set(opt::kAxis,
-                     inverse_[ir::NormalAxis(attributes.Get(opt::kAxis), rank()).value_or(0)]);
+                     inverse_[NormalAxis(attributes.Get(opt::kAxis), rank()).value_or(0)]);
     }
     if (node.code() == kGather) operands.push_back(node.input(1));
     if (node.code() == kResizeNearestNeighbor)

@@ -11,8 +11,7 @@ Candidate FoldPad(const Node& convolution, Builder& b, const Request& /*request*
   const Node pad = convolution.input(0).producer();
   const Value x = pad.input(0);
   Attributes attributes = convolution.attributes();
-  if (!ops::IsA(pad, kPad) || !x.is_static() ||
-      !SameQuantization(x.tensor(), pad.output().tensor()) ||
+  if (!ops::IsA(pad, kPad) || !x.is_static() || !SameQuantization(x, pad.output()) ||
       attributes.Get(opt::kPadding) != opt::Padding::kValid)
     return Decline("no PAD of a fixed size does its padding");
   ASSIGN_OR_RETURN(const ops::Padding padding, ops::ReadPadding(pad));

@@ -22,13 +22,13 @@ constexpr double kLargestFactor = 16;
 constexpr size_t kMaxLayers = 8;
 
 bool IsFloatConstant(Value value) {
-  return value.type() == Type::kF32 && ir::HasPlainData(value.tensor());
+  return value.type() == Type::kF32 && HasPlainData(value.tensor());
 }
 
 bool IsFloatLayer(const Node& node) {
-  return AnyOf<kFullyConnected, kConv2D, kDepthwiseConv2D>(node.code()) &&
-         ops::IsUnderstood(node) && node.input(0).type() == Type::kF32 &&
-         IsFloatConstant(node.input(1)) && (!node.input(2) || IsFloatConstant(node.input(2)));
+  return node.Is(kFullyConnected, kConv2D, kDepthwiseConv2D) && ops::IsUnderstood(node) &&
+         node.input(0).type() == Type::kF32 && IsFloatConstant(node.input(1)) &&
+         (!node.input(2) || IsFloatConstant(node.input(2)));
 }
 
 // A binary op with a constant along the last axis of its other operand.
@@ -46,7 +46,7 @@ std::optional<ByChannel> ReadByChannel(const Node& node) {
       x.shape() != node.output().shape() ||
       (constant.element_count() != 1 && constant.element_count() != constant.dim(-1)))
     return std::nullopt;
-  std::vector<double> numbers = ir::ReadNumbers(constant.tensor()).value_or(std::vector<double>());
+  std::vector<double> numbers = ReadNumbers(constant.tensor()).value_or(std::vector<double>());
   if (numbers.empty() || !std::ranges::all_of(numbers, [](double n) { return std::isfinite(n); }))
     return std::nullopt;
   numbers.resize(channels, numbers.front());
@@ -73,14 +73,14 @@ Value Scaled(Builder& b, Value weights, const std::vector<double>& factors, bool
   }
   if (!std::ranges::all_of(margins, [](double margin) { return margin >= 0; }))
     return b.Fail(Decline("fp16 would lose small weights"));
-  return b.Constant(ir::MakeConstant(Type::kF32, weights.shape(), Buffer::Own(std::move(bytes))));
+  return b.Constant(MakeConstant(Type::kF32, weights.shape(), Buffer::Own(std::move(bytes))));
 }
 
 Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
   const Node layer = by.x.producer();
   Values inputs = layer.inputs();
   inputs.resize(3);
-  std::vector<double> bias = ir::ReadNumbers(inputs[2].tensor()).value_or(std::vector<double>());
+  std::vector<double> bias = ReadNumbers(inputs[2].tensor()).value_or(std::vector<double>());
   bias.resize(by.numbers.size());
   for (size_t channel = 0; double& number : bias) {
     const double other = by.numbers[channel++];
@@ -92,8 +92,7 @@ Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
     RETURN_IF_ERROR(b.Reserve(std::ssize(bias) * ByteWidth(Type::kF32)));
     inputs[2] = b.Floats({std::ssize(bias)}, bias);
   }
-  return b.Rebuild(layer, inputs,
-                   layer.attributes().With(opt::kActivation(FusedActivation(node.attributes()))));
+  return b.Rebuild(layer, inputs, layer.attributes().With(opt::kActivation(node.activation())));
 }
 
 Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {

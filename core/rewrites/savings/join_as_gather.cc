@@ -28,7 +28,7 @@ Value Negated(Value value) {
 // What `part` is cut from along `axis` alone, with its places there added to `indices`.
 Value SourceOf(Value part, int axis, Dims& indices) {
   const Node maker = part.producer();
-  if (!AnyOf<kSlice, kStridedSlice>(maker.code()) || !ops::IsUnderstood(maker)) return {};
+  if (!maker.Is(kSlice, kStridedSlice) || !ops::IsUnderstood(maker)) return {};
   const Value source = maker.input(0);
   const absl::StatusOr<ops::SliceSpec> slice = ops::ReadSlice(maker);
   if (!slice.ok() || source.dim(axis) < 0 || slice->count != part.shape()) return {};
@@ -46,7 +46,7 @@ Candidate JoinAsGather(const Node& join, Builder& b, const Request& request) {
   if (request.options.gather_strategy() > v1::GATHER_STRATEGY_AUTO)
     return Decline("--gather-strategy would take it apart again");
   const Value result = join.output();
-  const int axis = ir::NormalAxis(join.attributes().Get(opt::kAxis), result.rank()).value_or(0);
+  const int axis = NormalAxis(join.option(opt::kAxis), result.rank()).value_or(0);
   if (!analysis::IsPlain(join, kConcatenation) || result.dim(axis) < 0 || result.is_quantized() ||
       result.dim(axis) > kMaxIndices)
     return Decline("it is not a short axis of a fixed size");

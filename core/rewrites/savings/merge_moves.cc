@@ -81,7 +81,7 @@ std::optional<Dims> PermutationOfSource(Value x, const Order& order, DimSpan sha
 // The axes of size 1 go first. `axes` has at most one run for each axis of the result.
 Value TransposeInto(Builder& b, Value x, const std::vector<Order>& axes) {
   const auto run_of = [&](int64_t axis) {
-    return axes[axis].empty() ? Run{1, ir::kHuge} : axes[axis].front();
+    return axes[axis].empty() ? Run{1, kHuge} : axes[axis].front();
   };
   Dims sources = ir::Iota(axes.size());
   std::ranges::stable_sort(sources, std::greater(), [&](int64_t at) { return run_of(at).stride; });
@@ -114,8 +114,8 @@ std::vector<Node> MovesUpTo(Node node) {
   std::vector<Node> moves;
   while (moves.size() < kMaxMoves && IsMove(node.code()) && ops::IsUnderstood(node)) {
     const Value x = node.input(0);
-    if (!x.is_static() || x.element_count() < 2 || x.element_count() >= ir::kHuge ||
-        !SameQuantization(x.tensor(), node.output().tensor()))
+    if (!x.is_static() || x.element_count() < 2 || x.element_count() >= kHuge ||
+        !SameQuantization(x, node.output()))
       break;
     moves.push_back(node);
     node = x.graph().consumers(x.id()).size() == 1 ? x.producer() : Node();
@@ -127,7 +127,7 @@ std::optional<Order> OrderAfter(const std::vector<Node>& moves) {
   std::optional<Order> order = Untouched(moves.back().input(0));
   for (auto move = moves.rbegin(); order && move != moves.rend(); ++move) {
     if (move->code() != kTranspose) continue;
-    const absl::StatusOr<Dims> permutation = ops::ReadPermutation(move->graph(), move->op());
+    const absl::StatusOr<Dims> permutation = ops::ReadPermutation(*move);
     if (!permutation.ok()) return std::nullopt;
     order = Transposed(*order, move->input(0).shape(), *permutation);
   }

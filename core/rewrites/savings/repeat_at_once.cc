@@ -24,8 +24,8 @@ Candidate RepeatAtOnce(const Node& reshape, Builder& b, const Request& /*request
   if (small == once.end()) return Decline("nothing is repeated");
   const int64_t times = *large / *small;
   // Each block of this many elements comes that many times in a row.
-  const int64_t block = ir::ElementCount({small, static_cast<size_t>(once.end() - small)});
-  if (times < 1 || ir::ElementCount(once) * times != result.element_count() ||
+  const int64_t block = ElementCount({small, static_cast<size_t>(once.end() - small)});
+  if (times < 1 || ElementCount(once) * times != result.element_count() ||
       block != result.dim(2) * result.dim(3) || result.dim(1) % times != 0 ||
       std::max(result.dim(1), result.dim(2)) > kMaxSide)
     return Decline("it does not repeat the slices of the second axis");

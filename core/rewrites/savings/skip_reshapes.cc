@@ -15,7 +15,7 @@ namespace {
 Value Unreshaped(Value value) {
   const Node maker = value.producer();
   const bool skips = ops::IsReshape(maker.code()) && maker.input(0).is_static() &&
-                     SameQuantization(maker.input(0).tensor(), value.tensor());
+                     SameQuantization(maker.input(0), value);
   return skips ? maker.input(0) : value;
 }
 
@@ -26,9 +26,9 @@ Candidate KeepMatmulBatch(const Node& node, Builder& b, const Request& /*request
   const Value left = node.input(0);
   const Value right = node.input(1);
   if (!left.is_static() || !right.is_static() || Batch(left) != Batch(right) ||
-      ir::StoredConstant(right))
+      StoredConstant(right))
     return Decline("its operands are not equal batches of matrices");
-  Dims batch = ir::WithRank(Batch(left), kGpuRank - 2);
+  Dims batch = WithRank(Batch(left), kGpuRank - 2);
   for (const Value& operand : {right, left}) {
     const Value source = Unreshaped(operand);
     if (source != operand && source.rank() == kGpuRank && Matrix(source) == Matrix(operand))
@@ -47,7 +47,7 @@ Candidate BroadcastInstead(const Node& node, Builder& b, const Request& /*reques
     operands[slot] = Unreshaped(reshaped);
     const int rank = std::max(reshaped.rank(), operands[slot].rank());
     if (operands[slot] != reshaped && result.is_static() &&
-        ir::WithRank(operands[slot].shape(), rank) == ir::WithRank(reshaped.shape(), rank) &&
+        WithRank(operands[slot].shape(), rank) == WithRank(reshaped.shape(), rank) &&
         ir::Broadcast(operands[0].shape(), operands[1].shape()) == result.shape())
       return b.Rebuild(node, operands);
   }
@@ -58,8 +58,7 @@ Candidate KeepLayerAxes(const Node& reshape, Builder& b, const Request& /*reques
   const Node layer = reshape.input(0).producer();
   const Value result = reshape.output();
   if (!ops::IsA(layer, kFullyConnected) || !result.is_static() || !layer.input(0).is_static() ||
-      result.dim(-1) != layer.output().dim(-1) ||
-      !SameQuantization(result.tensor(), layer.output().tensor()))
+      result.dim(-1) != layer.output().dim(-1) || !SameQuantization(result, layer.output()))
     return Decline("it does not only regroup the rows of a layer");
   Dims shape = result.shape();
   shape.back() = layer.input(1).dim(-1);

@@ -21,7 +21,7 @@ Candidate DropBroadcast(const Node& node, Builder& b, const Request& /*request*/
     const int slot = operands[0] == wide ? 0 : 1;
     const Dims shape = user.output().tensor().written_shape();
     if (operands[1 - slot] == wide || operands[1 - slot].tensor().written_shape() != shape ||
-        !ir::IsStatic(shape))
+        !IsStatic(shape))
       return Decline("the other operand does not span the result");
 
     operands[slot] = b.Lift(node.input(0), ir::Rank(shape));

@@ -8,7 +8,6 @@
 //
 //   FULLY_CONNECTED.v12(x, int8 weights)  =>  FULLY_CONNECTED.v9(x, the same)
 
-#include "core/ops/kernel_versions.h"
 #include "core/ops/versions.h"
 #include "core/rewrites/rewrite.h"
 

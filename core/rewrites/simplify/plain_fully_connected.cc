@@ -12,9 +12,9 @@ namespace {
 Candidate PlainFullyConnected(const Node& node, Builder& b, const Request& /*request*/) {
   const Dims& shape = node.output().shape();
   if (shape.empty() || node.op().outputs.size() != 1) return Decline("its result is unusual");
-  const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
+
   const Values inputs =
-      node.inputs_with(0, b.Reshape(node.input(0), {rows, node.input(1).dim(-1)}));
+      node.inputs_with(0, b.Reshape(node.input(0), {ir::RowCount(shape), node.input(1).dim(-1)}));
   if (inputs == node.inputs()) return Decline("its input is a matrix already");
   return b.Reshape(b.Rebuild(node, inputs), shape);
 }
@@ -25,18 +25,17 @@ Candidate SeparateBias(const Node& node, Builder& b, const Request& /*request*/)
   const Value bias = node.input(slot);
   if (!bias || bias.type() != Type::kF32 || !bias.is_static())
     return Decline("it has no float bias");
-  if (ir::StoredConstant(bias) &&
-      (ir::StoredConstant(node.input(1)) || node.code() != kFullyConnected)) {
+  if (StoredConstant(bias) && (StoredConstant(node.input(1)) || node.code() != kFullyConnected)) {
     return Decline("its bias is a constant that the kernel takes");
   }
-  if (!ir::StoredConstant(bias) && bias.producer() &&
+  if (!StoredConstant(bias) && bias.producer() &&
       eval::FoldSupport(bias.producer()) == ops::Support::kExact) {
     return Decline("its bias is to be folded");
   }
   // The CPU's convolutions insist on one.
   const Values inputs = node.inputs_with(
       slot, node.code() == kFullyConnected ? Value() : b.Filled({bias.element_count()}, 0));
-  const ir::Activation activation = node.attributes().Get(opt::kActivation);
+  const ir::Activation activation = node.activation();
   return b.Emit(
       kAdd, {b.Rebuild(node, inputs, node.attributes().Without(opt::kActivation)), b.Flatten(bias)},
       {opt::kActivation(activation)});

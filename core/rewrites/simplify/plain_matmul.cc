@@ -22,7 +22,7 @@ Value Transposed(Builder& b, Value x) {
 }
 
 Value Operand(Builder& b, const Node& node, int slot, bool transposed = false) {
-  const bool adjoint = node.attributes().Get(slot == 0 ? opt::kAdjX : opt::kAdjY);
+  const bool adjoint = node.option(slot == 0 ? opt::kAdjX : opt::kAdjY);
   return adjoint != transposed ? Transposed(b, node.input(slot)) : node.input(slot);
 }
 
@@ -34,7 +34,7 @@ Value Multiply(Builder& b, const Node& node, Value left, Value right) {
 Value OverBatch(Builder& b, Value x, DimSpan batch) {
   const Dims matrix = {x.dim(-2), x.dim(-1)};
   const Value whole = b.BroadcastTo(x, ir::Concat({batch, matrix}));
-  return b.Reshape(whole, ir::Concat({{1, ir::ElementCount(batch)}, matrix}));
+  return b.Reshape(whole, ir::Concat({{1, ElementCount(batch)}, matrix}));
 }
 
 Candidate ExplicitTransposes(const Node& node, Builder& b, const Request& /*request*/) {
@@ -48,12 +48,12 @@ Candidate PlainBatch(const Node& node, Builder& b, const Request& /*request*/) {
   const DimSpan batch = Batch(node.output());
   Value left = node.input(0);
   Value right = node.input(1);
-  if (ir::StoredConstant(right) && ir::ElementCount(Batch(right)) == 1) {
+  if (StoredConstant(right) && ElementCount(Batch(right)) == 1) {
     right = b.Reshape(right, {right.dim(-2), right.dim(-1)});
     if (left.rank() != 3) left = OverBatch(b, left, batch);
   } else {
     // A dynamic axis may turn out to be broadcast, which merging it with another would hide.
-    if (!ir::IsStatic(batch) && std::ranges::count(batch, 1) + 1 < ir::Rank(batch)) {
+    if (!IsStatic(batch) && std::ranges::count(batch, 1) + 1 < ir::Rank(batch)) {
       return DeclineAloud("its batch is dynamic; --input-shape or --pin-shapes fixes that");
     }
     left = OverBatch(b, left, batch);
@@ -65,12 +65,12 @@ Candidate PlainBatch(const Node& node, Builder& b, const Request& /*request*/) {
 
 Candidate ConstantToTheRight(const Node& node, Builder& b, const Request& /*request*/) {
   const Value constant = node.input(0);
-  if (!ir::StoredConstant(constant) || ir::StoredConstant(node.input(1))) {
+  if (!StoredConstant(constant) || StoredConstant(node.input(1))) {
     return Decline("the left side is not its one constant");
   }
   const Value x = Operand(b, node, 1, /*transposed=*/true);
   Value product;
-  if (ir::ElementCount(Batch(constant)) == 1 && constant.type() == Type::kF32) {
+  if (ElementCount(Batch(constant)) == 1 && constant.type() == Type::kF32) {
     const Value weights = Operand(b, node, 0);
     product = b.Emit(kFullyConnected,
                      {x, b.Reshape(weights, {weights.dim(-2), weights.dim(-1)}), Value()},
@@ -84,8 +84,8 @@ Candidate ConstantToTheRight(const Node& node, Builder& b, const Request& /*requ
 // The copy is made on each inference, and costs less than the product that reads it.
 Candidate CopyMatrices(const Node& node, Builder& b, const Request& /*request*/) {
   const DimSpan batch = Batch(node.output());
-  const int64_t count = ir::ElementCount(batch);
-  if (!node.input(1).is_constant() || ir::ElementCount(Batch(node.input(1))) < 2 || count < 2) {
+  const int64_t count = ElementCount(batch);
+  if (!node.input(1).is_constant() || ElementCount(Batch(node.input(1))) < 2 || count < 2) {
     return Decline("the right side is not a batch of constant matrices");
   }
   const Value matrices = OverBatch(b, node.input(1), batch);

@@ -16,7 +16,7 @@ constexpr int kMaxShapeOps = 32;
 // data.
 bool FollowsFromShapes(Value value, int& ops_left) {
   const Node maker = value.producer();
-  if (!value || value.is_constant() || AnyOf<kShape, kRank>(maker.code())) return true;
+  if (!value || value.is_constant() || maker.Is(kShape, kRank)) return true;
   if (--ops_left < 0 || !ops::IsUnderstood(maker)) return false;
   return std::ranges::all_of(maker.inputs(),
                              [&](Value input) { return FollowsFromShapes(input, ops_left); });
@@ -26,16 +26,16 @@ bool FollowsFromShapes(Value value, int& ops_left) {
 Dims TargetShape(const Node& node) {
   Dims shape = node.output().shape();
   const int64_t count = node.input(0).element_count();
-  if (ir::UnknownDims(shape) != 1 || count <= 0) return shape;
-  int64_t& open = *std::ranges::find(shape, ir::kUnknown);
+  if (UnknownDims(shape) != 1 || count <= 0) return shape;
+  int64_t& open = *std::ranges::find(shape, kUnknown);
   open = 1;
-  open = count / std::max<int64_t>(ir::ElementCount(shape), 1);
+  open = count / std::max<int64_t>(ElementCount(shape), 1);
   return shape;
 }
 
 Candidate PlainReshape(const Node& node, Builder& b, const Request& /*request*/) {
-  const bool single = node.op().inputs.size() == 1 && node.op().outputs.size() == 1 &&
-                      FusedActivation(node.attributes()) == ir::Activation::kNone;
+  const bool single =
+      node.op().inputs.size() == 1 && node.op().outputs.size() == 1 && !node.has_activation();
   if (!ops::IsReshape(node.code()) && !single) return Decline("it has several parts");
   if (int ops_left = kMaxShapeOps; !FollowsFromShapes(node.input(1), ops_left)) {
     return Decline("its shape depends on data");

@@ -4,7 +4,7 @@
 //   STRIDED_SLICE(x[1,2,128,2], shrinking axis 1)  =>  RESHAPE(SLICE(x), [1,128,2])
 //   STRIDED_SLICE(x[8], from 7 by -2)              =>  SLICE(REVERSE_V2(x)) at rank 4
 
-#include "core/rewrites/axiswise.h"
+#include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -17,7 +17,7 @@ Candidate PlainSlice(const Node& node, Builder& b, const Request& /*request*/) {
   std::vector<bool> touched(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) {
     touched[axis] = !slice->whole[axis];
-    if (touched[axis] && x.dim(axis) == ir::kUnknown) {
+    if (touched[axis] && x.dim(axis) == kUnknown) {
       return DeclineAloud("it cuts a dynamic axis; --input-shape or --pin-shapes fixes that");
     }
     if (slice->stride[axis] > 0) continue;
@@ -26,9 +26,9 @@ Candidate PlainSlice(const Node& node, Builder& b, const Request& /*request*/) {
     slice->stride[axis] *= -1;
   }
   const Value cut = EmitAxiswise(b, x, touched, slice->count, [&](Value y, const Layout& layout) {
-    Dims count = layout.Spread(slice->count, ir::kUnknown);
+    Dims count = layout.Spread(slice->count, kUnknown);
     for (int axis = 0; axis < layout.rank(); ++axis) {
-      if (count[axis] == ir::kUnknown) count[axis] = y.dim(axis);
+      if (count[axis] == kUnknown) count[axis] = y.dim(axis);
     }
     return b.StridedSlice(y, layout.Spread(slice->begin, 0), layout.Spread(slice->stride, 1),
                           count);

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "core/rewrites/pointwise.h"
+#include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -14,7 +14,7 @@ namespace {
 Candidate ShrinkConstant(const Node& node, Builder& b, const Request& /*request*/) {
   const int slot = node.input(0).is_constant() ? 0 : 1;
   const Tensor& constant = node.input(slot).tensor();
-  if (!HasPlainData(constant) || constant.rank() == 0 || ir::ElementCount(constant.shape) == 0 ||
+  if (!HasPlainData(constant) || constant.rank() == 0 || ElementCount(constant.shape) == 0 ||
       node.input(1 - slot).shape() != node.output().shape() ||
       (constant.quantization && !constant.quantization->per_tensor())) {
     return Decline("it has no constant that the other operand covers");

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "core/rewrites/pointwise.h"
+#include "core/rewrites/layout.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {

@@ -13,13 +13,12 @@ namespace {
 
 Candidate RowsAsPixels(const Node& node, Builder& b, const Request& /*request*/) {
   const Dims& shape = node.output().shape();
-  if (!ir::StoredConstant(node.input(1)) || node.input(1).rank() != 2 || shape.empty() ||
-      node.op().outputs.size() != 1 || node.attributes().Get(opt::kAdjX))
+  if (!StoredConstant(node.input(1)) || node.input(1).rank() != 2 || shape.empty() ||
+      node.op().outputs.size() != 1 || node.option(opt::kAdjX))
     return Decline("it is no plain layer");
   Values inputs = node.inputs();
   const bool is_layer = node.code() == kFullyConnected;
-  const int64_t rows = ir::ElementCount(DimSpan(shape).first(shape.size() - 1));
-  inputs[0] = b.Reshape(inputs[0], {1, 1, rows, inputs[is_layer ? 1 : 0].dim(-1)});
+  inputs[0] = b.Reshape(inputs[0], {1, 1, ir::RowCount(shape), inputs[is_layer ? 1 : 0].dim(-1)});
   if (inputs == node.inputs()) return Decline("its rows are pixels already");
   Attributes attributes = node.attributes();
   if (is_layer) attributes.Set(opt::kKeepNumDims, true);
@@ -32,8 +31,8 @@ Candidate StackImages(const Node& node, Builder& b, const Request& /*request*/) 
   const Value result = node.output();
   if (!x.is_static() || x.dim(0) == 1 || result.element_count() == 0)
     return Decline("it has no batch of a fixed size");
-  const bool is_pool = AnyOf<kAveragePool2D, kMaxPool2D>(node.code());
-  if (!is_pool && x.type() == Type::kF32 && !ir::IsFloat(inputs[1].type()))
+  const bool is_pool = node.Is(kAveragePool2D, kMaxPool2D);
+  if (!is_pool && x.type() == Type::kF32 && !IsFloat(inputs[1].type()))
     return Decline("the CPU quantises each image on its own");
   Attributes attributes = node.attributes();
   const int64_t stride = attributes.Get(opt::kStrideH);

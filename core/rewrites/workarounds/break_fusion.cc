@@ -53,7 +53,7 @@ Candidate CopyOperands(const Node& node, Builder& b, const Request& request) {
   Values operands = node.inputs();
   for (size_t slot = kFirst; slot <= kLast && slot < operands.size(); ++slot) {
     const Value operand = operands[slot];
-    if (operand && !ir::StoredConstant(operand)) operands[slot] = Barrier(b, operand, request);
+    if (operand && !StoredConstant(operand)) operands[slot] = Barrier(b, operand, request);
   }
   if (operands == node.inputs()) return Decline("the operand is constant");
   return b.RebuildAll(node, operands);

@@ -12,7 +12,7 @@ namespace {
 template <Type kType>
 Candidate CumsumInSteps(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  if (node.attributes().Get(opt::kExclusive) || node.attributes().Get(opt::kReverse)) {
+  if (node.option(opt::kExclusive) || node.option(opt::kReverse)) {
     return Decline("its options are to be removed first");
   }
   if (x.type() != kType) return Decline("it is of another type");

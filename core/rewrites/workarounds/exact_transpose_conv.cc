@@ -13,12 +13,12 @@ Candidate ExactTransposeConv(const Node& node, Builder& b, const Request& /*requ
   const Value x = node.input(2);
   const Dims& shape = node.output().shape();
   if (x.type() != Type::kF32 || !x.is_static() ||
-      node.attributes().Get(opt::kPadding) != opt::Padding::kValid) {
+      node.option(opt::kPadding) != opt::Padding::kValid) {
     return Decline("it is no VALID convolution of floats with static sizes");
   }
   Dims exact = shape;
   for (const int axis : {1, 2}) {
-    const int64_t stride = node.attributes().Get(axis == 1 ? opt::kStrideH : opt::kStrideW);
+    const int64_t stride = node.option(axis == 1 ? opt::kStrideH : opt::kStrideW);
     exact[axis] = std::min(shape[axis], (x.dim(axis) - 1) * stride + weights.dim(axis));
   }
   if (exact == shape) return Decline("its input reaches all of its result");
@@ -29,7 +29,7 @@ Candidate ExactTransposeConv(const Node& node, Builder& b, const Request& /*requ
       b.Ints({4, 2}, {0, 0, 0, shape[1] - exact[1], 0, shape[2] - exact[2], 0, 0});
   const Value bias = node.input(3) ? node.input(3) : b.Scalar(Type::kF32, 0);
   return b.Emit(kAdd, {b.Emit(kPad, {reached, margins}), bias},
-                {opt::kActivation(node.attributes().Get(opt::kActivation))});
+                {opt::kActivation(node.activation())});
 }
 
 }  // namespace

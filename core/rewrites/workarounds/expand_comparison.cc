@@ -16,7 +16,7 @@ Candidate ExpandComparison(const Node& node, Builder& b, const Request& /*reques
     return Decline("its condition is no comparison that it broadcasts");
   }
   Values compared = comparison.inputs();
-  Value& runtime = compared[ir::StoredConstant(compared[0]) ? 1 : 0];
+  Value& runtime = compared[StoredConstant(compared[0]) ? 1 : 0];
   runtime = b.BroadcastTo(runtime, shape);
   return b.Rebuild(node, {b.Rebuild(comparison, compared), node.input(1), node.input(2)});
 }

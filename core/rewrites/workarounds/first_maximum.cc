@@ -15,8 +15,7 @@ Candidate FirstMaximum(const Node& node, Builder& b, const Request& /*request*/)
   ASSIGN_OR_RETURN(const int axis, ops::ReadAxis(node.input(1), x));
   if (x.dim(axis) <= 0) return Decline("its axis is not fixed");
   // The CPU compares 8-bit values after a rescaling that rounds, or aborts.
-  if (!ir::IsFloat(x.type()))
-    x = x.is_quantized() ? b.Emit(kDequantize, {x}) : b.Cast(x, Type::kI32);
+  if (!IsFloat(x.type())) x = x.is_quantized() ? b.Emit(kDequantize, {x}) : b.Cast(x, Type::kI32);
   RETURN_IF_ERROR(b.status());
   const int64_t size = x.dim(axis);
   const Value rows = b.Reshape(x, ir::AroundAxis(x.shape(), axis));

@@ -10,9 +10,8 @@ namespace {
 Candidate FlattenOneHot(const Node& node, Builder& b, const Request& /*request*/) {
   const Value indices = node.input(0);
   const int rank = indices.rank();
-  const int64_t axis = ir::NormalAxis(node.attributes().Get(opt::kAxis), rank + 1).value_or(rank);
-  if (rank == 1 && node.attributes().Get(opt::kAxis) == -1)
-    return Decline("it has that form already");
+  const int64_t axis = NormalAxis(node.option(opt::kAxis), rank + 1).value_or(rank);
+  if (rank == 1 && node.option(opt::kAxis) == -1) return Decline("it has that form already");
   Values inputs = node.inputs();
   inputs[0] = b.Flatten(indices);
   const Value rows = b.Rebuild(node, inputs, Attributes{opt::kAxis(-1)});

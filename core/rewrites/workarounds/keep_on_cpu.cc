@@ -11,7 +11,6 @@
 
 #include "core/ops/op_def.h"
 #include "core/rewrites/layout.h"
-#include "core/rewrites/pointwise.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -70,7 +69,7 @@ Value Prepend(Builder& b, Value list, int lead, int64_t fill, int64_t width = 1)
 Value ShiftAxes(Builder& b, Value axes, int rank, int lead, Dims all = {}) {
   const std::optional<Dims> values = ReadDims(axes.tensor());
   if (!values) return b.Fail(Decline("an axis is known only at run time"));
-  for (const int64_t axis : *values) all.push_back(ir::NormalAxis(axis, rank).value_or(0) + lead);
+  for (const int64_t axis : *values) all.push_back(NormalAxis(axis, rank).value_or(0) + lead);
   return axes.rank() == 0 ? b.Ints({}, all) : b.Ints(all);
 }
 
@@ -116,7 +115,7 @@ bool HasLiftedForm(OpCode code) {
 }
 
 Candidate LiftData(const Node& node, Builder& b, const Request& request) {
-  if (node.attributes().Get(opt::kBatchDims) != 0) return Decline("its first axes are a batch");
+  if (node.option(opt::kBatchDims) != 0) return Decline("its first axes are a batch");
   return b.ReshapeAll(LiftedOp(node, b, request), node);
 }
 
@@ -146,7 +145,7 @@ Candidate LiftSlice(const Node& node, Builder& b, const Request& request) {
 
 Candidate LiftReshape(const Node& node, Builder& b, const Request& request) {
   const Dims& shape = node.output().shape();
-  return b.Copy(b.Copy(node.input(0), ir::WithRank(shape, RefusedRank(request))), shape);
+  return b.Copy(b.Copy(node.input(0), WithRank(shape, RefusedRank(request))), shape);
 }
 
 // For a tensor that is scrambled on its way to or from the GPU because it has so few channels. It
@@ -155,7 +154,7 @@ Value CrossWider(Builder& b, const Node& node, Value x, bool to_gpu, const Reque
   const std::optional<int32_t> version =
       RefusedVersion(to_gpu ? kConcatenation : kSlice, node, request);
   if (!version) return b.Fail(Decline("no version of the copy is refused"));
-  if (x.dim(-1) == ir::kUnknown) return b.Fail(Decline("its channels are dynamic"));
+  if (x.dim(-1) == kUnknown) return b.Fail(Decline("its channels are dynamic"));
   const Value wide = b.Concat({x, x, x}, x.rank() - 1);
   const Value narrow = b.SliceAxis(wide, -1, 0, x.dim(-1));
   b.WithVersion(to_gpu ? wide : narrow, *version);

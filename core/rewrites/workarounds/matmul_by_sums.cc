@@ -14,18 +14,18 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   const Value left = node.input(0);
   const Value right = node.input(1);
   const Value result = node.output();
-  if (left.type() != Type::kF32 || right.type() != Type::kF32 || ir::StoredConstant(right) ||
+  if (left.type() != Type::kF32 || right.type() != Type::kF32 || StoredConstant(right) ||
       !left.is_static() || !right.is_static() || result.element_count() == 0)
     return Decline("it is no product of computed floats of a fixed size");
   const bool is_layer = node.code() == kFullyConnected;
-  if (is_layer && (node.input(2) || FusedActivation(node.attributes()) != ir::Activation::kNone))
+  if (is_layer && (node.input(2) || node.has_activation()))
     return Decline("its bias and its activation are to be separated first");
-  const bool by_rows = is_layer || node.attributes().Get(opt::kAdjY);
+  const bool by_rows = is_layer || node.option(opt::kAdjY);
   const int64_t depth = right.dim(by_rows ? -1 : -2);
   const int64_t columns = result.dim(-1);
   const int64_t all_rows = result.element_count() / columns;
-  const int64_t matrices = ir::ElementCount(DimSpan(right.shape()).first(right.rank() - 2));
-  if (node.attributes().Get(opt::kAdjX) || left.element_count() != ir::Times(all_rows, depth) ||
+  const int64_t matrices = ElementCount(DimSpan(right.shape()).first(right.rank() - 2));
+  if (node.option(opt::kAdjX) || left.element_count() != ir::Times(all_rows, depth) ||
       (matrices > 1 && matrices * result.dim(-2) != all_rows))
     return Decline("its operands are to be transposed or broadcast first");
   if (ir::Times(result.element_count(), depth) > kMaxTerms)

@@ -2,8 +2,6 @@
 //
 //   PADV2(x[1,6], [[0,0],[2,1]], 7)  =>  CONCATENATION(sevens[1,2], x, sevens[1,1])
 
-#include <string>
-
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {

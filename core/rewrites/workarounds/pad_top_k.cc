@@ -3,8 +3,6 @@
 //
 //   TOPK_V2(x[1,50], k)  =>  TOPK_V2(CONCATENATION(x, -inf[1,2]), k)
 
-#include <vector>
-
 #include "core/rewrites/layout.h"
 
 namespace litefit::rewrites {

@@ -14,8 +14,7 @@ Value WithoutActivation(const Node& node, Builder& b) {
 }
 
 Candidate DropActivation(const Node& node, Builder& b, const Request& /*request*/) {
-  if (FusedActivation(node.attributes()) < ir::Activation::kTanh)
-    return Decline("the CPU applies its activation");
+  if (node.activation() < ir::Activation::kTanh) return Decline("the CPU applies its activation");
   if (node.code() == kFullyConnected && node.input(0).type() == Type::kF32 &&
       node.input(1).is_quantized()) {
     return Decline("the kernel for quantised weights applies every activation");
@@ -24,16 +23,11 @@ Candidate DropActivation(const Node& node, Builder& b, const Request& /*request*
 }
 
 Candidate SeparateActivation(const Node& node, Builder& b, const Request& /*request*/) {
-  switch (FusedActivation(node.attributes())) {
-    case ir::Activation::kRelu:
-      return b.Emit(Relu(WithoutActivation(node, b)));
-    case ir::Activation::kRelu6:
-      return b.Emit(kRelu6, {WithoutActivation(node, b)});
-    case ir::Activation::kReluN1To1:
-      return b.Emit(kReluN1To1, {WithoutActivation(node, b)});
-    default:
-      return Decline("it clamps nothing");
-  }
+  // By activation.
+  constexpr OpCode kClamps[] = {kRelu, kReluN1To1, kRelu6};
+  if (!node.has_activation() || node.activation() >= ir::Activation::kTanh)
+    return Decline("it clamps nothing");
+  return b.Emit(kClamps[static_cast<int>(node.activation()) - 1], {WithoutActivation(node, b)});
 }
 
 }  // namespace

@@ -3,16 +3,14 @@
 //   CUMSUM(x, exclusive)  =>  CUMSUM(PAD(x without its last element, one zero in front))
 //   CUMSUM(x, reverse)    =>  REVERSE_V2(CUMSUM(REVERSE_V2(x)))
 
-#include <vector>
-
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
 namespace {
 
 Candidate PlainCumsum(const Node& node, Builder& b, const Request& /*request*/) {
-  const bool exclusive = node.attributes().Get(opt::kExclusive);
-  const bool reverse = node.attributes().Get(opt::kReverse);
+  const bool exclusive = node.option(opt::kExclusive);
+  const bool reverse = node.option(opt::kReverse);
   if (!exclusive && !reverse) return Decline("it has no options");
   Value x = node.input(0);
   ASSIGN_OR_RETURN(const int axis, ops::ReadAxis(node.input(1), x));

@@ -12,7 +12,7 @@ namespace {
 Candidate ExpandLeakyRelu(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
   if (x.type() != Type::kF32) return Decline("its data is not float32");
-  const double alpha = node.attributes().Get(opt::kAlpha);
+  const double alpha = node.option(opt::kAlpha);
   if (alpha >= 0 && alpha <= 1) return Decline("its slope is an ordinary one");
   return b.Emit(alpha > 1 ? kMinimum : kMaximum, {b.Emit(x * alpha), x});
 }

@@ -45,10 +45,9 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
     for (; axis < ir::Rank(shape) && (reduced[axis] || shape[axis] == 1); ++axis)
       terms *= shape[axis];
     if (terms > 1) {
-      x = b.Reshape(x, {1, outer, terms, ir::ElementCount(DimSpan(shape).subspan(axis))});
+      x = b.Reshape(x, {1, outer, terms, ElementCount(DimSpan(shape).subspan(axis))});
       RETURN_IF_ERROR(b.status());
-      x = AnyOf<kSum, kMean>(node.code()) ? Total(x, node.code() == kMean, b)
-                                          : Pool(kMaxPool2D, x, b);
+      x = node.Is(kSum, kMean) ? Total(x, node.code() == kMean, b) : Pool(kMaxPool2D, x, b);
     }
     if (axis < ir::Rank(shape)) outer *= shape[axis];
   }

@@ -16,7 +16,7 @@ Candidate ReduceInnerAxis(const Node& node, Builder& b, const Request& /*request
     return Decline("it does not reduce the channels");
   Dims sizes = x.shape();
   const int64_t channels = std::exchange(sizes.back(), 1);
-  const Value rows = b.Reshape(x, {1, ir::ElementCount(sizes), channels, 1});
+  const Value rows = b.Reshape(x, {1, ElementCount(sizes), channels, 1});
   const Value best = b.Reshape(b.Reduce(node.code(), rows, {2}), sizes);
   if (std::ranges::count(reduced, true) == 1) return b.Reshape(best, node.output().shape());
   return b.Rebuild(node, {best, node.input(1)});
@@ -24,10 +24,9 @@ Candidate ReduceInnerAxis(const Node& node, Builder& b, const Request& /*request
 
 Candidate SoftmaxInSteps(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  if (x.type() != Type::kF32 || node.attributes().Get(opt::kBeta) != 1)
+  if (x.type() != Type::kF32 || node.option(opt::kBeta) != 1)
     return Decline("it is no plain SOFTMAX of floats");
-  const int64_t count = ir::ElementCount(DimSpan(x.shape()).first(x.rank() - 1));
-  const Value rows = b.Reshape(x, {1, count, x.dim(-1), 1});
+  const Value rows = b.Reshape(x, {1, ir::RowCount(x.shape()), x.dim(-1), 1});
   const Value powers = b.Emit(Exp(rows - b.Reduce(kReduceMax, rows, {2})));
   return b.Reshape(b.Emit(powers / b.Reduce(kSum, powers, {2})), x.shape());
 }

@@ -27,7 +27,7 @@ Candidate ScaleMaxPool(const Node& node, Builder& b, const Request& request) {
   const Attributes attributes = node.attributes().Without(opt::kActivation);
   const Value small = b.Emit(x * (1 / scale));
   return b.Emit(kMul, {b.Rebuild(node, {small}, attributes), b.Scalar(Type::kF32, scale)},
-                {opt::kActivation(node.attributes().Get(opt::kActivation))});
+                {opt::kActivation(node.activation())});
 }
 
 }  // namespace

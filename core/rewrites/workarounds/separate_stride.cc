@@ -11,7 +11,7 @@ Candidate SeparateStride(const Node& node, Builder& b, const Request& /*request*
   const Value weights = node.input(1);
   Attributes attributes = node.attributes();
   const Dims stride = {1, attributes.Get(opt::kStrideH), attributes.Get(opt::kStrideW), 1};
-  if (weights.dim(1) != 1 || weights.dim(2) != 1 || ir::ElementCount(stride) == 1)
+  if (weights.dim(1) != 1 || weights.dim(2) != 1 || ElementCount(stride) == 1)
     return Decline("it is not a 1x1 convolution with a stride");
   attributes.Set(opt::kStrideH, 1);
   attributes.Set(opt::kStrideW, 1);

@@ -16,20 +16,17 @@ constexpr int kHighestPower = 64;
 
 Candidate JoinInGroups(const Node& node, Builder& b, const Request& /*request*/) {
   const Values parts = node.inputs();
-  const auto scales_alike = [&](Value part) {
-    return SameQuantization(part.tensor(), node.output().tensor());
-  };
+  const auto scales_alike = [&](Value part) { return SameQuantization(part, node.output()); };
   if (parts.size() <= kPartsAtOnce || !std::ranges::all_of(parts, scales_alike))
     return Decline("it has few parts, or rescales them");
-  return b.Rebuild(
-      node, b.Grouped(parts, static_cast<int>(node.attributes().Get(opt::kAxis)), kPartsAtOnce));
+  return b.Rebuild(node, b.Grouped(parts, static_cast<int>(node.option(opt::kAxis)), kPartsAtOnce));
 }
 
 //   CONCATENATION(a[R,A], b[R,B])  =>  CONCATENATION(a[1,R,A,1], b[1,R,B,1])
 Candidate JoinAsPixels(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.output();
   if (!whole.is_static() || whole.element_count() == 0 ||
-      ir::NormalAxis(node.attributes().Get(opt::kAxis), whole.rank()) != whole.rank() - 1)
+      ops::ReadPartsAxis(node) != whole.rank() - 1)
     return Decline("it does not join channels of a fixed number");
   Values parts = node.inputs();
   for (Value& part : parts)
@@ -40,14 +37,14 @@ Candidate JoinAsPixels(const Node& node, Builder& b, const Request& /*request*/)
 //   CONCATENATION(c, x)  =>  ADD(PAD(x), PAD(c))
 Candidate JoinByAdding(const Node& node, Builder& b, const Request& /*request*/) {
   const Value whole = node.output();
-  const std::optional<int> axis = ir::NormalAxis(node.attributes().Get(opt::kAxis), whole.rank());
+  const std::optional<int> axis = ops::ReadPartsAxis(node);
   if (!axis || whole.type() != Type::kF32 || !whole.is_static() || ir::IsWide(node.op()) ||
-      FusedActivation(node.attributes()) != ir::Activation::kNone)
+      node.has_activation())
     return Decline("it is no plain join of floats");
   Value sums[2];
   int64_t before = 0;
   for (const Value part : node.inputs()) {
-    Value& sum = sums[ir::StoredConstant(part) ? 1 : 0];
+    Value& sum = sums[StoredConstant(part) ? 1 : 0];
     const Value spread =
         b.PadAxis(part, *axis, before, whole.dim(*axis) - before - part.dim(*axis));
     sum = sum ? b.Emit(sum + spread) : spread;
@@ -70,26 +67,23 @@ Candidate PadByAdding(const Node& node, Builder& b, const Request& /*request*/) 
 // Only ADD and MUL take a constant that varies over the pixels.
 Candidate AddNegated(const Node& node, Builder& b, const Request& /*request*/) {
   if (node.output().type() != Type::kF32 ||
-      !(ir::StoredConstant(node.input(0)) || ir::StoredConstant(node.input(1))))
+      !(StoredConstant(node.input(0)) || StoredConstant(node.input(1))))
     return Decline("it has no float constant");
   const Value negated = b.Emit(-node.input(1));
   if (node.code() == kSquaredDifference) return b.Emit(Square(node.input(0) + negated));
-  return b.Emit(kAdd, {node.input(0), negated},
-                {opt::kActivation(FusedActivation(node.attributes()))});
+  return b.Emit(kAdd, {node.input(0), negated}, {opt::kActivation(node.activation())});
 }
 
 Candidate TimesReciprocal(const Node& node, Builder& b, const Request& /*request*/) {
   const Value divisor = node.input(1);
-  const std::optional<Interval> range =
-      analysis::RealInterval(ir::StoredConstant(divisor).tensor());
+  const std::optional<Interval> range = analysis::RealInterval(StoredConstant(divisor).tensor());
   const auto is_moderate = [](double end) {
     return std::abs(std::log2(std::abs(end))) < kMostOctaves;
   };
   if (divisor.type() != Type::kF32 || !range || range->Has(0) || !is_moderate(range->least) ||
       !is_moderate(range->most))
     return Decline("it does not divide by floats of a moderate size");
-  return b.Emit(kMul, {node.input(0), b.Emit(1 / divisor)},
-                {opt::kActivation(FusedActivation(node.attributes()))});
+  return b.Emit(kMul, {node.input(0), b.Emit(1 / divisor)}, {opt::kActivation(node.activation())});
 }
 
 Candidate PowerAsProduct(const Node& node, Builder& b, const Request& /*request*/) {

@@ -16,7 +16,7 @@ Candidate SliceWithMasks(const Node& node, Builder& b, const Request& /*request*
   int64_t begin_mask = 0;
   int64_t end_mask = 0;
   for (int axis = 0; axis < std::min(x.rank(), 31); ++axis) {
-    const bool to_end = slice.whole[axis] || slice.count[axis] == ir::kUnknown;
+    const bool to_end = slice.whole[axis] || slice.count[axis] == kUnknown;
     if (slice.whole[axis]) begin_mask |= int64_t{1} << axis;
     if (to_end) end_mask |= int64_t{1} << axis;
     if (!to_end) end[axis] = slice.begin[axis] + slice.count[axis];

@@ -11,7 +11,7 @@ namespace {
 
 Candidate SoftmaxOfCopies(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  if (x.type() != Type::kF32 || x.dim(-1) == ir::kUnknown)
+  if (x.type() != Type::kF32 || x.dim(-1) == kUnknown)
     return Decline("it is no SOFTMAX of a fixed number of floats");
   Dims copies(x.rank(), 1);
   copies.back() = 4 / std::gcd(x.dim(-1), 4);

@@ -13,7 +13,7 @@
 
 #include "core/analysis/gather.h"
 #include "core/rewrites/rewrite.h"
-#include "core/targets/size_limits.h"
+#include "core/targets/hazards.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -31,7 +31,7 @@ int64_t PartSize(int64_t whole, int64_t most) {
 // Of `count` rows. A table and a layer that share their weights get the same parts.
 int64_t RowsPerPart(Value weights, int64_t count, bool as_weights, const Request& request) {
   const int64_t bytes =
-      targets::GpuBytes(ir::StoredConstant(weights).tensor(), as_weights, request.settings);
+      targets::GpuBytes(StoredConstant(weights).tensor(), as_weights, request.settings);
   const int64_t fitting =
       request.limits().buffer_bytes /
       std::max<int64_t>(DivideRoundingUp(bytes, std::max<int64_t>(count, 1)), 1);
@@ -42,12 +42,12 @@ int64_t RowsPerPart(Value weights, int64_t count, bool as_weights, const Request
 bool HasRows(const Tensor& stored) {
   return stored.constant && !stored.external && !stored.sparsity && stored.rank() > 0 &&
          stored.shape[0] > 0 &&
-         ir::ElementCount(stored.shape) / stored.shape[0] * BitWidth(stored.type) % 8 == 0;
+         ElementCount(stored.shape) / stored.shape[0] * BitWidth(stored.type) % 8 == 0;
 }
 
 // Rows of a constant, perhaps a dequantised one, with their scales. No weights are copied.
 Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
-  const Tensor& stored = ir::StoredConstant(whole).tensor();
+  const Tensor& stored = StoredConstant(whole).tensor();
   if (!HasRows(stored) || stored.shape[0] < first + count) {
     return b.Fail(Decline("an operand is not a plain constant"));
   }
@@ -57,12 +57,12 @@ Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
       MakeConstant(stored.type, shape, stored.data.Slice(first * row_bytes, count * row_bytes));
   part.quantization = stored.quantization;
   if (stored.quantization && !stored.quantization->per_tensor()) {
-    const ir::Quantization& all = *stored.quantization;
+    const Quantization& all = *stored.quantization;
     if (all.opaque || all.axis != 0 || std::ssize(all.scales) != stored.shape[0] ||
         all.zero_points.size() != all.scales.size()) {
       return b.Fail(Decline("the scales are not one per row"));
     }
-    part.quantization = std::make_shared<ir::Quantization>(ir::Quantization{
+    part.quantization = std::make_shared<Quantization>(Quantization{
         .scales = {all.scales.begin() + first, all.scales.begin() + first + count},
         .zero_points = {all.zero_points.begin() + first, all.zero_points.begin() + first + count}});
   }
@@ -72,10 +72,9 @@ Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
 
 Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request) {
   const int64_t outputs = node.output().dim(-1);
-  if (!HasRows(ir::StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2 ||
-      outputs <= 0)
+  if (!HasRows(StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2 || outputs <= 0)
     return Decline("its weights are not a constant matrix");
-  const bool by_rows = node.code() == kFullyConnected || node.attributes().Get(opt::kAdjY);
+  const bool by_rows = node.code() == kFullyConnected || node.option(opt::kAdjY);
   const int64_t each = RowsPerPart(node.input(1), outputs, /*as_weights=*/true, request);
   if (outputs <= each) return Decline("it has few enough outputs");
   Values parts;
@@ -93,13 +92,12 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request)
 // The CPU scales the data to 8 bits by whole rows for quantised weights, so those cannot be split.
 Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request) {
   const Value weights = node.input(1);
-  if (!ir::StoredConstant(weights) || weights.rank() != 2)
+  if (!StoredConstant(weights) || weights.rank() != 2)
     return Decline("its weights are not a constant matrix");
-  const bool by_rows = node.code() == kFullyConnected || node.attributes().Get(opt::kAdjY);
+  const bool by_rows = node.code() == kFullyConnected || node.option(opt::kAdjY);
   const int64_t length = weights.dim(by_rows ? 1 : 0);
   if (length <= request.limits().weight_channels) return Decline("it has few enough inputs");
-  if (weights.type() != Type::kF32 || node.input(0).dim(-1) != length ||
-      node.attributes().Get(opt::kAdjX)) {
+  if (weights.type() != Type::kF32 || node.input(0).dim(-1) != length || node.option(opt::kAdjX)) {
     return Decline("it is no plain product of floats");
   }
 
@@ -114,7 +112,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
     if (first > 0 && node.input(2)) inputs[2] = {};
     const Value part = b.Rebuild(node, inputs, attributes);
     const ir::Activation activation =
-        first + count == length ? node.attributes().Get(opt::kActivation) : ir::Activation::kNone;
+        first + count == length ? node.activation() : ir::Activation::kNone;
     sum = first == 0 ? part : b.Emit(kAdd, {sum, part}, {opt::kActivation(activation)});
   }
   return sum;
@@ -122,7 +120,7 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
 
 Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
   const analysis::Gather gather = analysis::Gather::Of(node);
-  if (!HasRows(ir::StoredConstant(gather.table).tensor()) || gather.axis != 0 ||
+  if (!HasRows(StoredConstant(gather.table).tensor()) || gather.axis != 0 ||
       gather.batch_dims != 0 || gather.indices.rank() != 1 || gather.indices.type() != Type::kI32)
     return Decline("it does not look up the rows of a constant by a list");
   const bool is_lookup = node.code() == kEmbeddingLookup;

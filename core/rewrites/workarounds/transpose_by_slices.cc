@@ -26,7 +26,7 @@ Dims Factors(int64_t size) {
 }
 
 int64_t SliceCount(const Dims& factors) {
-  return factors.empty() ? ir::kHuge : std::reduce(factors.begin(), factors.end());
+  return factors.empty() ? kHuge : std::reduce(factors.begin(), factors.end());
 }
 
 // [outer, first, second, inner] to [outer, second, first, inner]
@@ -62,9 +62,8 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
     const size_t from = std::ranges::find(axes, order[place]) - axes.begin();
     for (run = 1; from + run < axes.size() && axes[from + run] == order[place + run];) ++run;
     const DimSpan all = sizes;
-    x = Exchange(
-        x, ir::ElementCount(all.first(place)), ir::ElementCount(all.subspan(place, from - place)),
-        ir::ElementCount(all.subspan(from, run)), ir::ElementCount(all.subspan(from + run)), b);
+    x = Exchange(x, ElementCount(all.first(place)), ElementCount(all.subspan(place, from - place)),
+                 ElementCount(all.subspan(from, run)), ElementCount(all.subspan(from + run)), b);
     for (Dims* list : {&sizes, &axes})
       std::rotate(list->data() + place, list->data() + from, list->data() + from + run);
   }

@@ -12,15 +12,15 @@ Candidate ValidTransposeConv(const Node& node, Builder& b, const Request& /*requ
   const Value weights = node.input(1);
   const Value x = node.input(2);
   const Dims& shape = node.output().shape();
-  if (node.attributes().Get(opt::kPadding) == opt::Padding::kValid)
+  if (node.option(opt::kPadding) == opt::Padding::kValid)
     return Decline("its padding is VALID already");
-  if (!x.is_static() || !weights.is_static() || !ir::IsStatic(shape)) {
+  if (!x.is_static() || !weights.is_static() || !IsStatic(shape)) {
     return Decline("its sizes are known only at run time");
   }
   Dims uncropped = shape;
   Dims begin(shape.size(), 0);
   for (const int axis : {1, 2}) {
-    const int64_t stride = node.attributes().Get(axis == 1 ? opt::kStrideH : opt::kStrideW);
+    const int64_t stride = node.option(axis == 1 ? opt::kStrideH : opt::kStrideW);
     if (stride <= 0 || (shape[axis] + stride - 1) / stride != x.dim(axis)) {
       return Decline("its result's size does not follow from its input's");
     }

@@ -1,6 +1,5 @@
 #include "core/eval/fold.h"
 
-#include "core/eval/densify.h"
 #include "core/ir/constant.h"
 #include "tests/core/test_support.h"
 #include "tests/text_ir/parse.h"

@@ -84,8 +84,8 @@ TEST(Verifier, ChecksCalls) {
   EXPECT_THAT(calling("2"), IsOk());
   EXPECT_THAT(calling("3"), IsBadInput("calls subgraph 3, which is out of range"));
   EXPECT_THAT(calling("-1"), IsBadInput("out of range"));
-  EXPECT_THAT(calling("1"), IsBadInput("cycle of calls"));
-  EXPECT_THAT(calling("0"), IsBadInput("cycle of calls"));
+  EXPECT_THAT(calling("1"), IsBadInput("run each other in a cycle"));
+  EXPECT_THAT(calling("0"), IsBadInput("run each other in a cycle"));
 }
 
 TEST(Verifier, RefusesIndicesOutOfRange) {

@@ -24,7 +24,7 @@ TEST(Catalogue, EachHazardHasARepairOrIsMarkedAsHavingNone) {
     answered.insert(rewrite->purpose.rules.begin(), rewrite->purpose.rules.end());
   for (const engine::Pass* pass : passes::StandardPlan().before_loop)
     answered.insert(pass->answers.begin(), pass->answers.end());
-  for (const targets::Rule* rule : rules::All())
+  for (const targets::Rule* rule : rules::kAll)
     EXPECT_EQ(rule->Is(targets::Rule::kNoRepair), IsHazard(rule) && !answered.contains(rule))
         << rule->id;
 }

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/saved_model/crc32c.h"
+#include "core/base/crc.h"
 #include "tests/core/test_support.h"
 
 namespace litefit::saved_model {

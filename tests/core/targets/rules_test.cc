@@ -320,7 +320,7 @@ TEST(Rules, EachHasAnExample) {
       shown.emplace(id);
   }
   std::vector<std::string> ids;
-  for (const Rule* rule : rules::All()) ids.emplace_back(rule->id);
+  for (const Rule* rule : rules::kAll) ids.emplace_back(rule->id);
   EXPECT_THAT(ids, testing::UnorderedElementsAreArray(shown));
 }
 

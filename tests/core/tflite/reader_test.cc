@@ -3,6 +3,7 @@
 #include <random>
 #include <string>
 
+#include "core/ir/verifier.h"
 #include "core/tflite/schema.h"
 #include "core/tflite/writer.h"
 #include "tests/core/test_support.h"
@@ -143,7 +144,8 @@ TEST(Read, RefusesGraphsThatCannotRun) {
   EXPECT_THAT(ReadFile(FileWithOp("", "inputs: [1], outputs: [1]")), IsBadInput("cycle"));
   EXPECT_THAT(ReadFile(FileWithOp("", "outputs: [1, 1]")), IsBadInput("written twice"));
   EXPECT_THAT(ReadFile(FileWithOp("", "outputs: [0]")), IsBadInput("an input"));
-  EXPECT_THAT(ReadFile(FileWithOp("code: 119", kUnary)), IsBadInput("run each other"));
+  const std::string calls_itself = FileWithOp("code: 119", kUnary);
+  EXPECT_THAT(ir::Verify(*ReadFile(calls_itself)), IsBadInput("run each other"));
 }
 
 // One tensor with a long name, listed `count` times.
