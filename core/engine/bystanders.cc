@@ -102,18 +102,19 @@ std::vector<const Target*> Bystanders::All(const Fitted& end) {
     // A target's verdict is the worst of its builds'.
     const auto whole =
         std::ranges::find(request_.targets, runtime->identity().variant_of, &Target::name);
-    if (whole != request_.targets.end() &&
-        end.assessments[whole - request_.targets.begin()].verdict <= Verdict::kPartial)
+    if (runtime->identity().scope == targets::Identity::kBuild && whole != request_.targets.end() &&
+        end.assessments[whole - request_.targets.begin()].is_right())
       continue;
     if (const Target* bystander = Of(runtime)) all.push_back(bystander);
   }
   return all;
 }
 
-const Target* Bystanders::FirstHarmed(const Fitted& end) {
+const Target* Bystanders::FirstHarmed(const Fitted& end, bool of_chosen) {
   for (const Target* bystander : All(end)) {
-    if (bystander->Assess(end.model, request_.settings).verdict > Verdict::kPartial)
-      return bystander;
+    const absl::string_view whole = bystander->identity().variant_of;
+    if (of_chosen && std::ranges::count(request_.targets, whole, &Target::name) == 0) continue;
+    if (!bystander->Assess(end.model, request_.settings).is_right()) return bystander;
   }
   return nullptr;
 }

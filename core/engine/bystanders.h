@@ -23,8 +23,8 @@ class Bystanders {
   // only new hazards, and never minds an op on the CPU.
   std::vector<const targets::Target*> All(const Fitted& end);
 
-  // Null if none is harmed.
-  const targets::Target* FirstHarmed(const Fitted& end);
+  // Null if none is harmed. `of_chosen` asks only the builds and releases of the chosen targets.
+  const targets::Target* FirstHarmed(const Fitted& end, bool of_chosen = false);
 
  private:
   // Null if the model is of no use on the runtime as it is.

@@ -59,7 +59,12 @@ class Search {
     // If no offer is kept, what the plain round skipped still holds.
     if (!best_) best_draft_ = edit.Undo();
     if (FallsShort()) RETURN_IF_ERROR(OfferJoint(harmed));
-    if (first_pays || FallsShort(/*count=*/1)) RETURN_IF_ERROR(OfferFirstAlone());
+    // An older release of a target may need other forms, where the rest need only a fence.
+    const Target* release =
+        FallsShort() ? bystanders_.FirstHarmed(plain_->end, /*of_chosen=*/true) : nullptr;
+    if (release != nullptr) RETURN_IF_ERROR(OfferRoundFor(std::ssize(chosen_), release));
+    // Forms for the other targets are wasted where their ops must stay on the CPU after all.
+    if (first_pays || FallsShort(/*count=*/1)) RETURN_IF_ERROR(OfferRoundFor(1, nullptr));
 
     edit.Reopen(std::move(best_draft_));
     best_ ? edit.Commit() : edit.RollBack();
@@ -154,11 +159,14 @@ class Search {
     return absl::OkStatus();
   }
 
-  // Forms for the other targets are wasted where their ops must stay on the CPU after all.
-  absl::Status OfferFirstAlone() {
+  // For the first `count` targets, and for `bystander` if there is one. The others are shielded.
+  absl::Status OfferRoundFor(int64_t count, const Target* bystander) {
+    Targets targets(chosen_.begin(), chosen_.begin() + count);
+    if (bystander != nullptr) targets.push_back(job_.request.bystanders.emplace_back(bystander));
     Transaction edit(job_);
-    ASSIGN_OR_RETURN(const std::optional<Advance> alone, RoundFor({chosen_.front()}));
-    if (alone) RETURN_IF_ERROR(OfferShielded(*alone, absl::MakeSpan(chosen_).subspan(1), edit));
+    const absl::Cleanup restore = [this] { job_.request.bystanders.clear(); };
+    ASSIGN_OR_RETURN(const std::optional<Advance> round, RoundFor(targets));
+    if (round) RETURN_IF_ERROR(OfferShielded(*round, absl::MakeSpan(chosen_).subspan(count), edit));
     edit.Undo();
     return absl::OkStatus();
   }

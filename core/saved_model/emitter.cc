@@ -9,7 +9,7 @@
 #include "core/saved_model/attrs.h"
 #include "core/saved_model/data_type.h"
 #include "core/saved_model/inliner.h"
-#include "core/saved_model/outputs.h"
+#include "core/saved_model/program.h"
 #include "core/saved_model/resources.h"
 
 namespace litefit::saved_model {

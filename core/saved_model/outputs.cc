@@ -1,5 +1,3 @@
-#include "core/saved_model/outputs.h"
-
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -10,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "core/base/text.h"
 #include "core/saved_model/attrs.h"
+#include "core/saved_model/program.h"
 
 namespace litefit::saved_model {
 namespace {

@@ -7,6 +7,7 @@
 #include "core/base/monitor.h"
 #include "core/base/status.h"
 #include "core/base/tensorflow.pb.h"
+#include "core/saved_model/body.h"
 
 namespace litefit::saved_model {
 
@@ -46,5 +47,8 @@ class Program {
   int64_t spent_ = 0;
   int64_t limit_;
 };
+
+// The value's position among all the outputs of `node`, which is how a graph names it.
+absl::StatusOr<int> OutputIndex(const tf::Node& node, const Value& value, const Program& program);
 
 }  // namespace litefit::saved_model

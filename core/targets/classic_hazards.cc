@@ -1,12 +1,12 @@
 // Where the TFLite GPU delegate gives up or goes wrong. Each predicate is named after its rule.
 
 #include "core/targets/checks.h"
-#include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets {
 namespace {

@@ -1,8 +1,8 @@
 // How the delegate's Metal back end differs from its OpenCL one, by their source. The two share
 // their kernels, and not the code that copies tensors in and out.
 
-#include "core/targets/classic.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets {
 namespace {
@@ -38,6 +38,7 @@ const Runtime& ClassicMetal() {
     metal.miscopies = nullptr;
     metal.limits.takes_index_inputs = false;
     metal.uploaded_spare = {};
+    metal.softmax_leaves_spare = false;
     return metal;
   }();
   return kRuntime;

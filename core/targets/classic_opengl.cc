@@ -4,16 +4,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 
 #include "core/ops/reader.h"
 #include "core/targets/checks.h"
-#include "core/targets/classic.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 #include "core/targets/shader_fusion.h"
 
 namespace litefit::targets {
@@ -32,25 +31,9 @@ constexpr double kLastDecimal = 1e-9;
 // In elements: one sum for each 64 pixels must fit 32 KiB.
 constexpr int64_t kLargestTiledMean = int64_t{1} << 19;
 
-bool Covers(DimSpan larger, DimSpan smaller) {
-  return std::ranges::equal(larger, smaller, std::greater_equal());
-}
-
-// What the delegate of that release refuses, and today's takes.
-const Rule* OlderLimits(const OpView& op) {
-  if (op.Is(kRelu0To1)) return &rules::kUnsupportedOp;
-  if (op.Is(kDepthwiseConv2D) && LastDim(op.shape(0)) != 1 &&
-      LastDim(op.shape(0)) != LastDim(op.out_shape()))
-    return &rules::kOpOption;
-  if (op.Is(kMul) && op.input_count() == 2 && op.rank(0) == op.rank(1) &&
-      !Covers(op.shape(0), op.shape(1)) && !Covers(op.shape(1), op.shape(0)))
-    return &rules::kOperandShape;
-  return nullptr;
-}
-
 // MediaPipe's calculator does not ask for quantised ops.
 const Rule* OlderLimitsInFloat(const OpView& op) {
-  if (const Rule* rule = OlderLimits(op)) return rule;
+  if (const Rule* rule = ShippedOpenCl().common_check(op)) return rule;
   const auto is_quantized = [](const Tensor& t) {
     return !t.constant && (t.type == Type::kI8 || t.type == Type::kU8);
   };
@@ -327,20 +310,18 @@ constexpr Hazard kAdded[] = {
 
 const Runtime& ClassicOpenGl() {
   static const Runtime kRuntime = [] {
-    // That release claims a select of any rank.
-    static std::array selects = {*Classic().Row(kSelect), *Classic().Row(kSelectV2)};
-    for (AcceptedOp& select : selects) select.checks = {checks::Select};
-    Runtime opengl = Classic().With(selects);
+    Runtime opengl = ShippedOpenCl();
+    opengl.interpreter = Classic().interpreter;
     opengl.identity = {"classic-opengl", "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES",
                        Identity::kBackEnd};
     opengl.common_check = OlderLimitsInFloat;
-    opengl.hazards = opengl.hazards.Changed(kDropped, kAdded);
+    opengl.hazards = Classic().hazards.Changed(kDropped, kAdded);
     opengl.miscopies = nullptr;
     opengl.lacks_kernel = LacksShader;
     opengl.limits.takes_index_inputs = false;
     opengl.limits.takes_batches = false;
     opengl.uploaded_spare = {};
-    opengl.blocks_clear_spare = false;
+    opengl.softmax_leaves_spare = false;
     return opengl;
   }();
   return kRuntime;
@@ -353,7 +334,7 @@ const Runtime& ShippedOpenGl() {
                         "TFLite GPU delegate, tensorflow-lite-gpu 2.16.1 on OpenGL ES",
                         Identity::kRelease, "classic-opengl"};
     shipped.interpreter = ops::Interpreter::kMaven;
-    shipped.common_check = OlderLimits;
+    shipped.common_check = ShippedOpenCl().common_check;
     return shipped;
   }();
   return kRuntime;

@@ -13,8 +13,7 @@ namespace litefit::targets::hazards {
 namespace {
 
 constexpr double kMaxPoolStart = -10000;
-// The exponential of more overflows float32.
-constexpr double kLargestExponent = 88;
+
 // A value is printed with six decimals.
 constexpr double kPrintedUnit = 1e-6;
 constexpr double kNoticeableError = 1e-5;

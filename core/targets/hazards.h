@@ -8,6 +8,9 @@
 
 namespace litefit::targets::hazards {
 
+// The exponential of more overflows float32.
+inline constexpr double kLargestExponent = 88;
+
 // Those that all have.
 absl::Span<const Hazard> Shared();
 

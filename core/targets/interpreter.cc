@@ -28,6 +28,11 @@ bool UnknownOpVersion(const OpView& op) {
                          op.runtime().interpreter);
 }
 
+bool ExternalUnread(const OpView& op) {
+  return op.runtime().interpreter == ops::Interpreter::kMaven &&
+         op.AnyTensor(std::mem_fn(&Tensor::external));
+}
+
 bool ReshapeInt64Shape(const OpView& op) {
   return op.in(1).type == Type::kI64 && op.Option(opt::kNewShape).empty() &&
          ElementCount(op.out_shape()) != 1;
@@ -44,6 +49,7 @@ bool IsKnownUpdate(const Graph& update) {
 
 constexpr Hazard kHazards[] = {
     {rules::kDynamicTensor, DynamicTensor},
+    {rules::kExternalUnread, ExternalUnread},
     {rules::kFloat16Kernel, Float16Kernel, kRejectsFloat16},
     {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
     {rules::kUnknownOpVersion, UnknownOpVersion},

@@ -1,7 +1,5 @@
 // The ops that LiteRT's current GPU accelerator accepts.
 
-#include "core/targets/mldrift.h"
-
 #include "core/targets/checks.h"
 #include "core/targets/half_precision.h"
 #include "core/targets/hazards.h"
@@ -9,6 +7,7 @@
 #include "core/targets/layout.h"
 #include "core/targets/mldrift_composites.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets {
 namespace {

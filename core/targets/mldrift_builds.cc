@@ -3,9 +3,9 @@
 #include "core/ops/traits.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
-#include "core/targets/mldrift.h"
 #include "core/targets/mldrift_composites.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets {
 namespace {

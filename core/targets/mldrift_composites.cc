@@ -141,15 +141,12 @@ const Rule* OnWeb(const OpView& op) {
                                                               : OnNative(op);
 }
 
-bool IsLanguageModelKernel(const OpView& op) {
-  return KernelOf(op) != nullptr && KernelOf(op)->for_language_models;
-}
-
 bool NeedsWhole(const OpView& op) {
   const absl::string_view name = op.Option(opt::kName);
   if (absl::c_linear_search(kPlacements, name)) return true;
   return op.graph().is_of_language_model &&
-         ((IsLanguageModelKernel(op) && OnNative(op) == nullptr) ||
+         ((KernelOf(op) != nullptr && KernelOf(op)->for_language_models &&
+           OnNative(op) == nullptr) ||
           absl::c_linear_search(kOtherCacheKernels, name));
 }
 

@@ -12,10 +12,7 @@ const Rule* Custom(const OpView& op);
 const Rule* OnWeb(const OpView& op);
 const Rule* OnNative(const OpView& op);
 
-// Whether it is a kernel for LiteRT-LM. Those share a cache that is laid out in their own way, and
-// updated in place.
-bool IsLanguageModelKernel(const OpView& op);
-
+// LiteRT-LM's kernels share a cache that is laid out in their own way, and updated in place.
 bool NeedsWhole(const OpView& op);
 
 }  // namespace litefit::targets::composites

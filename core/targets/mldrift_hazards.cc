@@ -12,8 +12,8 @@
 #include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
-#include "core/targets/mldrift.h"
 #include "core/targets/rules.h"
+#include "core/targets/runtime.h"
 
 namespace litefit::targets {
 namespace {

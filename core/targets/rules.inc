@@ -91,6 +91,9 @@ LITEFIT_RULE(kDynamicTensor, "dynamic-tensor", kFatal,
 LITEFIT_RULE(kUnknownOpVersion, "unknown-op-version", kFatal,
     "The interpreter has no kernel for this op in this version, so it does not load the model.",
     "Export with a converter that is no newer than the runtime.")
+LITEFIT_RULE(kExternalUnread, "external-unread", kFatal,
+    "This interpreter is older than constants that lie in another file.",
+    "Keep the weights in the model file.", Rule::kNoRepair)
 LITEFIT_RULE(kUnresolvedCustomOp, "unresolved-custom-op", kFatal,
     "The runtime has no kernel for this custom or Flex op.",
     "Export with builtin ops only, or move this step out of the model.")
@@ -198,6 +201,9 @@ LITEFIT_RULE(kLookupOperands, "lookup-operands", kFatal,
 LITEFIT_RULE(kBroadcastBatch, "broadcast-batch", kFatal,
     "One operand has a batch axis on the GPU that the kernel which reads it lacks.",
     "Reshape both operands to rank 4 with a leading 1.")
+LITEFIT_RULE(kMirrorPadBatch, "mirror-pad-batch", kFatal,
+    "The kernel of MIRROR_PAD does not compile if the first axis is longer than 1.",
+    "Pad each item of the batch, or update the delegate.", Rule::kGeneral)
 LITEFIT_RULE(kSelectConditionRank, "select-condition-rank", kFatal,
     "The condition has fewer axes than the result, so its first axis lands in the batch.",
     "Reshape the condition to the rank of the result.")
@@ -465,6 +471,10 @@ LITEFIT_RULE(kMiscopiedTensor, "miscopied-tensor", kWrong,
     "A tensor with a batch above 1 and at most two channels is scrambled on its way between the "
     "CPU and a texture.",
     "Give it a leading 1, or more channels.", Rule::kGeneral | Rule::kNoRepair)
+LITEFIT_RULE(kSelectFirstColumn, "select-first-column", kWrong,
+    "SELECT reads only the first column of its condition.",
+    "Multiply by the condition as floats, or update the delegate.",
+    Rule::kAlwaysShows | Rule::kGeneral)
 LITEFIT_RULE(kSelectNarrowCondition, "select-narrow-condition", kWrong,
     "SELECT does not broadcast a condition of one channel over two to four.",
     "TILE what the condition compares.")

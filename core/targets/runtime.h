@@ -117,6 +117,8 @@ struct Runtime {
   Interval uploaded_spare;
   // Whether DEPTH_TO_SPACE and SPACE_TO_DEPTH write zeros there.
   bool blocks_clear_spare = true;
+  // Whether SOFTMAX writes the share of whatever they hold.
+  bool softmax_leaves_spare = false;
 };
 
 const Runtime& MldriftWeb();
@@ -125,7 +127,8 @@ const Runtime& MldriftNative();
 const Runtime& Mldrift();
 const Runtime& Classic();
 const Runtime& ClassicOpenGl();
-// As Android apps get it from Maven.
+// As Android apps get them from Maven.
+const Runtime& ShippedOpenCl();
 const Runtime& ShippedOpenGl();
 const Runtime& ClassicMetal();
 
@@ -134,5 +137,20 @@ const Rule* Refusal(const OpView& op);
 
 // Adds the rules that an op on the GPU breaks.
 void AddGpuHazards(const OpView& op, BrokenRules& broken);
+
+// The parts from which the runtimes are put together.
+bool ClassicMiscopies(const Tensor& tensor);
+absl::Span<const Hazard> ClassicHazards();
+
+// A hazard of the back ends other than OpenCL.
+bool EdgeType(const OpView& op);
+
+// Of both builds of the accelerator.
+absl::Span<const Hazard> MldriftHazards();
+absl::Span<const Hazard> MldriftLoadHazards();
+
+// Of one build alone.
+absl::Span<const Hazard> NativeHazards();
+absl::Span<const Hazard> WebHazards();
 
 }  // namespace litefit::targets

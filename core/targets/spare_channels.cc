@@ -56,6 +56,13 @@ bool StemsFromMaximum(const OpView& op, int slot, int steps_left = kMaxStepsFrom
   });
 }
 
+// Of logits that the caller can make low. A mask lowers only some of a row.
+bool SpareShareOverflows(const OpView& softmax) {
+  return softmax.runtime().softmax_leaves_spare &&
+         OrdinaryRange(softmax.value(0), kShifted).least < -kLargestExponent &&
+         OrdinaryRange(softmax.value(0)).least >= -kLargestExponent;
+}
+
 class Trace {
  public:
   Interval Of(const OpView& reader, int slot) {
@@ -112,7 +119,7 @@ class Trace {
       const Interval operand = Of(op, 0);
       return analysis::Apply(op.op(), operand).value_or(operand);
     }
-    if (op.Is(kSoftmax)) return {0, analysis::kOrdinary.most};
+    if (op.Is(kSoftmax)) return {0, SpareShareOverflows(op) ? HUGE_VAL : analysis::kOrdinary.most};
     if (op.Is(kBatchMatmul, kDepthwiseConv2D)) {
       const Interval carried = Of(op, op.Is(kBatchMatmul) ? 1 : 0);
       if (op.Is(kDepthwiseConv2D) || carried == Interval()) return {.nan = !carried.is_finite()};

@@ -157,7 +157,8 @@ absl::Span<const Target* const> AllTargets() {
                                            new TableTarget(MldriftWeb()),
                                            new TableTarget(ClassicOpenGl()),
                                            new TableTarget(ClassicMetal()),
-                                           new TableTarget(ShippedOpenGl())};
+                                           new TableTarget(ShippedOpenGl()),
+                                           new TableTarget(ShippedOpenCl())};
   return kTargets;
 }
 

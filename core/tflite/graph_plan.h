@@ -7,6 +7,7 @@
 #include "absl/types/span.h"
 #include "core/ir/model.h"
 #include "core/tflite/extras.h"
+#include "core/tflite/sink.h"
 
 namespace litefit::tflite {
 
@@ -28,5 +29,8 @@ absl::StatusOr<GraphPlan> PlanGraph(const ir::Model& model, int index, const Mod
 // Null unless the tensor's quantisation is opaque and comes from `source`.
 const OpaqueQuantization* FindOpaqueQuantization(const ir::Tensor& tensor,
                                                  const ModelExtras& source);
+
+// What the IR says of the op wins; its extras add only what still applies to it.
+absl::StatusOr<TableRef> WriteOp(const ir::Op& op, const GraphPlan& plan, Sink& sink);
 
 }  // namespace litefit::tflite

@@ -1,11 +1,10 @@
-#include "core/tflite/graph_reader.h"
 
 #include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "core/tflite/op_reader.h"
+#include "core/tflite/reader_steps.h"
 #include "core/tflite/tensor_reader.h"
 
 namespace litefit::tflite {

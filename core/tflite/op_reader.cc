@@ -1,11 +1,10 @@
-#include "core/tflite/op_reader.h"
-
 #include <algorithm>
 #include <functional>
 #include <memory>
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/tflite/reader_steps.h"
 
 namespace litefit::tflite {
 namespace {

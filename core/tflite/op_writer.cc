@@ -1,9 +1,8 @@
-#include "core/tflite/op_writer.h"
-
 #include <string>
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/tflite/graph_plan.h"
 
 namespace litefit::tflite {
 namespace {

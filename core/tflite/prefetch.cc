@@ -1,5 +1,3 @@
-#include "core/tflite/prefetch.h"
-
 #include <cstring>
 #include <tuple>
 #include <utility>
@@ -7,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
+#include "core/tflite/reader_steps.h"
 #include "core/tflite/schema.h"
 #include "flatbuffers/reflection.h"
 

@@ -8,10 +8,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
-#include "core/tflite/graph_reader.h"
 #include "core/tflite/metadata.h"
-#include "core/tflite/prefetch.h"
-#include "core/tflite/sniff.h"
+#include "core/tflite/reader_steps.h"
 #include "core/tflite/source.h"
 
 namespace litefit::tflite {

@@ -1,11 +1,10 @@
-#include "core/tflite/sniff.h"
-
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/tflite/reader_steps.h"
 
 namespace litefit::tflite {
 namespace {

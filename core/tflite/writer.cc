@@ -9,7 +9,6 @@
 #include "core/base/status.h"
 #include "core/tflite/graph_plan.h"
 #include "core/tflite/metadata.h"
-#include "core/tflite/op_writer.h"
 #include "core/tflite/sink.h"
 #include "core/tflite/tensor_writer.h"
 

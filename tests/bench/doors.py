@@ -22,7 +22,7 @@ MODELS = [
 ]
 TARGETS = [
     *("mldrift", "mldrift-native", "mldrift-web", "classic", "classic-opengl"),
-    *("classic-opengl@2.16", "classic-metal", "all"),
+    *("classic@2.16", "classic-opengl@2.16", "classic-metal", "all"),
 ]
 FLAGS = [
     *("--no-advice", "--precision fp32", "--require-full-gpu", "--exact-only", "--optimize"),

@@ -80,6 +80,7 @@ def test_capabilities(rpc, litefit, lookup):
         "classic-opengl",
         "classic-metal",
         "classic-opengl@2.16",
+        "classic@2.16",
     ]
     assert set() < set(litefit.rewrite(lookup).rewrites) <= set(capabilities.rewrites)
     limits = capabilities.limits

@@ -11,12 +11,12 @@ from tests.kit.gpu_job import GpuCall
 from tests.kit.interpreter import REFUSALS
 from tests.sweep.extremes import NAMES, ORDINARY
 from tests.sweep.side_by_side import ENTRY, joined_arrays, joined_model, part_of
-from tests.sweep.subjects import OPENGL, Subject
+from tests.sweep.subjects import EXTERNAL, OPENCL, OPENGL, Subject
 
 TARGET_OF: dict[BuildName, str] = {
     "native": "mldrift",
     "web": "mldrift",
-    "android-opencl": "classic",
+    "android-opencl": OPENCL,
 }
 _RIGHT = ("full", "partial")
 
@@ -62,7 +62,8 @@ class Judge:
         for subject in self._doubtful(judged, self._build, target):
             if fault := self._false_verdict(subject, subject.verdicts[target]):
                 yield Fault(subject, fault)
-        changed = [subject for subject in judged if subject.result != subject.original]
+        # That delegate cannot read weights from another file.
+        changed = [s for s in judged if s.result != s.original and s.feature != EXTERNAL]
         for subject in self._doubtful(changed, "android-opengl", OPENGL):
             if fault := self._harm(subject, "android-opengl", subject.verdicts[OPENGL]):
                 yield Fault(subject, fault)

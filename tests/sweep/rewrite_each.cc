@@ -1,6 +1,6 @@
 // Rewrites each of the given files with no flags, into FILE.result, since a sweep cannot afford a
 // process for each. One line per file, parted by tabs: the result's verdicts on the default targets
-// and on the shipped OpenGL back end; or the error.
+// and on both back ends of the shipped delegate; or the error.
 
 #include <fstream>
 #include <iostream>
@@ -26,9 +26,11 @@ absl::StatusOr<std::string> Verdicts(const std::string& path) {
   std::string line;
   for (const v1::TargetReport& target : outcome.report.targets())
     absl::StrAppend(&line, v1::Verdict_Name(target.after().verdict()), "\t");
-  options.add_targets("classic-opengl@2.16");
-  ASSIGN_OR_RETURN(const v1::Report opengl, Analyze(result, options, monitor));
-  return line + v1::Verdict_Name(opengl.targets(0).before().verdict());
+  options.add_targets("classic-opengl@2.16,classic@2.16");
+  ASSIGN_OR_RETURN(const v1::Report shipped, Analyze(result, options, monitor));
+  for (const v1::TargetReport& target : shipped.targets())
+    absl::StrAppend(&line, v1::Verdict_Name(target.before().verdict()), "\t");
+  return line;
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ from tests.sweep.file_features import (
 )
 
 EXTERNAL = "external weights"
-OPENGL = "classic-opengl@2.16"
+OPENGL, OPENCL = "classic-opengl@2.16", "classic@2.16"
+_TARGETS = ("mldrift", "classic", OPENGL, OPENCL)
 FILE_FEATURES = ["input is output", "empty tensor", "open batch", EXTERNAL, "all returned"]
 # Half of the models stay plain.
 _DRAWN = FILE_FEATURES + [""] * len(FILE_FEATURES)
@@ -84,7 +85,7 @@ def rewrite(subjects: Sequence[Subject]) -> None:
                 subject.error = line
                 continue
             verdicts = line.replace("VERDICT_", "").lower().split()
-            subject.verdicts = dict(zip(("mldrift", "classic", OPENGL), verdicts, strict=True))
+            subject.verdicts = dict(zip(_TARGETS, verdicts, strict=True))
             result = path.with_suffix(".result").read_bytes()
             inside = with_weights_inside(result, weights) if weights and result != data else result
             subject.result = subject.original if result == data else inside

@@ -8,8 +8,8 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "core/analysis/call_graph.h"
-#include "core/base/flexbuffer.h"
 #include "core/passes/pass.h"
+#include "flatbuffers/flexbuffers.h"
 
 namespace litefit::passes {
 namespace {
@@ -18,6 +18,19 @@ constexpr Label kLabel = {"fold-query-groups",
                           "Makes rows of the query heads that share a head of keys and values."};
 constexpr int kQueries = 0;
 constexpr int kMask = 3;
+
+// A FlexBuffers map, such as a composite op's attributes, in which `key` is false or absent.
+// Nothing if the bytes are no such map, or the key is no flag.
+std::optional<std::string> WithFlagCleared(absl::string_view map, const char* key) {
+  const std::vector<uint8_t> bytes(map.begin(), map.end());
+  std::vector<uint8_t> visited;
+  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited)) return std::nullopt;
+  const flexbuffers::Reference root = flexbuffers::GetRoot(bytes);
+  if (!root.IsMap()) return std::nullopt;
+  flexbuffers::Reference flag = root.AsMap()[key];
+  if (!flag.IsNull() && !flag.MutateBool(false)) return std::nullopt;
+  return std::string(bytes.begin(), bytes.end());
+}
 
 // A new tensor of the type of `like`.
 Value Like(Graph& graph, const Tensor& like, DimSpan shape, DimSpan stored) {

@@ -35,6 +35,6 @@ Candidate LiftPad(const Node& node, Builder& b, const Request& /*request*/) {
 extern const Rewrite kLiftPad = {{"lift-pad", "Pads at rank 4, and never along the first axis."},
                                  AnyOf<kPad, kPadv2, kMirrorPad>,
                                  LiftPad,
-                                 Repairs<rules::kPadFirstAxis>(AnyRule)};
+                                 Repairs<rules::kPadFirstAxis, rules::kMirrorPadBatch>(AnyRule)};
 
 }  // namespace litefit::rewrites

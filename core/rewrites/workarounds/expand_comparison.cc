@@ -21,6 +21,25 @@ Candidate ExpandComparison(const Node& node, Builder& b, const Request& /*reques
   return b.Rebuild(node, {b.Rebuild(comparison, compared), node.input(1), node.input(2)});
 }
 
+// An older one reads only the first column of a condition.
+Candidate SelectInOneColumn(const Node& node, Builder& b, const Request& /*request*/) {
+  const Node comparison = node.input(0).producer();
+  const Value result = node.output();
+  if (!ops::IsComparison(comparison.code()) || !ops::IsUnderstood(comparison) ||
+      !result.is_static() || result.element_count() < 2 ||
+      (node.Is(kSelect) && node.input(0).shape() != result.shape()))
+    return Decline("its condition is no comparison of a fixed size");
+  const Dims shape = {1, result.element_count() / result.dim(-1), 1, result.dim(-1)};
+  const auto column = [&](Value x) {
+    return x.is_constant() && x.rank() == 0 ? x
+                                            : b.Reshape(b.BroadcastTo(x, result.shape()), shape);
+  };
+  const Value condition =
+      b.Rebuild(comparison, {column(comparison.input(0)), column(comparison.input(1))});
+  return b.Reshape(b.Rebuild(node, {condition, column(node.input(1)), column(node.input(2))}),
+                   result.shape());
+}
+
 }  // namespace
 
 extern const Rewrite kExpandComparison = {
@@ -29,5 +48,10 @@ extern const Rewrite kExpandComparison = {
     AnyOf<kSelectV2>,
     ExpandComparison,
     Repairs<rules::kSelectNarrowCondition>(AnyRule)};
+extern const Rewrite kSelectInOneColumn = {
+    {"select-in-one-column", "Compares and selects in a shape of width 1."},
+    AnyOf<kSelect, kSelectV2>,
+    SelectInOneColumn,
+    Repairs<rules::kSelectFirstColumn>()};
 
 }  // namespace litefit::rewrites

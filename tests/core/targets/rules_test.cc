@@ -307,8 +307,9 @@ TEST(Rules, EachHasAnExample) {
       "blockwise-on-web",     "blockwise-weights",   "cache-storage",      "composite-crashes",
       "grouped-attention",    "needs-litert-lm"};
   // tests/conformance has these, on the real runtimes.
-  shown.insert({"external-constant", "input-is-output", "rejected-operands", "repeated-output",
-                "spectrum-in-half", "stale-output-shape", "table-too-large"});
+  shown.insert({"external-constant", "external-unread", "input-is-output", "rejected-operands",
+                "repeated-output", "mirror-pad-batch", "select-first-column", "spectrum-in-half",
+                "stale-output-shape", "table-too-large"});
   // back_ends_test.cc has these.
   shown.insert({"log-of-zero", "resize-places-round", "batch-above-1", "batch-sizes-differ",
                 "broadcast-misread", "edge-type", "gelu-approximated", "negative-base", "no-shader",

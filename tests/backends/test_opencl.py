@@ -1,0 +1,84 @@
+"""The delegate that Maven ships, on OpenCL: where it differs from `classic`."""
+
+import numpy as np
+import pytest
+
+from tests.kit import CASES, Call, CpuModel, Graph, assessment
+from tests.kit.accelerator import gpu_call
+from tests.kit.gpu_job import GpuCall
+from tests.kit.reference import is_right, reference
+from tests.sweep.subjects import OPENCL
+
+BUILD = "android-opencl"
+
+
+def select(g, shape):
+    x, y = g.input("x", shape), g.input("y", shape)
+    return g.op("SELECT_V2", g.op("GREATER", x, 0.0, dtype=bool), y, x, dtype=np.float32)
+
+
+def mirror_pad(g, shape):
+    amounts = g.constant(np.int32([[0, 0], [1, 1], [0, 1], [0, 0]]))
+    padded = [shape[0], shape[1] + 2, shape[2] + 1, shape[3]]
+    return g.op("MIRROR_PAD", g.input("x", shape), amounts, shape=padded)
+
+
+def padded_blocks(g, shape):
+    blocks = [shape[0], shape[1] * 2, shape[2] * 2, shape[3] // 4]
+    x = g.op("DEPTH_TO_SPACE", g.input("x", shape), block_size=2, shape=blocks)
+    amounts = g.constant(np.int32([[0, 0], [0, 0], [0, 0], [0, 1]]))
+    return g.op("PAD", x, amounts, shape=[*blocks[:3], blocks[3] + 1])
+
+
+def summed_shares(g, shape):
+    shares = g.op("SOFTMAX", g.input("x", shape), beta=1.0)
+    return g.op("SUM", shares, g.constant(np.int32([3])), keep_dims=True, shape=[*shape[:3], 1])
+
+
+@pytest.mark.parametrize(
+    ("form", "shape", "shift", "rule"),
+    [
+        (select, [1, 4, 2, 6], 0, "select-first-column"),
+        (select, [1, 5, 8], 0, "select-first-column"),
+        (select, [3, 2, 7, 8], 0, "select-first-column"),
+        (mirror_pad, [2, 4, 3, 6], 0, "mirror-pad-batch"),
+        (mirror_pad, [3, 5, 2, 8], 0, "mirror-pad-batch"),
+        (padded_blocks, [1, 4, 2, 8], 0, "spare-channels-padded"),
+        (summed_shares, [1, 4, 2, 6], -200, "spare-channels-nan"),
+        (summed_shares, [1, 9, 5, 13], -200, "spare-channels-nan"),
+    ],
+)
+def test_a_fault_is_found_and_mended(form, shape, shift, rule, litefit, accelerator, tmp_path):
+    g, random = Graph(), np.random.default_rng(0)
+    model = g.save(tmp_path / "m.tflite", form(g, shape))
+    names = "xy" if form is select else "x"
+    feed = {name: random.standard_normal(shape, np.float32) + shift for name in names}
+    calls = [gpu_call(CpuModel(model), Call(feed))]
+    assert not is_right(accelerator, model.read_bytes(), BUILD, "fp32", calls)
+    result = litefit.rewrite(model, "--target", OPENCL)
+    assert rule in {
+        found["id"] for found in assessment(result.report, OPENCL, "before")["findings"]
+    }
+    assert result.verdict(OPENCL) == "full"
+    assert accelerator.compile(result.path.read_bytes(), BUILD).verdict == "full"
+    assert is_right(accelerator, result.path.read_bytes(), BUILD, "fp32", calls)
+
+
+@pytest.mark.parametrize("name", ["ops/scatter_runtime", "harm/atan2_of_zeros"])
+def test_a_select_that_a_rewrite_adds_does_no_harm(name, litefit, accelerator):
+    model = CASES / f"{name}.tflite"
+    result, calls = litefit.rewrite(model), reference(model)
+    assert result.verdict("mldrift") == "full"
+    assert is_right(accelerator, result.path.read_bytes(), BUILD, "fp32", calls)
+
+
+def test_it_reads_no_external_weights(litefit, accelerator):
+    model = CASES / "harm" / "external_int8_weights.tflite"
+    found = assessment(litefit.analyze(model, "--target", OPENCL), OPENCL)["findings"]
+    assert "external-unread" in {finding["id"] for finding in found}
+    call = GpuCall(
+        "serving_default",
+        dict(np.load(model.with_suffix(".npz"))),
+        dict(np.load(model.with_suffix(".expected.npz"))),
+    )
+    assert "Invoke failed" in accelerator.execute(model.read_bytes(), BUILD, "fp32", [call]).error
