@@ -2,6 +2,8 @@
 
 // What a pass is written with. To add one, define its Pass, and give that its place in plan.cc.
 
+#include <vector>
+
 #include "core/base/status.h"
 #include "core/engine/apply.h"
 #include "core/engine/pass.h"
@@ -34,5 +36,8 @@ using ops::Builder;
 using ops::Cost;
 using ops::CostOf;
 using ops::CostSince;
+
+// Drops those of `bodies` that no op runs any more. A runtime would still compile them.
+void DropUnusedBodies(const std::vector<int>& bodies, ir::Model& model);
 
 }  // namespace litefit::passes

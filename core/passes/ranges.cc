@@ -55,7 +55,7 @@ absl::Status CheckMeasured(const ir::Model& model, const Buffer& file, const v1:
 }
 
 absl::Status CheckRanges(const ir::Model& model, const Buffer& file, const v1::Options& options) {
-  absl::flat_hash_set<absl::string_view> names;
+  absl::flat_hash_set<std::string> names;
   const std::vector<Port> inputs =
       options.input_ranges().empty() ? std::vector<Port>() : AllInputs(model);
   for (const Port& input : inputs)

@@ -1,5 +1,6 @@
 // The ops that the TFLite GPU delegate accepts.
 
+#include "core/ir/edit.h"
 #include "core/targets/checks.h"
 #include "core/targets/half_precision.h"
 #include "core/targets/hazards.h"
@@ -103,7 +104,12 @@ bool SelectFirstColumn(const OpView& op) {
 
 bool MirrorPadBatch(const OpView& op) { return FirstDim(op.out_shape()) > 1; }
 
+bool UnreadResult(const OpView& op) {
+  return !absl::c_all_of(op.op().outputs, [&](TensorId id) { return IsUsed(op.graph(), id); });
+}
+
 constexpr Hazard kOlderHazards[] = {
+    {rules::kUnreadResult, UnreadResult, AnyOf<kSplit, kSplitV, kUnpack>},
     {rules::kMirrorPadBatch, MirrorPadBatch, AnyOf<kMirrorPad>},
     {rules::kSelectFirstColumn, SelectFirstColumn, AnyOf<kSelect, kSelectV2>}};
 

@@ -467,6 +467,9 @@ LITEFIT_RULE(kQuantizedWeightsFlatten, "quantized-weights-flatten", kWrong,
 LITEFIT_RULE(kUnusedQuantizedResult, "unused-quantized-result", kWrong,
     "The runtime crashes on a quantised result that nothing reads.",
     "Use SLICE for the parts that are read.")
+LITEFIT_RULE(kUnreadResult, "unread-result", kWrong,
+    "An unread result takes the place of any output that the GPU also reads, and each run fails.",
+    "Use SLICE for the parts that are read.")
 LITEFIT_RULE(kMiscopiedTensor, "miscopied-tensor", kWrong,
     "A tensor with a batch above 1 and at most two channels is scrambled on its way between the "
     "CPU and a texture.",

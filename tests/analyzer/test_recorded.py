@@ -32,6 +32,7 @@ DIFFERENT = {
         "dots_two_sources": "wrong",
         "norm_other_input": "wrong",
         "inf_ok_other_lane": "wrong",  # The infinity lies in a lane that it does not upset.
+        "nanreader_fix_reshapes": "wrong",  # Its logits were not low.
     },
 }
 

@@ -30,6 +30,12 @@ def padded_blocks(g, shape):
     return g.op("PAD", x, amounts, shape=[*blocks[:3], blocks[3] + 1])
 
 
+def half_unread(g, shape):
+    halves = [g.tensor([*shape[:3], shape[3] // 2], np.float32) for _ in range(2)]
+    first = g.add("SPLIT", [3, g.input("x", shape)], halves, num_splits=2)[0]
+    return first, g.op("ADD", g.op("TANH", first), g.op("ABS", first))
+
+
 def summed_shares(g, shape):
     shares = g.op("SOFTMAX", g.input("x", shape), beta=1.0)
     return g.op("SUM", shares, g.constant(np.int32([3])), keep_dims=True, shape=[*shape[:3], 1])
@@ -44,13 +50,15 @@ def summed_shares(g, shape):
         (mirror_pad, [2, 4, 3, 6], 0, "mirror-pad-batch"),
         (mirror_pad, [3, 5, 2, 8], 0, "mirror-pad-batch"),
         (padded_blocks, [1, 4, 2, 8], 0, "spare-channels-padded"),
+        (half_unread, [1, 4, 2, 8], 0, "unread-result"),
         (summed_shares, [1, 4, 2, 6], -200, "spare-channels-nan"),
         (summed_shares, [1, 9, 5, 13], -200, "spare-channels-nan"),
     ],
 )
 def test_a_fault_is_found_and_mended(form, shape, shift, rule, litefit, accelerator, tmp_path):
     g, random = Graph(), np.random.default_rng(0)
-    model = g.save(tmp_path / "m.tflite", form(g, shape))
+    results = form(g, shape)
+    model = g.save(tmp_path / "m.tflite", *(results if form is half_unread else [results]))
     names = "xy" if form is select else "x"
     feed = {name: random.standard_normal(shape, np.float32) + shift for name in names}
     calls = [gpu_call(CpuModel(model), Call(feed))]

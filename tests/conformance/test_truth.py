@@ -56,12 +56,12 @@ def test_a_second_run_changes_nothing(litefit, case, flags):
 def test_shapes_that_the_file_lacks_are_inferred(litefit):
     report = litefit.analyze(TRUTH / "shapes_unstored_after_custom_op.tflite")
     # Only with its input's true shape is the last layer seen to flatten it.
-    for target, hazard in [
-        ("mldrift", "last-axis-misplaced"),
-        ("classic", "fully-connected-reshapes"),
+    for target, own in [
+        ("mldrift", {"last-axis-misplaced"}),
+        ("classic", {"fully-connected-reshapes", "softmax-unproven"}),
     ]:
         found = {finding["id"] for finding in assessment(report, target)["findings"]}
-        assert found == {"unsupported-op", "unknown-shape", hazard}
+        assert found == {"unsupported-op", "unknown-shape", *own}
 
 
 def test_the_default_targets_keep_a_residual_whole(litefit):

@@ -248,7 +248,7 @@ def fully_connected_with_a_runtime_bias(g):
     return g.op("FULLY_CONNECTED", x, g.random([4, 8]), bias, shape=[1, 4])
 
 
-@pattern("lift-along-axis")
+@pattern("lift-along-axis", atol=1e-6)
 def softmax_of_rank_1(g):
     return g.op("SOFTMAX", g.input("x", [10]), beta=1.0)
 

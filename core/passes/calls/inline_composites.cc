@@ -8,7 +8,6 @@
 
 #include "core/analysis/call_graph.h"
 #include "core/ops/refine.h"
-#include "core/passes/calls/unused_graphs.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "core/passes/calls/unused_graphs.h"
 #include "core/passes/pass.h"
 
 namespace litefit::passes {

@@ -1,7 +1,6 @@
-#include "core/passes/calls/unused_graphs.h"
-
 #include "core/analysis/call_graph.h"
 #include "core/ir/edit.h"
+#include "core/passes/pass.h"
 
 namespace litefit::passes {
 

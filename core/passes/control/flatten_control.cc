@@ -9,10 +9,10 @@
 #include "core/analysis/call_graph.h"
 #include "core/analysis/range.h"
 #include "core/ops/refine.h"
-#include "core/passes/calls/unused_graphs.h"
 #include "core/passes/constants/folding.h"
 #include "core/passes/control/replay.h"
 #include "core/passes/control/size_limit.h"
+#include "core/passes/pass.h"
 
 namespace litefit::passes {
 namespace {

@@ -50,7 +50,7 @@ constexpr Label kLabel = {"split-as-slices", "Writes SPLIT, SPLIT_V or UNPACK as
 
 extern const Rewrite kSplitAsSlices = {
     kLabel, AnyOf<kSplit, kSplitV, kUnpack>, SplitAsSlices,
-    Repairs<rules::kSingleSplit, rules::kUnusedQuantizedResult>(IsGeneral)};
+    Repairs<rules::kSingleSplit, rules::kUnreadResult, rules::kUnusedQuantizedResult>(IsGeneral)};
 extern const Rewrite kSliceBeforeGate = {kLabel, ops::IsBinaryElementwise,
                                          SliceInsteadOfSplitBefore, Repairs<rules::kSplitLinked>()};
 extern const Rewrite kSliceBeforeConcat = {

@@ -309,7 +309,7 @@ TEST(Rules, EachHasAnExample) {
   // tests/conformance has these, on the real runtimes.
   shown.insert({"external-constant", "external-unread", "input-is-output", "rejected-operands",
                 "repeated-output", "mirror-pad-batch", "select-first-column", "spectrum-in-half",
-                "stale-output-shape", "table-too-large"});
+                "stale-output-shape", "table-too-large", "unread-result"});
   // back_ends_test.cc has these.
   shown.insert({"log-of-zero", "resize-places-round", "batch-above-1", "batch-sizes-differ",
                 "broadcast-misread", "edge-type", "gelu-approximated", "negative-base", "no-shader",
