@@ -109,7 +109,8 @@ class LiveNodes {
   bool operator==(std::default_sentinel_t /*end*/) const { return id_ >= graph_.op_id_limit(); }
   Node operator*() const { return {graph_, id_}; }
   LiveNodes& operator++() {
-    while (++id_ < graph_.op_id_limit() && !graph_.is_live(id_)) continue;
+    ++id_;
+    while (id_ < graph_.op_id_limit() && !graph_.is_live(id_)) ++id_;
     return *this;
   }
 

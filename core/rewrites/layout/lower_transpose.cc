@@ -81,7 +81,7 @@ Candidate LowerTranspose(const Node& node, Builder& b, const Request& /*request*
 
 Candidate MergeTransposes(const Node& node, Builder& b, const Request& /*request*/) {
   const Node earlier = node.input(0).producer();
-  if (!ops::IsA(earlier, kTranspose)) return Decline("it stands alone");
+  if (!earlier || !ops::IsA(earlier, kTranspose)) return Decline("it stands alone");
   ASSIGN_OR_RETURN(const Dims first, ops::ReadPermutation(earlier));
   ASSIGN_OR_RETURN(Dims both, ops::ReadPermutation(node));
   for (int64_t& axis : both) axis = first[axis];
