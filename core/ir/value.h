@@ -34,7 +34,6 @@ class Value {
   // A negative axis counts from the end. kUnknown if there is no such axis.
   int64_t dim(int axis) const;
   int64_t element_count() const { return ElementCount(shape()); }
-
   int unknown_dims() const { return UnknownDims(shape()); }
   bool is_static() const { return tensor().is_static(); }
   bool is_constant() const { return tensor().constant; }

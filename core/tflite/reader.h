@@ -10,7 +10,7 @@ namespace litefit::tflite {
 // Reads a .tflite file, which may hold any bytes at all. The model borrows its weights from `file`.
 // Tensor ids, op ids, positions and origins are the file's indices, and every index is in range.
 // Only an op's inputs hold kNoTensor. A tensor has at most one writer, which precedes its readers,
-// a dense constant has all its bytes, and no subgraph runs itself.
+// and a dense constant has all its bytes. A cycle of subgraphs is left to ir::Verify.
 // For anything else the error is INVALID_ARGUMENT, and says what the file seems to be.
 absl::StatusOr<ir::Model> Read(const Buffer& file, Monitor& monitor);
 

@@ -18,7 +18,7 @@ absl::StatusOr<ir::Op> ReadOp(Source& source, int graph, int index);
 std::string DescribeOp(const ir::Op& op, int graph);
 
 // Reads every subgraph. In the result each tensor has at most one writer, which runs before its
-// readers, and no subgraph runs itself.
+// readers.
 absl::StatusOr<std::vector<ir::Graph>> ReadGraphs(Source& source);
 
 // For a file that comes on demand: brings all that the schema reaches, apart from the inside of its

@@ -16,6 +16,8 @@ _INTRODUCTION = """\
 Every finding in a report has one of these ids, which do not change. [Targets](targets.md) tells how
 findings add up to a verdict, and [Half precision](precision.md) explains those about fp16's values.
 `classic` stands for all its back ends, apart from those that [have other kernels](back-ends.md).
+`select-first-column`, `mirror-pad-batch` and `unread-result` are of `classic@2.16` alone, and
+`external-unread` of both targets of that release.
 The last column is for the model's author. A rewrite's [remedy](reports.md#remedies) first says what
 was tried.
 

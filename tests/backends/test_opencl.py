@@ -14,20 +14,20 @@ BUILD = "android-opencl"
 
 def select(g, shape):
     x, y = g.input("x", shape), g.input("y", shape)
-    return g.op("SELECT_V2", g.op("GREATER", x, 0.0, dtype=bool), y, x, dtype=np.float32)
+    return [g.op("SELECT_V2", g.op("GREATER", x, 0.0, dtype=bool), y, x, dtype=np.float32)]
 
 
 def mirror_pad(g, shape):
     amounts = g.constant(np.int32([[0, 0], [1, 1], [0, 1], [0, 0]]))
     padded = [shape[0], shape[1] + 2, shape[2] + 1, shape[3]]
-    return g.op("MIRROR_PAD", g.input("x", shape), amounts, shape=padded)
+    return [g.op("MIRROR_PAD", g.input("x", shape), amounts, shape=padded)]
 
 
 def padded_blocks(g, shape):
     blocks = [shape[0], shape[1] * 2, shape[2] * 2, shape[3] // 4]
     x = g.op("DEPTH_TO_SPACE", g.input("x", shape), block_size=2, shape=blocks)
     amounts = g.constant(np.int32([[0, 0], [0, 0], [0, 0], [0, 1]]))
-    return g.op("PAD", x, amounts, shape=[*blocks[:3], blocks[3] + 1])
+    return [g.op("PAD", x, amounts, shape=[*blocks[:3], blocks[3] + 1])]
 
 
 def half_unread(g, shape):
@@ -38,7 +38,7 @@ def half_unread(g, shape):
 
 def summed_shares(g, shape):
     shares = g.op("SOFTMAX", g.input("x", shape), beta=1.0)
-    return g.op("SUM", shares, g.constant(np.int32([3])), keep_dims=True, shape=[*shape[:3], 1])
+    return [g.op("SUM", shares, g.constant(np.int32([3])), keep_dims=True, shape=[*shape[:3], 1])]
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,7 @@ def summed_shares(g, shape):
 )
 def test_a_fault_is_found_and_mended(form, shape, shift, rule, litefit, accelerator, tmp_path):
     g, random = Graph(), np.random.default_rng(0)
-    results = form(g, shape)
-    model = g.save(tmp_path / "m.tflite", *(results if form is half_unread else [results]))
+    model = g.save(tmp_path / "m.tflite", *form(g, shape))
     names = "xy" if form is select else "x"
     feed = {name: random.standard_normal(shape, np.float32) + shift for name in names}
     calls = [gpu_call(CpuModel(model), Call(feed))]
