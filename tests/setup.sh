@@ -36,10 +36,22 @@ install_tools() {
     buf docker-compose etcd grpcurl kubernetes-client kubernetes-helm kubernetes-server
 }
 
-# A software GPU for the native accelerator, which does not start on Debian 12's.
+# Usage: build_library LIBRARY C_FILE...
+# A test may have the old one loaded, so it is replaced, not overwritten.
+build_library() {
+  cc -O1 -shared -fPIC "-Wl,-soname,${1##*/}" -o "$1.$$" "${@:2}"
+  mv "$1.$$" "$1"
+}
+
+# A software GPU for the native accelerator, which does not start on Debian 12's, and a driver that
+# counts the calls to it.
 install_lavapipe() {
   [[ -e $LITEFIT_TOOLS/vulkan/lib/libvulkan.so.1 ]] ||
     from_conda "$LITEFIT_TOOLS/vulkan" mesa-lavapipe=26.2 libvulkan-loader
+  build_library "$LITEFIT_TOOLS/vulkan/libvk_count.so" tests/kit/vk_count.c
+  echo '{"file_format_version": "1.0.1",
+    "ICD": {"library_path": "./libvk_count.so", "api_version": "1.4.0"}}' \
+    >"$LITEFIT_TOOLS/vulkan/libvk_count.json"
 }
 
 # Its library holds the classic delegate's OpenGL back end. Nothing imports it.
@@ -52,9 +64,13 @@ install_opengl_delegate() {
 install_android_delegate() {
   [[ -x $LITEFIT_TOOLS/opencl/bin/patchelf ]] ||
     from_conda "$LITEFIT_TOOLS/opencl" pocl-cpu=7.1 ocl-icd 'patchelf>=0.18'
-  [[ -e $LITEFIT_TOOLS/android/libbionic.so ]] && return
-  command -v mvn >/dev/null || deploy/install.sh maven
-  python3 tests/kit/android/install.py "$LITEFIT_TOOLS/android" "$LITEFIT_TOOLS/opencl/bin/patchelf"
+  # The shim comes last, so a folder that has it is complete.
+  local folder=$LITEFIT_TOOLS/android
+  if [[ ! -e $folder/libbionic.so ]]; then
+    command -v mvn >/dev/null || deploy/install.sh maven
+    python3 tests/kit/android/install.py "$folder" "$LITEFIT_TOOLS/opencl/bin/patchelf"
+  fi
+  build_library "$folder/libbionic.so" tests/kit/android/{bionic,cl_count}.c
 }
 
 # Only the sweep runs it. Its own environment keeps its many packages apart.

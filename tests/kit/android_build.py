@@ -6,7 +6,8 @@ PoCL has no half precision, so OpenCL computes in fp32 whatever it is asked for.
 import ctypes
 import os
 import resource
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -16,6 +17,8 @@ from tests.kit.paths import ANDROID, OPENCL, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
 BackEnd = Literal["opencl", "opengl"]
+
+SHIM = ANDROID / "libbionic.so"
 
 _TAKES_QUANTISED = 1
 _ONLY = {"opencl": 2, "opengl": 4}
@@ -100,9 +103,11 @@ def _run(lite: _Api, interpreter: int, call: GpuCall) -> list[bytes]:
     return [ctypes.string_at(lite("TensorData", t), lite("TensorByteSize", t)) for t in tensors]
 
 
-def _serve(
-    back_end: BackEnd, data: bytes, precision: Precision, calls: list[GpuCall]
-) -> list[bytes]:
+@contextmanager
+def started(
+    back_end: BackEnd, data: bytes, precision: Precision
+) -> Iterator[Callable[[GpuCall], list[bytes]]]:
+    """Gives what runs a call. It loads the runtime into this process, which may then abort."""
     lite, gpu = _libraries()
     with ExitStack() as made:
         made.callback(gpu, "GpuDelegateV2Delete", delegate := _delegate(gpu, back_end, precision))
@@ -112,8 +117,15 @@ def _serve(
         interpreter = lite.make("InterpreterCreate", model, options)
         made.callback(lite, "InterpreterDelete", interpreter)
         lite.do("InterpreterAllocateTensors", interpreter)
+        yield partial(_run, lite, interpreter)
+
+
+def _serve(
+    back_end: BackEnd, data: bytes, precision: Precision, calls: list[GpuCall]
+) -> list[bytes]:
+    with started(back_end, data, precision) as run:
         say_compiled()
-        return [blob for call in calls for blob in _run(lite, interpreter, call)]
+        return [blob for call in calls for blob in run(call)]
 
 
 class AndroidBuild(WorkerBuild):
@@ -121,4 +133,4 @@ class AndroidBuild(WorkerBuild):
 
     def __init__(self, back_end: BackEnd) -> None:
         serve = partial(_serve, back_end)
-        super().__init__(serve, needs=ANDROID / "libbionic.so", survives_refusals=True)
+        super().__init__(serve, needs=SHIM, survives_refusals=True)

@@ -62,11 +62,14 @@ static int GetPlainInfo(void* device, unsigned key, size_t room, void* value, si
   return status;
 }
 
+// In cl_count.c.
+void* Counted(void* library, const char* name, void* real);
+
 void* bionic_dlsym(void* library, const char* name) {
   void* found = dlsym(library, name);
   if (!strcmp(name, "clGetDeviceIDs")) return get_devices = found, GetAnyDevice;
   if (!strcmp(name, "clGetDeviceInfo")) return get_device_info = found, GetPlainInfo;
-  return found;
+  return Counted(library, name, found);
 }
 
 int* __errno(void) { return &errno; }

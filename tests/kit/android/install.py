@@ -55,7 +55,7 @@ def relink(library: Path, patchelf: str, renames: Path) -> None:
 
 
 def main(folder: Path, patchelf: str) -> None:
-    """The shim comes last, so a folder that has it is complete."""
+    """The libraries then need libbionic.so beside them, which tests/setup.sh builds."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         renames = Path(scratch, "renames")
@@ -68,7 +68,6 @@ def main(folder: Path, patchelf: str) -> None:
             with zipfile.ZipFile(Path(scratch, f"{artifact}-{RELEASE}.aar")) as archive:
                 (folder / name).write_bytes(archive.read(f"jni/x86_64/{name}"))
             relink(folder / name, patchelf, renames)
-    output_of("cc", "-shared", "-fPIC", "-o", folder / "libbionic.so", SHIM)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
@@ -61,19 +62,27 @@ class GpuModel:
 
     def run(self, feed: Arrays, entry: str | None, like: Arrays) -> Arrays:
         """`like` gives the outputs' types and shapes. Without an entry, both are in file order."""
+        return self.bind(feed, entry, like)()
+
+    def bind(self, feed: Arrays, entry: str | None, like: Arrays) -> Callable[[], Arrays]:
+        """A run() that can be repeated in the same buffers, as in an app."""
         model = self._model
         index = 0 if entry is None else model.get_signature_index(entry)
         ports = model.get_signature_by_index(index)
         inputs, outputs = model.create_input_buffers(index), model.create_output_buffers(index)
-        for key, buffer in zip(ports["inputs"] if entry else feed, inputs, strict=True):
-            buffer.write(_portable(feed[key]))
-        model.run_by_index(index, inputs, outputs)
         by_key = dict(zip(ports["outputs"] if entry else like, outputs, strict=True))
         if missing := like.keys() - by_key.keys():
             raise RuntimeError(f"the runtime writes no output '{min(missing)}'")
-        return {
-            key: np.asarray(by_key[key].read(array.size, _portable(array).dtype.type))
-            .view(array.dtype)
-            .reshape(array.shape)
-            for key, array in like.items()
-        }
+
+        def run() -> Arrays:
+            for key, buffer in zip(ports["inputs"] if entry else feed, inputs, strict=True):
+                buffer.write(_portable(feed[key]))
+            model.run_by_index(index, inputs, outputs)
+            return {
+                key: np.asarray(by_key[key].read(array.size, _portable(array).dtype.type))
+                .view(array.dtype)
+                .reshape(array.shape)
+                for key, array in like.items()
+            }
+
+        return run
