@@ -1,6 +1,7 @@
 """`litefit verify` passes what is right, and finds the op at which a result goes wrong."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -163,6 +164,43 @@ def test_it_says_that_no_gpu_ran(tmp_path):
     assert "Same on the CPU. No GPU ran. LiteRT finds no usable GPU" in done.stdout
     assert verify(model, model, "--require-gpu", gpu=False).returncode == 1
     assert "gives up on the model" in verify(CASES / "loops/fused_lstm.tflite").stdout
+
+
+def time_lines(done):
+    """With T for each duration."""
+    text = re.sub(r"[\d.]+ m?s\b", "T", done.stdout)
+    return re.findall(r"Time on the (.*?)\.(?= Time| Same| Different| No GPU)", text)
+
+
+SOFTWARE = "(software driver: times mean nothing)"
+
+
+def test_both_models_are_timed_on_each_processor(litefit):
+    model = CASES / "fp16/softplus.tflite"
+    result, cpu = litefit.rewrite(model).path, "CPU with XNNPACK: T before, T after"
+    done = verify(model, result)
+    assert "The original is wrong there." in done.stdout
+    assert time_lines(done) == [cpu, f"GPU in fp16: T before, T after {SOFTWARE}"]
+    assert time_lines(verify(model, result, gpu=False)) == [cpu]
+
+
+def test_one_model_has_one_time_in_the_precision_asked_for(tmp_path):
+    done = verify(two_signatures(tmp_path / "m.tflite"), "--precision", "fp32")
+    assert time_lines(done) == ["CPU with XNNPACK: T", f"GPU in fp32: T {SOFTWARE}"]
+
+
+def test_a_model_that_does_not_start_on_the_gpu_has_no_time_there(litefit):
+    model = CASES / "loops/fused_lstm.tflite"
+    assert time_lines(verify(model)) == ["CPU with XNNPACK: T"]
+    done = verify(model, litefit.rewrite(model, "--target", "mldrift", "--state-as-io").path)
+    assert done.returncode == 0, done
+    assert time_lines(done)[1] == f"GPU in fp16: none before, T after {SOFTWARE}"
+
+
+def test_a_result_that_differs_on_the_cpu_is_not_timed(tmp_path):
+    done = verify(two_signatures(tmp_path / "a"), two_signatures(tmp_path / "b", 3.0), gpu=False)
+    assert done.returncode == 1
+    assert "Time" not in done.stdout
 
 
 def test_another_model_is_different(tmp_path):

@@ -17,6 +17,7 @@ from litefit.verify.locate import Bisection, Divergence, between_models
 from litefit.verify.model import Model
 from litefit.verify.runtimes import Runtime, used_gpu
 from litefit.verify.samples import Sample, jittered
+from litefit.verify.timing import Timing, Workload, time_on
 from litefit.verify.tolerance import Gap, measure
 
 # The feed and the outputs of each call.
@@ -53,6 +54,11 @@ class Run:
     @property
     def is_on_gpu(self) -> bool:
         return self.runtime.precision is not None
+
+    @property
+    def gave_outputs(self) -> bool:
+        """Right or wrong."""
+        return self.state != "not run" and not self.reason
 
 
 class Check:
@@ -98,6 +104,28 @@ class Check:
         if ran.value is not None and run.state == "same":
             self._compare(run, self._expected, ran.value, alone)
         return run
+
+    def timings(self, runs: Sequence[Run], originals: dict[Runtime, Run]) -> Iterator[Timing]:
+        """One for each processor that ran the result, and none if the CPU differs.
+
+        `runs` are those of runs(), and `originals` those of original_on().
+        """
+        if any(run.state == "different" and not run.is_on_gpu for run in runs):
+            return
+        old = self._workload(self._original, self._expected)
+        new = self._workload(self._result, self._on_cpu)
+        is_pair = self._result is not self._original
+        # The last of each is what an app gets by default: XNNPACK, and fp16.
+        cpus = [cpu for cpu, ran in self._originals.items() if ran.value is not None]
+        gpus = [run.runtime for run in runs if run.is_on_gpu and run.gave_outputs]
+        for runtime in cpus[-1:] + gpus[-1:]:
+            fails = runtime in originals and not originals[runtime].gave_outputs
+            yield time_on(runtime, [None if fails else old, new] if is_pair else [new])
+
+    def _workload(self, model: Model, calls: Calls) -> Workload:
+        """The first call of each entry."""
+        entries = self._entries
+        return Workload(model.data, {e: calls[entries.index(e)] for e in dict.fromkeys(entries)})
 
     def _play(self, model: Model, runtime: Runtime, like: Calls | None = None) -> Outcome[Calls]:
         interface = self._interface if model is self._result else Interface(model, model)

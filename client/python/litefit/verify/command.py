@@ -14,13 +14,13 @@ from litefit.errors import BadInput, Error
 from litefit.report import Report
 from litefit.verify import samples as sources
 from litefit.verify.check import Check, Run
-from litefit.verify.explain import Explainer, summary
+from litefit.verify.explain import Explainer, summary, times
 from litefit.verify.gpu import Precision
 from litefit.verify.interface import Interface
 from litefit.verify.isolation import isolated
 from litefit.verify.model import Model
 from litefit.verify.ranges import measure_ranges
-from litefit.verify.runtimes import missing_device
+from litefit.verify.runtimes import Runtime, missing_device
 from litefit.verify.samples import Sample
 
 _SAME, _DIFFERENT, _BAD_INPUT, _FAILED = range(4)
@@ -43,7 +43,8 @@ def _share(text: str) -> float:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "litefit verify",
-        description="Runs a model and its rewritten form on the CPU and the GPU, and compares.",
+        description="Runs a model and its rewritten form on the CPU and the GPU, and compares "
+        "their answers and times.",
         epilog="Exit status: 0 same, 1 different, 2 bad input.",
     )
     add = parser.add_argument
@@ -188,6 +189,7 @@ def _verify(arguments: argparse.Namespace) -> int:
     is_changed = result.data != original.data
     explainer = Explainer(original, result, samples, report)
     runs: list[Run] = []
+    originals: dict[Runtime, Run] = {}
     for run in check.runs([] if no_device else precisions):
         if not runs:
             print()
@@ -199,6 +201,12 @@ def _verify(arguments: argparse.Namespace) -> int:
             states = {"same": "is right", "different": "is wrong", "not run": "does not run"}
             _say(f"The original {states[before.state]} there.", _INDENT)
         runs.append(run)
+        if before:
+            originals[run.runtime] = before
+    for number, timing in enumerate(check.timings(runs, originals)):
+        if not number:
+            print()
+        _say(times(timing))
     return _conclude(runs, no_device, arguments.require_gpu)
 
 

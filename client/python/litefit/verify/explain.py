@@ -8,6 +8,7 @@ from litefit.verify.check import Mismatch, Run
 from litefit.verify.locate import Divergence
 from litefit.verify.model import TARGET, Graph, Model
 from litefit.verify.samples import Sample
+from litefit.verify.timing import Timing
 from litefit.verify.tolerance import SPREADS, percent
 
 _MAX_LISTED_OPS = 4
@@ -24,6 +25,23 @@ def summary(run: Run) -> str:
     if run.cpu_ops:
         parts.append(f"{run.cpu_ops} of the ops ran on the CPU")
     return "; ".join(parts)
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "none"
+    rounded = float(f"{seconds:.3g}")
+    return f"{rounded:g} s" if rounded >= 1 else f"{rounded * 1e3:g} ms"
+
+
+def times(timing: Timing) -> str:
+    durations, adapter = [*map(_duration, timing.seconds)], timing.adapter
+    text = "{} before, {} after".format(*durations) if durations[1:] else durations[0]
+    if adapter and adapter.is_software:
+        text += " (software driver: times mean nothing)"
+    elif adapter:
+        text += f", on {adapter.name}"
+    return f"Time on the {timing.runtime}: {text}."
 
 
 class Explainer:

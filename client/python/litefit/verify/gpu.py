@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
@@ -31,8 +32,22 @@ _NOISE = re.compile(
     r"INFO|VERBOSE|WARNING: (\[npu|\[compiler_plugin|Logging)|Warning: max|└ Could not load|%c"
     r"|I\d{4} |===|third_party\S+$|$"
 )
+_ADAPTER = re.compile(r"Selected adapter: (.+?)(?: \(|, arch=).*")
+_SOFTWARE = re.compile(r"adapterType=CPU|llvmpipe|lavapipe|SwiftShader", re.I)
 
 _environment = cache(Environment.create)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    is_software: bool
+
+
+def adapter(log: str) -> Adapter | None:
+    """The device that the runtime chose, if its log names one."""
+    line = _ADAPTER.search(log)
+    return Adapter(line[1], _SOFTWARE.search(line[0]) is not None) if line else None
 
 
 def say_compiled() -> None:

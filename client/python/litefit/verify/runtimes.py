@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import flatbuffers
@@ -14,6 +15,8 @@ from litefit.verify.interface import Run
 from litefit.verify.isolation import Outcome, isolated
 
 T = TypeVar("T")
+# Readies a call of a loaded model, from a feed, an entry and outputs of the right sizes.
+Bind = Callable[[Arrays, str | None, Arrays], Callable[[], Arrays]]
 
 
 @dataclass(frozen=True)
@@ -38,19 +41,26 @@ class Runtime:
     ) -> Outcome[T]:
         """Loads a model for `work`. For each call, the GPU needs outputs of the right sizes."""
 
-        def on_cpu() -> T:
-            model = CpuModel(data, self.xnnpack)
-            return work(lambda number, feed: model.run(feed, entries[number]))
+        def loaded() -> T:
+            bind = self.load(data)
+            return work(lambda n, feed: bind(feed, entries[n], likes[n] if likes else {})())
 
-        def on_gpu() -> T:
-            assert self.precision
-            model = gpu.GpuModel(data, self.precision)
-            if (static := edits.at_stored_sizes(data)) is not data:
-                model = gpu.GpuModel(static, self.precision)
-            gpu.say_compiled()
-            return work(lambda number, feed: model.run(feed, entries[number], likes[number]))
+        return self.isolate(loaded)
 
-        outcome = isolated(on_gpu if self.precision else on_cpu, self.seconds)
+    def load(self, data: bytes) -> Bind:
+        """Only within isolate()."""
+        if not self.precision:
+            cpu = CpuModel(data, self.xnnpack)
+            return lambda feed, entry, like: partial(cpu.run, feed, entry)
+        model = gpu.GpuModel(data, self.precision)
+        if (static := edits.at_stored_sizes(data)) is not data:
+            model = gpu.GpuModel(static, self.precision)
+        gpu.say_compiled()
+        return model.bind
+
+    def isolate(self, work: Callable[[], T]) -> Outcome[T]:
+        """In a process of its own. A fault that the device only logs is an error too."""
+        outcome = isolated(work, self.seconds)
         if fault := gpu.DEVICE_ERROR.search(outcome.log):
             outcome.value, outcome.error = None, fault.group()
         elif self.precision and outcome.error and gpu.COMPILED not in outcome.log:
