@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/advice/advisor.h"
+#include "core/advice/savings.h"
 #include "core/analysis/data_flow.h"
 #include "core/base/status.h"
 #include "core/each_model.h"
@@ -104,6 +105,12 @@ absl::StatusOr<Pieces> WriteChecked(const ir::Model& original, const ir::Model& 
   return std::move(written.pieces);
 }
 
+void WarnOfGrowth(int64_t before, int64_t after, engine::Journal& journal) {
+  if (after - before <= std::max(before / 10, engine::Allowance::kLeastStoredBytes)) return;
+  journal.Warn(absl::StrCat("The model has grown by ", 100 * (after - before) / before, "%, from ",
+                            before, " to ", after, " bytes."));
+}
+
 absl::StatusOr<Outcome> AnalyzeModel(const Member& model, const v1::Options& options,
                                      Monitor& monitor) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
@@ -148,7 +155,11 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
   ending.Add(result, job, leads);
-  if (!options.no_advice()) leads.AddMilderBuilds(input.file, result, input.request);
+  std::optional<v1::Suggestion> faster;
+  if (!options.no_advice()) {
+    leads.AddMilderBuilds(input.file, result, input.request);
+    ASSIGN_OR_RETURN(faster, advice::SuggestOptimize(result, job));
+  }
 
   monitor.BeginPhase("write");
   Outcome outcome;
@@ -159,8 +170,11 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
     ops::RestoreShapes(fitted->model);
     passes::NoteMeasuredFile(options, fitted->model);
     ASSIGN_OR_RETURN(outcome.output, WriteChecked(input.file.model, fitted->model, job.journal));
+    WarnOfGrowth(std::ssize(model.bytes), static_cast<int64_t>(TotalSize(outcome.output)),
+                 job.journal);
   }
   outcome.report = job.journal.Report();
+  if (faster) *outcome.report.mutable_faster() = *std::move(faster);
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model.bytes), monitor, outcome.report));
   const report::AssessedFile output = {
       .model = result.model,

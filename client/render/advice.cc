@@ -35,6 +35,10 @@ std::string Command(const v1::Suggestion& suggestion, const Style& style) {
 
 std::string Promises(const v1::Suggestion& suggestion) {
   return absl::StrJoin(suggestion.promises(), ", ", [](std::string* out, const v1::Promise& one) {
+    if (one.has_cost()) {
+      return absl::StrAppend(out, one.target(), " takes ", Counted(one.cost().kernels(), "kernel"),
+                             " or fewer");
+    }
     absl::StrAppend(out, one.target(), " ends ", Name(one.verdict()));
     if (one.verdict() != v1::VERDICT_PARTIAL) return;
     absl::StrAppend(out, " (", GpuShare(one.verdict(), one.gpu_work_share()), " of the work)");
@@ -67,6 +71,7 @@ std::vector<Advice> CollectAdvice(const v1::Report& report, const Style& style) 
   if (!suggestion.flags().empty()) all.push_back(Say("In a trial, ", suggestion, style));
   for (const v1::Suggestion& single : suggestion.single_targets())
     all.push_back(Say("If the app uses one runtime alone, ", single, style));
+  if (report.has_faster()) all.push_back(Say("In a trial, ", report.faster(), style));
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/render/advice.h"
+#include "client/render/costs.h"
 #include "client/render/html_style.h"
 #include "client/render/issues.h"
 #include "client/render/markup.h"
@@ -34,8 +35,11 @@ class HtmlWriter {
 
  private:
   void Model() {
+    if (const std::string wins = CpuWins(report_); !wins.empty())
+      page_.Add("<p><b>{}</b></p>\n", wins);
     for (const v1::TargetReport& target : report_.targets()) Target(target);
     DrawLegend(report_, page_);
+    Section(CostTable(report_));
     Suggestions();
     Findings();
     for (const Table& table : ChangeTables(report_)) Section(table);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/render/advice.h"
+#include "client/render/costs.h"
 #include "client/render/issues.h"
 #include "client/render/tables.h"
 #include "client/render/text_page.h"
@@ -51,7 +52,10 @@ class TextWriter {
       : report_(report), style_(style), verbose_(style.verbose), page_(page) {}
 
   void Write() {
+    if (const std::string wins = CpuWins(report_); !wins.empty())
+      page_.Paragraph({""}, wins, Ink::kYellow);
     Verdicts();
+    Show(CostTable(report_));
     Suggestions();
     for (const v1::Part& part : report_.parts()) {
       Heading("== " + part.name());

@@ -1,5 +1,6 @@
 #include "client/render/words.h"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -45,6 +46,13 @@ std::string Repeated(absl::string_view name, int64_t count) {
 }
 
 std::string Bytes(int64_t bytes) { return Scaled(bytes) + "B"; }
+
+std::string Time(double seconds) {
+  if (seconds < 1e-4) return "<0.1 ms";
+  const double step = std::max(std::pow(10, std::floor(std::log10(seconds)) - 1), 1e-4);
+  const double rounded = step * std::round(seconds / step);
+  return rounded < 1 ? absl::StrFormat("%g ms", 1e3 * rounded) : absl::StrFormat("%g s", rounded);
+}
 
 std::string GpuShare(v1::Verdict verdict, double share) {
   if (verdict == v1::VERDICT_FAILS || !(share > 0))

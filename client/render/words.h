@@ -22,6 +22,9 @@ std::string Repeated(absl::string_view name, int64_t count);
 // Such as "640 B" or "1.5 MB".
 std::string Bytes(int64_t bytes);
 
+// To two digits at most, such as "0.3 ms", "45 ms" or "1.2 s".
+std::string Time(double seconds);
+
 // Such as "42%". Only FULL is "100%", and only nothing is "0%".
 std::string GpuShare(v1::Verdict verdict, double share);
 inline std::string GpuShare(const v1::Assessment& assessment) {

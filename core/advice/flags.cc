@@ -92,8 +92,7 @@ constexpr absl::string_view kKeepSignature = "--keep-signature";
 constexpr Flag kFlags[] = {
     {.words = "--require-full-gpu",
      .traits = kExitsUnlessFull,
-     .effect = "allows costly forms, such as a lookup that works through its whole table on each "
-               "inference.",
+     .effect = "allows costly forms, so the model may get slower or larger.",
      .may_help =
          [](const Fitted&, const Job& job, const Options& given) {
            return !given.require_full_gpu() && Needs(job, kNeedsCostlyForms);

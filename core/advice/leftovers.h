@@ -39,6 +39,7 @@ class Leftovers {
     std::vector<engine::Site> sites;
     // The rewrites that gave a candidate for one of its ops.
     std::set<absl::string_view> tried;
+    bool is_cheaper_on_cpu = false;
   };
 
   bool IsGone(const targets::Rule* rule, engine::Site site, const Leftovers& trial) const;

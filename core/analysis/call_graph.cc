@@ -1,9 +1,35 @@
 #include "core/analysis/call_graph.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
+#include "core/ops/options.h"
+
 namespace litefit::analysis {
+namespace {
+
+// Keeps a count of kernels within int64.
+constexpr int64_t kMostRuns = 1 << 20;
+
+int64_t LikelySteps(const Node& loop, const ir::Model& model) {
+  const int64_t index = loop.option(opt::kCondSubgraphIndex);
+  if (!loop.Is(kWhile) || index < 0 || index >= std::ssize(model.graphs)) return 1;
+  const Graph& condition = model.graphs[index];
+  std::optional<int64_t> least;
+  for (const Node test : LiveNodes(condition)) {
+    if (!test.Is(kLess)) continue;
+    Value limit = test.input(1);
+    if (limit.is_graph_input())
+      limit = loop.input(std::ranges::find(condition.inputs(), limit.id()) -
+                         condition.inputs().begin());
+    if (const std::optional<Dims> number = ReadDims(limit.tensor()); number && number->size() == 1)
+      least = std::min(number->front(), least.value_or(kMostRuns));
+  }
+  return std::max<int64_t>(least.value_or(1), 1);
+}
+
+}  // namespace
 
 std::vector<int> EntryGraphs(const ir::Model& model) {
   std::set<int> graphs = {0};
@@ -33,6 +59,25 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots) {
       std::ranges::copy(CalledGraphs(node.op()), std::back_inserter(roots));
   }
   return reached;
+}
+
+std::vector<int64_t> LikelyRuns(const ir::Model& model) {
+  std::vector<int64_t> runs(model.graphs.size());
+  std::vector<int> work = EntryGraphs(model);
+  for (const int entry : work) runs[entry] = 1;
+  while (!work.empty() && model.graphs.size() > 1) {
+    const int index = work.back();
+    work.pop_back();
+    for (const Node node : LiveNodes(model.graphs[index])) {
+      for (const int callee : CalledGraphs(node.op())) {
+        if (runs[callee] > 0) continue;
+        runs[callee] = std::min(runs[index] * LikelySteps(node, model), kMostRuns);
+        work.push_back(callee);
+      }
+    }
+  }
+  for (int64_t& count : runs) count = std::max<int64_t>(count, 1);
+  return runs;
 }
 
 bool MayHaveUnseenCalls(const ir::Model& model) {

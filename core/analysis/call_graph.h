@@ -22,6 +22,10 @@ std::vector<std::vector<OpRef>> Callers(const ir::Model& model);
 // By subgraph, whether it is one of `roots` or is run by one, however indirectly.
 std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots);
 
+// By subgraph, how often it runs in one call of each entry. A loop is taken to count up to the
+// least constant that its condition compares with. It counts once if there is none.
+std::vector<int64_t> LikelyRuns(const ir::Model& model);
+
 // By subgraph, whether it runs through CALL_ONCE and in no other way.
 std::vector<bool> InitGraphs(const ir::Model& model);
 

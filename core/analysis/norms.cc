@@ -90,7 +90,9 @@ Value Averaged(Value mean, const Norm& norm) {
   const Node reduction = SkipViews(mean).producer();
   Norm own;
   const Value x = reduction.code() == kMean ? ReadReductions(reduction, own) : Value();
-  return own.regular && own.shape == norm.shape && own.axes == norm.axes ? x : Value();
+  if (!own.regular || own.shape != norm.shape) return {};
+  // An axis of size 1 may be named by one and not by the other.
+  return RowsOf(own) == RowsOf(norm) ? x : Value();
 }
 
 // The mean of the data, if MEAN(d * d) - m * m is its variance. That holds for m = MEAN(d), whether
@@ -176,11 +178,35 @@ bool IsOverItsLargest(const Node& node) {
   const Value d = node.input(0);
   const auto largest = [&](Value value) {
     const Value own = SkipViews(value);
-    return MadeBy<kReduceMax>(MadeBy<kAbs>(Same(d)))(own) &&
-           own.producer().input(0).shape() == d.shape() &&
+    const auto is_size = [&](Value size) {
+      return MadeBy<kAbs>(Same(d))(size) || (size == d && d.producer().Is(kAbs));
+    };
+    return MadeBy<kReduceMax>(is_size)(own) && own.producer().input(0).shape() == d.shape() &&
            own.shape() == WithRank(node.input(1).shape(), d.rank());
   };
   return node.code() == kDiv && MadeBy<kMaximum>(largest, Number(kSmallestHalf))(node.input(1));
+}
+
+// d / MAXIMUM(anything, m * SQRT(MEAN((|d| / m)^2))) is at most the root of the number of terms.
+// The two d may be equal differences.
+std::optional<double> LimitOverScaledRoot(const Node& node) {
+  const Node larger = node.input(1).producer();
+  if (!IsPlain(node, kDiv) || !IsPlain(larger, kMaximum)) return std::nullopt;
+  const Node product = larger.input(1).producer();
+  if (!IsPlain(product, kMul)) return std::nullopt;
+  const std::optional<Norm> norm = ReadNorm(product.input(1).producer());
+  if (!norm || !norm->regular || norm->inverse || norm->mean) return std::nullopt;
+  const Node quotient = norm->data.producer();
+  const Node size = quotient.input(0).producer();
+  const Node own = node.input(0).producer();
+  const Node other = size.input(0).producer();
+  const bool is_same =
+      node.input(0) == size.input(0) ||
+      (IsPlain(own, kSub) && IsPlain(other, kSub) && own.inputs() == other.inputs());
+  if (!IsPlain(quotient, kDiv) || quotient.input(1) != product.input(0) || !size.Is(kAbs) ||
+      !is_same || node.input(0).shape() != norm->shape || node.input(1).shape() != RowsOf(*norm))
+    return std::nullopt;
+  return std::sqrt((norm->averages ? norm->terms : 1) / norm->scale);
 }
 
 }  // namespace
@@ -211,7 +237,8 @@ bool IsGuarded(const Norm& norm) {
   if (!kFindsLargest(largest.code())) return false;
   for (int step = 0; step < kMaxSteps && kFindsLargest(largest.code()); ++step)
     largest = SkipCopies(largest.input(0)).producer();
-  return largest.code() == kAbs && SkipCopies(largest.input(0)) == SkipCopies(quotient.input(0));
+  const Value d = SkipCopies(quotient.input(0));
+  return largest.code() == kAbs && (SkipCopies(largest.input(0)) == d || largest.output() == d);
 }
 
 bool IsDeviation(Value value, const Norm& norm) {
@@ -230,6 +257,7 @@ Dims RowsOf(const Norm& norm) {
 
 std::optional<double> NormalizedLimit(const Node& node) {
   if (IsOverItsLargest(node)) return 1;
+  if (const std::optional<double> limit = LimitOverScaledRoot(node)) return limit;
   for (const int slot : {1, 0}) {
     if (node.code() != kMul && (node.code() != kDiv || slot == 0)) break;
     const Value factor = node.input(slot);

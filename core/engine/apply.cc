@@ -55,7 +55,7 @@ absl::StatusOr<v1::Check> Build(Graph& graph, OpId op, const Rewrite& rewrite, F
   RETURN_IF_ERROR(builder.status());
   if (builder.replacements().empty()) return Decline("it changes nothing");
   absl::StatusOr<v1::Check> checked = v1::CHECK_SHAPES;
-  if (check) checked = CheckValues(builder, first_new, rewrite, job);
+  if (check && job.reads_weights) checked = CheckValues(builder, first_new, rewrite, job);
   if (checked.ok()) RETURN_IF_ERROR(builder.Commit());
   return checked;
 }

@@ -75,6 +75,16 @@ class Bystander final : public Target {
     return assessment;
   }
 
+  // Its time is no reason for a choice.
+  targets::Estimate EstimateCost(const ir::Model& /*model*/, const Assessment& /*assessment*/,
+                                 const targets::Settings& /*settings*/) const override {
+    return {};
+  }
+  double SecondsOnGpu(const Graph& /*graph*/, OpId /*op*/,
+                      const targets::Settings& /*settings*/) const override {
+    return 0;
+  }
+
  private:
   bool IsNewHazard(const Rule* rule) const { return IsHazard(rule) && !old_rules_.contains(rule); }
 

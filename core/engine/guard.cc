@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/targets/phone.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
 namespace {
@@ -22,7 +24,9 @@ Findings CountFindings(const Assessment& assessment) {
     if (finding.rule->severity == Severity::kWrong) ++counts.wrong;
     if (finding.rule->severity == Severity::kFatal) ++counts.fatal;
     if (finding.rule->severity == Severity::kRefused) ++counts.refused;
-    if (finding.rule->severity == Severity::kWarning) counts.warnings += IsAboutHalf(finding.rule);
+    if (finding.rule->severity != Severity::kWarning) continue;
+    counts.formulas += IsAboutAFormula(finding.rule);
+    counts.warnings += IsAboutHalf(finding.rule);
   }
   return counts;
 }
@@ -36,6 +40,8 @@ const targets::Rule* FirstHazard(const Assessment& assessment) {
 
 bool Gains(const Assessment& before, const Assessment& after) {
   if (after.verdict != before.verdict) return after.verdict < before.verdict;
+  if (before.verdict == Verdict::kFull && CountFindings(after) == CountFindings(before))
+    return after.cost.kernels < before.cost.kernels;
   return (before.verdict == Verdict::kPartial && after.cpu_work < before.cpu_work) ||
          CountFindings(after) < CountFindings(before);
 }
@@ -50,7 +56,7 @@ absl::Status Undone(size_t target, absl::string_view how, const targets::Rule* h
 }
 
 struct Bisector {
-  absl::Status Admit(absl::Span<const Suspect> suspects, Excuse excuse) {
+  absl::Status Admit(absl::Span<const Suspect> suspects, const Attempt::Group& group) {
     if (suspects.empty() || attempts_left-- <= 0) return absl::OkStatus();
     Suspects others = left_out;
     for (const Suspect& suspect : suspects) others.erase(suspect);
@@ -59,8 +65,12 @@ struct Bisector {
       Transaction edit(job, stage.graphs);
       ASSIGN_OR_RETURN(Attempt attempt, stage.run(others));
       Draft draft = edit.Undo();
-      if (CheckNoRegression(floor, attempt.assessments, excuse, job.request).ok()) {
-        if (excuse != Excuse::kNone) floor = attempt.assessments;
+      const absl::Status regression = CheckNoRegression(floor, attempt.assessments, group.excuse,
+                                                        job.request, stage.at_any_cost);
+      if (group.is_priced_whole && (NeedsOf(regression) & kNeedsCostlyForms) != 0)
+        return absl::OkStatus();
+      if (regression.ok()) {
+        if (group.excuse != Excuse::kNone) floor = attempt.assessments;
         stage.keep(attempt);
         best = std::move(draft);
         left_out = std::move(others);
@@ -68,8 +78,8 @@ struct Bisector {
       }
     }
     if (suspects.size() == 1) return absl::OkStatus();
-    RETURN_IF_ERROR(Admit(suspects.first(suspects.size() / 2), excuse));
-    return Admit(suspects.subspan(suspects.size() / 2), excuse);
+    RETURN_IF_ERROR(Admit(suspects.first(suspects.size() / 2), group));
+    return Admit(suspects.subspan(suspects.size() / 2), group);
   }
 
   const Stage& stage;
@@ -83,7 +93,7 @@ struct Bisector {
 }  // namespace
 
 absl::Status CheckNoRegression(const Assessments& before, const Assessments& after, Excuse excuse,
-                               const Request& request) {
+                               const Request& request, bool at_any_cost) {
   bool excused = excuse == Excuse::kFlag;
   double slack = 0;
   for (size_t target = 0; target < before.size(); ++target) {
@@ -104,7 +114,39 @@ absl::Status CheckNoRegression(const Assessments& before, const Assessments& aft
     if (was.is_right() && loses)
       return Undone(target, " a larger share of the work on the CPU", nullptr, request);
   }
+  if (at_any_cost || excuse == Excuse::kFlag || request.options.require_full_gpu() ||
+      Mends(before, after))
+    return absl::OkStatus();
+  for (size_t target = 0; target < before.size(); ++target) {
+    RETURN_IF_ERROR(Allowance::For(before[target].cost, request.options)
+                        .Check(before[target].cost, after[target].cost, before[target].is_right()));
+  }
   return absl::OkStatus();
+}
+
+bool Mends(const Assessments& before, const Assessments& after) {
+  return !std::ranges::equal(before, after, [](const Assessment& was, const Assessment& now) {
+    const Findings old = CountFindings(was);
+    const Findings left = CountFindings(now);
+    return left.wrong + left.fatal >= old.wrong + old.fatal && left.formulas >= old.formulas &&
+           left.warnings >= old.warnings;
+  });
+}
+
+bool IsClearlyFaster(const Assessments& one, const Assessments& other) {
+  return SecondsOf(other) - SecondsOf(one) >
+         static_cast<double>(one.size()) * targets::kHandOffSeconds;
+}
+
+bool IsBetterBuy(const Assessments& offer, const Assessments& best) {
+  if (Mends(best, offer) != Mends(offer, best)) return Mends(best, offer);
+  return IsClearlyFaster(offer, best) || (!IsClearlyFaster(best, offer) && IsGain(best, offer));
+}
+
+double SecondsOf(const Assessments& assessments) {
+  double seconds = 0;
+  for (const Assessment& assessment : assessments) seconds += assessment.cost.gpu_seconds;
+  return seconds;
 }
 
 bool IsGain(const Assessments& before, const Assessments& after) {
@@ -115,7 +157,7 @@ absl::StatusOr<Bisection> RunGuarded(const Stage& stage, Assessments floor, Job&
   Transaction edit(job, stage.graphs);
   ASSIGN_OR_RETURN(Attempt all, stage.run({}));
   const absl::Status regression =
-      CheckNoRegression(floor, all.assessments, all.excuse, job.request);
+      CheckNoRegression(floor, all.assessments, all.excuse, job.request, stage.at_any_cost);
   if (regression.ok()) {
     stage.keep(all);
     edit.Commit();
@@ -127,7 +169,7 @@ absl::StatusOr<Bisection> RunGuarded(const Stage& stage, Assessments floor, Job&
   for (const Attempt::Group& group : all.groups)
     bisector.left_out.insert(group.suspects.begin(), group.suspects.end());
   for (const Attempt::Group& group : all.groups)
-    RETURN_IF_ERROR(bisector.Admit(group.suspects, group.excuse));
+    RETURN_IF_ERROR(bisector.Admit(group.suspects, group));
   std::move(bisector.best).Redo();
   return Bisection{std::move(bisector.left_out), regression};
 }

@@ -26,12 +26,26 @@ enum class Excuse : uint8_t {
   kFlag,
 };
 
-// OK if no target ends worse. Else a decline that names the first that does.
+// OK if no target ends worse, and the cost is within the allowance, is asked for, or buys a mend.
+// Else a decline that says what is worse.
 absl::Status CheckNoRegression(const Assessments& before, const Assessments& after, Excuse excuse,
-                               const Request& request);
+                               const Request& request, bool at_any_cost = false);
 
-// Whether for some target the verdict is better, the CPU has less to do, or there are fewer
-// findings.
+// Whether some target has fewer ops that fail or go wrong, or may do so in fp16.
+bool Mends(const Assessments& before, const Assessments& after);
+
+// The estimated times of the targets, added up.
+double SecondsOf(const Assessments& assessments);
+
+// By more than the estimate may err.
+bool IsClearlyFaster(const Assessments& one, const Assessments& other);
+
+// Whether `offer` has fewer hazards than `best` or, with as many, is faster. Of two that are about
+// as fast, the one with less on the CPU is better.
+bool IsBetterBuy(const Assessments& offer, const Assessments& best);
+
+// Whether for some target the verdict is better, the CPU has less to do, there are fewer
+// findings, or the same ops take fewer kernels.
 bool IsGain(const Assessments& before, const Assessments& after);
 
 // What a stage can be run without: a pass, or all changes that stem from one op.
@@ -44,6 +58,8 @@ struct Attempt {
     std::vector<Suspect> suspects;
     // What their changes cost under it is settled, and what they gain may not be traded away.
     Excuse excuse = Excuse::kNone;
+    // If they cost too much together, no part is tried. Each round would afford a few more.
+    bool is_priced_whole = false;
   };
 
   Assessments assessments;
@@ -60,6 +76,8 @@ struct Stage {
   absl::FunctionRef<absl::StatusOr<Attempt>(const Suspects& left_out)> run;
   // Called when the latest run is the best so far.
   absl::FunctionRef<void(Attempt& attempt)> keep;
+  // Its changes finish a mend that an earlier stage began.
+  bool at_any_cost = false;
 };
 
 struct Bisection {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/monitor.h"
+#include "core/engine/allowance.h"
 #include "core/engine/journal.h"
 #include "core/engine/memo.h"
 #include "core/engine/request.h"
@@ -45,14 +46,17 @@ struct Job {
   ir::ConstantBudget budget;
   eval::ConstantFolder folder;
   SearchMemo memo;
+  // For the model that the loop began with.
+  Allowance allowance;
   Journal journal;
   Trace trace{request};
   // Set for a trial, of which only the verdicts are wanted, and what would improve them.
   std::function<bool(const std::vector<targets::Assessment>&)> is_no_better_than_call;
   bool is_trial() const { return is_no_better_than_call != nullptr; }
-  // For each op of the result that keeps a finding, by subgraph and id: the rewrites that gave a
-  // candidate for it.
-  std::map<std::pair<int, OpId>, std::vector<const Rewrite*>> tried;
+  // False for a preview of savings, which checks no values and makes no new weights.
+  bool reads_weights = true;
+  // For each op of the result that keeps a finding, by subgraph and id.
+  std::map<std::pair<int, OpId>, Remarks> remarks;
 };
 
 // Where an op of `graph` stems from.

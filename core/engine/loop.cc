@@ -26,6 +26,8 @@ constexpr int64_t kMinAttempts = 6;
 constexpr int64_t kMaxAttemptedOps = 200'000;
 // A round with bystanders among its targets is only one offer of several, and is the dearest.
 constexpr int64_t kMaxJointOps = 600;
+// More costly forms than this are taken all together, or not at all.
+constexpr int64_t kMaxCostlyRoots = 6;
 
 struct CommittedChange {
   // The op that the loop began with: its graph's index, and its lineage.
@@ -65,7 +67,7 @@ std::vector<Attempt::Group> GroupSuspects(const std::vector<CommittedChange>& ch
     Kind& known = kinds.try_emplace(root, kind).first->second;
     if (known != kMends && kind != kGains) known = kind;
   }
-  std::vector<Attempt::Group> groups(kKinds);
+  std::vector<Attempt::Group> groups(kKinds, {.is_priced_whole = true});
   groups[kMends].excuse = Excuse::kMend;
   for (const auto& [root, kind] : kinds) groups[kind].suspects.push_back(root);
   return groups;
@@ -73,11 +75,14 @@ std::vector<Attempt::Group> GroupSuspects(const std::vector<CommittedChange>& ch
 
 class Loop {
  public:
-  Loop(ir::Model& model, Catalogue catalogue, const Suspects& banned, Job& job)
-      : model_(model), catalogue_(catalogue), banned_(banned), job_(job) {}
+  // Only at the roots in `lavish` may a change exceed the allowance.
+  Loop(ir::Model& model, Catalogue catalogue, const Suspects& banned, const Suspects& lavish,
+       Job& job)
+      : model_(model), catalogue_(catalogue), banned_(banned), lavish_(lavish), job_(job) {}
 
   absl::StatusOr<Attempt> Run(const Assessments& start) {
     // A formula is recognised best as the converter wrote it, so its guard comes first.
+    RETURN_IF_ERROR(Shorten());
     for (const RuleTest counts : {targets::IsAboutAFormula, targets::IsAboutHalf, AnyRule}) {
       for (const auto& [index, ops] : OpsWithFindings(start, counts)) {
         RETURN_IF_ERROR(Sweep(index, {ops.begin(), ops.end()}, counts));
@@ -86,11 +91,11 @@ class Loop {
     for (int placements = 1;; ++placements) {
       Assessments assessments = changes_.empty() ? start : job_.request.Assess(model_);
       const size_t before = changes_.size();
-      for (const bool last_resort : {false, true}) {
+      for (const Turn turn : {Turn::kUsual, Turn::kLastResort}) {
         if (changes_.size() > before || placements > kMaxPlacements) break;
         for (const auto& [index, ops] :
              OpsWithFindings(assessments, targets::IsHazard, /*only_if_it_loads=*/true)) {
-          RETURN_IF_ERROR(MendAsPlaced(index, ops, assessments, last_resort));
+          RETURN_IF_ERROR(MendAsPlaced(index, ops, assessments, turn));
         }
       }
       if (changes_.size() == before)
@@ -99,20 +104,41 @@ class Loop {
   }
 
   std::vector<CommittedChange>& changes() { return changes_; }
+  // The roots at which a better candidate was passed over for its cost.
+  const Suspects& withheld() const { return withheld_; }
 
  private:
-  absl::StatusOr<bool> Improve(int index, Rewriter& rewriter, OpId op, bool last_resort) {
+  absl::StatusOr<bool> Improve(int index, Rewriter& rewriter, OpId op, Turn turn) {
     const Graph& graph = model_.graphs[index];
     const Suspect root(index, graph.op(op).lineage);
     if (!graph.is_live(op) || banned_.contains(root)) return false;
-    ASSIGN_OR_RETURN(std::optional<Change> change, rewriter.Improve(op, last_resort));
+    ASSIGN_OR_RETURN(std::optional<Change> change,
+                     rewriter.Improve(op, turn, lavish_.contains(root)));
+    if (rewriter.withheld_costly()) withheld_.insert(root);
     if (!change) return false;
-    if (last_resort && change->score.total().about_half < 0) job_.journal.MadeDoWithout(kNeedsFp32);
+    if (turn == Turn::kLastResort && change->score.total().about_half < 0)
+      job_.journal.MadeDoWithout(kNeedsFp32);
     for (const Step& step : change->steps)
       job_.journal.Applied(step.rewrite->label, SiteOf(graph, op), step.cost, step.check);
     changes_.push_back({root, SiteOf(graph, op), *std::move(change)});
     if (changes_.size() % kChangesPerCharge == 0) RETURN_IF_ERROR(job_.memory.Cover(model_));
     return true;
+  }
+
+  // Neither proven ranges nor a place outside the partition may keep a formula from its short form.
+  absl::Status Shorten() {
+    for (const Rewrite* rewrite : catalogue_) {
+      if (!rewrite->shortens || !job_.request.settings.fp16) continue;
+      for (int index = 0; Graph& graph : model_.graphs) {
+        Rewriter rewriter(graph, catalogue_, job_);
+        for (OpId op = 0, limit = graph.op_id_limit(); op < limit; ++op) {
+          if (rewrite->matches(graph.op(op).code))
+            RETURN_IF_ERROR(Improve(index, rewriter, op, Turn::kShorten).status());
+        }
+        ++index;
+      }
+    }
+    return absl::OkStatus();
   }
 
   // Improves the ops that break a rule which `counts`. The last sweep meets ops that are cut off
@@ -129,7 +155,7 @@ class Loop {
           (counts == AnyRule && std::ranges::all_of(rules, targets::IsAboutHalf)))
         continue;
       const Graph::Mark mark = graph.mark();
-      ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, /*last_resort=*/false));
+      ASSIGN_OR_RETURN(const bool changed, Improve(index, rewriter, op, Turn::kUsual));
       if (!changed) continue;
       const auto revisit = [&](OpId id) {
         if (!IsWideNeighbour(graph, id, op)) work.push_back(id);
@@ -142,41 +168,96 @@ class Loop {
 
   // Some hazards lie at the edge of the GPU's partition, which a sweep cannot see.
   absl::Status MendAsPlaced(int index, const std::set<OpId>& ops, const Assessments& assessments,
-                            bool last_resort) {
+                            Turn turn) {
     Graph& graph = model_.graphs[index];
     Request request = job_.request;
     for (const targets::Assessment& assessment : assessments) {
       request.stranded.push_back(targets::FindStranded(assessment, graph, index));
     }
     Rewriter rewriter(graph, catalogue_, request, job_);
-    for (const OpId op : ops) RETURN_IF_ERROR(Improve(index, rewriter, op, last_resort).status());
+    for (const OpId op : ops) RETURN_IF_ERROR(Improve(index, rewriter, op, turn).status());
     return absl::OkStatus();
   }
 
   ir::Model& model_;
   Catalogue catalogue_;
   const Suspects& banned_;
+  const Suspects& lavish_;
   Job& job_;
   std::vector<CommittedChange> changes_;
+  Suspects withheld_;
 };
+
+// One run of the loop.
+struct Outcome {
+  Suspects lavish;
+  Attempt attempt;
+  std::vector<CommittedChange> changes;
+  Draft draft;
+};
+
+// What a costly form saves shows only in the partitions. So the loop runs without such forms, and
+// if it has passed some over, with them all, and then with each one's place changed in turn.
+absl::StatusOr<Outcome> RunAtLeastCost(ir::Model& model, Catalogue catalogue,
+                                       const Assessments& start, const Suspects& banned,
+                                       int64_t attempts, Job& job) {
+  Transaction edit(job, absl::MakeSpan(model.graphs));
+  const Suspects none;
+  Loop thrifty(model, catalogue, banned, none, job);
+  ASSIGN_OR_RETURN(Attempt first, thrifty.Run(start));
+  Outcome best = {.attempt = std::move(first), .changes = std::move(thrifty.changes())};
+  const Suspects& costly = thrifty.withheld();
+  if (costly.empty()) {
+    edit.Commit();
+    return best;
+  }
+  best.draft = edit.Undo();
+  const Assessments floor = best.attempt.assessments;
+  const auto offer = [&](Suspects lavish) -> absl::Status {
+    job.trace.Say("again, with costly forms at ", lavish.size(), " ops");
+    Transaction other(job, absl::MakeSpan(model.graphs));
+    Loop loop(model, catalogue, banned, lavish, job);
+    ASSIGN_OR_RETURN(Attempt attempt, loop.Run(start));
+    Draft draft = other.Undo();
+    const Assessments& now = attempt.assessments;
+    // A model that has to be mended anyway gets the mend that is clearly the faster.
+    const bool at_any_cost = Mends(start, now) && IsClearlyFaster(now, floor);
+    if (CheckNoRegression(floor, now, Excuse::kMend, job.request, at_any_cost).ok() &&
+        IsBetterBuy(now, best.attempt.assessments))
+      best = {std::move(lavish), std::move(attempt), std::move(loop.changes()), std::move(draft)};
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(offer(costly));
+  if (costly.size() > 1 && std::ssize(costly) <= std::min(attempts, kMaxCostlyRoots)) {
+    for (const Suspect& root : costly) {
+      Suspects lavish = best.lavish;
+      if (lavish.erase(root) == 0) lavish.insert(root);
+      RETURN_IF_ERROR(offer(std::move(lavish)));
+    }
+  }
+  std::move(best.draft).Redo();
+  return best;
+}
 
 }  // namespace
 
-absl::Status RunLoop(ir::Model& model, Catalogue catalogue, const Assessments& start, Job& job) {
+absl::Status RunLoop(ir::Model& model, Catalogue catalogue, const Assessments& start,
+                     bool at_any_cost, Job& job) {
   int64_t ops = 1;
   for (const Graph& graph : model.graphs) ops += graph.op_count();
   const int64_t attempts = job.request.bystanders.empty()
                                ? std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts)
                                : std::min(kMaxJointOps / ops, kMaxAttempts);
+  job.allowance = Allowance::For(start.front().cost, job.request.options);
   std::vector<CommittedChange> all;
-  const auto run = [&](const Suspects& left_out) {
-    Loop loop(model, catalogue, left_out, job);
-    absl::StatusOr<Attempt> attempt = loop.Run(start);
-    if (all.empty()) all = std::move(loop.changes());
-    return attempt;
+  const auto run = [&](const Suspects& left_out) -> absl::StatusOr<Attempt> {
+    ASSIGN_OR_RETURN(Outcome outcome,
+                     RunAtLeastCost(model, catalogue, start, left_out, attempts, job));
+    if (all.empty()) all = std::move(outcome.changes);
+    return std::move(outcome.attempt);
   };
   ASSIGN_OR_RETURN(const Bisection found, RunGuarded({absl::MakeSpan(model.graphs), attempts, run,
-                                                      [](Attempt& /*best*/) {}},
+                                                      [](Attempt& /*best*/) {}, at_any_cost},
                                                      start, job));
   for (const auto& [root, site, change] : all) {
     if (found.left_out.contains(root))
@@ -188,12 +269,13 @@ absl::Status RunLoop(ir::Model& model, Catalogue catalogue, const Assessments& s
 
 absl::Status ExplainLeftovers(ir::Model& model, const Assessments& assessments, Catalogue catalogue,
                               Job& job) {
+  job.allowance = Allowance::For(assessments.front().cost, job.request.options);
   for (const auto& [index, ops] : OpsWithFindings(assessments, AnyRule)) {
     Graph& graph = model.graphs[index];
     Rewriter rewriter(graph, catalogue, job);
     for (const OpId op : ops) {
       if (!job.request.HasFinding(graph, op)) continue;
-      ASSIGN_OR_RETURN(job.tried[std::pair(index, op)], rewriter.Explain(op));
+      ASSIGN_OR_RETURN(job.remarks[std::pair(index, op)], rewriter.Explain(op));
     }
   }
   return absl::OkStatus();

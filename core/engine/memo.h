@@ -22,7 +22,7 @@ struct Remarks {
   std::vector<std::pair<const Rewrite*, absl::Status>> objections;
   // The rewrites that gave a candidate for the op itself.
   std::vector<const Rewrite*> tried;
-  // Whether a costly rewrite was passed over.
+  // Whether a better candidate was passed over, since it exceeds the allowance.
   bool withheld_costly = false;
 };
 
@@ -30,6 +30,8 @@ struct Remarks {
 struct SearchResult {
   // The rewrites of the winner, in the catalogue's order. Empty if nothing paid.
   std::vector<const Rewrite*> used;
+  // The one of them whose own price is the highest.
+  const Rewrite* dearest = nullptr;
   Score score;
   Remarks remarks;
 };

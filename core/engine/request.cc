@@ -140,7 +140,8 @@ std::vector<targets::Assessment> Request::Assess(const ir::Model& model) const {
   std::vector<targets::Assessment> assessments;
   assessments.reserve(targets.size());
   for (const targets::Target* target : targets) {
-    assessments.push_back(target->Assess(model, settings));
+    targets::Assessment& assessment = assessments.emplace_back(target->Assess(model, settings));
+    assessment.cost = target->EstimateCost(model, assessment, settings);
   }
   return assessments;
 }

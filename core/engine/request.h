@@ -37,7 +37,7 @@ struct Request {
 
   // Sets the bounds of the tensors, and assesses.
   std::vector<targets::Assessment> Survey(ir::Model& model) const;
-  // One assessment per chosen target.
+  // One assessment per chosen target, with its cost.
   std::vector<targets::Assessment> Assess(const ir::Model& model) const;
 
   // The rules that a live op breaks, for one chosen target or over all.

@@ -35,9 +35,6 @@ enum class Fidelity : uint8_t { kExact, kRounding, kLossy };
 enum class Role : uint8_t {
   // Tried on an op with a finding, and kept if fewer findings are left.
   kRepair,
-  // A repair that copies or multiplies by a whole table on each inference. It is kept only if it
-  // joins two GPU partitions, or under --require-full-gpu.
-  kCostlyRepair,
   // A repair of values that fp16 does not hold. No other rewrite may make such a finding go away.
   kGuard,
   // Also tried on the ops around any change, and kept if it costs less and adds no finding.
@@ -82,6 +79,8 @@ struct Rewrite {
   bool folds = false;
   // It may be tried on arithmetic that decides a size, as a fold and a last resort may.
   bool suits_sizes = false;
+  // A guard that is also faster than the formula, and so needs no finding.
+  bool shortens = false;
 
   Role role() const { return purpose.role; }
 };

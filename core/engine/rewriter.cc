@@ -10,8 +10,8 @@
 #include "core/base/status.h"
 #include "core/engine/apply.h"
 #include "core/engine/fingerprint.h"
-#include "core/engine/joins.h"
 #include "core/ops/infer.h"
+#include "core/targets/phone.h"
 #include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
@@ -26,12 +26,16 @@ constexpr int kMaxStalls = 1;
 constexpr int kMaxChainedFolds = 32;
 constexpr int kCandidatesPerOp = 600;
 
-bool Pays(const Score& score, Role role) {
+bool Pays(const Score& score, Role role, bool must_shorten) {
   // If that exposes a neighbour, the neighbour follows it to the CPU.
   if (role == Role::kLastResort && !score.adds_hazard) return true;
   if (score.EndangersATarget()) return false;
+  if (must_shorten) {
+    const Findings total = score.total();
+    return total.refused <= 0 && total.refused_reshapes <= 0 && score.Price() < 0;
+  }
   return score.total() < Findings{} ||
-         (role == Role::kCleanUp && score.total() == Findings{} && score.cost.Weight() < 0);
+         (role == Role::kCleanUp && score.total() == Findings{} && score.Price() < 0);
 }
 
 // Another form of the same values would only keep a rule about fp16 from seeing them.
@@ -48,14 +52,19 @@ constexpr absl::string_view kCriteria[] = {"miscomputed ops",
                                            "targets that lose the op",
                                            "refused ops",
                                            "refused reshapes",
+                                           "unguarded formulas",
                                            "warnings",
                                            "findings about fp16",
                                            "lossy steps",
                                            "cost",
                                            "steps"};
 
-std::array<double, std::size(kCriteria)> Rank(const Change& change) {
-  const Findings total = change.score.total();
+using Ranking = std::array<double, std::size(kCriteria)>;
+
+Ranking Rank(const Change& change) {
+  Findings total = change.score.total();
+  // Loose bounds warn of each op, which would favour the guard with the fewest, whatever it costs.
+  if (total.formulas < 0) total.warnings = total.about_half = 0;
   // A last resort should leave the op on the GPU for the targets that run it rightly.
   const bool last_resort = change.steps.front().rewrite->role() == Role::kLastResort;
   const auto displaced = absl::c_count_if(change.score.by_target, [&](const Findings& findings) {
@@ -65,11 +74,10 @@ std::array<double, std::size(kCriteria)> Rank(const Change& change) {
     return step.rewrite->label.fidelity == Fidelity::kLossy;
   });
   // Of forms that cost about the same, one that every back end has wins.
-  ops::Cost cost = change.score.cost;
-  cost.ops += change.score.unportable_ops;
+  const double price = change.score.Price() + change.score.unportable_ops * targets::kKernelSeconds;
   const auto all = [](auto... numbers) { return std::array{static_cast<double>(numbers)...}; };
   return all(total.wrong, total.fatal, displaced, total.refused, total.refused_reshapes,
-             total.warnings, total.about_half, lossy, cost.Weight(), change.steps.size());
+             total.formulas, total.warnings, total.about_half, lossy, price, change.steps.size());
 }
 
 std::string Compared(const Change& change, const Change& best) {
@@ -94,8 +102,7 @@ const targets::Target* Beneficiary(const Score& score, const Request& request) {
 }  // namespace
 
 bool Rewriter::Permissions::Allow(const Rewrite& rewrite) const {
-  return (costly || rewrite.role() != Role::kCostlyRepair) &&
-         (rounding || rewrite.label.fidelity != Fidelity::kRounding);
+  return rounding || rewrite.label.fidelity != Fidelity::kRounding;
 }
 
 Rewriter::Permissions Rewriter::Granted() const {
@@ -109,12 +116,13 @@ void Rewriter::Begin(Permissions permissions) {
   remarks_ = {};
 }
 
-absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resort) {
+absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, Turn turn, bool costly) {
   Begin(Granted());
-  permissions_.last_resort = last_resort;
+  permissions_.turn = turn;
+  permissions_.costly |= costly;
   while (true) {
     RETURN_IF_ERROR(job_.monitor.Poll());
-    std::optional<Trial> best = Choose(op);
+    std::optional<Trial> best = Search(op);
     RETURN_IF_ERROR(job_.budget.monitor_status());
     if (!best) return std::nullopt;
     best->draft = {};
@@ -122,31 +130,9 @@ absl::StatusOr<std::optional<Change>> Rewriter::Improve(OpId op, bool last_resor
   }
 }
 
-// A costly form must do more than the best cheap one for a target whose partitions it joins.
-std::optional<Rewriter::Trial> Rewriter::Choose(OpId op) {
-  const auto search = [&](bool costly) {
-    permissions_.costly = costly;
-    return Search(op);
-  };
-  remarks_.withheld_costly = false;
-  std::optional<Trial> chosen = search(Granted().costly);
-  std::vector<size_t> divided;
-  const Request& request = request_;
-  for (size_t target = 0; remarks_.withheld_costly && target < request.targets.size(); ++target) {
-    if (SeparatesPartitions(graph_, op, *request.targets[target], request.settings)) {
-      divided.push_back(target);
-    }
-  }
-  std::optional<Trial> other = divided.empty() ? std::nullopt : search(true);
-  const auto gains = [&](size_t target) {
-    const Findings cheap = chosen ? chosen->change.score.by_target[target] : Findings();
-    return other->change.score.by_target[target] < cheap;
-  };
-  return std::move(other && absl::c_any_of(divided, gains) ? other : chosen);
-}
-
 size_t Rewriter::KeyOf(OpId op, const targets::BrokenRules& rules) const {
-  return With(Fingerprint({graph_, op}), rules, permissions_.costly, permissions_.rounding);
+  return With(Fingerprint({graph_, op}), rules, permissions_.costly, permissions_.rounding,
+              Shortens());
 }
 
 std::optional<Rewriter::Trial> Rewriter::SearchAmong(Catalogue rewrites, OpId op) {
@@ -158,12 +144,14 @@ std::optional<Rewriter::Trial> Rewriter::SearchAmong(Catalogue rewrites, OpId op
   return best;
 }
 
-std::vector<const Rewrite*> Rewriter::UsedBy(const Change& change) const {
-  std::vector<const Rewrite*> used;
-  absl::c_copy_if(catalogue_, std::back_inserter(used), [&](const Rewrite* rewrite) {
+SearchResult Rewriter::ResultOf(const Change& change) const {
+  SearchResult result = {.dearest = std::ranges::max(change.steps, {}, &Step::price).rewrite,
+                         .score = change.score,
+                         .remarks = remarks_};
+  absl::c_copy_if(catalogue_, std::back_inserter(result.used), [&](const Rewrite* rewrite) {
     return std::ranges::count(change.steps, rewrite, &Step::rewrite) > 0;
   });
-  return used;
+  return result;
 }
 
 // A memoised result is followed only if it gains this op as much as it did the others. A
@@ -182,8 +170,7 @@ std::optional<Rewriter::Trial> Rewriter::Search(OpId op) {
     remarks_ = {};
   }
   std::optional<Trial> best = SearchAmong(catalogue_, op);
-  job_.memo.Record(key, best ? SearchResult{UsedBy(best->change), best->change.score, remarks_}
-                             : SearchResult{.remarks = remarks_});
+  job_.memo.Record(key, best ? ResultOf(best->change) : SearchResult{.remarks = remarks_});
   remarks_.Add(earlier);
   return best;
 }
@@ -207,39 +194,39 @@ bool Rewriter::Replay(std::vector<Step>& steps, bool keep) {
   return true;
 }
 
-// Whether one of the rewrites needs a permission that was not given.
-bool Rewriter::JournalWithheld(OpId op, Catalogue used, const Cost& cost) {
+// Whether the candidate needs a permission that was not given.
+bool Rewriter::JournalWithheld(OpId op, const SearchResult& best) {
   const Permissions granted = Granted();
-  const auto withheld =
-      absl::c_find_if(used, [&](const Rewrite* one) { return !granted.Allow(*one); });
-  if (withheld == used.end()) return false;
-  const bool costly = (*withheld)->role() == Role::kCostlyRepair && !granted.costly;
-  job_.journal.Skipped((*withheld)->label,
-                       costly ? Decline("it works through a whole table on each inference; "
-                                        "--require-full-gpu allows that",
-                                        kNeedsCostlyForms)
-                              : Decline("it changes rounding, which --exact-only forbids"),
-                       SiteOf(graph_, op), cost);
-  return true;
+  const auto rounds =
+      absl::c_find_if(best.used, [&](const Rewrite* one) { return !granted.Allow(*one); });
+  const absl::Status cost = granted.costly ? absl::OkStatus() : job_.allowance.Check(best.score);
+  if (rounds != best.used.end()) {
+    job_.journal.Skipped((*rounds)->label,
+                         Decline("it changes rounding, which --exact-only forbids"),
+                         SiteOf(graph_, op), best.score.cost);
+  } else if (!cost.ok()) {
+    job_.journal.Skipped(best.dearest->label, cost, SiteOf(graph_, op), best.score.cost);
+    remarks_.withheld_costly = true;
+  }
+  return rounds != best.used.end() || !cost.ok();
 }
 
-absl::StatusOr<std::vector<const Rewrite*>> Rewriter::Explain(OpId op) {
+absl::StatusOr<Remarks> Rewriter::Explain(OpId op) {
   RETURN_IF_ERROR(job_.monitor.Poll());
   Begin({.costly = true, .rounding = true});
   if (const SearchResult* like = job_.memo.Find(KeyOf(op, request_.Inspect(graph_, op)));
-      like != nullptr && JournalWithheld(op, like->used, like->score.cost)) {
-    remarks_ = like->remarks;
+      like != nullptr && JournalWithheld(op, *like)) {
+    remarks_.Add(like->remarks);
   } else if (std::optional<Trial> best = Search(op)) {
     best->draft = {};
     // The loop passed over a candidate that pays, so it was undone or it failed its check.
-    if (!JournalWithheld(op, UsedBy(best->change), best->change.score.cost))
-      Replay(best->change.steps, /*keep=*/false);
+    if (!JournalWithheld(op, ResultOf(best->change))) Replay(best->change.steps, /*keep=*/false);
   }
   for (const auto& [rewrite, decline] : remarks_.objections) {
     job_.journal.Skipped(rewrite->label, decline, SiteOf(graph_, op));
   }
   RETURN_IF_ERROR(job_.budget.monitor_status());
-  return std::move(remarks_.tried);
+  return std::move(remarks_);
 }
 
 int Rewriter::Stalls(const targets::BrokenRules& rules) const {
@@ -288,9 +275,18 @@ bool Rewriter::WithinLastResort() const {
       nesting_, [](const Frame& outer) { return outer.rewrite->role() == Role::kLastResort; });
 }
 
+// Right answers come first, so a guard or a last resort may cost what it must.
+bool Rewriter::IsCostly(const Change& change) const {
+  const Rewrite& root =
+      nesting_.empty() ? *change.steps.front().rewrite : *nesting_.front().rewrite;
+  return !permissions_.costly && root.role() != Role::kGuard && root.role() != Role::kLastResort &&
+         !job_.allowance.Check(change.score).ok();
+}
+
 // A last resort comes after all else has been tried. Within another repair, it only keeps the
 // arithmetic of a size on the CPU.
 bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
+  if (Shortens()) return frame.rewrite->shortens;
   const Purpose& purpose = frame.rewrite->purpose;
   if (purpose.role != Role::kCleanUp &&
       absl::c_none_of(frame.rules,
@@ -300,25 +296,25 @@ bool Rewriter::IsItsTurn(const Frame& frame, OpId op) const {
   const bool mends_values = frame.rewrite->role() == Role::kGuard || last_resort ||
                             frame.rewrite->role() == Role::kCleanUp || frame.rewrite->folds;
   if (!mends_values && absl::c_all_of(frame.rules, targets::IsAboutHalf)) return false;
-  if (nesting_.empty()) return last_resort == permissions_.last_resort;
+  if (nesting_.empty()) return last_resort == (permissions_.turn == Turn::kLastResort);
   return !last_resort || WithinLastResort() || analysis::ComputesASize({graph_, op});
 }
 
 // With no `rules`, only clean-ups are tried.
 std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules rules) {
   const OpCode code = graph_.op(op).code;
-  const bool repair = !rules.empty();
+  const bool repair = !rules.empty() || Shortens();
   Frame frame{.rules = std::move(rules)};
   std::optional<bool> understood;
   std::optional<bool> feeds_a_size;
   Baseline baseline;
   std::optional<Trial> best;
+  std::optional<Ranking> costly_rank;
   for (const Rewrite* rewrite :
        catalogue_.subspan(0, repair ? catalogue_.size() : clean_ups_end_)) {
     if ((!repair && rewrite->role() != Role::kCleanUp) || !rewrite->matches(code)) continue;
     frame.rewrite = rewrite;
     if (!IsItsTurn(frame, op) || request_.Disables(rewrite->label.name)) continue;
-    remarks_.withheld_costly |= rewrite->role() == Role::kCostlyRepair && !permissions_.costly;
     if (!permissions_.Allow(*rewrite) || absl::c_linear_search(discredited_, rewrite) ||
         std::ranges::count(nesting_, rewrite, &Frame::rewrite) >=
             (rewrite->folds ? kMaxChainedFolds : 1)) {
@@ -338,12 +334,16 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     // What follows a last resort must not bring the hazard back.
     const bool undoes = score.adds_hazard && WithinLastResort();
     const bool hides = HidesAFault(trial->change);
-    const bool pays = !undoes && !hides && Pays(score, rewrite->role());
+    const bool pays = !undoes && !hides && Pays(score, rewrite->role(), Shortens());
+    const bool is_costly = pays && IsCostly(trial->change);
     if (job_.trace && nesting_.empty())
-      Conclude(*trial, !pays  ? "does not pay"
-                       : best ? Compared(trial->change, best->change)
-                              : "pays");
-    if (pays) {
+      Conclude(*trial, !pays       ? "does not pay"
+                       : is_costly ? "costs too much"
+                       : best      ? Compared(trial->change, best->change)
+                                   : "pays");
+    if (is_costly) {
+      costly_rank = std::min(costly_rank.value_or(Rank(trial->change)), Rank(trial->change));
+    } else if (pays) {
       if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
     } else if (const auto* target =
                    nesting_.empty() && !hides ? Beneficiary(score, request_) : nullptr) {
@@ -356,6 +356,7 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     // Any other form of the op would end in the same fold.
     if (best && best->change.steps.front().rewrite->folds && !best->change.score.adds_hazard) break;
   }
+  remarks_.withheld_costly |= costly_rank && (!best || *costly_rank < Rank(best->change));
   return best;
 }
 
@@ -385,7 +386,11 @@ std::optional<Rewriter::Trial> Rewriter::Try(OpId op, const Frame& frame, Baseli
 
   ScoredDraft scored = UndoAndScore(edit, request_, op, baseline);
   steps.front().cost = scored.score.cost;
-  for (const Step& later : absl::MakeSpan(steps).subspan(1)) steps.front().cost -= later.cost;
+  steps.front().price = scored.score.Price();
+  for (const Step& later : absl::MakeSpan(steps).subspan(1)) {
+    steps.front().cost -= later.cost;
+    steps.front().price -= later.price;
+  }
   return Trial{{std::move(steps), std::move(scored.score)}, std::move(scored.draft)};
 }
 

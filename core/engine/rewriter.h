@@ -21,6 +21,7 @@ struct Step {
   OpId op = kNoOp;
   // Its own, without that of the steps which followed from it.
   Cost cost;
+  double price = 0;
   v1::Check check = v1::CHECK_SHAPES;
 };
 
@@ -28,6 +29,15 @@ struct Step {
 struct Change {
   std::vector<Step> steps;
   Score score;
+};
+
+// Which rewrites give the candidates for an op.
+enum class Turn : uint8_t {
+  // Those that answer its findings, and the clean-ups.
+  kUsual,
+  // The guards that shorten, whether or not it has a finding.
+  kShorten,
+  kLastResort,
 };
 
 // Tries rewrites on the ops of one graph. A candidate is built in place, its neighbourhood is
@@ -50,12 +60,14 @@ class Rewriter {
                                                             Role::kCleanUp, &Rewrite::role)) {}
 
   // Commits the best candidate for a live op, if one beats leaving it. Nothing is journalled.
-  // With `last_resort`, the candidates are the last resorts alone.
-  absl::StatusOr<std::optional<Change>> Improve(OpId op, bool last_resort = false);
+  // With `costly`, it may exceed the job's allowance.
+  absl::StatusOr<std::optional<Change>> Improve(OpId op, Turn turn = Turn::kUsual,
+                                                bool costly = false);
+  // Whether the latest call of Improve passed over a better candidate for its cost.
+  bool withheld_costly() const { return remarks_.withheld_costly; }
 
-  // Journals what a flag or a limit keeps from improving the op, and gives the rewrites that were
-  // tried on it. It changes nothing.
-  absl::StatusOr<std::vector<const Rewrite*>> Explain(OpId op);
+  // Journals what a flag or a limit keeps from improving the op. It changes nothing.
+  absl::StatusOr<Remarks> Explain(OpId op);
 
  private:
   struct Trial {
@@ -66,7 +78,7 @@ class Rewriter {
   struct Permissions {
     bool costly = false;
     bool rounding = false;
-    bool last_resort = false;
+    Turn turn = Turn::kUsual;
 
     bool Allow(const Rewrite& rewrite) const;
   };
@@ -81,14 +93,15 @@ class Rewriter {
   Permissions Granted() const;
 
   void Begin(Permissions permissions);
-  std::optional<Trial> Choose(OpId op);
   size_t KeyOf(OpId op, const targets::BrokenRules& rules) const;
   std::optional<Trial> Search(OpId op);
   std::optional<Trial> SearchAmong(Catalogue rewrites, OpId op);
-  std::vector<const Rewrite*> UsedBy(const Change& change) const;
-  bool JournalWithheld(OpId op, Catalogue used, const Cost& cost);
+  SearchResult ResultOf(const Change& change) const;
+  bool JournalWithheld(OpId op, const SearchResult& best);
+  bool IsCostly(const Change& change) const;
   int Stalls(const targets::BrokenRules& rules) const;
   std::optional<Trial> Best(OpId op, bool repair);
+  bool Shortens() const { return permissions_.turn == Turn::kShorten && nesting_.empty(); }
   bool WithinLastResort() const;
   bool IsItsTurn(const Frame& frame, OpId op) const;
   std::optional<Trial> TryEach(OpId op, targets::BrokenRules rules);

@@ -33,7 +33,7 @@ class Round {
       for (Graph& graph : model.graphs) graph.Renumber();
       const Assessments floor = changed() ? job_.request.Survey(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
-      RETURN_IF_ERROR(RunLoop(model, plan_.loop, floor, job_));
+      RETURN_IF_ERROR(RunLoop(model, plan_.loop, floor, Mends(start_.assessments, floor), job_));
       if (job_.journal.changes() > changes) {
         for (Graph& graph : model.graphs) graph.Renumber();
         RETURN_IF_ERROR(EndStage(model, "loop"));
@@ -124,12 +124,6 @@ Attempt Describe(const Passes& acted, const Passes& all, Excuse otherwise) {
 }
 
 }  // namespace
-
-double WeightOf(const ir::Model& model) {
-  ops::Cost cost;
-  for (const Graph& graph : model.graphs) cost += ops::CostOf(graph);
-  return cost.Weight();
-}
 
 absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job,
                   absl::string_view comments) {

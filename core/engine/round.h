@@ -10,8 +10,6 @@
 
 namespace litefit::engine {
 
-double WeightOf(const ir::Model& model);
-
 // Adds the model's text to the report, if that was asked for.
 absl::Status Dump(const ir::Model& model, absl::string_view stage, Job& job,
                   absl::string_view comments = {});
@@ -21,7 +19,7 @@ struct Terms {
   enum Aim : uint8_t { kGain, kAsked, kSaving };
 
   bool IsMetBy(const Fitted& start, const Fitted& end) const {
-    if (aim == kSaving) return WeightOf(end.model) < WeightOf(start.model);
+    if (aim == kSaving) return SecondsOf(end.assessments) < SecondsOf(start.assessments);
     return aim == kAsked || IsGain(start.assessments, end.assessments);
   }
 

@@ -102,10 +102,10 @@ class Search {
   auto Rank(const Fitted& fitted) const {
     std::vector<Standing> standings;
     std::ranges::transform(fitted.assessments, std::back_inserter(standings), StandingOf);
-    const double weight = WeightOf(fitted.model);
-    const bool is_costly = weight > kMostCostForOthers * WeightOf(plain_->end.model);
+    const bool is_costly = fitted.assessments.front().cost.gpu_seconds >
+                           kMostCostForOthers * plain_->end.assessments.front().cost.gpu_seconds;
     return std::tuple(std::ranges::count_if(fitted.assessments, IsBroken), standings.front(),
-                      is_costly, standings, weight);
+                      is_costly, standings, SecondsOf(fitted.assessments));
   }
 
   // Keeps its ops from `shielded` where they would break those runtimes. The result, with the

@@ -1,15 +1,23 @@
 #include "core/engine/scoring.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/ir/names.h"
 #include "core/ops/traits.h"
+#include "core/targets/phone.h"
 
 namespace litefit::engine {
 namespace {
 
 using targets::Severity;
+
+// In a price, so many bytes of the file count as one kernel, and the CPU's time counts this much.
+constexpr double kStoredBytesPerKernel = 16384;
+constexpr double kCpuWeight = 1.0 / 16;
+// A difference below this is the rounding of a sum.
+constexpr double kTick = 1e-12;
 
 template <typename T>
 void SortAndDeduplicate(std::vector<T>& values) {
@@ -45,7 +53,11 @@ bool IsNearlyFree(Node node) {
   return false;
 }
 
-FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request) {
+double SecondsOf(const Graph& graph, OpId id, const Request& request) {
+  return request.targets.front()->SecondsOnGpu(graph, id, request.settings);
+}
+
+OpScore ScoreOf(const Graph& graph, OpId id, const Request& request) {
   FindingsByTarget all(request.targets.size());
   for (size_t target = 0; Findings& findings : all) {
     bool refused = false;
@@ -53,12 +65,13 @@ FindingsByTarget FindingsOf(const Graph& graph, OpId id, const Request& request)
       findings.wrong += rule->severity == Severity::kWrong;
       findings.fatal += rule->severity == Severity::kFatal;
       findings.warnings += rule->severity == Severity::kWarning;
+      findings.formulas += rule->severity == Severity::kWarning && targets::IsAboutAFormula(rule);
       findings.about_half += targets::IsAboutHalf(rule);
       refused |= rule->severity == Severity::kRefused;
     }
     if (refused) ++(IsNearlyFree({graph, id}) ? findings.refused_reshapes : findings.refused);
   }
-  return all;
+  return {std::move(all), SecondsOf(graph, id, request)};
 }
 
 bool IsPortable(OpCode code) {
@@ -67,10 +80,33 @@ bool IsPortable(OpCode code) {
   });
 }
 
-void Count(const FindingsByTarget& findings, int sign, Score& score) {
-  for (size_t target = 0; target < findings.size(); ++target) {
-    score.by_target[target].Add(findings[target], sign);
+// The older ops, not among `known`, that share an operand with an edited one. An op joins the
+// kernel before it only as the one reader of its result.
+std::vector<OpId> OtherReaders(const Graph& graph, const Graph::Mark& mark,
+                               const std::vector<OpId>& edited, const std::vector<OpId>& known) {
+  constexpr size_t kMaxReaders = 3;
+  std::vector<OpId> readers;
+  for (const OpId id : edited) {
+    for (const TensorId input : graph.op(id).inputs) {
+      if (input == kNoTensor || input >= mark.tensors || graph.producer(input) == kNoOp ||
+          graph.consumers(input).size() > kMaxReaders)
+        continue;
+      for (const OpId reader : graph.consumers(input)) {
+        if (reader < mark.ops && !ir::IsWide(graph.op(reader)) &&
+            !std::ranges::binary_search(known, reader))
+          readers.push_back(reader);
+      }
+    }
   }
+  SortAndDeduplicate(readers);
+  return readers;
+}
+
+void Count(const OpScore& op, int sign, Score& score) {
+  for (size_t target = 0; target < op.findings.size(); ++target) {
+    score.by_target[target].Add(op.findings[target], sign);
+  }
+  score.gpu_seconds += sign * op.gpu_seconds;
 }
 
 // The bytes of those `constants` that some op reads. Views of the same bytes are stored once.
@@ -93,6 +129,7 @@ void Findings::Add(const Findings& more, int times) {
   fatal += times * more.fatal;
   refused += times * more.refused;
   refused_reshapes += times * more.refused_reshapes;
+  formulas += times * more.formulas;
   warnings += times * more.warnings;
   about_half += times * more.about_half;
 }
@@ -107,6 +144,12 @@ bool Score::EndangersATarget() const {
   return std::ranges::any_of(by_target, [](const Findings& findings) {
     return findings.wrong > 0 || (findings.wrong == 0 && findings.fatal > 0);
   });
+}
+
+double Score::Price() const {
+  const double stored = static_cast<double>(cost.constant_bytes) / kStoredBytesPerKernel;
+  const double price = gpu_seconds + kCpuWeight * cpu_seconds + stored * targets::kKernelSeconds;
+  return kTick * std::round(price / kTick);
 }
 
 std::vector<OpId> NeighboursOfEdits(const Graph& graph, const Graph::Mark& mark) {
@@ -143,29 +186,37 @@ ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject
   for (const OpId id : ops) {
     const ops::Cost cost = ops::CostOf({graph, id});
     graph.is_live(id) ? score.cost += cost : score.cost -= cost;
+    score.cpu_seconds += (graph.is_live(id) ? 1 : -1) * targets::CpuSeconds({graph, id});
     if (!IsPortable(graph.op(id).code)) score.unportable_ops += graph.is_live(id) ? 1 : -1;
     for (const TensorId input : graph.op(id).inputs) {
       if (input != kNoTensor && graph.tensor(input).constant) constants.push_back(input);
     }
   }
   SortAndDeduplicate(constants);
-  std::ranges::remove_copy_if(NeighboursOfEdits(graph, mark), std::back_inserter(ops), waits);
+  const std::vector<OpId> neighbours = NeighboursOfEdits(graph, mark);
+  const std::vector<OpId> readers = OtherReaders(graph, mark, ops, neighbours);
+  const auto count_readers = [&](int sign) {
+    for (const OpId id : readers) score.gpu_seconds += sign * SecondsOf(graph, id, request);
+  };
+  std::ranges::remove_copy_if(neighbours, std::back_inserter(ops), waits);
 
   for (const OpId id : ops) {
     if (!graph.is_live(id)) continue;
-    const FindingsByTarget findings = FindingsOf(graph, id, request);
-    Count(findings, +1, score);
+    const OpScore own = ScoreOf(graph, id, request);
+    Count(own, +1, score);
     score.adds_hazard |=
-        id >= mark.ops && std::ranges::any_of(findings, [](const Findings& of_target) {
+        id >= mark.ops && std::ranges::any_of(own.findings, [](const Findings& of_target) {
           return of_target.wrong + of_target.fatal > 0;
         });
   }
   score.cost.constant_bytes = LiveBytes(graph, constants);
+  count_readers(+1);
   Draft draft = edit.Undo();
+  count_readers(-1);
   for (const OpId id : ops) {
     if (id >= mark.ops) continue;
     const auto [known, is_new] = baseline.try_emplace(id);
-    if (is_new) known->second = FindingsOf(graph, id, request);
+    if (is_new) known->second = ScoreOf(graph, id, request);
     Count(known->second, -1, score);
   }
   score.cost.constant_bytes -= LiveBytes(graph, constants);

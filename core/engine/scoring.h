@@ -22,8 +22,14 @@ struct ScoredDraft {
 // at it again for each of its neighbours would take quadratic time, so it waits for its own turn.
 bool IsWideNeighbour(const Graph& graph, OpId op, OpId subject);
 
-// The findings of ops in one state of a graph, which serve every candidate that starts from it.
-using Baseline = absl::flat_hash_map<OpId, FindingsByTarget>;
+// What one op adds to a score.
+struct OpScore {
+  FindingsByTarget findings;
+  double gpu_seconds = 0;
+};
+
+// Those of ops in one state of a graph, which serve every candidate that starts from it.
+using Baseline = absl::flat_hash_map<OpId, OpScore>;
 
 // Undoes the edits, and scores them. `subject` is the op that they rewrite, if one is.
 ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject,

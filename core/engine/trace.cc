@@ -18,7 +18,7 @@ std::string Trace::Describe(const Score& score) const {
       if (count != 0) absl::StrAppendFormat(&text, "%+d %s on %s, ", count, kind, name);
     }
   }
-  return absl::StrFormat("%scost %+.0f", text, score.cost.Weight());
+  return absl::StrFormat("%scost %+.1f us", text, 1e6 * score.Price());
 }
 
 }  // namespace litefit::engine

@@ -2,18 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
 #include "core/ops/op_def.h"
 
 namespace litefit::ops {
-namespace {
-
-// Starting a kernel takes about as long as moving this many bytes.
-constexpr double kBytesPerLaunch = 16384;
-// Keeps a sum over millions of ops within int64, whatever shapes a file claims.
-constexpr int64_t kMaxPerOp = int64_t{1} << 38;
-
-}  // namespace
 
 Cost& Cost::operator+=(const Cost& other) {
   bytes_moved += other.bytes_moved;
@@ -27,9 +18,9 @@ Cost& Cost::operator-=(const Cost& other) {
   return *this += {-other.bytes_moved, -other.multiply_adds, -other.constant_bytes, -other.ops};
 }
 
-double Cost::Weight() const {
-  return static_cast<double>(bytes_moved + multiply_adds + constant_bytes) +
-         kBytesPerLaunch * static_cast<double>(ops);
+int64_t MultiplyAdds(const Node& node) {
+  const auto count = DefOf(node.code()).multiply_adds;
+  return count != nullptr ? std::min(count(node), kMaxCostPerOp) : 0;
 }
 
 Cost CostOf(const Node& node) {
@@ -42,14 +33,13 @@ Cost CostOf(const Node& node) {
     int64_t total = 0;
     for (const TensorId id : ids) {
       if (id == kNoTensor) continue;
-      total = std::min(total + std::min(StoredBytes(graph.tensor(id)), most_each), kMaxPerOp);
+      total = std::min(total + std::min(StoredBytes(graph.tensor(id)), most_each), kMaxCostPerOp);
     }
     return total;
   };
-  const int64_t written = bytes(op.outputs, kMaxPerOp);
-  return {.bytes_moved = written + bytes(op.inputs, def.selects ? written : kMaxPerOp),
-          .multiply_adds =
-              def.multiply_adds != nullptr ? std::min(def.multiply_adds(node), kMaxPerOp) : 0,
+  const int64_t written = bytes(op.outputs, kMaxCostPerOp);
+  return {.bytes_moved = written + bytes(op.inputs, def.selects ? written : kMaxCostPerOp),
+          .multiply_adds = MultiplyAdds(node),
           .ops = 1};
 }
 
@@ -58,19 +48,6 @@ Cost CostSince(const Graph& graph, const Graph::Mark& mark) {
   for (OpId id = mark.ops; id < graph.op_id_limit(); ++id) added += CostOf({graph, id});
   for (const OpId id : graph.RemovedSince(mark)) added -= CostOf({graph, id});
   return added;
-}
-
-Cost CostOf(const Graph& graph) {
-  Cost total;
-  for (const Node node : LiveNodes(graph)) total += CostOf(node);
-  absl::flat_hash_set<const char*> counted;
-  for (TensorId id = 0; id < graph.tensor_count(); ++id) {
-    const Buffer& data = graph.tensor(id).data;
-    if (!graph.consumers(id).empty() && counted.insert(data.place().data()).second) {
-      total.constant_bytes += static_cast<int64_t>(data.size());
-    }
-  }
-  return total;
 }
 
 }  // namespace litefit::ops

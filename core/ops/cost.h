@@ -6,7 +6,11 @@
 
 namespace litefit::ops {
 
-// What some ops cost, at the stored shapes; or the difference between two such costs.
+// Keeps a sum over millions of ops within int64, whatever shapes a file claims.
+inline constexpr int64_t kMaxCostPerOp = int64_t{1} << 38;
+
+// What some ops do before any fusion, at the stored shapes; or the difference between two such
+// counts. core/targets/phone.h turns them into time.
 struct Cost {
   // Per inference.
   int64_t bytes_moved = 0;
@@ -16,15 +20,13 @@ struct Cost {
 
   Cost& operator+=(const Cost& other);
   Cost& operator-=(const Cost& other);
-  // One number to compare by.
-  double Weight() const;
 };
+
+int64_t MultiplyAdds(const Node& node);
 
 // Leaves out constant_bytes, since ops share constants.
 Cost CostOf(const Node& node);
 
-// Of every live op, and of the constants that they read.
-Cost CostOf(const Graph& graph);
 // What the edits since `mark` add, without constant_bytes.
 Cost CostSince(const Graph& graph, const Graph::Mark& mark);
 

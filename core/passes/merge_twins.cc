@@ -53,7 +53,7 @@ void Merge(Graph& graph, const Node& first, const Node& twin, Job& job) {
   const auto is_unmoved = [](const engine::Findings& change) {
     return change == engine::Findings();
   };
-  if (!std::ranges::all_of(score.by_target, is_unmoved)) return;
+  if (!std::ranges::all_of(score.by_target, is_unmoved) || score.Price() > 0) return;
   edit.Commit();
   job.journal.Applied(kMergeTwins, SiteOf(graph, twin.id()), score.cost);
 }

@@ -16,11 +16,22 @@ namespace {
 using engine::Rewrite;
 
 // Each gets a sweep of its own, so that none spoils the pattern of an earlier one.
-constexpr const Rewrite* kSavings[] = {&rewrites::kKeepMatmulBatch,  &rewrites::kRepeatAtOnce,
-                                       &rewrites::kJoinAsGather,     &rewrites::kJoinAsHiddenGather,
-                                       &rewrites::kCancelTransposes, &rewrites::kMergeMoves,
-                                       &rewrites::kKeepLayerAxes,    &rewrites::kBroadcastInstead,
-                                       &rewrites::kFoldPad,          &rewrites::kFoldScale};
+constexpr const Rewrite* kSavings[] = {
+    &rewrites::kKeepMatmulBatch,   &rewrites::kRepeatAtOnce,
+    &rewrites::kJoinAsGather,      &rewrites::kJoinAsHiddenGather,
+    &rewrites::kCancelTransposes,  &rewrites::kComputeBeforeMoving,
+    &rewrites::kMergeMoves,        &rewrites::kKeepLayerAxes,
+    &rewrites::kBroadcastInstead,  &rewrites::kFoldPad,
+    &rewrites::kFoldScale,         &rewrites::kLookupAsGather,
+    &rewrites::kSelectAsSum,       &rewrites::kSkipTile,
+    &rewrites::kMergeLayers,       &rewrites::kSlicesAsSplit,
+    &rewrites::kSplitLast,         &rewrites::kProjectHeads,
+    &rewrites::kReadUnreshaped,    &rewrites::kReduceUntransposed,
+    &rewrites::kScaleAfterMoving,  &rewrites::kDelayFirstOperand,
+    &rewrites::kDelaySecondOperand};
+// These follow up on each of them, since much pays only then.
+constexpr const Rewrite* kFollowUps[] = {&rewrites::kMergeMoves, &rewrites::kSkipTile,
+                                         &rewrites::kSplitLast};
 
 // Each change lowers the cost, so this only bounds a model that is made to be slow.
 constexpr int kMaxGrowth = 4;
@@ -31,7 +42,7 @@ bool SharesWeights(const ir::Model& model) {
   for (const Graph& graph : model.graphs) {
     for (TensorId id = 0; id < graph.tensor_count(); ++id) {
       const Tensor& tensor = graph.tensor(id);
-      if (tensor.type != Type::kF32 || tensor.rank() < 2 || tensor.data.empty()) continue;
+      if (tensor.type == Type::kI32 || tensor.rank() < 2 || tensor.data.empty()) continue;
       if (owners.try_emplace(tensor.data.place().data(), &graph).first->second != &graph)
         return true;
     }
@@ -42,6 +53,7 @@ bool SharesWeights(const ir::Model& model) {
 // Tries `saving` on each op of its kind, with the loop's clean-ups to follow.
 absl::Status Sweep(const Rewrite& saving, Graph& graph, Job& job) {
   std::vector<const Rewrite*> catalogue = {&saving};
+  std::ranges::remove_copy(kFollowUps, std::back_inserter(catalogue), &saving);
   std::ranges::copy_if(rewrites::LoopRewrites(), std::back_inserter(catalogue),
                        [](const Rewrite* one) { return one->role() == engine::Role::kCleanUp; });
   engine::Rewriter rewriter(graph, catalogue, job);
@@ -60,7 +72,8 @@ absl::Status Sweep(const Rewrite& saving, Graph& graph, Job& job) {
 
 absl::Status Optimize(ir::Model& model, Job& job) {
   for (const Rewrite* saving : kSavings) {
-    if (saving == &rewrites::kFoldScale && SharesWeights(model)) continue;
+    const bool makes_weights = saving == &rewrites::kFoldScale || saving == &rewrites::kMergeLayers;
+    if (makes_weights && (!job.reads_weights || SharesWeights(model))) continue;
     for (Graph& graph : model.graphs) RETURN_IF_ERROR(Sweep(*saving, graph, job));
     RETURN_IF_ERROR(job.memory.Cover(model));
   }

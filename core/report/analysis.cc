@@ -1,6 +1,7 @@
 #include "core/report/analysis.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,6 +29,9 @@ v1::Verdict VerdictOf(const targets::Assessment& assessment) {
     return assessment.verdict == kFull ? v1::VERDICT_FULL : v1::VERDICT_PARTIAL;
   return assessment.verdict == kFails ? v1::VERDICT_FAILS : v1::VERDICT_WRONG;
 }
+
+// To whole microseconds, so that the order of a sum does not show.
+double Rounded(double seconds) { return std::ceil(seconds * 1e6 - 1e-3) / 1e6; }
 
 v1::Severity SeverityOf(const targets::Rule& rule) {
   if (!IsHazard(&rule)) return IsRefusal(&rule) ? v1::SEVERITY_REFUSED : v1::SEVERITY_WARNING;
@@ -76,7 +80,7 @@ std::vector<std::string> Placement(const targets::Assessment& assessment,
 
 v1::Crossings CountCrossings(const ir::Model& model, const targets::Assessment& assessment) {
   v1::Crossings crossings;
-  for (size_t index = 0; const auto& [counted, on_gpu, runs] : assessment.placements) {
+  for (size_t index = 0; const auto& [counted, on_gpu, runs, read_on_cpu] : assessment.placements) {
     const Graph& graph = model.graphs[index++];
     for (TensorId id = 0; counted && id < graph.tensor_count(); ++id) {
       const OpId maker = graph.producer(id);
@@ -128,6 +132,13 @@ v1::Assessment Totals(const targets::Assessment& assessment) {
   result.set_gpu_work_share(assessment.GpuWorkShare());
   result.set_work(assessment.cpu_work + assessment.gpu_work);
   result.set_total_ops(assessment.total_ops);
+  v1::Estimate& cost = *result.mutable_cost();
+  cost.set_cpu_seconds(Rounded(assessment.cost.cpu_seconds));
+  if (assessment.verdict == targets::Verdict::kFails) return result;
+  cost.set_kernels(static_cast<int32_t>(std::min<int64_t>(assessment.cost.kernels, INT32_MAX)));
+  cost.set_shaders(static_cast<int32_t>(assessment.cost.shaders));
+  cost.set_gpu_bytes(assessment.cost.gpu_bytes);
+  cost.set_gpu_seconds(Rounded(assessment.cost.gpu_seconds));
   return result;
 }
 

@@ -17,6 +17,12 @@ void Add(const v1::Assessment& part, v1::Assessment& sum) {
   sum.set_verdict(std::max(sum.verdict(), part.verdict()));
   sum.set_gpu_ops(sum.gpu_ops() + part.gpu_ops());
   sum.set_total_ops(sum.total_ops() + part.total_ops());
+  v1::Estimate& cost = *sum.mutable_cost();
+  cost.set_kernels(cost.kernels() + part.cost().kernels());
+  cost.set_shaders(cost.shaders() + part.cost().shaders());
+  cost.set_gpu_bytes(cost.gpu_bytes() + part.cost().gpu_bytes());
+  cost.set_gpu_seconds(cost.gpu_seconds() + part.cost().gpu_seconds());
+  cost.set_cpu_seconds(cost.cpu_seconds() + part.cost().cpu_seconds());
   v1::Crossings& crossings = *sum.mutable_crossings();
   crossings.set_count(crossings.count() + part.crossings().count());
   crossings.set_bytes(crossings.bytes() + part.crossings().bytes());

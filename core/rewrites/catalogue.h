@@ -21,13 +21,26 @@ absl::Span<const Rewrite* const> LoopRewrites();
 
 extern const Rewrite kBroadcastInstead;
 extern const Rewrite kCancelTransposes;
+extern const Rewrite kComputeBeforeMoving;
+extern const Rewrite kDelayFirstOperand;
+extern const Rewrite kDelaySecondOperand;
 extern const Rewrite kFoldPad;
 extern const Rewrite kFoldScale;
 extern const Rewrite kJoinAsGather;
 extern const Rewrite kJoinAsHiddenGather;
 extern const Rewrite kKeepLayerAxes;
 extern const Rewrite kKeepMatmulBatch;
+extern const Rewrite kLookupAsGather;
+extern const Rewrite kMergeLayers;
 extern const Rewrite kMergeMoves;
+extern const Rewrite kProjectHeads;
+extern const Rewrite kReadUnreshaped;
+extern const Rewrite kReduceUntransposed;
 extern const Rewrite kRepeatAtOnce;
+extern const Rewrite kScaleAfterMoving;
+extern const Rewrite kSelectAsSum;
+extern const Rewrite kSkipTile;
+extern const Rewrite kSlicesAsSplit;
+extern const Rewrite kSplitLast;
 
 }  // namespace litefit::rewrites

@@ -54,10 +54,6 @@ constexpr Purpose Repairs(decltype(Purpose::also) also = nullptr, Role role = Ro
   return {role, targets::kListOf<kRules...>, also};
 }
 template <const targets::Rule&... kRules>
-constexpr Purpose RepairsDearly(decltype(Purpose::also) also) {
-  return Repairs<kRules...>(also, Role::kCostlyRepair);
-}
-template <const targets::Rule&... kRules>
 constexpr Purpose Guards() {
   return Repairs<kRules...>(nullptr, Role::kGuard);
 }

@@ -41,4 +41,10 @@ Values Taps::Slices(Value x, int axis, Builder& b) const {
   return slices;
 }
 
+Value Pool(OpCode code, Value x, int64_t height, Builder& b) {
+  return b.Emit(code, {x},
+                {opt::kPadding(opt::Padding::kValid), opt::kFilterHeight(height),
+                 opt::kFilterWidth(x.dim(2)), opt::kStrideH(1), opt::kStrideW(1)});
+}
+
 }  // namespace litefit::rewrites

@@ -23,4 +23,7 @@ struct Taps {
   int64_t count = 0;
 };
 
+// A pool whose window is as wide as the image x.
+Value Pool(OpCode code, Value x, int64_t height, Builder& b);
+
 }  // namespace litefit::rewrites

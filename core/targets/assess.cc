@@ -67,9 +67,9 @@ GraphAssessment AssessGraph(Scene scene, const ir::Model& model, int index) {
 
   GraphAssessment result{.placement = Place(scene, schedule, refusals)};
   const std::vector<bool>& on_gpu = result.placement.on_gpu;
-  const std::vector<bool> read_on_cpu = ReadOnCpu(scene.graph, schedule, on_gpu);
+  result.placement.read_on_cpu = ReadOnCpu(scene.graph, schedule, on_gpu);
   scene.on_gpu = &on_gpu;
-  scene.read_on_cpu = &read_on_cpu;
+  scene.read_on_cpu = &result.placement.read_on_cpu;
   bool warned_of_quantized = false;
   bool warned_of_external = false;
   for (const OpId id : schedule) {

@@ -317,6 +317,7 @@ const Runtime& ClassicOpenGl() {
     opengl.common_check = OlderLimitsInFloat;
     opengl.hazards = Classic().hazards.Changed(kDropped, kAdded);
     opengl.miscopies = nullptr;
+    opengl.fuses_layer_norms = false;
     opengl.lacks_kernel = LacksShader;
     opengl.limits.takes_index_inputs = false;
     opengl.limits.takes_batches = false;

@@ -237,6 +237,18 @@ bool HasActivation(const OpView& op) {
   return op.Option(opt::kActivation) != ir::Activation::kNone;
 }
 
+bool Vanishes(const OpView& op) {
+  if (IsIdle(op) || (IsDropped(op) && HasStandIn(op)) || MergesIntoWriter(op)) return true;
+  if (!op.Is(kPad, kPadv2, kMul, kAdd) || HasActivation(op)) return false;
+  const std::optional<OpView> next = Successor(op);
+  if (!next) return false;
+  if (op.Is(kPad, kPadv2))
+    return (TakesPadding(*next) && PadsFor(op, *next)) || PadsForAdd(op, *next);
+  // An offset would not reach the zeros of a padding.
+  const bool pads = !next->Is(kFullyConnected) && op.Is(kAdd);
+  return IsChannelwise(op) && HasConstantWeights(*next) && !pads;
+}
+
 // The op before it loses one result, and gets the dropped op's as its last.
 bool IdleOpDropped(const OpView& op) {
   if (!IsDropped(op)) return false;

@@ -57,6 +57,9 @@ bool MergesIntoWriter(const OpView& op);
 // Whether the op pads only height and width, and `next` may take that into its own padding.
 bool PadsFor(const OpView& op, const OpView& next);
 
+// Whether the op is dropped, or goes into the weights or the padding of a neighbour.
+bool Vanishes(const OpView& op);
+
 bool IdleOpDropped(const OpView& op);
 bool OutputFusedAway(const OpView& op);
 bool PadMerged(const OpView& op);

@@ -61,6 +61,8 @@ bool OutputInsideNorm(const OpView& op);
 bool SplitAdd(const OpView& op);
 bool WideningMerged(const OpView& op);
 
+// Whether a layer becomes a convolution, whose weights lie unpacked in a texture.
+bool HasManyRows(const OpView& op);
 // Whether the op becomes part of a layer norm's kernel, which computes in float32.
 bool IsInsideNorm(const OpView& op);
 

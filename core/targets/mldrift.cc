@@ -273,6 +273,8 @@ const Runtime& MldriftWeb() {
                  .shares_ports = false,
                  .resizes_outputs = false},
       .merges_reshapes = true,
+      .keeps_weights_quantized = true,
+      .own_gpu_bytes = 1 << 20,
   };
   return kRuntime;
 }
@@ -284,6 +286,7 @@ const Runtime& MldriftNative() {
                        Identity::kBuild, "mldrift"};
     native.interpreter = ops::Interpreter::kNative;
     native.limits.texture_side = 2 * kWebTextureSide;
+    native.limits.weight_channels = 4 * native.limits.texture_side;
     native.limits.resizes_outputs = true;
     native.hazards = HazardsWith(NativeHazards());
     native.needs_whole = composites::NeedsWhole;

@@ -70,6 +70,7 @@ bool OpView::IsFolded() const {
 
 bool OpView::OnGpu() const {
   if (scene_->on_gpu != nullptr) return (*scene_->on_gpu)[id_];
+  if (scene_->all_on_gpu) return true;
   return !IsStranded() && (ir::IsWide(*op_) || Refusal(*this) == nullptr);
 }
 

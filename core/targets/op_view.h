@@ -30,6 +30,8 @@ struct Scene {
   const std::vector<bool>* on_gpu = nullptr;
   // By TensorId, and set together with `on_gpu`.
   const std::vector<bool>* read_on_cpu = nullptr;
+  // Before partitioning, refused ops count as on the GPU too.
+  bool all_on_gpu = false;
 };
 
 // An op as a GPU runtime sees it: at the scene's sizes, and with each DEQUANTIZE of a float16

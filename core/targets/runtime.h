@@ -111,6 +111,11 @@ struct Runtime {
   Limits limits;
   // Whether reshapes in a row become one, which is dropped if it does nothing.
   bool merges_reshapes = false;
+  bool fuses_layer_norms = true;
+  // Those of a FULLY_CONNECTED and of an EMBEDDING_LOOKUP.
+  bool keeps_weights_quantized = false;
+  // What it holds on the GPU for any model.
+  int64_t own_gpu_bytes = 0;
   // The spare channels of a tensor that comes from the CPU.
   Interval uploaded_spare;
   // Whether DEPTH_TO_SPACE and SPACE_TO_DEPTH write zeros there.

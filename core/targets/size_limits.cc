@@ -25,10 +25,6 @@ bool FitsATexture(const Tensor& tensor, int64_t side) {
                                          (height <= side && Fours(channels) <= kMaxTextureLayers));
 }
 
-bool HasManyRows(const OpView& op) {
-  return ElementCount(op.out_shape()) > Times(kFewRows, LastDim(op.out_shape()));
-}
-
 // A constant right side of rank 2 makes a BATCH_MATMUL a FULLY_CONNECTED.
 bool IsLayer(const OpView& op) {
   return op.Is(kFullyConnected) || (op.Is(kBatchMatmul) && op.constant(1) && op.rank(1) == 2);
@@ -40,6 +36,10 @@ bool WeightsExceedABuffer(const OpView& op) {
 }
 
 }  // namespace
+
+bool HasManyRows(const OpView& op) {
+  return ElementCount(op.out_shape()) > Times(kFewRows, LastDim(op.out_shape()));
+}
 
 bool BufferTooLarge(const OpView& op) {
   if (IsLayer(op) && WeightsExceedABuffer(op)) return true;

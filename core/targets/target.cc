@@ -5,6 +5,8 @@
 #include "absl/algorithm/container.h"
 #include "core/ops/op_def.h"
 #include "core/targets/assess.h"
+#include "core/targets/estimate.h"
+#include "core/targets/kernels.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
 #include "core/targets/runtime.h"
@@ -105,6 +107,18 @@ class TableTarget final : public Target {
     if (resizes_ && absl::c_any_of(model.graphs, IsResizable))
       AddHazardsOf(AssessModel(runtime_, model, settings, /*resized=*/true), first);
     return first;
+  }
+
+  Estimate EstimateCost(const ir::Model& model, const Assessment& assessment,
+                        const Settings& settings) const override {
+    return EstimateModel(runtime_, model, assessment, settings);
+  }
+
+  double SecondsOnGpu(const Graph& graph, OpId id, const Settings& settings) const override {
+    const Scene scene = {
+        .runtime = runtime_, .graph = graph, .settings = settings, .all_on_gpu = true};
+    const OpView op(scene, id);
+    return GpuSeconds(WorkOnGpu(op, FusionOf(op)));
   }
 
  private:

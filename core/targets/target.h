@@ -108,9 +108,27 @@ struct Limits {
 // The GPU holds a tensor in its own floats or in 32-bit integers, but keeps weights quantised.
 int64_t GpuBytes(const Tensor& tensor, bool as_weights, const Settings& settings);
 
-// Multiply-adds and bytes moved. Reshapes, slices of everything and DEQUANTIZE of constants count
-// for nothing.
+// An op's part in the GPU's share of the work: its multiply-adds and bytes moved. Reshapes, slices
+// of everything and DEQUANTIZE of constants count for nothing.
 double WorkOf(const Node& node);
+
+// What one call of each signature costs, at the stored sizes, on the phone of phone.h.
+struct Estimate {
+  // After fusion, with those that copy tensors to the GPU and back.
+  int64_t kernels = 0;
+  // Those that are started by an op which only moves data.
+  int64_t moving_kernels = 0;
+  int64_t shaders = 0;
+  int64_t gpu_bytes = 0;
+  // Of the subgraphs that an app calls, how many use the GPU.
+  int64_t entries_on_gpu = 0;
+  // With the ops that stay on the CPU.
+  double gpu_seconds = 0;
+  // With every op on the CPU.
+  double cpu_seconds = 0;
+  // Of the file, without its metadata.
+  int64_t stored_bytes = 0;
+};
 
 struct Finding {
   const Rule* rule = nullptr;
@@ -130,6 +148,8 @@ struct Assessment {
     std::vector<bool> on_gpu;
     // By OpId: the run of accepted ops that it is in, or kRefused. The longest goes to the GPU.
     std::vector<int> runs;
+    // By TensorId.
+    std::vector<bool> read_on_cpu;
   };
 
   bool is_right() const { return verdict < Verdict::kFails; }
@@ -150,6 +170,8 @@ struct Assessment {
   std::vector<Finding> findings;
   // By subgraph.
   std::vector<Placement> placements;
+  // Target::Assess leaves it to Target::EstimateCost.
+  Estimate cost;
 };
 
 // The ops of one graph that are accepted but cut off from the GPU, each by its first result, since
@@ -212,6 +234,13 @@ class Target {
   virtual bool NeedsWhole(const Graph& graph, OpId op) const = 0;
 
   virtual Assessment Assess(const ir::Model& model, const Settings& settings) const = 0;
+
+  // `assessment` is this target's, of the same model.
+  virtual Estimate EstimateCost(const ir::Model& model, const Assessment& assessment,
+                                const Settings& settings) const = 0;
+
+  // What a live op adds to the estimated time, if it and its neighbours are on the GPU.
+  virtual double SecondsOnGpu(const Graph& graph, OpId op, const Settings& settings) const = 0;
 };
 
 // In the order in which reports list them.

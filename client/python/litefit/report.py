@@ -67,6 +67,14 @@ class Crossings(Message):
     bytes: int
 
 
+class Estimate(Message):
+    kernels: int
+    shaders: int
+    gpu_bytes: int
+    gpu_seconds: float
+    cpu_seconds: float
+
+
 class Assessment(Message):
     verdict: Verdict
     gpu_ops: int
@@ -76,6 +84,7 @@ class Assessment(Message):
     gpu_work_share: float
     work: float
     crossings: Crossings
+    cost: Estimate
 
 
 class TargetReport(Message):
@@ -163,6 +172,7 @@ class Promise(Message):
     target: str
     verdict: Verdict
     gpu_work_share: float
+    cost: Estimate | None
 
 
 class Suggestion(Message):
@@ -195,6 +205,7 @@ class Report(Message):
     parts: list[Part]
     suggestion: Suggestion | None
     failed_targets: list[str]
+    faster: Suggestion | None
 
     def __init__(self, fields: Any = (), text: str = "", page: str = "") -> None:
         super().__init__(fields)

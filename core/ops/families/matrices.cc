@@ -1,5 +1,6 @@
 // Matrix products and transforms.
 
+#include <bit>
 #include <utility>
 
 #include "core/ops/family.h"
@@ -152,6 +153,13 @@ int64_t BatchMatmulProducts(const Node& node) {
                SizeAlong(node.input(0), node.option(opt::kAdjX) ? -2 : -1));
 }
 
+// A complex product for each result and each halving of the length.
+int64_t FourierProducts(const Node& node) {
+  const Value result = node.output();
+  const auto length = static_cast<uint64_t>(Times(SizeAlong(result, -2), SizeAlong(result, -1)));
+  return Times(ElementCount(result.sizes()), int64_t{4} * static_cast<int>(std::bit_width(length)));
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kBatchMatmul, .operands = 2, .shape = BatchMatmulShape,
@@ -165,7 +173,8 @@ constexpr OpDef kDefs[] = {
      .multiply_adds = ProductsByFilter<0>},
     {.code = kMatrixDiag, .shape = MatrixDiagShape},
     {.code = kMatrixSetDiag, .operands = 2, .shape = LikeFirstInput},
-    {.code = kRfft2d, .operands = 2, .shape = Rfft2dShape, .sized_by = Slots(1)},
+    {.code = kRfft2d, .operands = 2, .shape = Rfft2dShape, .sized_by = Slots(1),
+     .multiply_adds = FourierProducts},
 };
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/ops/family.h"
+#include "core/ops/weights.h"
 
 namespace litefit::ops {
 namespace {
@@ -64,15 +65,26 @@ Outputs BidirectionalLstmShape(const Inputs& in) {
   return BothWays(in, forward, backward);
 }
 
+// Each step of each sequence meets every matrix once.
+int64_t Products(const Node& node) {
+  int64_t weights = 0;
+  for (const Value& operand : node.inputs()) {
+    if (operand.rank() == 2 && StoredConstant(operand))
+      weights = Plus(weights, ElementCount(operand.sizes()));
+  }
+  return Times(ElementCount(node.input(0).sizes()) / SizeAlong(node.input(0), -1), weights);
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
-    {.code = kBidirectionalSequenceLstm, .shape = BidirectionalLstmShape},
-    {.code = kBidirectionalSequenceRnn, .operands = 6, .shape = BidirectionalRnnShape},
-    {.code = kLstm, .shape = LstmShape},
-    {.code = kRnn, .operands = 2, .shape = RnnShape},
-    {.code = kSvdf, .operands = 3, .shape = SvdfShape},
-    {.code = kUnidirectionalSequenceLstm, .shape = LstmShape},
-    {.code = kUnidirectionalSequenceRnn, .operands = 2, .shape = RnnShape},
+    {.code = kBidirectionalSequenceLstm, .shape = BidirectionalLstmShape, .multiply_adds = Products},
+    {.code = kBidirectionalSequenceRnn, .operands = 6, .shape = BidirectionalRnnShape,
+     .multiply_adds = Products},
+    {.code = kLstm, .shape = LstmShape, .multiply_adds = Products},
+    {.code = kRnn, .operands = 2, .shape = RnnShape, .multiply_adds = Products},
+    {.code = kSvdf, .operands = 3, .shape = SvdfShape, .multiply_adds = Products},
+    {.code = kUnidirectionalSequenceLstm, .shape = LstmShape, .multiply_adds = Products},
+    {.code = kUnidirectionalSequenceRnn, .operands = 2, .shape = RnnShape, .multiply_adds = Products},
 };
 // clang-format on
 

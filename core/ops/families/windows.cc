@@ -225,6 +225,13 @@ Reader PoolReader(const Node& node, int /*slot*/, const Sources& inputs) {
           Times(x.work, window.taps())};
 }
 
+// Each element of the data meets the weights of its channel.
+int64_t TransposedProducts(const Node& node) {
+  const Value weights = node.input(1);
+  return Times(ElementCount(node.input(2).sizes()),
+               ElementCount(weights.sizes()) / SizeAlong(weights, -1));
+}
+
 // clang-format off
 constexpr OpDef kDefs[] = {
     {.code = kAveragePool2D, .shape = PoolShape, .versions = {.f32 = 1, .u8 = 1, .i8 = 2, .i16 = 3},
@@ -233,8 +240,9 @@ constexpr OpDef kDefs[] = {
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 4}, .scales = Scales::kNeeded,
      .version_by_operands = ConvolutionVersion,
      .evaluator = {WindowSupport, ConvolutionReader}, .multiply_adds = ProductsByFilter<0>},
-    {.code = kConv3D, .operands = 2, .shape = Conv3DShape},
-    {.code = kConv3DTranspose, .operands = 3, .shape = TransposeConvShape, .sized_by = Slots(0)},
+    {.code = kConv3D, .operands = 2, .shape = Conv3DShape, .multiply_adds = ProductsByFilter<-1>},
+    {.code = kConv3DTranspose, .operands = 3, .shape = TransposeConvShape, .sized_by = Slots(0),
+     .multiply_adds = TransposedProducts},
     {.code = kDepthwiseConv2D, .operands = 2, .shape = DepthwiseConv2DShape,
      .versions = {.f32 = 1, .u8 = 1, .i8 = 3, .i16 = 5}, .scales = Scales::kNeeded,
      .version_by_operands = ConvolutionVersion,
@@ -244,7 +252,8 @@ constexpr OpDef kDefs[] = {
      .scales = Scales::kKept, .evaluator = {WindowSupport, PoolReader}, .data = {Flow::kPicks}},
     {.code = kTransposeConv, .operands = 3, .data_slot = 2, .shape = TransposeConvShape,
      .sized_by = Slots(0), .type_slot = 2, .versions = {.f32 = 1, .u8 = 1, .i8 = 2},
-     .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion},
+     .scales = Scales::kNeeded, .version_by_operands = TransposeConvVersion,
+     .multiply_adds = TransposedProducts},
 };
 // clang-format on
 

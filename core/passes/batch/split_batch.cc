@@ -126,13 +126,13 @@ class Splitter {
     Label label = kLabel;
     if (ReordersFloats(graph(), plan)) label.fidelity = Fidelity::kRounding;
     const Site site = SiteOf(graph(), plan.steps.front().op);
-    const Cost before = CostOf(graph());
+    const Cost before = CostSince(graph(), {});
     job_.journal.Record(
         [entry = Describe(plan)](v1::Report& report) { *report.add_batch_splits() = entry; });
     RETURN_IF_ERROR(plan.is_dynamic() ? LoopOverChunks(plan, max_rows_, model_, index_, job_)
                                       : UnrollChunks(plan, max_rows_, graph(), job_));
-    Cost cost = CostOf(graph());
-    if (plan.is_dynamic()) cost += CostOf(model_.graphs.back());
+    Cost cost = CostSince(graph(), {});
+    if (plan.is_dynamic()) cost += CostSince(model_.graphs.back(), {});
     cost -= before;
     job_.journal.Applied(label, site, cost);
     Explain(plan);

@@ -13,6 +13,7 @@
 #include "core/passes/control/replay.h"
 #include "core/passes/control/size_limit.h"
 #include "core/passes/pass.h"
+#include "core/targets/phone.h"
 
 namespace litefit::passes {
 namespace {
@@ -26,8 +27,7 @@ constexpr Label kChoose = {"select-branches",
 
 // Over all the attempts of a round, so that many endless loops take no longer than a few.
 constexpr int64_t kMaxReplayedOps = 10 * kMaxGraphOps;
-// A branch pays if its work is small, or no more than a few times that of the rest of its graph.
-constexpr double kSmallWork = 1 << 24;
+// A branch pays if it takes less than a hand-off, or than a few times the rest of its graph.
 constexpr double kMostExtraWork = 4;
 
 std::optional<bool> KnownFlag(Value flag) {
@@ -160,17 +160,17 @@ class Flattener final : public Destination {
 
     const Graph::Mark start = graph_.mark();
     ASSIGN_OR_RETURN(Trace first, Branch(if_so, operands));
-    const double first_work = CostSince(graph_, start).Weight();
+    const double first_work = targets::CpuSeconds(graph_, start.ops);
     ASSIGN_OR_RETURN(Trace second, Branch(if_not, operands));
-    const double both = CostSince(graph_, start).Weight();
+    const double both = targets::CpuSeconds(graph_, start.ops);
     for (const Node added : LiveNodes(graph_, start.ops)) {
       if (MayFail(added))
         return Decline(absl::StrCat("its ", DisplayName(added.op()),
                                     " could fail in the branch that is not taken"));
     }
     const double dearer = std::max(first_work, both - first_work);
-    if (dearer > kSmallWork && !job_.request.options.require_full_gpu() &&
-        dearer > kMostExtraWork * (CostSince(graph_, {}).Weight() - dearer))
+    if (dearer > targets::kHandOffSeconds && !job_.request.options.require_full_gpu() &&
+        dearer > kMostExtraWork * (targets::CpuSeconds(graph_) - dearer))
       return Decline("a branch is most of the model's work; --require-full-gpu would always run it",
                      kNeedsCostlyForms);
     if (first.size() != second.size()) return Decline("its branches have different outputs");

@@ -8,10 +8,6 @@
 namespace litefit::rewrites {
 namespace {
 
-// With older CPU kernels, a float16 table has no form without a copy. Up to 4 MiB of float32, the
-// copy costs less than handing the rows from the CPU to the GPU.
-constexpr int64_t kSmallTableElements = int64_t{1} << 20;
-
 // `count` blocks of a table from block `first` on, shaped as `shape` with that many along `axis`.
 Value Blocks(Value table, Dims shape, int axis, int64_t first, int64_t count, Builder& b) {
   const Value stored = StoredConstant(table);
@@ -26,15 +22,6 @@ Candidate CopyTable(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Gather gather, ReadNormalGather(node));
   if (gather.indices.is_constant()) return Decline("it can be folded");
   return GatherFromCopy(gather, b);
-}
-
-Candidate CopySmallHalfTable(const Node& node, Builder& b, const Request& request) {
-  const Value stored = StoredConstant(node.input(0));
-  if (stored.type() != Type::kF16 || stored.element_count() > kSmallTableElements ||
-      request.limits().gathers_float16) {
-    return Decline("the table is not a small float16 one that needs a copy");
-  }
-  return CopyTable(node, b, request);
 }
 
 constexpr Label kLabel = {
@@ -68,9 +55,7 @@ Candidate GatherFromCopy(const Gather& gather, Builder& b) {
   return GatherLike(gather, {b.Concat({top, rest}, axis), lookup.rows, kLiftedAxis}, b);
 }
 
-extern const Rewrite kCopySmallHalfTable = {kLabel, AnyOf<kGather>, CopySmallHalfTable,
-                                            Repairs<rules::kGatherConstantTable>(IsGeneral)};
 extern const Rewrite kCopyTable = {kLabel, AnyOf<kGather>, CopyTable,
-                                   RepairsDearly<rules::kGatherConstantTable>(IsGeneral)};
+                                   Repairs<rules::kGatherConstantTable>(IsGeneral)};
 
 }  // namespace litefit::rewrites

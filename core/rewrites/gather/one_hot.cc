@@ -20,9 +20,6 @@ namespace {
 
 using ir::Times;
 
-// So many multiply-adds per inference go unnoticed.
-constexpr int64_t kCheapProduct = int64_t{1} << 24;
-
 int64_t SelectorElements(const Gather& gather) {
   int64_t count = gather.row_count();
   for (const int64_t size : gather.picked()) count = Times(count, size == kUnknown ? 1 : size);
@@ -132,11 +129,6 @@ Candidate OneHotForNoGather(const Node& node, Builder& b, const Request& request
   return MultiplyByOneHot(gather, b, request);
 }
 
-Candidate CheapOneHot(const Node& node, Builder& b, const Request& request) {
-  if (MultiplyAdds(Gather::Of(node)) > kCheapProduct) return Decline("the product is costly");
-  return OneHotForNoGather(node, b, request);
-}
-
 Candidate Selection(const Node& node, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Gather gather, ReadGather(node));
   return MultiplyBySelection(gather, b);
@@ -180,10 +172,8 @@ constexpr Label kSelectionLabel = {
 
 }  // namespace
 
-extern const Rewrite kCheapOneHot = {kOneHotLabel, AnyOf<kGather>, CheapOneHot,
-                                     Repairs<rules::kDeniedOp, rules::kNoShader>(IsGeneral)};
 extern const Rewrite kOneHot = {kOneHotLabel, AnyOf<kGather>, OneHotForNoGather,
-                                RepairsDearly<rules::kDeniedOp, rules::kNoShader>(IsGeneral)};
+                                Repairs<rules::kDeniedOp, rules::kNoShader>(IsGeneral)};
 extern const Rewrite kForcedOneHot = {kOneHotLabel, IsGather, OneHot};
 
 extern const Rewrite kSelectRows = {

@@ -3,6 +3,10 @@
 //
 //   d = x - MEAN(x),  d * RSQRT(MEAN(d * d) + epsilon)
 //
+// A row beside its own negative has a mean of 0, so that kernel also serves a norm with no mean:
+//
+//   x * RSQRT(MEAN(x * x) + epsilon)  =>  the first half of the layer norm of [x, -x]
+//
 // Any other norm first divides each row by m, its largest magnitude:
 //
 //   d * RSQRT(SUM(d * d) + epsilon)  =>  u * RSQRT(SUM(u * u) + epsilon / m^2), with u = d / m
@@ -11,10 +15,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "core/analysis/range.h"
+#include "core/rewrites/layout.h"
 #include "core/rewrites/precision/formula.h"
 #include "core/rewrites/precision/normalized.h"
+#include "core/rewrites/taps.h"
 
 namespace litefit::rewrites {
 namespace {
@@ -24,6 +31,7 @@ using analysis::Norm;
 // A sum of no more squares of at most 1 fits.
 constexpr double kMaxSummedTerms = 32768;
 constexpr double kMaxScaleExponent = 28;
+constexpr double kFloatRounding = 0x1p-23;
 // Its square is a float32.
 constexpr double kSmallestFloor = 1e-18;
 // Times this, a root whose inverse would overflow becomes 0.
@@ -42,20 +50,46 @@ bool HasFixedTerms(const Norm& norm) {
   return std::ranges::all_of(norm.axes, [&](int64_t axis) { return norm.shape[axis] > 0; });
 }
 
-Candidate FuseLayerNorm(const Node& root, Builder& b, const Request& /*request*/) {
+bool IsFused(const Norm& norm) {
+  const Node mean = norm.root.input(0).producer().input(0).producer();
+  const Value d = analysis::SquaredOperand(mean.input(0).producer());
+  return norm.root.Is(kRsqrt) && mean.Is(kMean) && d.producer().Is(kSub) &&
+         d.producer().input(1).producer().Is(kMean) && mean.output().rank() == d.rank() &&
+         norm.axes.size() == 1 && absl::c_linear_search(d.users(), norm.root.output().sole_user());
+}
+
+Value BesideItsNegative(Value x, Builder& b) {
+  std::vector<double> signs(x.dim(-1), 1);
+  signs.resize(2 * signs.size(), -1);
+  return b.Emit(b.Concat({x, x}, x.rank() - 1) * b.Floats({std::ssize(signs)}, signs));
+}
+
+template <bool kMirrors>
+Candidate FuseNorm(const Node& root, Builder& b, const Request& /*request*/) {
   ASSIGN_OR_RETURN(const Norm norm, ReadRegularNorm(root));
   const int last = ir::Rank(norm.shape) - 1;
-  if (norm.axes != Dims{last} || !analysis::IsCentred(norm) || norm.clamps || !HasFixedTerms(norm))
-    return Decline("it is no layer norm over the last axis");
+  const bool suits =
+      kMirrors ? !norm.mean && norm.terms <= kMaxSummedTerms : analysis::IsCentred(norm);
+  const bool is_by_rows = absl::c_linear_search(norm.axes, last) && norm.terms == norm.shape.back();
+  if (!is_by_rows || !suits || norm.clamps || !HasFixedTerms(norm))
+    return Decline("it is no such norm over the last axis");
+  if (IsFused(norm)) return Decline("it has this form already");
   std::optional<Normalized> found = FindNormalized(norm);
   if (!found) return Decline("its root has other uses");
   const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
   const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}); };
-  const Value x = b.Reshape(norm.data, WithRank(norm.shape, 2));
+  // Converters flatten the rows for a norm, which its kernel does not need.
+  const Value source = analysis::SkipViews(norm.data);
+  const bool has_rows = source.is_static() && source.dim(-1) == norm.shape.back() &&
+                        source.rank() > std::max(last, 1) && source.rank() <= kGpuRank;
+  Value x = has_rows ? source : b.Reshape(norm.data, WithRank(norm.shape, 2));
+  if (kMirrors) x = BesideItsNegative(x, b);
   const Value d = b.Emit(x - mean(x));
   const Value variance = b.Emit(mean(b.Emit(d * d)) + (norm.epsilon / scale));
   found->factor /= std::sqrt(scale);
-  ReplaceNormalized(*found, b.Reshape(b.Emit(d * Rsqrt(variance)), norm.shape), b);
+  Value unit = b.Emit(d * Rsqrt(variance));
+  if (kMirrors) unit = b.SliceAxis(unit, -1, 0, norm.shape.back());
+  ReplaceNormalized(*found, b.Reshape(unit, norm.shape), b);
   return NewOutputs();
 }
 
@@ -116,6 +150,45 @@ void TakeInFloor(Norm& norm) {
   norm.clamps = true;
 }
 
+// SQRT(s * s + f * f), as ops of s alone, which all join the kernel that makes s. From 4000 f on
+// it is s, to float32's last digit.
+Value Hypotenuse(Value s, double f, Builder& b) {
+  constexpr double kUnits = 16;
+  constexpr double kLargestRoot = 250;
+  const Value small = Times(b, b.Emit(Min(s, kLargestRoot * kUnits * f)), 1 / (kUnits * f));
+  const Value root = b.Emit(Sqrt(Square(small) + 1 / (kUnits * kUnits)));
+  return b.Emit(kMaximum, {Times(b, root, kUnits * f), s});
+}
+
+// The same guard in fewer kernels: no tensor of the data's size is read by two ops but |d|.
+// OpenGL's shaders pool but do not reduce, and broadcast a factor rightly but not a divisor.
+template <bool kForShaders>
+Candidate ScaleNormOnce(const Node& root, Builder& b, const Request& /*request*/) {
+  ASSIGN_OR_RETURN(const Norm norm, ReadRegularNorm(root));
+  const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
+  const double floor = std::sqrt(norm.epsilon);
+  if (norm.clamps || !HasFixedTerms(norm) || floor < kSmallestNormalHalf || floor > 1 ||
+      std::abs(scale - 1) > kFloatRounding)
+    return Decline("it is no mean of squares with an epsilon whose root fp16 holds");
+  const Value x = b.Reshape(norm.data, norm.shape);
+  const Value mean = norm.subtracts_squares ? b.Reduce(kMean, x, norm.axes) : norm.mean;
+  const auto deviation = [&] { return mean ? b.Emit(x - mean) : x; };
+  const Value size = b.Emit(Abs(deviation()));
+  const bool pools = kForShaders && size.rank() == kGpuRank && norm.axes == Dims{1, 2};
+  const Value m = b.Emit(
+      Max(pools ? Pool(kMaxPool2D, size, size.dim(1), b) : b.Reduce(kReduceMax, size, norm.axes),
+          floor));
+  const Value spread = b.Emit(Sqrt(b.Reduce(kMean, b.Emit(Square(size / m)), norm.axes)));
+  const Value divisor = Hypotenuse(b.Emit(m * spread), floor, b);
+  std::optional<Normalized> found = FindNormalized(norm);
+  const auto inverse = [&] { return b.Emit(Square(Rsqrt(divisor))); };
+  if (!found) return b.Reshape(norm.inverse ? inverse() : divisor, root.output().shape());
+  ReplaceNormalized(
+      *found, kForShaders ? b.Emit(kMul, {deviation(), inverse()}) : b.Emit(deviation() / divisor),
+      b);
+  return NewOutputs();
+}
+
 Candidate ScaleNorm(const Node& root, Builder& b, const Request& request) {
   ASSIGN_OR_RETURN(Norm norm, ReadRegularNorm(root));
   TakeInFloor(norm);
@@ -140,23 +213,34 @@ Candidate ScaleNorm(const Node& root, Builder& b, const Request& request) {
 }
 
 constexpr auto kIsRoot = AnyOf<kPow, kRsqrt, kSqrt>;
+constexpr Label kScaleLabel = {
+    "scale-norm",
+    "Divides each row of a norm by its largest magnitude, so that its squares fit fp16.",
+    Fidelity::kRounding};
 constexpr Purpose kPurpose = Guards<rules::kSquaresUnguarded, rules::kEpsilonVanishes>();
 
 }  // namespace
 
 extern const Rewrite kFuseLayerNorm = {
-    {"fuse-layer-norm", "Writes a layer norm in the form that the runtimes compute in float32.",
+    .label = {"fuse-layer-norm",
+              "Writes a layer norm in the form that the runtimes compute in float32.",
+              Fidelity::kRounding},
+    .matches = kIsRoot,
+    .apply = FuseNorm<false>,
+    .purpose = kPurpose,
+    .shortens = true};
+
+extern const Rewrite kMirrorNorm = {
+    {"mirror-norm",
+     "Writes a norm with no mean as the layer norm of each row beside its negative, which the "
+     "runtimes compute in float32.",
      Fidelity::kRounding},
     kIsRoot,
-    FuseLayerNorm,
+    FuseNorm<true>,
     kPurpose};
 
-extern const Rewrite kScaleNorm = {
-    {"scale-norm",
-     "Divides each row of a norm by its largest magnitude, so that its squares fit fp16.",
-     Fidelity::kRounding},
-    kIsRoot,
-    ScaleNorm,
-    kPurpose};
+extern const Rewrite kScaleNormOnce = {kScaleLabel, kIsRoot, ScaleNormOnce<false>, kPurpose};
+extern const Rewrite kScaleNormForShaders = {kScaleLabel, kIsRoot, ScaleNormOnce<true>, kPurpose};
+extern const Rewrite kScaleNorm = {kScaleLabel, kIsRoot, ScaleNorm, kPurpose};
 
 }  // namespace litefit::rewrites

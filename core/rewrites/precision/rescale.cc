@@ -145,6 +145,12 @@ class Rescaler {
     if (exponent > Headroom(value))
       return b_.Fail(Decline("an operand would overflow in its turn"));
     const Node maker = value.producer();
+    // Before a reshape, the factor joins the kernel that made the values.
+    if (Own(value) == 0 && maker.Is(kReshape) && Own(maker.input(0)) == 0 && value.is_static()) {
+      const Value scaled = TimesPowerOfTwo(b_, maker.input(0), exponent);
+      const Value view = b_.Copy(Named(scaled, maker.input(0), exponent), value.shape());
+      return made_[{value.id(), exponent}] = Named(view, value, exponent);
+    }
     const bool absorbs = analysis::SoleReader(value) &&
                          (Own(value) != 0 || (WeightedSlots(maker) && IsScalable(maker)));
     const Value scaled = absorbs || exponent == Own(value)

@@ -3,6 +3,7 @@
 //   MUL(FULLY_CONNECTED(x, w, bias), c)  =>  FULLY_CONNECTED(x, w * c, bias * c)
 //   ADD(FULLY_CONNECTED(x, w, bias), c)  =>  FULLY_CONNECTED(x, w, bias + c)
 //   FULLY_CONNECTED(MUL(x, c), w, bias)  =>  FULLY_CONNECTED(x, w * c, bias)
+//   FULLY_CONNECTED(ADD(x, c), w, bias)  =>  FULLY_CONNECTED(x, w, bias + w c)
 
 #include <algorithm>
 #include <cmath>
@@ -76,6 +77,20 @@ Value Scaled(Builder& b, Value weights, const std::vector<double>& factors, bool
   return b.Constant(MakeConstant(Type::kF32, weights.shape(), Buffer::Own(std::move(bytes))));
 }
 
+// The layer's bias, with what it makes of `offsets`.
+Value BiasAfter(Builder& b, const Node& layer, const std::vector<double>& offsets) {
+  if (std::ranges::any_of(offsets, [](double one) { return std::abs(one) > kLargestFactor; }))
+    return b.Fail(Decline("the offset is large"));
+  std::vector<double> bias = ReadNumbers(layer.input(2).tensor()).value_or(std::vector<double>());
+  bias.resize(layer.input(1).dim(0));
+  const char* const weights = layer.input(1).tensor().data.data();
+  for (int64_t index = 0; double& number : bias) {
+    for (const double offset : offsets)
+      number += offset * ir::LoadNumber(Type::kF32, weights, index++);
+  }
+  return b.Floats({std::ssize(bias)}, bias);
+}
+
 Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
   const Node layer = by.x.producer();
   Values inputs = layer.inputs();
@@ -98,15 +113,22 @@ Candidate IntoEarlierLayer(const Node& node, const ByChannel& by, Builder& b) {
 Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {
   const Value scaled = node.output();
   const auto takes_it = [&](const Node& layer) {
-    return IsFloatLayer(layer) && layer.input(1).dim(-1) == scaled.dim(-1);
+    // An offset would not reach the zeros that a convolution pads with.
+    return IsFloatLayer(layer) && layer.input(1).dim(-1) == scaled.dim(-1) &&
+           (node.Is(kMul) || layer.Is(kFullyConnected));
   };
-  if (!analysis::IsPlain(node, kMul) || scaled.is_graph_output() ||
+  if (!analysis::IsPlain(node, node.code()) || scaled.is_graph_output() ||
       scaled.graph().consumers(scaled.id()).size() > kMaxLayers ||
       !std::ranges::all_of(scaled.users(), takes_it))
     return Decline("no float layers lie next to it");
   for (const Node& layer : scaled.users()) {
     Values inputs = layer.inputs_with(0, by.x);
-    inputs[1] = Scaled(b, inputs[1], by.numbers, /*along_first=*/false);
+    if (node.Is(kMul)) {
+      inputs[1] = Scaled(b, inputs[1], by.numbers, /*along_first=*/false);
+    } else {
+      inputs.resize(3);
+      inputs[2] = BiasAfter(b, layer, by.numbers);
+    }
     b.Replace(layer.output(), b.Rebuild(layer, inputs));
   }
   return NewOutputs();

@@ -5,16 +5,10 @@
 
 #include <vector>
 
-#include "core/rewrites/rewrite.h"
+#include "core/rewrites/taps.h"
 
 namespace litefit::rewrites {
 namespace {
-
-Value Pool(OpCode code, Value x, Builder& b) {
-  return b.Emit(code, {x},
-                {opt::kPadding(opt::Padding::kValid), opt::kFilterHeight(1),
-                 opt::kFilterWidth(x.dim(2)), opt::kStrideH(1), opt::kStrideW(1)});
-}
 
 // Along axis 2 of [1, outer, terms, inner].
 Value Total(Value x, bool is_mean, Builder& b) {
@@ -27,7 +21,8 @@ Value Total(Value x, bool is_mean, Builder& b) {
                   {b.Reshape(x, {1, 1, x.dim(1), terms}), b.Filled({1, terms}, weight), Value()},
                   {opt::kKeepNumDims(true)});
   }
-  const Value mean = is_one_row ? b.Reduce(kMean, x, {1, 2}) : Pool(kAveragePool2D, x, b);
+  const Value mean =
+      is_one_row ? b.Reduce(kMean, x, {1, 2}) : Pool(kAveragePool2D, x, /*height=*/1, b);
   return is_mean ? mean : b.Emit(mean * static_cast<double>(terms));
 }
 
@@ -47,7 +42,8 @@ Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
     if (terms > 1) {
       x = b.Reshape(x, {1, outer, terms, ElementCount(DimSpan(shape).subspan(axis))});
       RETURN_IF_ERROR(b.status());
-      x = node.Is(kSum, kMean) ? Total(x, node.code() == kMean, b) : Pool(kMaxPool2D, x, b);
+      x = node.Is(kSum, kMean) ? Total(x, node.code() == kMean, b)
+                               : Pool(kMaxPool2D, x, /*height=*/1, b);
     }
     if (axis < ir::Rank(shape)) outer *= shape[axis];
   }

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "core/analysis/gather.h"
 #include "core/rewrites/rewrite.h"
@@ -70,6 +71,62 @@ Value Rows(Builder& b, Value whole, int64_t first, int64_t count) {
   return whole.is_constant() ? rows : b.Rebuild(whole.producer(), {rows});
 }
 
+bool LooksUpRows(const analysis::Gather& gather) {
+  return HasRows(StoredConstant(gather.table).tensor()) && gather.axis == 0 &&
+         gather.batch_dims == 0 && gather.indices.type() == Type::kI32;
+}
+
+// In parts of `each` rows.
+Value LookUpInParts(const analysis::Gather& gather, int64_t each, Builder& b) {
+  const int64_t count = gather.row_count();
+  const auto with = [&](OpCode code, Value ids, int64_t number) {
+    return b.Emit(code, {ids, b.Scalar(Type::kI32, static_cast<double>(number))});
+  };
+  const Value all = b.Flatten(gather.indices);
+  Dims column(gather.table.rank(), 1);
+  column[0] = all.dim(0);
+  Value found;
+  for (int64_t first = 0; first < count; first += each) {
+    const int64_t rows = std::min(each, count - first);
+    Value ids = all;
+    if (first > 0) ids = with(kMaximum, with(kSub, ids, first), 0);
+    if (first + rows < count) ids = with(kMinimum, ids, rows - 1);
+    const Value table = Rows(b, gather.table, first, rows);
+    const Value part = b.Rebuild(
+        gather.node, gather.node.Is(kEmbeddingLookup) ? Values{ids, table} : Values{table, ids});
+    found = first == 0
+                ? part
+                : b.Emit(kSelectV2, {with(kLess, b.Reshape(all, column), first), found, part});
+  }
+  return b.Reshape(found, gather.result.shape());
+}
+
+Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
+  const analysis::Gather gather = analysis::Gather::Of(node);
+  if (!LooksUpRows(gather) || gather.indices.rank() != 1)
+    return Decline("it does not look up the rows of a constant by a list");
+  const int64_t count = gather.row_count();
+  const int64_t each = RowsPerPart(gather.table, count, node.Is(kEmbeddingLookup), request);
+  if (count <= each) return Decline("its table is small enough");
+  return LookUpInParts(gather, each, b);
+}
+
+// The lookups in the same bytes as a layer's weights, for which the file would keep those whole.
+std::vector<analysis::Gather> TiedLookups(Value weights) {
+  const Tensor& stored = StoredConstant(weights).tensor();
+  std::vector<analysis::Gather> lookups;
+  for (const Node node : LiveNodes(weights.graph())) {
+    if (!node.Is(kEmbeddingLookup, kGather) || !ops::IsUnderstood(node)) continue;
+    const analysis::Gather gather = analysis::Gather::Of(node);
+    const Tensor& table = StoredConstant(gather.table).tensor();
+    if (LooksUpRows(gather) && table.shape == stored.shape &&
+        table.data.place().data() == stored.data.place().data())
+      lookups.push_back(gather);
+  }
+  return lookups;
+}
+
+template <bool kWithLookups>
 Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request) {
   const int64_t outputs = node.output().dim(-1);
   if (!HasRows(StoredConstant(node.input(1)).tensor()) || node.input(1).rank() != 2 || outputs <= 0)
@@ -77,6 +134,12 @@ Candidate SplitWideWeights(const Node& node, Builder& b, const Request& request)
   const bool by_rows = node.code() == kFullyConnected || node.option(opt::kAdjY);
   const int64_t each = RowsPerPart(node.input(1), outputs, /*as_weights=*/true, request);
   if (outputs <= each) return Decline("it has few enough outputs");
+  if (kWithLookups) {
+    const std::vector<analysis::Gather> lookups = TiedLookups(node.input(1));
+    if (lookups.empty() || !by_rows) return Decline("no lookup shares its weights");
+    for (const analysis::Gather& gather : lookups)
+      b.Replace(gather.result, LookUpInParts(gather, each, b));
+  }
   Values parts;
   for (int64_t first = 0; first < outputs; first += each) {
     const int64_t count = std::min(each, outputs - first);
@@ -118,35 +181,6 @@ Candidate SplitLongProduct(const Node& node, Builder& b, const Request& request)
   return sum;
 }
 
-Candidate SplitTable(const Node& node, Builder& b, const Request& request) {
-  const analysis::Gather gather = analysis::Gather::Of(node);
-  if (!HasRows(StoredConstant(gather.table).tensor()) || gather.axis != 0 ||
-      gather.batch_dims != 0 || gather.indices.rank() != 1 || gather.indices.type() != Type::kI32)
-    return Decline("it does not look up the rows of a constant by a list");
-  const bool is_lookup = node.code() == kEmbeddingLookup;
-  const int64_t count = gather.row_count();
-  const int64_t each = RowsPerPart(gather.table, count, /*as_weights=*/is_lookup, request);
-  if (count <= each) return Decline("its table is small enough");
-  const auto with = [&](OpCode code, Value ids, int64_t number) {
-    return b.Emit(code, {ids, b.Scalar(Type::kI32, static_cast<double>(number))});
-  };
-  Dims column(gather.result.rank(), 1);
-  column[0] = gather.indices.dim(0);
-  Value found;
-  for (int64_t first = 0; first < count; first += each) {
-    const int64_t rows = std::min(each, count - first);
-    Value ids = gather.indices;
-    if (first > 0) ids = with(kMaximum, with(kSub, ids, first), 0);
-    if (first + rows < count) ids = with(kMinimum, ids, rows - 1);
-    const Value table = Rows(b, gather.table, first, rows);
-    const Value part = b.Rebuild(node, is_lookup ? Values{ids, table} : Values{table, ids});
-    found = first == 0 ? part
-                       : b.Emit(kSelectV2, {with(kLess, b.Reshape(gather.indices, column), first),
-                                            found, part});
-  }
-  return found;
-}
-
 // Along the first axis that holds several matrices.
 Candidate SplitMatrices(const Node& node, Builder& b, const Request& request) {
   const Value left = node.input(0);
@@ -178,8 +212,11 @@ constexpr Label kLabel = {"split-wide-weights",
 }  // namespace
 
 extern const Rewrite kSplitWideWeights = {
-    kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitWideWeights,
+    kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitWideWeights<false>,
     Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>(IsGeneral)};
+extern const Rewrite kSplitTiedWeights = {
+    kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitWideWeights<true>,
+    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>()};
 extern const Rewrite kSplitTable = {
     {"split-table", "Looks rows up in parts of a table that is too large for one buffer."},
     AnyOf<kEmbeddingLookup, kGather>,

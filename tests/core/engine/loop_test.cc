@@ -1,3 +1,4 @@
+#include "absl/strings/substitute.h"
 #include "core/base/status.h"
 #include "core/engine/apply.h"
 #include "tests/core/rewrites/rewrite_test_support.h"
@@ -27,6 +28,13 @@ Candidate TwoOps(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Emit(OpCode::kTanh, {b.Emit(OpCode::kTanh, {node.input(0)})});
 }
 
+// About 2.4 ms of them.
+Candidate ManyKernels(const Node& node, Builder& b, const Request& /*request*/) {
+  Value x = node.input(0);
+  for (int step = 0; step < 100; ++step) x = b.Reduce(OpCode::kReduceMax, x, {0});
+  return x;
+}
+
 Candidate GiveUpLate(const Node& node, Builder& b, const Request& /*request*/) {
   b.Emit(OpCode::kTanh, {node.input(0)});
   return DeclineAloud("--some-flag would help");
@@ -39,8 +47,7 @@ const Rewrite kHalfWay =
     Unchecked({{"half-way"}, kOnRefused, Become<OpCode::kLocalResponseNormalization>});
 const Rewrite kRestOfWay =
     Unchecked({{"rest-of-way"}, AnyOf<OpCode::kLocalResponseNormalization>, Become<OpCode::kTanh>});
-const Rewrite kCostly =
-    Unchecked({{"costly"}, kOnRefused, Become<OpCode::kTanh>, {Role::kCostlyRepair}});
+const Rewrite kCostly = Unchecked({{"costly"}, kOnRefused, ManyKernels});
 const Rewrite kRounds =
     Unchecked({{"rounds", "", Fidelity::kRounding}, kOnRefused, Become<OpCode::kTanh>});
 const Rewrite kGivesUp = Unchecked({{"gives-up"}, kOnRefused, GiveUpLate});
@@ -70,16 +77,22 @@ TEST(Loop, ReportsWhatARewriteCosts) {
   EXPECT_EQ(cost.bytes_moved(), 2 * 8 * 4);
 }
 
-TEST(Loop, TakesACostlyFormOnlyToJoinPartitionsOrWhenRequired) {
-  EXPECT_THAT(Looped({&kCostly}, kRefused), HasOps("L2_NORMALIZATION"));
-  EXPECT_THAT(Looped({&kCostly}, kRefused, "require_full_gpu: true"), HasOps("TANH"));
-  EXPECT_THAT(Looped({&kCostly}, R"(
-    graph g(%x: f32[1,8]) -> (%c) {
-      %a = ABS(%x) : f32[1,8]
-      %b = L2_NORMALIZATION(%a) : f32[1,8]
-      %c = EXP(%b) : f32[1,8]
-    })"),
-              HasOps("ABS", "TANH", "EXP"));
+TEST(Loop, TakesACostlyFormOnlyIfTheModelGetsFasterOrWhenRequired) {
+  const Result alone = Looped({&kCostly}, kRefused);
+  EXPECT_THAT(alone, HasOps("L2_NORMALIZATION"));
+  EXPECT_THAT(Looped({&kCostly}, kRefused, "require_full_gpu: true"), IsFull());
+  const auto between_layers = [](int rows) {
+    return Looped({&kCostly}, absl::Substitute(R"(
+      graph g(%x: f32[1,$0,512], %w: f32[1,512,512]) -> (%c) {
+        %a = BATCH_MATMUL(%x, %w) : f32[1,$0,512]
+        %row = SLICE(%a, i32[3] [0,0,0], i32[3] [1,1,512]) : f32[1,1,512]
+        %unit = L2_NORMALIZATION(%row) : f32[1,1,512]
+        %b = MUL(%a, %unit) : f32[1,$0,512]
+        %c = BATCH_MATMUL(%b, %w) : f32[1,$0,512]
+      })", rows));
+  };
+  EXPECT_THAT(between_layers(2048), IsFull());
+  EXPECT_TRUE(between_layers(2).Find(OpCode::kL2Normalization));
 }
 
 TEST(Loop, CopiesNoTableForATargetWhosePartitionsThatDoesNotJoin) {
@@ -87,8 +100,8 @@ TEST(Loop, CopiesNoTableForATargetWhosePartitionsThatDoesNotJoin) {
   const Result result = Rewritten(R"(
     graph g(%ids: i32[1,6]) -> (%y) {
       %shifted = ADD(%ids, i32[] 1) : i32[1,6]
-      %rows = GATHER(f32[50,8], %shifted) : f32[1,6,8]
-      %y = TANH(%rows) : f32[1,6,8]
+      %rows = GATHER(f32[20000,1024], %shifted) : f32[1,6,1024]
+      %y = TANH(%rows) : f32[1,6,1024]
     })");
   EXPECT_EQ(result.assessments[0].verdict, Verdict::kFull);
   EXPECT_FALSE(result.Find(OpCode::kConcatenation)) << result;

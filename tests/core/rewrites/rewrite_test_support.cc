@@ -100,7 +100,7 @@ Result Looped(const std::vector<const Rewrite*>& catalogue, absl::string_view te
               const std::string& options) {
   return Unwrap(Run(text, options, [&](ir::Model& model, engine::Job& job) {
     for (ir::Graph& graph : model.graphs) graph.Renumber();
-    return engine::RunLoop(model, catalogue, job.request.Assess(model), job);
+    return engine::RunLoop(model, catalogue, job.request.Assess(model), /*at_any_cost=*/false, job);
   }));
 }
 

@@ -1,0 +1,52 @@
+#include "core/engine/allowance.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "core/engine/decline.h"
+#include "core/targets/phone.h"
+#include "litefit/v1/options.pb.h"
+
+namespace litefit::engine {
+namespace {
+
+constexpr double kCpuShare = 0.5;
+constexpr double kLeastCpuSeconds = targets::kHandOffSeconds / 20;
+constexpr int64_t kStoredParts = 20;
+
+absl::Status Exceeds(const Allowance& added, const Allowance& allowed) {
+  absl::string_view reason;
+  if (added.stored_bytes > allowed.stored_bytes) reason = "the file would grow by over 5%";
+  if (added.cpu_seconds > allowed.cpu_seconds)
+    reason = "the model would take half as long again on a phone with no GPU";
+  if (added.gpu_seconds > allowed.gpu_seconds) reason = "by the estimate the CPU is faster at this";
+  if (reason.empty()) return absl::OkStatus();
+  return Decline(absl::StrCat(reason, "; --require-full-gpu allows that"), kNeedsCostlyForms);
+}
+
+// Whoever chooses a GPU runtime pays to start it, so the first op there is not charged for that.
+double WithoutHandOffs(const targets::Estimate& estimate) {
+  return estimate.gpu_seconds -
+         static_cast<double>(estimate.entries_on_gpu) * targets::kHandOffSeconds;
+}
+
+}  // namespace
+
+Allowance Allowance::For(const targets::Estimate& model, const v1::Options& options) {
+  if (!options.targets().empty()) return {.gpu_seconds = targets::kHandOffSeconds};
+  return {targets::kHandOffSeconds, std::max(kCpuShare * model.cpu_seconds, kLeastCpuSeconds),
+          std::max(model.stored_bytes / kStoredParts, kLeastStoredBytes)};
+}
+
+absl::Status Allowance::Check(const Score& edit) const {
+  return Exceeds({edit.gpu_seconds, edit.cpu_seconds, edit.cost.constant_bytes}, *this);
+}
+
+absl::Status Allowance::Check(const targets::Estimate& before, const targets::Estimate& after,
+                              bool runs) const {
+  return Exceeds({runs ? WithoutHandOffs(after) - WithoutHandOffs(before) : 0,
+                  after.cpu_seconds - before.cpu_seconds, after.stored_bytes - before.stored_bytes},
+                 *this);
+}
+
+}  // namespace litefit::engine

@@ -1,0 +1,46 @@
+#include "core/targets/kernel_layouts.h"
+
+#include "core/targets/elementwise.h"
+
+namespace litefit::targets {
+namespace {
+
+// Whether the kernel has every axis aligned right, where a tensor's first is the batch.
+bool AlignsRight(const OpView& op) {
+  if (op.Is(kBatchMatmul)) return op.rank(1) == 3;
+  return IsBinary(op) && op.RuntimeInputs() == 2 && op.rank(0) != op.rank(1);
+}
+
+// A part of `whole`, with a size of 1 along the op's axis.
+Bhwc PartLayout(const OpView& op, DimSpan whole) {
+  Dims part(whole.begin(), whole.end());
+  if (const std::optional<int> axis = NormalAxis(op.Option(opt::kAxis), ir::Rank(whole)))
+    part[*axis] = 1;
+  return RuntimeLayout(part);
+}
+
+}  // namespace
+
+Bhwc LayoutRead(const OpView& op, int slot) {
+  if (AlignsRight(op) || (op.Is(kGather) && slot == 1)) return ConstantLayout(op.shape(slot));
+  return op.Is(kPack) ? PartLayout(op, op.out_shape()) : RuntimeLayout(op.shape(slot));
+}
+
+Bhwc LayoutWritten(const OpView& op) {
+  if (AlignsRight(op)) return ConstantLayout(op.out_shape());
+  if (op.Is(kUnpack)) return PartLayout(op, op.shape(0));
+  if (op.Is(kFullyConnected)) {
+    Bhwc rows = RuntimeLayout(op.shape(0));
+    if (rows[kChannels] != LastDim(op.shape(1))) return RuntimeLayout(op.out_shape());
+    rows[kChannels] = LastDim(op.out_shape());
+    return rows;
+  }
+  if (!ops::IsReduction(op.code()) && !op.Is(kArgMax)) return RuntimeLayout(op.out_shape());
+  Dims kept(op.shape(0).begin(), op.shape(0).end());
+  for (const int64_t axis : op.Ints(1).value_or(Dims())) {
+    if (const std::optional<int> place = NormalAxis(axis, op.rank(0))) kept[*place] = 1;
+  }
+  return RuntimeLayout(kept);
+}
+
+}  // namespace litefit::targets
