@@ -111,6 +111,20 @@ void WarnOfGrowth(int64_t before, int64_t after, engine::Journal& journal) {
                             before, " to ", after, " bytes."));
 }
 
+v1::Suggestion SuggestOptimize(const std::vector<advice::Saving>& savings) {
+  v1::Suggestion suggestion;
+  suggestion.add_flags("--optimize");
+  for (const auto& [target, assessment] : savings) {
+    const v1::Assessment totals = report::Totals(assessment);
+    v1::Promise& promise = *suggestion.add_promises();
+    promise.set_target(std::string(target->name()));
+    promise.set_verdict(totals.verdict());
+    promise.set_gpu_work_share(totals.gpu_work_share());
+    *promise.mutable_cost() = totals.cost();
+  }
+  return suggestion;
+}
+
 absl::StatusOr<Outcome> AnalyzeModel(const Member& model, const v1::Options& options,
                                      Monitor& monitor) {
   ASSIGN_OR_RETURN(const Input input, ReadAndAssess(model, options, monitor));
@@ -155,10 +169,10 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
                    engine::Fit(passes::StandardPlan(), input.file, job));
   const engine::Fitted& result = fitted ? *fitted : input.file;
   ending.Add(result, job, leads);
-  std::optional<v1::Suggestion> faster;
+  std::vector<advice::Saving> savings;
   if (!options.no_advice()) {
     leads.AddMilderBuilds(input.file, result, input.request);
-    ASSIGN_OR_RETURN(faster, advice::SuggestOptimize(result, job));
+    ASSIGN_OR_RETURN(savings, advice::PreviewOptimize(result, job));
   }
 
   monitor.BeginPhase("write");
@@ -174,7 +188,7 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
                  job.journal);
   }
   outcome.report = job.journal.Report();
-  if (faster) *outcome.report.mutable_faster() = *std::move(faster);
+  if (!savings.empty()) *outcome.report.mutable_faster() = SuggestOptimize(savings);
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model.bytes), monitor, outcome.report));
   const report::AssessedFile output = {
       .model = result.model,

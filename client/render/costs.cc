@@ -13,26 +13,16 @@ bool Starts(const v1::Assessment& assessment) { return assessment.verdict() != v
 
 }  // namespace
 
-Table CostTable(const v1::Report& report) {
-  Table table = {"Estimated cost", {"target", "kernels", "GPU memory", "time on a phone"}};
-  if (report.targets().empty() || !report.targets(0).before().has_cost()) return table;
-  for (const v1::TargetReport& target : report.targets()) {
-    const auto both = [&](auto say) {
-      const auto one = [&](const v1::Assessment& side) {
-        return Starts(side) ? say(side.cost()) : std::string("none");
-      };
-      return Change(one(target.before()), one(Latest(target)));
-    };
-    table.rows.push_back(
-        {{target.target(), both([](const v1::Estimate& cost) { return Number(cost.kernels()); }),
-          both([](const v1::Estimate& cost) { return Bytes(cost.gpu_bytes()); }),
-          both([](const v1::Estimate& cost) { return Time(cost.gpu_seconds()); })}});
-  }
-  const v1::TargetReport& first = report.targets(0);
-  table.rows.push_back({{"the CPU alone", "", "",
-                         Change(Time(first.before().cost().cpu_seconds()),
-                                Time(Latest(first).cost().cpu_seconds()))}});
-  return table;
+std::string Costs(const v1::TargetReport& target) {
+  const v1::Assessment& latest = Latest(target);
+  if (!Starts(latest) || !latest.has_cost()) return "";
+  const v1::Estimate& now = latest.cost();
+  const v1::Estimate& was = Starts(target.before()) ? target.before().cost() : now;
+  return absl::StrCat(Change(Number(was.kernels()), Number(now.kernels())), " kernels, ",
+                      Change(Bytes(was.gpu_bytes()), Bytes(now.gpu_bytes())),
+                      " on the GPU, estimated ",
+                      Change(Time(was.gpu_seconds()), Time(now.gpu_seconds())), "; the CPU alone ",
+                      Change(Time(target.before().cost().cpu_seconds()), Time(now.cpu_seconds())));
 }
 
 std::string CpuWins(const v1::Report& report) {
@@ -45,7 +35,7 @@ std::string CpuWins(const v1::Report& report) {
     on_cpu = cost.cpu_seconds();
   }
   if (on_cpu >= on_gpu) return "";
-  return absl::StrCat("The CPU is likely to be faster: about ", Time(on_cpu), ", against ",
+  return absl::StrCat("The CPU is likely to be faster: ", Time(on_cpu), ", against about ",
                       Time(on_gpu), " with the GPU.");
 }
 

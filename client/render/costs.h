@@ -1,15 +1,16 @@
 #pragma once
 
-// What a model costs on each target, and what a rewrite has bought.
+// What a model costs on a target, and what a rewrite has bought.
 
 #include <string>
 
-#include "client/render/tables.h"
+#include "litefit/v1/report.pb.h"
 
 namespace litefit::render {
 
-// No rows for a report without estimates.
-Table CostTable(const v1::Report& report);
+// Such as "279 -> 158 kernels, 119 MB on the GPU, estimated 40 ms -> 30 ms; the CPU alone 60 ms".
+// Nothing if the model does not start, or the report has no estimates.
+std::string Costs(const v1::TargetReport& target);
 
 // A sentence if the CPU is likely to beat every target that runs the model, and else nothing.
 std::string CpuWins(const v1::Report& report);

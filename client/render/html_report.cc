@@ -39,7 +39,6 @@ class HtmlWriter {
       page_.Add("<p><b>{}</b></p>\n", wins);
     for (const v1::TargetReport& target : report_.targets()) Target(target);
     DrawLegend(report_, page_);
-    Section(CostTable(report_));
     Suggestions();
     Findings();
     for (const Table& table : ChangeTables(report_)) Section(table);
@@ -80,6 +79,7 @@ class HtmlWriter {
   void Target(const v1::TargetReport& target) {
     page_.Add(R"(<section class="card"><h3>{} <span class="quiet">{}</span></h3>)", target.target(),
               target.runtime_version());
+    if (const std::string costs = Costs(target); !costs.empty()) page_.Add("<p>{}</p>", costs);
     page_.Add(R"(<div class="sides">)");
     Side(target.target(), target.has_after() ? "Before" : "", target.before(), report_.input());
     if (target.has_after()) Side(target.target(), "After", target.after(), report_.output());

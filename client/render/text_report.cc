@@ -55,7 +55,6 @@ class TextWriter {
     if (const std::string wins = CpuWins(report_); !wins.empty())
       page_.Paragraph({""}, wins, Ink::kYellow);
     Verdicts();
-    Show(CostTable(report_));
     Suggestions();
     for (const v1::Part& part : report_.parts()) {
       Heading("== " + part.name());
@@ -95,7 +94,11 @@ class TextWriter {
       rows.push_back(std::move(row));
     }
     const std::vector<size_t> widths = TextPage::Widths(rows);
-    for (const TextPage::Row& row : rows) page_.Line(row, widths);
+    for (int index = 0; const TextPage::Row& row : rows) {
+      page_.Line(row, widths);
+      if (const std::string costs = Costs(report_.targets(index++)); !costs.empty())
+        page_.Line({{""}, {costs}}, {widths.front(), 0});
+    }
   }
 
   void Suggestions() {

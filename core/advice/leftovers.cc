@@ -30,7 +30,8 @@ Leftovers::Leftovers(const engine::Fitted& result, const engine::Job& job, size_
     if (const auto known = job.remarks.find({index, op}); known != job.remarks.end()) {
       const engine::Remarks& remarks = known->second;
       for (const engine::Rewrite* rewrite : remarks.tried) group.tried.insert(rewrite->label.name);
-      group.is_cheaper_on_cpu |= remarks.withheld_costly && IsRefusal(rule);
+      group.is_cheaper_on_cpu |= IsRefusal(rule) && !remarks.forgone.empty() &&
+                                 remarks.forgone[target] < engine::Findings();
     }
   }
 }
@@ -55,9 +56,6 @@ std::string Leftovers::Remedy(const Group& group,
                               absl::Span<const Alternative> alternatives) const {
   const std::string at_the_source = absl::StrCat("At the source: ", group.rule->source_change);
   std::vector<std::string> sentences;
-  if (group.is_cheaper_on_cpu)
-    sentences.emplace_back("The CPU is the faster choice: its form for the GPU costs too much.");
-  const size_t preface = sentences.size();
   std::vector<Site> left = group.sites;
   for (const Alternative& alternative : alternatives) {
     const size_t count = std::erase_if(
@@ -71,10 +69,11 @@ std::string Leftovers::Remedy(const Group& group,
     sentences.push_back("It does not arise on a GPU that is set to fp32. " + at_the_source);
   } else if (!left.empty()) {
     const std::string tried = absl::StrCat(" (tried: ", absl::StrJoin(group.tried, ", "), ")");
-    sentences.push_back(absl::StrCat("No rewrite mends ",
-                                     sentences.size() == preface ? "it" : "the rest",
+    sentences.push_back(absl::StrCat("No rewrite mends ", sentences.empty() ? "it" : "the rest",
                                      group.tried.empty() ? "" : tried, ". ", at_the_source));
   }
+  if (group.is_cheaper_on_cpu)
+    sentences.emplace_back("The CPU is the faster choice: its form for the GPU costs too much.");
   return absl::StrJoin(sentences, " ");
 }
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "core/engine/round.h"
 #include "core/passes/plan.h"
-#include "core/report/analysis.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::advice {
 namespace {
@@ -34,32 +33,23 @@ bool Saves(const targets::Estimate& before, const targets::Estimate& after) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<v1::Suggestion>> SuggestOptimize(const engine::Fitted& result,
-                                                              const engine::Job& job) {
+absl::StatusOr<std::vector<Saving>> PreviewOptimize(const engine::Fitted& result,
+                                                    const engine::Job& job) {
+  std::vector<Saving> savings;
   if (job.request.options.optimize() || std::ranges::none_of(result.assessments, MayGain))
-    return std::nullopt;
+    return savings;
   ScopedMonitor scoped(job.monitor);
   engine::Job preview(job.request, result.model, job.input_bytes, scoped, job.checks);
   preview.reads_weights = false;
-  ASSIGN_OR_RETURN(const std::optional<engine::Fitted> saved,
+  ASSIGN_OR_RETURN(std::optional<engine::Fitted> saved,
                    engine::RunSafely(passes::StandardPlan(), result, /*saving=*/true, preview));
-  if (!saved) return std::nullopt;
-  v1::Suggestion suggestion;
-  for (size_t index = 0; index < saved->assessments.size(); ++index) {
+  for (size_t index = 0; saved && index < saved->assessments.size(); ++index) {
     const targets::Assessment& before = result.assessments[index];
-    const targets::Assessment& after = saved->assessments[index];
-    if (!before.is_right() || !Saves(before.cost, after.cost)) continue;
-    const v1::Assessment totals = report::Totals(after);
-    v1::Promise& promise = *suggestion.add_promises();
-    promise.set_target(std::string(job.request.targets[index]->name()));
-    promise.set_verdict(totals.verdict());
-    promise.set_gpu_work_share(totals.gpu_work_share());
-    *promise.mutable_cost() = totals.cost();
+    targets::Assessment& after = saved->assessments[index];
+    if (before.is_right() && Saves(before.cost, after.cost))
+      savings.push_back({job.request.targets[index], std::move(after)});
   }
-  if (suggestion.promises().empty()) return std::nullopt;
-  suggestion.add_flags("--optimize");
-  suggestion.add_effects("--optimize may change the rounding of floats.");
-  return suggestion;
+  return savings;
 }
 
 }  // namespace litefit::advice

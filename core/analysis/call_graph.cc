@@ -63,16 +63,21 @@ std::vector<bool> Reachable(const ir::Model& model, std::vector<int> roots) {
 
 std::vector<int64_t> LikelyRuns(const ir::Model& model) {
   std::vector<int64_t> runs(model.graphs.size());
-  std::vector<int> work = EntryGraphs(model);
-  for (const int entry : work) runs[entry] = 1;
-  while (!work.empty() && model.graphs.size() > 1) {
-    const int index = work.back();
-    work.pop_back();
+  for (const int entry : EntryGraphs(model)) runs[entry] = 1;
+  if (model.graphs.size() == 1) return runs;
+  std::vector<size_t> calls_left;
+  std::vector<int> ready;
+  for (const std::vector<OpRef>& calls : Callers(model)) {
+    if (calls.empty()) ready.push_back(static_cast<int>(calls_left.size()));
+    calls_left.push_back(calls.size());
+  }
+  while (!ready.empty()) {
+    const int index = ready.back();
+    ready.pop_back();
     for (const Node node : LiveNodes(model.graphs[index])) {
       for (const int callee : CalledGraphs(node.op())) {
-        if (runs[callee] > 0) continue;
-        runs[callee] = std::min(runs[index] * LikelySteps(node, model), kMostRuns);
-        work.push_back(callee);
+        runs[callee] = std::min(runs[callee] + runs[index] * LikelySteps(node, model), kMostRuns);
+        if (--calls_left[callee] == 0) ready.push_back(callee);
       }
     }
   }

@@ -187,13 +187,13 @@ bool IsOverItsLargest(const Node& node) {
   return node.code() == kDiv && MadeBy<kMaximum>(largest, Number(kSmallestHalf))(node.input(1));
 }
 
-// d / MAXIMUM(anything, m * SQRT(MEAN((|d| / m)^2))) is at most the root of the number of terms.
+// d / MAXIMUM(anything, |m * SQRT(MEAN((|d| / m)^2))|) is at most the root of the number of terms.
 // The two d may be equal differences.
 std::optional<double> LimitOverScaledRoot(const Node& node) {
   const Node larger = node.input(1).producer();
   if (!IsPlain(node, kDiv) || !IsPlain(larger, kMaximum)) return std::nullopt;
-  const Node product = larger.input(1).producer();
-  if (!IsPlain(product, kMul)) return std::nullopt;
+  const Node product = larger.input(1).producer().input(0).producer();
+  if (!larger.input(1).producer().Is(kAbs) || !IsPlain(product, kMul)) return std::nullopt;
   const std::optional<Norm> norm = ReadNorm(product.input(1).producer());
   if (!norm || !norm->regular || norm->inverse || norm->mean) return std::nullopt;
   const Node quotient = norm->data.producer();

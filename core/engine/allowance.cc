@@ -14,31 +14,43 @@ constexpr double kCpuShare = 0.5;
 constexpr double kLeastCpuSeconds = targets::kHandOffSeconds / 20;
 constexpr int64_t kStoredParts = 20;
 
+absl::Status Costly(absl::string_view reason) {
+  return Decline(absl::StrCat(reason, "; --require-full-gpu allows that"), kNeedsCostlyForms);
+}
+
 absl::Status Exceeds(const Allowance& added, const Allowance& allowed) {
   absl::string_view reason;
   if (added.stored_bytes > allowed.stored_bytes) reason = "the file would grow by over 5%";
   if (added.cpu_seconds > allowed.cpu_seconds)
     reason = "the model would take half as long again on a phone with no GPU";
   if (added.gpu_seconds > allowed.gpu_seconds) reason = "by the estimate the CPU is faster at this";
-  if (reason.empty()) return absl::OkStatus();
-  return Decline(absl::StrCat(reason, "; --require-full-gpu allows that"), kNeedsCostlyForms);
-}
-
-// Whoever chooses a GPU runtime pays to start it, so the first op there is not charged for that.
-double WithoutHandOffs(const targets::Estimate& estimate) {
-  return estimate.gpu_seconds -
-         static_cast<double>(estimate.entries_on_gpu) * targets::kHandOffSeconds;
+  return reason.empty() ? absl::OkStatus() : Costly(reason);
 }
 
 }  // namespace
 
+double WithoutHandOffs(const targets::Estimate& estimate) {
+  return estimate.gpu_seconds -
+         static_cast<double>(estimate.single_hand_offs) * targets::kHandOffSeconds;
+}
+
 Allowance Allowance::For(const targets::Estimate& model, const v1::Options& options) {
-  if (!options.targets().empty()) return {.gpu_seconds = targets::kHandOffSeconds};
+  // State can become an input only once its first values are stored.
+  if (!options.targets().empty() || options.state_as_io()) {
+    return {targets::kHandOffSeconds,
+            std::max(kCpuShare * model.cpu_seconds, targets::kHandOffSeconds)};
+  }
   return {targets::kHandOffSeconds, std::max(kCpuShare * model.cpu_seconds, kLeastCpuSeconds),
-          std::max(model.stored_bytes / kStoredParts, kLeastStoredBytes)};
+          Growth(model.stored_bytes)};
+}
+
+int64_t Allowance::Growth(int64_t bytes) {
+  return std::max(bytes / kStoredParts, kLeastStoredBytes);
 }
 
 absl::Status Allowance::Check(const Score& edit) const {
+  if (edit.copies_constants && edit.by_target.size() > 1)
+    return Costly("it copies constants on each inference, which not every target needs");
   return Exceeds({edit.gpu_seconds, edit.cpu_seconds, edit.cost.constant_bytes}, *this);
 }
 

@@ -13,13 +13,19 @@
 
 namespace litefit::engine {
 
+// Whoever chooses a GPU runtime pays to start it, so the first op there is not charged for that.
+double WithoutHandOffs(const targets::Estimate& estimate);
+
 // What may be added to a model unasked. In time, less is beyond what the estimate can tell.
 struct Allowance {
   // No file is held to less growth than this.
   static constexpr int64_t kLeastStoredBytes = 10'000;
 
-  // Whoever names targets has said where the model runs, so then only the GPU's time is bounded.
+  // Whoever names targets has said where the model runs, so then its size and the CPU count less.
   static Allowance For(const targets::Estimate& model, const v1::Options& options);
+
+  // By how much a file of this size may grow.
+  static int64_t Growth(int64_t bytes);
 
   // Each is OK, or a decline that says which part is exceeded.
 

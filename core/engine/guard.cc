@@ -17,6 +17,7 @@ using targets::Verdict;
 // Less than shows in a whole percentage. One target may lose that for another's better verdict,
 // or for its guards.
 constexpr double kNegligibleShare = 0.005;
+constexpr double kLeastSaving = 0.01;
 
 Findings CountFindings(const Assessment& assessment) {
   Findings counts;
@@ -66,7 +67,7 @@ struct Bisector {
       ASSIGN_OR_RETURN(Attempt attempt, stage.run(others));
       Draft draft = edit.Undo();
       const absl::Status regression = CheckNoRegression(floor, attempt.assessments, group.excuse,
-                                                        job.request, stage.at_any_cost);
+                                                        job.request, attempt.at_any_cost);
       if (group.is_priced_whole && (NeedsOf(regression) & kNeedsCostlyForms) != 0)
         return absl::OkStatus();
       if (regression.ok()) {
@@ -114,7 +115,8 @@ absl::Status CheckNoRegression(const Assessments& before, const Assessments& aft
     if (was.is_right() && loses)
       return Undone(target, " a larger share of the work on the CPU", nullptr, request);
   }
-  if (at_any_cost || excuse == Excuse::kFlag || request.options.require_full_gpu() ||
+  const bool pays = !request.options.targets().empty() && IsClearlyFaster(after, before);
+  if (at_any_cost || pays || excuse == Excuse::kFlag || request.options.require_full_gpu() ||
       Mends(before, after))
     return absl::OkStatus();
   for (size_t target = 0; target < before.size(); ++target) {
@@ -133,6 +135,15 @@ bool Mends(const Assessments& before, const Assessments& after) {
   });
 }
 
+bool IsSaving(const Assessments& before, const Assessments& after) {
+  const auto is_no_shorter = [](const Assessment& was, const Assessment& now) {
+    return now.cost.kernels >= was.cost.kernels;
+  };
+  const double needed = std::ranges::equal(before, after, is_no_shorter) ? kLeastSaving : 0;
+  return SecondsOf(after) <
+         SecondsOf(before) - needed * (SecondsOf(before) + targets::kHandOffSeconds);
+}
+
 bool IsClearlyFaster(const Assessments& one, const Assessments& other) {
   return SecondsOf(other) - SecondsOf(one) >
          static_cast<double>(one.size()) * targets::kHandOffSeconds;
@@ -140,12 +151,19 @@ bool IsClearlyFaster(const Assessments& one, const Assessments& other) {
 
 bool IsBetterBuy(const Assessments& offer, const Assessments& best) {
   if (Mends(best, offer) != Mends(offer, best)) return Mends(best, offer);
-  return IsClearlyFaster(offer, best) || (!IsClearlyFaster(best, offer) && IsGain(best, offer));
+  if (IsClearlyFaster(offer, best) || IsClearlyFaster(best, offer))
+    return IsClearlyFaster(offer, best);
+  const auto gets_its_worth = [](const Assessment& was, const Assessment& now) {
+    return now.cost.gpu_seconds <= was.cost.gpu_seconds || Gains(was, now);
+  };
+  return Gains(best.front(), offer.front()) ||
+         (IsGain(best, offer) &&
+          (SecondsOf(offer) < SecondsOf(best) || std::ranges::equal(best, offer, gets_its_worth)));
 }
 
 double SecondsOf(const Assessments& assessments) {
   double seconds = 0;
-  for (const Assessment& assessment : assessments) seconds += assessment.cost.gpu_seconds;
+  for (const Assessment& assessment : assessments) seconds += WithoutHandOffs(assessment.cost);
   return seconds;
 }
 
@@ -157,7 +175,7 @@ absl::StatusOr<Bisection> RunGuarded(const Stage& stage, Assessments floor, Job&
   Transaction edit(job, stage.graphs);
   ASSIGN_OR_RETURN(Attempt all, stage.run({}));
   const absl::Status regression =
-      CheckNoRegression(floor, all.assessments, all.excuse, job.request, stage.at_any_cost);
+      CheckNoRegression(floor, all.assessments, all.excuse, job.request, all.at_any_cost);
   if (regression.ok()) {
     stage.keep(all);
     edit.Commit();

@@ -34,14 +34,18 @@ absl::Status CheckNoRegression(const Assessments& before, const Assessments& aft
 // Whether some target has fewer ops that fail or go wrong, or may do so in fp16.
 bool Mends(const Assessments& before, const Assessments& after);
 
-// The estimated times of the targets, added up.
+// The estimated times of the targets without their hand-offs, added up.
 double SecondsOf(const Assessments& assessments);
+
+// Whether the targets take less time, and fewer kernels or a hundredth less.
+bool IsSaving(const Assessments& before, const Assessments& after);
 
 // By more than the estimate may err.
 bool IsClearlyFaster(const Assessments& one, const Assessments& other);
 
 // Whether `offer` has fewer hazards than `best` or, with as many, is faster. Of two that are about
-// as fast, the one with less on the CPU is better.
+// as fast, the one with less on the CPU is better, unless a later target gains and another only
+// gets slower.
 bool IsBetterBuy(const Assessments& offer, const Assessments& best);
 
 // Whether for some target the verdict is better, the CPU has less to do, there are fewer
@@ -65,6 +69,8 @@ struct Attempt {
   Assessments assessments;
   // For all its changes together.
   Excuse excuse = Excuse::kNone;
+  // They finish a mend, or what a flag has begun.
+  bool at_any_cost = false;
   // Those that are least likely to be at fault first.
   std::vector<Group> groups;
 };
@@ -76,8 +82,6 @@ struct Stage {
   absl::FunctionRef<absl::StatusOr<Attempt>(const Suspects& left_out)> run;
   // Called when the latest run is the best so far.
   absl::FunctionRef<void(Attempt& attempt)> keep;
-  // Its changes finish a mend that an earlier stage began.
-  bool at_any_cost = false;
 };
 
 struct Bisection {

@@ -99,7 +99,7 @@ class Loop {
         }
       }
       if (changes_.size() == before)
-        return Attempt{std::move(assessments), Excuse::kNone, GroupSuspects(changes_)};
+        return Attempt{.assessments = std::move(assessments), .groups = GroupSuspects(changes_)};
     }
   }
 
@@ -254,10 +254,11 @@ absl::Status RunLoop(ir::Model& model, Catalogue catalogue, const Assessments& s
     ASSIGN_OR_RETURN(Outcome outcome,
                      RunAtLeastCost(model, catalogue, start, left_out, attempts, job));
     if (all.empty()) all = std::move(outcome.changes);
+    outcome.attempt.at_any_cost = at_any_cost;
     return std::move(outcome.attempt);
   };
   ASSIGN_OR_RETURN(const Bisection found, RunGuarded({absl::MakeSpan(model.graphs), attempts, run,
-                                                      [](Attempt& /*best*/) {}, at_any_cost},
+                                                      [](Attempt& /*best*/) {}},
                                                      start, job));
   for (const auto& [root, site, change] : all) {
     if (found.left_out.contains(root))

@@ -24,6 +24,8 @@ struct Remarks {
   std::vector<const Rewrite*> tried;
   // Whether a better candidate was passed over, since it exceeds the allowance.
   bool withheld_costly = false;
+  // Once the op is explained, how that candidate would change the findings.
+  std::vector<Findings> forgone;
 };
 
 // How a search ended.

@@ -38,6 +38,8 @@ bool Pays(const Score& score, Role role, bool must_shorten) {
          (role == Role::kCleanUp && score.total() == Findings{} && score.Price() < 0);
 }
 
+bool MendsAHazard(const Findings& change) { return change.wrong < 0 || change.fatal < 0; }
+
 // Another form of the same values would only keep a rule about fp16 from seeing them.
 bool HidesAFault(const Change& change) {
   const Rewrite& first = *change.steps.front().rewrite;
@@ -49,6 +51,7 @@ bool HidesAFault(const Change& change) {
 // What candidates are ranked by, in order. Less is better.
 constexpr absl::string_view kCriteria[] = {"miscomputed ops",
                                            "fatal ops",
+                                           "growth of the file",
                                            "targets that lose the op",
                                            "refused ops",
                                            "refused reshapes",
@@ -61,7 +64,7 @@ constexpr absl::string_view kCriteria[] = {"miscomputed ops",
 
 using Ranking = std::array<double, std::size(kCriteria)>;
 
-Ranking Rank(const Change& change) {
+Ranking Rank(const Change& change, const Job& job) {
   Findings total = change.score.total();
   // Loose bounds warn of each op, which would favour the guard with the fewest, whatever it costs.
   if (total.formulas < 0) total.warnings = total.about_half = 0;
@@ -75,14 +78,17 @@ Ranking Rank(const Change& change) {
   });
   // Of forms that cost about the same, one that every back end has wins.
   const double price = change.score.Price() + change.score.unportable_ops * targets::kKernelSeconds;
+  // Of two mends, one that stores much more loses, whatever else it moves to the GPU.
+  const bool outgrows =
+      MendsAHazard(total) && change.score.cost.constant_bytes > Allowance::Growth(job.input_bytes);
   const auto all = [](auto... numbers) { return std::array{static_cast<double>(numbers)...}; };
-  return all(total.wrong, total.fatal, displaced, total.refused, total.refused_reshapes,
+  return all(total.wrong, total.fatal, outgrows, displaced, total.refused, total.refused_reshapes,
              total.formulas, total.warnings, total.about_half, lossy, price, change.steps.size());
 }
 
-std::string Compared(const Change& change, const Change& best) {
-  const auto own = Rank(change);
-  const auto other = Rank(best);
+std::string Compared(const Change& change, const Change& best, const Job& job) {
+  const auto own = Rank(change, job);
+  const auto other = Rank(best, job);
   const size_t first = std::ranges::mismatch(own, other).in1 - own.begin();
   if (first == own.size()) return "no better than the earlier one";
   return absl::StrCat(own < other ? "wins on " : "loses on ", kCriteria[first]);
@@ -206,7 +212,7 @@ bool Rewriter::JournalWithheld(OpId op, const SearchResult& best) {
                          SiteOf(graph_, op), best.score.cost);
   } else if (!cost.ok()) {
     job_.journal.Skipped(best.dearest->label, cost, SiteOf(graph_, op), best.score.cost);
-    remarks_.withheld_costly = true;
+    remarks_.forgone.assign(best.score.by_target.begin(), best.score.by_target.end());
   }
   return rounds != best.used.end() || !cost.ok();
 }
@@ -275,12 +281,14 @@ bool Rewriter::WithinLastResort() const {
       nesting_, [](const Frame& outer) { return outer.rewrite->role() == Role::kLastResort; });
 }
 
-// Right answers come first, so a guard or a last resort may cost what it must.
+// Right answers come first, so a guard or a last resort may cost what it must, and so may the mends
+// that it needs.
 bool Rewriter::IsCostly(const Change& change) const {
   const Rewrite& root =
       nesting_.empty() ? *change.steps.front().rewrite : *nesting_.front().rewrite;
-  return !permissions_.costly && root.role() != Role::kGuard && root.role() != Role::kLastResort &&
-         !job_.allowance.Check(change.score).ok();
+  const bool is_needed = (root.role() == Role::kGuard || root.role() == Role::kLastResort) &&
+                         (nesting_.empty() || MendsAHazard(change.score.total()));
+  return !permissions_.costly && !is_needed && !job_.allowance.Check(change.score).ok();
 }
 
 // A last resort comes after all else has been tried. Within another repair, it only keeps the
@@ -339,12 +347,13 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     if (job_.trace && nesting_.empty())
       Conclude(*trial, !pays       ? "does not pay"
                        : is_costly ? "costs too much"
-                       : best      ? Compared(trial->change, best->change)
+                       : best      ? Compared(trial->change, best->change, job_)
                                    : "pays");
     if (is_costly) {
-      costly_rank = std::min(costly_rank.value_or(Rank(trial->change)), Rank(trial->change));
+      costly_rank =
+          std::min(costly_rank.value_or(Rank(trial->change, job_)), Rank(trial->change, job_));
     } else if (pays) {
-      if (!best || Rank(trial->change) < Rank(best->change)) std::swap(trial, best);
+      if (!best || Rank(trial->change, job_) < Rank(best->change, job_)) std::swap(trial, best);
     } else if (const auto* target =
                    nesting_.empty() && !hides ? Beneficiary(score, request_) : nullptr) {
       remarks_.Object(rewrite, Decline(absl::StrCat("it would suit ", target->name(),
@@ -356,7 +365,7 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
     // Any other form of the op would end in the same fold.
     if (best && best->change.steps.front().rewrite->folds && !best->change.score.adds_hazard) break;
   }
-  remarks_.withheld_costly |= costly_rank && (!best || *costly_rank < Rank(best->change));
+  remarks_.withheld_costly |= costly_rank && (!best || *costly_rank < Rank(best->change, job_));
   return best;
 }
 

@@ -33,7 +33,9 @@ class Round {
       for (Graph& graph : model.graphs) graph.Renumber();
       const Assessments floor = changed() ? job_.request.Survey(model) : start_.assessments;
       const int64_t changes = job_.journal.changes();
-      RETURN_IF_ERROR(RunLoop(model, plan_.loop, floor, Mends(start_.assessments, floor), job_));
+      const bool asked = std::ranges::count(acted_, Trigger::kFlag, &Pass::trigger) > 0;
+      RETURN_IF_ERROR(
+          RunLoop(model, plan_.loop, floor, asked || Mends(start_.assessments, floor), job_));
       if (job_.journal.changes() > changes) {
         for (Graph& graph : model.graphs) graph.Renumber();
         RETURN_IF_ERROR(EndStage(model, "loop"));
@@ -120,6 +122,7 @@ Attempt Describe(const Passes& acted, const Passes& all, Excuse otherwise) {
   }
   const bool only_flags = !attempt.groups[1].suspects.empty() && attempt.groups[2].suspects.empty();
   attempt.excuse = only_flags ? Excuse::kFlag : otherwise;
+  attempt.at_any_cost = !attempt.groups[1].suspects.empty();
   return attempt;
 }
 

@@ -19,7 +19,7 @@ struct Terms {
   enum Aim : uint8_t { kGain, kAsked, kSaving };
 
   bool IsMetBy(const Fitted& start, const Fitted& end) const {
-    if (aim == kSaving) return SecondsOf(end.assessments) < SecondsOf(start.assessments);
+    if (aim == kSaving) return IsSaving(start.assessments, end.assessments);
     return aim == kAsked || IsGain(start.assessments, end.assessments);
   }
 

@@ -44,6 +44,8 @@ struct Score {
   double cpu_seconds = 0;
   // Whether an op that the edit adds is miscomputed or fatal somewhere.
   bool adds_hazard = false;
+  // Whether one joins float constants, which every target then does on each inference.
+  bool copies_constants = false;
   // How many more ops there are for which some back end, chosen or not, has no kernel.
   int unportable_ops = 0;
 };

@@ -74,6 +74,12 @@ OpScore ScoreOf(const Graph& graph, OpId id, const Request& request) {
   return {std::move(all), SecondsOf(graph, id, request)};
 }
 
+bool JoinsConstants(const Node& node) {
+  const auto is_stored = [](const Value& part) { return static_cast<bool>(StoredConstant(part)); };
+  return node.Is(kConcatenation) && IsFloat(node.output().type()) &&
+         std::ranges::all_of(node.inputs(), is_stored);
+}
+
 bool IsPortable(OpCode code) {
   return std::ranges::none_of(targets::AllTargets(), [code](const targets::Target* target) {
     return target->LacksKernel(code);
@@ -187,6 +193,7 @@ ScoredDraft UndoAndScore(Transaction& edit, const Request& request, OpId subject
     const ops::Cost cost = ops::CostOf({graph, id});
     graph.is_live(id) ? score.cost += cost : score.cost -= cost;
     score.cpu_seconds += (graph.is_live(id) ? 1 : -1) * targets::CpuSeconds({graph, id});
+    score.copies_constants |= graph.is_live(id) && JoinsConstants({graph, id});
     if (!IsPortable(graph.op(id).code)) score.unportable_ops += graph.is_live(id) ? 1 : -1;
     for (const TensorId input : graph.op(id).inputs) {
       if (input != kNoTensor && graph.tensor(input).constant) constants.push_back(input);

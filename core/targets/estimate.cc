@@ -52,8 +52,7 @@ class Estimator {
         pool_(scene.settings),
         values_(graph_.tensor_count()) {}
 
-  // Gives whether it uses the GPU.
-  bool Run() {
+  void Run() {
     bool uses_gpu = false;
     for (const OpId id : graph_.Schedule()) {
       const OpView op(scene_, id);
@@ -68,7 +67,7 @@ class Estimator {
     }
     total_.gpu_seconds += uses_gpu ? EachRun(kHandOffSeconds) : 0;
     Hold(pool_.bytes());
-    return uses_gpu;
+    total_.single_hand_offs += uses_gpu && runs_ == 1;
   }
 
  private:
@@ -171,8 +170,6 @@ Estimate EstimateModel(const Runtime& runtime, const ir::Model& model, const Ass
   Estimate total{.stored_bytes = StoredBytes(model)};
   absl::flat_hash_set<size_t> shaders;
   const std::vector<int64_t> runs = analysis::LikelyRuns(model);
-  std::vector<bool> is_entry(model.graphs.size());
-  for (const int index : analysis::EntryGraphs(model)) is_entry[index] = true;
   for (size_t index = 0; index < model.graphs.size(); ++index) {
     const Assessment::Placement& placement = assessment.placements[index];
     if (!placement.counted) continue;
@@ -181,7 +178,7 @@ Estimate EstimateModel(const Runtime& runtime, const ir::Model& model, const Ass
                          .settings = settings,
                          .on_gpu = &placement.on_gpu,
                          .read_on_cpu = &placement.read_on_cpu};
-    total.entries_on_gpu += Estimator(scene, runs[index], total, shaders).Run() && is_entry[index];
+    Estimator(scene, runs[index], total, shaders).Run();
   }
   if (total.kernels > 0) total.gpu_bytes += runtime.own_gpu_bytes;
   total.shaders = std::ssize(shaders);

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "absl/algorithm/container.h"
 #include "core/ops/cost.h"
 #include "core/targets/elementwise.h"
 #include "core/targets/fusion.h"
@@ -157,7 +158,11 @@ TensorId BranchSource(OpView op, int slot) {
 bool JoinsBranches(const OpView& op) {
   if (!IsBinary(op) || ReadsOneTensor(op) || op.shape(0) != op.shape(1)) return false;
   const TensorId source = BranchSource(op, 0);
-  return source == BranchSource(op, 1) && op.graph().producer(source) != kNoOp;
+  const OpId writer = op.graph().producer(source);
+  if (source != BranchSource(op, 1) || writer == kNoOp || op.Other(writer).Is(kReshape))
+    return false;
+  // After an elementwise op, each branch must have an op of its own.
+  return !IsLinkable(op.Other(writer)) || !absl::c_linear_search(op.op().inputs, source);
 }
 
 bool IsInBranch(OpView op) {
@@ -206,7 +211,8 @@ int64_t OwnKernels(const OpView& op) {
   if (op.Is(kTopkV2)) return 3 * ((LastDim(op.out_shape()) - 1) / kValuesPerStep + 1) + 1;
   const int transposes =
       op.Is(kBatchMatmul) && !op.constant(1) ? op.Option(opt::kAdjX) + op.Option(opt::kAdjY) : 0;
-  return 1 + transposes + RearrangesWeights(op);
+  const bool copies_operand = op.Is(kConcatenation) && op.op().input(0) == op.op().input(1);
+  return 1 + transposes + copies_operand + RearrangesWeights(op);
 }
 
 class Tally {
@@ -251,7 +257,8 @@ int64_t HeldBytes(const OpView& op, int slot) {
   const bool reads_packed =
       op.Is(kEmbeddingLookup) ||
       (op.Is(kFullyConnected) && (!hazards::HasManyRows(op) || hazards::IsBlockwise(stored)));
-  if (stored.quantization && op.runtime().keeps_weights_quantized && reads_packed)
+  if (stored.quantization && op.constant(slot) && op.runtime().keeps_weights_quantized &&
+      reads_packed)
     return StoredBytes(stored);
   return ir::Times(ElementCount(stored.stored_shape), op.settings().fp16 ? 2 : 4);
 }

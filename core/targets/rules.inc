@@ -473,7 +473,8 @@ LITEFIT_RULE(kUnreadResult, "unread-result", kWrong,
 LITEFIT_RULE(kMiscopiedTensor, "miscopied-tensor", kWrong,
     "A tensor with a batch above 1 and at most two channels is scrambled on its way between the "
     "CPU and a texture.",
-    "Give it a leading 1, or more channels.", Rule::kGeneral | Rule::kNoRepair)
+    "Give it a leading 1, or more channels.",
+    Rule::kGeneral | Rule::kNoRepair | Rule::kSurvivesCopies)
 LITEFIT_RULE(kSelectFirstColumn, "select-first-column", kWrong,
     "SELECT reads only the first column of its condition.",
     "Multiply by the condition as floats, or update the delegate.",

@@ -120,8 +120,8 @@ struct Estimate {
   int64_t moving_kernels = 0;
   int64_t shaders = 0;
   int64_t gpu_bytes = 0;
-  // Of the subgraphs that an app calls, how many use the GPU.
-  int64_t entries_on_gpu = 0;
+  // How many subgraphs that are in no loop use the GPU.
+  int64_t single_hand_offs = 0;
   // With the ops that stay on the CPU.
   double gpu_seconds = 0;
   // With every op on the CPU.

@@ -76,11 +76,12 @@ def test_a_loop_counts_for_each_of_its_steps(litefit):
 
 @pytest.mark.parametrize("flags", [(), NATIVE])
 @pytest.mark.parametrize("name", NORMS)
-def test_a_guard_costs_one_kernel_at_most(name, flags, litefit, accelerator, tmp_path):
+def test_a_guard_costs_few_kernels(name, flags, litefit, accelerator, tmp_path):
     model = saved(NORMS[name], tmp_path)
     result = litefit.rewrite(model, *flags)
     assert not assessment(result.report, result.report["targets"][0]["target"])["findings"]
-    assert measure(result.path).dispatches <= measure(model).dispatches + 1
+    # Only a norm over the last axis has a kernel of its own.
+    assert measure(result.path).dispatches <= measure(model).dispatches + 2 * (name == "instance")
     x = np.random.default_rng(0).standard_normal(CpuModel(model).inputs(None)["x"]["shape"])
     spike = np.where(np.abs(x) == np.abs(x).max(), 3e4, 0)
     feeds = [x * scale for scale in (0, 1e-3, 1, 300, 1e4)] + [spike]
@@ -103,7 +104,7 @@ def test_a_last_op_stays_where_it_is_faster(flags, litefit):
     result = litefit.rewrite(model, *flags)
     assert result.path.read_bytes() == model.read_bytes()
     (finding,) = assessment(result.report, result.report["targets"][0]["target"])["findings"]
-    assert finding["remedy"].startswith("The CPU is the faster choice")
+    assert "The CPU is the faster choice" in finding["remedy"]
     assert litefit.rewrite(model, *NATIVE, "--require-full-gpu").verdict("mldrift-native") == "full"
 
 
@@ -142,7 +143,7 @@ def test_optimize_is_named_where_it_saves_a_tenth(litefit, tmp_path):
         ([1, 2, 32, 100], [100, 2, 32, 1], {"adj_x": True}),
         ([60, 3, 2, 16], [1, 3, 90, 16], {"adj_y": True}),
         ([30, 1, 12, 40], [1, 20, 40, 9], {}),
-        ([70, 16], [50, 16, 3], {}),
+        ([300, 64], [50, 64, 3], {}),
     ],
 )
 def test_a_broadcast_matrix_is_not_repeated(left, right, options, litefit, accelerator, tmp_path):
@@ -173,8 +174,12 @@ def test_a_convolution_by_blocks_is_dilated(
     sides, blocks, pads, crops, left, depthwise, litefit, accelerator, tmp_path
 ):
     g, count = Graph(), int(np.prod(blocks))
-    cells = [(side + sum(pad)) // block for side, pad, block in zip(sides, pads, blocks, strict=True)]
-    x = g.op("SPACE_TO_BATCH_ND", g.input("x", [1, *sides, 4]), blocks, pads, shape=[count, *cells, 4])
+    cells = [
+        (side + sum(pad)) // block for side, pad, block in zip(sides, pads, blocks, strict=True)
+    ]
+    x = g.op(
+        "SPACE_TO_BATCH_ND", g.input("x", [1, *sides, 4]), blocks, pads, shape=[count, *cells, 4]
+    )
     lead, cells = [1] * (2 - len(sides)), [cell - 2 for cell in cells]
     code, options = ("DEPTHWISE_CONV_2D", {"depth_multiplier": 1}) if depthwise else ("CONV_2D", {})
     y = g.op(
@@ -202,7 +207,9 @@ def test_a_convolution_by_blocks_is_dilated(
 def test_tied_weights_are_stored_once(flags, litefit, accelerator, tmp_path):
     g, words = Graph(), 40_000
     table = g.random([words, 8])
-    rows = g.op("EMBEDDING_LOOKUP", g.input("ids", [12], np.int32), table, shape=[12, 8], dtype="f4")
+    rows = g.op(
+        "EMBEDDING_LOOKUP", g.input("ids", [12], np.int32), table, shape=[12, 8], dtype="f4"
+    )
     scores = g.op("FULLY_CONNECTED", g.op("TANH", rows), table, None, shape=[12, words])
     model = g.save(tmp_path / "m.tflite", scores)
     result = litefit.rewrite(model, *flags)

@@ -10,6 +10,7 @@ from tests.conformance.test_goals import GOALS, calls_for
 from tests.kit import CpuModel, Graph, assert_same, build
 from tests.kit.builder import pack
 from tests.kit.corpus import find_case
+from tests.kit.gpu_cost import measure
 
 VALID = schema.Padding.VALID
 
@@ -111,6 +112,63 @@ def lifted_for_slopes(g):
     return g.op("PRELU", g.reshape(g.input("x", [1, 4]), [1, 1, 4]), g.random([1, 1, 4]))
 
 
+def heads_of_siblings(g):
+    x = g.op("TANH", g.input("x", [1, 6, 16]))
+    parts = (g.reshape(layer(g, x, 8 * n, g.random([8 * n])), [1, 6, n, 8]) for n in (4, 2, 3))
+    heads = (transpose(g, part, [0, 2, 1, 3]) for part in parts)
+    return g.op(
+        "CONCATENATION", *(g.op("SOFTMAX", h, beta=1.0) for h in heads), shape=[1, 9, 6, 8], axis=1
+    )
+
+
+def joined_heads(g):
+    x = transpose(g, g.input("x", [2, 3, 5, 8]), [0, 2, 1, 3])
+    return g.op("TANH", layer(g, g.reshape(x, [2, 5, 24]), 12))
+
+
+def flattened_rows(g):
+    y = layer(g, g.reshape(g.input("x", [4, 5, 8]), [1, 20, 8]), 12)
+    return g.reshape(y, [4, 5, 12])
+
+
+def thirds(g):
+    x = g.input("x", [1, 5, 24])
+    a, b, c = (cut(g, x, begin, 8) for begin in (0, 8, 16))
+    return g.op("SUB", g.op("MUL", g.op("SOFTMAX", a, beta=1.0), g.op("SOFTMAX", b, beta=1.0)), c)
+
+
+def looked_up(g):
+    ids = g.reshape(g.input("ids", [1, 6], np.int32), [6])
+    rows = g.op("EMBEDDING_LOOKUP", ids, g.random([50, 8]), shape=[6, 8], dtype=np.float32)
+    return g.reshape(rows, [1, 6, 8])
+
+
+def masked(causal):
+    def make(g):
+        kept = g.op("GREATER", g.input("mask", [1, 1, 1, 8]), 0.0, dtype=bool)
+        seen = np.tri(8, k=0 if causal else 8, dtype=bool)[None, None]
+        mask = g.op("SELECT_V2", g.op("LOGICAL_AND", kept, seen), 0.0, -64.0, dtype=np.float32)
+        return g.op("ADD", g.input("scores", [1, 2, 8, 8]), mask)
+
+    return make
+
+
+def wrapped_ids(g):
+    ids = g.op("SUB", g.input("ids", [1, 1, 1, 8], np.int32), 1)
+    negative = g.op("LESS", ids, 0, dtype=bool)
+    return g.op("SELECT_V2", negative, g.op("ADD", ids, 5000), ids, dtype=np.int32)
+
+
+def late_operand(g):
+    x, y = g.input("x", [1, 4, 4, 8]), g.input("y", [1, 4, 4, 8])
+    return g.op("SUB", *(g.op("SOFTMAX", each, beta=1.0) for each in (x, y)))
+
+
+def pooled_channels_first(g):
+    x = transpose(g, g.input("x", [1, 3, 5, 8]), [0, 3, 1, 2])
+    return g.op("MEAN", g.reshape(x, [8, 3, 5]), [1, 2], shape=[8])
+
+
 def twins(g):
     x = g.input("x", [1, 4, 4, 8])
     return g.op("MUL", *(g.op("ADD", x, 2.0, pot_scale_int16=True) for _ in range(2)))
@@ -127,8 +185,34 @@ PATTERNS = {
     "weights_would_vanish": (scaled_layers(1e-3), "TANH MUL FULLY_CONNECTED FULLY_CONNECTED MUL"),
     "regrouped_rows": (regrouped_rows, "FULLY_CONNECTED ADD"),
     "prelu_does_not_broadcast_its_input": (lifted_for_slopes, "RESHAPE PRELU"),
+    "heads_of_siblings": (
+        heads_of_siblings,
+        "TANH FULLY_CONNECTED RESHAPE TRANSPOSE SPLIT_V SOFTMAX SOFTMAX SOFTMAX CONCATENATION",
+    ),
+    "joined_heads": (joined_heads, "CONV_2D RESHAPE TANH"),
+    "flattened_rows": (flattened_rows, "FULLY_CONNECTED"),
+    "thirds": (thirds, "SPLIT SOFTMAX SOFTMAX MUL SUB"),
+    "looked_up": (looked_up, "RESHAPE GATHER"),
+    "open_mask": (masked(causal=False), "GREATER CAST MUL ADD ADD"),
+    "causal_mask": (masked(causal=True), "GREATER CAST MUL ADD ADD"),
+    "wrapped_ids": (wrapped_ids, "SUB LESS CAST MUL ADD"),
+    "late_operand": (late_operand, "SOFTMAX SOFTMAX SUB"),
+    "pooled_channels_first": (pooled_channels_first, "MEAN RESHAPE"),
     "twins": (twins, "ADD MUL"),
 }
+
+
+# The runtime does the same by itself, or nothing may be done.
+NO_KERNEL_LESS = {
+    *("same_padding", "same_padding_with_a_stride", "other_padding", "scaled_layers"),
+    *("weights_would_vanish", "prelu_does_not_broadcast_its_input"),
+}
+
+
+def test_a_model_that_saves_no_kernel_stays_as_it_is(litefit, tmp_path):
+    g = Graph()
+    model = g.save(tmp_path / "m.tflite", convolution(1, 1, 1)(g))
+    assert litefit.rewrite(model, "--optimize").path.read_bytes() == model.read_bytes()
 
 
 def optimized(litefit, model, *flags):
@@ -141,10 +225,14 @@ def optimized(litefit, model, *flags):
 @pytest.mark.parametrize("name", PATTERNS)
 def test_a_pattern_loses_its_needless_ops(name, litefit, accelerator, tmp_path):
     g, (make, left) = Graph(), PATTERNS[name]
-    model = g.save(tmp_path / "m.tflite", make(g))
+    # Two transposes beside it make sure that the flag saves kernels, and so changes the model.
+    beside = transpose(g, g.op("COS", transpose(g, g.input("z", [1, 2, 4]), [0, 2, 1])), [0, 2, 1])
+    model = g.save(tmp_path / "m.tflite", make(g), beside)
     assert litefit.rewrite(model, "--target", "mldrift").rewrites == []
     result = optimized(litefit, model, "--target", "mldrift")
-    assert CpuModel(result.path).op_names == left.split()
+    assert [op for op in CpuModel(result.path).op_names if op != "COS"] == left.split()
+    saved = measure(model).dispatches - measure(result.path).dispatches
+    assert saved == 1 if name in NO_KERNEL_LESS else saved > 1
     assert_same(model, result.path, rtol=1e-6)
     assert (run := accelerator.run(result.path)).ok, run
     assert_same(model, optimized(litefit, model, "--exact-only").path)
@@ -155,7 +243,7 @@ def test_attention_keeps_its_heads_in_place(litefit, accelerator, tmp_path):
     model = g.save(tmp_path / "m.tflite", attention(g))
     result = optimized(litefit, model, "--target", "mldrift")
     ops = CpuModel(result.path).op_names
-    assert [ops.count(op) for op in ("RESHAPE", "TRANSPOSE", "CONCATENATION")] == [4, 4, 1]
+    assert [ops.count(op) for op in ("RESHAPE", "TRANSPOSE", "CONCATENATION")] == [2, 3, 1]
     assert not {"SLICE", "TILE"} & set(ops)
     assert_same(model, result.path, rtol=1e-6)
     assert (run := accelerator.run(result.path)).ok, run
@@ -175,13 +263,14 @@ def test_an_op_that_a_repair_makes_is_a_twin_of_a_stored_one(litefit, tmp_path):
 def test_weights_that_signatures_share_are_not_scaled(litefit, tmp_path):
     graphs = [Graph(key) for key in ("prefill", "decode")]
     for g in graphs:
-        g.output(g.op("MUL", layer(g, g.input("x", [1, 2, 64]), 16), 0.5))
+        x = g.op("MUL", g.input("x", [1, 2, 64]), 0.5)
+        g.output(layer(g, x, 16), layer(g, x, 12))
     model = schema.ModelT.InitFromPackedBuf(build(*graphs))
     (tmp_path / "apart.tflite").write_bytes(pack(model))
-    first, second = (graph.tensors[graph.operators[0].inputs[1]] for graph in model.subgraphs)
+    first, second = (graph.tensors[graph.operators[1].inputs[1]] for graph in model.subgraphs)
     second.buffer = first.buffer
     (tmp_path / "shared.tflite").write_bytes(pack(model))
-    assert optimized(litefit, tmp_path / "apart.tflite").rewrites == ["fold-scale"]
+    assert optimized(litefit, tmp_path / "apart.tflite").rewrites[0] == "fold-scale"
     assert optimized(litefit, tmp_path / "shared.tflite").rewrites == []
 
 

@@ -46,7 +46,7 @@ def findings(report, target):
 def test_the_flag_that_is_named_mends_the_finding(case, given, target, finding, words, litefit):
     model = CASES / f"{case}.tflite"
     remedy = findings(litefit.rewrite(model, *given.split()).report, target)[finding]["remedy"]
-    assert remedy == f"Rewrite {words}; in a trial that mended it."
+    assert remedy.startswith(f"Rewrite {words}; in a trial that mended it.")
     flags = (
         shlex.split(f"{given} {words.removeprefix('with ')}") if words.startswith("with ") else []
     )

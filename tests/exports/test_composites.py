@@ -87,7 +87,10 @@ def test_a_body_that_its_author_placed_stays_there(litefit, tmp_path, name):
 
 def test_inlining_stops_at_its_limit(litefit, tmp_path):
     result = litefit.rewrite(
-        chain(tmp_path / "m.tflite", ["n"] * 40, calls=2), "--target", "classic"
+        chain(tmp_path / "m.tflite", ["n"] * 40, calls=2),
+        "--target",
+        "classic",
+        "--require-full-gpu",
     )
     assert "200000" in skipped(result)["inline-composite"]
     assert result.verdict("classic") != "full"

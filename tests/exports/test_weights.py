@@ -44,13 +44,13 @@ def spanning(rows, shape=(6,)):
 @pytest.mark.parametrize("has_bias", [False, True])
 def test_weight_only_layers_stay_int8(litefit, accelerator, tmp_path, rows, has_bias):
     g = Graph()
-    x, bias = g.input("x", [*rows, 130]), g.random([301]) if has_bias else None
+    x, bias = g.input("x", [*rows, 530]), g.random([1301]) if has_bias else None
     y = g.op(
         "FULLY_CONNECTED",
         x,
-        dequantized(g, [301, 130]),
+        dequantized(g, [1301, 530]),
         bias,
-        shape=[*rows, 301],
+        shape=[*rows, 1301],
         keep_num_dims=True,
     )
     model = g.save(tmp_path / "m.tflite", y)

@@ -36,7 +36,9 @@ def test_each_part(shape, lengths, litefit, accelerator, tmp_path):
     model = g.save(
         tmp_path / "m.tflite", *(part(g, c, z) for c in ("REAL", "IMAG", "COMPLEX_ABS", "CAST"))
     )
-    result = mended(litefit, accelerator, model, rtol=1e-5)
+    # The CPU's transform of several long rows is the faster.
+    flags = ["--require-full-gpu"] * (lengths == [4, 512])
+    result = mended(litefit, accelerator, model, *flags, rtol=1e-5)
     assert result.path.stat().st_size < 300_000
 
 

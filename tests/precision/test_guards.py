@@ -73,7 +73,7 @@ def test_squares_in_an_unknown_form_keep_their_warning(litefit, tmp_path):
 def test_a_norm_keeps_a_dynamic_batch(litefit, tmp_path):
     model = one_input(tmp_path, [-1, 4, 16], lambda g, x: NORMS[5](g, x, [2], 1e-6))
     result = litefit.rewrite(model, *MLDRIFT)
-    assert "scale-norm" in result.rewrites
+    assert "mirror-norm" in result.rewrites
     feed = {"x": np.float32(normal([3, 4, 16]))}
     np.testing.assert_allclose(
         *(CpuModel(m).run(feed)["output_0"] for m in (model, result.path)), atol=1e-5
@@ -214,7 +214,7 @@ def test_a_composite_norm_is_guarded_where_its_body_runs(corpus, litefit, accele
     assert litefit.rewrite(model, "--target", "mldrift-web").rewrites == []
     assert accelerator.run(model, "fp16", build="web").ok
     result = litefit.rewrite(model)
-    assert {"inline-composite", "scale-norm"} <= set(result.rewrites)
+    assert {"inline-composite", "mirror-norm"} <= set(result.rewrites)
     assert_same(model, result.path, atol=1e-5)
     assert accelerator.run(result.path, "fp16").ok
 

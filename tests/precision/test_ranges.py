@@ -125,7 +125,7 @@ def test_what_nothing_fits_is_wrong_in_fp16_and_says_that_fp32_works(litefit, re
 
 def test_a_range_that_is_proven_needs_no_guard(litefit, tmp_path):
     model = saved(tmp_path, lambda g, x: rms_norm(g, x, [2], 1e-5))
-    assert litefit.rewrite(model).rewrites == ["scale-norm"]
+    assert litefit.rewrite(model).rewrites == ["mirror-norm"]
     assert litefit.rewrite(model, *RANGE).path.read_bytes() == model.read_bytes()
     wide = litefit.rewrite(model, "--input-range", "x=-3e4,3e4")
     assert wide.rewrites

@@ -65,7 +65,7 @@ Candidate DilateConvolution(const Node& to_batch, Builder& b, const Request& /*r
   if (*added > 0) image.insert(image.begin() + *added, 1);
   std::array<Margin, 2> margins;
   bool is_same = true;
-  for (size_t given = 0; const int axis : {1, 2}) {
+  for (int given = 0; const int axis : {1, 2}) {
     if (axis == *added) continue;
     Margin& margin = margins[axis - 1];
     margin = {(*blocks)[given], (*pads)[2 * given] - (*crops)[2 * given],
@@ -73,7 +73,8 @@ Candidate DilateConvolution(const Node& to_batch, Builder& b, const Request& /*r
     if (margin.before < 0 || margin.after < 0) return Decline("it crops more than it pads");
     const Taps same =
         Taps::Of(image[axis], layer.input(1).dim(axis), 1, margin.dilation, opt::Padding::kSame);
-    is_same &= same.before == margin.before && same.count == to_space.output().dim(++given);
+    ++given;
+    is_same &= same.before == margin.before && same.count == to_space.output().dim(given);
   }
   const auto& [rows, columns] = margins;
   Value data = b.Reshape(x, image);

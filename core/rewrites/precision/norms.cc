@@ -61,7 +61,9 @@ bool IsFused(const Norm& norm) {
 Value BesideItsNegative(Value x, Builder& b) {
   std::vector<double> signs(x.dim(-1), 1);
   signs.resize(2 * signs.size(), -1);
-  return b.Emit(b.Concat({x, x}, x.rank() - 1) * b.Floats({std::ssize(signs)}, signs));
+  Dims twice(x.rank(), 1);
+  twice.back() = 2;
+  return b.Emit(b.Tile(x, twice) * b.Floats({std::ssize(signs)}, signs));
 }
 
 template <bool kMirrors>
@@ -72,7 +74,7 @@ Candidate FuseNorm(const Node& root, Builder& b, const Request& /*request*/) {
       kMirrors ? !norm.mean && norm.terms <= kMaxSummedTerms : analysis::IsCentred(norm);
   const bool is_by_rows = absl::c_linear_search(norm.axes, last) && norm.terms == norm.shape.back();
   if (!is_by_rows || !suits || norm.clamps || !HasFixedTerms(norm))
-    return Decline("it is no such norm over the last axis");
+    return Decline("it is no layer norm or RMS norm over the last axis");
   if (IsFused(norm)) return Decline("it has this form already");
   std::optional<Normalized> found = FindNormalized(norm);
   if (!found) return Decline("its root has other uses");
@@ -151,19 +153,20 @@ void TakeInFloor(Norm& norm) {
 }
 
 // SQRT(s * s + f * f), as ops of s alone, which all join the kernel that makes s. From 4000 f on
-// it is s, to float32's last digit.
+// it is s, to float32's last digit. The runtimes merge the two branches only if each has an op.
 Value Hypotenuse(Value s, double f, Builder& b) {
   constexpr double kUnits = 16;
   constexpr double kLargestRoot = 250;
   const Value small = Times(b, b.Emit(Min(s, kLargestRoot * kUnits * f)), 1 / (kUnits * f));
   const Value root = b.Emit(Sqrt(Square(small) + 1 / (kUnits * kUnits)));
-  return b.Emit(kMaximum, {Times(b, root, kUnits * f), s});
+  return b.Emit(kMaximum, {Times(b, root, kUnits * f), b.Emit(Abs(s))});
 }
 
 // The same guard in fewer kernels: no tensor of the data's size is read by two ops but |d|.
 // OpenGL's shaders pool but do not reduce, and broadcast a factor rightly but not a divisor.
 template <bool kForShaders>
-Candidate ScaleNormOnce(const Node& root, Builder& b, const Request& /*request*/) {
+Candidate ScaleNormOnce(const Node& root, Builder& b, const Request& request) {
+  if (kForShaders && !request.LacksKernel(kReduceMax)) return Decline("the targets reduce");
   ASSIGN_OR_RETURN(const Norm norm, ReadRegularNorm(root));
   const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
   const double floor = std::sqrt(norm.epsilon);

@@ -89,7 +89,8 @@ TEST(Loop, TakesACostlyFormOnlyIfTheModelGetsFasterOrWhenRequired) {
         %unit = L2_NORMALIZATION(%row) : f32[1,1,512]
         %b = MUL(%a, %unit) : f32[1,$0,512]
         %c = BATCH_MATMUL(%b, %w) : f32[1,$0,512]
-      })", rows));
+      })",
+                                               rows));
   };
   EXPECT_THAT(between_layers(2048), IsFull());
   EXPECT_TRUE(between_layers(2).Find(OpCode::kL2Normalization));

@@ -102,7 +102,7 @@ TEST(HideIndices, GoesThroughFloatsForARuntimeWithNoIntegerOps) {
 }
 
 TEST(SliceIndexRuns, ServesARuntimeWithNoGather) {
-  const Result result = Rewritten(Shuffling(100), "deny_ops: 'GATHER'");
+  const Result result = Rewritten(Shuffling(20), "deny_ops: 'GATHER'");
   EXPECT_THAT(result.Applied(), Contains("slice-index-runs"));
   EXPECT_THAT(result, IsFull());
 }

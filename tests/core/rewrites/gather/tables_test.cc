@@ -55,7 +55,7 @@ TEST(CopyTable, CopiesOnlyASmallFloat16TableUnasked) {
   const Result small = Rewritten(LookupIn(Dequantized("f16", 50)));
   EXPECT_EQ(small.assessments[0].verdict, targets::Verdict::kFull);
   EXPECT_EQ(small.Find(OpCode::kDequantize).input(0).type(), Type::kF16);
-  const Result large = Rewritten(LookupIn(Dequantized("f16", 131073)));
+  const Result large = Rewritten(LookupIn(Dequantized("f16", 1 << 18)));
   EXPECT_THAT(large, HasOps("DEQUANTIZE", "GATHER"));
   EXPECT_THAT(Reasons(large), HasSubstr("--require-full-gpu"));
 }
@@ -90,7 +90,7 @@ TEST(DequantizeRows, GathersTheScalesOfEachRow) {
 
 TEST(LiftTable, KeepsATableWithAZeroPointExact) {
   const Result result = Rewritten(LookupIn(Dequantized("i8", 50, "quant(0.1, 3)")));
-  EXPECT_THAT(result, HasOps("DEQUANTIZE", "GATHER", "RESHAPE"));
+  EXPECT_THAT(result, HasOps("DEQUANTIZE", "RESHAPE", "GATHER"));
   EXPECT_THAT(result, IsFull());
 }
 
@@ -149,7 +149,7 @@ TEST(OneHot, DeclinesWhatWouldBeWrongOrSlow) {
     return absl::StrCat("graph main(%ids: i32[", count, "]) -> (%y) {",
                         "%y = GATHER(f32[3000,8], %ids) : f32[", count, ",8] }");
   };
-  EXPECT_THAT(reasons(batch(1000)), HasSubstr("--require-full-gpu"));
+  EXPECT_THAT(reasons(batch(5000)), HasSubstr("--require-full-gpu"));
   EXPECT_THAT(reasons(batch(100000), "require_full_gpu: true"), HasSubstr("too large"));
 }
 
