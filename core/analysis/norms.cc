@@ -90,9 +90,7 @@ Value Averaged(Value mean, const Norm& norm) {
   const Node reduction = SkipViews(mean).producer();
   Norm own;
   const Value x = reduction.code() == kMean ? ReadReductions(reduction, own) : Value();
-  if (!own.regular || own.shape != norm.shape) return {};
-  // An axis of size 1 may be named by one and not by the other.
-  return RowsOf(own) == RowsOf(norm) ? x : Value();
+  return own.regular && own.shape == norm.shape && own.axes == norm.axes ? x : Value();
 }
 
 // The mean of the data, if MEAN(d * d) - m * m is its variance. That holds for m = MEAN(d), whether
@@ -221,6 +219,15 @@ std::optional<Norm> ReadNorm(const Node& root) {
 }
 
 bool IsCentred(const Norm& norm) {
+  // Data that is itself a mean would pass for the first step of a longer one.
+  if (const Node mean = SkipViews(norm.mean).producer();
+      mean.Is(kMean) && mean.input(0) == norm.data && norm.data.shape() == norm.shape) {
+    const absl::StatusOr<std::vector<bool>> reduced = ops::ReadReducedAxes(mean);
+    Dims rows = norm.shape;
+    for (size_t axis = 0; reduced.ok() && axis < rows.size(); ++axis)
+      rows[axis] = (*reduced)[axis] ? 1 : rows[axis];
+    return reduced.ok() && rows == RowsOf(norm);
+  }
   const Value x = Averaged(norm.mean, norm);
   return x && SkipViews(x) == SkipViews(norm.data);
 }

@@ -14,9 +14,6 @@ namespace {
 using targets::Target;
 using Targets = std::vector<const Target*>;
 
-// No target but the first is worth forms that cost this many times as much.
-constexpr double kMostCostForOthers = 1.5;
-
 // Less is better. A target stands by its verdict, its warnings about fp16 and its share of the
 // work.
 using Standing = std::tuple<targets::Verdict, int64_t, double>;
@@ -28,6 +25,17 @@ Standing StandingOf(const targets::Assessment& assessment) {
 }
 
 bool IsBroken(const targets::Assessment& assessment) { return !assessment.is_right(); }
+
+// Right answers, then time where the estimate can tell, then the targets' standings in their order.
+bool Beats(const Assessments& one, const Assessments& other) {
+  const auto rank = [](const Assessments& own, const Assessments& rival) {
+    std::vector<Standing> standings;
+    std::ranges::transform(own, std::back_inserter(standings), StandingOf);
+    const bool is_slower = IsClearlyFaster(rival, own) && !Mends(rival, own);
+    return std::tuple(std::ranges::count_if(own, IsBroken), is_slower, standings, SecondsOf(own));
+  };
+  return rank(one, other) < rank(other, one);
+}
 
 std::string Names(const Targets& targets) {
   return absl::StrJoin(targets, ",", [](std::string* out, const Target* target) {
@@ -99,15 +107,6 @@ class Search {
     return false;
   }
 
-  auto Rank(const Fitted& fitted) const {
-    std::vector<Standing> standings;
-    std::ranges::transform(fitted.assessments, std::back_inserter(standings), StandingOf);
-    const bool is_costly = fitted.assessments.front().cost.gpu_seconds >
-                           kMostCostForOthers * plain_->end.assessments.front().cost.gpu_seconds;
-    return std::tuple(std::ranges::count_if(fitted.assessments, IsBroken), standings.front(),
-                      is_costly, standings, SecondsOf(fitted.assessments));
-  }
-
   // Keeps its ops from `shielded` where they would break those runtimes. The result, with the
   // changes of `edit`, is the best so far if it is safe, meets its terms and beats the last.
   absl::Status Offer(const Advance& advance, Targets shielded, Transaction& edit) {
@@ -118,7 +117,8 @@ class Search {
     const Excuse excuse = advance.terms.excuse;
     const bool improves =
         CheckNoRegression(start_.assessments, end.assessments, excuse, job_.request).ok() &&
-        advance.terms.IsMetBy(start_, end) && (!best_ || Rank(end) < Rank(*best_));
+        advance.terms.IsMetBy(start_, end) &&
+        (!best_ || Beats(end.assessments, best_->assessments));
     const Target* harmed = improves ? bystanders_.FirstHarmed(end) : nullptr;
     job_.trace.Say(harmed != nullptr ? absl::StrCat("that harms ", harmed->name())
                    : improves        ? "that is the best so far"

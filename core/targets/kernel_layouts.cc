@@ -7,8 +7,15 @@ namespace {
 
 // Whether the kernel has every axis aligned right, where a tensor's first is the batch.
 bool AlignsRight(const OpView& op) {
-  if (op.Is(kBatchMatmul)) return op.rank(1) == 3;
   return IsBinary(op) && op.RuntimeInputs() == 2 && op.rank(0) != op.rank(1);
+}
+
+// A product of batches has them all along the height.
+bool StacksMatrices(const OpView& op) { return op.Is(kBatchMatmul) && op.rank(1) > 2; }
+
+Bhwc Stacked(DimSpan shape) {
+  const auto [batch, height, width, channels] = ConstantLayout(shape);
+  return {1, ir::Times(batch, height), width, channels};
 }
 
 // A part of `whole`, with a size of 1 along the op's axis.
@@ -22,11 +29,13 @@ Bhwc PartLayout(const OpView& op, DimSpan whole) {
 }  // namespace
 
 Bhwc LayoutRead(const OpView& op, int slot) {
+  if (StacksMatrices(op)) return Stacked(op.shape(slot));
   if (AlignsRight(op) || (op.Is(kGather) && slot == 1)) return ConstantLayout(op.shape(slot));
   return op.Is(kPack) ? PartLayout(op, op.out_shape()) : RuntimeLayout(op.shape(slot));
 }
 
 Bhwc LayoutWritten(const OpView& op) {
+  if (StacksMatrices(op)) return Stacked(op.out_shape());
   if (AlignsRight(op)) return ConstantLayout(op.out_shape());
   if (op.Is(kUnpack)) return PartLayout(op, op.shape(0));
   if (op.Is(kFullyConnected)) {

@@ -208,6 +208,7 @@ bool RearrangesWeights(const OpView& op) {
 int64_t OwnKernels(const OpView& op) {
   if (op.Is(kConcatenation, kPack) && LayoutRead(op, 0)[kChannels] == LastDim(op.out_shape()))
     return (op.input_count() + kPartsPerJoin - 1) / kPartsPerJoin;
+  if (op.Is(kSoftmax)) return 1 + (ir::RowCount(op.shape(0)) >= op.runtime().long_softmax_rows);
   if (op.Is(kTopkV2)) return 3 * ((LastDim(op.out_shape()) - 1) / kValuesPerStep + 1) + 1;
   const int transposes =
       op.Is(kBatchMatmul) && !op.constant(1) ? op.Option(opt::kAdjX) + op.Option(opt::kAdjY) : 0;

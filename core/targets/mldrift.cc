@@ -273,6 +273,7 @@ const Runtime& MldriftWeb() {
                  .shares_ports = false,
                  .resizes_outputs = false},
       .merges_reshapes = true,
+      .long_softmax_rows = 1024,
       .keeps_weights_quantized = true,
       .own_gpu_bytes = 1 << 20,
   };

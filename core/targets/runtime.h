@@ -112,6 +112,8 @@ struct Runtime {
   // Whether reshapes in a row become one, which is dropped if it does nothing.
   bool merges_reshapes = false;
   bool fuses_layer_norms = true;
+  // From this many rows on, a SOFTMAX takes two kernels.
+  int64_t long_softmax_rows = kHuge;
   // Those of a FULLY_CONNECTED and of an EMBEDDING_LOOKUP.
   bool keeps_weights_quantized = false;
   // What it holds on the GPU for any model.

@@ -20,9 +20,10 @@ from tests.kit.gpu_cost import kernels, measure
 
 
 def cost(model: Path) -> tuple[int, int] | None:
-    """Dispatches, and bytes moved."""
+    """Dispatches, and bytes moved. Lookups are left out, since they count their whole table."""
     real = measure(model)
-    return (real.dispatches, sum(kernel.bytes for kernel in kernels(model))) if real else None
+    moved = sum(each.bytes for each in kernels(model) if "embedding_lookup" not in each.name)
+    return (real.dispatches, moved) if real else None
 
 
 def main(folder: Path, baseline: str, flags: list[str], accelerator: Accelerator) -> None:

@@ -213,9 +213,9 @@ def test_tied_weights_are_stored_once(flags, litefit, accelerator, tmp_path):
     scores = g.op("FULLY_CONNECTED", g.op("TANH", rows), table, None, shape=[12, words])
     model = g.save(tmp_path / "m.tflite", scores)
     result = litefit.rewrite(model, *flags)
-    assert ("split-wide-weights" in result.rewrites) == (flags != NATIVE)
+    assert ("split-wide-weights" in result.rewrites) == ("mldrift" in flags)
     assert result.path.stat().st_size < 1.01 * model.stat().st_size
     calls = [Call({"ids": np.int32([0, 19_999, 20_000, words - 1, *range(8)])})]
     assert_same(model, result.path, calls=calls, rtol=1e-6)
     run = accelerator.run(result.path, calls=calls, build="native" if flags == NATIVE else None)
-    assert run.ok, run
+    assert run.verdict == result.verdict(flags[1] if flags else "mldrift"), run

@@ -70,7 +70,8 @@ TEST(FactorIndices, SlicesSlidingWindowsByTheirPlaceInTheWindow) {
 }
 
 TEST(FactorIndices, FlipsALongAxisInFewSlices) {
-  const Result result = Rewritten(Picking(257, 257, [](int i) { return 256 - i; }));
+  const Result result =
+      Rewritten(Picking(257, 257, [](int i) { return 256 - i; }), "require_full_gpu: true");
   EXPECT_THAT(result.Ops(), SizeIs(testing::Lt(45)));
   EXPECT_THAT(result.Ops(), Not(Contains("GATHER")));
   EXPECT_EQ(result.report.rewrites(0).check(), v1::CHECK_EVERY_ELEMENT);
