@@ -18,24 +18,33 @@ namespace {
 // An op with its result, its parameters and their names, in a typical file.
 constexpr int64_t kStoredBytesPerOp = 200;
 
-// The runtime hands a texture on to a later tensor of the same layout.
+// The memory of intermediate tensors.
 class TexturePool {
  public:
-  explicit TexturePool(const Settings& settings) : settings_(settings) {}
+  explicit TexturePool(const Scene& scene) : scene_(scene) {}
 
   void Take(const Tensor& tensor) {
-    int64_t& spare = spare_[RuntimeLayout(tensor.stored_shape)];
-    if (spare > 0) {
-      --spare;
-    } else {
-      bytes_ = std::min(bytes_ + GpuBytes(tensor, /*as_weights=*/false, settings_), kHuge);
-    }
+    int64_t& spare = spare_[KindOf(tensor)];
+    const int64_t reused = std::min(spare, BytesOf(tensor));
+    spare -= reused;
+    bytes_ = std::min(bytes_ + BytesOf(tensor) - reused, kHuge);
   }
-  void Release(const Tensor& tensor) { ++spare_[RuntimeLayout(tensor.stored_shape)]; }
+  void Release(const Tensor& tensor) {
+    int64_t& spare = spare_[KindOf(tensor)];
+    spare = std::min(spare + BytesOf(tensor), kHuge);
+  }
   int64_t bytes() const { return bytes_; }
 
  private:
-  const Settings& settings_;
+  // Tensors of one kind may take each other's place.
+  Bhwc KindOf(const Tensor& tensor) const {
+    return scene_.runtime.reuses_by_layout ? RuntimeLayout(tensor.stored_shape) : Bhwc();
+  }
+  int64_t BytesOf(const Tensor& tensor) const {
+    return std::min(GpuBytes(tensor, /*as_weights=*/false, scene_.settings), ops::kMaxCostPerOp);
+  }
+
+  const Scene& scene_;
   absl::flat_hash_map<Bhwc, int64_t> spare_;
   int64_t bytes_ = 0;
 };
@@ -49,7 +58,7 @@ class Estimator {
         graph_(scene.graph),
         total_(total),
         shaders_(shaders),
-        pool_(scene.settings),
+        pool_(scene),
         values_(graph_.tensor_count()) {}
 
   void Run() {

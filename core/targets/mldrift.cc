@@ -275,6 +275,7 @@ const Runtime& MldriftWeb() {
       .merges_reshapes = true,
       .long_softmax_rows = 1024,
       .keeps_weights_quantized = true,
+      .reuses_by_layout = true,
       .own_gpu_bytes = 1 << 20,
   };
   return kRuntime;

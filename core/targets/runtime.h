@@ -116,6 +116,8 @@ struct Runtime {
   int64_t long_softmax_rows = kHuge;
   // Those of a FULLY_CONNECTED and of an EMBEDDING_LOOKUP.
   bool keeps_weights_quantized = false;
+  // Whether only a tensor of the same layout gets the memory of one that is no longer needed.
+  bool reuses_by_layout = false;
   // What it holds on the GPU for any model.
   int64_t own_gpu_bytes = 0;
   // The spare channels of a tensor that comes from the CPU.

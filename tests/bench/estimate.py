@@ -10,8 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ai_edge_litert import schema_py_generated as schema
+
 from tests.bench.measure import Scoreboard
-from tests.kit import CpuModel, Litefit, assessment
+from tests.kit import Litefit, assessment
 from tests.kit.gpu_cost import CountedBuild, measure
 
 # PoCL has only fp32.
@@ -25,7 +27,8 @@ def compare(build: CountedBuild, models: list[Path], litefit: Litefit, board: Sc
     target, kernels, memory, shaders = FLAGS[build][1], [], [], []
     for model in models:
         result = litefit.rewrite(model, *FLAGS[build], "--pin-shapes", "--narrow-io", "--no-advice")
-        counts = result.verdict(target) == "full" and len(CpuModel(result.path).entries) == 1
+        signatures = schema.Model.GetRootAs(result.path.read_bytes(), 0).SignatureDefsLength()
+        counts = result.verdict(target) == "full" and signatures <= 1
         real = measure(result.path, build) if counts else None
         result.path.unlink()
         if not real:
