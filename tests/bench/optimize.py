@@ -2,8 +2,8 @@
 
     python -m tests.bench.optimize FOLDER BASELINE [FLAG...]
 
-FOLDER is that of tests/exports/run.sh. BASELINE is the `litefit` program of a release, whose results
-without --optimize are compared with. The flags are for both, such as --target mldrift-native.
+FOLDER is that of tests/exports/run.sh. BASELINE is the `litefit` program of a release, whose
+results without --optimize are compared with. The flags, such as a target, are for both.
 """
 
 import statistics
@@ -44,7 +44,7 @@ def main(folder: Path, baseline: str, flags: list[str], accelerator: Accelerator
                     run = accelerator.execute(after.data, "native", precision, calls)
                     errors[precision] = worst_error(export.on_gpu, run.outputs)
                 old = Path(scratch, "old.tflite")
-                command = [baseline, "rewrite", model, "-o", old, *flags, *export.flags]
+                command = [baseline, "rewrite", str(model), "-o", str(old), *flags, *export.flags]
                 subprocess.run(command, check=True, capture_output=True)
                 if (was := cost(old)) and (now := cost(fast.path)):
                     dispatches.append(now[0] / was[0])
