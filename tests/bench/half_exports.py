@@ -21,8 +21,8 @@ from tests.kit.same_outputs import fitted, relative_error
 
 MOST_ERROR = 5e-2
 GUARDS = [
-    *["fuse-layer-norm", "guard-exponential", "lift-zero", "lower-mask", "rescale", "scale-norm"],
-    *["split-factor", "sum-as-mean"],
+    *["fuse-layer-norm", "guard-exponential", "lift-zero", "lower-mask", "mirror-norm"],
+    *["rescale", "scale-norm", "split-factor", "sum-as-mean"],
 ]
 
 
