@@ -126,3 +126,21 @@ def test_it_reads_no_external_weights(litefit, accelerator):
         dict(np.load(model.with_suffix(".expected.npz"))),
     )
     assert "Invoke failed" in accelerator.execute(model.read_bytes(), BUILD, "fp32", [call]).error
+
+
+@pytest.mark.parametrize("flags", [(), ("--input-range", "x=0,255")])
+@pytest.mark.parametrize("width", [48, 75])
+def test_a_flat_row_of_an_input_is_normalised(width, flags, litefit, accelerator, tmp_path):
+    g, rows = Graph(), [1, 64, 1]
+    x = g.op("MUL", g.input("x", [1, 64, width]), np.float32(0.37))
+    centre = g.op("MEAN", x, [2], shape=rows, keep_dims=True)
+    variance = g.op("MEAN", g.op("SQUARED_DIFFERENCE", x, centre), [2], shape=rows, keep_dims=True)
+    root = g.op("RSQRT", g.op("ADD", variance, np.float32(1e-5)))
+    model = g.save(tmp_path / "m.tflite", g.op("MUL", g.op("SUB", x, centre), root))
+    result = litefit.rewrite(model, *flags)
+    assert "fuse-layer-norm" in result.rewrites
+    flat = np.linspace(0, 255, 64, dtype=np.float32).reshape(rows).repeat(width, axis=2)
+    calls = [gpu_call(CpuModel(model), Call({"x": flat}))]
+    run = accelerator.execute(result.path.read_bytes(), BUILD, "fp32", calls)
+    (output,) = run.outputs[0].values()
+    np.testing.assert_allclose(np.frombuffer(output, np.float32), 0, atol=0.02)

@@ -53,11 +53,15 @@ def test_a_norm_is_right_for_rows_of_any_size(
     assert_mended(litefit, accelerator, model, {"x": normal(shape) * sizes}, cpu_tolerance=1e-4)
 
 
-def test_a_layer_norm_costs_nothing(litefit, tmp_path):
-    model = one_input(tmp_path, [1, 6, 64], lambda g, x: NORMS[2](g, x, [2], 1e-12))
+@pytest.mark.parametrize(("offsets", "ops"), [([64], 8), ([1], 10)])
+def test_a_layer_norm_costs_nothing_unless_its_rows_can_be_flat(offsets, ops, litefit, tmp_path):
+    def formula(g, x):
+        return NORMS[2](g, g.op("ADD", x, g.random(offsets)), [2], 1e-12)
+
+    model = one_input(tmp_path, [1, 6, 64], formula)
     result = litefit.rewrite(model)
     assert result.rewrites[-1] == "fuse-layer-norm", result.rewrites
-    assert result.report["output"]["ops"] == 7
+    assert result.report["output"]["ops"] == ops
     assert not half_findings(litefit.analyze(result.path))
 
 

@@ -58,6 +58,26 @@ bool IsFused(const Norm& norm) {
          norm.axes.size() == 1 && absl::c_linear_search(d.users(), norm.root.output().sole_user());
 }
 
+// Whether a row can hold one large number throughout, as a patch of a plain image does: it comes
+// from an input, and no weights or second tensor have set its elements apart.
+bool MayBeFlat(Value x) {
+  while (const Node maker = x.producer()) {
+    Value source;
+    for (const Value operand : maker.inputs()) {
+      if (!operand) continue;
+      if (!operand.is_constant() && !analysis::IsUnpackedConstant(operand)) {
+        if (source) return false;
+        source = operand;
+      } else if (IsFloat(operand.type()) || operand.is_quantized()) {
+        if (!analysis::UniformValue(operand)) return false;
+      }
+    }
+    if (!source) return false;
+    x = source;
+  }
+  return true;
+}
+
 Value BesideItsNegative(Value x, Builder& b) {
   std::vector<double> signs(x.dim(-1), 1);
   signs.resize(2 * signs.size(), -1);
@@ -86,6 +106,8 @@ Candidate FuseNorm(const Node& root, Builder& b, const Request& /*request*/) {
                         source.rank() > std::max(last, 1) && source.rank() <= kGpuRank;
   Value x = has_rows ? source : b.Reshape(norm.data, WithRank(norm.shape, 2));
   if (kMirrors) x = BesideItsNegative(x, b);
+  // The kernel subtracts squares, so a flat row's variance could come out below 0.
+  if (!kMirrors && MayBeFlat(norm.data)) x = b.Emit(x - mean(x));
   const Value d = b.Emit(x - mean(x));
   const Value variance = b.Emit(mean(b.Emit(d * d)) + (norm.epsilon / scale));
   found->factor /= std::sqrt(scale);

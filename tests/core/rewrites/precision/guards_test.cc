@@ -35,7 +35,7 @@ const Example kExamples[] = {
     {kLowerMaskOfMaximum, "%l = ADD(%x, f32[4] [0,0,-1e9,-1e9]) : f32[1,4] %y = REDUCE_MAX(%l, i32[1] [1]) : f32[1]", "ADD REDUCE_MAX"},
     {kLowerMaskOfMaximum, "%h = MUL(%m, f32[] -1e9) : f32[1,4] %l = ADD(%x, %h) : f32[1,4] %y = REDUCE_MAX(%l, i32[1] [1]) : f32[1]", "no: masked last axis"},
     {kLowerMildMask, absl::StrCat("%h = MUL(%m, f32[] -1e5) : f32[1,4] %l = ADD(%x, %h) : f32[1,4]", kSoftmax), "MUL REDUCE_MAX SUB ADD SOFTMAX"},
-    {kFuseLayerNorm, absl::StrCat(kCentred, "%y = DIV(%d, %r) : f32[1,4]"), "MEAN SUB MUL MEAN ADD RSQRT MUL"},
+    {kFuseLayerNorm, absl::StrCat(kCentred, "%y = DIV(%d, %r) : f32[1,4]"), "MEAN SUB MEAN SUB MUL MEAN ADD RSQRT MUL"},
     {kFuseLayerNorm, absl::StrCat(kCentred, "%y = DIV(%m, %r) : f32[1,4]"), "no: other uses"},
     {kFuseLayerNorm, absl::StrCat(kSquares, "%y = MUL(%x, %r) : f32[1,4]"), "no: no layer norm"},
     {kMirrorNorm, absl::StrCat(kSquares, "%y = MUL(%x, %r) : f32[1,4]"), "TILE MUL MEAN SUB MUL MEAN ADD RSQRT MUL SLICE"},
