@@ -61,7 +61,7 @@ Value Stacked(const std::vector<Node>& layers, int64_t rows, Builder& b) {
 
 Candidate MergeLayers(const Node& node, Builder& b, const Request& /*request*/) {
   const Value x = node.input(0);
-  if (!IsPlainLayer(node) || x.graph().consumers(x.id()).size() > kMaxParts)
+  if (!x || !IsPlainLayer(node) || x.graph().consumers(x.id()).size() > kMaxParts)
     return Decline("it is no layer with constant weights");
   std::vector<Node> layers;
   Values results;
