@@ -8,7 +8,7 @@ import pytest
 from ai_edge_litert.compiled_model import CompiledModel
 
 from litefit.verify.edits import at_stored_sizes
-from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED
+from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED, MENDED_AT_A_COST
 from tests.conformance.measured import REAL, SMALL
 from tests.exports.test_containers import sections
 from tests.kit import (
@@ -48,13 +48,20 @@ def assert_right(accelerator, data, calls, verdict, builds=BUILDS):
 
 
 @pytest.mark.parametrize("size", [3, 8, 10])
-@pytest.mark.parametrize("fault", MENDED + LEFT_TO_THE_CPU, ids=lambda fault: fault.__name__)
-def test_each_fault_ends_right(fault, size, litefit, accelerator, tmp_path):
+@pytest.mark.parametrize(
+    ("fault", "flags", "verdict"),
+    [
+        *[(fault, "", "full") for fault in MENDED],
+        *[(fault, "--target mldrift", "full") for fault in MENDED_AT_A_COST],
+        *[(fault, "", "partial") for fault in MENDED_AT_A_COST + LEFT_TO_THE_CPU],
+    ],
+)
+def test_each_fault_ends_right(fault, flags, verdict, size, litefit, accelerator, tmp_path):
     g = Graph()
     outputs, feed = fault(g, size)
     model = g.save(tmp_path / "fault.tflite", *outputs)
-    result = litefit.rewrite(model)
-    assert result.verdict("mldrift") == ("full" if fault in MENDED else "partial")
+    result = litefit.rewrite(model, *flags.split())
+    assert result.verdict("mldrift") == verdict
     # XNNPACK itself gets one of the originals wrong, so LiteRT's own kernels give the answers.
     calls = [gpu_call(CpuModel(model), Call(feed))]
     for xnnpack in (False, True):
