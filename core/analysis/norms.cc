@@ -185,6 +185,11 @@ bool IsOverItsLargest(const Node& node) {
   return node.code() == kDiv && MadeBy<kMaximum>(largest, Number(kSmallestHalf))(node.input(1));
 }
 
+// Of an element and the root of its row.
+double LargestQuotient(const Norm& norm) {
+  return std::sqrt((norm.averages ? norm.terms : 1) / norm.scale);
+}
+
 // d / MAXIMUM(anything, |m * SQRT(MEAN((|d| / m)^2))|) is at most the root of the number of terms.
 // The two d may be equal differences.
 std::optional<double> LimitOverScaledRoot(const Node& node) {
@@ -204,7 +209,7 @@ std::optional<double> LimitOverScaledRoot(const Node& node) {
   if (!IsPlain(quotient, kDiv) || quotient.input(1) != product.input(0) || !size.Is(kAbs) ||
       !is_same || node.input(0).shape() != norm->shape || node.input(1).shape() != RowsOf(*norm))
     return std::nullopt;
-  return std::sqrt((norm->averages ? norm->terms : 1) / norm->scale);
+  return LargestQuotient(*norm);
 }
 
 }  // namespace
@@ -274,7 +279,7 @@ std::optional<double> NormalizedLimit(const Node& node) {
         norm->inverse == (node.code() == kMul) && norm->epsilon > 0 && d.is_static() &&
         d.shape() == norm->shape && WithRank(factor.shape(), d.rank()) == RowsOf(*norm) &&
         IsDeviation(d, *norm)) {
-      return std::sqrt((norm->averages ? norm->terms : 1) / norm->scale);
+      return LargestQuotient(*norm);
     }
   }
   return std::nullopt;

@@ -350,8 +350,8 @@ std::optional<Rewriter::Trial> Rewriter::TryEach(OpId op, targets::BrokenRules r
                        : best      ? Compared(trial->change, best->change, job_)
                                    : "pays");
     if (is_costly) {
-      costly_rank =
-          std::min(costly_rank.value_or(Rank(trial->change, job_)), Rank(trial->change, job_));
+      const Ranking rank = Rank(trial->change, job_);
+      if (!costly_rank || rank < *costly_rank) costly_rank = rank;
     } else if (pays) {
       if (!best || Rank(trial->change, job_) < Rank(best->change, job_)) std::swap(trial, best);
     } else if (const auto* target =

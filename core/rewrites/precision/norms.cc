@@ -50,6 +50,9 @@ bool HasFixedTerms(const Norm& norm) {
   return std::ranges::all_of(norm.axes, [&](int64_t axis) { return norm.shape[axis] > 0; });
 }
 
+// What the norm multiplies the mean of its squares by.
+double FactorOfMean(const Norm& norm) { return norm.scale * (norm.averages ? 1 : norm.terms); }
+
 bool IsFused(const Norm& norm) {
   const Node mean = norm.root.input(0).producer().input(0).producer();
   const Value d = analysis::SquaredOperand(mean.input(0).producer());
@@ -98,7 +101,7 @@ Candidate FuseNorm(const Node& root, Builder& b, const Request& /*request*/) {
   if (IsFused(norm)) return Decline("it has this form already");
   std::optional<Normalized> found = FindNormalized(norm);
   if (!found) return Decline("its root has other uses");
-  const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
+  const double scale = FactorOfMean(norm);
   const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}); };
   // Converters flatten the rows for a norm, which its kernel does not need.
   const Value source = analysis::SkipViews(norm.data);
@@ -135,8 +138,7 @@ struct ScaledRows {
 
 ScaledRows ScaleRows(const Norm& norm, const Request& request, Builder& b) {
   const bool averages = HasFixedTerms(norm) ? norm.terms > kMaxSummedTerms : norm.averages;
-  ScaledRows rows{.scale =
-                      norm.scale * (norm.averages ? 1 : norm.terms) / (averages ? 1 : norm.terms)};
+  ScaledRows rows{.scale = FactorOfMean(norm) / (averages ? 1 : norm.terms)};
   // An element of this size counts as much as the epsilon.
   const double equal = std::sqrt(norm.epsilon / rows.scale);
   const double floor = std::max(equal, kSmallestNormalHalf);
@@ -190,7 +192,7 @@ template <bool kForShaders>
 Candidate ScaleNormOnce(const Node& root, Builder& b, const Request& request) {
   if (kForShaders && !request.LacksKernel(kReduceMax)) return Decline("the targets reduce");
   ASSIGN_OR_RETURN(const Norm norm, ReadRegularNorm(root));
-  const double scale = norm.scale * (norm.averages ? 1 : norm.terms);
+  const double scale = FactorOfMean(norm);
   const double floor = std::sqrt(norm.epsilon);
   if (norm.clamps || !HasFixedTerms(norm) || floor < kSmallestNormalHalf || floor > 1 ||
       std::abs(scale - 1) > kFloatRounding)
