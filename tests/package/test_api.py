@@ -116,9 +116,13 @@ def test_each_other_failure_has_its_own_exception():
         package.analyze(None)
 
 
+def assert_begins_with_the_verdicts(text):
+    assert re.match(r"(The CPU is likely to be faster: .*\n)?mldrift ", text), text
+
+
 def test_a_notebook_shows_the_page_without_taking_its_style():
     result = package.rewrite(LOOKUP)
-    assert "\nmldrift " in repr(result)
+    assert_begins_with_the_verdicts(repr(result))
     with new_page() as page:
         page.set_content(f"<h2>mine</h2>{result._repr_html_()}")
         assert "--narrow-io" in page.frame_locator("iframe").locator("body").inner_text()
@@ -129,7 +133,7 @@ def test_the_command_says_how_to_get_verify(litefit):
     # -S leaves out every installed package.
     command = [sys.executable, "-S", "-m", "litefit"]
     run = {"env": environment(gpu=False), "capture_output": True, "text": True}
-    assert "mldrift " in subprocess.run([*command, "analyze", LOOKUP], **run).stdout
+    assert_begins_with_the_verdicts(subprocess.run([*command, "analyze", LOOKUP], **run).stdout)
     for done in (subprocess.run([*command, "verify", LOOKUP], **run), litefit.run("verify", "-h")):
         assert done.returncode == 2
         assert re.search(r"pip install .*\[verify\]", done.stderr)
