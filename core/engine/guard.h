@@ -9,12 +9,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/engine/gain.h"
 #include "core/engine/transaction.h"
 
 namespace litefit::engine {
-
-// One per chosen target.
-using Assessments = std::vector<targets::Assessment>;
 
 // What lets a target that ran the model rightly end with more on the CPU. Nothing lets it stop
 // running rightly.
@@ -30,27 +28,6 @@ enum class Excuse : uint8_t {
 // Else a decline that says what is worse.
 absl::Status CheckNoRegression(const Assessments& before, const Assessments& after, Excuse excuse,
                                const Request& request, bool at_any_cost = false);
-
-// Whether some target has fewer ops that fail or go wrong, or may do so in fp16.
-bool Mends(const Assessments& before, const Assessments& after);
-
-// The estimated times of the targets without their hand-offs, added up.
-double SecondsOf(const Assessments& assessments);
-
-// Whether the targets take less time, and fewer kernels or a hundredth less.
-bool IsSaving(const Assessments& before, const Assessments& after);
-
-// By more than the estimate may err.
-bool IsClearlyFaster(const Assessments& one, const Assessments& other);
-
-// Whether `offer` has fewer hazards than `best` or, with as many, is faster. Of two that are about
-// as fast, the one with less on the CPU is better, unless a later target gains and another only
-// gets slower.
-bool IsBetterBuy(const Assessments& offer, const Assessments& best);
-
-// Whether for some target the verdict is better, the CPU has less to do, there are fewer
-// findings, or the same ops take fewer kernels.
-bool IsGain(const Assessments& before, const Assessments& after);
 
 // What a stage can be run without: a pass, or all changes that stem from one op.
 using Suspect = std::pair<int, int>;

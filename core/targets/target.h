@@ -44,6 +44,8 @@ struct Rule {
     kNoRepair = 1 << 10,
     // The model starts on a GPU that is set to fp32.
     kFailsOnlyInHalf = 1 << 11,
+    // A warning of wrong values in any precision. Its guard is worth what one for fp16 is.
+    kRisksValues = 1 << 12,
   };
 
   bool Is(Trait trait) const { return (traits & trait) == trait; }
