@@ -214,6 +214,11 @@ std::optional<double> LimitOverScaledRoot(const Node& node) {
 
 }  // namespace
 
+bool Norm::has_dense_rows() const {
+  return !axes.empty() && IsStatic(shape) && ElementCount(shape) > 0 &&
+         static_cast<double>(ElementCount(DimSpan(shape).subspan(axes.front()))) == terms;
+}
+
 std::optional<Norm> ReadNorm(const Node& root) {
   const double power = root.code() == kPow ? UniformValue(root.input(1)).value_or(0) : 0;
   if (!root.Is(kSqrt, kRsqrt) && std::abs(power) != 0.5) return std::nullopt;

@@ -11,6 +11,11 @@ namespace litefit::analysis {
 // root = (scale * reduction(d * d) + epsilon) ^ (1/2 or -1/2), where d is `data`, less `mean` if
 // there is one.
 struct Norm {
+  // What the mean of the squares is multiplied by.
+  double factor_of_mean() const { return scale * (averages ? 1 : terms); }
+  // Whether the elements of each row follow one another, in a static shape.
+  bool has_dense_rows() const;
+
   Node root;
   bool inverse = false;
   Value data;

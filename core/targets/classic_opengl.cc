@@ -260,23 +260,15 @@ bool ResizePlacesRound(const OpView& op) {
 bool SignBit(const OpView& op) { return op.Option(opt::kActivation) == ir::Activation::kSignBit; }
 
 // Faults of OpenCL's kernels, and of how it chooses and fuses them.
-constexpr const Rule* kDropped[] = {&rules::kAddExpandsFirstOperand,
-                                    &rules::kBroadcastBatch,
-                                    &rules::kCorrelationFused,
-                                    &rules::kCumsumInFp16,
-                                    &rules::kDepthwiseMultiplier,
-                                    &rules::kInfiniteMaximum,
-                                    &rules::kMaxPoolFloor,
-                                    &rules::kMiscopiedTensor,
-                                    &rules::kMissingKernel,
-                                    &rules::kNormFarMean,
-                                    &rules::kNormOtherInput,
-                                    &rules::kOutputFusedAway,
-                                    &rules::kPadValue,
-                                    &rules::kPadValueInfinite,
-                                    &rules::kSoftmaxLowLogits,
-                                    &rules::kSoftmaxUnproven,
-                                    &rules::kSplitAdd,
+constexpr const Rule* kDropped[] = {&rules::kAddExpandsFirstOperand, &rules::kBroadcastBatch,
+                                    &rules::kCorrelationFused,       &rules::kCumsumInFp16,
+                                    &rules::kDepthwiseMultiplier,    &rules::kInfiniteMaximum,
+                                    &rules::kMaxPoolFloor,           &rules::kMiscopiedTensor,
+                                    &rules::kMissingKernel,          &rules::kNormFarMean,
+                                    &rules::kNormFlatRows,           &rules::kNormOtherInput,
+                                    &rules::kOutputFusedAway,        &rules::kPadValue,
+                                    &rules::kPadValueInfinite,       &rules::kSoftmaxLowLogits,
+                                    &rules::kSoftmaxUnproven,        &rules::kSplitAdd,
                                     &rules::kThinTransposeConv};
 
 constexpr Hazard kAdded[] = {

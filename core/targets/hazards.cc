@@ -152,6 +152,7 @@ constexpr Hazard kHazards[] = {
     {rules::kMaxPoolFloor, MaxPoolFloor, AnyOf<kMaxPool2D>},
     {rules::kNanTest, NanTest, ops::IsComparison},
     {rules::kNormFarMean, NormFarMean, AnyOf<kMean>},
+    {rules::kNormFlatRows, NormFlatRows, AnyOf<kMean>},
     {rules::kNormOtherInput, NormOtherInput, AnyOf<kMean>},
     {rules::kOneHotAxis, OneHotAxis, AnyOf<kOneHot>},
     {rules::kOneHotNonFinite, OneHotNonFinite, AnyOf<kFullyConnected, kBatchMatmul, kConv2D>},

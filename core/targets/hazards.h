@@ -55,6 +55,7 @@ bool Fp16Index(const OpView& op);
 bool CorrelationFused(const OpView& op);
 bool GroupedScale(const OpView& op);
 bool NormFarMean(const OpView& op);
+bool NormFlatRows(const OpView& op);
 bool NormOtherInput(const OpView& op);
 // A case of output-fused-away.
 bool OutputInsideNorm(const OpView& op);

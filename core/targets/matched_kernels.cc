@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/flat_rows.h"
 #include "core/analysis/range.h"
 #include "core/ops/parameters.h"
 #include "core/targets/elementwise.h"
@@ -129,6 +130,11 @@ bool NormFarMean(const OpView& op) {
   if (!NormFrom(op)) return false;
   const Interval x = analysis::OrdinaryRange(op.value(0));
   return std::abs(x.least + x.most) > kFarMean * (x.most - x.least) / analysis::kOrdinary.most;
+}
+
+bool NormFlatRows(const OpView& op) {
+  return NormFrom(op) && op.value(0).type() == Type::kF32 && !NormFarMean(op) &&
+         !NormOtherInput(op) && analysis::MayBeFlat(op.value(0), LastDim(op.shape(0)));
 }
 
 // The match compares the ops that write the two operands, not the tensors.

@@ -592,6 +592,11 @@ LITEFIT_RULE(kSoftmaxUnproven, "softmax-unproven", kWarning,
     "This SOFTMAX gives NaN if all logits of a row are below about -88, or -11 for a product that "
     "reads it in fp16, and the file does not say how low they go.",
     "Pad the channels to a multiple of 4, or measure the ranges so that litefit can tell.")
+LITEFIT_RULE(kNormFlatRows, "norm-flat-rows", kWarning,
+    "The runtime fuses a layer norm into a kernel that subtracts squares, and no weights set this "
+    "row's elements apart. A flat row loses its digits, or gives NaN on OpenCL.",
+    "Subtract the row's mean once more, before the norm.",
+    Rule::kRisksValues)
 LITEFIT_RULE(kExternalConstant, "external-constant", kWarning,
     "Constants of this op, and perhaps of later ones, lie in another file. The rules that read "
     "values, such as those on masks, epsilons and indices, did not see them. LiteRT's "

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.kit import CASES, Call, CpuModel, Graph, assessment
+from tests.kit import CASES, Call, CpuModel, Graph, assert_same, assessment
 from tests.kit.accelerator import gpu_call
 from tests.kit.gpu_job import GpuCall
 from tests.kit.reference import is_right, reference
+from tests.precision.formulas import dense, reduce
 from tests.sweep.subjects import OPENCL
 
 BUILD = "android-opencl"
@@ -128,19 +129,50 @@ def test_it_reads_no_external_weights(litefit, accelerator):
     assert "Invoke failed" in accelerator.execute(model.read_bytes(), BUILD, "fp32", [call]).error
 
 
-@pytest.mark.parametrize("flags", [(), ("--input-range", "x=0,255")])
-@pytest.mark.parametrize("width", [48, 75])
-def test_a_flat_row_of_an_input_is_normalised(width, flags, litefit, accelerator, tmp_path):
-    g, rows = Graph(), [1, 64, 1]
+def flat_rows(g, source, width):
+    """Each gives [1, 64, width], and rows that are flat for a flat input."""
+    if source == "channels":
+        y = dense(g, g.input("x", [1, width, 64]), np.eye(64) * 0.37 + np.eye(64, k=1) * 0.2)
+        return g.op("TRANSPOSE", y, [0, 2, 1], shape=[1, 64, width])
     x = g.op("MUL", g.input("x", [1, 64, width]), np.float32(0.37))
-    centre = g.op("MEAN", x, [2], shape=rows, keep_dims=True)
-    variance = g.op("MEAN", g.op("SQUARED_DIFFERENCE", x, centre), [2], shape=rows, keep_dims=True)
-    root = g.op("RSQRT", g.op("ADD", variance, np.float32(1e-5)))
-    model = g.save(tmp_path / "m.tflite", g.op("MUL", g.op("SUB", x, centre), root))
+    return g.op("ADD", x, g.op("ABS", x)) if source == "sum" else x
+
+
+@pytest.mark.parametrize("flags", [(), ("--input-range", "x=0,255"), ("--precision", "fp32")])
+@pytest.mark.parametrize("is_fused", [False, True])
+@pytest.mark.parametrize(("source", "width"), [("input", 48), ("sum", 75), ("channels", 48)])
+def test_a_flat_row_is_normalised(source, width, is_fused, flags, litefit, accelerator, tmp_path):
+    g = Graph()
+    x = flat_rows(g, source, width)
+    centre = reduce(g, "MEAN", x, [2])
+    d = g.op("SUB", x, centre)
+    squares = g.op("MUL", d, d) if is_fused else g.op("SQUARED_DIFFERENCE", x, centre)
+    root = g.op("RSQRT", g.op("ADD", reduce(g, "MEAN", squares, [2]), np.float32(1e-5)))
+    model = g.save(tmp_path / "m.tflite", g.op("MUL", d, root))
+    flat = np.linspace(0, 255, 64, dtype=np.float32).reshape(1, 64, 1).repeat(width, axis=2)
+    feed = {"x": flat.transpose(0, 2, 1).copy() if source == "channels" else flat}
+
+    def on_gpu(path):
+        calls = [gpu_call(CpuModel(model), Call(feed))]
+        (output,) = accelerator.execute(path.read_bytes(), BUILD, "fp32", calls).outputs[0].values()
+        return np.frombuffer(output, np.float32)
+
+    assert np.isnan(on_gpu(model)).any() == is_fused
     result = litefit.rewrite(model, *flags)
-    assert "fuse-layer-norm" in result.rewrites
-    flat = np.linspace(0, 255, 64, dtype=np.float32).reshape(rows).repeat(width, axis=2)
-    calls = [gpu_call(CpuModel(model), Call({"x": flat}))]
-    run = accelerator.execute(result.path.read_bytes(), BUILD, "fp32", calls)
-    (output,) = run.outputs[0].values()
-    np.testing.assert_allclose(np.frombuffer(output, np.float32), 0, atol=0.02)
+    assert ("centre-rows" in result.rewrites) == is_fused
+    assert "norm-flat-rows" not in str(assessment(result.report, "classic"))
+    np.testing.assert_allclose(on_gpu(result.path), 0, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [([1, 24], 1), ([1, 9, 7], 1), ([2, 512], 1), ([1, 6, 5], 2)]
+)
+def test_a_mask_is_counted_in_one_window(shape, axis, litefit, accelerator, tmp_path):
+    g = Graph()
+    mask = g.op("CAST", g.op("GREATER", g.input("x", shape), 0.0, dtype=bool), dtype=np.float32)
+    model = g.save(tmp_path / "m.tflite", g.op("CUMSUM", mask, np.int32(axis)))
+    result = litefit.rewrite(model)
+    assert "count-in-window" in result.rewrites
+    assert_same(model, result.path)
+    for build, precision in ((BUILD, "fp32"), ("native", "fp16"), ("web", "fp16")):
+        assert (run := accelerator.run(result.path, precision, build=build)).ok, run

@@ -65,6 +65,53 @@ def test_a_layer_norm_costs_nothing_unless_its_rows_can_be_flat(offsets, ops, li
     assert not half_findings(litefit.analyze(result.path))
 
 
+def group_norm(g, x, groups, gain):
+    """As PyTorch decomposes it: one factor and one offset for each channel."""
+    batch, channels = x.shape[:2]
+    each = channels // groups
+    rows = g.reshape(x, [batch, groups, each, int(np.prod(x.shape[2:]))])
+    mean = reduce(g, "MEAN", rows, [2, 3])
+    variance = reduce(g, "MEAN", g.op("SQUARED_DIFFERENCE", rows, mean), [2, 3])
+    scale = g.op("RSQRT", g.op("ADD", variance, 1e-5))
+    if gain:
+        scale = g.op("MUL", scale, g.random(gain))
+    offset = g.op("MUL", g.op("NEG", mean), scale)
+    if gain:
+        offset = g.op("ADD", offset, g.random([1, groups, each, 1]))
+
+    def by_channel(y):
+        times = [1, 1, each // y.shape[2], 1]
+        y = g.op("TILE", y, times, shape=[batch, groups, each, 1]) if times[2] > 1 else y
+        return g.reshape(y, [batch, channels] + [1] * (len(x.shape) - 2))
+
+    return g.op("ADD", g.op("MUL", x, by_channel(scale)), by_channel(offset))
+
+
+@pytest.mark.parametrize(
+    ("shape", "groups", "gain", "fuses"),
+    [
+        ([1, 12, 4, 4], 3, None, True),
+        ([1, 12, 4, 4], 3, [1, 3, 4, 1], True),
+        ([2, 12, 4, 6], 3, [1, 3, 4, 1], True),
+        ([2, 8, 20], 8, [1, 8, 1, 1], True),
+        ([1, 8, 5, 5], 1, [1, 1, 8, 1], True),
+        # No shape lines these gains up with the twelve channels.
+        ([1, 12, 4, 4], 3, [1, 3, 1, 1], False),
+        ([1, 12, 4, 4], 3, [1, 1, 4, 1], False),
+    ],
+)
+def test_a_group_norm_is_one_fused_kernel(
+    shape, groups, gain, fuses, litefit, accelerator, tmp_path
+):
+    model = one_input(tmp_path, shape, lambda g, x: group_norm(g, x, groups, gain))
+    x = normal([shape[0], groups, np.prod(shape[1:]) // groups]) * np.resize(
+        [400, 1, 0], [groups, 1]
+    )
+    feed = {"x": x.reshape(shape)}
+    result = assert_mended(litefit, accelerator, model, feed, cpu_tolerance=1e-4)
+    assert ("fuse-layer-norm" in result.rewrites) == fuses
+
+
 def test_squares_in_an_unknown_form_keep_their_warning(litefit, tmp_path):
     def formula(g, x):
         lengths = [reduce(g, "SUM", g.op("SQUARE", y), [1]) for y in (x, g.op("NEG", x))]

@@ -9,13 +9,19 @@
 
 namespace litefit::rewrites {
 
+// A constant, with the shape in which it broadcasts to the result.
+struct PlacedConstant {
+  Value value;
+  Dims shape;
+};
+
 // result = factor * d / (the root of the norm) * gain + offset
 struct Normalized {
   Value result;
   double factor = 1;
-  // Constants. Each may be missing.
-  Value gain;
-  Value offset;
+  // Each may be missing.
+  PlacedConstant gain;
+  PlacedConstant offset;
 };
 
 // Nothing unless all that the root is used for ends in one such value.

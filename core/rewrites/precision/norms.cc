@@ -17,6 +17,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/analysis/flat_rows.h"
 #include "core/analysis/range.h"
 #include "core/rewrites/layout.h"
 #include "core/rewrites/precision/formula.h"
@@ -50,35 +51,29 @@ bool HasFixedTerms(const Norm& norm) {
   return std::ranges::all_of(norm.axes, [&](int64_t axis) { return norm.shape[axis] > 0; });
 }
 
-// What the norm multiplies the mean of its squares by.
-double FactorOfMean(const Norm& norm) { return norm.scale * (norm.averages ? 1 : norm.terms); }
-
 bool IsFused(const Norm& norm) {
   const Node mean = norm.root.input(0).producer().input(0).producer();
   const Value d = analysis::SquaredOperand(mean.input(0).producer());
   return norm.root.Is(kRsqrt) && mean.Is(kMean) && d.producer().Is(kSub) &&
          d.producer().input(1).producer().Is(kMean) && mean.output().rank() == d.rank() &&
-         norm.axes.size() == 1 && absl::c_linear_search(d.users(), norm.root.output().sole_user());
+         norm.axes == Dims{d.rank() - 1} &&
+         absl::c_linear_search(d.users(), norm.root.output().sole_user());
 }
 
-// Whether a row can hold one large number throughout, as a patch of a plain image does: it comes
-// from an input, and no weights or second tensor have set its elements apart.
-bool MayBeFlat(Value x) {
-  while (const Node maker = x.producer()) {
-    Value source;
-    for (const Value operand : maker.inputs()) {
-      if (!operand) continue;
-      if (!operand.is_constant() && !analysis::IsUnpackedConstant(operand)) {
-        if (source) return false;
-        source = operand;
-      } else if (IsFloat(operand.type()) || operand.is_quantized()) {
-        if (!analysis::UniformValue(operand)) return false;
-      }
-    }
-    if (!source) return false;
-    x = source;
+Value Centred(Value x, Builder& b) { return b.Emit(x - b.Reduce(kMean, x, {x.rank() - 1})); }
+
+// The norm's data, with each row along the last axis.
+Value AsRows(const Norm& norm, Builder& b) {
+  if (norm.terms != norm.shape.back()) {
+    const auto terms = static_cast<int64_t>(norm.terms);
+    return b.Reshape(norm.data, {1, ElementCount(norm.shape) / terms, 1, terms});
   }
-  return true;
+  // Converters flatten the rows for a norm, which its kernel does not need.
+  const Value source = analysis::SkipViews(norm.data);
+  const bool has_rows = source.is_static() && source.dim(-1) == norm.shape.back() &&
+                        source.rank() >= std::max(ir::Rank(norm.shape), 2) &&
+                        source.rank() <= kGpuRank;
+  return has_rows ? source : b.Reshape(norm.data, WithRank(norm.shape, 2));
 }
 
 Value BesideItsNegative(Value x, Builder& b) {
@@ -95,28 +90,36 @@ Candidate FuseNorm(const Node& root, Builder& b, const Request& /*request*/) {
   const int last = ir::Rank(norm.shape) - 1;
   const bool suits =
       kMirrors ? !norm.mean && norm.terms <= kMaxSummedTerms : analysis::IsCentred(norm);
-  const bool is_by_rows = absl::c_linear_search(norm.axes, last) && norm.terms == norm.shape.back();
+  const bool is_by_rows =
+      (absl::c_linear_search(norm.axes, last) && norm.terms == norm.shape.back()) ||
+      (!kMirrors && norm.has_dense_rows() && norm.terms <= kMaxSummedTerms);
   if (!is_by_rows || !suits || norm.clamps || !HasFixedTerms(norm))
-    return Decline("it is no layer norm or RMS norm over the last axis");
+    return Decline("it is no layer norm or RMS norm over the last axes");
   if (IsFused(norm)) return Decline("it has this form already");
   std::optional<Normalized> found = FindNormalized(norm);
   if (!found) return Decline("its root has other uses");
-  const double scale = FactorOfMean(norm);
-  const auto mean = [&](Value x) { return b.Reduce(kMean, x, {x.rank() - 1}); };
-  // Converters flatten the rows for a norm, which its kernel does not need.
-  const Value source = analysis::SkipViews(norm.data);
-  const bool has_rows = source.is_static() && source.dim(-1) == norm.shape.back() &&
-                        source.rank() > std::max(last, 1) && source.rank() <= kGpuRank;
-  Value x = has_rows ? source : b.Reshape(norm.data, WithRank(norm.shape, 2));
+  const double scale = norm.factor_of_mean();
+  Value x = AsRows(norm, b);
   if (kMirrors) x = BesideItsNegative(x, b);
   // The kernel subtracts squares, so a flat row's variance could come out below 0.
-  if (!kMirrors && MayBeFlat(norm.data)) x = b.Emit(x - mean(x));
-  const Value d = b.Emit(x - mean(x));
-  const Value variance = b.Emit(mean(b.Emit(d * d)) + (norm.epsilon / scale));
+  if (!kMirrors && analysis::MayBeFlat(norm.data, x.dim(-1))) x = Centred(x, b);
+  const Value d = Centred(x, b);
+  const Value variance =
+      b.Emit(b.Reduce(kMean, b.Emit(d * d), {d.rank() - 1}) + (norm.epsilon / scale));
   found->factor /= std::sqrt(scale);
   Value unit = b.Emit(d * Rsqrt(variance));
   if (kMirrors) unit = b.SliceAxis(unit, -1, 0, norm.shape.back());
   ReplaceNormalized(*found, b.Reshape(unit, norm.shape), b);
+  return NewOutputs();
+}
+
+Candidate CentreRows(const Node& mean, Builder& b, const Request& /*request*/) {
+  const Node difference = mean.output().sole_user();
+  if (!analysis::IsPlain(difference, kSub) ||
+      difference.inputs() != Values{mean.input(0), mean.output()} ||
+      mean.output().rank() != mean.input(0).rank())
+    return Decline("it is not subtracted from its own operand");
+  b.Replace(difference.output(), Centred(Centred(mean.input(0), b), b));
   return NewOutputs();
 }
 
@@ -138,7 +141,7 @@ struct ScaledRows {
 
 ScaledRows ScaleRows(const Norm& norm, const Request& request, Builder& b) {
   const bool averages = HasFixedTerms(norm) ? norm.terms > kMaxSummedTerms : norm.averages;
-  ScaledRows rows{.scale = FactorOfMean(norm) / (averages ? 1 : norm.terms)};
+  ScaledRows rows{.scale = norm.factor_of_mean() / (averages ? 1 : norm.terms)};
   // An element of this size counts as much as the epsilon.
   const double equal = std::sqrt(norm.epsilon / rows.scale);
   const double floor = std::max(equal, kSmallestNormalHalf);
@@ -192,7 +195,7 @@ template <bool kForShaders>
 Candidate ScaleNormOnce(const Node& root, Builder& b, const Request& request) {
   if (kForShaders && !request.LacksKernel(kReduceMax)) return Decline("the targets reduce");
   ASSIGN_OR_RETURN(const Norm norm, ReadRegularNorm(root));
-  const double scale = FactorOfMean(norm);
+  const double scale = norm.factor_of_mean();
   const double floor = std::sqrt(norm.epsilon);
   if (norm.clamps || !HasFixedTerms(norm) || floor < kSmallestNormalHalf || floor > 1 ||
       std::abs(scale - 1) > kFloatRounding)
@@ -265,6 +268,13 @@ extern const Rewrite kMirrorNorm = {
     kIsRoot,
     FuseNorm<true>,
     kPurpose};
+
+extern const Rewrite kCentreRows = {
+    {"centre-rows", "Subtracts each row's mean once more, before a layer norm's fused kernel.",
+     Fidelity::kRounding},
+    AnyOf<kMean>,
+    CentreRows,
+    Guards<rules::kNormFlatRows>()};
 
 extern const Rewrite kScaleNormOnce = {kScaleLabel, kIsRoot, ScaleNormOnce<false>, kPurpose};
 extern const Rewrite kScaleNormForShaders = {kScaleLabel, kIsRoot, ScaleNormOnce<true>, kPurpose};

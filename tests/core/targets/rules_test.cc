@@ -309,7 +309,7 @@ TEST(Rules, EachHasAnExample) {
       "incomplete-signature", "outside-partition",   "quantized-in-float", "too-many-textures",
       "may-be-undefined",     "values-may-overflow", "values-may-vanish",  "values-overflow",
       "blockwise-on-web",     "blockwise-weights",   "cache-storage",      "composite-crashes",
-      "grouped-attention",    "needs-litert-lm"};
+      "grouped-attention",    "needs-litert-lm",     "norm-flat-rows"};
   // tests/conformance has these, on the real runtimes.
   shown.insert({"external-constant", "external-unread", "input-is-output", "rejected-operands",
                 "repeated-output", "mirror-pad-batch", "select-first-column", "spectrum-in-half",
@@ -364,6 +364,17 @@ TEST(Rules, ALayerNormIsMatchedTooLoosely) {
     EXPECT_EQ(Inspected(*target, other), "norm-other-input");
     EXPECT_EQ(Inspected(*target, far), "norm-far-mean");
   }
+}
+
+TEST(Rules, ALayerNormsRowsAreFlatUntilWeightsSetThemApart) {
+  const auto inspected = [](absl::string_view body) {
+    const ir::Model model = Unwrap(ir::Parse(absl::StrReplaceAll(
+        ir::Print(NormOf("%m: f32[1,4,8]", body)), {{"MEAN(%m,", "MEAN(%x,"}})));
+    return Inspected(ClassicTarget(), model);
+  };
+  EXPECT_EQ(inspected("%x = TANH(%m) : f32[1,4,8]"), "norm-flat-rows");
+  EXPECT_EQ(inspected("%x = ADD(%m, f32[1,4,1] [1,2,3,4]) : f32[1,4,8]"), "norm-flat-rows");
+  EXPECT_EQ(inspected("%x = ADD(%m, f32[8] [1,2,3,4,1,2,3,4]) : f32[1,4,8]"), "");
 }
 
 TEST(Rules, TheCpuMayOverwriteAValueThatHasAnotherReader) {
