@@ -291,6 +291,7 @@ const Runtime& MldriftNative() {
     native.limits.weight_channels = 4 * native.limits.texture_side;
     native.limits.resizes_outputs = true;
     native.hazards = HazardsWith(NativeHazards());
+    native.load_hazards = native.load_hazards.Changed({}, NativeLoadHazards());
     native.needs_whole = composites::NeedsWhole;
     return native;
   }();
@@ -304,6 +305,7 @@ const Runtime& Mldrift() {
         "mldrift",
         "LiteRT GPU accelerator, ai-edge-litert 2.4.1 and @litertjs/core 2.5.3 on WebGPU"};
     both.hazards = HazardsWith(WebHazards(), NativeHazards());
+    both.load_hazards = MldriftNative().load_hazards;
     return both;
   }();
   return kRuntime;

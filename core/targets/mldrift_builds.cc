@@ -12,7 +12,7 @@ namespace {
 
 bool GatherConstantIndices(const OpView& op) { return op.constant(1) && FirstDim(op.shape(1)) > 1; }
 
-bool BlockwiseOnWeb(const OpView& op) { return hazards::IsBlockwise(op.in(1)); }
+bool HasBlockwiseWeights(const OpView& op) { return hazards::IsBlockwise(op.in(1)); }
 
 bool CacheStorage(const OpView& op) {
   const absl::string_view name = op.Option(opt::kName);
@@ -35,7 +35,7 @@ bool JoinsAnEmptyPart(const OpView& op) {
 }
 
 constexpr Hazard kWebHazards[] = {
-    {rules::kBlockwiseOnWeb, BlockwiseOnWeb, AnyOf<kFullyConnected>},
+    {rules::kBlockwiseOnWeb, HasBlockwiseWeights, AnyOf<kFullyConnected>},
     {rules::kCacheStorage, CacheStorage, AnyOf<kStablehloComposite>},
     {rules::kGatherConstantIndices, GatherConstantIndices, AnyOf<kGather>},
     {rules::kReductionTooDeep, hazards::ReductionTooDeep, ops::IsReduction},
@@ -50,9 +50,15 @@ constexpr Hazard kNativeHazards[] = {
     {rules::kNeedsLitertLm, NeedsLitertLm, AnyOf<kStablehloComposite>},
 };
 
+// It crashes as it asks whether it can take the op, so a place on the CPU does not help.
+constexpr Hazard kNativeLoadHazards[] = {
+    {rules::kBlockwiseWeights, HasBlockwiseWeights, AnyOf<kEmbeddingLookup>},
+};
+
 }  // namespace
 
 absl::Span<const Hazard> NativeHazards() { return kNativeHazards; }
+absl::Span<const Hazard> NativeLoadHazards() { return kNativeLoadHazards; }
 absl::Span<const Hazard> WebHazards() { return kWebHazards; }
 
 }  // namespace litefit::targets

@@ -160,6 +160,7 @@ absl::Span<const Hazard> MldriftLoadHazards();
 
 // Of one build alone.
 absl::Span<const Hazard> NativeHazards();
+absl::Span<const Hazard> NativeLoadHazards();
 absl::Span<const Hazard> WebHazards();
 
 }  // namespace litefit::targets

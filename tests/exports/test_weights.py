@@ -98,6 +98,20 @@ def test_a_blockwise_table_stays_int4(litefit, accelerator, tmp_path, rows, widt
     assert growth(model, result) < 1.1
 
 
+def test_a_blockwise_table_is_mended_outside_the_partition(litefit, accelerator, tmp_path):
+    g = Graph()
+    ids, table = g.input("ids", [6], np.int32), blockwise(g, [64, 64], 32)
+    y = g.op("EMBEDDING_LOOKUP", ids, table, shape=[6, 64], dtype=F32)
+    y = g.op("FULLY_CONNECTED", y, blockwise(g, [32, 64], 32), None, shape=[6, 32])
+    for _ in range(12):
+        y = g.op("TANH", y)
+    model = g.save(tmp_path / "m.tflite", y)
+    result = litefit.rewrite(model)
+    assert result.verdict("mldrift") == "partial"
+    assert_same(model, result.path, calls=spanning(64))
+    assert accelerator.compile(result.path, "native").verdict == "partial"
+
+
 def test_a_blockwise_layer_is_for_the_native_build_alone(litefit, accelerator, tmp_path):
     g = Graph()
     y = g.op(
