@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -57,10 +58,12 @@ std::string Leftovers::Remedy(const Group& group,
   const std::string at_the_source = absl::StrCat("At the source: ", group.rule->source_change);
   std::vector<std::string> sentences;
   std::vector<Site> left = group.sites;
+  bool needs_costly_forms = false;
   for (const Alternative& alternative : alternatives) {
     const size_t count = std::erase_if(
         left, [&](Site site) { return IsGone(group.rule, site, *alternative.leftovers); });
     if (count == 0) continue;
+    needs_costly_forms |= absl::StrContains(alternative.phrase, "--require-full-gpu");
     sentences.push_back(absl::StrCat(
         "Rewrite ", alternative.phrase, "; in a trial that mended ",
         count == group.sites.size() ? "it" : absl::StrCat(count, " of ", group.sites.size()), "."));
@@ -72,7 +75,8 @@ std::string Leftovers::Remedy(const Group& group,
     sentences.push_back(absl::StrCat("No rewrite mends ", sentences.empty() ? "it" : "the rest",
                                      group.tried.empty() ? "" : tried, ". ", at_the_source));
   }
-  if (group.is_cheaper_on_cpu)
+  // A flag that mends it may well give a cheaper form.
+  if (group.is_cheaper_on_cpu && (!left.empty() || needs_costly_forms))
     sentences.emplace_back("The CPU is the faster choice: its form for the GPU costs too much.");
   return absl::StrJoin(sentences, " ");
 }

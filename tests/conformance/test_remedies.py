@@ -47,7 +47,7 @@ def test_the_flag_that_is_named_mends_the_finding(case, given, target, finding, 
     model = CASES / f"{case}.tflite"
     remedy = findings(litefit.rewrite(model, *given.split()).report, target)[finding]["remedy"]
     on_cost = " The CPU is the faster choice: its form for the GPU costs too much."
-    on_cost *= words == "with --require-full-gpu" or case == "gather/embedding_ids_int64"
+    on_cost *= words == "with --require-full-gpu"
     assert remedy == f"Rewrite {words}; in a trial that mended it.{on_cost}"
     flags = (
         shlex.split(f"{given} {words.removeprefix('with ')}") if words.startswith("with ") else []
