@@ -85,7 +85,12 @@ Flow FlowThrough(const Node& node, const std::vector<Flow>& flows) {
   if (AnyOf<kConcatenation, kPack>(code)) return {in_each, all.some, all.any};
   if (AnyOf<kPad, kPadv2>(code)) return {0, of(0).some, all.any};
   if (AnyOf<kSelect, kSelectV2>(code)) return only(of(1).every & of(2).every);
-  if (AnyOf<kEmbeddingLookup, kGather, kGatherNd>(code)) return only(all.every);
+  if (AnyOf<kEmbeddingLookup, kGather, kGatherNd>(code)) {
+    // A table of ids may hold the same one throughout.
+    const Value table = node.input(code == kEmbeddingLookup ? 1 : 0);
+    const bool holds_ids = IsInteger(table.type()) && !table.is_quantized();
+    return only(holds_ids && table.is_constant() ? 0 : all.every);
+  }
   if (AnyOf<kAveragePool2D, kConv2D, kDepthwiseConv2D, kMaxPool2D, kResizeBilinear,
             kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice, kUnpack>(
           code))

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "core/engine/rewriter.h"
 #include "core/passes/merge_twins.h"
 #include "core/passes/pass.h"
 #include "core/rewrites/catalogue.h"
+#include "core/targets/estimate.h"
 
 namespace litefit::passes {
 namespace {
@@ -17,37 +17,26 @@ using engine::Rewrite;
 
 // Each gets a sweep of its own, so that none spoils the pattern of an earlier one.
 constexpr const Rewrite* kSavings[] = {
-    &rewrites::kKeepMatmulBatch,   &rewrites::kRepeatAtOnce,
-    &rewrites::kJoinAsGather,      &rewrites::kJoinAsHiddenGather,
-    &rewrites::kCancelTransposes,  &rewrites::kComputeBeforeMoving,
-    &rewrites::kMergeMoves,        &rewrites::kKeepLayerAxes,
-    &rewrites::kBroadcastInstead,  &rewrites::kFoldPad,
-    &rewrites::kFoldScale,         &rewrites::kLookupAsGather,
-    &rewrites::kSelectAsSum,       &rewrites::kSkipTile,
-    &rewrites::kMergeLayers,       &rewrites::kSlicesAsSplit,
-    &rewrites::kSplitLast,         &rewrites::kProjectHeads,
-    &rewrites::kReadUnreshaped,    &rewrites::kReduceUntransposed,
-    &rewrites::kScaleAfterMoving,  &rewrites::kDelayFirstOperand,
-    &rewrites::kDelaySecondOperand};
+    &rewrites::kKeepMatmulBatch, &rewrites::kKnownRows, &rewrites::kRepeatAtOnce,
+    &rewrites::kJoinAsGather, &rewrites::kJoinAsHiddenGather, &rewrites::kJoinPhases,
+    &rewrites::kCancelTransposes, &rewrites::kComputeBeforeMoving, &rewrites::kMergeMoves,
+    &rewrites::kKeepLayerAxes, &rewrites::kBroadcastInstead, &rewrites::kFoldPad,
+    // A norm's factor comes next to a layer only once its offset is in that.
+    &rewrites::kFoldScale, &rewrites::kFoldScale, &rewrites::kLookupAsGather,
+    &rewrites::kSelectAsSum, &rewrites::kSkipTile, &rewrites::kStackHeads, &rewrites::kMergeLayers,
+    &rewrites::kShareScale, &rewrites::kSlicesAsSplit, &rewrites::kSplitLast,
+    &rewrites::kProjectHeads, &rewrites::kReadUnreshaped, &rewrites::kReduceUntransposed,
+    &rewrites::kScaleAfterMoving, &rewrites::kDelayFirstOperand, &rewrites::kDelaySecondOperand};
 // These follow up on each of them, since much pays only then.
 constexpr const Rewrite* kFollowUps[] = {&rewrites::kMergeMoves, &rewrites::kSkipTile,
-                                         &rewrites::kSplitLast};
+                                         &rewrites::kSplitLast, &rewrites::kUnderstateVersion};
 
 // Each change lowers the cost, so this only bounds a model that is made to be slow.
 constexpr int kMaxGrowth = 4;
 
-// A rewrite sees one graph, and would not know that the file keeps the old weights too.
-bool SharesWeights(const ir::Model& model) {
-  absl::flat_hash_map<const char*, const Graph*> owners;
-  for (const Graph& graph : model.graphs) {
-    for (TensorId id = 0; id < graph.tensor_count(); ++id) {
-      const Tensor& tensor = graph.tensor(id);
-      if (tensor.type == Type::kI32 || tensor.rank() < 2 || tensor.data.empty()) continue;
-      if (owners.try_emplace(tensor.data.place().data(), &graph).first->second != &graph)
-        return true;
-    }
-  }
-  return false;
+bool MakesWeights(const Rewrite& saving) {
+  return &saving == &rewrites::kFoldScale || &saving == &rewrites::kShareScale ||
+         &saving == &rewrites::kMergeLayers;
 }
 
 // Tries `saving` on each op of its kind, with the loop's clean-ups to follow.
@@ -71,10 +60,17 @@ absl::Status Sweep(const Rewrite& saving, Graph& graph, Job& job) {
 }
 
 absl::Status Optimize(ir::Model& model, Job& job) {
+  // A rewrite sees one graph. Where several share weights, the file stays as small only if all make
+  // the same of them.
+  const int64_t bytes = targets::StoredBytes(model);
+  const int64_t most_bytes = bytes + engine::Allowance::Growth(bytes) / 2;
   for (const Rewrite* saving : kSavings) {
-    const bool makes_weights = saving == &rewrites::kFoldScale || saving == &rewrites::kMergeLayers;
-    if (makes_weights && (!job.reads_weights || SharesWeights(model))) continue;
+    if (MakesWeights(*saving) && !job.reads_weights) continue;
+    Transaction edit(job, absl::MakeSpan(model.graphs));
     for (Graph& graph : model.graphs) RETURN_IF_ERROR(Sweep(*saving, graph, job));
+    const bool outgrows = MakesWeights(*saving) && model.graphs.size() > 1 &&
+                          targets::StoredBytes(model) > most_bytes;
+    outgrows ? edit.RollBack() : edit.Commit();
     RETURN_IF_ERROR(job.memory.Cover(model));
   }
   for (Graph& graph : model.graphs) RETURN_IF_ERROR(MergeTwins(graph, job));

@@ -28,8 +28,10 @@ extern const Rewrite kFoldPad;
 extern const Rewrite kFoldScale;
 extern const Rewrite kJoinAsGather;
 extern const Rewrite kJoinAsHiddenGather;
+extern const Rewrite kJoinPhases;
 extern const Rewrite kKeepLayerAxes;
 extern const Rewrite kKeepMatmulBatch;
+extern const Rewrite kKnownRows;
 extern const Rewrite kLookupAsGather;
 extern const Rewrite kMergeLayers;
 extern const Rewrite kMergeMoves;
@@ -39,8 +41,10 @@ extern const Rewrite kReduceUntransposed;
 extern const Rewrite kRepeatAtOnce;
 extern const Rewrite kScaleAfterMoving;
 extern const Rewrite kSelectAsSum;
+extern const Rewrite kShareScale;
 extern const Rewrite kSkipTile;
 extern const Rewrite kSlicesAsSplit;
 extern const Rewrite kSplitLast;
+extern const Rewrite kStackHeads;
 
 }  // namespace litefit::rewrites

@@ -157,22 +157,30 @@ class Estimator {
   std::vector<Held> values_;
 };
 
+}  // namespace
+
 int64_t StoredBytes(const ir::Model& model) {
   int64_t bytes = 0;
-  absl::flat_hash_set<std::pair<const char*, size_t>> counted;
+  absl::flat_hash_set<std::pair<const char*, size_t>> places;
+  // The writer stores equal new constants once. To hash their starts is enough to find them.
+  absl::flat_hash_map<absl::string_view, absl::string_view> made;
+  const auto is_first = [&](const Buffer& data) {
+    if (!places.emplace(data.place().data(), data.size()).second) return false;
+    if (data.borrowed()) return true;
+    const auto [like, is_new] =
+        made.try_emplace(data.view().substr(0, Buffer::kTellingBytes), data.view());
+    return is_new || like->second != data.view();
+  };
   for (const Graph& graph : model.graphs) {
     bytes += kStoredBytesPerOp * graph.op_count();
     for (TensorId id = 0; id < graph.tensor_count(); ++id) {
       const Buffer& data = graph.tensor(id).data;
-      if (!data.empty() && !graph.consumers(id).empty() &&
-          counted.emplace(data.place().data(), data.size()).second)
+      if (!data.empty() && !graph.consumers(id).empty() && is_first(data))
         bytes += std::ssize(data);
     }
   }
   return bytes;
 }
-
-}  // namespace
 
 Estimate EstimateModel(const Runtime& runtime, const ir::Model& model, const Assessment& assessment,
                        const Settings& settings) {

@@ -15,7 +15,7 @@ constexpr size_t kDataAlignment = 16;
 constexpr size_t kRegionAlignment = 64;
 // Up to this size, a piece would cost more than a copy.
 constexpr size_t kLargestCopied = 256;
-// Larger data is never read, so it is shared only where it has one address.
+// Larger data of the input is never read, so it is shared only where it has one address.
 constexpr size_t kLargestCompared = 4096;
 // The kernel copies between files a third faster if the bytes keep their place within its blocks.
 constexpr size_t kBlockBytes = 64 << 10;
@@ -78,7 +78,8 @@ Layout::Place Layout::Store(const Buffer& data, bool by_offset, bool may_merge) 
     if (found->second.region == kOriginal) reused_.insert(address);
     if (form == by_offset || found->second.region == kOriginal) return found->second;
   }
-  if (!may_merge || data.size() > kLargestCompared)
+  // A rewrite makes the same weights anew for each subgraph that shared the old ones.
+  if (!may_merge || (data.borrowed() && data.size() > kLargestCompared))
     return by_address_[by_offset][address] = Allot(data, by_offset);
   const auto [entry, is_new] = by_content_[by_offset].try_emplace(data.view());
   if (is_new) entry->second = Allot(data, by_offset);

@@ -174,6 +174,55 @@ def twins(g):
     return g.op("MUL", *(g.op("ADD", x, 2.0, pot_scale_int16=True) for _ in range(2)))
 
 
+def twin_chains(g):
+    x = g.input("x", [1, 4, 4, 8])
+    chains = (g.op("TANH", g.op("ADD", g.op("SOFTMAX", x, beta=1.0), 2.0)) for _ in range(2))
+    return g.op("MUL", *chains)
+
+
+def unfolded(g):
+    """As MobileViT turns pixels into patches."""
+    x = g.reshape(transpose(g, g.input("x", [1, 4, 6, 8]), [0, 3, 1, 2]), [16, 2, 3, 2])
+    x = g.reshape(transpose(g, x, [0, 2, 1, 3]), [1, 8, 6, 4])
+    return transpose(g, x, [0, 3, 2, 1])
+
+
+def phases(corners):
+    def make(g):
+        x = g.input("x", [1, 6, 4, 8])
+
+        def phase(row, column):
+            return g.op(
+                "STRIDED_SLICE", x, [0, row, column, 0], x.shape, [1, 2, 2, 1], shape=[1, 3, 2, 8]
+            )
+
+        parts = [phase(*divmod(corner, 2)) for corner in corners]
+        return g.op("CONCATENATION", *parts, shape=[1, 3, 2, 32], axis=3)
+
+    return make
+
+
+def token_types(types):
+    def make(g):
+        ids = g.op("GATHER", np.int32(types), g.input("places", [6], np.int32), shape=[6])
+        rows = g.op("GATHER", g.random([3, 8]), ids, shape=[6, 8])
+        return g.op("ADD", g.input("x", [1, 6, 8]), g.reshape(rows, [1, 6, 8]))
+
+    return make
+
+
+def scaled_residual(least_gain):
+    """As a converter leaves BERT: the layer has the norm's gain, and the residual needs it too."""
+
+    def make(g):
+        x = g.op("SOFTMAX", g.input("x", [1, 6, 8]), beta=1.0)
+        y = g.op("MUL", x, np.linspace(least_gain, 2, 8, dtype=np.float32))
+        y = g.op("ADD", y, np.linspace(0, 1, 8, dtype=np.float32))
+        return g.op("ADD", layer(g, g.op("TANH", layer(g, x, 12)), 8), y)
+
+    return make
+
+
 # With the ops that are left.
 PATTERNS = {
     "patches": (patches, "TANH RESHAPE ABS"),
@@ -199,6 +248,20 @@ PATTERNS = {
     "late_operand": (late_operand, "SOFTMAX SOFTMAX SUB"),
     "pooled_channels_first": (pooled_channels_first, "MEAN RESHAPE"),
     "twins": (twins, "ADD MUL"),
+    "twin_chains": (twin_chains, "SOFTMAX ADD TANH MUL"),
+    "unfolded": (unfolded, "RESHAPE TRANSPOSE RESHAPE TRANSPOSE RESHAPE"),
+    "phases_by_rows": (phases([0, 1, 2, 3]), "RESHAPE TRANSPOSE RESHAPE"),
+    "phases_by_columns": (phases([0, 2, 1, 3]), "RESHAPE TRANSPOSE RESHAPE"),
+    "phases_out_of_order": (phases([0, 3, 1, 2]), "STRIDED_SLICE " * 4 + "CONCATENATION"),
+    "one_token_type": (token_types([2] * 50), "ADD"),
+    "scaled_residual": (
+        scaled_residual(0.2),
+        "SOFTMAX MUL ADD FULLY_CONNECTED TANH FULLY_CONNECTED ADD",
+    ),
+    "residual_with_a_tiny_gain": (
+        scaled_residual(1e-3),
+        "SOFTMAX MUL ADD FULLY_CONNECTED TANH FULLY_CONNECTED ADD",
+    ),
 }
 
 
@@ -206,6 +269,7 @@ PATTERNS = {
 NO_KERNEL_LESS = {
     *("same_padding", "same_padding_with_a_stride", "other_padding", "scaled_layers"),
     *("weights_would_vanish", "prelu_does_not_broadcast_its_input"),
+    *("phases_out_of_order", "residual_with_a_tiny_gain"),
 }
 
 
@@ -260,18 +324,52 @@ def test_an_op_that_a_repair_makes_is_a_twin_of_a_stored_one(litefit, tmp_path):
     assert CpuModel(result.path).op_names == ["ADD", "MUL"]
 
 
-def test_weights_that_signatures_share_are_not_scaled(litefit, tmp_path):
+def test_token_types_that_differ_are_looked_up(litefit, tmp_path):
+    g = Graph()
+    model = g.save(tmp_path / "m.tflite", token_types([2, 1] * 25)(g))
+    result = optimized(litefit, model, "--target", "mldrift")
+    assert "known-rows" not in result.rewrites
+    assert_same(model, result.path)
+
+
+@pytest.mark.parametrize("mask", [None, [1, 1, 8, 8], [3, 1, 1, 8], [3, 2, 8, 8]])
+@pytest.mark.parametrize("flags", [(), ("--target", "mldrift-native")])
+def test_attention_over_a_batch_is_stacked(mask, flags, litefit, accelerator, tmp_path):
+    g = Graph()
+    x = g.input("x", [3, 8, 16])
+
+    def heads(order):
+        return transpose(g, g.reshape(layer(g, x, 8, g.random([8])), [3, 8, 2, 4]), order)
+
+    q, k, v = heads([0, 2, 1, 3]), heads([0, 2, 3, 1]), heads([0, 2, 1, 3])
+    scores = g.op("BATCH_MATMUL", g.op("MUL", q, 0.5), k, shape=[3, 2, 8, 8])
+    scores = g.op("ADD", scores, g.random(mask)) if mask else scores
+    mixed = g.op("BATCH_MATMUL", g.op("SOFTMAX", scores, beta=1.0), v, shape=[3, 2, 8, 4])
+    model = g.save(tmp_path / "m.tflite", g.reshape(transpose(g, mixed, [0, 2, 1, 3]), [3, 8, 8]))
+    result = optimized(litefit, model, *flags)
+    assert "stack-heads" in result.rewrites
+    assert measure(result.path).dispatches <= measure(model).dispatches - 3
+    assert_same(model, result.path, rtol=1e-5)
+    for runtime in ("native",) if flags else ("native", "web", "android-opencl"):
+        assert (run := accelerator.run(result.path, build=runtime)).ok, run
+
+
+@pytest.mark.parametrize(("widths", "merges"), [([64, 48, 32], True), ([64], False)])
+def test_weights_that_signatures_share_are_stored_once(widths, merges, litefit, tmp_path):
     graphs = [Graph(key) for key in ("prefill", "decode")]
-    for g in graphs:
-        x = g.op("MUL", g.input("x", [1, 2, 64]), 0.5)
-        g.output(layer(g, x, 16), layer(g, x, 12))
+    for g, own in zip(graphs, ([64, 48, 32], widths), strict=True):
+        x = g.input("x", [1, 2, 256])
+        g.output(*(g.op("SOFTMAX", layer(g, x, width), beta=1.0) for width in own))
     model = schema.ModelT.InitFromPackedBuf(build(*graphs))
-    (tmp_path / "apart.tflite").write_bytes(pack(model))
-    first, second = (graph.tensors[graph.operators[1].inputs[1]] for graph in model.subgraphs)
-    second.buffer = first.buffer
-    (tmp_path / "shared.tflite").write_bytes(pack(model))
-    assert optimized(litefit, tmp_path / "apart.tflite").rewrites[0] == "fold-scale"
-    assert optimized(litefit, tmp_path / "shared.tflite").rewrites == []
+    for first, second in zip(*(graph.tensors for graph in model.subgraphs), strict=False):
+        if first.buffer != second.buffer:
+            model.buffers[second.buffer].data = None
+            second.buffer = first.buffer
+    (shared := tmp_path / "m.tflite").write_bytes(pack(model))
+    result = optimized(litefit, shared, "--target", "mldrift")
+    assert ("merge-layers" in result.rewrites) == merges
+    assert result.path.stat().st_size < 1.05 * shared.stat().st_size
+    assert_same(shared, result.path, rtol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -280,7 +378,7 @@ def test_any_run_of_moves_keeps_its_order(seed, litefit, tmp_path):
 
     def shape():
         sizes = [1] * rng.randint(1, 4)
-        for factor in (2, 2, 3, 2, 3):
+        for factor in (2, 2, 3, 2, 3, 4):
             sizes[rng.randrange(len(sizes))] *= factor
         return sizes
 

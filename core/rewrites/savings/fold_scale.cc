@@ -4,6 +4,11 @@
 //   ADD(FULLY_CONNECTED(x, w, bias), c)  =>  FULLY_CONNECTED(x, w, bias + c)
 //   FULLY_CONNECTED(MUL(x, c), w, bias)  =>  FULLY_CONNECTED(x, w * c, bias)
 //   FULLY_CONNECTED(ADD(x, c), w, bias)  =>  FULLY_CONNECTED(x, w, bias + w c)
+//
+// Where the scaled tensor is needed anyway, as by a residual, it goes the other way. The product
+// then joins the kernel that makes x.
+//
+//   FULLY_CONNECTED(x, w), y = MUL(x, c)  =>  FULLY_CONNECTED(y, w / c)
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/norms.h"
 #include "core/rewrites/rewrite.h"
 
 namespace litefit::rewrites {
@@ -54,8 +60,10 @@ std::optional<ByChannel> ReadByChannel(const Node& node) {
   return ByChannel{x, std::move(numbers)};
 }
 
-// `factors` run along the first or the last axis.
-Value Scaled(Builder& b, Value weights, const std::vector<double>& factors, bool along_first) {
+// `factors` run along the first or the last axis. If the layer's inputs are `of_a_size`, a channel
+// with a tiny factor counts for as little.
+Value Scaled(Builder& b, Value weights, const std::vector<double>& factors, bool along_first,
+             bool of_a_size = false) {
   if (std::ranges::any_of(factors, [](double one) { return std::abs(one) > kLargestFactor; }))
     return b.Fail(Decline("the factor is large"));
   const int64_t count = weights.element_count();
@@ -63,13 +71,13 @@ Value Scaled(Builder& b, Value weights, const std::vector<double>& factors, bool
   const int64_t run = along_first ? count / std::ssize(factors) : 1;
   const char* const data = weights.tensor().data.data();
   std::string bytes(count * sizeof(float), '\0');
-  std::vector<double> margins(factors.size());
+  std::vector<double> margins(of_a_size ? count / factors.size() : factors.size());
   for (int64_t index = 0; index < count; ++index) {
     const size_t channel = index / run % factors.size();
     const double weight = ir::LoadNumber(Type::kF32, data, index);
     const double size = std::abs(weight * factors[channel]);
     const bool sinks = size < kSmallestNormalHalf && std::abs(weight) >= kSmallestNormalHalf;
-    margins[channel] += size * (kMostLostShare - sinks);
+    margins[of_a_size ? index / factors.size() : channel] += size * (kMostLostShare - sinks);
     ir::StoreNumber(Type::kF32, weight * factors[channel], bytes.data(), index);
   }
   if (!std::ranges::all_of(margins, [](double margin) { return margin >= 0; }))
@@ -124,7 +132,8 @@ Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {
   for (const Node& layer : scaled.users()) {
     Values inputs = layer.inputs_with(0, by.x);
     if (node.Is(kMul)) {
-      inputs[1] = Scaled(b, inputs[1], by.numbers, /*along_first=*/false);
+      inputs[1] = Scaled(b, inputs[1], by.numbers, /*along_first=*/false,
+                         layer.Is(kFullyConnected) && analysis::NormalizedLimit(by.x.producer()));
     } else {
       inputs.resize(3);
       inputs[2] = BiasAfter(b, layer, by.numbers);
@@ -143,7 +152,38 @@ Candidate FoldScale(const Node& node, Builder& b, const Request& /*request*/) {
   return follows_layer ? IntoEarlierLayer(node, *by, b) : IntoLaterLayers(node, *by, b);
 }
 
+Candidate ShareScale(const Node& layer, Builder& b, const Request& /*request*/) {
+  const Value x = layer.input(0);
+  if (!IsFloatLayer(layer) || x.graph().consumers(x.id()).size() != 2)
+    return Decline("it is no float layer with one op beside it");
+  const Node product = x.users()[x.users().front() == layer];
+  std::optional<ByChannel> factors =
+      analysis::IsPlain(product, kMul) ? ReadByChannel(product) : std::nullopt;
+  if (!factors || layer.input(1).dim(-1) != x.dim(-1))
+    return Decline("no factor for each channel lies beside it");
+  for (double& number : factors->numbers) number = 1 / number;
+  Values inputs = layer.inputs_with(0, product.output());
+  inputs[1] = Scaled(b, inputs[1], factors->numbers, /*along_first=*/false);
+  const Node sum = product.output().sole_user();
+  if (std::optional<ByChannel> offsets =
+          analysis::IsPlain(sum, kAdd) ? ReadByChannel(sum) : std::nullopt) {
+    for (size_t channel = 0; double& number : offsets->numbers)
+      number *= -factors->numbers[channel++];
+    inputs.resize(3);
+    inputs[0] = sum.output();
+    inputs[2] = BiasAfter(b, layer, offsets->numbers);
+  }
+  return b.Rebuild(layer, inputs);
+}
+
 }  // namespace
+
+extern const Rewrite kShareScale = {
+    {"share-scale", "Has a layer read the scaled tensor that is needed beside it anyway.",
+     Fidelity::kRounding},
+    AnyOf<kFullyConnected>,
+    ShareScale,
+    kCleansUp};
 
 extern const Rewrite kFoldScale = {
     {"fold-scale", "Puts a factor or an offset into the weights of the layer next to it.",

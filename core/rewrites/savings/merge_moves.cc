@@ -4,6 +4,7 @@
 //   [1,16,8])
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -94,6 +95,28 @@ Value TransposeInto(Builder& b, Value x, const std::vector<Order>& axes) {
   return b.Transpose(b.Reshape(x, shape), permutation);
 }
 
+int64_t SizeOf(Order::const_iterator begin, Order::const_iterator end) {
+  return std::accumulate(begin, end, int64_t{1},
+                         [](int64_t size, const Run& run) { return size * run.size; });
+}
+
+// For more runs than a transpose has axes. Each step swaps two neighbouring groups of them, and the
+// accelerator makes one kernel of steps that keep the channels.
+Value SwapGroups(Builder& b, Value x, const Order& order) {
+  Order now = order;
+  std::ranges::sort(now, std::greater(), &Run::stride);
+  while (now != order) {
+    const auto [first, wanted] = std::ranges::mismatch(now, order);
+    const auto second = std::find(first, now.end(), *wanted);
+    const auto rest = std::mismatch(second, now.end(), wanted, order.end()).first;
+    const Dims groups = {SizeOf(now.begin(), first), SizeOf(first, second), SizeOf(second, rest),
+                         SizeOf(rest, now.end())};
+    x = b.Transpose(b.Reshape(x, groups), {0, 2, 1, 3});
+    std::rotate(first, second, rest);
+  }
+  return x;
+}
+
 Candidate Reorder(Builder& b, Value x, const Order& order, DimSpan shape) {
   if (order.size() <= 1) return b.Reshape(x, shape);
   if (const std::optional<Dims> permutation = PermutationOfSource(x, order, shape))
@@ -101,7 +124,7 @@ Candidate Reorder(Builder& b, Value x, const Order& order, DimSpan shape) {
   if (const std::optional<std::vector<Order>> axes = ByAxis(order, shape);
       axes && std::ranges::all_of(*axes, [](const Order& axis) { return axis.size() <= 1; }))
     return TransposeInto(b, x, *axes);
-  if (order.size() > kGpuRank) return Decline("it takes more than four axes");
+  if (order.size() > kGpuRank) return b.Reshape(SwapGroups(b, x, order), shape);
   std::vector<Order> axes(kGpuRank - order.size());
   for (const Run& run : order) axes.push_back({run});
   return b.Reshape(TransposeInto(b, x, axes), shape);
@@ -147,7 +170,8 @@ Candidate MergeMoves(const Node& node, Builder& b, const Request& /*request*/) {
 }  // namespace
 
 extern const Rewrite kMergeMoves = {
-    {"merge-moves", "Makes at most one transpose of a run of reshapes and transposes."},
+    {"merge-moves",
+     "Makes a run of reshapes and transposes as short as its order of elements allows."},
     IsMove,
     MergeMoves,
     kCleansUp};

@@ -15,6 +15,8 @@
 namespace litefit::rewrites {
 namespace {
 
+constexpr int kMaxSharedMoves = 8;
+
 // Where a slice that cuts `axis` alone begins.
 std::optional<int64_t> BeginAlong(const Node& node, int axis) {
   if (!node.Is(kSlice, kStridedSlice) || !ops::IsUnderstood(node)) return std::nullopt;
@@ -84,44 +86,68 @@ std::optional<int> AxisAfterReshape(const Values& parts, int64_t outer) {
   return found;
 }
 
+// A tensor whose parts are `olds`, once each has had its own permutation, if there are any.
+struct Cut {
+  Value whole;
+  int axis = 0;
+  Dims sizes;
+  Values olds;
+  std::vector<Dims> permutations;
+};
+
+bool TakeReshapes(Cut& cut, Builder& b) {
+  const std::optional<Values> reshaped = Following(cut.olds, ops::IsReshape);
+  const int64_t outer = ElementCount(DimSpan(cut.whole.shape()).first(cut.axis));
+  const std::optional<int> axis = reshaped ? AxisAfterReshape(*reshaped, outer) : std::nullopt;
+  if (!axis) return false;
+  Dims shape = reshaped->front().shape();
+  const Dims sizes = SizesAlong(*reshaped, *axis);
+  shape[*axis] = absl::c_accumulate(sizes, int64_t{0});
+  cut = {b.Reshape(cut.whole, shape), *axis, sizes, *reshaped};
+  return true;
+}
+
+bool TakeTransposes(Cut& cut, Builder& b) {
+  const std::optional<Values> transposed = Following(cut.olds, AnyOf<kTranspose>);
+  if (!transposed) return false;
+  std::vector<Dims> permutations;
+  for (const Value& part : *transposed) {
+    const absl::StatusOr<Dims> permutation = ops::ReadPermutation(part.producer());
+    if (!permutation.ok()) return false;
+    permutations.push_back(*permutation);
+  }
+  const auto count = [&](const Dims& one) { return std::ranges::count(permutations, one); };
+  const Dims shared = std::ranges::max(permutations, {}, count);
+  if (count(shared) == std::ssize(permutations)) permutations.clear();
+  const Dims inverse = ir::Inverse(shared);
+  for (Dims& permutation : permutations) {
+    for (int64_t& from : permutation) from = inverse[from];
+  }
+  cut = {b.Transpose(cut.whole, shared), static_cast<int>(inverse[cut.axis]), cut.sizes,
+         *transposed, permutations};
+  return true;
+}
+
 Candidate SplitLast(const Node& split, Builder& b, const Request& /*request*/) {
-  Value whole = split.input(split.Is(kSplit) ? 1 : 0);
-  Values olds = split.outputs();
-  std::optional<int> axis = ops::ReadPartsAxis(split);
+  const Value whole = split.input(split.Is(kSplit) ? 1 : 0);
+  const Values olds = split.outputs();
+  const std::optional<int> axis = ops::ReadPartsAxis(split);
   if (!axis || whole.type() != Type::kF32 || !whole.is_static() || olds.size() < 2 ||
       olds.size() > kMaxParts || whole.element_count() == 0)
     return Decline("it is no split of floats into a few parts");
-  if (const std::optional<Values> reshaped = Following(olds, ops::IsReshape)) {
-    axis = AxisAfterReshape(*reshaped, ElementCount(DimSpan(whole.shape()).first(*axis)));
-    if (!axis) return Decline("its parts are reshaped in different ways");
-    olds = *reshaped;
-    Dims shape = olds.front().shape();
-    shape[*axis] = absl::c_accumulate(SizesAlong(olds, *axis), int64_t{0});
-    whole = b.Reshape(whole, shape);
+  Cut cut = {whole, *axis, SizesAlong(olds, *axis), olds};
+  for (int step = 0; step < kMaxSharedMoves && cut.permutations.empty() && b.status().ok();
+       ++step) {
+    if (!TakeReshapes(cut, b) && !TakeTransposes(cut, b)) break;
   }
-  const Dims sizes = SizesAlong(olds, *axis);
-  // Of what each part still lacks.
-  std::vector<Dims> permutations(olds.size(), ir::Iota(olds.front().rank()));
-  if (const std::optional<Values> transposed = Following(olds, AnyOf<kTranspose>)) {
-    olds = *transposed;
-    for (size_t part = 0; part < olds.size(); ++part) {
-      ASSIGN_OR_RETURN(permutations[part], ops::ReadPermutation(olds[part].producer()));
-    }
-    const Dims shared = std::ranges::max(permutations, {}, [&](const Dims& permutation) {
-      return std::ranges::count(permutations, permutation);
-    });
-    const Dims inverse = ir::Inverse(shared);
-    whole = b.Transpose(whole, shared);
-    axis = inverse[*axis];
-    for (Dims& permutation : permutations) {
-      for (int64_t& from : permutation) from = inverse[from];
-    }
-  }
-  if (olds == split.outputs()) return Decline("its parts go different ways");
-  const Values parts = SplitInto(b, whole, *axis, sizes);
+  if (cut.olds == olds) return Decline("its parts go different ways");
+  const Values parts = SplitInto(b, cut.whole, cut.axis, cut.sizes);
   RETURN_IF_ERROR(b.status());
-  for (size_t part = 0; part < parts.size(); ++part)
-    b.Replace(olds[part], b.Transpose(parts[part], permutations[part]));
+  for (size_t part = 0; part < parts.size(); ++part) {
+    b.Replace(cut.olds[part], cut.permutations.empty()
+                                  ? parts[part]
+                                  : b.Transpose(parts[part], cut.permutations[part]));
+  }
   return NewOutputs();
 }
 
