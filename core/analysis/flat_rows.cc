@@ -56,8 +56,7 @@ int64_t Spacing(Value x, int& ops_left) {
   if (--ops_left < 0) return 1;
   const Node maker = x.producer();
   if (!maker) return kHuge;
-  if (!ops::IsUnderstood(maker)) return 1;
-  if (IsLayer(maker) || IsCentring(maker)) return 1;
+  if (!ops::IsUnderstood(maker) || IsLayer(maker) || IsCentring(maker)) return 1;
   int64_t least = kHuge;
   for (const Value operand : maker.inputs()) {
     if (!operand || least == 1) continue;

@@ -10,7 +10,8 @@
 namespace litefit::engine {
 namespace {
 
-constexpr double kCpuShare = 0.5;
+// The promise is a half, of the real time. The rest is room for the error of the estimate.
+constexpr double kCpuShare = 0.4;
 constexpr double kLeastCpuSeconds = targets::kHandOffSeconds / 20;
 constexpr int64_t kStoredParts = 20;
 
@@ -22,7 +23,7 @@ absl::Status Exceeds(const Allowance& added, const Allowance& allowed) {
   absl::string_view reason;
   if (added.stored_bytes > allowed.stored_bytes) reason = "the file would grow by over 5%";
   if (added.cpu_seconds > allowed.cpu_seconds)
-    reason = "the model would take half as long again on a phone with no GPU";
+    reason = "the model could take half as long again on a phone with no GPU";
   if (added.gpu_seconds > allowed.gpu_seconds) reason = "by the estimate the CPU is faster at this";
   return reason.empty() ? absl::OkStatus() : Costly(reason);
 }

@@ -155,6 +155,12 @@ class Search {
   }
 
   void NoteWhatWasForgone(const Target& harmed) {
+    if (!best_ && plain_->terms.aim == Terms::kAsked) {
+      job_.journal.Warn(absl::StrCat("What the flags ask for was undone, since ", harmed.name(),
+                                     " would fail on it or miscompute it; --target ",
+                                     Names(chosen_), " leaves that runtime out."),
+                        Journal::Entry::kSkip);
+    }
     job_.journal.Skipped(*plan_.for_bystanders.front()->labels.front(),
                          Decline(absl::StrCat("more could move to the GPU, but ", harmed.name(),
                                               " would fail on it or miscompute it; --target ",

@@ -133,8 +133,9 @@ bool NormFarMean(const OpView& op) {
 }
 
 bool NormFlatRows(const OpView& op) {
-  return NormFrom(op) && op.value(0).type() == Type::kF32 && !NormFarMean(op) &&
-         !NormOtherInput(op) && analysis::MayBeFlat(op.value(0), LastDim(op.shape(0)));
+  return NormFrom(op) && op.value(0).type() == Type::kF32 &&
+         analysis::MayBeFlat(op.value(0), LastDim(op.shape(0))) && !NormFarMean(op) &&
+         !NormOtherInput(op);
 }
 
 // The match compares the ops that write the two operands, not the tensors.

@@ -167,11 +167,13 @@ class Splitter {
     job_.journal.Warn(
         "The batch is dynamic, so --max-batch made a WHILE loop, which keeps part of the model on "
         "the CPU. "
-        "--input-shape fixes the batch's size, and the chunks then need no loop.");
+        "--input-shape fixes the batch's size, and the chunks then need no loop.",
+        engine::Journal::Entry::kDetail);
     if (!plan.inputs_all_meet) {
       job_.journal.Warn(
           "The inputs that --max-batch slices must have the same number of rows: one row is no "
-          "longer broadcast rightly.");
+          "longer broadcast rightly.",
+          engine::Journal::Entry::kDetail);
     }
   }
 
