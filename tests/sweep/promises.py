@@ -137,7 +137,9 @@ class _Trial:
         findings = (
             f for t in targets for f in assessment(self.result.report, t, "before")["findings"]
         )
-        asked |= any(finding["certainty"] == "CERTAINTY_POSSIBLE" for finding in findings)
+        asked |= any(
+            f["certainty"] == "CERTAINTY_POSSIBLE" or f["id"] == "norm-flat-rows" for f in findings
+        )
         asked |= "--optimize" in self._case.words
         if not asked and {was for was, _ in pairs} == {"full"} and self.data != self._case.model:
             yield Fault("needless change", str(self.result.rewrites))

@@ -154,7 +154,7 @@ Candidate FoldScale(const Node& node, Builder& b, const Request& /*request*/) {
 
 Candidate ShareScale(const Node& layer, Builder& b, const Request& /*request*/) {
   const Value x = layer.input(0);
-  if (!IsFloatLayer(layer) || x.graph().consumers(x.id()).size() != 2)
+  if (!x || !IsFloatLayer(layer) || x.graph().consumers(x.id()).size() != 2)
     return Decline("it is no float layer with one op beside it");
   const Node product = x.users()[x.users().front() == layer];
   std::optional<ByChannel> factors =
