@@ -126,7 +126,7 @@ Candidate IntoLaterLayers(const Node& node, const ByChannel& by, Builder& b) {
            (node.Is(kMul) || layer.Is(kFullyConnected));
   };
   if (!analysis::IsPlain(node, node.code()) || scaled.is_graph_output() ||
-      scaled.graph().consumers(scaled.id()).size() > kMaxLayers ||
+      node.graph().consumers(scaled.id()).size() > kMaxLayers ||
       !std::ranges::all_of(scaled.users(), takes_it))
     return Decline("no float layers lie next to it");
   for (const Node& layer : scaled.users()) {
@@ -154,7 +154,7 @@ Candidate FoldScale(const Node& node, Builder& b, const Request& /*request*/) {
 
 Candidate ShareScale(const Node& layer, Builder& b, const Request& /*request*/) {
   const Value x = layer.input(0);
-  if (!x || !IsFloatLayer(layer) || x.graph().consumers(x.id()).size() != 2)
+  if (!IsFloatLayer(layer) || layer.graph().consumers(x.id()).size() != 2)
     return Decline("it is no float layer with one op beside it");
   const Node product = x.users()[x.users().front() == layer];
   std::optional<ByChannel> factors =
