@@ -116,8 +116,12 @@ absl::StatusOr<Bisection> RunGuarded(const Stage& stage, Assessments floor, Job&
   Bisector bisector{stage, job, std::move(floor), stage.most_attempts};
   for (const Attempt::Group& group : all.groups)
     bisector.left_out.insert(group.suspects.begin(), group.suspects.end());
-  for (const Attempt::Group& group : all.groups)
+  const bool costs_too_much = (NeedsOf(regression) & kNeedsCostlyForms) != 0;
+  for (const Attempt::Group& group : all.groups) {
+    // A group is a part too, of which each round would afford one more.
+    if (costs_too_much && group.is_priced_whole && group.excuse == Excuse::kNone) continue;
     RETURN_IF_ERROR(bisector.Admit(group.suspects, group));
+  }
   std::move(bisector.best).Redo();
   return Bisection{std::move(bisector.left_out), regression};
 }

@@ -108,6 +108,11 @@ def test_a_last_op_stays_where_it_is_faster(flags, litefit):
     assert litefit.rewrite(model, *NATIVE, "--require-full-gpu").verdict("mldrift-native") == "full"
 
 
+def test_a_change_that_costs_too_much_is_not_made_in_parts(corpus, litefit):
+    result = litefit.rewrite(corpus / "cases" / "limits" / "wide_rank5.tflite", "--no-advice")
+    assert result.rewrites == []
+
+
 def test_only_a_named_target_may_make_the_file_much_larger(litefit):
     model = find_case("exporters/causal_mask_from_range")
     plain, named = litefit.rewrite(model), litefit.rewrite(model, *NATIVE)
