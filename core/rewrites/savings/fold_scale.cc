@@ -159,7 +159,7 @@ Candidate ShareScale(const Node& layer, Builder& b, const Request& /*request*/) 
   const Node product = x.users()[x.users().front() == layer];
   std::optional<ByChannel> factors =
       analysis::IsPlain(product, kMul) ? ReadByChannel(product) : std::nullopt;
-  if (!factors || layer.input(1).dim(-1) != x.dim(-1))
+  if (!factors || factors->x != x || layer.input(1).dim(-1) != x.dim(-1))
     return Decline("no factor for each channel lies beside it");
   for (double& number : factors->numbers) number = 1 / number;
   Values inputs = layer.inputs_with(0, product.output());
