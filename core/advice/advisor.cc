@@ -175,7 +175,8 @@ std::vector<Leftovers::Alternative> Alternatives(const std::deque<Search>& searc
       if (is_alone) phrases.insert(phrases.begin(), "with --target " + search.alone);
       ordered.insert({{is_alone || ChangesDevice(flags), phrases.size()},
                       {absl::StrJoin(phrases, " and "),
-                       &run.ending.models[model].at(is_alone ? search.alone : target)}});
+                       &run.ending.models[model].at(is_alone ? search.alone : target),
+                       RequiresFullGpu(flags)}});
     }
   }
   std::vector<Leftovers::Alternative> alternatives;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -63,7 +62,7 @@ std::string Leftovers::Remedy(const Group& group,
     const size_t count = std::erase_if(
         left, [&](Site site) { return IsGone(group.rule, site, *alternative.leftovers); });
     if (count == 0) continue;
-    needs_costly_forms |= absl::StrContains(alternative.phrase, "--require-full-gpu");
+    needs_costly_forms |= alternative.requires_full_gpu;
     sentences.push_back(absl::StrCat(
         "Rewrite ", alternative.phrase, "; in a trial that mended ",
         count == group.sites.size() ? "it" : absl::StrCat(count, " of ", group.sites.size()), "."));

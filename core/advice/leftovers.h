@@ -25,6 +25,7 @@ class Leftovers {
   struct Alternative {
     std::string phrase;
     const Leftovers* leftovers;
+    bool requires_full_gpu = false;
   };
 
   // Whether any finding is gone in `trial`.

@@ -89,7 +89,7 @@ Flow FlowThrough(const Node& node, const std::vector<Flow>& flows) {
     // A table of ids may hold the same one throughout.
     const Value table = node.input(code == kEmbeddingLookup ? 1 : 0);
     const bool holds_ids = IsInteger(table.type()) && !table.is_quantized();
-    return only(holds_ids && table.is_constant() ? 0 : all.every);
+    return only(holds_ids && UniformValue(table) ? 0 : all.every);
   }
   if (AnyOf<kAveragePool2D, kConv2D, kDepthwiseConv2D, kMaxPool2D, kResizeBilinear,
             kResizeNearestNeighbor, kReverseV2, kSlice, kSplit, kSplitV, kStridedSlice, kUnpack>(

@@ -40,7 +40,7 @@ int64_t SpacingAfter(const Node& node, Value operand, int64_t spacing) {
 bool IsLayer(const Node& node) {
   return node.Is(kBatchMatmul, kConv2D, kConv3D, kDepthwiseConv2D, kFullyConnected,
                  kTransposeConv) ||
-         (IsGather(node.code()) && StoredConstant(node.input(node.Is(kEmbeddingLookup))));
+         (IsGather(node.code()) && StoredConstant(Gather::Of(node).table));
 }
 
 bool IsCentring(const Node& node) {

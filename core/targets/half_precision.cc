@@ -84,7 +84,7 @@ Fault SquaresUnguarded(const Node& node) {
   const double limit = kLargestRoot / std::sqrt(terms * std::max(norm->scale, 1.0));
   if (d.magnitude() > limit) return limit;
   const double least_square = Square(d).least;
-  const bool may_vanish = norm->epsilon / (norm->scale * terms) + least_square < kSafeEpsilon;
+  const bool may_vanish = norm->epsilon / norm->factor_of_mean() + least_square < kSafeEpsilon;
   return may_vanish ? Fault(std::sqrt(kSmallestHalf)) : std::nullopt;
 }
 
