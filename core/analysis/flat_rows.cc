@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "core/analysis/gather.h"
 #include "core/analysis/patterns.h"
+#include "core/analysis/range.h"
+#include "core/analysis/weighted_sums.h"
 #include "core/ops/infer.h"
 #include "core/ops/parameters.h"
 #include "core/ops/traits.h"
@@ -13,6 +16,11 @@ namespace litefit::analysis {
 namespace {
 
 constexpr int kMaxOps = 32;
+constexpr int64_t kChannelsRead = 8;
+// A variance from subtracted squares is noise below about 2^-20 of the squared mean. These leave
+// room for long rows, and for values up to 255.
+constexpr double kLeastShare = 1.0 / 8;
+constexpr double kLeastOffset = 2;
 
 // The spacing in the op's result of elements that lie `spacing` apart in an operand.
 int64_t SpacingAfter(const Node& node, Value operand, int64_t spacing) {
@@ -36,11 +44,21 @@ int64_t SpacingAfter(const Node& node, Value operand, int64_t spacing) {
   return ir::Times(spacing, ElementCount(DimSpan(sizes).subspan(axis + 1)));
 }
 
-// Its weights need not be read.
-bool IsLayer(const Node& node) {
-  return node.Is(kBatchMatmul, kConv2D, kConv3D, kDepthwiseConv2D, kFullyConnected,
-                 kTransposeConv) ||
-         (IsGather(node.code()) && StoredConstant(Gather::Of(node).table));
+bool Differ(double least, double most) {
+  return most - least > kLeastShare * std::max(-least, most);
+}
+
+// Whether a flat input leaves the layer's channels different.
+bool SumsDiffer(const Node& layer) {
+  const std::vector<double> sums = FirstChannelSums(layer, kChannelsRead);
+  return !sums.empty() && Differ(std::ranges::min(sums), std::ranges::max(sums));
+}
+
+bool SetsApart(Value constant, const Node& reader) {
+  const std::optional<Interval> range = RealInterval(StoredConstant(constant).tensor());
+  if (!range) return false;
+  return reader.Is(kAdd, kSub) ? range->most - range->least >= kLeastOffset
+                               : Differ(range->least, range->most);
 }
 
 bool IsCentring(const Node& node) {
@@ -50,17 +68,27 @@ bool IsCentring(const Node& node) {
 }
 
 // How far apart the nearest elements lie that weights tell apart; kHuge if there are none.
-int64_t Spacing(Value x, int& ops_left) {
+int64_t Spacing(Value x, const Node& reader, int& ops_left) {
   if (!IsFloat(x.type()) && !x.is_quantized()) return kHuge;
-  if (x.is_constant() || IsUnpackedConstant(x)) return UniformValue(x) ? kHuge : 1;
-  if (--ops_left < 0) return 1;
+  if (x.is_constant() || IsUnpackedConstant(x)) return SetsApart(x, reader) ? 1 : kHuge;
   const Node maker = x.producer();
-  if (!maker) return kHuge;
-  if (!ops::IsUnderstood(maker) || IsLayer(maker) || IsCentring(maker)) return 1;
+  if (!maker || !ops::IsUnderstood(maker)) return kHuge;
+  if (IsCentring(maker) || (IsGather(maker.code()) && StoredConstant(Gather::Of(maker).table)))
+    return 1;
+  --ops_left;
+  if (const std::optional<ProductSlots> slots = SlotsOfProduct(maker.code())) {
+    const Value weights = maker.input(slots->weights);
+    const Value data = StoredConstant(weights) ? maker.input(slots->data) : weights;
+    // Weights are read last, since a server must ask for them.
+    return (ops_left > 0 && Spacing(data, maker, ops_left) == 1) || SumsDiffer(maker) ? 1 : kHuge;
+  }
+  // A residual stream's last branch is the shortest way to a norm.
+  Values operands = maker.inputs();
+  absl::c_stable_partition(operands, [](Value operand) { return !operand.producer().Is(kAdd); });
   int64_t least = kHuge;
-  for (const Value operand : maker.inputs()) {
-    if (!operand || least == 1) continue;
-    const int64_t own = Spacing(operand, ops_left);
+  for (const Value operand : operands) {
+    if (!operand || least == 1 || ops_left < 0) continue;
+    const int64_t own = Spacing(operand, maker, ops_left);
     if (own != kHuge) least = std::min(least, SpacingAfter(maker, operand, own));
   }
   return least;
@@ -70,7 +98,7 @@ int64_t Spacing(Value x, int& ops_left) {
 
 bool MayBeFlat(Value x, int64_t terms) {
   int ops_left = kMaxOps;
-  return terms > 1 && Spacing(x, ops_left) >= terms;
+  return terms > 1 && Spacing(x, {}, ops_left) >= terms;
 }
 
 }  // namespace litefit::analysis

@@ -7,7 +7,7 @@
 namespace litefit::analysis {
 
 // Whether `terms` elements in a row can all hold about the same large number, as a patch or a
-// channel of a plain image does: no weights have set them apart. It looks back over a few ops only.
+// channel of a plain image does: no weights have set them apart, as far as a few ops back show.
 bool MayBeFlat(Value x, int64_t terms);
 
 }  // namespace litefit::analysis

@@ -59,6 +59,14 @@ std::vector<Channel> ReadChannels(const Tensor& weights, Layout layout) {
   return channels;
 }
 
+double RealNumber(const ir::Quantization* quantization, size_t channel, double stored) {
+  if (quantization == nullptr) return stored;
+  const auto of_channel = [&](const auto& list) {
+    return list.empty() ? 0 : static_cast<double>(list[channel % list.size()]);
+  };
+  return of_channel(quantization->scales) * (stored - of_channel(quantization->zero_points));
+}
+
 // Any term may be missing, as at a padded edge or from a partial sum.
 WeightedSum OfChannels(const std::vector<Channel>& channels, const ir::Bounds& x) {
   const Interval term = Hull(x, {});
@@ -118,6 +126,31 @@ std::optional<WeightedSum> BoundWeightedSum(const Node& node,
     sum.range = sum.range + offset;
   }
   return sum;
+}
+
+std::vector<double> FirstChannelSums(const Node& node, int64_t count) {
+  const Value weights = node.input(ProductSlots().weights);
+  const Tensor& stored = StoredConstant(weights).tensor();
+  const ir::Quantization* scales = stored.quantization.get();
+  if (!HasPlainData(stored) || !ir::IsNumeric(stored.type) || stored.shape != weights.sizes() ||
+      stored.rank() < 2 || ElementCount(stored.shape) == 0 || (scales && scales->opaque))
+    return {};
+  const Layout layout = LayoutOf(node, stored.shape);
+  const int64_t width = ir::BitWidth(stored.type) / 8;
+  std::vector<double> sums(std::min(count, layout.count));
+  std::vector<double> run(sums.size() * layout.stride);
+  // Only where the channels interleave is there more than one run.
+  const bool is_one_run = layout.count * layout.stride == ElementCount(stored.shape);
+  const Buffer data = is_one_run ? stored.data.Slice(0, run.size() * width) : stored.data;
+  for (int64_t first = 0; first < ElementCount(stored.shape);
+       first += layout.count * layout.stride) {
+    ir::LoadNumbers(stored.type, data.data(), first, absl::MakeSpan(run));
+    for (size_t at = 0; at < run.size(); ++at) {
+      const size_t channel = at / layout.stride;
+      sums[channel] += RealNumber(scales, channel, run[at]);
+    }
+  }
+  return sums;
 }
 
 }  // namespace litefit::analysis

@@ -3,6 +3,7 @@
 // The bounds of convolutions and matrix products.
 
 #include <optional>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "core/analysis/range.h"
@@ -31,5 +32,9 @@ struct WeightedSum {
 // Reads every weight. Nothing if the operands are not as the op needs them.
 std::optional<WeightedSum> BoundWeightedSum(const Node& node,
                                             absl::FunctionRef<ir::Bounds(Value)> of_operand);
+
+// The real sum of the weights of each of a product's first output channels, at most `count`. Empty
+// unless the weights are stored as plain numbers.
+std::vector<double> FirstChannelSums(const Node& node, int64_t count);
 
 }  // namespace litefit::analysis

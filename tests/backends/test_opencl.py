@@ -135,12 +135,17 @@ def flat_rows(g, source, width):
         y = dense(g, g.input("x", [1, width, 64]), np.eye(64) * 0.37 + np.eye(64, k=1) * 0.2)
         return g.op("TRANSPOSE", y, [0, 2, 1], shape=[1, 64, width])
     x = g.op("MUL", g.input("x", [1, 64, width]), np.float32(0.37))
+    if source == "layers":
+        return dense(g, dense(g, x, np.eye(width) * 0.9), np.eye(width)[::-1])
+    if source == "far":
+        for step in range(20):
+            x = g.op("ABS", g.op("ADD", x, np.float32(step / 7)))
     return g.op("ADD", x, g.op("ABS", x)) if source == "sum" else x
 
 
 @pytest.mark.parametrize("flags", [(), ("--input-range", "x=0,255"), ("--precision", "fp32")])
 @pytest.mark.parametrize("is_fused", [False, True])
-@pytest.mark.parametrize(("source", "width"), [("input", 48), ("sum", 75), ("channels", 48)])
+@pytest.mark.parametrize(("source", "width"), [("input", 48), ("sum", 75), ("channels", 48), ("layers", 48), ("far", 48)])
 def test_a_flat_row_is_normalised(source, width, is_fused, flags, litefit, accelerator, tmp_path):
     g = Graph()
     x = flat_rows(g, source, width)

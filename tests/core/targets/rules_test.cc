@@ -7,6 +7,7 @@
 #include <set>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/analysis/bounds.h"
@@ -375,6 +376,16 @@ TEST(Rules, ALayerNormsRowsAreFlatUntilWeightsSetThemApart) {
   EXPECT_EQ(inspected("%x = TANH(%m) : f32[1,4,8]"), "norm-flat-rows");
   EXPECT_EQ(inspected("%x = ADD(%m, f32[1,4,1] [1,2,3,4]) : f32[1,4,8]"), "norm-flat-rows");
   EXPECT_EQ(inspected("%x = ADD(%m, f32[8] [1,2,3,4,1,2,3,4]) : f32[1,4,8]"), "");
+  EXPECT_EQ(inspected("%x = ADD(%m, f32[8] [0,0.01,0,0,0,0,0,0]) : f32[1,4,8]"), "norm-flat-rows");
+  const auto layer = [&](double last) {
+    std::vector<double> weights(63, 1);
+    weights.push_back(last);
+    return inspected(absl::StrCat("%x = FULLY_CONNECTED.v5(%m, f32[8,8] [",
+                                  absl::StrJoin(weights, ","),
+                                  "]) {keep_num_dims=true} : f32[1,4,8]"));
+  };
+  EXPECT_EQ(layer(1.01), "norm-flat-rows");
+  EXPECT_EQ(layer(5), "");
 }
 
 TEST(Rules, TheCpuMayOverwriteAValueThatHasAnotherReader) {
