@@ -289,8 +289,18 @@ absl::StatusOr<v1::Report> Client::Analyze(const InputFile& model, const v1::Opt
 
 absl::StatusOr<v1::Report> Client::Rewrite(const InputFile& model, const v1::Options& options,
                                            Sink& result, const ProgressCallback& progress) const {
+  if (options.each_target()) return BadInput("each_target takes RewriteForEach");
   Call call{.files = {&model}, .result = &result, .progress = progress};
   *call.header.mutable_options() = options;
+  return replicas_->Run(&Stub::Rewrite, call);
+}
+
+absl::StatusOr<v1::Report> Client::RewriteForEach(const InputFile& model,
+                                                  const v1::Options& options,
+                                                  const SinkForTarget& results,
+                                                  const ProgressCallback& progress) const {
+  Call call{.files = {&model}, .results = results, .progress = progress};
+  (*call.header.mutable_options() = options).set_each_target(true);
   return replicas_->Run(&Stub::Rewrite, call);
 }
 

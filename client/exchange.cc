@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "proto/wire.h"
 
@@ -19,6 +21,15 @@ constexpr int64_t kLeastOnDemandBytes = 1 << 20;
 template <typename... Parts>
 absl::Status Damaged(const Parts&... parts) {
   return absl::DataLossError(absl::StrCat(parts...));
+}
+
+// It may become part of a path.
+bool IsTargetName(absl::string_view name) {
+  const auto is_allowed = [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || absl::StrContains("-@.", c);
+  };
+  return !name.empty() && absl::ascii_islower(name.front()) && !absl::StrContains(name, "..") &&
+         std::ranges::all_of(name, is_allowed);
 }
 
 using Ranges = google::protobuf::RepeatedPtrField<v1::Range>;
@@ -167,6 +178,7 @@ class Exchanger {
         report_bytes_ += response.report_chunk();
         break;
       case v1::CallResponse::kResultSize:
+        if (call_.results) RETURN_IF_ERROR(BeginNextResult());
         result_size_ = response.result_size();
         break;
       case v1::CallResponse::kChunk:
@@ -184,7 +196,7 @@ class Exchanger {
 
   absl::Status Count(int64_t bytes) {
     received_ += bytes;
-    if (call_.result == nullptr || received_ > result_size_) {
+    if (result_ == nullptr || received_ > result_size_) {
       return Damaged("the server sent more bytes than it announced");
     }
     Tell("download", received_, result_size_);
@@ -194,7 +206,7 @@ class Exchanger {
   absl::Status Append(absl::string_view bytes) {
     RETURN_IF_ERROR(Count(std::ssize(bytes)));
     checksum_.Add(bytes);
-    return call_.result->Append(bytes);
+    return result_->Append(bytes);
   }
 
   absl::Status AppendRange(const v1::Range& range) {
@@ -202,22 +214,45 @@ class Exchanger {
     if (!on_demand_) return ReadUpload(range, [&] { return Append(piece_); });
     RETURN_IF_ERROR(Count(range.size_bytes()));
     checksum_.AddRange(range.offset(), range.size_bytes());
-    return call_.result->AppendRange(*call_.files.front(), range.offset(), range.size_bytes());
+    return result_->AppendRange(*call_.files.front(), range.offset(), range.size_bytes());
+  }
+
+  absl::Status CheckReport() {
+    if (!report_bytes_.empty() &&
+        !report_.emplace().ParseFromString(std::exchange(report_bytes_, {})))
+      return Damaged("the server's report is malformed");
+    return report_.has_value() ? absl::OkStatus() : Damaged("the server sent no report");
+  }
+
+  absl::Status CheckResult() {
+    if (result_ == nullptr) return absl::OkStatus();
+    if (received_ != result_size_ || !expected_checksum_.has_value())
+      return Damaged("the result is incomplete");
+    return *expected_checksum_ == checksum_.value()
+               ? absl::OkStatus()
+               : Damaged("the result does not match its checksum");
+  }
+
+  absl::Status BeginNextResult() {
+    RETURN_IF_ERROR(CheckReport());
+    RETURN_IF_ERROR(CheckResult());
+    if (report_->results().empty())
+      return absl::UnimplementedError("the server is too old to give one result for each target");
+    if (results_begun_ == report_->results_size() ||
+        !IsTargetName(report_->results(results_begun_).name()))
+      return Damaged("the server sent a result for no target");
+    ASSIGN_OR_RETURN(result_, call_.results(report_->results(results_begun_++).name()));
+    received_ = 0;
+    checksum_ = {};
+    expected_checksum_.reset();
+    return result_->Clear();
   }
 
   absl::StatusOr<v1::Report> Conclude() {
-    if (!report_bytes_.empty() && !report_.emplace().ParseFromString(report_bytes_)) {
-      return Damaged("the server's report is malformed");
-    }
-    if (!report_.has_value()) return Damaged("the server sent no report");
-    if (call_.result != nullptr) {
-      if (received_ != result_size_ || !expected_checksum_.has_value()) {
-        return Damaged("the result is incomplete");
-      }
-      if (*expected_checksum_ != checksum_.value()) {
-        return Damaged("the result does not match its checksum");
-      }
-    }
+    RETURN_IF_ERROR(CheckReport());
+    RETURN_IF_ERROR(CheckResult());
+    if (call_.results && results_begun_ < std::max(report_->results_size(), 1))
+      return Damaged("a result is missing");
     return *std::move(report_);
   }
 
@@ -228,6 +263,9 @@ class Exchanger {
   bool on_demand_ = false;
   std::optional<v1::Report> report_;
   std::string report_bytes_;
+  // Of the result that is being received.
+  Sink* result_ = call_.result;
+  int results_begun_ = 0;
   int64_t result_size_ = 0;
   int64_t received_ = 0;
   std::string piece_;

@@ -28,6 +28,8 @@ struct Call {
   std::vector<const InputFile*> files;
   // Null for a method without a result.
   Sink* result = nullptr;
+  // In its place, under Options.each_target.
+  SinkForTarget results;
   ProgressCallback progress;
 };
 

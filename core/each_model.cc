@@ -49,6 +49,15 @@ void Share(google::protobuf::RepeatedPtrField<Item>* (v1::Options::*list)(),
   }
 }
 
+// What the caller leaves open, the container decides.
+v1::Options WithDefaults(const Member& member, v1::Options options) {
+  if (member.loader == Member::kLitertLm && options.targets().empty())
+    options.add_targets("litert-lm");
+  if (member.prefers_fp32 && options.precision() == v1::PRECISION_UNSPECIFIED)
+    options.set_precision(v1::PRECISION_FP32);
+  return options;
+}
+
 // An option that names an input, a signature or a measured file goes to the models that have it.
 absl::StatusOr<std::vector<v1::Options>> OptionsFor(const std::vector<Member>& members,
                                                     const v1::Options& given, Monitor& monitor) {
@@ -101,12 +110,15 @@ absl::StatusOr<Outcome> ForEachModel(const Buffer& file, const v1::Options& opti
   ASSIGN_OR_RETURN(const std::vector<v1::Options> own_options,
                    OptionsFor(container->models(), options, monitor));
   SharedMonitor shared(monitor);
+  const bool all_stay_on_cpu = std::ranges::all_of(container->models(), &Member::stays_on_cpu);
   Outcome whole;
   containers::Contents contents;
   for (const Member& model : container->models()) {
-    absl::StatusOr<Outcome> part = job(model, own_options[contents.size()], shared);
+    absl::StatusOr<Outcome> part =
+        job(model, WithDefaults(model, own_options[contents.size()]), shared);
     if (!part.ok()) return containers::Within(model, part.status());
-    report::AddPart(model.name, std::move(part->report), whole.report);
+    report::AddPart(model.name, std::move(part->report), !model.stays_on_cpu || all_stay_on_cpu,
+                    whole.report);
     contents.push_back(part->output.empty() ? std::nullopt
                                             : std::optional(std::move(part->output)));
   }

@@ -16,6 +16,7 @@
 #include "core/passes/ranges.h"
 #include "core/report/analysis.h"
 #include "core/report/listing.h"
+#include "core/report/parts.h"
 #include "core/saved_model/freeze.h"
 #include "core/tflite/reader.h"
 #include "core/tflite/writer.h"
@@ -41,7 +42,9 @@ absl::StatusOr<Input> ReadAndAssess(const Member& member, const v1::Options& opt
   ASSIGN_OR_RETURN(engine::Request request, engine::Request::From(options, RewriteNames()));
   monitor.BeginPhase("read");
   ASSIGN_OR_RETURN(ir::Model model, tflite::Read(member.bytes, monitor));
-  model.is_for_litert_lm = member.is_for_litert_lm;
+  model.is_for_litert_lm = request.settings.is_for_litert_lm = member.loader == Member::kLitertLm;
+  model.is_fed_by_library |= member.loader != Member::kApp;
+  request.settings.stays_on_cpu = member.stays_on_cpu;
   RETURN_IF_ERROR(ir::Verify(model));
   RETURN_IF_ERROR(passes::CheckRanges(model, member.bytes, options));
   for (int index = 0; Graph& graph : model.graphs) graph.origin = index++;
@@ -62,31 +65,51 @@ absl::StatusOr<v1::ModelSummary> Summarize(const report::AssessedFile& file,
   return summary;
 }
 
+v1::TargetReport NewEntry(const targets::Target& target) {
+  v1::TargetReport entry;
+  entry.set_target(std::string(target.name()));
+  entry.set_runtime_version(std::string(target.identity().version));
+  if (target.identity().from_source) entry.set_from_source(true);
+  if (const targets::Target* fallback = targets::FindTarget(target.identity().fallback))
+    *entry.mutable_fallback() = NewEntry(*fallback);
+  return entry;
+}
+
+// Fills one side of each target's entry, and of its fallback's.
+absl::Status DescribeTargets(const ir::Model& model,
+                             absl::Span<const targets::Assessment> assessments,
+                             v1::Assessment* (v1::TargetReport::*side)(),
+                             const targets::Settings& settings, Monitor& monitor,
+                             v1::Report& report) {
+  for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
+    ASSIGN_OR_RETURN(*(entry.*side)(), report::Describe(model, assessments[index++], monitor));
+    if (!entry.has_fallback()) continue;
+    const targets::Target& fallback = *targets::FindTarget(entry.fallback().target());
+    targets::Assessment own = fallback.Assess(model, settings);
+    own.cost = fallback.EstimateCost(model, own, settings);
+    ASSIGN_OR_RETURN(*(entry.mutable_fallback()->*side)(), report::Describe(model, own, monitor));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status DescribeInput(const Input& input, int64_t size_bytes, Monitor& monitor,
                            v1::Report& report) {
   report.set_litefit_version(LITEFIT_VERSION);
   ASSIGN_OR_RETURN(*report.mutable_input(),
                    Summarize({input.file.model, size_bytes, false, input.file.assessments},
                              input.request, monitor));
-  for (size_t index = 0; const targets::Target* target : input.request.targets) {
-    v1::TargetReport& entry = *report.add_targets();
-    entry.set_target(std::string(target->name()));
-    entry.set_runtime_version(std::string(target->identity().version));
-    if (target->identity().from_source) entry.set_from_source(true);
-    ASSIGN_OR_RETURN(*entry.mutable_before(),
-                     report::Describe(input.file.model, input.file.assessments[index++], monitor));
-  }
-  return absl::OkStatus();
+  for (const targets::Target* target : input.request.targets)
+    *report.add_targets() = NewEntry(*target);
+  return DescribeTargets(input.file.model, input.file.assessments,
+                         &v1::TargetReport::mutable_before, input.request.settings, monitor,
+                         report);
 }
 
 absl::Status DescribeOutput(const report::AssessedFile& file, const engine::Request& request,
                             Monitor& monitor, v1::Report& report) {
   ASSIGN_OR_RETURN(*report.mutable_output(), Summarize(file, request, monitor));
-  for (size_t index = 0; v1::TargetReport& entry : *report.mutable_targets()) {
-    ASSIGN_OR_RETURN(*entry.mutable_after(),
-                     report::Describe(file.model, file.assessments[index++], monitor));
-  }
-  return absl::OkStatus();
+  return DescribeTargets(file.model, file.assessments, &v1::TargetReport::mutable_after,
+                         request.settings, monitor, report);
 }
 
 absl::StatusOr<Pieces> WriteChecked(const ir::Model& original, const ir::Model& model,
@@ -172,6 +195,7 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
   std::vector<advice::Saving> savings;
   if (!options.no_advice()) {
     leads.AddMilderBuilds(input.file, result, input.request);
+    leads.AddSlowedTargets(input.file, result, job);
     ASSIGN_OR_RETURN(savings, advice::PreviewOptimize(result, job));
   }
 
@@ -188,6 +212,11 @@ absl::StatusOr<Outcome> RewriteModel(const Member& model, const v1::Options& opt
                  job.journal);
   }
   outcome.report = job.journal.Report();
+  if (result.model.is_fed_by_library && !outcome.report.interface_changes().empty()) {
+    outcome.report.add_warnings(
+        "A library feeds this model, as its metadata or its container shows, and may refuse the "
+        "changed inputs or outputs.");
+  }
   if (!savings.empty()) *outcome.report.mutable_faster() = SuggestOptimize(savings);
   RETURN_IF_ERROR(DescribeInput(input, std::ssize(model.bytes), monitor, outcome.report));
   const report::AssessedFile output = {
@@ -207,6 +236,24 @@ void NoteFailedTargets(const v1::Options& options, v1::Report& report) {
   }
 }
 
+absl::StatusOr<Outcome> RewriteForEach(absl::string_view model, const v1::Options& options,
+                                       Monitor& monitor, ByteSource* source) {
+  // The file has a say in which the targets are.
+  ScopedMonitor scoped(monitor);
+  ASSIGN_OR_RETURN(const v1::Report analysis, Analyze(model, options, scoped, source));
+  Outcome all;
+  for (const v1::TargetReport& target : analysis.targets()) {
+    v1::Options own = options;
+    own.clear_each_target();
+    own.clear_targets();
+    own.add_targets(target.target());
+    ASSIGN_OR_RETURN(Outcome one, Rewrite(model, own, monitor, source));
+    report::AddResult(target.target(), std::move(one.report), all.report);
+    all.outputs.push_back(std::move(one.output));
+  }
+  return all;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& options,
@@ -219,6 +266,7 @@ absl::StatusOr<v1::Report> Analyze(absl::string_view model, const v1::Options& o
 
 absl::StatusOr<Outcome> Rewrite(absl::string_view model, const v1::Options& options,
                                 Monitor& monitor, ByteSource* source) {
+  if (options.each_target()) return RewriteForEach(model, options, monitor, source);
   const Buffer file = Buffer::Borrow(model, source);
   advice::Ending ending;
   advice::Leads leads;

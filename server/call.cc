@@ -166,8 +166,12 @@ class Call final : public Monitor {
     RETURN_IF_ERROR(SendReport(std::move(outcome->report), stream_));
     if (!method.has_result) return absl::OkStatus();
     const bool refers = header.accept_ranges() || header.on_demand();
-    RETURN_IF_ERROR(SendResult(outcome->output, refers ? upload : Buffer(), stream_));
-    record_.output_bytes = TotalSize(outcome->output);
+    if (outcome->outputs.empty()) outcome->outputs.push_back(std::move(outcome->output));
+    int64_t sent = 0;
+    for (const Pieces& output : outcome->outputs) {
+      RETURN_IF_ERROR(SendResult(output, refers ? upload : Buffer(), stream_));
+      record_.output_bytes = sent += static_cast<int64_t>(TotalSize(output));
+    }
     return absl::OkStatus();
   }
 

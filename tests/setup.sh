@@ -54,8 +54,8 @@ install_lavapipe() {
     >"$LITEFIT_TOOLS/vulkan/libvk_count.json"
 }
 
-# Its library holds the classic delegate's OpenGL back end. Nothing imports it.
-install_opengl_delegate() {
+# The last release whose library runs a model as Android's tasks do.
+install_mediapipe() {
   [[ -d $LITEFIT_TOOLS/mediapipe/mediapipe ]] || "$venv/bin/pip" install --quiet \
     --disable-pip-version-check --no-deps --target "$LITEFIT_TOOLS/mediapipe" mediapipe==0.10.21
 }
@@ -64,13 +64,16 @@ install_opengl_delegate() {
 install_android_delegate() {
   [[ -x $LITEFIT_TOOLS/opencl/bin/patchelf ]] ||
     from_conda "$LITEFIT_TOOLS/opencl" pocl-cpu=7.1 ocl-icd 'patchelf>=0.18'
-  # The shim comes last, so a folder that has it is complete.
-  local folder=$LITEFIT_TOOLS/android
-  if [[ ! -e $folder/libbionic.so ]]; then
-    command -v mvn >/dev/null || deploy/install.sh maven
-    python3 tests/kit/android/install.py "$folder" "$LITEFIT_TOOLS/opencl/bin/patchelf"
-  fi
-  build_library "$folder/libbionic.so" tests/kit/android/{bionic,cl_count}.c
+  local release folder
+  for release in 2.16.1 2.12.0; do
+    # The shim comes last, so a folder that has it is complete.
+    folder=$LITEFIT_TOOLS/android/${release%.*}
+    if [[ ! -e $folder/libbionic.so ]]; then
+      command -v mvn >/dev/null || deploy/install.sh maven
+      python3 tests/kit/android/install.py "$release" "$folder" "$LITEFIT_TOOLS/opencl/bin/patchelf"
+    fi
+    build_library "$folder/libbionic.so" tests/kit/android/{bionic,cl_count}.c
+  done
 }
 
 # Only the sweep runs it. Its own environment keeps its many packages apart.
@@ -87,7 +90,7 @@ install_for_tests() {
   install_accelerator
   install_tools
   install_lavapipe
-  install_opengl_delegate
+  install_mediapipe
   install_android_delegate
 }
 

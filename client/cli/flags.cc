@@ -75,8 +75,10 @@ class Section {
 void AddTargetFlags(CLI::App& command, FitFlags& fit) {
   Section section(command, "Targets");
   section
-      .Value("--target", "NAME,...", fit.targets,
-             "mldrift[-native|-web], classic[-opengl|-metal] or all (default: mldrift,classic)")
+      .Value(
+          "--target", "NAME,...", fit.targets,
+          "mldrift[-native|-web], litert-lm, classic[-android|-opengl|-metal], with @2.16 or @2.12 "
+          "for a release, mediapipe-android, mediapipe-ios or all (default: mldrift,classic)")
       ->delimiter(',');
   section
       .Choice("--precision", "fp16|fp32", fit.precision, "What the GPU computes in (default: fp16)",
@@ -221,7 +223,8 @@ void AddCommands(CLI::App& app, Flags& flags) {
   AddModels(rewrite, flags);
   Section where(rewrite, "Options");
   auto* output =
-      where.Value("-o,--output", "OUT", flags.output, "The result, or - for standard output");
+      where.Value("-o,--output", "OUT", flags.output,
+                  "The result, or - for standard output. With {target} in it, one for each target");
   where.Value("--out-dir", "DIR", flags.out_dir, "Write each result here, under its model's name")
       ->excludes(output);
   AddTargetFlags(rewrite, flags.fit);

@@ -18,7 +18,7 @@ enum class Command { kAnalyze, kRewrite, kFreeze, kHealth, kVerify };
 // What becomes v1::Options.
 struct FitFlags {
   std::vector<std::string> targets;
-  std::string precision = "fp16";
+  std::string precision;
   std::vector<std::string> deny_ops;
   std::vector<std::string> input_ranges;
   // A file.

@@ -74,7 +74,7 @@ class LocalMonitor final : public Monitor {
 };
 
 absl::Status Append(absl::string_view bytes, absl::Span<const Mapping> inputs,
-                    client::OutputFile& result) {
+                    client::Sink& result) {
   for (const Mapping& input : inputs) {
     if (const std::optional<int64_t> offset = wire::RangeOffset(bytes, input.bytes())) {
       return result.AppendRange(input.file(), *offset, std::ssize(bytes));
@@ -83,8 +83,8 @@ absl::Status Append(absl::string_view bytes, absl::Span<const Mapping> inputs,
   return result.Append(bytes);
 }
 
-absl::Status Save(const Pieces& pieces, absl::Span<const Mapping> inputs,
-                  client::OutputFile& result, const client::ProgressCallback& progress) {
+absl::Status Save(const Pieces& pieces, absl::Span<const Mapping> inputs, client::Sink& result,
+                  const client::ProgressCallback& progress) {
   constexpr size_t kStepBytes = 64 << 20;
   const auto total = static_cast<int64_t>(TotalSize(pieces));
   int64_t done = 0;
@@ -101,10 +101,27 @@ absl::Status Save(const Pieces& pieces, absl::Span<const Mapping> inputs,
 
 using Work = absl::FunctionRef<absl::StatusOr<Outcome>(absl::Span<const Mapping>, Monitor&)>;
 
-// `result` is null for an analysis.
+absl::Status SaveAll(const Outcome& outcome, absl::Span<const Mapping> inputs,
+                     const client::SinkForTarget& results,
+                     const client::ProgressCallback& progress) {
+  const int count = outcome.report.results_size();
+  for (int index = 0; index < std::max(count, 1); ++index) {
+    ASSIGN_OR_RETURN(client::Sink * result,
+                     results(count > 0 ? outcome.report.results(index).name() : ""));
+    RETURN_IF_ERROR(
+        Save(count > 0 ? outcome.outputs[index] : outcome.output, inputs, *result, progress));
+  }
+  return absl::OkStatus();
+}
+
+client::SinkForTarget Only(client::Sink& result) {
+  return [&result](const std::string& /*target*/) { return &result; };
+}
+
+// `results` is null for an analysis.
 absl::StatusOr<v1::Report> Run(absl::Span<const client::InputFile> files, absl::Duration timeout,
-                               client::OutputFile* result, const client::ProgressCallback& progress,
-                               Work work) {
+                               const client::SinkForTarget& results,
+                               const client::ProgressCallback& progress, Work work) {
   std::deque<Watch> watches;
   std::vector<Mapping> mappings;
   for (const client::InputFile& file : files) {
@@ -115,7 +132,7 @@ absl::StatusOr<v1::Report> Run(absl::Span<const client::InputFile> files, absl::
   LocalMonitor monitor(files, timeout, progress);
   absl::StatusOr<Outcome> outcome = work(mappings, monitor);
   absl::Status status = outcome.status();
-  if (status.ok() && result != nullptr) status = Save(outcome->output, mappings, *result, progress);
+  if (status.ok() && results) status = SaveAll(*outcome, mappings, results, progress);
   RETURN_IF_ERROR(CheckUnchanged(files));
   RETURN_IF_ERROR(status);
   return std::move(outcome->report);
@@ -138,7 +155,17 @@ absl::StatusOr<v1::Report> InProcess::Rewrite(const client::InputFile& model,
                                               const v1::Options& options,
                                               client::OutputFile& result,
                                               const client::ProgressCallback& progress) const {
-  return Run({&model, 1}, timeout_, &result, progress,
+  return Run({&model, 1}, timeout_, Only(result), progress,
+             [&](absl::Span<const Mapping> inputs, Monitor& monitor) {
+               return litefit::Rewrite(inputs[0].bytes(), options, monitor);
+             });
+}
+
+absl::StatusOr<v1::Report> InProcess::RewriteForEach(
+    const client::InputFile& model, v1::Options options, const client::SinkForTarget& results,
+    const client::ProgressCallback& progress) const {
+  options.set_each_target(true);
+  return Run({&model, 1}, timeout_, results, progress,
              [&](absl::Span<const Mapping> inputs, Monitor& monitor) {
                return litefit::Rewrite(inputs[0].bytes(), options, monitor);
              });
@@ -148,7 +175,7 @@ absl::StatusOr<v1::Report> InProcess::Freeze(const std::vector<client::InputFile
                                              const v1::FreezeOptions& options,
                                              client::OutputFile& result,
                                              const client::ProgressCallback& progress) const {
-  return Run(files, timeout_, &result, progress,
+  return Run(files, timeout_, Only(result), progress,
              [&](absl::Span<const Mapping> inputs, Monitor& monitor) {
                Folder folder;
                for (const Mapping& input : inputs)

@@ -22,6 +22,10 @@ class InProcess {
                                      client::OutputFile& result,
                                      const client::ProgressCallback& progress) const;
 
+  absl::StatusOr<v1::Report> RewriteForEach(const client::InputFile& model, v1::Options options,
+                                            const client::SinkForTarget& results,
+                                            const client::ProgressCallback& progress) const;
+
   absl::StatusOr<v1::Report> Freeze(const std::vector<client::InputFile>& files,
                                     const v1::FreezeOptions& options, client::OutputFile& result,
                                     const client::ProgressCallback& progress) const;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -30,7 +31,15 @@ const FormatName* FindFormat(const std::string& word) {
   return nullptr;
 }
 
+bool IsForEachTarget(const Flags& flags) {
+  return flags.command == Command::kRewrite && HasTargetPlace(flags.output + flags.out_dir);
+}
+
 absl::Status CheckUsage(const Flags& flags) {
+  if (IsForEachTarget(flags) && !flags.node_data.empty())
+    return BadInput("--node-data takes one result, and {target} gives several");
+  if (HasTargetPlace(flags.report_dir) || std::ranges::any_of(flags.reports, HasTargetPlace))
+    return BadInput("one report holds all targets, so only a result's path takes {target}");
   const bool several = flags.models.size() > 1;
   if (flags.command != Command::kAnalyze && flags.output.empty() && flags.out_dir.empty()) {
     return BadInput("say where the result goes, with -o OUT or --out-dir DIR");
@@ -101,6 +110,16 @@ absl::Status CheckCollisions(const std::vector<Job>& jobs) {
 
 }  // namespace
 
+bool HasTargetPlace(absl::string_view path) { return WithTarget(path, "") != path; }
+
+std::string WithTarget(absl::string_view path, absl::string_view target) {
+  constexpr absl::string_view kPlace = "{target}";
+  const size_t at = absl::AsciiStrToLower(path).find(kPlace.data(), 0, kPlace.size());
+  if (at == std::string::npos) return std::string(path);
+  return absl::StrCat(path.substr(0, at), target,
+                      WithTarget(path.substr(at + kPlace.size()), target));
+}
+
 std::string Job::Title() const { return model == "-" ? "" : fs::path(model).filename(); }
 
 bool Plan::NeedsListing() const {
@@ -122,7 +141,7 @@ absl::StatusOr<Plan> MakePlan(const Flags& flags) {
     plan.format = render::Format::kText;
   }
   for (const std::string& model : flags.models) {
-    Job job{model, flags.output, named};
+    Job job{model, flags.output, named, IsForEachTarget(flags)};
     fs::path name = fs::path(model).filename();
     if (!flags.out_dir.empty()) job.output = flags.out_dir / name;
     if (!flags.report_dir.empty()) {

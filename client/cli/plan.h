@@ -9,6 +9,10 @@
 
 namespace litefit::cli {
 
+// In any letter case.
+bool HasTargetPlace(absl::string_view path);
+std::string WithTarget(absl::string_view path, absl::string_view target);
+
 struct SavedReport {
   std::string path;
   render::Format format = render::Format::kText;
@@ -20,6 +24,9 @@ struct Job {
   // Empty means nowhere.
   std::string output;
   std::vector<SavedReport> reports;
+
+  // Whether `output` has a place for each target's name.
+  bool is_for_each_target = false;
 
   // The model's file name.
   std::string Title() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <thread>
 
@@ -43,10 +44,10 @@ absl::StatusOr<ExitCode> RunHealth(ServerFlags flags) {
   return kDone;
 }
 
-// Null if no path is given.
-absl::StatusOr<std::unique_ptr<OutputFile>> CreateIfNamed(const std::string& path) {
-  if (path.empty()) return nullptr;
-  return OutputFile::Create(path);
+absl::Status MakeFolder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  return error ? client::FileError("make the folder", folder, error.value()) : absl::OkStatus();
 }
 
 // Moves the dumps out of the report, into files such as model.tflite.01-loop.txt.
@@ -119,14 +120,20 @@ class Runner {
     return kVerdictNotMet;
   }
 
-  // All files are opened before the work and appear after it.
+  // By target, or one with no name.
+  using Results = std::map<std::string, std::unique_ptr<OutputFile>>;
+
+  // Files are opened as soon as their names are known, and appear after the work.
   absl::StatusOr<v1::Report> Produce(const Job& job) {
-    ASSIGN_OR_RETURN(const auto result, CreateIfNamed(job.output));
+    Results results;
+    if (!job.is_for_each_target && !job.output.empty()) {
+      ASSIGN_OR_RETURN(results[""], OutputFile::Create(job.output));
+    }
     std::vector<std::unique_ptr<OutputFile>> saved;
     for (const SavedReport& one : job.reports) {
       ASSIGN_OR_RETURN(saved.emplace_back(), OutputFile::Create(one.path));
     }
-    ASSIGN_OR_RETURN(v1::Report report, Call(job, result.get()));
+    ASSIGN_OR_RETURN(v1::Report report, Call(job, results));
     if (options_.dump_ir()) RETURN_IF_ERROR(SaveDumps(flags_.fit.dump_ir, job, report));
     const render::Style style = {.verbose = flags_.fit.verbose, .title = job.Title()};
     for (size_t index = 0; const SavedReport& one : job.reports) {
@@ -134,12 +141,12 @@ class Runner {
         return BadInput("--node-data takes a .tflite file, and this is a container of them");
       RETURN_IF_ERROR(saved[index++]->Append(render::Render(report, one.format, style)));
     }
-    if (result) RETURN_IF_ERROR(result->Commit());
+    for (const auto& [target, result] : results) RETURN_IF_ERROR(result->Commit());
     for (const auto& file : saved) RETURN_IF_ERROR(file->Commit());
     return report;
   }
 
-  absl::StatusOr<v1::Report> Call(const Job& job, OutputFile* result) {
+  absl::StatusOr<v1::Report> Call(const Job& job, Results& results) {
     const client::ProgressCallback progress = [&](const client::Progress& now) {
       console_.ShowProgress(job, now);
     };
@@ -147,11 +154,18 @@ class Runner {
       ASSIGN_OR_RETURN(const auto files, client::OpenSavedModel(job.model));
       v1::FreezeOptions options;
       options.set_signature(Printable(absl::StripAsciiWhitespace(flags_.signature)));
-      return engine_.Freeze(files, options, *result, progress);
+      return engine_.Freeze(files, options, *results[""], progress);
     }
     ASSIGN_OR_RETURN(const client::InputFile model, client::InputFile::Open(job.model));
     if (flags_.command == Command::kAnalyze) return engine_.Analyze(model, options_, progress);
-    return engine_.Rewrite(model, options_, *result, progress);
+    if (!job.is_for_each_target) return engine_.Rewrite(model, options_, *results[""], progress);
+    const auto create = [&](const std::string& target) -> absl::StatusOr<client::Sink*> {
+      const std::string folder = std::filesystem::path(job.output).parent_path();
+      if (HasTargetPlace(folder)) RETURN_IF_ERROR(MakeFolder(WithTarget(folder, target)));
+      ASSIGN_OR_RETURN(results[target], OutputFile::Create(WithTarget(job.output, target)));
+      return results[target].get();
+    };
+    return engine_.RewriteForEach(model, options_, create, progress);
   }
 
   const Engine& engine_;
@@ -166,9 +180,8 @@ absl::Status PrepareOutputs(const Flags& flags) {
     return BadInput("standard output is a terminal; redirect it, or name a file");
   }
   for (const std::string& folder : {flags.out_dir, flags.report_dir, flags.fit.dump_ir}) {
-    std::error_code error;
-    if (!folder.empty()) std::filesystem::create_directories(folder, error);
-    if (error) return client::FileError("make the folder", folder, error.value());
+    if (!folder.empty() && !(folder == flags.out_dir && HasTargetPlace(folder)))
+      RETURN_IF_ERROR(MakeFolder(folder));
   }
   return absl::OkStatus();
 }

@@ -78,7 +78,8 @@ absl::StatusOr<v1::Options> MakeOptions(const FitFlags& flags) {
     if (flags.targets.size() == 1 || !Name(name).empty())
       options.add_targets(PlainName(Name(name)));
   }
-  options.set_precision(flags.precision == "fp32" ? v1::PRECISION_FP32 : v1::PRECISION_FP16);
+  if (!flags.precision.empty())
+    options.set_precision(flags.precision == "fp32" ? v1::PRECISION_FP32 : v1::PRECISION_FP16);
   for (const std::string& name : flags.deny_ops) options.add_deny_ops(Name(name));
   for (const std::string& text : flags.input_ranges) {
     ASSIGN_OR_RETURN(*options.add_input_ranges(), ParseInputRange(text));

@@ -1,6 +1,7 @@
 #include "client/render/advice.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
@@ -63,6 +64,34 @@ Advice Say(absl::string_view lead, const v1::Suggestion& suggestion, const Style
   return advice;
 }
 
+// The user's command, with a place for each target's name in the output's.
+Advice SayOwnResults(const v1::Report& report, const Style& style) {
+  v1::Suggestion each;
+  each.add_flags("-o");
+  each.add_flags("gpu.{target}.tflite");
+  for (const std::vector<std::string>& given : style.command) {
+    if (given.front() != "-o" && given.front() != "--out-dir") continue;
+    std::filesystem::path path = given.back();
+    each.set_flags(0, given.front());
+    if (given.front() == "--out-dir") {
+      each.set_flags(1, path / "{target}");
+    } else if (path.has_extension()) {
+      each.set_flags(1, path.replace_extension(".{target}" + path.extension().string()));
+    }
+  }
+  const auto gain = [&](std::string* out, const v1::Promise& own) {
+    for (const v1::TargetReport& shared : report.targets()) {
+      if (shared.target() != own.target()) continue;
+      absl::StrAppend(out, own.target(), " (estimated ", Time(shared.after().cost().gpu_seconds()),
+                      ", against ", Time(own.cost().gpu_seconds()), ")");
+    }
+  };
+  return {.outcome = absl::StrCat("One file for all is slower than its own for ",
+                                  absl::StrJoin(report.own_results(), " and ", gain),
+                                  ". This gives one for each target:"),
+          .command = Command(each, style)};
+}
+
 }  // namespace
 
 std::vector<Advice> CollectAdvice(const v1::Report& report, const Style& style) {
@@ -72,6 +101,7 @@ std::vector<Advice> CollectAdvice(const v1::Report& report, const Style& style) 
   for (const v1::Suggestion& single : suggestion.single_targets())
     all.push_back(Say("If the app uses one runtime alone, ", single, style));
   if (report.has_faster()) all.push_back(Say("In a trial, ", report.faster(), style));
+  if (!report.own_results().empty()) all.push_back(SayOwnResults(report, style));
   return all;
 }
 

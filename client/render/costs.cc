@@ -25,6 +25,16 @@ std::string Costs(const v1::TargetReport& target) {
                       Change(Time(target.before().cost().cpu_seconds()), Time(now.cpu_seconds())));
 }
 
+std::string OnFallback(const v1::TargetReport& target) {
+  const v1::Assessment& before = target.fallback().before();
+  const v1::Assessment& latest = Latest(target.fallback());
+  std::string line = absl::StrCat(
+      "without OpenCL, on OpenGL: ",
+      Change(std::string(Name(before.verdict())), std::string(Name(latest.verdict()))));
+  if (latest.verdict() < v1::VERDICT_FAILS || latest.findings().empty()) return line;
+  return absl::StrCat(line, " (", latest.findings(0).id(), "), so the app must use the CPU there");
+}
+
 std::string CpuWins(const v1::Report& report) {
   double on_gpu = std::numeric_limits<double>::infinity();
   double on_cpu = on_gpu;

@@ -15,4 +15,7 @@ std::string Costs(const v1::TargetReport& target);
 // A sentence if the CPU is likely to beat every target that runs the model, and else nothing.
 std::string CpuWins(const v1::Report& report);
 
+// The verdicts on the target's fallback, which it must have.
+std::string OnFallback(const v1::TargetReport& target);
+
 }  // namespace litefit::render

@@ -23,6 +23,17 @@ class HtmlWriter {
 
   void Write() {
     Head();
+    for (const v1::Part& result : report_.results()) {
+      page_.Add("<header><h1>The result for {}</h1><p class=\"quiet\">{}</p></header>\n",
+                result.name(), SizeSummary(result.report()));
+      HtmlWriter(result.report(), style_, page_).File();
+    }
+    if (report_.results().empty()) File();
+    page_.Add("<footer>litefit {}</footer>\n</body>\n</html>\n", report_.litefit_version());
+  }
+
+ private:
+  void File() {
     if (!report_.parts().empty()) Suggestions();
     for (const v1::Part& part : report_.parts()) {
       page_.Add("<header><h1>{}</h1><p class=\"quiet\">{}</p></header>\n", part.name(),
@@ -30,10 +41,8 @@ class HtmlWriter {
       HtmlWriter(part.report(), style_, page_).Model();
     }
     if (report_.parts().empty()) Model();
-    page_.Add("<footer>litefit {}</footer>\n</body>\n</html>\n", report_.litefit_version());
   }
 
- private:
   void Model() {
     if (const std::string wins = CpuWins(report_); !wins.empty())
       page_.Add("<p><b>{}</b></p>\n", wins);
@@ -80,6 +89,7 @@ class HtmlWriter {
     page_.Add(R"(<section class="card"><h3>{} <span class="quiet">{}</span></h3>)", target.target(),
               target.runtime_version());
     if (const std::string costs = Costs(target); !costs.empty()) page_.Add("<p>{}</p>", costs);
+    if (target.has_fallback()) page_.Add("<p>{}</p>", OnFallback(target));
     page_.Add(R"(<div class="sides">)");
     Side(target.target(), target.has_after() ? "Before" : "", target.before(), report_.input());
     if (target.has_after()) Side(target.target(), "After", target.after(), report_.output());

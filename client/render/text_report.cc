@@ -55,6 +55,11 @@ class TextWriter {
     if (const std::string wins = CpuWins(report_); !wins.empty())
       page_.Paragraph({""}, wins, Ink::kYellow);
     Verdicts();
+    for (const v1::Part& result : report_.results()) {
+      Heading("== The result for " + result.name());
+      TextWriter(result.report(), style_, page_).Write();
+    }
+    if (!report_.results().empty()) return;
     Suggestions();
     for (const v1::Part& part : report_.parts()) {
       Heading("== " + part.name());
@@ -96,8 +101,12 @@ class TextWriter {
     const std::vector<size_t> widths = TextPage::Widths(rows);
     for (int index = 0; const TextPage::Row& row : rows) {
       page_.Line(row, widths);
-      if (const std::string costs = Costs(report_.targets(index++)); !costs.empty())
+      const v1::TargetReport& target = report_.targets(index++);
+      if (const std::string costs = Costs(target); !costs.empty())
         page_.Line({{""}, {costs}}, {widths.front(), 0});
+      if (target.has_fallback())
+        page_.Line({{""}, {OnFallback(target), InkOf(Latest(target.fallback()).verdict())}},
+                   {widths.front(), 0});
     }
   }
 

@@ -43,6 +43,8 @@ struct Run {
   Ending ending;
   // With its promises and its changes of the interface.
   v1::Suggestion suggestion;
+  // Of the first target.
+  v1::Estimate cost;
 };
 
 Run RunOf(const v1::Report& report, Ending ending) {
@@ -53,6 +55,7 @@ Run RunOf(const v1::Report& report, Ending ending) {
     promise.set_verdict(target.after().verdict());
     promise.set_gpu_work_share(target.after().gpu_work_share());
   }
+  run.cost = report.targets(0).after().cost();
   *run.suggestion.mutable_interface_changes() = report.interface_changes();
   return run;
 }
@@ -184,6 +187,33 @@ std::vector<Leftovers::Alternative> Alternatives(const std::deque<Search>& searc
   return alternatives;
 }
 
+Search& SearchAlone(const std::string& target, const std::string& stands_for,
+                    std::deque<Search>& searches) {
+  const auto known = std::ranges::find(searches, target, &Search::alone);
+  if (known != searches.end()) return *known;
+  const Search& own = searches.front();
+  Search& search = searches.emplace_back(
+      Search{own.options, {}, own.trial, own.trials_left, target, stands_for});
+  search.options.clear_targets();
+  search.options.add_targets(target);
+  return search;
+}
+
+absl::Status OfferOwnResults(const Leads& leads, std::deque<Search>& searches, v1::Report& report) {
+  for (const v1::TargetReport& target : report.targets()) {
+    if (!leads.slowed.contains(target.target()) || target.after().verdict() >= v1::VERDICT_FAILS)
+      continue;
+    Search& search = SearchAlone(target.target(), target.target(), searches);
+    ASSIGN_OR_RETURN(const Rank rank, search.Try(0));
+    const Run& run = search.runs[0];
+    if (rank.front() >= v1::VERDICT_FAILS ||
+        !IsWorthOwnResult(target.after().cost().gpu_seconds(), run.cost.gpu_seconds()))
+      continue;
+    *(*report.add_own_results() = run.suggestion.promises(0)).mutable_cost() = run.cost;
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void Ending::Add(const engine::Fitted& result, const engine::Job& job, Leads& leads) {
@@ -207,15 +237,13 @@ absl::Status Advise(const v1::Options& options, const Ending& ending, const Lead
 
   for (const auto& [target, chosen] : own.leads.targets) {
     if (VerdictOf(suggestion, chosen) == v1::VERDICT_FULL) continue;
-    Search& search =
-        searches.emplace_back(Search{own.options, {}, trial, trials_left, target, chosen});
-    search.options.clear_targets();
-    search.options.add_targets(target);
+    Search& search = SearchAlone(target, chosen, searches);
     RETURN_IF_ERROR(search.Explore());
     if (v1::Suggestion single = search.Suggestion();
         VerdictOf(single, target) < VerdictOf(suggestion, chosen))
       *suggestion.add_single_targets() = std::move(single);
   }
+  RETURN_IF_ERROR(OfferOwnResults(leads, searches, report));
   RETURN_IF_ERROR(own.TryEach(leads.flags & ~Added(leads.flags)));
   if (!suggestion.flags().empty() || !suggestion.single_targets().empty())
     *report.mutable_suggestion() = std::move(suggestion);

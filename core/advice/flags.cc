@@ -71,7 +71,13 @@ std::vector<std::string> InferenceSignatures(const ir::Model& model) {
   return keys;
 }
 
-enum Trait : uint8_t { kLeftOut = 1, kLossy = 2, kOtherDevice = 4, kExitsUnlessFull = 8 };
+enum Trait : uint8_t {
+  kLeftOut = 1,
+  kLossy = 2,
+  kOtherDevice = 4,
+  kExitsUnlessFull = 8,
+  kChangesPorts = 16
+};
 
 struct Flag {
   absl::string_view words;
@@ -99,6 +105,7 @@ constexpr Flag kFlags[] = {
          },
      .apply = [](Options& options, const Leads&) { options.set_require_full_gpu(true); }},
     {.words = "--narrow-io",
+     .traits = kChangesPorts,
      .effect = "changes types or shapes that the app feeds and reads.",
      .may_help =
          [](const Fitted& result, const Job& job, const Options& given) {
@@ -108,6 +115,7 @@ constexpr Flag kFlags[] = {
          },
      .apply = [](Options& options, const Leads&) { options.set_narrow_io(true); }},
     {.words = "--pin-shapes",
+     .traits = kChangesPorts,
      .effect = "fixes the inputs at their stored sizes, so the app cannot resize them. "
                "--input-shape chooses other sizes.",
      .may_help =
@@ -116,6 +124,7 @@ constexpr Flag kFlags[] = {
          },
      .apply = [](Options& options, const Leads&) { options.set_pin_shapes(true); }},
     {.words = "--state-as-io",
+     .traits = kChangesPorts,
      .effect =
          "leaves the state to the app, which feeds each call's state outputs to the next call.",
      .may_help =
@@ -125,6 +134,7 @@ constexpr Flag kFlags[] = {
          },
      .apply = [](Options& options, const Leads&) { options.set_state_as_io(true); }},
     {.words = kKeepSignature,
+     .traits = kChangesPorts,
      .effect = "drops the signatures that write variables, such as those for training.",
      .may_help =
          [](const Fitted& result, const Job&, const Options& given) {
@@ -206,16 +216,20 @@ void Leads::Add(const Fitted& result, const Job& job) {
   const auto is_full = [](const targets::Assessment& assessment) {
     return assessment.verdict == targets::Verdict::kFull;
   };
-  if (!AnyFinding(result, [](const Finding& /*finding*/) { return true; })) return;
+  if (job.request.settings.stays_on_cpu ||
+      !AnyFinding(result, [](const Finding& /*finding*/) { return true; }))
+    return;
   // What keeps only warnings may keep them because the call held a rewrite back.
-  const FlagSet wanted = absl::c_all_of(result.assessments, is_full) ? With(kLeftOut) : ~FlagSet{0};
+  FlagSet wanted = absl::c_all_of(result.assessments, is_full) ? With(kLeftOut) : ~FlagSet{0};
+  if (result.model.is_fed_by_library) wanted &= ~With(kChangesPorts);
   for (size_t bit = 0; bit < std::size(kFlags); ++bit)
     flags |= wanted & FlagSet{kFlags[bit].may_help(result, job, job.request.options)} << bit;
   // Trials that have been made hold for the signatures that they had.
   if (signatures.empty() && flags != 0) signatures = InferenceSignatures(result.model);
   for (size_t index = 0; const targets::Target* target : job.request.targets) {
+    const targets::Identity& own = target->identity();
     if (!is_full(result.assessments[index++]) && Needs(job, kNeedsFewerTargets))
-      targets.emplace(target->name(), target->name());
+      targets.emplace(own.fallback.empty() ? own.name : own.variant_of, own.name);
   }
 }
 
@@ -234,6 +248,19 @@ void Leads::AddMilderBuilds(const Fitted& input, const Fitted& result,
     if (result.assessments[index].verdict != targets::Verdict::kFull &&
         (is_milder(result) || is_milder(input)))
       targets.emplace(identity.name, identity.variant_of);
+  }
+}
+
+void Leads::AddSlowedTargets(const Fitted& input, const Fitted& result, const Job& job) {
+  if (job.request.targets.size() == 1 || job.journal.changes() == 0) return;
+  // The default targets seldom need each other's forms, so they get a trial only on a sign of that.
+  const bool may_pay = !job.request.options.targets().empty() || Needs(job, kNeedsFewerTargets);
+  for (size_t index = 0; index < result.assessments.size(); ++index) {
+    const targets::Assessment& before = input.assessments[index];
+    if (may_pay ||
+        (before.is_right() &&
+         IsWorthOwnResult(result.assessments[index].cost.gpu_seconds, before.cost.gpu_seconds)))
+      slowed.emplace(job.request.targets[index]->name());
   }
 }
 

@@ -4,6 +4,7 @@
 // trial.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,12 +23,19 @@ bool ChangesDevice(FlagSet flags);
 bool IsLossy(FlagSet flags);
 bool RequiresFullGpu(FlagSet flags);
 
+inline bool IsWorthOwnResult(double shared_seconds, double own_seconds) {
+  return shared_seconds >= 1.1 * own_seconds;
+}
+
 // What the runs so far have shown to be worth a trial.
 struct Leads {
   void Add(const engine::Fitted& result, const engine::Job& job);
   // The builds of chosen runtimes that object to less than the runtime as a whole.
   void AddMilderBuilds(const engine::Fitted& input, const engine::Fitted& result,
                        const engine::Request& request);
+  // The targets that may pay for the others' forms.
+  void AddSlowedTargets(const engine::Fitted& input, const engine::Fitted& result,
+                        const engine::Job& job);
 
   void Apply(FlagSet chosen, v1::Options& options) const;
   // For a command line, a word each.
@@ -40,6 +48,7 @@ struct Leads {
   std::vector<std::string> signatures;
   // Each target that may do better alone, with the chosen one that it would stand in for.
   std::map<std::string, std::string> targets;
+  std::set<std::string> slowed;
 };
 
 // What each flag means for the app, a sentence each.

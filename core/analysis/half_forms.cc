@@ -71,7 +71,13 @@ Value SquaredBefore(Value value) {
 
 bool SubtractsLargest(const Node& node) {
   Value x;
-  const auto largest = Copied(MadeBy<kReduceMax>(Same<SkipCopies>(x)));
+  const auto largest = [&x](Value value) {
+    const Node maker = SkipCopies(value).producer();
+    const bool pools_rows = IsPlain(maker, kMaxPool2D) && maker.option(opt::kFilterHeight) == 1 &&
+                            maker.option(opt::kFilterWidth) == maker.input(0).dim(2) &&
+                            maker.output().dim(2) == 1;
+    return (pools_rows || maker.code() == kReduceMax) && Same<SkipCopies>(x)(maker.input(0));
+  };
   return node.code() == kSub &&
          MadeBy<kSub>(Any(x), Copied(Maybe<kMaximum>(largest, Number())))(node.output());
 }

@@ -32,11 +32,11 @@ absl::StatusOr<std::optional<Container>> Container::Open(const Buffer& file, Mon
     if (!inner.ok()) return Within(member, inner.status());
     container.inner_.push_back(*inner ? std::make_unique<Container>(**std::move(inner)) : nullptr);
     if (container.inner_.back() == nullptr) {
-      container.models_.push_back({member.name, member.bytes, /*is_for_litert_lm=*/!is_zip});
+      container.models_.emplace_back(member).loader =
+          is_zip ? Member::kMediaPipe : Member::kLitertLm;
     } else {
       for (const Member& model : container.inner_.back()->models_)
-        container.models_.push_back(
-            {absl::StrCat(member.name, ", ", model.name), model.bytes, model.is_for_litert_lm});
+        container.models_.emplace_back(model).name = absl::StrCat(member.name, ", ", model.name);
     }
     if (container.models_.size() > kMaxModels)
       return BadInput("the file holds more than the limit of ", kMaxModels, " models");

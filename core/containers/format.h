@@ -20,8 +20,11 @@ struct Member {
   // Printable, such as "section 2 (tf_lite_embedder)".
   std::string name;
   Buffer bytes;
-  // Whether it is a section of a .litertlm file.
-  bool is_for_litert_lm = false;
+  // What loads it.
+  enum Loader : uint8_t { kApp, kMediaPipe, kLitertLm } loader = kApp;
+  // As a section's properties say.
+  bool stays_on_cpu = false;
+  bool prefers_fp32 = false;
 };
 
 // One per member. Nothing for one that stays as it is.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/containers/format.h"
@@ -33,15 +34,29 @@ T Load(const Buffer& file, size_t position) {
   return value;
 }
 
-std::string NameOf(const fb::Section& section, size_t index) {
+std::optional<std::string> PropertyOf(const fb::Section& section, absl::string_view key) {
   for (size_t at = 0; section.properties() != nullptr && at < section.properties()->size(); ++at) {
     const fb::Property& property = *section.properties()->Get(at);
     const fb::Text* value = property.value_as_Text();
-    if (value != nullptr &&
-        absl::EqualsIgnoreCase(flatbuffers::GetString(property.key()), "model_type"))
-      return absl::StrCat("section ", index, " ", Quoted(flatbuffers::GetString(value->text())));
+    if (value != nullptr && absl::EqualsIgnoreCase(flatbuffers::GetString(property.key()), key))
+      return flatbuffers::GetString(value->text());
   }
-  return absl::StrCat("section ", index);
+  return std::nullopt;
+}
+
+std::string NameOf(const fb::Section& section, size_t index) {
+  const std::optional<std::string> type = PropertyOf(section, "model_type");
+  return absl::StrCat("section ", index, type ? " " + Quoted(*type) : "");
+}
+
+// A constraint lists back ends, such as "cpu, gpu". Mixed activations may be in fp16.
+Member MemberOf(const fb::Section& section, std::string name, Buffer bytes) {
+  const std::string back_ends = PlainName(PropertyOf(section, "backend_constraint").value_or(""));
+  const std::string floats = PlainName(PropertyOf(section, "prefer_activation_type").value_or(""));
+  return {.name = std::move(name),
+          .bytes = std::move(bytes),
+          .stays_on_cpu = !back_ends.empty() && !absl::StrContains(back_ends, "gpu"),
+          .prefers_fp32 = floats == "fp32" || floats == "float32"};
 }
 
 class LitertLm final : public Format {
@@ -69,7 +84,8 @@ class LitertLm final : public Format {
       taken = section.end;
       section.is_model = list.Get(section.index)->kind() == kModelKind;
       if (section.is_model)
-        members_.push_back({name, file_.Slice(section.begin, section.end - section.begin)});
+        members_.push_back(MemberOf(*list.Get(section.index), name,
+                                    file_.Slice(section.begin, section.end - section.begin)));
     }
     return absl::OkStatus();
   }

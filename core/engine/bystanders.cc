@@ -4,6 +4,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/ops/traits.h"
 #include "core/targets/rules.h"
+#include "litefit/v1/options.pb.h"
 
 namespace litefit::engine {
 namespace {
@@ -45,10 +46,16 @@ class Bystander final : public Target {
     }
   }
 
+  // For a runtime that only loads the model, to run it on the CPU.
+  explicit Bystander(const Target& runtime) : runtime_(runtime), only_loads_(true) {}
+
   const targets::Identity& identity() const override { return runtime_.identity(); }
   targets::Limits limits() const override { return {}; }
   std::optional<int32_t> RefusedVersion(OpCode code) const override {
     return runtime_.RefusedVersion(code);
+  }
+  bool KnowsVersions(const ir::Model& model) const override {
+    return runtime_.KnowsVersions(model);
   }
   int32_t AcceptedVersion(OpCode /*code*/) const override { return INT32_MAX; }
   bool LacksKernel(OpCode code) const override { return runtime_.LacksKernel(code); }
@@ -86,10 +93,14 @@ class Bystander final : public Target {
   }
 
  private:
-  bool IsNewHazard(const Rule* rule) const { return IsHazard(rule) && !old_rules_.contains(rule); }
+  bool IsNewHazard(const Rule* rule) const {
+    return only_loads_ ? rule == &targets::rules::kUnknownOpVersion
+                       : IsHazard(rule) && !old_rules_.contains(rule);
+  }
 
   const Target& runtime_;
-  const bool fp16_;
+  const bool fp16_ = true;
+  const bool only_loads_ = false;
   absl::flat_hash_set<const Rule*> old_rules_;
 };
 
@@ -106,8 +117,9 @@ const Target* Bystanders::Of(const Target* runtime) {
     settings.fp16 = false;
     start = runtime->Assess(start_, settings);
   }
-  // OpenGL gives nothing of use for a batch, whatever the input.
-  if (start.verdict != Verdict::kFails &&
+  // A host's back ends are bystanders themselves. OpenGL gives nothing of use for a batch.
+  const bool is_host = runtime->identity().scope == targets::Identity::kHost;
+  if ((is_host ? start.is_right() : start.verdict != Verdict::kFails) &&
       std::ranges::count(start.findings, &targets::rules::kBatchAbove1, &Finding::rule) == 0)
     entry->second = std::make_unique<Bystander>(*runtime, start, start_, settings.fp16);
   return entry->second.get();
@@ -115,14 +127,23 @@ const Target* Bystanders::Of(const Target* runtime) {
 
 std::vector<const Target*> Bystanders::All(const Fitted& end) {
   std::vector<const Target*> all;
+  const std::vector<const Target*> fallbacks = request_.Fallbacks();
   for (const Target* runtime : targets::OtherRuntimes(start_)) {
+    if (!request_.options.targets().empty() &&
+        std::ranges::count(fallbacks, runtime->name(), &Target::name) == 0)
+      continue;
     // A target's verdict is the worst of its builds'.
     const auto whole =
         std::ranges::find(request_.targets, runtime->identity().variant_of, &Target::name);
     if (runtime->identity().scope == targets::Identity::kBuild && whole != request_.targets.end() &&
         end.assessments[whole - request_.targets.begin()].is_right())
       continue;
-    if (const Target* bystander = Of(runtime)) all.push_back(bystander);
+    if (const Target* bystander = Of(runtime)) {
+      all.push_back(bystander);
+    } else if (runtime->identity().scope == targets::Identity::kRelease &&
+               !runtime->KnowsVersions(end.model) && runtime->KnowsVersions(start_)) {
+      all.push_back(loaders_.emplace_back(std::make_unique<Bystander>(*runtime)).get());
+    }
   }
   return all;
 }

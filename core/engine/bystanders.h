@@ -1,7 +1,7 @@
 #pragma once
 
-// The promise that, without --target, no runtime goes from starting to failing, or from right to
-// wrong.
+// The promise that no runtime goes from starting to failing or from right to wrong, and that no
+// release stops loading the model. With --target, it holds for the targets' fallbacks alone.
 
 #include <memory>
 #include <vector>
@@ -33,6 +33,7 @@ class Bystanders {
   const ir::Model& start_;
   const Request& request_;
   absl::flat_hash_map<const targets::Target*, std::unique_ptr<const targets::Target>> known_;
+  std::vector<std::unique_ptr<const targets::Target>> loaders_;
 };
 
 }  // namespace litefit::engine

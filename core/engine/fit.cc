@@ -62,6 +62,7 @@ Fitted Fitted::From(ir::Model model, const Request& request) {
 // what a second run over the result would be.
 absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input, Job& job) {
   RETURN_IF_ERROR(Dump(input.model, "input", job));
+  if (job.request.settings.stays_on_cpu) return std::nullopt;
   std::optional<Fitted> best;
   Transaction all(job);
   std::vector<size_t> forms = {FormOf(input)};
@@ -70,6 +71,9 @@ absl::StatusOr<std::optional<Fitted>> Fit(const Plan& plan, const Fitted& input,
     job.trace.Say("round ", round + 1);
     job.folder.Reset();
     ASSIGN_OR_RETURN(std::optional<Fitted> next, RunSafely(plan, start, /*saving=*/false, job));
+    if (!next) {
+      ASSIGN_OR_RETURN(next, MendFallbacks(plan, start, job));
+    }
     if (!next && job.request.options.optimize()) {
       ASSIGN_OR_RETURN(next, RunSafely(plan, start, /*saving=*/true, job));
     }

@@ -93,6 +93,7 @@ class Loop {
       const size_t before = changes_.size();
       for (const Turn turn : {Turn::kUsual, Turn::kLastResort}) {
         if (changes_.size() > before || placements > kMaxPlacements) break;
+        if (turn == Turn::kLastResort && !job_.request.limits().shares_graph_with_cpu) break;
         for (const auto& [index, ops] :
              OpsWithFindings(assessments, targets::IsHazard, /*only_if_it_loads=*/true)) {
           RETURN_IF_ERROR(MendAsPlaced(index, ops, assessments, turn));

@@ -25,10 +25,14 @@ std::vector<const Target*> Unchosen(const Request& request) {
       return target->identity().variant_of == name;
     });
   };
+  const std::vector<const Target*> fallbacks = request.Fallbacks();
   std::vector<const Target*> others;
   for (const Target* target : targets::AllTargets()) {
     const absl::string_view whole = target->identity().variant_of;
     const bool counts = whole.empty() ? !is_split(target->name()) : is_split(whole);
+    if (target->identity().scope == targets::Identity::kApp ||
+        absl::c_linear_search(fallbacks, target))
+      continue;
     if (counts && !absl::c_linear_search(request.targets, target)) others.push_back(target);
   }
   return others;
@@ -38,7 +42,7 @@ std::vector<const Target*> Unchosen(const Request& request) {
 
 std::string LossesElsewhere(const ir::Model& before, const ir::Model& after,
                             const Request& request) {
-  if (request.options.targets().empty()) return "";
+  if (request.options.targets().empty() || request.settings.is_for_litert_lm) return "";
   std::vector<std::string> losses;
   std::vector<absl::string_view> names;
   names.reserve(targets::AllTargets().size());

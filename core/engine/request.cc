@@ -6,9 +6,11 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -17,32 +19,55 @@
 namespace litefit::engine {
 namespace {
 
+constexpr absl::string_view kAll = "all";
+
+// A dependency's version has a third number, which changes nothing here.
+std::string TargetName(absl::string_view typed) {
+  const std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(typed, absl::MaxSplits('@', 1));
+  if (!absl::StrContains(typed, '@')) return PlainName(typed);
+  const std::string release = PlainName(parts.second);
+  const std::pair<absl::string_view, absl::string_view> numbers =
+      absl::StrSplit(absl::StripPrefix(release, "v"), '.');
+  return absl::StrCat(PlainName(parts.first), "@", numbers.first, numbers.second.empty() ? "" : ".",
+                      numbers.second);
+}
+
+absl::Status UnknownTarget(const std::string& name) {
+  const std::string whole = name.substr(0, name.find('@'));
+  std::vector<absl::string_view> known;
+  std::vector<absl::string_view> releases;
+  for (const targets::Target* target : targets::AllTargets()) {
+    known.push_back(target->name());
+    if (absl::StartsWith(target->name(), whole + "@")) releases.push_back(target->name());
+  }
+  if (releases.empty()) {
+    return BadInput("there is no target ", Quoted(name), "; the targets are ",
+                    absl::StrJoin(known, ", "), ", ", kAll);
+  }
+  return BadInput("there is no release ", Quoted(name), "; the known ones are ",
+                  absl::StrJoin(releases, ", "), ". Take the newest that is no newer than yours");
+}
+
 absl::StatusOr<std::vector<const targets::Target*>> ChooseTargets(const v1::Options& options) {
-  constexpr absl::string_view kAll = "all";
   std::vector<std::string> names;
   for (const std::string& list : options.targets()) {
     for (const absl::string_view typed : absl::StrSplit(list, ',', absl::SkipWhitespace()))
-      names.push_back(PlainName(typed));
+      names.push_back(TargetName(typed));
     if (names.empty()) names.push_back(list);
   }
   const auto is_named = [&](absl::string_view name) { return absl::c_linear_search(names, name); };
   const auto is_implied = [&](const targets::Identity& target) {
     return is_named(kAll)
-               ? target.variant_of.empty()
+               ? target.scope <= targets::Identity::kBackEnd
                : options.targets().empty() && target.scope == targets::Identity::kRuntime;
   };
-  std::vector<absl::string_view> known;
+  for (const std::string& name : names) {
+    if (name != kAll && targets::FindTarget(name) == nullptr) return UnknownTarget(name);
+  }
   std::vector<const targets::Target*> chosen;
   for (const targets::Target* target : targets::AllTargets()) {
-    known.push_back(target->name());
     if (is_implied(target->identity()) || is_named(target->name())) chosen.push_back(target);
-  }
-  known.push_back(kAll);
-  for (const std::string& name : names) {
-    if (!absl::c_linear_search(known, name)) {
-      return BadInput("there is no target ", Quoted(name), "; the targets are ",
-                      absl::StrJoin(known, ", "));
-    }
   }
   return chosen;
 }
@@ -114,6 +139,15 @@ bool Request::LacksKernel(OpCode code) const {
   return absl::c_any_of(targets, lacks_it) || absl::c_any_of(bystanders, lacks_it);
 }
 
+std::vector<const targets::Target*> Request::Fallbacks() const {
+  std::vector<const targets::Target*> fallbacks;
+  for (const targets::Target* target : targets) {
+    if (const targets::Target* fallback = targets::FindTarget(target->identity().fallback))
+      fallbacks.push_back(fallback);
+  }
+  return fallbacks;
+}
+
 targets::Limits Request::limits() const {
   targets::Limits tightest;
   for (const targets::Target* target : targets) {
@@ -127,6 +161,7 @@ targets::Limits Request::limits() const {
     tightest.gathers_float16 &= own.gathers_float16;
     tightest.takes_index_inputs &= own.takes_index_inputs;
     tightest.takes_batches &= own.takes_batches;
+    tightest.shares_graph_with_cpu &= own.shares_graph_with_cpu;
   }
   return tightest;
 }

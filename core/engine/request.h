@@ -32,6 +32,8 @@ struct Request {
   }
   // Whether some chosen target or bystander claims such ops and cannot run them.
   bool LacksKernel(OpCode code) const;
+  // Those of the chosen targets.
+  std::vector<const targets::Target*> Fallbacks() const;
   // The tightest of the chosen targets'.
   targets::Limits limits() const;
 

@@ -188,6 +188,16 @@ RoundResult GuardedRound(const Plan& plan, const Fitted& start, bool saving, Job
   return best;
 }
 
+RoundResult RoundFor(const std::vector<const targets::Target*>& targets, const Plan& plan,
+                     const ir::Model& start, bool saving, Job& job) {
+  std::vector<const targets::Target*> chosen = std::exchange(job.request.targets, targets);
+  RoundResult result = GuardedRound(plan, {start, job.request.Assess(start)}, saving, job);
+  job.request.targets = std::move(chosen);
+  job.memo.Reset();
+  if (result.ok() && *result) (*result)->end.assessments = job.request.Assess((*result)->end.model);
+  return result;
+}
+
 absl::StatusOr<std::optional<Fitted>> Shield(const Plan& plan, const Fitted& start, Job& job) {
   return Round(plan, start, plan.for_bystanders, job).RunOnlyPasses();
 }

@@ -40,11 +40,19 @@ using RoundResult = absl::StatusOr<std::optional<Advance>>;
 // lower.
 RoundResult GuardedRound(const Plan& plan, const Fitted& start, bool saving, Job& job);
 
+// The same for other targets than the chosen ones, by which its result is assessed all the same.
+RoundResult RoundFor(const std::vector<const targets::Target*>& targets, const Plan& plan,
+                     const ir::Model& start, bool saving, Job& job);
+
 // Plan::for_bystanders alone, with no guard. Nothing if they change nothing.
 absl::StatusOr<std::optional<Fitted>> Shield(const Plan& plan, const Fitted& start, Job& job);
 
 // The round's result if that harms no bystander, and else the best one found that does not.
 absl::StatusOr<std::optional<Fitted>> RunSafely(const Plan& plan, const Fitted& start, bool saving,
                                                 Job& job);
+
+// A result that is better on the chosen targets' fallbacks. Nothing if none is worth its price.
+absl::StatusOr<std::optional<Fitted>> MendFallbacks(const Plan& plan, const Fitted& start,
+                                                    Job& job);
 
 }  // namespace litefit::engine

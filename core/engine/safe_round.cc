@@ -43,6 +43,14 @@ std::string Names(const Targets& targets) {
   });
 }
 
+std::string NamesWithoutFallbacks(Targets targets) {
+  for (const Target*& target : targets) {
+    if (!target->identity().fallback.empty())
+      target = targets::FindTarget(target->identity().variant_of);
+  }
+  return Names(targets);
+}
+
 class Search {
  public:
   Search(const Plan& plan, const Fitted& start, bool saving, Job& job)
@@ -89,6 +97,7 @@ class Search {
   // Another target may veto a repair, or its last resort may take an op from the first too, where a
   // fence would serve both.
   bool FirstMayPayForOthers(const Fitted& end) const {
+    if (chosen_.size() == 1) return false;
     const targets::Assessment& first = end.assessments.front();
     if (IsBroken(first)) return first.loads;
     return plain_ && first.verdict == targets::Verdict::kPartial &&
@@ -136,16 +145,11 @@ class Search {
     job_.trace.Say("the round again, for ", Names(targets));
     const size_t kept = std::min(targets.size(), chosen_.size());
     Transaction edit(job_);
-    job_.request.targets = targets;
     job_.request.bystanders.assign(targets.begin() + kept, targets.end());
-    RoundResult result =
-        GuardedRound(plan_, {start_.model, job_.request.Assess(start_.model)}, saving_, job_);
-    job_.request.targets = chosen_;
+    RoundResult result = RoundFor(targets, plan_, start_.model, saving_, job_);
     job_.request.bystanders.clear();
-    job_.memo.Reset();
     ASSIGN_OR_RETURN(std::optional<Advance> round, std::move(result));
     if (round) {
-      round->end.assessments = job_.request.Assess(round->end.model);
       Targets shielded = shields ? bystanders_.All(round->end) : Targets();
       shielded.insert(shielded.end(), chosen_.begin() + kept, chosen_.end());
       RETURN_IF_ERROR(Offer(*round, std::move(shielded), edit));
@@ -158,14 +162,15 @@ class Search {
     if (!best_ && plain_->terms.aim == Terms::kAsked) {
       job_.journal.Warn(absl::StrCat("What the flags ask for was undone, since ", harmed.name(),
                                      " would fail on it or miscompute it; --target ",
-                                     Names(chosen_), " leaves that runtime out."),
+                                     NamesWithoutFallbacks(chosen_), " leaves that runtime out."),
                         Journal::Entry::kSkip);
     }
-    job_.journal.Skipped(*plan_.for_bystanders.front()->labels.front(),
-                         Decline(absl::StrCat("more could move to the GPU, but ", harmed.name(),
-                                              " would fail on it or miscompute it; --target ",
-                                              Names(chosen_), " leaves that runtime out"),
-                                 kNeedsFewerTargets));
+    job_.journal.Skipped(
+        *plan_.for_bystanders.front()->labels.front(),
+        Decline(absl::StrCat("more could move to the GPU, but ", harmed.name(),
+                             " would fail on it or miscompute it; --target ",
+                             NamesWithoutFallbacks(chosen_), " leaves that runtime out"),
+                kNeedsFewerTargets));
   }
 
   const Plan& plan_;
@@ -184,9 +189,7 @@ class Search {
 
 absl::StatusOr<std::optional<Fitted>> RunSafely(const Plan& plan, const Fitted& start, bool saving,
                                                 Job& job) {
-  if (job.request.options.targets().empty()) return Search(plan, start, saving, job).Run();
-  ASSIGN_OR_RETURN(std::optional<Advance> advance, GuardedRound(plan, start, saving, job));
-  return advance ? std::optional(std::move(advance->end)) : std::nullopt;
+  return Search(plan, start, saving, job).Run();
 }
 
 }  // namespace litefit::engine

@@ -35,6 +35,8 @@ struct Model {
   std::map<std::string, std::string> notes;
   // Whether the file lies in a .litertlm container.
   bool is_for_litert_lm = false;
+  // Whether a library feeds it, as a container or task metadata shows. That needs the ports it has.
+  bool is_fed_by_library = false;
   // Metadata, attached files and whatever else the file holds. Null for a model with no file.
   std::shared_ptr<const tflite::ModelExtras> extras;
 };

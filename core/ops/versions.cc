@@ -28,7 +28,7 @@ bool ScalesFit(const Operands& op, const OpDef& def) {
 }
 
 // By code and Interpreter.
-constexpr uint8_t kNewest[][3] = {
+constexpr uint8_t kNewest[][4] = {
 #define LITEFIT_OP(enumerator, name, code, ...) {__VA_ARGS__},
 #include "core/ir/op_codes.inc"
 #undef LITEFIT_OP

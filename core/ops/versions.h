@@ -15,13 +15,16 @@ std::optional<int32_t> RequiredVersion(const Graph& graph, const Op& op);
 // The versions of each builtin op that an interpreter has a kernel for. It loads no model that
 // lists another.
 
+// Those from Maven come last.
 enum class Interpreter : uint8_t {
   // ai-edge-litert 2.4.1
   kNative,
   // @litertjs/core 2.5.3
   kWeb,
   // TensorFlow Lite 2.16.1, the newest on Maven Central
-  kMaven,
+  kMaven216,
+  // TensorFlow Lite 2.12.0
+  kMaven212,
 };
 
 // 0 if it has no kernel for the op.

@@ -77,13 +77,22 @@ class Turn {
  private:
   using Detour = absl::FunctionRef<Value(Builder&, Value)>;
 
+  bool SomeTargetTakes(OpCode code, int32_t version) const {
+    return absl::c_any_of(job_.request.targets, [&](const targets::Target* target) {
+      return target->AcceptedVersion(code) >= version;
+    });
+  }
+
+  // Whether the accelerator is among the targets. If not, there is nobody to spare.
+  bool SparesATarget() const {
+    const std::optional<int32_t> fence = runtime_.RefusedVersion(kSlice);
+    return !fence || SomeTargetTakes(kSlice, *fence);
+  }
+
   std::optional<int32_t> VersionOffTheDelegate(OpCode code) const {
     const std::optional<int32_t> version = runtime_.RefusedVersion(code);
-    const auto takes_it = [&](const targets::Target* target) {
-      return target->AcceptedVersion(code) >= *version;
-    };
-    const bool suits = version && ops::HasKernel(code, *version, ops::Interpreter::kMaven) &&
-                       absl::c_any_of(job_.request.targets, takes_it);
+    const bool suits = version && ops::HasKernel(code, *version, ops::Interpreter::kMaven212) &&
+                       (SomeTargetTakes(code, *version) || !SparesATarget());
     return suits ? version : std::nullopt;
   }
 
@@ -127,7 +136,9 @@ class Turn {
     const auto is_unmoved = [](const engine::Findings& change) {
       return change <= engine::Findings();
     };
-    if (!absl::c_any_of(score.by_target, is_unmoved) || score.total().wrong > 0) return false;
+    if ((SparesATarget() && !absl::c_any_of(score.by_target, is_unmoved)) ||
+        score.total().wrong > 0)
+      return false;
     edit.Commit();
     job_.journal.Applied(kLabel, SiteOf(graph_, reader), score.cost, v1::CHECK_EVERY_ELEMENT);
     return true;

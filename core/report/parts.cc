@@ -51,19 +51,37 @@ void Add(const v1::AppliedRewrite& part, v1::Report& whole) {
   cost.set_ops(cost.ops() + part.cost().ops());
 }
 
+void Add(const v1::TargetReport& part, v1::TargetReport& sum) {
+  sum.set_target(part.target());
+  sum.set_runtime_version(part.runtime_version());
+  if (part.from_source()) sum.set_from_source(true);
+  Add(part.before(), *sum.mutable_before());
+  if (part.has_after()) Add(part.after(), *sum.mutable_after());
+  if (part.has_fallback()) Add(part.fallback(), *sum.mutable_fallback());
+}
+
+void Add(const v1::TargetReport& part, v1::Report& whole) {
+  auto& all = *whole.mutable_targets();
+  const auto known = std::find_if(all.begin(), all.end(), [&](const v1::TargetReport& one) {
+    return one.target() == part.target();
+  });
+  Add(part, known == all.end() ? *all.Add() : *known);
+}
+
+void MoveDumps(absl::string_view prefix, v1::Report& part, v1::Report& whole) {
+  for (v1::IrDump& dump : *part.mutable_ir_dumps()) {
+    dump.set_stage(absl::StrCat(prefix, "-", dump.stage()));
+    *whole.add_ir_dumps() = std::move(dump);
+  }
+  part.clear_ir_dumps();
+}
+
 }  // namespace
 
-void AddPart(const std::string& name, v1::Report part, v1::Report& whole) {
+void AddPart(const std::string& name, v1::Report part, bool counts, v1::Report& whole) {
   whole.set_litefit_version(part.litefit_version());
-  for (int index = 0; const v1::TargetReport& target : part.targets()) {
-    v1::TargetReport& sum =
-        index < whole.targets_size() ? *whole.mutable_targets(index) : *whole.add_targets();
-    sum.set_target(target.target());
-    sum.set_runtime_version(target.runtime_version());
-    if (target.from_source()) sum.set_from_source(true);
-    Add(target.before(), *sum.mutable_before());
-    if (target.has_after()) Add(target.after(), *sum.mutable_after());
-    ++index;
+  for (const v1::TargetReport& target : part.targets()) {
+    if (counts) Add(target, whole);
   }
   Add(part.input(), *whole.mutable_input());
   if (part.has_output()) Add(part.output(), *whole.mutable_output());
@@ -71,14 +89,22 @@ void AddPart(const std::string& name, v1::Report part, v1::Report& whole) {
   whole.mutable_interface_changes()->MergeFrom(part.interface_changes());
   for (const std::string& warning : part.warnings())
     whole.add_warnings(absl::StrCat(name, ": ", warning));
-  for (v1::IrDump& dump : *part.mutable_ir_dumps()) {
-    dump.set_stage(absl::StrCat("part", whole.parts_size(), "-", dump.stage()));
-    *whole.add_ir_dumps() = std::move(dump);
-  }
-  part.clear_ir_dumps();
+  MoveDumps(absl::StrCat("part", whole.parts_size()), part, whole);
   v1::Part& added = *whole.add_parts();
   added.set_name(name);
   *added.mutable_report() = std::move(part);
+}
+
+void AddResult(const std::string& target, v1::Report result, v1::Report& whole) {
+  whole.set_litefit_version(result.litefit_version());
+  whole.mutable_targets()->MergeFrom(result.targets());
+  whole.mutable_failed_targets()->MergeFrom(result.failed_targets());
+  (*whole.mutable_input() = result.input()).clear_listing();
+  for (const v1::AppliedRewrite& rewrite : result.rewrites()) Add(rewrite, whole);
+  MoveDumps(target, result, whole);
+  v1::Part& added = *whole.add_results();
+  added.set_name(target);
+  *added.mutable_report() = std::move(result);
 }
 
 }  // namespace litefit::report

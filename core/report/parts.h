@@ -7,6 +7,10 @@
 namespace litefit::report {
 
 // Adds the report of one model to that of its container, and to that one's sums.
-void AddPart(const std::string& name, v1::Report part, v1::Report& whole);
+// Its verdicts count only if it `counts`.
+void AddPart(const std::string& name, v1::Report part, bool counts, v1::Report& whole);
+
+// Adds the report of the result for one target.
+void AddResult(const std::string& target, v1::Report result, v1::Report& whole);
 
 }  // namespace litefit::report

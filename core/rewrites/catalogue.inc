@@ -12,6 +12,7 @@ LITEFIT_REWRITE(kCopyConstantData)
 
 // Quantised weights and activations.
 LITEFIT_REWRITE(kUnderstateVersion)
+LITEFIT_REWRITE(kSeparateScales)
 LITEFIT_REWRITE(kLiftWeights)
 LITEFIT_REWRITE(kLiftDequantized)
 LITEFIT_REWRITE(kDequantizeOp)

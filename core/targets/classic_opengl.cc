@@ -31,15 +31,6 @@ constexpr double kLastDecimal = 1e-9;
 // In elements: one sum for each 64 pixels must fit 32 KiB.
 constexpr int64_t kLargestTiledMean = int64_t{1} << 19;
 
-// MediaPipe's calculator does not ask for quantised ops.
-const Rule* OlderLimitsInFloat(const OpView& op) {
-  if (const Rule* rule = ShippedOpenCl().common_check(op)) return rule;
-  const auto is_quantized = [](const Tensor& t) {
-    return !t.constant && (t.type == Type::kI8 || t.type == Type::kU8);
-  };
-  return checks::Require(!op.AnyTensor(is_quantized), rules::kTensorType);
-}
-
 bool LacksShader(OpCode code) {
   return ops::IsComparison(code) ||
          AnyOf<kCast, kCumsum, kDequantize, kGather, kLogicalAnd, kOneHot, kReduceMax, kReduceMin,
@@ -300,35 +291,28 @@ constexpr Hazard kAdded[] = {
 
 }  // namespace
 
-const Runtime& ClassicOpenGl() {
-  static const Runtime kRuntime = [] {
-    Runtime opengl = ShippedOpenCl();
-    opengl.interpreter = Classic().interpreter;
-    opengl.identity = {"classic-opengl", "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES",
-                       Identity::kBackEnd};
-    opengl.common_check = OlderLimitsInFloat;
-    opengl.hazards = Classic().hazards.Changed(kDropped, kAdded);
-    opengl.miscopies = nullptr;
-    opengl.fuses_layer_norms = false;
-    opengl.lacks_kernel = LacksShader;
-    opengl.limits.takes_index_inputs = false;
-    opengl.limits.takes_batches = false;
-    opengl.uploaded_spare = {};
-    opengl.softmax_leaves_spare = false;
-    return opengl;
-  }();
-  return kRuntime;
+Runtime OnOpenGl(const Runtime& opencl, const Identity& identity) {
+  Runtime opengl = opencl;
+  opengl.identity = identity;
+  opengl.hazards = Classic().hazards.Changed(kDropped, kAdded);
+  opengl.miscopies = nullptr;
+  opengl.fuses_layer_norms = false;
+  opengl.lacks_kernel = LacksShader;
+  opengl.limits.takes_index_inputs = false;
+  opengl.limits.takes_batches = false;
+  opengl.uploaded_spare = {};
+  opengl.softmax_leaves_spare = false;
+  return opengl;
 }
 
-const Runtime& ShippedOpenGl() {
+const Runtime& ClassicOpenGl() {
   static const Runtime kRuntime = [] {
-    Runtime shipped = ClassicOpenGl();
-    shipped.identity = {"classic-opengl@2.16",
-                        "TFLite GPU delegate, tensorflow-lite-gpu 2.16.1 on OpenGL ES",
-                        Identity::kRelease, "classic-opengl"};
-    shipped.interpreter = ops::Interpreter::kMaven;
-    shipped.common_check = ShippedOpenCl().common_check;
-    return shipped;
+    Runtime opengl = OnOpenGl(
+        OpenCl216(), {"classic-opengl", "TFLite GPU delegate, MediaPipe 0.10.21 on OpenGL ES",
+                      Identity::kBackEnd});
+    opengl.interpreter = Classic().interpreter;
+    opengl.load_hazards = Classic().load_hazards;
+    return opengl;
   }();
   return kRuntime;
 }

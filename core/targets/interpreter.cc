@@ -23,13 +23,16 @@ bool Float16Kernel(const OpView& op) {
   return op.value(op.Is(kSplit) ? 1 : op.DataSlot()).type() == Type::kF16;
 }
 
+bool GatherInMaven(const OpView& op) {
+  return op.runtime().interpreter >= ops::Interpreter::kMaven216 && Float16Kernel(op);
+}
+
 bool UnknownOpVersion(const OpView& op) {
-  return !ops::HasKernel(op.code(), std::max(op.op().version, op.op().needed_version),
-                         op.runtime().interpreter);
+  return IsUnknownVersion(op.op(), op.runtime().interpreter);
 }
 
 bool ExternalUnread(const OpView& op) {
-  return op.runtime().interpreter == ops::Interpreter::kMaven &&
+  return op.runtime().interpreter >= ops::Interpreter::kMaven216 &&
          op.AnyTensor(std::mem_fn(&Tensor::external));
 }
 
@@ -51,11 +54,16 @@ constexpr Hazard kHazards[] = {
     {rules::kDynamicTensor, DynamicTensor},
     {rules::kExternalUnread, ExternalUnread},
     {rules::kFloat16Kernel, Float16Kernel, kRejectsFloat16},
+    {rules::kFloat16Kernel, GatherInMaven, AnyOf<kGather>},
     {rules::kReshapeInt64Shape, ReshapeInt64Shape, AnyOf<kReshape>},
     {rules::kUnknownOpVersion, UnknownOpVersion},
 };
 
 }  // namespace
+
+bool IsUnknownVersion(const Op& op, ops::Interpreter interpreter) {
+  return !ops::HasKernel(op.code, std::max(op.version, op.needed_version), interpreter);
+}
 
 // A loop whose values change size from turn to turn, or a choice between results of two sizes.
 bool HasDynamicResults(const Op& call, const ir::Model& model) {

@@ -8,6 +8,8 @@
 
 namespace litefit::targets {
 
+bool IsUnknownVersion(const Op& op, ops::Interpreter interpreter);
+
 // A case of dynamic-tensor, for an op that calls other graphs.
 bool HasDynamicResults(const Op& call, const ir::Model& model);
 

@@ -21,8 +21,12 @@ bool CacheStorage(const OpView& op) {
 
 // The wheel's accelerator marks the body as skipped with its own copy of the interpreter's code,
 // which does not fit the interpreter that it is loaded into. LiteRT-LM links the two together.
-bool NeedsLitertLm(const OpView& op) { return composites::NeedsWhole(op); }
-bool CompositeCrashes(const OpView& op) { return !NeedsLitertLm(op); }
+bool NeedsLitertLm(const OpView& op) {
+  return !op.settings().is_for_litert_lm && composites::NeedsWhole(op);
+}
+bool CompositeCrashes(const OpView& op) {
+  return !op.settings().is_for_litert_lm && !composites::NeedsWhole(op);
+}
 
 bool GroupedAttention(const OpView& op) {
   return op.Option(opt::kName) == "odml.sdpa_transposed" &&

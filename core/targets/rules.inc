@@ -72,6 +72,9 @@ LITEFIT_RULE(kSliceBounds, "slice-bounds", kRefused,
 LITEFIT_RULE(kBoolConsumers, "bool-consumers", kRefused,
     "A comparison must feed exactly one CAST or SELECT, and a CAST from bool exactly one op.",
     "Cast the comparison to float once, and reuse that.", Rule::kAboutTheOp)
+LITEFIT_RULE(kSectionForCpu, "section-for-cpu", kRefused,
+    "The section's backend_constraint leaves out the GPU, so the model stays as it is.",
+    "Pack the model with a constraint that allows the GPU.", Rule::kAboutTheOp)
 LITEFIT_RULE(kOutsidePartition, "outside-partition", kRefused,
     "The op is accepted, but refused ops cut it off from the one partition that goes to the GPU.",
     "Mend the other findings.",
@@ -97,6 +100,17 @@ LITEFIT_RULE(kExternalUnread, "external-unread", kFatal,
 LITEFIT_RULE(kUnresolvedCustomOp, "unresolved-custom-op", kFatal,
     "The runtime has no kernel for this custom or Flex op.",
     "Export with builtin ops only, or move this step out of the model.")
+LITEFIT_RULE(kMediaPipeOp, "mediapipe-op", kFatal,
+    "The interpreter loads this op of MediaPipe's only if the app registers a kernel for it.",
+    "Export with builtin ops only.")
+LITEFIT_RULE(kCpuOpsUnbound, "cpu-ops-unbound", kFatal,
+    "MediaPipe binds every input and output to Metal, which fails where ops stay on the CPU.",
+    "Mend the other findings, or run this model with the CPU delegate.",
+    Rule::kNoRepair)
+LITEFIT_RULE(kQuantizedInput, "quantized-input", kFatal,
+    "MediaPipe feeds no quantised input to Metal.",
+    "Export with a float input.",
+    Rule::kNoRepair)
 LITEFIT_RULE(kVariableTensor, "variable-tensor", kFatal,
     "The loader refuses tensors that ops update in place, such as the state of a fused LSTM or "
     "SVDF.",
@@ -326,6 +340,10 @@ LITEFIT_RULE(kArgMaxPadding, "arg-max-padding", kWrong,
     "ARG_MAX over a last axis that is not a multiple of 4 also looks at the padding, which wins "
     "over negative values.",
     "Append a unit axis, so that the op reduces an inner one.")
+LITEFIT_RULE(kCpuOpsSkipped, "cpu-ops-skipped", kWrong,
+    "MediaPipe runs only the GPU's partition, so with an op on the CPU the outputs are zeros.",
+    "Mend the other findings, or run this model with the CPU delegate.",
+    Rule::kNoRepair)
 LITEFIT_RULE(kGroupedAttention, "grouped-attention", kWrong,
     "LiteRT-LM's attention kernel answers wrongly where several heads of queries share one of keys.",
     "Export the model without GPU composites.")

@@ -36,15 +36,18 @@ RowsByCode Index(absl::Span<const AcceptedOp> table, RowsByCode earlier) {
   return earlier;
 }
 
-Runtime Runtime::With(absl::Span<const AcceptedOp> changed) const {
+Runtime Runtime::With(absl::Span<const AcceptedOp> changed,
+                      absl::Span<const OpCode> lacking) const {
   Runtime variant = *this;
   variant.rows = Index(changed, rows);
+  for (const OpCode code : lacking) variant.rows[static_cast<size_t>(code)] = nullptr;
   return variant;
 }
 
 // The order is that of usefulness: a high version, say, is mostly a symptom of a type or a rank.
 const Rule* Refusal(const OpView& op) {
   if (op.IsFolded()) return nullptr;
+  if (op.settings().stays_on_cpu) return &rules::kSectionForCpu;
   if (op.op().opaque) return &rules::kUnknownOp;
   if (absl::c_linear_search(op.settings().denied_ops, op.code())) return &rules::kDeniedOp;
   if (op.AnyTensor([](const Tensor& t) { return t.type == Type::kResource; })) {

@@ -88,8 +88,8 @@ struct Runtime {
   const AcceptedOp* Row(OpCode code) const {
     return static_cast<size_t>(code) < rows.size() ? rows[static_cast<size_t>(code)] : nullptr;
   }
-  // This runtime, but for the rows that `changed` replaces or adds.
-  Runtime With(absl::Span<const AcceptedOp> changed) const;
+  // This runtime, but for the rows that `changed` replaces or adds, and the ops that it lacks.
+  Runtime With(absl::Span<const AcceptedOp> changed, absl::Span<const OpCode> lacking = {}) const;
 
   Identity identity;
   ops::Interpreter interpreter = ops::Interpreter::kNative;
@@ -102,6 +102,8 @@ struct Runtime {
   Hazards load_hazards;
   // What a signature breaks that lacks an input or output of its subgraph. May be null.
   const Rule* incomplete_signature = nullptr;
+  // What a model breaks that leaves any op to the CPU. May be null.
+  const Rule* op_on_cpu = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
   bool (*miscopies)(const Tensor&) = nullptr;
   // Whether it claims ops of this kind, and then fails on nearly all. May be null.
@@ -136,10 +138,22 @@ const Runtime& MldriftNative();
 const Runtime& Mldrift();
 const Runtime& Classic();
 const Runtime& ClassicOpenGl();
-// As Android apps get them from Maven.
-const Runtime& ShippedOpenCl();
-const Runtime& ShippedOpenGl();
 const Runtime& ClassicMetal();
+// The releases that Android apps get from Maven.
+const Runtime& OpenCl216();
+const Runtime& OpenGl216();
+const Runtime& OpenCl212();
+const Runtime& OpenGl212();
+// OpenCL, with OpenGL as its fallback.
+Runtime OnAndroid(const Runtime& opencl, const Runtime& opengl, absl::string_view name);
+// OpenCL's placement and cost, within OpenGL's limits.
+const Runtime& MediaPipeAndroid();
+const Runtime& MediaPipeOpenGl();
+const Runtime& MediaPipeIos();
+const Runtime& LitertLm();
+
+// The OpenGL back end of the same release.
+Runtime OnOpenGl(const Runtime& opencl, const Identity& identity);
 
 // The rule by which the op's runtime leaves it on the CPU; null if it is accepted.
 const Rule* Refusal(const OpView& op);

@@ -6,6 +6,7 @@
 #include "core/ops/op_def.h"
 #include "core/targets/assess.h"
 #include "core/targets/estimate.h"
+#include "core/targets/interpreter.h"
 #include "core/targets/kernels.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
@@ -43,8 +44,8 @@ void AddHazards(const BrokenRules& more, BrokenRules& broken) {
 }
 
 // One runtime, or the worse of it and a variant that accepts more. Then ops are placed as the
-// first places them, and the variant adds the hazards that only it meets. So does a second size of
-// the dynamic dimensions, if `resizes`.
+// first places them, and the variant adds the hazards that only it meets. So does another back end
+// of a host, and a second size of the dynamic dimensions, if `resizes`.
 class TableTarget final : public Target {
  public:
   explicit TableTarget(const Runtime& runtime, const Runtime* variant = nullptr)
@@ -57,7 +58,7 @@ class TableTarget final : public Target {
   BrokenRules Inspect(const Graph& graph, OpId id, const Settings& settings,
                       const Stranded* stranded) const override {
     BrokenRules broken = InspectOn({runtime_, graph, settings, stranded}, id);
-    if (variant_ != nullptr && (stranded != nullptr || Differs(graph, id, settings)))
+    if (variant_ != nullptr && (stranded != nullptr || IsHost() || Differs(graph, id, settings)))
       AddHazards(InspectOn({*variant_, graph, settings, stranded}, id), broken);
     const Op& op = graph.op(id);
     if (resizes_ && (IsDynamic(graph, op.inputs) || IsDynamic(graph, op.outputs)) &&
@@ -70,9 +71,15 @@ class TableTarget final : public Target {
 
   std::optional<int32_t> RefusedVersion(OpCode code) const override {
     const AcceptedOp* row = (variant_ != nullptr ? *variant_ : runtime_).Row(code);
-    const int32_t newest = ops::NewestVersion(code, ops::Interpreter::kWeb);
+    const int32_t newest =
+        ops::NewestVersion(code, std::max(ops::Interpreter::kWeb, runtime_.interpreter));
     if (row == nullptr || row->max_version >= newest) return std::nullopt;
     return row->max_version + 1;
+  }
+
+  bool KnowsVersions(const ir::Model& model) const override {
+    return !AnyNode(
+        model, [&](const Node& node) { return IsUnknownVersion(node.op(), runtime_.interpreter); });
   }
 
   int32_t AcceptedVersion(OpCode code) const override {
@@ -101,7 +108,7 @@ class TableTarget final : public Target {
     const auto differs = [&](const Finding& finding) {
       return finding.op != kNoOp && Differs(model.graphs[finding.graph], finding.op, settings);
     };
-    if (variant_ != nullptr && absl::c_any_of(first.findings, differs)) {
+    if (variant_ != nullptr && (IsHost() || absl::c_any_of(first.findings, differs))) {
       AddHazardsOf(AssessModel(*variant_, model, settings), first);
     }
     if (resizes_ && absl::c_any_of(model.graphs, IsResizable))
@@ -122,6 +129,8 @@ class TableTarget final : public Target {
   }
 
  private:
+  bool IsHost() const { return runtime_.identity.scope == Identity::kHost; }
+
   bool Differs(const Graph& graph, OpId id, const Settings& settings) const {
     const OpCode code = graph.op(id).code;
     return variant_->Row(code) != runtime_.Row(code) &&
@@ -165,25 +174,43 @@ Stranded FindStranded(const Assessment& assessment, const Graph& graph, int inde
 }
 
 absl::Span<const Target* const> AllTargets() {
+  static const Runtime kAndroid[] = {OnAndroid(Classic(), ClassicOpenGl(), "classic-android"),
+                                     OnAndroid(OpenCl216(), OpenGl216(), "classic-android@2.16"),
+                                     OnAndroid(OpenCl212(), OpenGl212(), "classic-android@2.12")};
   static const Target* const kTargets[] = {new TableTarget(Mldrift(), &MldriftNative()),
                                            new TableTarget(Classic()),
                                            new TableTarget(MldriftNative()),
                                            new TableTarget(MldriftWeb()),
+                                           new TableTarget(LitertLm()),
+                                           new TableTarget(kAndroid[0]),
+                                           new TableTarget(kAndroid[1]),
+                                           new TableTarget(kAndroid[2]),
                                            new TableTarget(ClassicOpenGl()),
                                            new TableTarget(ClassicMetal()),
-                                           new TableTarget(ShippedOpenGl()),
-                                           new TableTarget(ShippedOpenCl())};
+                                           new TableTarget(OpenGl216()),
+                                           new TableTarget(OpenCl216()),
+                                           new TableTarget(OpenGl212()),
+                                           new TableTarget(OpenCl212()),
+                                           new TableTarget(MediaPipeAndroid(), &MediaPipeOpenGl()),
+                                           new TableTarget(MediaPipeIos())};
   return kTargets;
+}
+
+const Target* FindTarget(absl::string_view name) {
+  const absl::Span<const Target* const> all = AllTargets();
+  const auto* found = std::ranges::find(all, name, &Target::name);
+  return found == all.end() ? nullptr : *found;
 }
 
 // OpenGL takes no batch, so its verdict is that at the stored sizes. But a model that leaves it
 // nothing runs at any size, and must go on doing so.
 std::vector<const Target*> OtherRuntimes(const ir::Model& model) {
   static const Target* const kResized[] = {new TableTarget(ClassicOpenGl(), /*resizes=*/true),
-                                           new TableTarget(ShippedOpenGl(), /*resizes=*/true)};
+                                           new TableTarget(OpenGl216(), /*resizes=*/true)};
   std::vector<const Target*> others;
   absl::c_copy_if(AllTargets(), std::back_inserter(others), [](const Target* target) {
-    return target->identity().scope != Identity::kRuntime;
+    return target->identity().scope != Identity::kRuntime &&
+           target->identity().scope != Identity::kApp;
   });
   if (absl::c_any_of(model.graphs, IsResizable)) absl::c_copy(kResized, std::back_inserter(others));
   return others;

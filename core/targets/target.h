@@ -86,6 +86,10 @@ struct Settings {
   bool any_logits = false;
   // Of a model that fails, only the verdict is wanted.
   bool stops_at_failure = false;
+  // The model lies in a .litertlm file, which nothing but LiteRT-LM loads.
+  bool is_for_litert_lm = false;
+  // That file keeps it from the GPU.
+  bool stays_on_cpu = false;
 };
 
 // What a runtime cannot go beyond, for the rewrites that keep within that.
@@ -105,6 +109,8 @@ struct Limits {
   bool takes_index_inputs = true;
   // False if the first axis of every tensor must have size 1.
   bool takes_batches = true;
+  // False if an op on the CPU ruins the model.
+  bool shares_graph_with_cpu = true;
 };
 
 // The GPU holds a tensor in its own floats or in 32-bit integers, but keeps weights quantised.
@@ -189,9 +195,13 @@ struct Identity {
     kRuntime,
     // Another back end of one, which `all` adds.
     kBackEnd,
+    // A library that drives back ends in a way of its own.
+    kHost,
     // One build or one release of the target `variant_of`.
     kBuild,
     kRelease,
+    // What an app links to get `variant_of`. It counts only where it is chosen.
+    kApp,
   };
 
   absl::string_view name;
@@ -199,6 +209,8 @@ struct Identity {
   absl::string_view version;
   Scope scope = kRuntime;
   absl::string_view variant_of;
+  // The target that a phone runs which lacks this one. May be empty.
+  absl::string_view fallback;
   // Whether no run has confirmed the rules.
   bool from_source = false;
 };
@@ -221,6 +233,9 @@ class Target {
   // The lowest version of the op that the runtime leaves on the CPU, if the CPU has a kernel for
   // it.
   virtual std::optional<int32_t> RefusedVersion(OpCode code) const = 0;
+
+  // Whether its interpreter has a kernel for each op's version.
+  virtual bool KnowsVersions(const ir::Model& model) const = 0;
 
   // The highest version of the op that every build takes.
   virtual int32_t AcceptedVersion(OpCode code) const = 0;
@@ -247,6 +262,8 @@ class Target {
 
 // In the order in which reports list them.
 absl::Span<const Target* const> AllTargets();
+// Null if there is none.
+const Target* FindTarget(absl::string_view name);
 // What the model is not fitted to by default, and must not be harmed on. A name may come twice, for
 // the stored sizes and for others.
 std::vector<const Target*> OtherRuntimes(const ir::Model& model);

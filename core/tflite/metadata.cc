@@ -24,9 +24,6 @@ constexpr uint32_t kControlDependenciesVersion = 1;
 constexpr absl::string_view kMemoryPlan = "OfflineMemoryAllocation";
 constexpr size_t kMemoryPlanHeader = 2 * sizeof(int32_t);
 
-// Describes the main subgraph's inputs and outputs, by position.
-constexpr absl::string_view kInterfaceDescription = "TFLITE_METADATA";
-
 using Edges = std::vector<std::pair<uint32_t, uint32_t>>;
 
 std::optional<std::vector<Edges>> ParseEdges(absl::string_view bytes, size_t graph_count) {

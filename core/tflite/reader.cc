@@ -133,6 +133,7 @@ absl::Status ReadEnding(Source& source) {
 absl::Status ReadNotes(Source& source, ir::Model& model) {
   for (const fb::Metadata* entry : Tables(source.extras().table->metadata())) {
     absl::string_view key = Bytes(entry->name());
+    model.is_fed_by_library |= key == kInterfaceDescription;
     if (!absl::ConsumePrefix(&key, kNotePrefix)) continue;
     const absl::string_view text = source.extras().buffers[entry->buffer()].bytes;
     RETURN_IF_ERROR(source.Spend(key.size() + text.size()));

@@ -1,4 +1,4 @@
-"""Writes tests/verdicts/opengl.tsv: what the real OpenGL back end does with the models beside it.
+"""Writes tests/verdicts/opengl.tsv: what release 2.16 on OpenGL does with the models beside it.
 
 python -m tests.analyzer.record_opengl
 """
@@ -19,7 +19,7 @@ def main() -> None:
         for name in ARCHIVES:
             with zipfile.ZipFile(VERDICTS / f"{name}.zip") as archive:
                 for model in sorted(n for n in archive.namelist() if n.endswith(".tflite")):
-                    run = accelerator.run(archive.read(model), "fp32", build="opengl")
+                    run = accelerator.run(archive.read(model), "fp32", build="android-opengl")
                     print(name, model, " ".join(str(run).split()), flush=True)
                     if not run.unchecked:
                         table.writerow([name, model, run.verdict, run.gpu_ops, run.total_ops])

@@ -145,7 +145,9 @@ def flat_rows(g, source, width):
 
 @pytest.mark.parametrize("flags", [(), ("--input-range", "x=0,255"), ("--precision", "fp32")])
 @pytest.mark.parametrize("is_fused", [False, True])
-@pytest.mark.parametrize(("source", "width"), [("input", 48), ("sum", 75), ("channels", 48), ("layers", 48), ("far", 48)])
+@pytest.mark.parametrize(
+    ("source", "width"), [("input", 48), ("sum", 75), ("channels", 48), ("layers", 48), ("far", 48)]
+)
 def test_a_flat_row_is_normalised(source, width, is_fused, flags, litefit, accelerator, tmp_path):
     g = Graph()
     x = flat_rows(g, source, width)

@@ -13,7 +13,8 @@ from tests.sweep.promises import judge
 from tests.sweep.random_models import random_case
 from tests.sweep.shader_models import shader_case
 
-OPENGL = "classic-opengl"
+BUILD = "android-opengl"
+OPENGL = "classic-opengl@2.16"
 FOR_OPENGL = ("--target", OPENGL)
 FP32 = ("--precision", "fp32")
 # Their values are past fp16, whose own rules then apply.
@@ -33,14 +34,14 @@ def test_each_fault_is_real_and_is_mended(name, litefit, accelerator, tmp_path):
     assert form.finding in {
         f["id"] for f in assessment(result.report, OPENGL, "before")["findings"]
     }
-    run = accelerator.run(model, "fp32", build="opengl")
+    run = accelerator.run(model, "fp32", build=BUILD)
     assert run.verdict == result.verdict(OPENGL, "before") != "full", run
 
     assert form.rewrite in result.rewrites
     assert result.verdict(OPENGL) == "full"
     assert_same(model, result.path, rtol=1e-5)
     for precision in ["fp32"] if name in FP32_ONLY else ["fp32", "fp16"]:
-        assert (run := accelerator.run(result.path, precision, build="opengl")).ok, run
+        assert (run := accelerator.run(result.path, precision, build=BUILD)).ok, run
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -63,7 +64,7 @@ def test_the_cases_end_wholly_on_opengl(name, target, litefit, accelerator):
     result = litefit.rewrite(model, "--target", target)
     assert {entry["after"]["verdict"] for entry in result.report["targets"]} == {"VERDICT_FULL"}
     assert_same(model, result.path, rtol=1e-5)
-    assert (run := accelerator.run(result.path, build="opengl")).ok, run
+    assert (run := accelerator.run(result.path, build=BUILD)).ok, run
     if target == "all":
         assert (run := accelerator.run(result.path)).ok, run
 
@@ -74,7 +75,7 @@ def test_a_wide_resize_in_fp16_is_called_wrong(litefit, accelerator, tmp_path):
     model = g.save(tmp_path / "m.tflite", wide)
     for precision in ("fp16", "fp32"):
         said = verdict(litefit.analyze(model, *FOR_OPENGL, "--precision", precision), OPENGL)
-        run = accelerator.run(model, precision, build="opengl")
+        run = accelerator.run(model, precision, build=BUILD)
         assert said == run.verdict == ("wrong" if precision == "fp16" else "full")
 
 
@@ -85,7 +86,7 @@ def test_a_long_signal_is_joined_as_columns(litefit, accelerator, tmp_path):
     result = litefit.rewrite(model, *FOR_OPENGL)
     assert (result.verdict(OPENGL, "before"), result.rewrites) == ("fails", ["join-as-pixels"])
     assert_same(model, result.path)
-    assert (run := accelerator.run(result.path, build="opengl")).ok, run
+    assert (run := accelerator.run(result.path, build=BUILD)).ok, run
 
 
 def test_a_lookup_takes_its_indices_as_floats(litefit, accelerator, tmp_path):
@@ -100,20 +101,20 @@ def test_a_lookup_takes_its_indices_as_floats(litefit, accelerator, tmp_path):
         model, result.path, interface="changed", calls=[Call({"ids": every_row})], unvarying_ok=True
     )
     calls = [Call({"ids": every_row[None].astype(np.float32)})]
-    assert (run := accelerator.run(result.path, build="opengl", calls=calls)).ok, run
+    assert (run := accelerator.run(result.path, build=BUILD, calls=calls)).ok, run
 
 
 @pytest.mark.parametrize("shape", [[6], [3, 6], [2, 3, 6], [2, 3, 4, 6]])
 def test_a_batch_at_the_interface_needs_narrow_io(shape, litefit, accelerator, tmp_path):
     g = Graph()
     model = g.save(tmp_path / "m.tflite", g.op("TANH", g.input("x", shape)))
-    assert accelerator.run(model, "fp32", build="opengl").verdict == "wrong"
+    assert accelerator.run(model, "fp32", build=BUILD).verdict == "wrong"
     plain = litefit.rewrite(model, *FOR_OPENGL)
-    assert accelerator.run(plain.path, build="opengl").verdict == plain.verdict(OPENGL) == "partial"
+    assert accelerator.run(plain.path, build=BUILD).verdict == plain.verdict(OPENGL) == "partial"
     assert "--narrow-io" in str(plain.report["skipped_rewrites"])
     narrow = litefit.rewrite(model, *FOR_OPENGL, "--narrow-io")
     assert_same(model, narrow.path, interface="changed", rtol=1e-6)
-    assert (run := accelerator.run(narrow.path, build="opengl")).ok, run
+    assert (run := accelerator.run(narrow.path, build=BUILD)).ok, run
 
 
 @pytest.mark.parametrize("side", [4, 8, 10])
@@ -122,10 +123,10 @@ def test_a_mean_of_something_else_is_fused_into_a_broadcast(side, litefit, accel
     x, y = (g.input(name, [1, size, size, 8]) for name, size in (("x", side), ("y", 3)))
     mean = g.op("MEAN", y, [1, 2], shape=[1, 1, 1, 8], keep_dims=True)
     model = g.save(tmp_path / "m.tflite", g.op("SUB", x, mean))
-    result = litefit.rewrite(model, "--target", "classic-opengl@2.16")
-    assert result.verdict("classic-opengl@2.16", "before") == "wrong"
-    assert accelerator.run(model, "fp32", build="android-opengl").verdict == "wrong"
-    assert accelerator.run(result.path, build="android-opengl").ok
+    result = litefit.rewrite(model, *FOR_OPENGL)
+    assert result.verdict(OPENGL, "before") == "wrong"
+    assert accelerator.run(model, "fp32", build=BUILD).verdict == "wrong"
+    assert accelerator.run(result.path, build=BUILD).ok
 
 
 def test_recorded_verdicts(litefit, tmp_path):
@@ -149,6 +150,6 @@ def test_recorded_verdicts(litefit, tmp_path):
 @pytest.mark.parametrize("draw", [random_case, shader_case])
 @pytest.mark.parametrize("seed", range(20))
 def test_the_promises_hold(draw, seed, accelerator, tmp_path):
-    outcome = judge(draw(seed), tmp_path, accelerator, builds=["opengl"], originals=True)
+    outcome = judge(draw(seed), tmp_path, accelerator, builds=[BUILD], originals=True)
     assert outcome.faults == []
     assert outcome.after is not None

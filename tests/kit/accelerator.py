@@ -17,18 +17,35 @@ from litefit.verify.tolerance import distance, magnitude
 from tests.kit.android_build import AndroidBuild
 from tests.kit.gpu_job import Build, GpuCall, Precision
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
+from tests.kit.mediapipe_build import MediaPipeBuild
 from tests.kit.native_build import NativeBuild
-from tests.kit.opengl_build import OpenGlBuild
 from tests.kit.web_build import WebBuild
 
 Verdict = Literal["full", "partial", "fails", "wrong"]
-BuildName = Literal["native", "web", "opengl", "android-opencl", "android-opengl"]
+BuildName = Literal[
+    "native",
+    "web",
+    "mediapipe",
+    "android-opencl",
+    "android-opengl",
+    "android-opencl@2.12",
+    "android-opengl@2.12",
+]
 
 # Best first.
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-# Those of LiteRT's accelerator, the `mldrift` target. The others are the classic delegate:
-# "opengl" as MediaPipe ships it, and "android-" as Maven does.
+# Those of LiteRT's accelerator.
 BUILDS: tuple[BuildName, ...] = ("native", "web")
+# The target that speaks for each build.
+TARGET_OF: dict[BuildName, str] = {
+    "native": "mldrift",
+    "web": "mldrift",
+    "mediapipe": "mediapipe-android",
+    "android-opencl": "classic@2.16",
+    "android-opengl": "classic-opengl@2.16",
+    "android-opencl@2.12": "classic@2.12",
+    "android-opengl@2.12": "classic-opengl@2.12",
+}
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 _DELEGATED = re.compile(r"Created [1-9]\d* GPU delegate kernels")
@@ -124,9 +141,11 @@ class Accelerator:
         self._builds: dict[BuildName, Build] = {
             "native": NativeBuild(),
             "web": self.web,
-            "opengl": OpenGlBuild(),
+            "mediapipe": MediaPipeBuild(),
             "android-opencl": AndroidBuild("opencl"),
             "android-opengl": AndroidBuild("opengl"),
+            "android-opencl@2.12": AndroidBuild("opencl", "2.12"),
+            "android-opengl@2.12": AndroidBuild("opengl", "2.12"),
         }
 
     def __enter__(self) -> Self:

@@ -9,6 +9,7 @@ import resource
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Literal
 
 from litefit.verify.gpu import DTYPES, say_compiled
@@ -17,13 +18,16 @@ from tests.kit.paths import ANDROID, OPENCL, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
 BackEnd = Literal["opencl", "opengl"]
-
-SHIM = ANDROID / "libbionic.so"
+Release = Literal["2.16", "2.12"]
 
 _TAKES_QUANTISED = 1
 _ONLY = {"opencl": 2, "opengl": 4}
 # As the Java API asks by default: latency, then memory, then precision.
 _FP16_PRIORITIES = (2, 3, 1)
+
+
+def shim(release: Release = "2.16") -> Path:
+    return ANDROID / release / "libbionic.so"
 
 
 class _Options(ctypes.Structure):
@@ -42,8 +46,8 @@ class _Options(ctypes.Structure):
 class _Api:
     """A C library whose functions take and give pointers, or integers that are no wider."""
 
-    def __init__(self, name: str) -> None:
-        self.library = ctypes.CDLL(str(ANDROID / name))
+    def __init__(self, release: Release, name: str) -> None:
+        self.library = ctypes.CDLL(str(ANDROID / release / name))
 
     def __call__(self, name: str, *arguments: Any) -> int:
         function = self.library[f"TfLite{name}"]
@@ -61,7 +65,7 @@ class _Api:
 
 
 @cache
-def _libraries() -> tuple[_Api, _Api]:
+def _libraries(release: Release) -> tuple[_Api, _Api]:
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     os.environ |= {
         "EGL_PLATFORM": "surfaceless",
@@ -70,7 +74,7 @@ def _libraries() -> tuple[_Api, _Api]:
         "OPENCL_LIBRARY": str(OPENCL / "lib" / "libOpenCL.so.1"),
         "POCL_CACHE_DIR": str(OPENCL / "cache"),
     }
-    return _Api("libtensorflowlite_jni.so"), _Api("libtensorflowlite_gpu_jni.so")
+    return _Api(release, "libtensorflowlite_jni.so"), _Api(release, "libtensorflowlite_gpu_jni.so")
 
 
 def _delegate(gpu: _Api, back_end: BackEnd, precision: Precision) -> int:
@@ -105,10 +109,10 @@ def _run(lite: _Api, interpreter: int, call: GpuCall) -> list[bytes]:
 
 @contextmanager
 def started(
-    back_end: BackEnd, data: bytes, precision: Precision
+    back_end: BackEnd, data: bytes, precision: Precision, release: Release = "2.16"
 ) -> Iterator[Callable[[GpuCall], list[bytes]]]:
     """Gives what runs a call. It loads the runtime into this process, which may then abort."""
-    lite, gpu = _libraries()
+    lite, gpu = _libraries(release)
     with ExitStack() as made:
         made.callback(gpu, "GpuDelegateV2Delete", delegate := _delegate(gpu, back_end, precision))
         made.callback(lite, "ModelDelete", model := lite.make("ModelCreate", data, len(data)))
@@ -121,9 +125,9 @@ def started(
 
 
 def _serve(
-    back_end: BackEnd, data: bytes, precision: Precision, calls: list[GpuCall]
+    back_end: BackEnd, release: Release, data: bytes, precision: Precision, calls: list[GpuCall]
 ) -> list[bytes]:
-    with started(back_end, data, precision) as run:
+    with started(back_end, data, precision, release) as run:
         say_compiled()
         return [blob for call in calls for blob in run(call)]
 
@@ -131,6 +135,6 @@ def _serve(
 class AndroidBuild(WorkerBuild):
     dtypes = DTYPES
 
-    def __init__(self, back_end: BackEnd) -> None:
-        serve = partial(_serve, back_end)
-        super().__init__(serve, needs=SHIM, survives_refusals=True)
+    def __init__(self, back_end: BackEnd, release: Release = "2.16") -> None:
+        serve = partial(_serve, back_end, release)
+        super().__init__(serve, needs=shim(release), survives_refusals=True)

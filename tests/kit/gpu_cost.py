@@ -80,7 +80,7 @@ def _on_opencl(data: bytes) -> Iterator[_Bind]:
 # How each build starts a model, and the library that counts for it.
 _BUILDS = {
     "native": (_on_native, _COUNTING_DRIVER),
-    "android-opencl": (_on_opencl, android_build.SHIM),
+    "android-opencl": (_on_opencl, android_build.shim()),
 }
 
 

@@ -13,7 +13,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from tests.kit.accelerator import BUILDS
+from tests.kit.accelerator import BUILDS, TARGET_OF
 from tests.sweep.worker import Sweep
 
 _CASES_PER_SHARE = 50
@@ -27,7 +27,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="shrink each failure, and write it here")
     parser.add_argument("--cpu-only", action="store_true", help="leave out the GPU; much quicker")
-    parser.add_argument("--build", choices=[*BUILDS, "opengl"], help="ask only this runtime")
+    parser.add_argument("--build", choices=TARGET_OF, help="ask only this runtime")
     parser.add_argument(
         "--originals", action="store_true", help="run every original on the GPU too"
     )

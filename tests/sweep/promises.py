@@ -11,7 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from litefit.verify.tolerance import distance
 from tests.kit import Accelerator, Arrays, Call, CpuModel, GpuRun, Litefit, Rewritten, assessment
-from tests.kit.accelerator import BUILDS, VERDICTS, BuildName, gpu_call, worst
+from tests.kit.accelerator import BUILDS, TARGET_OF, VERDICTS, BuildName, gpu_call, worst
 from tests.kit.builder import operator_code, pack
 from tests.kit.cli import Refused
 from tests.kit.interpreter import REFUSALS, operators
@@ -51,7 +51,7 @@ class _Trial:
         self, case: Case, folder: Path, accelerator: Accelerator, builds: Sequence[BuildName]
     ) -> None:
         self._builds = builds
-        self.target = "classic-opengl" if "opengl" in builds else "mldrift"
+        self.target = TARGET_OF[builds[0]] if builds else "mldrift"
         self._case, self._folder, self._accelerator = case, folder, accelerator
         self._litefit = Litefit(folder)
         self._original = folder / "original.tflite"
@@ -232,10 +232,10 @@ def _calls_for_refusal(case: Case, error: Refused) -> bool:
     return error.status == 2 and "--max-batch" in case.words and "--max-batch" in error.message
 
 
-def _for_opengl(case: Case) -> Case:
-    """A case with the default targets gets them all."""
-    alone = "--target" in case.words and "all" not in case.words
-    return case.for_target("classic-opengl" if alone else "all")
+def _for_target(case: Case, target: str) -> Case:
+    """It joins the case's own targets, or stands alone if the case names none."""
+    named = [flag[1] for flag in case.flags if flag[0] == "--target"]
+    return case.for_target(",".join([*named, target]))
 
 
 def judge(
@@ -247,8 +247,8 @@ def judge(
 ) -> Outcome:
     """`folder` is for scratch files. Without `originals`, the GPU is asked about the original only
     where the report calls it FULL."""
-    if "opengl" in builds:
-        case = _for_opengl(case)
+    if builds and builds[0] not in BUILDS:
+        case = _for_target(case, TARGET_OF[builds[0]])
     try:
         trial = _Trial(case, folder, accelerator, builds)
     except Refused as error:

@@ -49,6 +49,10 @@ struct Progress {
 // Runs on the calling thread.
 using ProgressCallback = std::function<void(const Progress&)>;
 
+// Gives the sink for one target's result, which must last until the call returns. After a retry it
+// is asked again. A name holds only lower-case letters, digits, "-", "@" and single dots.
+using SinkForTarget = std::function<absl::StatusOr<Sink*>(const std::string& target)>;
+
 // Calls litefit servers. Thread-safe. INVALID_ARGUMENT means that the model, the options or a local
 // file is at fault; litefit/v1/service.proto lists the other codes. The message of an error that a
 // server may have logged ends with the request id.
@@ -69,6 +73,12 @@ class Client {
   // not been written to.
   absl::StatusOr<v1::Report> Rewrite(const InputFile& model, const v1::Options& options,
                                      Sink& result, const ProgressCallback& progress = {}) const;
+
+  // The same with one result for each target, as Options.each_target asks. UNIMPLEMENTED if the
+  // server is too old for that.
+  absl::StatusOr<v1::Report> RewriteForEach(const InputFile& model, const v1::Options& options,
+                                            const SinkForTarget& results,
+                                            const ProgressCallback& progress = {}) const;
 
   // `files` are as OpenSavedModel gives them. The values of variables are not downloaded either.
   absl::StatusOr<v1::Report> Freeze(const std::vector<InputFile>& files,

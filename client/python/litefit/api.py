@@ -70,6 +70,7 @@ def rewrite(
     optimize: bool = False,
     max_batch: int | None = None,
     no_advice: bool = False,
+    each_target: bool = False,
     disable: Sequence[str] = (),
     dump_ir: File | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
@@ -93,7 +94,7 @@ def rewrite(
     """Rewrites `model`, which is bytes or a path, to run wholly and rightly on the GPU.
 
     Each keyword is the flag of that name. `flags` are further words for the command line, such as
-    those of `report.suggestion.flags`.
+    those of `report.suggestion.flags`. `each_target` is `{target}` in the output's name.
     """
     result = _call("rewrite", **locals())
     assert isinstance(result, Rewritten)
@@ -134,7 +135,9 @@ def _failure(status: int, message: str, remote: bool) -> Error:
     return ServerError(message) if remote else Error(message)
 
 
-def _call(command: str, model: Model, flags: Sequence[str], **options: Any) -> Analysis:
+def _call(
+    command: str, model: Model, flags: Sequence[str], each_target: bool = False, **options: Any
+) -> Analysis:
     with tempfile.TemporaryDirectory(prefix="litefit") as name:
         folder = Path(name)
         if isinstance(model, bytes | bytearray | memoryview):
@@ -146,7 +149,7 @@ def _call(command: str, model: Model, flags: Sequence[str], **options: Any) -> A
             raise TypeError(f"a model is bytes or a path, not {type(model).__name__}")
         text, page, output = folder / "report.txt", folder / "report.html", folder / "result"
         words = [command, str(path), "--format=json", f"--report={text}", f"--report={page}"]
-        words += [f"--output={output}"] * (command == "rewrite")
+        words += [f"--output={output}{'.{target}' * each_target}"] * (command == "rewrite")
         words += [*_words(options), *(flags.split() if isinstance(flags, str) else flags)]
         done = subprocess.run([program(), *words], stdin=subprocess.DEVNULL, capture_output=True)
 
@@ -158,6 +161,11 @@ def _call(command: str, model: Model, flags: Sequence[str], **options: Any) -> A
             raise _failure(done.returncode, message, bool(remote))
         report = Report(json.loads(done.stdout), text.read_text("utf-8"), page.read_text("utf-8"))
         result = Rewritten(report, output.read_bytes()) if output.exists() else Analysis(report)
+        if each_target:
+            names = [part.name for part in report.results]
+            result = Rewritten(
+                report, models={n: Path(f"{output}.{n}").read_bytes() for n in names}
+            )
     if done.returncode == _VERDICT_NOT_MET:
         raise VerdictNotMet(message, result)
     return result

@@ -93,6 +93,7 @@ class TargetReport(Message):
     before: Assessment
     after: Assessment | None
     from_source: bool
+    fallback: TargetReport | None
 
     @property
     def verdict(self) -> Verdict:
@@ -206,6 +207,8 @@ class Report(Message):
     suggestion: Suggestion | None
     failed_targets: list[str]
     faster: Suggestion | None
+    results: list[Part]
+    own_results: list[Promise]
 
     def __init__(self, fields: Any = (), text: str = "", page: str = "") -> None:
         super().__init__(fields)
@@ -235,3 +238,5 @@ class Analysis:
 class Rewritten(Analysis):
     # The input itself, if there was nothing to gain.
     model: bytes = field(default=b"")
+    # In its place under `each_target`, by the target's name.
+    models: dict[str, bytes] = field(default_factory=dict)

@@ -30,6 +30,13 @@ bool IsUnwelcome(const Graph& graph, OpId op, const Request& request) {
          std::ranges::none_of(request.targets, needs_whole);
 }
 
+// The composite's kernel and the CPU are right for any values, where its body would need a guard.
+bool WouldGoUnguarded(const Graph& body, const Request& request) {
+  return request.options.exact_only() && AnyNode(body, [&](const Node& node) {
+           return absl::c_any_of(request.Inspect(body, node.id()), targets::IsAboutAFormula);
+         });
+}
+
 // Whether the body's ports are the op's, and its ops and tensors mean the same in another graph.
 bool CanMove(const Node& call, const Graph& body) {
   const auto agrees = [&](Value outer, TensorId id) {
@@ -58,6 +65,11 @@ class Inliner {
     RETURN_IF_ERROR(job_.monitor.Poll());
     const int called = CalledGraphs(call.op()).front();
     const Graph& body = model_.graphs[called];
+    if (WouldGoUnguarded(body, job_.request)) {
+      job_.journal.Skipped(kLabel, Decline("its body needs a guard, which --exact-only forbids"),
+                           SiteOf(graph, id));
+      return absl::OkStatus();
+    }
     ops_left_ -= body.op_count() + 1;
     const bool is_past_limit = ops_left_ < 0 || depth == kMaxDepth;
     if (is_past_limit || !CanMove(call, body)) {

@@ -1,4 +1,4 @@
-// TensorFlow's ops that move elements or slide windows, and LiteRT's 3-D pooling.
+// TensorFlow's ops that move elements or slide windows, and the like of LiteRT and MediaPipe.
 
 #include <algorithm>
 #include <bit>
@@ -157,6 +157,24 @@ Candidate Conv3D(const Values& in, const Attributes& options, Builder& b) {
        opt::kDilationWFactor(rates[3])});
 }
 
+// MediaPipe's own kernel works out the result's size, and SAME padding then agrees with the
+// builtin.
+Candidate TransposeConvWithBias(const Values& in, const Attributes& options, Builder& b) {
+  RETURN_IF_ERROR(NeedsStatic(in));
+  if (in[0].rank() != 4 || in[1].rank() != 4 || in[0].type() != Type::kF32)
+    return Decline("it is no convolution of a float image");
+  Dims shape = {in[0].dim(0), 0, 0, in[1].dim(0)};
+  for (const int axis : {1, 2}) {
+    const int64_t stride = options.Get(axis == 1 ? opt::kStrideH : opt::kStrideW);
+    if (stride < 1) return Decline("its stride is not positive");
+    const int64_t last = in[0].dim(axis) - 1;
+    const bool crops = options.Get(opt::kPadding) == opt::Padding::kSame;
+    shape[axis] = Times(last, stride) +
+                  (crops ? std::min(in[1].dim(axis), last % stride + 1) : in[1].dim(axis));
+  }
+  return b.Emit(kTransposeConv, {b.Ints(shape), in[1], in[0], in[2]}, options);
+}
+
 Candidate Rfft(const Values& in, const Attributes& /*options*/, Builder& b) {
   RETURN_IF_ERROR(NeedsStatic(in));
   const Dims length = ReadDims(in[1].tensor()).value_or(Dims());
@@ -177,6 +195,7 @@ Candidate PartOfComplex(const Values& in, const Attributes& /*options*/, Builder
 
 constexpr Lowering kLowerings[] = {
     {"AveragePool3D", 1, Pool3D<kAveragePool2D>},
+    {kTransposeConvWithBias, 3, TransposeConvWithBias},
     {"FlexAvgPool3D", 1, Pool3D<kAveragePool2D>},
     {"FlexComplexAbs", 1, PartOfComplex<kComplexAbs>},
     {"FlexConv3D", 2, Conv3D},

@@ -1,5 +1,6 @@
 #include "core/passes/custom/custom_op.h"
 
+#include <cstring>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -49,10 +50,23 @@ absl::StatusOr<Attributes> ReadMap(flexbuffers::Reference root) {
   return options;
 }
 
+// The bytes of a C struct, whose padding is 1 for SAME and 2 for VALID.
+absl::StatusOr<Attributes> ReadWindowStruct(absl::string_view bytes) {
+  struct {
+    int32_t padding, stride_w, stride_h;
+  } window = {};
+  if (bytes.size() != sizeof(window)) return Unreadable();
+  std::memcpy(&window, bytes.data(), sizeof(window));
+  if (window.padding != 1 && window.padding != 2) return Unreadable();
+  return Attributes{opt::kPadding(window.padding == 1 ? opt::Padding::kSame : opt::Padding::kValid),
+                    opt::kStrideW(window.stride_w), opt::kStrideH(window.stride_h)};
+}
+
 }  // namespace
 
 absl::StatusOr<Attributes> ReadCustomOptions(const Op& op) {
   const absl::string_view view = op.custom_options.view();
+  if (op.custom_name == kTransposeConvWithBias) return ReadWindowStruct(view);
   if (view.size() > kMaxOptionBytes) return Unreadable();
   const std::vector<uint8_t> bytes(view.begin(), view.end());
   std::vector<uint8_t> visited;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Custom ops whose meaning is known: TensorFlow's, which need the Flex library, and LiteRT's own.
+// Custom ops whose meaning is known: TensorFlow's, which need the Flex library, LiteRT's and
+// MediaPipe's.
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -9,6 +10,8 @@
 namespace litefit::passes {
 
 inline constexpr ir::Option<absl::string_view> kDataFormat = {"data_format"};
+
+inline constexpr absl::string_view kTransposeConvWithBias = "Convolution2DTransposeBias";
 
 inline constexpr Label kCustomAsBuiltin = {
     "custom-as-builtin", "Writes a Flex or custom op in builtin ops.", Fidelity::kRounding};

@@ -78,9 +78,10 @@ absl::Status LowerCustomOps(ir::Model& model, Job& job) {
 
 }  // namespace
 
-extern const Pass kLowerCustomOps = {{&kCustomAsBuiltin, &kUnrollDetections},
-                                     LowerCustomOps,
-                                     Trigger::kGain,
-                                     targets::kListOf<rules::kUnresolvedCustomOp>};
+extern const Pass kLowerCustomOps = {
+    {&kCustomAsBuiltin, &kUnrollDetections},
+    LowerCustomOps,
+    Trigger::kGain,
+    targets::kListOf<rules::kUnresolvedCustomOp, rules::kMediaPipeOp>};
 
 }  // namespace litefit::passes

@@ -28,9 +28,14 @@ Value Total(Value x, bool is_mean, Builder& b) {
 
 Candidate Apply(const Node& node, Builder& b, const Request& /*request*/) {
   Value x = node.input(0);
-  if (x.type() != Type::kF32 || !x.is_static() || x.element_count() == 0)
-    return Decline("its data is not float32 of a fixed size");
+  if (!x.is_static() || x.element_count() == 0) return Decline("its data has no fixed size");
   ASSIGN_OR_RETURN(const std::vector<bool> reduced, ops::ReadReducedAxes(node));
+  // One row of pixels rounds as the image does.
+  if (x.is_quantized() && node.Is(kMean) && reduced == std::vector{false, true, true, false}) {
+    const Value row = b.Reshape(x, {x.dim(0), 1, x.dim(1) * x.dim(2), x.dim(3)});
+    return b.Rebuild(node, {row, node.input(1)}, node.attributes());
+  }
+  if (x.type() != Type::kF32) return Decline("its data is not float32");
   const Dims shape = x.shape();
   const bool negates = node.code() == kReduceMin;
   if (negates) x = b.Emit(-x);

@@ -113,7 +113,8 @@ TEST(Assess, WarnsOnceOfQuantisedActivations) {
 TEST(Assess, RefusesDeniedOps) {
   const ir::Model model = ModelOf("%x: f32[1,8]", "%y = ABS(%x) : f32[1,8]");
   for (const Target* target : AllTargets()) {
-    EXPECT_EQ(Ids(target->Assess(model, {.denied_ops = {ir::OpCode::kAbs}})), "denied-op");
+    EXPECT_THAT(Ids(target->Assess(model, {.denied_ops = {ir::OpCode::kAbs}})),
+                testing::StartsWith("denied-op"));
     EXPECT_EQ(Ids(target->Assess(model, {.denied_ops = {ir::OpCode::kNeg}})), "");
   }
 }

@@ -315,6 +315,9 @@ TEST(Rules, EachHasAnExample) {
   shown.insert({"external-constant", "external-unread", "input-is-output", "rejected-operands",
                 "repeated-output", "mirror-pad-batch", "select-first-column", "spectrum-in-half",
                 "stale-output-shape", "table-too-large", "unread-result"});
+  // apps_test.cc has these.
+  shown.insert(
+      {"cpu-ops-skipped", "cpu-ops-unbound", "mediapipe-op", "quantized-input", "section-for-cpu"});
   // back_ends_test.cc has these.
   shown.insert({"log-of-zero", "resize-places-round", "batch-above-1", "batch-sizes-differ",
                 "broadcast-misread", "edge-type", "gelu-approximated", "negative-base", "no-shader",
@@ -361,7 +364,8 @@ TEST(Rules, ALayerNormIsMatchedTooLoosely) {
       ir::Print(NormOf("%m: f32[1,4,8]", "%x = ADD(%m, f32[] 3000) : f32[1,4,8]")),
       {{"MEAN(%m,", "MEAN(%x,"}})));
   for (const Target* target : AllTargets()) {
-    if (absl::StartsWith(target->name(), "classic-opengl")) continue;
+    if (absl::StartsWith(target->name(), "classic-opengl") || target->name() == "mediapipe-android")
+      continue;
     EXPECT_EQ(Inspected(*target, other), "norm-other-input");
     EXPECT_EQ(Inspected(*target, far), "norm-far-mean");
   }

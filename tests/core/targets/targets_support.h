@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -12,10 +11,7 @@
 
 namespace litefit::targets {
 
-inline const Target& Named(absl::string_view name) {
-  const absl::Span<const Target* const> all = AllTargets();
-  return **std::ranges::find(all, name, &Target::name);
-}
+inline const Target& Named(absl::string_view name) { return *FindTarget(name); }
 
 inline const Target& MldriftTarget() { return Named("mldrift"); }
 inline const Target& ClassicTarget() { return Named("classic"); }

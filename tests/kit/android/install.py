@@ -1,6 +1,6 @@
 """Fetches the x86_64 libraries that Android apps get from Maven, and makes them load on Linux.
 
-python tests/kit/android/install.py FOLDER PATCHELF
+python tests/kit/android/install.py RELEASE FOLDER PATCHELF
 """
 
 import re
@@ -10,7 +10,6 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-RELEASE = "2.16.1"
 LIBRARIES = {
     "tensorflow-lite": "libtensorflowlite_jni.so",
     "tensorflow-lite-gpu": "libtensorflowlite_gpu_jni.so",
@@ -54,7 +53,7 @@ def relink(library: Path, patchelf: str, renames: Path) -> None:
     weaken_versions(library)
 
 
-def main(folder: Path, patchelf: str) -> None:
+def main(release: str, folder: Path, patchelf: str) -> None:
     """The libraries then need libbionic.so beside them, which tests/setup.sh builds."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
@@ -62,13 +61,13 @@ def main(folder: Path, patchelf: str) -> None:
         wrapped = sorted(set(re.findall(r"bionic_(\w+)\(", SHIM.read_text())))
         renames.write_text("".join(f"{name} bionic_{name}\n" for name in wrapped))
         for artifact, name in LIBRARIES.items():
-            wanted = f"-Dartifact=org.tensorflow:{artifact}:{RELEASE}:aar"
+            wanted = f"-Dartifact=org.tensorflow:{artifact}:{release}:aar"
             copy = ["mvn", "-B", "-q", "dependency:copy", wanted, f"-DoutputDirectory={scratch}"]
             subprocess.run(copy, cwd=scratch, check=True)
-            with zipfile.ZipFile(Path(scratch, f"{artifact}-{RELEASE}.aar")) as archive:
+            with zipfile.ZipFile(Path(scratch, f"{artifact}-{release}.aar")) as archive:
                 (folder / name).write_bytes(archive.read(f"jni/x86_64/{name}"))
             relink(folder / name, patchelf, renames)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3])

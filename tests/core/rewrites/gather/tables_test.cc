@@ -55,7 +55,7 @@ TEST(CopyTable, CopiesOnlyASmallFloat16TableUnasked) {
   const Result small = Rewritten(LookupIn(Dequantized("f16", 50)));
   EXPECT_EQ(small.assessments[0].verdict, targets::Verdict::kFull);
   EXPECT_EQ(small.Find(OpCode::kDequantize).input(0).type(), Type::kF16);
-  const Result large = Rewritten(LookupIn(Dequantized("f16", 1 << 18)));
+  const Result large = Rewritten(LookupIn(Dequantized("f16", 1 << 18)), kNoFlags);
   EXPECT_THAT(large, HasOps("DEQUANTIZE", "GATHER"));
   EXPECT_THAT(Reasons(large), HasSubstr("--require-full-gpu"));
 }
