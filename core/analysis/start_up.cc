@@ -90,6 +90,13 @@ bool IsSizedAtRunTime(const Node& node) {
       slots, [&](int slot) { return !KnownAtStartUp(node.graph(), node.op().input(slot)); });
 }
 
+bool IsSizedByArithmetic(const Node& node) {
+  return std::ranges::any_of(SizeSlots(node.graph(), node.op()), [&](int slot) {
+    const Value size = node.input(slot);
+    return size && !size.is_constant() && !size.producer().Is(kShape, kRank);
+  });
+}
+
 bool ComputesASize(const Node& node) {
   int budget = kMaxShapeOps;
   return RunsAtStartUp(node) &&

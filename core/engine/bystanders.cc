@@ -37,6 +37,12 @@ bool HasShown(const Finding& finding, const ir::Model& model) {
          (finding.rule->Is(Rule::kShowsAsNan) && IsReturned(node.output()));
 }
 
+bool Yields(const targets::Identity& runtime, Bystanders::Need need) {
+  const bool is_host = runtime.scope == targets::Identity::kHost;
+  return need != Bystanders::kGain &&
+         (runtime.is_old || (is_host && (runtime.from_source || need == Bystanders::kFlag)));
+}
+
 class Bystander final : public Target {
  public:
   Bystander(const Target& runtime, const Assessment& start, const ir::Model& model, bool fp16)
@@ -117,10 +123,12 @@ const Target* Bystanders::Of(const Target* runtime) {
     settings.fp16 = false;
     start = runtime->Assess(start_, settings);
   }
-  // A host's back ends are bystanders themselves. OpenGL gives nothing of use for a batch.
-  const bool is_host = runtime->identity().scope == targets::Identity::kHost;
-  if ((is_host ? start.is_right() : start.verdict != Verdict::kFails) &&
-      std::ranges::count(start.findings, &targets::rules::kBatchAbove1, &Finding::rule) == 0)
+  // A host's back ends are bystanders themselves, as are the later releases of an old one.
+  const bool must_be_right =
+      runtime->identity().scope == targets::Identity::kHost || runtime->identity().is_old;
+  if (std::ranges::count(start.findings, &targets::rules::kOldCpuKernel, &Finding::rule) > 0)
+    return nullptr;
+  if (must_be_right ? start.is_right() : start.verdict != Verdict::kFails)
     entry->second = std::make_unique<Bystander>(*runtime, start, start_, settings.fp16);
   return entry->second.get();
 }
@@ -132,6 +140,7 @@ std::vector<const Target*> Bystanders::All(const Fitted& end) {
     if (!request_.options.targets().empty() &&
         std::ranges::count(fallbacks, runtime->name(), &Target::name) == 0)
       continue;
+    if (Yields(runtime->identity(), need_)) continue;
     // A target's verdict is the worst of its builds'.
     const auto whole =
         std::ranges::find(request_.targets, runtime->identity().variant_of, &Target::name);
@@ -146,6 +155,15 @@ std::vector<const Target*> Bystanders::All(const Fitted& end) {
     }
   }
   return all;
+}
+
+const Target* Bystanders::FirstToYield(const Fitted& end, Need need) {
+  for (const Target* bystander : All(end)) {
+    if (Yields(bystander->identity(), need) &&
+        !bystander->Assess(end.model, request_.settings).is_right())
+      return bystander;
+  }
+  return nullptr;
 }
 
 const Target* Bystanders::FirstHarmed(const Fitted& end, bool of_chosen) {

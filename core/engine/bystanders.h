@@ -16,6 +16,10 @@ namespace litefit::engine {
 
 class Bystanders {
  public:
+  // What a change is for. An old release, and a host that no run has confirmed, yield where nothing
+  // else mends a chosen target. To a flag, every host yields too.
+  enum Need : uint8_t { kGain, kMend, kFlag };
+
   // The runtimes that were not chosen and that `start` starts on. Both arguments must outlive it.
   Bystanders(const ir::Model& start, const Request& request) : start_(start), request_(request) {}
 
@@ -26,12 +30,18 @@ class Bystanders {
   // Null if none is harmed. `of_chosen` asks only the builds and releases of the chosen targets.
   const targets::Target* FirstHarmed(const Fitted& end, bool of_chosen = false);
 
+  // One that `end` harms, of those that yield to `need`. Null if there is none.
+  const targets::Target* FirstToYield(const Fitted& end, Need need);
+  // From now on those are no bystanders.
+  void Serve(Need need) { need_ = need; }
+
  private:
   // Null if the model is of no use on the runtime as it is.
   const targets::Target* Of(const targets::Target* runtime);
 
   const ir::Model& start_;
   const Request& request_;
+  Need need_ = kGain;
   absl::flat_hash_map<const targets::Target*, std::unique_ptr<const targets::Target>> known_;
   std::vector<std::unique_ptr<const targets::Target>> loaders_;
 };

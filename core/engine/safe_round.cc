@@ -26,6 +26,8 @@ Standing StandingOf(const targets::Assessment& assessment) {
 
 bool IsBroken(const targets::Assessment& assessment) { return !assessment.is_right(); }
 
+int64_t CountBroken(const Fitted& end) { return std::ranges::count_if(end.assessments, IsBroken); }
+
 // Right answers, then time where the estimate can tell, then the targets' standings in their order.
 bool Beats(const Assessments& one, const Assessments& other) {
   const auto rank = [](const Assessments& own, const Assessments& rival) {
@@ -57,8 +59,22 @@ class Search {
       : plan_(plan), start_(start), saving_(saving), job_(job) {}
 
   absl::StatusOr<std::optional<Fitted>> Run() {
+    ASSIGN_OR_RETURN(std::optional<Fitted> end, Find());
+    if (!end || need_ == Bystanders::kGain) return end;
+    bystanders_.Serve(Bystanders::kGain);
+    if (const Target* harmed = bystanders_.FirstToYield(*end, need_)) {
+      job_.journal.Warn(absl::StrCat("The result may fail or answer wrongly on ", harmed->name(),
+                                     ". If you ship there, name it with --target."));
+    }
+    return end;
+  }
+
+ private:
+  absl::StatusOr<std::optional<Fitted>> Find() {
     Transaction edit(job_);
     ASSIGN_OR_RETURN(plain_, GuardedRound(plan_, start_, saving_, job_));
+    if (plain_ && plain_->terms.aim == Terms::kAsked && may_yield_)
+      bystanders_.Serve(need_ = Bystanders::kFlag);
     const Target* harmed = plain_ ? bystanders_.FirstHarmed(plain_->end) : nullptr;
     const bool first_pays = FirstMayPayForOthers(plain_ ? plain_->end : start_);
     if (harmed == nullptr && !first_pays) {
@@ -70,6 +86,26 @@ class Search {
     RETURN_IF_ERROR(Offer(*plain_, bystanders_.All(plain_->end), edit));
     // If no offer is kept, what the plain round skipped still holds.
     if (!best_) best_draft_ = edit.Undo();
+    RETURN_IF_ERROR(OfferOtherRounds(harmed, first_pays));
+    if (may_yield_ && need_ == Bystanders::kGain &&
+        CountBroken(plain_->end) < CountBroken(best_ ? *best_ : start_)) {
+      job_.trace.Say("again, without the runtimes that yield to a mend");
+      bystanders_.Serve(need_ = Bystanders::kMend);
+      most_broken_ = CountBroken(best_ ? *best_ : start_) - 1;
+      ASSIGN_OR_RETURN(const Target* still_harmed, OfferRoundFor(chosen_, /*shields=*/false));
+      if (still_harmed != nullptr) {
+        RETURN_IF_ERROR(OfferRoundFor(chosen_).status());
+        RETURN_IF_ERROR(OfferOtherRounds(still_harmed, first_pays));
+      }
+    }
+
+    edit.Reopen(std::move(best_draft_));
+    best_ ? edit.Commit() : edit.RollBack();
+    if (harmed != nullptr && FallsShort()) NoteWhatWasForgone(*harmed);
+    return std::move(best_);
+  }
+
+  absl::Status OfferOtherRounds(const Target* harmed, bool first_pays) {
     // Each runtime that is harmed joins the targets, for forms that suit it too.
     Targets joint = chosen_;
     const Target* next = FallsShort() ? harmed : nullptr;
@@ -86,14 +122,9 @@ class Search {
     // Forms for the other targets are wasted where their ops must stay on the CPU after all.
     if (first_pays || !best_ || FallsShort(/*count=*/1))
       RETURN_IF_ERROR(OfferRoundFor({chosen_.front()}).status());
-
-    edit.Reopen(std::move(best_draft_));
-    best_ ? edit.Commit() : edit.RollBack();
-    if (harmed != nullptr && FallsShort()) NoteWhatWasForgone(*harmed);
-    return std::move(best_);
+    return absl::OkStatus();
   }
 
- private:
   // Another target may veto a repair, or its last resort may take an op from the first too, where a
   // fence would serve both.
   bool FirstMayPayForOthers(const Fitted& end) const {
@@ -126,7 +157,7 @@ class Search {
     const Excuse excuse = advance.terms.excuse;
     const bool improves =
         CheckNoRegression(start_.assessments, end.assessments, excuse, job_.request).ok() &&
-        advance.terms.IsMetBy(start_, end) &&
+        advance.terms.IsMetBy(start_, end) && CountBroken(end) <= most_broken_ &&
         (!best_ || Beats(end.assessments, best_->assessments));
     const Target* harmed = improves ? bystanders_.FirstHarmed(end) : nullptr;
     job_.trace.Say(harmed != nullptr ? absl::StrCat("that harms ", harmed->name())
@@ -181,6 +212,11 @@ class Search {
   const Targets chosen_ = job_.request.targets;
   // What the round gives if nothing hinders it.
   std::optional<Advance> plain_;
+  // A named target's fallback yields to nothing.
+  const bool may_yield_ = job_.request.options.targets().empty();
+  Bystanders::Need need_ = Bystanders::kGain;
+  // The most chosen targets that an offer may leave broken.
+  int64_t most_broken_ = INT64_MAX;
   std::optional<Fitted> best_;
   Draft best_draft_;
 };

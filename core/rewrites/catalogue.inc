@@ -150,6 +150,8 @@ LITEFIT_REWRITE(kAddNegated)
 LITEFIT_REWRITE(kTimesReciprocal)
 LITEFIT_REWRITE(kPowerAsProduct)
 LITEFIT_REWRITE(kScalarAsRow)
+LITEFIT_REWRITE(kFirstByAdding)
+LITEFIT_REWRITE(kSliceOneChannel)
 // Last resorts.
 LITEFIT_REWRITE(kRaiseVersion)
 LITEFIT_REWRITE(kLiftParameter)

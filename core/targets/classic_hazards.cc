@@ -109,13 +109,9 @@ bool MatmulBroadcast(const OpView& op) {
 
 // Unlike the other reductions, MEAN is not followed by a reshape to its result's layout.
 bool MeanLayout(const OpView& op) {
-  Bhwc layout = RuntimeLayout(op.shape(0));
-  for (const int64_t axis : op.Ints(1).value_or(Dims())) {
-    const std::optional<int> normal = NormalAxis(axis, op.rank(0));
-    if (!normal || (*normal == 0 && layout[kBatch] > 1)) return true;
-    layout[GpuAxis(*normal, op.rank(0))] = 1;
-  }
-  return layout != RuntimeLayout(op.out_shape());
+  const auto is_first = [&](int64_t axis) { return NormalAxis(axis, op.rank(0)).value_or(0) == 0; };
+  return hazards::MeanMovesAxes(op) ||
+         (FirstDim(op.shape(0)) > 1 && std::ranges::any_of(op.Ints(1).value_or(Dims()), is_first));
 }
 
 bool OneHotIndices(const OpView& op) { return ElementCount(op.shape(0)) != FirstDim(op.shape(0)); }

@@ -1,7 +1,13 @@
 // Where the releases of the delegate on Maven differ from today's.
 
+#include <ranges>
+#include <utility>
+
+#include "core/analysis/start_up.h"
 #include "core/ir/edit.h"
 #include "core/targets/checks.h"
+#include "core/targets/elementwise.h"
+#include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
 #include "core/targets/runtime.h"
@@ -39,17 +45,66 @@ bool UnreadResult(const OpView& op) {
   return !absl::c_all_of(op.op().outputs, [&](TensorId id) { return IsUsed(op.graph(), id); });
 }
 
+bool GatherUnitBatch(const OpView& op) {
+  return FirstDim(op.shape(0)) == 1 && NormalAxis(op.Option(opt::kAxis), op.rank(0)) == 0;
+}
+
+bool SelectOneValue(const OpView& op) {
+  const auto is_one = [&](int slot) {
+    return !op.constant(slot) && ElementCount(op.shape(slot)) == 1;
+  };
+  return ElementCount(op.out_shape()) > 1 && (is_one(1) || is_one(2));
+}
+
+bool PadFirstAxis(const OpView& op) {
+  const bool has_batch = FirstDim(op.shape(0)) > 1;
+  return FirstDim(op.out_shape()) > 1 &&
+         (op.rank(0) == 3 ||
+          (!has_batch && op.runtime().interpreter == ops::Interpreter::kMaven212));
+}
+
+// Whether the operand is repeated along axes that are not neighbours.
+bool SpreadsTwice(const OpView& op, int slot) {
+  const DimSpan result = op.out_shape();
+  const Dims own = ir::WithRank(op.shape(slot), ir::Rank(result));
+  int runs = 0;
+  bool spreads = false;
+  for (size_t axis = 0; axis < result.size(); ++axis) {
+    if (result[axis] == 1) continue;
+    runs += !std::exchange(spreads, own[axis] == 1) && spreads;
+  }
+  return runs > 1;
+}
+
+int HighestBroadcastRank(const OpView& op) {
+  if (op.Is(kMaximum, kMinimum)) return 5;
+  if (!op.Is(kAdd, kDiv, kMul, kSquaredDifference, kSub)) return 4;
+  if (op.runtime().interpreter != ops::Interpreter::kMaven212) return 6;
+  if (op.Is(kAdd, kMul)) return SpreadsTwice(op, 0) || SpreadsTwice(op, 1) ? 4 : 6;
+  return op.Is(kSquaredDifference) ? 4 : 5;
+}
+
+bool OldBroadcast(const OpView& op) {
+  const int rank = ir::Rank(op.out_shape());
+  return rank > 4 && op.has(1) && op.shape(0) != op.shape(1) &&
+         rank == std::max(op.rank(0), op.rank(1)) && rank > HighestBroadcastRank(op);
+}
+
+bool OldLookup(const OpView& op) {
+  return op.in(1).quantization != nullptr && !op.in(1).quantization->per_tensor();
+}
+
 bool MediaPipeOp(const OpView& op) { return checks::Custom(op) != &rules::kUnsupportedOp; }
 
 const Rule* EvenOfAConstant(const OpView& op) {
   return op.RuntimeInputs() == 0 ? nullptr : checks::Convolution(op);
 }
 
-// It claims a select of any rank, and a convolution of a constant.
+// It claims a select, a sum or a product of any ranks, and a convolution of a constant.
 std::vector<AcceptedOp> RowsOf216() {
   std::vector<AcceptedOp> rows;
-  for (const OpCode code : {kSelect, kSelectV2})
-    rows.emplace_back(*Classic().Row(code)).checks = {checks::Select};
+  for (const OpCode code : {kAdd, kMul, kSelect, kSelectV2})
+    rows.emplace_back(*Classic().Row(code)).checks[1] = nullptr;
   for (const OpCode code : {kConv2D, kDepthwiseConv2D, kTransposeConv})
     rows.emplace_back(*Classic().Row(code)).checks.front() = EvenOfAConstant;
   return rows;
@@ -57,7 +112,7 @@ std::vector<AcceptedOp> RowsOf216() {
 
 // In 2.12 a comparison must lead to a CAST.
 const Rule* FeedsACast(const OpView& op) {
-  const auto is_cast = [&](OpId id) { return op.Other(id).Is(kCast, kSelectV2); };
+  const auto is_cast = [&](OpId id) { return op.Other(id).Is(kCast); };
   return checks::Require(absl::c_all_of(op.graph().consumers(op.op().output()), is_cast),
                          rules::kBoolConsumers);
 }
@@ -71,12 +126,67 @@ std::vector<AcceptedOp> RowsOf212() {
   return rows;
 }
 
-constexpr Hazard kOlderLoadHazards[] = {{rules::kMediaPipeOp, MediaPipeOp, AnyOf<kCustom>}};
+constexpr Hazard kOlderLoadHazards[] = {
+    {rules::kMediaPipeOp, MediaPipeOp, AnyOf<kCustom>},
+    {rules::kOldCpuKernel, OldBroadcast, ops::IsBinaryElementwise},
+    {rules::kOldCpuKernel, OldLookup, AnyOf<kEmbeddingLookup>}};
+
+// These are unknown there, or have narrower bounds.
+constexpr const Rule* kNewerFaults[] = {&rules::kCumsumInFp16, &rules::kMeanLayout,
+                                        &rules::kPadFirstAxis};
 
 constexpr Hazard kOlderHazards[] = {
     {rules::kUnreadResult, UnreadResult, AnyOf<kSplit, kSplitV, kUnpack>},
+    {rules::kGatherUnitBatch, GatherUnitBatch, AnyOf<kGather>},
+    {rules::kMeanLayout, hazards::MeanMovesAxes, AnyOf<kMean>},
+    {rules::kPadFirstAxis, PadFirstAxis, AnyOf<kMirrorPad, kPad, kPadv2>},
+    {rules::kSelectOneValue, SelectOneValue, AnyOf<kSelect, kSelectV2>},
     {rules::kMirrorPadBatch, MirrorPadBatch, AnyOf<kMirrorPad>},
     {rules::kSelectFirstColumn, SelectFirstColumn, AnyOf<kSelect, kSelectV2>}};
+
+bool OutputAlsoRead(const OpView& op) {
+  return std::ranges::any_of(std::views::iota(0, op.output_count()), [&](int slot) {
+    return op.SurelyLeavesGpu(slot) && !op.GpuReaders(slot).empty();
+  });
+}
+
+bool ClampFromZero(const OpView& op) {
+  return op.Option(opt::kActivation) == ir::Activation::kReluN1To1;
+}
+
+bool SpreadsToAConstant(const OpView& op) {
+  const int slot = ConstantSlot(op);
+  return slot >= 0 && RuntimeLayout(op.shape(1 - slot)) != RuntimeLayout(op.out_shape());
+}
+
+// A factor is a row of channels or has the result's size. A computed one may have one channel.
+bool OddFactor(const OpView& op) {
+  const int slot = 1 - FirstOperand(op);
+  Bhwc factor = op.constant(slot) ? ConstantLayout(op.shape(slot)) : RuntimeLayout(op.shape(slot));
+  const Bhwc result = RuntimeLayout(op.out_shape());
+  if (!op.constant(slot)) factor[kChannels] = result[kChannels];
+  return ElementCount(op.shape(slot)) != LastDim(op.shape(slot)) && factor != result;
+}
+
+bool ConstantFirst(const OpView& op) { return ConstantSlot(op) == 0; }
+
+bool SliceFirstChannel(const OpView& op) {
+  return RuntimeLayout(op.shape(0))[kChannels] > 1 && op.shape(0) != op.out_shape();
+}
+
+// Its interpreter works out nothing but shapes before it runs.
+bool SizedByArithmetic(const OpView& op) {
+  return analysis::IsSizedByArithmetic({op.graph(), op.id()});
+}
+
+constexpr Hazard kLoadHazardsOf212[] = {{rules::kDynamicTensor, SizedByArithmetic}};
+constexpr Hazard kHazardsOf212[] = {{rules::kBroadcastMisread, SpreadsToAConstant, IsBinaryCode},
+                                    {rules::kClampFromZero, ClampFromZero},
+                                    {rules::kOutputAlsoRead, OutputAlsoRead}};
+constexpr Hazard kShaderHazardsOf212[] = {
+    {rules::kConstantFirst, ConstantFirst, AnyOf<kDiv, kFloorDiv, kFloorMod, kPow, kSub>},
+    {rules::kShaderBroadcast, OddFactor, AnyOf<kMul>},
+    {rules::kSliceFirstChannel, SliceFirstChannel, AnyOf<kSlice, kStridedSlice>}};
 
 }  // namespace
 
@@ -88,7 +198,7 @@ const Runtime& OpenCl216() {
                         Identity::kRelease, "classic"};
     shipped.interpreter = ops::Interpreter::kMaven216;
     shipped.common_check = OlderLimits;
-    shipped.hazards = shipped.hazards.Changed({}, kOlderHazards);
+    shipped.hazards = shipped.hazards.Changed(kNewerFaults, kOlderHazards);
     shipped.load_hazards = shipped.load_hazards.Changed({}, kOlderLoadHazards);
     shipped.blocks_clear_spare = false;
     return shipped;
@@ -102,7 +212,10 @@ const Runtime& OpenCl212() {
     Runtime older = OpenCl216().With(kRows, {kAddN, kGather, kGelu, kPadv2, kSelect, kSign});
     older.identity = {"classic@2.12", "TFLite GPU delegate, tensorflow-lite-gpu 2.12.0 on OpenCL",
                       Identity::kRelease, "classic"};
+    older.identity.is_old = true;
     older.interpreter = ops::Interpreter::kMaven212;
+    older.hazards = older.hazards.Changed({}, kHazardsOf212);
+    older.load_hazards = older.load_hazards.Changed({}, kLoadHazardsOf212);
     return older;
   }();
   return kRuntime;
@@ -117,10 +230,15 @@ const Runtime& OpenGl216() {
 }
 
 const Runtime& OpenGl212() {
-  static const Runtime kRuntime =
-      OnOpenGl(OpenCl212(), {"classic-opengl@2.12",
-                             "TFLite GPU delegate, tensorflow-lite-gpu 2.12.0 on OpenGL ES",
-                             Identity::kRelease, "classic-opengl"});
+  static const Runtime kRuntime = [] {
+    Runtime opengl =
+        OnOpenGl(OpenCl212(), {"classic-opengl@2.12",
+                               "TFLite GPU delegate, tensorflow-lite-gpu 2.12.0 on OpenGL ES",
+                               Identity::kRelease, "classic-opengl"});
+    opengl.identity.is_old = true;
+    opengl.hazards = opengl.hazards.Changed({}, kHazardsOf212).Changed({}, kShaderHazardsOf212);
+    return opengl;
+  }();
   return kRuntime;
 }
 

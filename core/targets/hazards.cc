@@ -179,6 +179,16 @@ constexpr Hazard kHazards[] = {
 
 absl::Span<const Hazard> Shared() { return kHazards; }
 
+bool MeanMovesAxes(const OpView& op) {
+  Bhwc layout = RuntimeLayout(op.shape(0));
+  for (const int64_t axis : op.Ints(1).value_or(Dims())) {
+    const std::optional<int> normal = NormalAxis(axis, op.rank(0));
+    if (!normal) return true;
+    layout[GpuAxis(*normal, op.rank(0))] = 1;
+  }
+  return layout != RuntimeLayout(op.out_shape());
+}
+
 bool LastAxisMisplaced(const OpView& op) {
   const int64_t channels = RuntimeLayout(op.shape(0))[kChannels];
   if (op.Is(kSoftmax)) return channels != LastDim(op.shape(0));

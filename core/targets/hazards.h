@@ -13,6 +13,8 @@ absl::Span<const Hazard> Shared();
 
 // Each runtime has its own rule for some of these.
 bool LastAxisMisplaced(const OpView& op);
+// Whether dropping the reduced axes moves the others.
+bool MeanMovesAxes(const OpView& op);
 
 // The ops that take quantised weights.
 bool ReadsWeights(OpCode code);

@@ -286,7 +286,23 @@ bool UpdateSliceLayout(const OpView& op) {
   return op.shape(0) != op.shape(1) && ConstantLayout(op.shape(0)) != RuntimeLayout(op.shape(0));
 }
 
-bool UpdateSliceNegative(const OpView& op) { return analysis::IntegerRange(op.value(2)).least < 0; }
+constexpr int kDeepestIndex = 4;
+
+// Whether each element is one of an input's, or is known not to be negative.
+bool IsFedOrNatural(Value index, int depth = 0) {
+  if (index.is_graph_input() || analysis::IntegerRange(index).least >= 0) return true;
+  const Node maker = index.producer();
+  const auto from = [depth](Value part) { return IsFedOrNatural(part, depth + 1); };
+  if (depth == kDeepestIndex || !maker || maker.op().inputs.size() > 4) return false;
+  if (maker.Is(kConcatenation, kPack)) return std::ranges::all_of(maker.inputs(), from);
+  return (ops::IsReshape(maker.code()) || maker.Is(kSlice, kStridedSlice)) && from(maker.input(0));
+}
+
+// LiteRT-LM feeds positions, which are not negative.
+bool UpdateSliceNegative(const OpView& op) {
+  return analysis::IntegerRange(op.value(2)).least < 0 &&
+         !(op.settings().is_for_litert_lm && IsFedOrNatural(op.value(2)));
+}
 
 // An integer constant is read from a texture too.
 bool AddsTwoTextures(const OpView& op) {

@@ -408,15 +408,37 @@ LITEFIT_RULE(kSparseWeights, "sparse-weights", kWrong,
 LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
     "A model output that is computed on the CPU and also read on the GPU is left unwritten.",
     "Move its op to the GPU, or export the value through a copy.", Rule::kGeneral)
+LITEFIT_RULE(kOldCpuKernel, "old-cpu-kernel", kWrong,
+    "This release's CPU kernel aborts on a broadcast of this rank, or reads one scale of a table's "
+    "many.",
+    "Give the operands one shape, or the table one scale.", Rule::kGeneral)
+LITEFIT_RULE(kGatherUnitBatch, "gather-unit-batch", kFatal,
+    "The kernel of GATHER does not build for a first axis of size 1.",
+    "Gather along an inner axis.", Rule::kGeneral)
+LITEFIT_RULE(kSelectOneValue, "select-one-value", kFatal,
+    "The runtime claims a select, then aborts on a computed operand of one element.",
+    "Tile that operand to the result's shape.", Rule::kGeneral)
+LITEFIT_RULE(kOutputAlsoRead, "output-also-read", kWrong,
+    "Release 2.12 does not return a result that another op reads on the GPU.",
+    "Export the value through a copy of its own.", Rule::kGeneral)
+LITEFIT_RULE(kClampFromZero, "clamp-from-zero", kWrong,
+    "Release 2.12 takes a fused RELU_N1_TO_1 for a clamp from 0 to 1.",
+    "Make the activation an op of its own.")
+LITEFIT_RULE(kConstantFirst, "constant-first", kWrong,
+    "On OpenGL, release 2.12 takes a constant for the second operand, even where it is the first.",
+    "Put the runtime operand first.")
+LITEFIT_RULE(kSliceFirstChannel, "slice-first-channel", kWrong,
+    "On OpenGL, release 2.12 leaves a slice's first channel undefined, and may read only channel 0.",
+    "Slice a view that has one channel.")
 LITEFIT_RULE(kOutputFusedAway, "output-fused-away", kWrong,
     "The runtime fuses the op with its consumer, though its result must also leave the GPU.",
     "Export the value through a copy of its own.", Rule::kGeneral)
-LITEFIT_RULE(kBatchAbove1, "batch-above-1", kWrong,
-    "OpenGL computes only the first index of a tensor's first axis.",
+LITEFIT_RULE(kBatchAbove1, "batch-above-1", kFatal,
+    "OpenGL copies no tensor whose first axis is above 1.",
     "Keep a first axis of 1 throughout.",
     Rule::kSurvivesCopies | Rule::kGeneral)
 LITEFIT_RULE(kBroadcastMisread, "broadcast-misread", kWrong,
-    "The op's OpenGL shader reads the wrong elements of an operand that it broadcasts.",
+    "The op's kernel reads the wrong elements of an operand that it broadcasts.",
     "Give both operands the result's shape.")
 LITEFIT_RULE(kTiledMean, "tiled-mean", kWrong,
     "Where both sides of an image are multiples of 8, OpenGL's mean takes them for 64, and skips "
@@ -625,8 +647,8 @@ LITEFIT_RULE(kExternalConstant, "external-constant", kWarning,
 
 // Values that fp16 does not hold.
 LITEFIT_RULE(kMaskOverflows, "mask-overflows", kWrong,
-    "The model's constants take the op's input below -65504, which the web build stores as NaN in "
-    "fp16, whether or not this op is on the GPU.",
+    "The model's constants take the op's input below -65504, which fp16 does not hold. A masked "
+    "row may give NaN, as under padding on the left, even if this op is on the CPU.",
     "Use a mask of about -10000.",
     Rule::kAboutAFormula)
 LITEFIT_RULE(kConstantOverflows, "constant-overflows", kWrong,

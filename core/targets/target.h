@@ -211,6 +211,8 @@ struct Identity {
   absl::string_view variant_of;
   // The target that a phone runs which lacks this one. May be empty.
   absl::string_view fallback;
+  // Whether few apps still link it.
+  bool is_old = false;
   // Whether no run has confirmed the rules.
   bool from_source = false;
 };

@@ -8,7 +8,13 @@ from tests.kit import REPO
 PAGE = REPO / "docs" / "findings.md"
 _SOURCES = REPO / "core" / "targets"
 _TARGETS = ["mldrift", "classic"]
-_BACK_ENDS = ["classic_opengl", "classic_metal"]
+# By their files.
+_NARROWER = {
+    "apps": "mediapipe",
+    "classic_metal": "classic-metal",
+    "classic_opengl": "classic-opengl",
+    "classic_releases": "releases",
+}
 
 _INTRODUCTION = """\
 # Findings
@@ -16,8 +22,8 @@ _INTRODUCTION = """\
 Every finding in a report has one of these ids, which do not change. [Targets](targets.md) tells how
 findings add up to a verdict, and [Half precision](precision.md) explains those about fp16's values.
 `classic` stands for all its back ends, apart from those that [have other kernels](back-ends.md).
-`select-first-column`, `mirror-pad-batch` and `unread-result` are of `classic@2.16` alone, and
-`external-unread` of both targets of that release.
+`releases` are [those of the delegate on Maven](targets.md#releases), which alone have
+`external-unread` too.
 The last column is for the model's author. A rewrite's [remedy](reports.md#remedies) first says what
 was tried.
 
@@ -51,8 +57,8 @@ def rules() -> list[Rule]:
 def _targets_of(rule: Rule, sources: dict[str, str]) -> str:
     """A target's own files begin with its name. The others serve both."""
     citing = [name for name, text in sources.items() if re.search(rf"::{rule.name}\b", text)]
-    back_ends = [name.replace("_", "-") for name in sorted(citing) if name in _BACK_ENDS]
-    citing = [name for name in citing if name not in _BACK_ENDS]
+    back_ends = [_NARROWER[name] for name in sorted(citing) if name in _NARROWER]
+    citing = [name for name in citing if name not in _NARROWER]
     if back_ends and not citing:
         return ", ".join(back_ends)
     owners = {name.split("_")[0] for name in citing}

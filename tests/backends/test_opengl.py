@@ -17,7 +17,8 @@ BUILD = "android-opengl"
 OPENGL = "classic-opengl@2.16"
 FOR_OPENGL = ("--target", OPENGL)
 FP32 = ("--precision", "fp32")
-# Their values are past fp16, whose own rules then apply.
+# Their values are past fp16, whose own rules then apply. Scalars are printed into a shader only
+# where an app asks for sustained speed, as MediaPipe does on Linux.
 FP32_ONLY = {"tiny factor", "tiny factor, one channel", "infinite bound"}
 
 
@@ -34,14 +35,15 @@ def test_each_fault_is_real_and_is_mended(name, litefit, accelerator, tmp_path):
     assert form.finding in {
         f["id"] for f in assessment(result.report, OPENGL, "before")["findings"]
     }
-    run = accelerator.run(model, "fp32", build=BUILD)
+    build = "mediapipe-linux" if name in FP32_ONLY else BUILD
+    run = accelerator.run(model, "fp32", build=build)
     assert run.verdict == result.verdict(OPENGL, "before") != "full", run
 
     assert form.rewrite in result.rewrites
     assert result.verdict(OPENGL) == "full"
     assert_same(model, result.path, rtol=1e-5)
     for precision in ["fp32"] if name in FP32_ONLY else ["fp32", "fp16"]:
-        assert (run := accelerator.run(result.path, precision, build=BUILD)).ok, run
+        assert (run := accelerator.run(result.path, precision, build=build)).ok, run
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -108,7 +110,7 @@ def test_a_lookup_takes_its_indices_as_floats(litefit, accelerator, tmp_path):
 def test_a_batch_at_the_interface_needs_narrow_io(shape, litefit, accelerator, tmp_path):
     g = Graph()
     model = g.save(tmp_path / "m.tflite", g.op("TANH", g.input("x", shape)))
-    assert accelerator.run(model, "fp32", build=BUILD).verdict == "wrong"
+    assert accelerator.run(model, "fp32", build=BUILD).verdict == "fails"
     plain = litefit.rewrite(model, *FOR_OPENGL)
     assert accelerator.run(plain.path, build=BUILD).verdict == plain.verdict(OPENGL) == "partial"
     assert "--narrow-io" in str(plain.report["skipped_rewrites"])

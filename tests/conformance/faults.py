@@ -139,9 +139,8 @@ MENDED = [
     features_and_their_average,
     padding_before_a_broadcast,
     reduction_along_long_channels,
+    many_matrices,
 ]
-# Their form for the GPU would slow a phone without one, so only a named target gets it.
-MENDED_AT_A_COST = [many_matrices]
 LEFT_TO_THE_CPU = [
     nan_test,
     float_token_ids,

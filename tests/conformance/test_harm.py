@@ -8,7 +8,7 @@ import pytest
 from ai_edge_litert.compiled_model import CompiledModel
 
 from litefit.verify.edits import at_stored_sizes
-from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED, MENDED_AT_A_COST
+from tests.conformance.faults import LEFT_TO_THE_CPU, MENDED
 from tests.conformance.measured import REAL, SMALL
 from tests.exports.test_containers import sections
 from tests.kit import (
@@ -49,18 +49,14 @@ def assert_right(accelerator, data, calls, verdict, builds=BUILDS):
 
 @pytest.mark.parametrize("size", [3, 8, 10])
 @pytest.mark.parametrize(
-    ("fault", "flags", "verdict"),
-    [
-        *[(fault, "", "full") for fault in MENDED],
-        *[(fault, "--target mldrift", "full") for fault in MENDED_AT_A_COST],
-        *[(fault, "", "partial") for fault in MENDED_AT_A_COST + LEFT_TO_THE_CPU],
-    ],
+    ("fault", "verdict"),
+    [*[(fault, "full") for fault in MENDED], *[(fault, "partial") for fault in LEFT_TO_THE_CPU]],
 )
-def test_each_fault_ends_right(fault, flags, verdict, size, litefit, accelerator, tmp_path):
+def test_each_fault_ends_right(fault, verdict, size, litefit, accelerator, tmp_path):
     g = Graph()
     outputs, feed = fault(g, size)
     model = g.save(tmp_path / "fault.tflite", *outputs)
-    result = litefit.rewrite(model, *flags.split())
+    result = litefit.rewrite(model)
     assert result.verdict("mldrift") == verdict
     # XNNPACK itself gets one of the originals wrong, so LiteRT's own kernels give the answers.
     calls = [gpu_call(CpuModel(model), Call(feed))]
@@ -250,7 +246,8 @@ def test_external_weights_keep_their_layer_in_a_container(litefit, tmp_path):
     with (container := tmp_path / "model.litertlm").open("wb") as file:
         builder.add_tflite_weights(str(weights), kind).build(file)
     found = [data for _, data, _ in sections(litefit.rewrite(container).path)]
-    assert found == [litefit.rewrite(EXTERNAL).path.read_bytes(), weights.read_bytes()]
+    alone = litefit.rewrite(EXTERNAL, "--target", "litert-lm")
+    assert found == [alone.path.read_bytes(), weights.read_bytes()]
 
 
 def test_the_report_says_that_external_values_were_not_seen(litefit):

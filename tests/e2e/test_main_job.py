@@ -77,10 +77,18 @@ def test_capabilities(rpc, litefit, lookup):
         "classic",
         "mldrift-native",
         "mldrift-web",
+        "litert-lm",
+        "classic-android",
+        "classic-android@2.16",
+        "classic-android@2.12",
         "classic-opengl",
         "classic-metal",
         "classic-opengl@2.16",
         "classic@2.16",
+        "classic-opengl@2.12",
+        "classic@2.12",
+        "mediapipe-android",
+        "mediapipe-ios",
     ]
     assert set() < set(litefit.rewrite(lookup).rewrites) <= set(capabilities.rewrites)
     limits = capabilities.limits

@@ -6,6 +6,7 @@ import struct
 import zipfile
 
 import litert_lm_builder
+import numpy as np
 import pytest
 from litert_lm_builder import litertlm_peek
 
@@ -17,16 +18,19 @@ GOOD, BAD = (
 )
 OTHER = random.Random(0).randbytes(20_001)
 BLOCK = 16 << 10
+LM = "litert-lm"
 
 
-def litertlm(folder, *models):
-    """By the makers' builder, with a section of other data after each model."""
+def litertlm(folder, *models, **properties):
+    """By the makers' builder, with a section of other data after each model. The last model
+    gets the properties."""
     builder = litert_lm_builder.LitertLmFileBuilder()
     (other := folder / "other").write_bytes(OTHER)
     kinds = litert_lm_builder.TfLiteModelType
     for model, kind in zip(models, [kinds.EMBEDDER, kinds.AUX], strict=False):
         (path := folder / kind.name).write_bytes(model)
-        builder.add_tflite_model(str(path), kind).add_generic_binary_data(str(other))
+        own = properties if model is models[-1] else {}
+        builder.add_tflite_model(str(path), kind, **own).add_generic_binary_data(str(other))
     with (path := folder / "m.litertlm").open("wb") as file:
         builder.build(file)
     return path
@@ -84,7 +88,7 @@ def test_a_litertlm_is_read_back_by_its_makers_package(litefit, alone, tmp_path)
     path = litertlm(tmp_path, grows, GOOD)
     result = litefit.rewrite(path)
     before, after = sections(path), sections(result.path)
-    assert [data for _, data, _ in after] == [alone(grows), OTHER, GOOD, OTHER]
+    assert [data for _, data, _ in after] == [alone(grows, "--target", LM), OTHER, GOOD, OTHER]
     assert [section[2] for section in after] == [section[2] for section in before]
     assert all(begin % BLOCK == 0 for begin, _, _ in after)
     assert after[1][0] > before[1][0]
@@ -97,8 +101,8 @@ def test_a_litertlm_is_read_back_by_its_makers_package(litefit, alone, tmp_path)
 def test_the_report_sums_up_its_parts(litefit, tmp_path):
     path = litertlm(tmp_path, GOOD, BAD)
     report = litefit.analyze(path)
-    assert [verdict(part["report"], "mldrift") for part in report["parts"]] == ["full", "partial"]
-    assert (verdict(report, "mldrift"), assessment(report, "mldrift")["total_ops"]) == (
+    assert [verdict(part["report"], LM) for part in report["parts"]] == ["full", "partial"]
+    assert (verdict(report, LM), assessment(report, LM)["total_ops"]) == (
         "partial",
         2,
     )
@@ -127,7 +131,7 @@ def test_the_server_gives_the_same_bytes(litefit, remote, name):
     path = CASES / "containers" / name
     local, served = litefit.rewrite(path), remote.rewrite(path)
     assert local.rewrites
-    assert local.verdict("mldrift") == "full"
+    assert local.verdict("mldrift" if name.endswith(".task") else LM) == "full"
     assert (served.report, served.path.read_bytes()) == (local.report, local.path.read_bytes())
     assert remote.analyze(path) == litefit.analyze(path)
     assert litefit.rewrite(local.path).path.read_bytes() == local.path.read_bytes()
@@ -141,9 +145,62 @@ def test_with_nothing_to_gain_the_bytes_are_unchanged(litefit, tmp_path):
 
 def test_an_option_goes_to_the_model_that_has_the_input(litefit, alone, tmp_path):
     path, flags = litertlm(tmp_path, GOOD, BAD), ["--input-range", "image=-1,1"]
-    assert sections(litefit.rewrite(path, *flags).path)[2][1] == alone(BAD, *flags)
+    assert sections(litefit.rewrite(path, *flags).path)[2][1] == alone(BAD, *flags, "--target", LM)
     done = litefit.run("analyze", path, "--input-range", "video=-1,1")
     assert done.returncode == 2 and "'video'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("back_ends", "stays"), [("cpu", True), ("cpu, gpu", False), ("GPU", False)]
+)
+def test_a_section_for_the_cpu_is_left_alone(back_ends, stays, litefit, tmp_path):
+    path = litertlm(tmp_path, GOOD, BAD, backend_constraint=back_ends)
+    result = litefit.rewrite(path)
+    assert (result.path.read_bytes() == path.read_bytes()) == stays
+    assert result.verdict(LM) == "full"
+
+
+def test_a_section_in_fp32_gets_no_guard(litefit, tmp_path):
+    g = Graph()
+    softplus = build(g.output(g.op("LOG", g.op("ADD", g.op("EXP", g.input("x", [1, 8])), 1.0))))
+    assert litefit.rewrite(litertlm(tmp_path, softplus)).rewrites == ["guard-exponential"]
+    path = litertlm(tmp_path, softplus, prefer_activation_type="fp32")
+    assert litefit.rewrite(path).rewrites == []
+    assert litefit.rewrite(path, "--precision", "fp16").rewrites == ["guard-exponential"]
+
+
+def test_a_cache_is_updated_at_positions_that_are_not_negative(litefit, tmp_path):
+    def updated(shift):
+        g = Graph()
+        position = g.input("input_pos", [1], "int32")
+        position = g.op("SUB", position, g.constant(np.int32([shift]))) if shift else position
+        zeros = g.constant(np.int32([0, 0])), g.constant(np.int32([0]))
+        start = g.op("CONCATENATION", zeros[0], position, zeros[1], shape=[4], axis=0)
+        cache, new = g.input("cache", [1, 2, 8, 4]), g.input("new", [1, 2, 1, 4])
+        return build(g.output(g.op("DYNAMIC_UPDATE_SLICE", cache, new, start)))
+
+    def is_wary(path):
+        return "update-slice-negative" in str(litefit.analyze(path, "--target", LM))
+
+    assert is_wary(saved(tmp_path / "m.tflite", updated(0)))
+    assert [is_wary(litertlm(tmp_path, updated(shift))) for shift in (0, 1)] == [False, True]
+
+
+def test_no_advice_changes_what_a_library_feeds(litefit, tmp_path):
+    g = Graph()
+    g.output(g.op("GATHER", g.random([50, 8]), g.input("ids", [1, 6], "int64"), shape=[1, 6, 8]))
+    bare = saved(tmp_path / "bare.tflite", build(g))
+    assert litefit.rewrite(bare, "--target", LM).report["suggestion"]["flags"] == ["--narrow-io"]
+    for path in (
+        saved(tmp_path / "described.tflite", build(g, metadata={"TFLITE_METADATA": b"M001"})),
+        saved(tmp_path / "m.task", zipped({"a.tflite": build(g)})),
+        litertlm(tmp_path, build(g)),
+    ):
+        assert "--narrow-io" not in str(
+            litefit.rewrite(path, "--target", LM).report.get("suggestion")
+        )
+        narrow = litefit.rewrite(path, "--target", LM, "--narrow-io")
+        assert any("A library feeds" in warning for warning in narrow.report["warnings"])
 
 
 def nested(depth):

@@ -17,11 +17,12 @@ from tests.kit.gpu_job import MOST_MEMORY, GpuCall, Precision
 from tests.kit.paths import ANDROID, OPENCL, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
-BackEnd = Literal["opencl", "opengl"]
+# On "mali", OpenCL poses as that GPU.
+BackEnd = Literal["opencl", "mali", "opengl"]
 Release = Literal["2.16", "2.12"]
 
 _TAKES_QUANTISED = 1
-_ONLY = {"opencl": 2, "opengl": 4}
+_ONLY = {"opencl": 2, "mali": 2, "opengl": 4}
 # As the Java API asks by default: latency, then memory, then precision.
 _FP16_PRIORITIES = (2, 3, 1)
 
@@ -113,6 +114,7 @@ def started(
 ) -> Iterator[Callable[[GpuCall], list[bytes]]]:
     """Gives what runs a call. It loads the runtime into this process, which may then abort."""
     lite, gpu = _libraries(release)
+    os.environ["OPENCL_VENDOR"] = "Mali" if back_end == "mali" else "CPU"
     with ExitStack() as made:
         made.callback(gpu, "GpuDelegateV2Delete", delegate := _delegate(gpu, back_end, precision))
         made.callback(lite, "ModelDelete", model := lite.make("ModelCreate", data, len(data)))

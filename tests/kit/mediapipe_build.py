@@ -1,10 +1,10 @@
-"""The path that MediaPipe Tasks take on Android, as release 0.10.21 has it, on OpenGL."""
+"""MediaPipe 0.10.21 on OpenGL, by the path that its tasks take on Android, or by that of Linux."""
 
 import importlib.util
 import os
 import resource
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -32,7 +32,7 @@ node { calculator: "TfLiteCustomOpResolverCalculator" output_side_packet: "OP_RE
 node { calculator: "InferenceCalculator"
   input_stream: "TENSORS:fed" output_stream: "TENSORS:got" input_side_packet: "OP_RESOLVER:ops"
   options { [mediapipe.InferenceCalculatorOptions.ext] { model_path: "$path"
-    delegate { gpu { use_advanced_gpu_api: true allow_precision_loss: $fp16 } } } } }
+    delegate { gpu { use_advanced_gpu_api: $android allow_precision_loss: $fp16 } } } } }
 node { calculator: "SplitTensorVectorCalculator" input_stream: "got" $got
   options { [mediapipe.SplitVectorCalculatorOptions.ext] { $ranges } } }
 """
@@ -53,12 +53,13 @@ def _bindings() -> Any:
     return importlib.util.module_from_spec(spec)
 
 
-def _config(path: str, precision: Precision, inputs: int, outputs: int) -> str:
+def _config(path: str, android: bool, precision: Precision, inputs: int, outputs: int) -> str:
     model = Template(_MODEL).substitute(
         fed=" ".join(f'input_stream: "fed{n}"' for n in range(inputs)),
         got=" ".join(f'output_stream: "got{n}"' for n in range(outputs)),
         ranges=" ".join(f"ranges {{ begin: {n} end: {n + 1} }}" for n in range(outputs)),
         path=path,
+        android=android,
         fp16=precision == "fp16",
     )
     return "".join(
@@ -70,7 +71,7 @@ def _config(path: str, precision: Precision, inputs: int, outputs: int) -> str:
     )
 
 
-def _serve(data: bytes, precision: Precision, calls: list[GpuCall]) -> list[bytes]:
+def _serve(android: bool, data: bytes, precision: Precision, calls: list[GpuCall]) -> list[bytes]:
     library, cpu, blobs = _bindings(), CpuModel.on_any_kernels(data), []
     main = cpu.root.Subgraphs(0)
     inputs, outputs = main.InputsAsNumpy().tolist(), main.OutputsAsNumpy().tolist()
@@ -82,7 +83,7 @@ def _serve(data: bytes, precision: Precision, calls: list[GpuCall]) -> list[byte
 
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(data)
-        config = _config(file.name, precision, len(inputs), len(outputs))
+        config = _config(file.name, android, precision, len(inputs), len(outputs))
         graph = library.calculator_graph.CalculatorGraph(graph_config=config)
         for place in range(len(outputs)):
             graph.observe_output_stream(f"out{place}", keep)
@@ -105,5 +106,7 @@ def _serve(data: bytes, precision: Precision, calls: list[GpuCall]) -> list[byte
 class MediaPipeBuild(WorkerBuild):
     dtypes = frozenset({"float32"})
 
-    def __init__(self) -> None:
-        super().__init__(_serve, needs=MEDIAPIPE / "mediapipe", survives_refusals=True)
+    def __init__(self, android: bool) -> None:
+        super().__init__(
+            partial(_serve, android), needs=MEDIAPIPE / "mediapipe", survives_refusals=True
+        )

@@ -64,7 +64,7 @@ def test_there_is_a_keyword_for_each_flag(function, litefit):
         re.findall(r"^  (?:-\w,)?--([\w-]+)", litefit.run(function.__name__, "-h").stdout, re.M)
     )
     of_files = {"help", "jobs", "output", "out-dir", "format", "report", "report-dir", "quiet"}
-    keywords = set(inspect.signature(function).parameters) - {"model", "flags"}
+    keywords = set(inspect.signature(function).parameters) - {"model", "flags", "each_target"}
     assert {name.replace("_", "-").rstrip("s") for name in keywords} == {
         flag.rstrip("s") for flag in flags - of_files
     }

@@ -50,7 +50,8 @@ DYNAMIC_BATCH = CASES / "shape" / "dynamic_batch.tflite"
 @pytest.mark.parametrize("model", sorted((CASES / "shape").glob("*.tflite")), ids=lambda p: p.stem)
 def test_case_ends_full_for_both_targets(model, litefit, accelerator):
     pinned = model == DYNAMIC_BATCH
-    result = litefit.rewrite(model, "--require-full-gpu", *["--pin-shapes"] * pinned)
+    flags = "--target", "mldrift,classic", "--require-full-gpu"
+    result = litefit.rewrite(model, *flags, *["--pin-shapes"] * pinned)
     assert result.status == 0
     assert_same(model, result.path, interface="pinned" if pinned else "same")
     run = accelerator.run(result.path)

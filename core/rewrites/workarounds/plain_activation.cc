@@ -9,6 +9,9 @@
 namespace litefit::rewrites {
 namespace {
 
+constexpr auto kActivates = AnyOf<kAdd, kSub, kMul, kDiv, kConv2D, kDepthwiseConv2D,
+                                  kFullyConnected, kTransposeConv, kAveragePool2D, kMaxPool2D>;
+
 Value WithoutActivation(const Node& node, Builder& b) {
   return b.Rebuild(node, node.inputs(), node.attributes().Without(opt::kActivation));
 }
@@ -36,14 +39,13 @@ Candidate SeparateActivation(const Node& node, Builder& b, const Request& /*requ
 
 extern const Rewrite kDropIgnoredActivation = {
     {"drop-ignored-activation", "Removes a fused activation that the CPU ignores."},
-    AnyOf<kAdd, kSub, kMul, kDiv, kConv2D, kDepthwiseConv2D, kFullyConnected, kTransposeConv,
-          kAveragePool2D, kMaxPool2D>,
+    kActivates,
     DropActivation,
     Repairs<rules::kIgnoredActivation>(IsGeneral)};
 extern const Rewrite kSeparateActivation = {
-    {"separate-activation", "Applies the activation of TRANSPOSE_CONV with an op of its own."},
-    AnyOf<kTransposeConv>,
+    {"separate-activation", "Applies a fused activation with an op of its own."},
+    kActivates,
     SeparateActivation,
-    Repairs<rules::kTransposeConvActivation>(IsGeneral)};
+    Repairs<rules::kTransposeConvActivation, rules::kClampFromZero>(IsGeneral)};
 
 }  // namespace litefit::rewrites

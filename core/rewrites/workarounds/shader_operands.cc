@@ -74,6 +74,14 @@ Candidate AddNegated(const Node& node, Builder& b, const Request& /*request*/) {
   return b.Emit(kAdd, {node.input(0), negated}, {opt::kActivation(node.activation())});
 }
 
+//   DIV(c, x)  =>  DIV(TANH(x) * 0 + c, x)
+Candidate FirstByAdding(const Node& node, Builder& b, const Request& /*request*/) {
+  const Value x = node.input(1);
+  if (x.type() != Type::kF32 || !StoredConstant(node.input(0)) || StoredConstant(x))
+    return Decline("its first operand is no float constant");
+  return b.Rebuild(node, {b.Emit(Tanh(x) * 0.0 + node.input(0)), x});
+}
+
 Candidate TimesReciprocal(const Node& node, Builder& b, const Request& /*request*/) {
   const Value divisor = node.input(1);
   const std::optional<Interval> range = analysis::RealInterval(StoredConstant(divisor).tensor());
@@ -141,7 +149,10 @@ extern const Rewrite kPadByAdding = {kByAdding, AnyOf<kPadv2>, PadByAdding,
                                      Repairs<rules::kPadValueIgnored>()};
 
 extern const Rewrite kAddNegated = {kByAdding, AnyOf<kSub, kSquaredDifference>, AddNegated,
-                                    Repairs<rules::kShaderBroadcast>()};
+                                    Repairs<rules::kShaderBroadcast, rules::kConstantFirst>()};
+
+extern const Rewrite kFirstByAdding = {kByAdding, AnyOf<kDiv, kPow>, FirstByAdding,
+                                       Repairs<rules::kConstantFirst>()};
 
 extern const Rewrite kTimesReciprocal = {
     {"times-reciprocal", "Divides by a constant with MUL, which takes more shapes.",

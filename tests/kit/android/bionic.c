@@ -53,12 +53,13 @@ static int GetAnyDevice(void* platform, unsigned long type, unsigned room, void*
   return get_devices(platform, 0xFFFFFFFF, room, devices, count);
 }
 
-// It picks kernels by vendor, and a processor's name would pass for its maker's GPU.
+// It picks kernels by vendor, and a processor's name would pass for its maker's GPU. Under the name
+// of a phone's GPU it keeps tensors in textures.
 static int (*get_device_info)(void*, unsigned, size_t, void*, size_t*);
 static int GetPlainInfo(void* device, unsigned key, size_t room, void* value, size_t* size) {
   enum { kName = 0x102B, kVendor };
   const int status = get_device_info(device, key, room, value, size);
-  if (value && (key == kName || key == kVendor)) strncpy(value, "CPU", room);
+  if (value && (key == kName || key == kVendor)) strncpy(value, getenv("OPENCL_VENDOR"), room);
   return status;
 }
 
