@@ -31,8 +31,12 @@ std::string OnFallback(const v1::TargetReport& target) {
   std::string line = absl::StrCat(
       "without OpenCL, on OpenGL: ",
       Change(std::string(Name(before.verdict())), std::string(Name(latest.verdict()))));
-  if (latest.verdict() < v1::VERDICT_FAILS || latest.findings().empty()) return line;
-  return absl::StrCat(line, " (", latest.findings(0).id(), "), so the app must use the CPU there");
+  if (latest.verdict() < v1::VERDICT_FAILS) return line;
+  const v1::Severity decisive =
+      latest.verdict() == v1::VERDICT_FAILS ? v1::SEVERITY_FATAL : v1::SEVERITY_WRONG;
+  const auto cause = std::ranges::find(latest.findings(), decisive, &v1::Finding::severity);
+  if (cause != latest.findings().end()) absl::StrAppend(&line, " (", cause->id(), ")");
+  return absl::StrCat(line, ", so the app must use the CPU there");
 }
 
 std::string CpuWins(const v1::Report& report) {

@@ -7,6 +7,7 @@
 #include "core/ir/edit.h"
 #include "core/targets/checks.h"
 #include "core/targets/elementwise.h"
+#include "core/targets/fusion.h"
 #include "core/targets/hazards.h"
 #include "core/targets/layout.h"
 #include "core/targets/rules.h"
@@ -61,6 +62,16 @@ bool PadFirstAxis(const OpView& op) {
   return FirstDim(op.out_shape()) > 1 &&
          (op.rank(0) == 3 ||
           (!has_batch && op.runtime().interpreter == ops::Interpreter::kMaven212));
+}
+
+// The kernel for 3x3 and a stride of 2 is wrong where it pads both axes in front.
+bool OddTransposeConv(const OpView& op) {
+  if (op.rank(1) != 4 || op.rank(2) != 4 || op.Option(opt::kPadding) != opt::Padding::kSame)
+    return false;
+  const auto is_odd = [&](int axis, int64_t stride) {
+    return stride == 2 && op.shape(1)[axis] == 3 && op.shape(2)[axis] % 2 == 1;
+  };
+  return is_odd(1, op.Option(opt::kStrideH)) && is_odd(2, op.Option(opt::kStrideW));
 }
 
 // Whether the operand is repeated along axes that are not neighbours.
@@ -140,6 +151,7 @@ constexpr Hazard kOlderHazards[] = {
     {rules::kGatherUnitBatch, GatherUnitBatch, AnyOf<kGather>},
     {rules::kMeanLayout, hazards::MeanMovesAxes, AnyOf<kMean>},
     {rules::kPadFirstAxis, PadFirstAxis, AnyOf<kMirrorPad, kPad, kPadv2>},
+    {rules::kTransposeConvPadding, OddTransposeConv, AnyOf<kTransposeConv>},
     {rules::kSelectOneValue, SelectOneValue, AnyOf<kSelect, kSelectV2>},
     {rules::kMirrorPadBatch, MirrorPadBatch, AnyOf<kMirrorPad>},
     {rules::kSelectFirstColumn, SelectFirstColumn, AnyOf<kSelect, kSelectV2>}};
@@ -168,6 +180,11 @@ bool OddFactor(const OpView& op) {
   return ElementCount(op.shape(slot)) != LastDim(op.shape(slot)) && factor != result;
 }
 
+bool PadsPartOfAGroup(const OpView& op) {
+  const std::optional<OpView> next = fusion::Successor(op);
+  return next && fusion::PadsForAdd(op, *next) && LastDim(op.out_shape()) % 4 != 0;
+}
+
 bool ConstantFirst(const OpView& op) { return ConstantSlot(op) == 0; }
 
 bool SliceFirstChannel(const OpView& op) {
@@ -183,6 +200,8 @@ constexpr Hazard kLoadHazardsOf212[] = {{rules::kDynamicTensor, SizedByArithmeti
 constexpr Hazard kHazardsOf212[] = {{rules::kBroadcastMisread, SpreadsToAConstant, IsBinaryCode},
                                     {rules::kClampFromZero, ClampFromZero},
                                     {rules::kOutputAlsoRead, OutputAlsoRead}};
+constexpr Hazard kKernelHazardsOf212[] = {
+    {rules::kPadMerged, PadsPartOfAGroup, AnyOf<kConcatenation, kPad>}};
 constexpr Hazard kShaderHazardsOf212[] = {
     {rules::kConstantFirst, ConstantFirst, AnyOf<kDiv, kFloorDiv, kFloorMod, kPow, kSub>},
     {rules::kShaderBroadcast, OddFactor, AnyOf<kMul>},
@@ -214,7 +233,7 @@ const Runtime& OpenCl212() {
                       Identity::kRelease, "classic"};
     older.identity.is_old = true;
     older.interpreter = ops::Interpreter::kMaven212;
-    older.hazards = older.hazards.Changed({}, kHazardsOf212);
+    older.hazards = older.hazards.Changed({}, kHazardsOf212).Changed({}, kKernelHazardsOf212);
     older.load_hazards = older.load_hazards.Changed({}, kLoadHazardsOf212);
     return older;
   }();

@@ -103,17 +103,6 @@ bool HasEmptyWindow(const OpView& pad, const OpView& pool) {
          is_empty(2, pool.Option(opt::kFilterWidth));
 }
 
-// Zeros after whole groups of channels are dropped before an ADD, which then takes an operand with
-// fewer channels, and broadcasts nothing.
-bool PadsForAdd(const OpView& op, const OpView& next) {
-  const std::optional<Pad> pad = next.Is(kAdd, kAddN) ? AsPad(op) : std::nullopt;
-  if (!pad || next.RuntimeInputs() < 2 || pad->fill != 0 || pad->channels_after == 0) return false;
-  Bhwc padded = RuntimeLayout(op.shape(pad->data_slot));
-  const bool has_whole_groups = padded[kChannels] % 4 == 0;
-  padded[kChannels] += pad->channels_after;
-  return has_whole_groups && padded == RuntimeLayout(op.out_shape());
-}
-
 // Whether the two become one op, with no tensor between them.
 bool Merges(const OpView& op, const OpView& next) {
   if (IsDropped(next)) return true;
@@ -258,6 +247,15 @@ bool IdleOpDropped(const OpView& op) {
   const bool alone = op.Is(kSlice, kStridedSlice) ? op.graph().consumers(input).size() == 1
                                                   : producer->SoleGpuConsumer().has_value();
   return alone && (producer->op().outputs.back() != input || op.graph().IsOutput(input));
+}
+
+bool PadsForAdd(const OpView& op, const OpView& next) {
+  const std::optional<Pad> pad = next.Is(kAdd, kAddN) ? AsPad(op) : std::nullopt;
+  if (!pad || next.RuntimeInputs() < 2 || pad->fill != 0 || pad->channels_after == 0) return false;
+  Bhwc padded = RuntimeLayout(op.shape(pad->data_slot));
+  const bool has_whole_groups = padded[kChannels] % 4 == 0;
+  padded[kChannels] += pad->channels_after;
+  return has_whole_groups && padded == RuntimeLayout(op.out_shape());
 }
 
 bool OutputFusedAway(const OpView& op) {

@@ -56,6 +56,9 @@ bool IsChannelwise(const OpView& op);
 bool MergesIntoWriter(const OpView& op);
 // Whether the op pads only height and width, and `next` may take that into its own padding.
 bool PadsFor(const OpView& op, const OpView& next);
+// Zeros after whole groups of channels are dropped before an ADD, which then takes an operand with
+// fewer channels, and broadcasts nothing.
+bool PadsForAdd(const OpView& op, const OpView& next);
 
 // Whether the op is dropped, or goes into the weights or the padding of a neighbour.
 bool Vanishes(const OpView& op);

@@ -14,8 +14,8 @@ from pathlib import Path
 from tests.bench.measure import Scoreboard
 from tests.kit import CORPUS, Accelerator, Litefit, Rewritten, assessment, verdict
 from tests.kit.accelerator import TARGET_OF, BuildName
-from tests.kit.interpreter import REFUSALS
-from tests.kit.reference import reference, worst_error
+from tests.kit.cli import Report
+from tests.kit.interpreter import operators
 
 _BUILDS: dict[str, tuple[BuildName, BuildName]] = {
     "2.16": ("android-opencl", "android-opengl"),
@@ -25,31 +25,38 @@ _BUILDS: dict[str, tuple[BuildName, BuildName]] = {
 _MOST_OPS_RUN = 600
 _MOST_WORK_RUN = 1e9
 _LEAST_WORK = 1e7
-# Of the relative error in fp16. Quantised ops run without the CPU's rounding.
-_TOLERANCE = 0.15
+_LEAST_SHARE = 0.95
+# In a quantised model, which the GPU does not round, these choose other elements.
+_CHOOSING = {"ARG_MAX", "CUSTOM", "TOPK_V2"}
+# Of 1 and an output's largest magnitude.
+_TOLERANCE = 0.05
 
 
 def _advised(litefit: Litefit, model: Path, target: str) -> tuple[Rewritten, list[str]]:
-    plain = litefit.rewrite(model, "--target", target)
-    flags = plain.report.get("suggestion", {}).get("flags", [])
-    return (litefit.rewrite(model, "--target", target, *flags) if flags else plain), flags
+    """A back end's own advice is taken only where the target's leaves much on the CPU."""
+    result = litefit.rewrite(model, "--target", target)
+    advice = result.report.get("suggestion", {})
+    flags = ["--target", target, *advice.get("flags", [])]
+    if advice.get("flags"):
+        result = litefit.rewrite(model, *flags)
+    if _after(result)["gpu_work_share"] < _LEAST_SHARE and advice.get("single_targets"):
+        flags = advice["single_targets"][0]["flags"]
+        result = litefit.rewrite(model, *flags)
+    return result, flags
 
 
-def _real(
-    accelerator: Accelerator, model: Path, build: BuildName, precision: str, work: int
-) -> str:
-    """Values are compared where the CPU runs the model, and that is quick."""
-    data = model.read_bytes()
-    run = accelerator.execute(data, build, "fp32" if precision == "fp32" else "fp16", [])
-    if run.verdict == "fails" or run.gpu_ops > _MOST_OPS_RUN or work > _MOST_WORK_RUN:
+def _after(result: Rewritten) -> Report:
+    return assessment(result.report, result.report["targets"][0]["target"])
+
+
+def _real(accelerator: Accelerator, model: Path, build: BuildName, work: float) -> str:
+    """In fp32, so that a choice among near ties is the CPU's."""
+    run = accelerator.compile(model, build)
+    ops = {name for name, _, _ in operators(model.read_bytes())}
+    is_long = run.gpu_ops > _MOST_OPS_RUN or work > _MOST_WORK_RUN
+    if run.verdict == "fails" or is_long or ("QUANTIZE" in ops and ops & _CHOOSING):
         return run.verdict
-    try:
-        calls = reference(model, seeded=1)
-    except REFUSALS:
-        return run.verdict
-    run = accelerator.execute(data, build, run.precision, calls)
-    is_right = run.unchecked or worst_error(calls, run.outputs) <= _TOLERANCE
-    return run.verdict if is_right else "wrong"
+    return accelerator.run(model, "fp32", build=build, tolerance=_TOLERANCE).verdict
 
 
 def main(models: list[Path], litefit: Litefit, accelerator: Accelerator) -> None:
@@ -58,24 +65,24 @@ def main(models: list[Path], litefit: Litefit, accelerator: Accelerator) -> None
     pairs: dict[BuildName, Counter[tuple[str, str]]] = {}
     for model in models:
         for release, builds in _BUILDS.items():
-            result, flags = _advised(litefit, model, target := f"classic-android@{release}")
-            after = assessment(result.report, target)
-            work = int(assessment(result.report, target, "before")["work"])
+            result, flags = _advised(litefit, model, f"classic-android@{release}")
+            work = result.report["targets"][0]["before"]["work"]
             cells = []
-            for path, words in ((model, []), (result.path, flags)):
-                precision = "fp32" if "fp32" in words else "fp16"
+            for path in (model, result.path):
                 for build in builds:
                     judge = TARGET_OF[build]
-                    report = litefit.analyze(path, "--target", judge, "--precision", precision)
+                    report = litefit.analyze(path, "--target", judge, "--precision", "fp32")
                     said = verdict(report, judge)
-                    real = _real(accelerator, path, build, precision, work)
+                    real = _real(accelerator, path, build, work)
                     pairs.setdefault(build, Counter())[said, real] += 1
                     cells.append(real if said == real else f"{real}, called {said}")
             print(f"| {model.stem} | {release} |", " | ".join(cells), "|", *flags, flush=True)
             if release == "2.16" and work >= _LEAST_WORK:
-                share = after["gpu_work_share"]
+                share = _after(result)["gpu_work_share"]
                 starts = cells[2].startswith(("full", "partial"))
-                board.check(f"{model.stem} on OpenCL", f"{share:.1%}", starts and share >= 0.95)
+                board.check(
+                    f"{model.stem} on OpenCL", f"{share:.1%}", starts and share >= _LEAST_SHARE
+                )
     for build, counts in pairs.items():
         agreed = sum(count for (said, real), count in counts.items() if said == real)
         false = sum(count for (said, real), count in counts.items() if said == "full" != real)

@@ -1,6 +1,7 @@
 #include "client/exchange.h"
 
 #include <deque>
+#include <map>
 
 #include "client/retry.h"
 #include "google/protobuf/text_format.h"
@@ -95,6 +96,26 @@ TEST_F(ExchangeTest, TrustsNoDamagedReply) {
                             "range { offset: 9223372036854775807 size_bytes: 1 }"}) {
     EXPECT_THAT(Damage({"report {}", "result_size: 9", range}), HasSubstr("outside"));
   }
+}
+
+TEST_F(ExchangeTest, GivesEachTargetsResultToItsOwnSink) {
+  std::map<std::string, StringSink> sinks;
+  const auto run = [&](std::deque<std::string> script) {
+    stream_.script = std::move(script);
+    const auto sink_for = [&](const std::string& target) { return &sinks[target]; };
+    return Exchange({.files = {&first_}, .results = sink_for}, /*eager=*/true, stream_).status();
+  };
+  const std::string two = "report { results { name: 'a' } results { name: 'b@2.16' } }";
+  ASSERT_THAT(run({two, "result_size: 1", "chunk: 'x'", ChecksumOf("x"), "result_size: 1",
+                   "chunk: 'y'", ChecksumOf("y")}),
+              IsOk());
+  EXPECT_EQ(sinks["a"].bytes() + sinks["b@2.16"].bytes(), "xy");
+
+  EXPECT_TRUE(absl::IsDataLoss(run({two, "result_size: 0", ChecksumOf("")})));
+  EXPECT_TRUE(absl::IsUnimplemented(run({"report {}", "result_size: 0", ChecksumOf("")})));
+  EXPECT_TRUE(absl::IsDataLoss(
+      run({"report { results { name: '../x' } }", "result_size: 0", ChecksumOf("")})));
+  EXPECT_EQ(sinks.size(), 2);
 }
 
 TEST(IsTransient, RetriesOnlyWhatMayPass) {

@@ -17,8 +17,9 @@ TIMEOUT_SECONDS = 300
 
 
 def assessment(report: Report, target: str, when: str = "") -> Report:
-    """A target's "before" or "after"; by default the last that the report has."""
-    (found,) = (entry for entry in report["targets"] if entry["target"] == target)
+    """A target's or a fallback's "before" or "after"; by default the last that the report has."""
+    fallbacks = [entry["fallback"] for entry in report["targets"] if "fallback" in entry]
+    (found, *_) = (entry for entry in report["targets"] + fallbacks if entry["target"] == target)
     result: Report = found[when or ("after" if "after" in found else "before")]
     return result
 

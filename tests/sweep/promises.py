@@ -46,12 +46,18 @@ def _feeds(case: Case, cpu: CpuModel) -> list[Arrays]:
     return [fitted(feed, cpu.inputs(cpu.entries[0])) for feed in case.feeds]
 
 
+def _android_target(case: Case) -> str | None:
+    return next((word for word in case.words if word.startswith("classic-android")), None)
+
+
 class _Trial:
     def __init__(
         self, case: Case, folder: Path, accelerator: Accelerator, builds: Sequence[BuildName]
     ) -> None:
         self._builds = builds
         self.target = TARGET_OF[builds[0]] if builds else "mldrift"
+        if self.target.startswith("classic@"):
+            self.target = _android_target(case) or self.target
         self._case, self._folder, self._accelerator = case, folder, accelerator
         self._litefit = Litefit(folder)
         self._original = folder / "original.tflite"
@@ -233,9 +239,9 @@ def _calls_for_refusal(case: Case, error: Refused) -> bool:
 
 
 def _for_target(case: Case, target: str) -> Case:
-    """It joins the case's own targets, or stands alone if the case names none."""
+    """It joins the case's own targets, unless `classic-android` speaks for it."""
     named = [flag[1] for flag in case.flags if flag[0] == "--target"]
-    return case.for_target(",".join([*named, target]))
+    return case if _android_target(case) else case.for_target(",".join([*named, target]))
 
 
 def judge(
