@@ -54,10 +54,11 @@ install_lavapipe() {
     >"$LITEFIT_TOOLS/vulkan/libvk_count.json"
 }
 
-# The last release whose library runs a model as Android's tasks do.
-install_mediapipe() {
-  [[ -d $LITEFIT_TOOLS/mediapipe/mediapipe ]] || "$venv/bin/pip" install --quiet \
-    --disable-pip-version-check --no-deps --target "$LITEFIT_TOOLS/mediapipe" mediapipe==0.10.21
+# Usage: install_apart FOLDER PACKAGE==RELEASE
+# An older release of a package that the tests have too.
+install_apart() {
+  [[ -d $LITEFIT_TOOLS/$1 ]] || "$venv/bin/pip" install --quiet --disable-pip-version-check \
+    --no-deps --target "$LITEFIT_TOOLS/$1" "$2"
 }
 
 # The classic delegate as Android apps get it from Maven, and PoCL for its OpenCL back end.
@@ -90,7 +91,8 @@ install_for_tests() {
   install_accelerator
   install_tools
   install_lavapipe
-  install_mediapipe
+  install_apart mediapipe mediapipe==0.10.21
+  install_apart litert-2.1 ai-edge-litert==2.1.6
   install_android_delegate
 }
 

@@ -1,4 +1,6 @@
-// Where one build of LiteRT's accelerator gives up and the other does not.
+// Where one build or release of LiteRT's accelerator gives up and another does not.
+
+#include <array>
 
 #include "core/ops/traits.h"
 #include "core/targets/hazards.h"
@@ -54,12 +56,45 @@ constexpr Hazard kNativeHazards[] = {
     {rules::kNeedsLitertLm, NeedsLitertLm, AnyOf<kStablehloComposite>},
 };
 
+bool JoinsFloat16(const OpView& op) {
+  return !op.settings().fp16 && op.out().type == Type::kF32 &&
+         op.AnyTensor([](const Tensor& tensor) { return tensor.type == Type::kF16; });
+}
+
+constexpr Hazard kHazardsOf21[] = {
+    {rules::kFloat16Operand, JoinsFloat16, AnyOf<kConcatenation, kPack>},
+    {rules::kGatherConstantIndices, GatherConstantIndices, AnyOf<kGather>},
+    {rules::kNegativeBase, hazards::NegativeBase, AnyOf<kPow>},
+};
+
+const Rule* RuntimeStart(const OpView& op) {
+  return op.constant(2) ? &rules::kConstantOperands : nullptr;
+}
+
 // It crashes as it asks whether it can take the op, so a place on the CPU does not help.
 constexpr Hazard kNativeLoadHazards[] = {
     {rules::kBlockwiseWeights, HasBlockwiseWeights, AnyOf<kEmbeddingLookup>},
 };
 
 }  // namespace
+
+const Runtime& MldriftNative21() {
+  static const Runtime kRuntime = [] {
+    static std::array rows = {*MldriftWeb().Row(kDequantize),
+                              *MldriftWeb().Row(kDynamicUpdateSlice)};
+    rows.back().checks.back() = RuntimeStart;
+    Runtime older = MldriftNative().With(rows);
+    older.identity = {.name = "mldrift-native@2.1",
+                      .version = "LiteRT GPU accelerator, ai-edge-litert 2.1.6 on WebGPU",
+                      .scope = Identity::kRelease,
+                      .variant_of = "mldrift-native",
+                      .is_old = true};
+    older.interpreter = ops::Interpreter::kWeb;
+    older.hazards = older.hazards.Changed({}, kHazardsOf21);
+    return older;
+  }();
+  return kRuntime;
+}
 
 absl::Span<const Hazard> NativeHazards() { return kNativeHazards; }
 absl::Span<const Hazard> NativeLoadHazards() { return kNativeLoadHazards; }

@@ -134,6 +134,7 @@ struct Runtime {
 
 const Runtime& MldriftWeb();
 const Runtime& MldriftNative();
+const Runtime& MldriftNative21();
 // The web build's placement, with the hazards of both.
 const Runtime& Mldrift();
 const Runtime& Classic();

@@ -181,6 +181,7 @@ absl::Span<const Target* const> AllTargets() {
                                            new TableTarget(Classic()),
                                            new TableTarget(MldriftNative()),
                                            new TableTarget(MldriftWeb()),
+                                           new TableTarget(MldriftNative21()),
                                            new TableTarget(LitertLm()),
                                            new TableTarget(kAndroid[0]),
                                            new TableTarget(kAndroid[1]),

@@ -1,4 +1,4 @@
-"""What Android apps link, against the real delegates and MediaPipe."""
+"""What Android apps link, against the real releases and MediaPipe."""
 
 import struct
 
@@ -106,6 +106,10 @@ def odd_transpose_conv(g):
     return [g.op("TRANSPOSE_CONV", *operands, **window)]
 
 
+def constant_gather(g):
+    return [g.op("GATHER", image(g), np.int32([4, 0, 0, 2]), axis=2, shape=[1, 3, 4, 6])]
+
+
 def padded_sum(g):
     amounts = np.int32([[0, 0], [0, 0], [0, 0], [0, 2]])
     wider = g.op("PAD", image(g, shape=[1, 3, 5, 8]), amounts, shape=[1, 3, 5, 10])
@@ -129,6 +133,8 @@ FAULTS = [
     ("android-opencl", "gather-unit-batch", lambda g: [g.op("GATHER", image(g), np.int32([0]))]),
     ("android-mali", "miscopied-tensor", binary("MUL", [3, 2, 5, 1], [3, 2, 5, 4])),
     ("android-opencl", "transpose-conv-padding", odd_transpose_conv),
+    ("native@2.1", "negative-base", lambda g: [g.op("POW", image(g), 2.0)]),
+    ("native@2.1", "gather-constant-indices", constant_gather),
     (OPENCL_212, "pad-merged", padded_sum),
     (OPENCL_212, "old-cpu-kernel", binary("ADD", [2, 1, 2, 3, 4], [3, 1])),
     (OPENCL_212, "output-also-read", also_read),

@@ -77,6 +77,7 @@ def test_capabilities(rpc, litefit, lookup):
         "classic",
         "mldrift-native",
         "mldrift-web",
+        "mldrift-native@2.1",
         "litert-lm",
         "classic-android",
         "classic-android@2.16",

@@ -18,13 +18,14 @@ from tests.kit.android_build import AndroidBuild
 from tests.kit.gpu_job import Build, GpuCall, Precision
 from tests.kit.interpreter import REFUSALS, Arrays, CpuModel, operators
 from tests.kit.mediapipe_build import MediaPipeBuild
-from tests.kit.native_build import NativeBuild
+from tests.kit.native_build import NativeBuild, OldNativeBuild
 from tests.kit.web_build import WebBuild
 
 Verdict = Literal["full", "partial", "fails", "wrong"]
 BuildName = Literal[
     "native",
     "web",
+    "native@2.1",
     "mediapipe",
     "mediapipe-linux",
     "android-opencl",
@@ -43,6 +44,7 @@ BUILDS: tuple[BuildName, ...] = ("native", "web")
 TARGET_OF: dict[BuildName, str] = {
     "native": "mldrift",
     "web": "mldrift",
+    "native@2.1": "mldrift-native@2.1",
     "mediapipe": "mediapipe-android",
     "mediapipe-linux": "classic-opengl",
     "android-opencl": "classic@2.16",
@@ -146,6 +148,7 @@ class Accelerator:
         self.web = WebBuild()
         self._builds: dict[BuildName, Build] = {
             "native": NativeBuild(),
+            "native@2.1": OldNativeBuild(),
             "web": self.web,
             "mediapipe": MediaPipeBuild(android=True),
             "mediapipe-linux": MediaPipeBuild(android=False),

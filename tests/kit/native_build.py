@@ -1,13 +1,18 @@
 """The accelerator in the ai-edge-litert wheel, on Mesa's lavapipe, which has real fp16."""
 
 import ctypes
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import cache
+from pathlib import Path
+
+import ai_edge_litert
 
 from litefit.verify.gpu import DTYPES, GpuModel, say_compiled
 from tests.kit.gpu_job import GpuCall, Precision
-from tests.kit.paths import LAVAPIPE, SHADER_CACHE
+from tests.kit.paths import LAVAPIPE, OLD_LITERT, SHADER_CACHE
 from tests.kit.worker_build import WorkerBuild
 
 
@@ -39,3 +44,24 @@ class NativeBuild(WorkerBuild):
 
     def __init__(self) -> None:
         super().__init__(_serve, needs=LAVAPIPE / "lib" / "libvulkan.so.1")
+
+
+def _serve_in_old_wheel(data: bytes, precision: Precision, calls: list[GpuCall]) -> list[bytes]:
+    assert OLD_LITERT in Path(ai_edge_litert.__file__).parents, "the main module imports LiteRT"
+    return _serve(data, precision, calls)
+
+
+class OldNativeBuild(WorkerBuild):
+    """Release 2.1, in a process that finds its wheel first."""
+
+    dtypes = DTYPES - {"bool", "int64"}
+
+    def __init__(self) -> None:
+        super().__init__(_serve_in_old_wheel, needs=OLD_LITERT / "ai_edge_litert")
+
+    def _new_worker(self, max_tasks_per_child: int) -> ProcessPoolExecutor:
+        code = f"import sys; sys.path.insert(0, {str(OLD_LITERT)!r})"
+        context = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(
+            1, context, exec, (code,), max_tasks_per_child=max_tasks_per_child
+        )

@@ -15,6 +15,7 @@ BIN = Path(os.environ.get("LITEFIT_BIN", REPO / "build" / "bin"))
 TOOLS = Path(os.environ.get("LITEFIT_TOOLS", REPO / ".tools"))
 LAVAPIPE = TOOLS / "vulkan"
 MEDIAPIPE = TOOLS / "mediapipe"
+OLD_LITERT = TOOLS / "litert-2.1"
 OPENCL = TOOLS / "opencl"
 ANDROID = TOOLS / "android"
 # Mesa keeps it under 1 GB.

@@ -76,8 +76,10 @@ class WorkerBuild:
     def _started(self) -> ProcessPoolExecutor:
         if not self._needs.exists():
             raise FileNotFoundError(f"no {self._needs}: run tests/run.sh")
-        if self._worker is None:
-            context = multiprocessing.get_context("forkserver")
-            context.set_forkserver_preload([__package__])
-            self._worker = ProcessPoolExecutor(1, context, max_tasks_per_child=_MODELS_PER_PROCESS)
+        self._worker = self._worker or self._new_worker(max_tasks_per_child=_MODELS_PER_PROCESS)
         return self._worker
+
+    def _new_worker(self, max_tasks_per_child: int) -> ProcessPoolExecutor:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([__package__])
+        return ProcessPoolExecutor(1, context, max_tasks_per_child=max_tasks_per_child)

@@ -32,6 +32,7 @@ extern const Rewrite kSliceIndexRuns = {
     {"slice-index-runs", "Replaces a gather by constant indices with one slice per run of them."},
     AnyOf<kGather>,
     SliceIndexRuns,
-    Repairs<rules::kGatherConstantIndices, rules::kGatherLastAxis>(IsGeneral)};
+    Repairs<rules::kGatherConstantIndices, rules::kGatherLastAxis, rules::kGatherUnitBatch>(
+        IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -30,7 +30,8 @@ constexpr Rewrite kExpand = {
     {"expand-operand", "Tiles an operand that the GPU cannot broadcast."},
     Broadcasts,
     ExpandOperands<kSlots>,
-    Repairs<rules::kBroadcastMisread, rules::kShaderBroadcast>(MayRestOnOperands)};
+    Repairs<rules::kBroadcastMisread, rules::kOldCpuKernel, rules::kSelectOneValue,
+            rules::kShaderBroadcast>(MayRestOnOperands)};
 
 }  // namespace
 
