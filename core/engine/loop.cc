@@ -24,6 +24,8 @@ constexpr size_t kChangesPerCharge = 64;
 constexpr int64_t kMaxAttempts = 64;
 constexpr int64_t kMinAttempts = 6;
 constexpr int64_t kMaxAttemptedOps = 200'000;
+// Three targets or more seldom agree, and each attempt costs more.
+constexpr int64_t kMaxManyTargetOps = 4000;
 // A round with bystanders among its targets is only one offer of several, and is the dearest.
 constexpr int64_t kMaxJointOps = 600;
 // More costly forms than this are taken all together, or not at all.
@@ -75,10 +77,16 @@ std::vector<Attempt::Group> GroupSuspects(const std::vector<CommittedChange>& ch
 
 class Loop {
  public:
-  // Only at the roots in `lavish` may a change exceed the allowance.
+  // Only at the roots in `lavish` may a change exceed the allowance. Those in `doomed` get nothing
+  // but a last resort.
   Loop(ir::Model& model, Catalogue catalogue, const Suspects& banned, const Suspects& lavish,
-       Job& job)
-      : model_(model), catalogue_(catalogue), banned_(banned), lavish_(lavish), job_(job) {}
+       const Suspects& doomed, Job& job)
+      : model_(model),
+        catalogue_(catalogue),
+        banned_(banned),
+        lavish_(lavish),
+        doomed_(doomed),
+        job_(job) {}
 
   absl::StatusOr<Attempt> Run(const Assessments& start) {
     // A formula is recognised best as the converter wrote it, so its guard comes first.
@@ -113,6 +121,7 @@ class Loop {
     const Graph& graph = model_.graphs[index];
     const Suspect root(index, graph.op(op).lineage);
     if (!graph.is_live(op) || banned_.contains(root)) return false;
+    if (doomed_.contains(root) && turn != Turn::kLastResort && turn != Turn::kShorten) return false;
     ASSIGN_OR_RETURN(std::optional<Change> change,
                      rewriter.Improve(op, turn, lavish_.contains(root)));
     if (rewriter.withheld_costly()) withheld_.insert(root);
@@ -176,7 +185,16 @@ class Loop {
       request.stranded.push_back(targets::FindStranded(assessment, graph, index));
     }
     Rewriter rewriter(graph, catalogue_, request, job_);
-    for (const OpId op : ops) RETURN_IF_ERROR(Improve(index, rewriter, op, turn).status());
+    // What follows a last resort could bring the op back, in the form that it is to do without.
+    std::vector<const Rewrite*> plain;
+    std::ranges::copy_if(catalogue_, std::back_inserter(plain), [](const Rewrite* rewrite) {
+      return rewrite->role() == Role::kCleanUp || rewrite->role() == Role::kLastResort;
+    });
+    Rewriter evicter(graph, plain, request, job_);
+    for (const OpId op : ops) {
+      const bool is_doomed = doomed_.contains({index, graph.op(op).lineage});
+      RETURN_IF_ERROR(Improve(index, is_doomed ? evicter : rewriter, op, turn).status());
+    }
     return absl::OkStatus();
   }
 
@@ -184,6 +202,7 @@ class Loop {
   Catalogue catalogue_;
   const Suspects& banned_;
   const Suspects& lavish_;
+  const Suspects& doomed_;
   Job& job_;
   std::vector<CommittedChange> changes_;
   Suspects withheld_;
@@ -197,6 +216,46 @@ struct Outcome {
   Draft draft;
 };
 
+// The roots whose mends added ops, all of which ended on every target's CPU.
+Suspects WastedRoots(const ir::Model& model, const Outcome& outcome) {
+  Suspects wasted;
+  bool has_last_resort = false;
+  for (const auto& [root, site, change] : outcome.changes) {
+    const bool is_last_resort = change.steps.front().rewrite->role() == Role::kLastResort;
+    has_last_resort |= is_last_resort;
+    if (!is_last_resort && change.score.total().fatal < 0 && change.score.cost.ops > 0)
+      wasted.insert(root);
+  }
+  if (!has_last_resort) return {};
+  for (const targets::Assessment& assessment : outcome.attempt.assessments) {
+    if (assessment.verdict != targets::Verdict::kPartial) return {};
+    for (int index = 0; const auto& placement : assessment.placements) {
+      for (const Node& node : LiveNodes(model.graphs[index])) {
+        if (std::cmp_less(node.id(), placement.on_gpu.size()) && placement.on_gpu[node.id()])
+          wasted.erase({index, node.op().lineage});
+      }
+      ++index;
+    }
+  }
+  return wasted;
+}
+
+// Replaces `best`, which is undone, if the loop is as good and faster without forms at `wasted`.
+absl::Status OfferLean(ir::Model& model, Catalogue catalogue, const Assessments& start,
+                       const Suspects& banned, const Suspects& wasted, Outcome& best, Job& job) {
+  job.trace.Say("again, without forms at ", wasted.size(), " ops that ended on the CPU");
+  Transaction edit(job, absl::MakeSpan(model.graphs));
+  const Suspects none;
+  Loop lean(model, catalogue, banned, none, wasted, job);
+  ASSIGN_OR_RETURN(Attempt attempt, lean.Run(start));
+  Draft draft = edit.Undo();
+  const Assessments& was = best.attempt.assessments;
+  if (CheckNoRegression(was, attempt.assessments, Excuse::kNone, job.request).ok() &&
+      SecondsOf(attempt.assessments) < SecondsOf(was))
+    best = {none, std::move(attempt), std::move(lean.changes()), std::move(draft)};
+  return absl::OkStatus();
+}
+
 // What a costly form saves shows only in the partitions. So the loop runs without such forms, and
 // if it has passed some over, with them all, and then with each one's place changed in turn.
 absl::StatusOr<Outcome> RunAtLeastCost(ir::Model& model, Catalogue catalogue,
@@ -204,20 +263,23 @@ absl::StatusOr<Outcome> RunAtLeastCost(ir::Model& model, Catalogue catalogue,
                                        int64_t attempts, Job& job) {
   Transaction edit(job, absl::MakeSpan(model.graphs));
   const Suspects none;
-  Loop thrifty(model, catalogue, banned, none, job);
+  Loop thrifty(model, catalogue, banned, none, none, job);
   ASSIGN_OR_RETURN(Attempt first, thrifty.Run(start));
   Outcome best = {.attempt = std::move(first), .changes = std::move(thrifty.changes())};
   const Suspects& costly = thrifty.withheld();
-  if (costly.empty()) {
+  const Suspects wasted = WastedRoots(model, best);
+  if (costly.empty() && wasted.empty()) {
     edit.Commit();
     return best;
   }
   best.draft = edit.Undo();
+  if (!wasted.empty())
+    RETURN_IF_ERROR(OfferLean(model, catalogue, start, banned, wasted, best, job));
   const Assessments floor = best.attempt.assessments;
   const auto offer = [&](Suspects lavish) -> absl::Status {
     job.trace.Say("again, with costly forms at ", lavish.size(), " ops");
     Transaction other(job, absl::MakeSpan(model.graphs));
-    Loop loop(model, catalogue, banned, lavish, job);
+    Loop loop(model, catalogue, banned, lavish, none, job);
     ASSIGN_OR_RETURN(Attempt attempt, loop.Run(start));
     Draft draft = other.Undo();
     const Assessments& now = attempt.assessments;
@@ -228,7 +290,7 @@ absl::StatusOr<Outcome> RunAtLeastCost(ir::Model& model, Catalogue catalogue,
       best = {std::move(lavish), std::move(attempt), std::move(loop.changes()), std::move(draft)};
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(offer(costly));
+  if (!costly.empty()) RETURN_IF_ERROR(offer(costly));
   if (costly.size() > 1 && std::ssize(costly) <= std::min(attempts, kMaxCostlyRoots)) {
     for (const Suspect& root : costly) {
       Suspects lavish = best.lavish;
@@ -246,8 +308,9 @@ absl::Status RunLoop(ir::Model& model, Catalogue catalogue, const Assessments& s
                      bool at_any_cost, Job& job) {
   int64_t ops = 1;
   for (const Graph& graph : model.graphs) ops += graph.op_count();
+  const int64_t budget = job.request.targets.size() > 2 ? kMaxManyTargetOps : kMaxAttemptedOps;
   const int64_t attempts = job.request.bystanders.empty()
-                               ? std::clamp(kMaxAttemptedOps / ops, kMinAttempts, kMaxAttempts)
+                               ? std::clamp(budget / ops, kMinAttempts, kMaxAttempts)
                                : std::min(kMaxJointOps / ops, kMaxAttempts);
   job.allowance = Allowance::For(start.front().cost, job.request.options);
   std::vector<CommittedChange> all;

@@ -180,6 +180,9 @@ class Search {
     RoundResult result = RoundFor(targets, plan_, start_.model, saving_, job_);
     job_.request.bystanders.clear();
     ASSIGN_OR_RETURN(std::optional<Advance> round, std::move(result));
+    // The first target may need nothing, and the others only their shields.
+    if (!round && kept < chosen_.size() && start_.assessments.front().is_right())
+      round = {start_, {.excuse = Excuse::kMend}};
     if (round) {
       Targets shielded = shields ? bystanders_.All(round->end) : Targets();
       shielded.insert(shielded.end(), chosen_.begin() + kept, chosen_.end());

@@ -58,6 +58,24 @@ def test_opencl_does_not_pay_much_for_opengl(litefit, accelerator):
     assert "on OpenGL: FAILS (no-shader), so the app must use the CPU there" in text
 
 
+def test_the_accelerator_does_not_pay_for_opengl(litefit):
+    result = litefit.rewrite(find_case("android/attention_block"), "--target", "all")
+    assert (result.verdict("mldrift"), result.verdict("classic-opengl")) == ("full", "partial")
+
+
+def test_an_op_that_ends_on_the_cpu_gets_no_form_for_opengl(litefit, accelerator, tmp_path):
+    g = Graph()
+    x = g.op("TRANSPOSE", g.input("x", [1, 64, 4, 8]), np.int32([0, 1, 3, 2]), shape=[1, 64, 8, 4])
+    x = g.op(
+        "BATCH_MATMUL", g.reshape(x, [1, 256, 8]), g.input("y", [1, 8, 4096]), shape=[1, 256, 4096]
+    )
+    for _ in range(40):
+        x = g.op("TANH", x)
+    result = litefit.rewrite(g.save(tmp_path / "m.tflite", x), "--target", "classic-opengl@2.16")
+    assert "transpose-by-slices" not in result.rewrites
+    assert accelerator.compile(result.path, "android-opengl").verdict == "partial"
+
+
 @pytest.mark.parametrize("name", ["spelt_out_softmax", "int8_mean", "int8_transpose"])
 def test_mediapipe_gets_all_on_the_gpu(name, litefit, accelerator):
     result = litefit.rewrite(find_case(f"android/{name}"), "--target", MEDIAPIPE)

@@ -139,7 +139,7 @@ def judge_exactness(export: Export, accelerator: Accelerator, board: Scoreboard)
 def judge_container(export: Export, board: Scoreboard) -> None:
     """In LiteRT-LM, by the scores that it gives a sentence."""
     container = export.model.with_suffix(".litertlm")
-    result = export.litefit.rewrite(container, "--target", "mldrift-native")
+    result = export.litefit.rewrite(container)
     # LiteRT-LM goes by the ending.
     rewritten = result.path.rename(result.path.with_suffix(".litertlm"))
     text = "the film starts slowly , but its", " last hour is a real delight ."
@@ -150,7 +150,7 @@ def judge_container(export: Export, board: Scoreboard) -> None:
         for on in get_args(Device)
     }
     what = f"in LiteRT-LM, where the original's error in fp16 is {before:.1e}"
-    export.check(board, what, errors, result.verdict("mldrift-native") == "full")
+    export.check(board, what, errors, result.verdict("litert-lm") == "full")
 
 
 def main(folder: Path, names: list[str]) -> None:

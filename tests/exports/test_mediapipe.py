@@ -1,17 +1,19 @@
-"""A .task that MediaPipe made, and that MediaPipe runs after the rewrite."""
+"""What MediaPipe's tasks ran as it came, they run after the rewrite."""
 
 import zipfile
 
 import flatbuffers
 import mediapipe
 import numpy as np
+import pytest
 from mediapipe.tasks.metadata import metadata_schema_py_generated as schema
-from mediapipe.tasks.python import BaseOptions, vision
+from mediapipe.tasks.python import BaseOptions, text, vision
 from mediapipe.tasks.python.metadata.metadata_writers.model_asset_bundle_utils import (
     create_model_asset_bundle,
 )
 
 from tests.kit import Graph, build
+from tests.kit.corpus import from_corpus
 
 ANCHORS, LANDMARKS = 896, 478
 
@@ -70,3 +72,34 @@ def test_a_face_landmarker_finds_the_same_points(litefit, tmp_path):
     want = landmarks(path)
     assert want.std() > 0.01
     np.testing.assert_allclose(landmarks(result.path), want, atol=1e-5)
+
+
+def class_scores(path):
+    pixels = np.random.default_rng(0).integers(0, 200, [96, 96, 3], np.uint8)
+    with vision.ImageClassifier.create_from_model_path(str(path)) as task:
+        (head,) = task.classify(mediapipe.Image(mediapipe.ImageFormat.SRGB, pixels)).classifications
+    return np.array([one.score for one in sorted(head.categories, key=lambda one: one.index)])
+
+
+def embedding(path):
+    with text.TextEmbedder.create_from_model_path(str(path)) as task:
+        return np.array(task.embed("the film is a real delight").embeddings[0].embedding)
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [("mobilenet_v1_025_meta", class_scores), ("regex_text_embedder_meta", embedding)],
+)
+@pytest.mark.parametrize(
+    "target", ["", "mediapipe-android", "mediapipe-ios", "classic-android@2.16", "mldrift", "all"]
+)
+def test_a_task_opens_each_result_and_each_advised_one(name, task, target, litefit):
+    model, flags = from_corpus(f"models/{name}.tflite"), ["--target", target] * bool(target)
+    result = litefit.rewrite(model, *flags)
+    advice = [result.report.get(kind, {}) for kind in ("suggestion", "faster")]
+    commands = [flags + one.get("flags", []) for one in advice]
+    commands += [one["flags"] for one in advice[0].get("single_targets", [])]
+    want = task(model)
+    assert want.std() > 0
+    for command in commands:
+        np.testing.assert_allclose(task(litefit.rewrite(model, *command).path), want, atol=1e-5)

@@ -93,6 +93,13 @@ def _counters(library: Path) -> "ctypes.Array[ctypes.c_uint64]":
         raise FileNotFoundError(f"no current {library}: run tests/run.sh") from error
 
 
+def count_native_calls() -> Callable[[], GpuCost]:
+    """From now on this process runs no kernel. What it gives tells the totals so far."""
+    _use_counting_driver()
+    counters = _counters(_COUNTING_DRIVER)
+    return lambda: GpuCost(*counters)
+
+
 def _call_on_zeros(data: bytes) -> GpuCall:
     """From the file alone, since the CPU lacks some ops that a GPU has."""
     root = schema.Model.GetRootAs(data, 0)

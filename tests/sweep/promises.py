@@ -129,10 +129,16 @@ class _Trial:
 
     def never_worse(self) -> Iterator[Fault]:
         """By the report. `true_verdicts` holds that to the runtimes."""
-        targets = [entry["target"] for entry in self.result.report["targets"]]
+        entries = self.result.report["targets"]
+        targets = [entry["target"] for entry in entries]
         pairs = [(self.result.verdict(t, "before"), self.result.verdict(t)) for t in targets]
+        fallbacks = [
+            (self.result.verdict(name, "before"), self.result.verdict(name))
+            for name in (e["fallback"]["target"] for e in entries if "fallback" in e)
+        ]
         mends = any(
-            was not in _RIGHT and VERDICTS.index(now) < VERDICTS.index(was) for was, now in pairs
+            was not in _RIGHT and VERDICTS.index(now) < VERDICTS.index(was)
+            for was, now in pairs + fallbacks
         )
         asked = bool(_TRANSFORM_FLAGS & set(self._case.words))
         asked |= "--pin-shapes" in self._case.words and self._case.grown() is not None
@@ -146,7 +152,7 @@ class _Trial:
         asked |= any(
             f["certainty"] == "CERTAINTY_POSSIBLE" or f["id"] == "norm-flat-rows" for f in findings
         )
-        asked |= "--optimize" in self._case.words
+        asked |= mends or "--optimize" in self._case.words
         if not asked and {was for was, _ in pairs} == {"full"} and self.data != self._case.model:
             yield Fault("needless change", str(self.result.rewrites))
 
