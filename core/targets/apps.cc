@@ -1,5 +1,7 @@
 // What apps link, where that is more than one back end or behaves otherwise than it.
 
+#include <algorithm>
+
 #include "absl/algorithm/container.h"
 #include "core/targets/checks.h"
 #include "core/targets/rules.h"
@@ -34,6 +36,22 @@ constexpr Identity kMediaPipeAndroid = {
     "mediapipe-android", "MediaPipe Tasks 0.10.21 on Android, on OpenCL and on OpenGL ES",
     Identity::kHost};
 
+bool OutputMovedLast(const OpView& op) {
+  const Graph& graph = op.graph();
+  const auto is_unread = [&](TensorId id) { return graph.consumers(id).empty(); };
+  return absl::c_any_of(op.op().outputs, [&](TensorId id) {
+    return id != kNoTensor && graph.IsOutput(id) && !is_unread(id) &&
+           std::any_of(absl::c_find(graph.outputs(), id), graph.outputs().end(), is_unread);
+  });
+}
+
+Runtime InMediaPipeOnAndroid(const Runtime& back_end) {
+  static constexpr Hazard kAdded[] = {{rules::kOutputMovedLast, OutputMovedLast}};
+  Runtime hosted = InMediaPipe(back_end, kMediaPipeAndroid, rules::kCpuOpsSkipped);
+  hosted.hazards = hosted.hazards.Changed({}, kAdded);
+  return hosted;
+}
+
 }  // namespace
 
 Runtime OnAndroid(const Runtime& opencl, const Runtime& opengl, absl::string_view name) {
@@ -47,14 +65,13 @@ Runtime OnAndroid(const Runtime& opencl, const Runtime& opengl, absl::string_vie
 }
 
 const Runtime& MediaPipeOpenGl() {
-  static const Runtime kRuntime =
-      InMediaPipe(ClassicOpenGl(), kMediaPipeAndroid, rules::kCpuOpsSkipped);
+  static const Runtime kRuntime = InMediaPipeOnAndroid(ClassicOpenGl());
   return kRuntime;
 }
 
 const Runtime& MediaPipeAndroid() {
   static const Runtime kRuntime = [] {
-    Runtime opencl = InMediaPipe(OpenCl216(), kMediaPipeAndroid, rules::kCpuOpsSkipped);
+    Runtime opencl = InMediaPipeOnAndroid(OpenCl216());
     opencl.limits = MediaPipeOpenGl().limits;
     opencl.lacks_kernel = MediaPipeOpenGl().lacks_kernel;
     return opencl;

@@ -206,7 +206,8 @@ bool TooManyBuffers(const OpView& op) { return shaders::BoundBuffers(op) > kMaxB
 // What a shader makes for the one that it is fused into is never stored.
 bool OutputFusedAway(const OpView& op) {
   if (!op.HasSeveralUses()) return false;
-  return fusion::OutputFusedAway(op) || (shaders::FusesIntoReader(op) && op.LeavesGpu());
+  return fusion::OutputFusedAway(op) ||
+         ((shaders::FusesIntoReader(op) || shaders::FusesIntoRounding(op)) && op.LeavesGpu());
 }
 
 bool GeluApproximated(const OpView& op) {

@@ -421,6 +421,9 @@ LITEFIT_RULE(kSelectOneValue, "select-one-value", kFatal,
 LITEFIT_RULE(kOutputAlsoRead, "output-also-read", kWrong,
     "Release 2.12 does not return a result that another op reads on the GPU.",
     "Export the value through a copy of its own.", Rule::kGeneral)
+LITEFIT_RULE(kOutputMovedLast, "output-moved-last", kWrong,
+    "MediaPipe on Android returns an output that an op reads after those that none reads.",
+    "Export the value through a copy of its own.", Rule::kGeneral)
 LITEFIT_RULE(kClampFromZero, "clamp-from-zero", kWrong,
     "Release 2.12 takes a fused RELU_N1_TO_1 for a clamp from 0 to 1.",
     "Make the activation an op of its own.")

@@ -60,6 +60,11 @@ bool FusesIntoReader(const OpView& op) {
   return next && HandsOnValue(op) && TakesValues(*next);
 }
 
+bool FusesIntoRounding(const OpView& op) {
+  return Value(op.graph(), op.op().output()).is_quantized() && HandsOnValue(op) &&
+         !op.GpuReaders().empty();
+}
+
 int BoundBuffers(const OpView& op) {
   int buffers = 1;
   int ops_left = kMaxChain;

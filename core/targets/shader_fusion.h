@@ -14,6 +14,9 @@ std::optional<OpView> FusedWriter(const OpView& op, int slot);
 
 bool FusesIntoReader(const OpView& op);
 
+// The delegate rounds a quantised result for its readers, with an elementwise op of its own.
+bool FusesIntoRounding(const OpView& op);
+
 // By the op's shader and those that are fused into it. It stops counting a little above 16.
 int BoundBuffers(const OpView& op);
 

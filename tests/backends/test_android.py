@@ -100,6 +100,11 @@ def also_read(g):
     return (x := g.op("MAX_POOL_2D", image(g), **POOL)), g.op("MAX_POOL_2D", x, **POOL)
 
 
+def quantised_also_read(g):
+    x = g.op("MAX_POOL_2D", g.input("x", [1, 3, 5, 4], np.int8, (0.05, 0)), **POOL)
+    return x, g.op("MAX_POOL_2D", x, **POOL)
+
+
 def sliced(begin, size):
     return lambda g: [g.op("SLICE", image(g), np.int32(begin), np.int32(size), shape=size)]
 
@@ -151,6 +156,8 @@ FAULTS = [
     ("android-opencl", "gather-unit-batch", lambda g: [g.op("GATHER", image(g), np.int32([0]))]),
     ("android-mali", "miscopied-tensor", binary("MUL", [3, 2, 5, 1], [3, 2, 5, 4])),
     ("android-opencl", "transpose-conv-padding", odd_transpose_conv),
+    ("android-opengl", "output-fused-away", quantised_also_read),
+    ("mediapipe", "output-moved-last", also_read),
     ("native@2.1", "negative-base", lambda g: [g.op("POW", image(g), 2.0)]),
     ("native@2.1", "gather-constant-indices", constant_gather),
     (OPENCL_212, "pad-merged", padded_sum),

@@ -89,8 +89,8 @@ extern const Rewrite kExportCopy = {
     {"export-copy", "Returns a copy of a result that fusion with the next op would lose."},
     AnyOp,
     ExportCopy,
-    Repairs<rules::kOutputFusedAway, rules::kOutputAlsoRead, rules::kCpuOutputOnGpu,
-            rules::kCastOutputRead>(NeedsACopy)};
+    Repairs<rules::kOutputFusedAway, rules::kOutputAlsoRead, rules::kOutputMovedLast,
+            rules::kCpuOutputOnGpu, rules::kCastOutputRead>(NeedsACopy)};
 extern const Rewrite kCopyFirstOperand = {
     kCopyOperand, MayNeedCopies, CopyOperands<0, 0>,
     Repairs<rules::kRepeatedOperand, rules::kSpareChannelsNan, rules::kSpareChannelsPadded,
