@@ -91,7 +91,10 @@ int HighestBroadcastRank(const OpView& op) {
   if (op.Is(kMaximum, kMinimum)) return 5;
   if (!op.Is(kAdd, kDiv, kMul, kSquaredDifference, kSub)) return 4;
   if (op.runtime().interpreter != ops::Interpreter::kMaven212) return 6;
-  if (op.Is(kAdd, kMul)) return SpreadsTwice(op, 0) || SpreadsTwice(op, 1) ? 4 : 6;
+  if (op.Is(kAdd, kMul)) {
+    const bool is_plain_integer = op.out().type != Type::kF32 && !op.value(0).is_quantized();
+    return is_plain_integer || SpreadsTwice(op, 0) || SpreadsTwice(op, 1) ? 4 : 6;
+  }
   return op.Is(kSquaredDifference) ? 4 : 5;
 }
 
@@ -171,13 +174,16 @@ bool SpreadsToAConstant(const OpView& op) {
   return slot >= 0 && RuntimeLayout(op.shape(1 - slot)) != RuntimeLayout(op.out_shape());
 }
 
-// A factor is a row of channels or has the result's size. A computed one may have one channel.
+// A factor is a row of channels or has the result's size. A computed one of one channel is no row,
+// but a mask of each pixel.
 bool OddFactor(const OpView& op) {
   const int slot = 1 - FirstOperand(op);
   Bhwc factor = op.constant(slot) ? ConstantLayout(op.shape(slot)) : RuntimeLayout(op.shape(slot));
   const Bhwc result = RuntimeLayout(op.out_shape());
   if (!op.constant(slot)) factor[kChannels] = result[kChannels];
-  return ElementCount(op.shape(slot)) != LastDim(op.shape(slot)) && factor != result;
+  const bool is_row = ElementCount(op.shape(slot)) == LastDim(op.shape(slot)) &&
+                      (op.constant(slot) || LastDim(op.shape(slot)) > 1);
+  return !is_row && factor != result;
 }
 
 bool PadsPartOfAGroup(const OpView& op) {
@@ -196,7 +202,13 @@ bool SizedByArithmetic(const OpView& op) {
   return analysis::IsSizedByArithmetic({op.graph(), op.id()});
 }
 
-constexpr Hazard kLoadHazardsOf212[] = {{rules::kDynamicTensor, SizedByArithmetic}};
+// With one scale for both sides, its CPU kernel adds the bytes as they are, and wraps around.
+bool SumWraps(const OpView& op) {
+  return op.value(0).is_quantized() && SameQuantization(op.in(0), op.out()) && !op.OnGpu();
+}
+
+constexpr Hazard kLoadHazardsOf212[] = {{rules::kDynamicTensor, SizedByArithmetic},
+                                        {rules::kOldCpuKernel, SumWraps, AnyOf<kSum>}};
 constexpr Hazard kHazardsOf212[] = {{rules::kBroadcastMisread, SpreadsToAConstant, IsBinaryCode},
                                     {rules::kClampFromZero, ClampFromZero},
                                     {rules::kOutputAlsoRead, OutputAlsoRead}};

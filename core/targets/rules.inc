@@ -409,9 +409,9 @@ LITEFIT_RULE(kCpuOutputOnGpu, "cpu-output-on-gpu", kWrong,
     "A model output that is computed on the CPU and also read on the GPU is left unwritten.",
     "Move its op to the GPU, or export the value through a copy.", Rule::kGeneral)
 LITEFIT_RULE(kOldCpuKernel, "old-cpu-kernel", kWrong,
-    "This release's CPU kernel aborts on a broadcast of this rank, or reads one scale of a table's "
-    "many.",
-    "Give the operands one shape, or the table one scale.", Rule::kGeneral)
+    "This release's CPU kernel aborts on a broadcast of this rank, reads one scale of a table's "
+    "many, or lets a quantised sum wrap around.",
+    "Give the operands one shape, the table one scale, or the sum a scale of its own.", Rule::kGeneral)
 LITEFIT_RULE(kGatherUnitBatch, "gather-unit-batch", kFatal,
     "The kernel of GATHER does not build for a first axis of size 1.",
     "Gather along an inner axis.", Rule::kGeneral)

@@ -105,6 +105,10 @@ def quantised_also_read(g):
     return x, g.op("MAX_POOL_2D", x, **POOL)
 
 
+def integer_product(g):
+    return [g.op("MUL", g.input("x", [2, 1, 2, 3, 4], np.int32), g.input("y", [4], np.int32))]
+
+
 def sliced(begin, size):
     return lambda g: [g.op("SLICE", image(g), np.int32(begin), np.int32(size), shape=size)]
 
@@ -162,10 +166,12 @@ FAULTS = [
     ("native@2.1", "gather-constant-indices", constant_gather),
     (OPENCL_212, "pad-merged", padded_sum),
     (OPENCL_212, "old-cpu-kernel", binary("ADD", [2, 1, 2, 3, 4], [3, 1])),
+    (OPENCL_212, "old-cpu-kernel", integer_product),
     (OPENCL_212, "output-also-read", also_read),
     (OPENCL_212, "broadcast-misread", binary("MUL", [1, 1, 1, 3], [1, 9, 1, 3], constant=True)),
     (OPENCL_212, "clamp-from-zero", binary("ADD", [1, 8], [1, 8], fused_activation_function=2)),
     (OPENGL_212, "shader-broadcast", binary("MUL", [1, 4, 1, 9], [1, 4, 1, 1], constant=True)),
+    (OPENGL_212, "shader-broadcast", binary("MUL", [1, 4, 2, 4], [1, 1, 1, 1])),
     (OPENGL_212, "constant-first", constant_first("SUB")),
     (OPENGL_212, "constant-first", constant_first("DIV")),
     (OPENGL_212, "constant-first", constant_first("POW")),
@@ -186,6 +192,15 @@ def test_a_fault_of_a_release_is_real_and_is_mended(
     assert before.verdict == result.verdict(target, "before") in ("fails", "wrong"), before
     assert after.verdict == result.verdict(target) in ("full", "partial"), after
     assert_same(model, result.path, rtol=1e-5)
+
+
+def test_a_sum_stays_off_an_old_cpu_on_which_it_wraps(litefit, accelerator, tmp_path):
+    g = Graph()
+    x = g.input("x", [1, 33, 5], np.int8, (0.05, 0))
+    model = g.save(tmp_path / "m.tflite", g.op("SUM", x, np.int32([1]), shape=[1, 5]))
+    result = litefit.rewrite(model, "--target", TARGET_OF[OPENGL_212])
+    real = accelerator.run(result.path, "fp32", build=OPENGL_212).verdict
+    assert real == result.verdict(TARGET_OF[OPENGL_212]) != "wrong"
 
 
 @pytest.mark.parametrize("same", [True, False])
