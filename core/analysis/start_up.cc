@@ -93,7 +93,7 @@ bool IsSizedAtRunTime(const Node& node) {
 bool IsSizedByArithmetic(const Node& node) {
   return std::ranges::any_of(SizeSlots(node.graph(), node.op()), [&](int slot) {
     const Value size = node.input(slot);
-    return size && !size.is_constant() && !size.producer().Is(kShape, kRank);
+    return size && !size.is_constant() && !(node.Is(kReshape) && size.producer().Is(kShape));
   });
 }
 

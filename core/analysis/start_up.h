@@ -13,7 +13,7 @@ bool KnownAtStartUp(const Graph& graph, TensorId id);
 // Whether the size of the op's result depends on a value that is not known at start-up.
 bool IsSizedAtRunTime(const Node& node);
 
-// Whether it depends on a value that is neither a constant nor a shape.
+// Whether it depends on a value that is neither a constant nor, for a RESHAPE, a shape.
 bool IsSizedByArithmetic(const Node& node);
 
 // Whether the op is a step of the start-up arithmetic by which another op sizes its result.

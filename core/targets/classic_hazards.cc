@@ -134,11 +134,6 @@ bool SplitConcatOrder(const OpView& op) {
   return split && (fusion::Rearranges(op, *split) || split->LeavesGpu());
 }
 
-bool IsSimpleElementwise(const OpView& op) {
-  const bool squared = IsBinary(op) && op.op().input(0) == op.op().input(1);
-  return IsLinkable(op) && (op.RuntimeInputs() == 1 || squared);
-}
-
 // This runtime also fuses any two elementwise ops that have one runtime operand each.
 bool OutputFusedAway(const OpView& op) {
   if (!op.HasSeveralUses()) return false;

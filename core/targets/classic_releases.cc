@@ -16,6 +16,9 @@
 namespace litefit::targets {
 namespace {
 
+// Of PoCL, and the least that OpenCL 2.0 allows.
+constexpr int64_t kTextureSide = 16384;
+
 bool Covers(DimSpan larger, DimSpan smaller) {
   return std::ranges::equal(larger, smaller, std::greater_equal());
 }
@@ -29,6 +32,11 @@ const Rule* OlderLimits(const OpView& op) {
   if (op.Is(kMul) && op.input_count() == 2 && op.rank(0) == op.rank(1) &&
       !Covers(op.shape(0), op.shape(1)) && !Covers(op.shape(1), op.shape(0)))
     return &rules::kOperandShape;
+  // Release 2.12 claims such a select, and cannot read the constant.
+  const auto is_matrix = [&](int slot) { return op.constant(slot) && op.rank(slot) == 2; };
+  if (op.Is(kSelect, kSelectV2) && op.runtime().interpreter != ops::Interpreter::kMaven212 &&
+      (is_matrix(1) || is_matrix(2)))
+    return &rules::kOperandRank;
   return nullptr;
 }
 
@@ -54,7 +62,23 @@ bool SelectOneValue(const OpView& op) {
   const auto is_one = [&](int slot) {
     return !op.constant(slot) && ElementCount(op.shape(slot)) == 1;
   };
-  return ElementCount(op.out_shape()) > 1 && (is_one(1) || is_one(2));
+  return is_one(1) || is_one(2);
+}
+
+// A texel holds one index, or four channels. A layer of many rows is a convolution, with a buffer.
+bool ConstantTooLong(const OpView& op) {
+  if (op.Is(kGather)) return op.constant(1) && ElementCount(op.shape(1)) > kTextureSide;
+  const bool is_wide = LastDim(op.out_shape()) > 4 * kTextureSide;
+  if (op.Is(kFullyConnected)) {
+    return op.constant(1) && ElementCount(op.out_shape()) == LastDim(op.out_shape()) &&
+           (is_wide || LastDim(op.shape(1)) > kTextureSide);
+  }
+  const int slot = ConstantSlot(op);
+  return is_wide && slot >= 0 && ElementCount(op.shape(slot)) == LastDim(op.out_shape());
+}
+
+bool MayHoldARow(OpCode code) {
+  return IsBinaryCode(code) || AnyOf<kFullyConnected, kGather>(code);
 }
 
 bool PadFirstAxis(const OpView& op) {
@@ -150,6 +174,8 @@ constexpr const Rule* kNewerFaults[] = {&rules::kCumsumInFp16, &rules::kMeanLayo
                                         &rules::kPadFirstAxis};
 
 constexpr Hazard kOlderHazards[] = {
+    {rules::kConstantTooLong, ConstantTooLong, MayHoldARow},
+    {rules::kLinkedNamesClash, fusion::SlopesLinked, AnyOf<kLeakyRelu>},
     {rules::kUnreadResult, UnreadResult, AnyOf<kSplit, kSplitV, kUnpack>},
     {rules::kGatherUnitBatch, GatherUnitBatch, AnyOf<kGather>},
     {rules::kMeanLayout, hazards::MeanMovesAxes, AnyOf<kMean>},
@@ -191,13 +217,41 @@ bool PadsPartOfAGroup(const OpView& op) {
   return next && fusion::PadsForAdd(op, *next) && LastDim(op.out_shape()) % 4 != 0;
 }
 
+// The simple elementwise ops that are fused into an operand, and the op that they start from.
+struct Chain {
+  int length = 0;
+  std::optional<OpView> top;
+};
+
+Chain ChainInto(const OpView& op, int slot) {
+  Chain chain = {.top = fusion::Writer(op, slot)};
+  while (chain.top && chain.length < fusion::kMaxChain && IsSimpleElementwise(*chain.top) &&
+         fusion::Successor(*chain.top)) {
+    ++chain.length;
+    chain.top = fusion::Writer(*chain.top, FirstOperand(*chain.top));
+  }
+  return chain;
+}
+
+// Each chain numbers its values from 1. The top's code is pasted into both arms.
+bool DiamondRedeclares(const OpView& op) {
+  if (op.RuntimeInputs() != 2 || !IsLinkable(op)) return false;
+  const Chain left = ChainInto(op, 0);
+  const Chain right = ChainInto(op, 1);
+  const int shorter = std::min(left.length, right.length);
+  if (shorter == 0 || !left.top || !right.top || left.top->id() != right.top->id()) return false;
+  const OpView& top = *left.top;
+  return IsSimpleElementwise(top) && top.GpuReaders().size() == 2 &&
+         (shorter > 1 || ChainInto(top, FirstOperand(top)).length > 0);
+}
+
 bool ConstantFirst(const OpView& op) { return ConstantSlot(op) == 0; }
 
 bool SliceFirstChannel(const OpView& op) {
   return RuntimeLayout(op.shape(0))[kChannels] > 1 && op.shape(0) != op.out_shape();
 }
 
-// Its interpreter works out nothing but shapes before it runs.
+// Its interpreter works out nothing but shapes before it runs, and only RESHAPE reads those then.
 bool SizedByArithmetic(const OpView& op) {
   return analysis::IsSizedByArithmetic({op.graph(), op.id()});
 }
@@ -213,6 +267,7 @@ constexpr Hazard kHazardsOf212[] = {{rules::kBroadcastMisread, SpreadsToAConstan
                                     {rules::kClampFromZero, ClampFromZero},
                                     {rules::kOutputAlsoRead, OutputAlsoRead}};
 constexpr Hazard kKernelHazardsOf212[] = {
+    {rules::kLinkedNamesClash, DiamondRedeclares, IsBinaryCode},
     {rules::kPadMerged, PadsPartOfAGroup, AnyOf<kConcatenation, kPad>}};
 constexpr Hazard kShaderHazardsOf212[] = {
     {rules::kConstantFirst, ConstantFirst, AnyOf<kDiv, kFloorDiv, kFloorMod, kPow, kSub>},
@@ -231,6 +286,7 @@ const Runtime& OpenCl216() {
     shipped.common_check = OlderLimits;
     shipped.hazards = shipped.hazards.Changed(kNewerFaults, kOlderHazards);
     shipped.load_hazards = shipped.load_hazards.Changed({}, kOlderLoadHazards);
+    shipped.limits.weight_channels = shipped.limits.texture_side = kTextureSide;
     shipped.blocks_clear_spare = false;
     return shipped;
   }();

@@ -28,4 +28,9 @@ bool IsLinkable(const OpView& op) {
   return IsBinary(op) && RuntimeLayout(op.shape(FirstOperand(op))) == RuntimeLayout(op.out_shape());
 }
 
+bool IsSimpleElementwise(const OpView& op) {
+  const bool squared = IsBinary(op) && op.op().input(0) == op.op().input(1);
+  return IsLinkable(op) && (op.RuntimeInputs() == 1 || squared);
+}
+
 }  // namespace litefit::targets

@@ -27,4 +27,7 @@ bool KeepsLayout(const OpView& op);
 // Whether the op can be appended to the kernel of its first operand's producer.
 bool IsLinkable(const OpView& op);
 
+// Linkable, and of one runtime tensor.
+bool IsSimpleElementwise(const OpView& op);
+
 }  // namespace litefit::targets

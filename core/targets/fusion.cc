@@ -305,6 +305,26 @@ bool ReadsTwice(const OpView& op, bool keeps_reshapes) {
   return std::ranges::adjacent_find(reads, clash) != reads.end();
 }
 
+int LinkSlot(const OpView& op) {
+  if (!op.Is(kAdd, kAddN, kMul) || op.RuntimeInputs() < 2 || op.shape(0) != op.shape(1)) {
+    return FirstOperand(op);
+  }
+  const std::optional<OpView> left = Writer(op, 0);
+  const std::optional<OpView> right = Writer(op, 1);
+  return right && (!left || !right->Precedes(*left)) ? 1 : 0;
+}
+
+// Both kernels call their slope "alpha", and joining them renames one twice.
+bool SlopesLinked(const OpView& op) {
+  std::optional<OpView> link = Writer(op, 0);
+  for (int step = 0; step < kMaxChain && link && IsLinkable(*link) && fusion::Successor(*link);
+       ++step) {
+    if (link->Is(kPrelu) && Writer(*link, 0)) return true;
+    link = Writer(*link, LinkSlot(*link));
+  }
+  return false;
+}
+
 bool SingleConcat(const OpView& op) {
   return op.input_count() == 1 && FirstDim(op.shape(0)) == 1 && !HasStandIn(op);
 }

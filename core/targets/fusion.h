@@ -27,6 +27,12 @@ std::optional<OpView> Writer(const OpView& op, int slot);
 // The op that follows on the GPU, if there is just one, looking through the same.
 std::optional<OpView> Successor(const OpView& op);
 
+// How many ops of a fused chain a rule looks back over.
+inline constexpr int kMaxChain = 64;
+
+// The operand through which the op joins a chain. ADD and MUL choose the one written last.
+int LinkSlot(const OpView& op);
+
 // The split that gives a concatenation all its inputs and feeds nothing else, if there is one.
 std::optional<OpView> FeedingSplit(const OpView& op);
 
@@ -67,5 +73,6 @@ bool IdleOpDropped(const OpView& op);
 bool OutputFusedAway(const OpView& op);
 bool PadMerged(const OpView& op);
 bool SingleConcat(const OpView& op);
+bool SlopesLinked(const OpView& op);
 
 }  // namespace litefit::targets::fusion

@@ -18,14 +18,13 @@
 namespace litefit::targets {
 namespace {
 
+using fusion::kMaxChain;
+using fusion::LinkSlot;
 using fusion::Writer;
 
 // What WebGPU lets one shader read.
 constexpr int kMaxTextures = 16;
 constexpr int kMaxBuffers = 10;
-
-// How many ops of a fused chain a rule looks back over.
-constexpr int kMaxChain = 64;
 
 bool UnresolvedCustomOp(const OpView& op) {
   constexpr absl::string_view kOnCpu[] = {"AudioSpectrogram", "Mfcc", "NumericVerify",
@@ -70,16 +69,6 @@ bool IntegerConstantFirst(const OpView& op) {
 
 bool QuantizedUnequalRanks(const OpView& op) {
   return op.RuntimeInputs() == 2 && op.rank(0) != op.rank(1) && op.out().quantization != nullptr;
-}
-
-// The operand through which the op joins a chain. ADD and MUL choose the one written last.
-int LinkSlot(const OpView& op) {
-  if (!op.Is(kAdd, kAddN, kMul) || op.RuntimeInputs() < 2 || op.shape(0) != op.shape(1)) {
-    return FirstOperand(op);
-  }
-  const std::optional<OpView> left = Writer(op, 0);
-  const std::optional<OpView> right = Writer(op, 1);
-  return right && (!left || !right->Precedes(*left)) ? 1 : 0;
 }
 
 // A kernel takes in the elementwise ops that follow it, as long as their other operands are ready.
@@ -375,17 +364,6 @@ bool CastOutputRead(const OpView& op) {
   return op.SurelyLeavesGpu() && !op.GpuReaders().empty();
 }
 
-// Both kernels call their slope "alpha", and joining them renames one twice.
-bool SlopesLinked(const OpView& op) {
-  std::optional<OpView> link = Writer(op, 0);
-  for (int step = 0; step < kMaxChain && link && IsLinkable(*link) && fusion::Successor(*link);
-       ++step) {
-    if (link->Is(kPrelu) && Writer(*link, 0)) return true;
-    link = Writer(*link, LinkSlot(*link));
-  }
-  return false;
-}
-
 bool SparseWeights(const OpView& op) {
   for (int slot = 0; slot < op.input_count(); ++slot) {
     std::optional<OpView> source = op.Producer(slot);
@@ -453,7 +431,7 @@ constexpr Hazard kHazards[] = {
     {rules::kReverseLastAxis, ReverseLastAxis, AnyOf<kReverseV2>},
     {rules::kSingleConcat, fusion::SingleConcat, AnyOf<kConcatenation>},
     {rules::kSingleSplit, SingleSplit, AnyOf<kSplit>},
-    {rules::kSlopesLinked, SlopesLinked, AnyOf<kLeakyRelu>},
+    {rules::kSlopesLinked, fusion::SlopesLinked, AnyOf<kLeakyRelu>},
     {rules::kSparseWeights, SparseWeights},
     {rules::kSplitConcatInput, SplitConcatInput, AnyOf<kConcatenation, kPack>},
     {rules::kSplitConcatOrder, SplitConcatOrder, AnyOf<kConcatenation, kPack>},

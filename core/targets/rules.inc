@@ -418,6 +418,13 @@ LITEFIT_RULE(kGatherUnitBatch, "gather-unit-batch", kFatal,
 LITEFIT_RULE(kSelectOneValue, "select-one-value", kFatal,
     "The runtime claims a select, then aborts on a computed operand of one element.",
     "Tile that operand to the result's shape.", Rule::kGeneral)
+LITEFIT_RULE(kConstantTooLong, "constant-too-long", kFatal,
+    "The op's indices, row of constants or weights do not fit a texture of 16,384 texels a side.",
+    "Compute the op in parts.")
+LITEFIT_RULE(kLinkedNamesClash, "linked-names-clash", kFatal,
+    "A PRELU and a later LEAKY_RELU, or on release 2.12 a diamond of elementwise chains, are fused "
+    "into one kernel, which does not build.",
+    "Copy an operand of the last op.")
 LITEFIT_RULE(kOutputAlsoRead, "output-also-read", kWrong,
     "Release 2.12 does not return a result that another op reads on the GPU.",
     "Export the value through a copy of its own.", Rule::kGeneral)

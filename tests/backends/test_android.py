@@ -127,6 +127,52 @@ def one_value(g):
     return [chosen]
 
 
+def one_choice(shape, constant=False):
+    def form(g):
+        x = g.input("x", shape)
+        positive = g.op("GREATER", x, np.float32(0), dtype=bool)
+        other = np.float32(7) if constant else g.input("y", shape)
+        return [g.op("SELECT_V2", positive, g.op("TANH", x), other, dtype=np.float32)]
+
+    return form
+
+
+def many_indices(g):
+    ids = np.arange(16_388, dtype=np.int32) * 37 % 101
+    return [g.op("GATHER", g.input("x", [1, 101, 2]), ids, axis=1, shape=[1, ids.size, 2])]
+
+
+def layer(inputs, outputs):
+    def form(g):
+        weights = g.random([outputs, inputs])
+        return [g.op("FULLY_CONNECTED", g.input("x", [1, inputs]), weights, shape=[1, outputs])]
+
+    return form
+
+
+def diamond(top, left, right):
+    def chain(g, x, length):
+        for code in ("TANH", "SIN", "COS")[:length]:
+            x = g.op(code, x)
+        return x
+
+    def form(g):
+        x = chain(g, image(g), top)
+        return [g.op("ADD", chain(g, x, left), chain(g, x, right))]
+
+    return form
+
+
+def two_slopes(g):
+    x = g.op("PRELU", g.op("MAX_POOL_2D", image(g), **POOL), g.random([6]))
+    return [g.op("LEAKY_RELU", g.op("TANH", x), alpha=0.2)]
+
+
+def filled(g):
+    size = g.op("SHAPE", x := g.op("TANH", image(g)), shape=[4], dtype=np.int32, out_type=2)
+    return [g.op("ADD", x, g.op("FILL", size, np.float32(2), shape=x.shape, dtype=np.float32))]
+
+
 def odd_transpose_conv(g):
     operands = np.int32([1, 5, 9, 8]), g.random([8, 3, 3, 6]), image(g)
     window = {"stride_h": 2, "stride_w": 2, "shape": [1, 5, 9, 8], "dtype": np.float32}
@@ -157,6 +203,14 @@ FAULTS = [
     ("android-opencl", "broadcast-layout", binary("MUL", [2, 9, 5], [9, 5])),
     ("android-opencl", "old-cpu-kernel", binary("FLOOR_MOD", [2, 1, 2, 3, 4], [3, 1])),
     ("android-opencl", "select-one-value", one_value),
+    ("android-opencl", "select-one-value", one_choice([1])),
+    ("android-opencl", "select-one-value", one_choice([1, 1])),
+    ("android-opencl", "select-one-value", one_choice([1, 1, 1, 1], constant=True)),
+    ("android-opencl", "constant-too-long", many_indices),
+    ("android-opencl", "constant-too-long", layer(16_388, 4)),
+    ("android-opencl", "constant-too-long", layer(4, 65_540)),
+    ("android-opencl", "constant-too-long", binary("SUB", [1, 65_540], [65_540], constant=True)),
+    ("android-opencl", "linked-names-clash", two_slopes),
     ("android-opencl", "gather-unit-batch", lambda g: [g.op("GATHER", image(g), np.int32([0]))]),
     ("android-mali", "miscopied-tensor", binary("MUL", [3, 2, 5, 1], [3, 2, 5, 4])),
     ("android-opencl", "transpose-conv-padding", odd_transpose_conv),
@@ -165,6 +219,9 @@ FAULTS = [
     ("native@2.1", "negative-base", lambda g: [g.op("POW", image(g), 2.0)]),
     ("native@2.1", "gather-constant-indices", constant_gather),
     (OPENCL_212, "pad-merged", padded_sum),
+    (OPENCL_212, "dynamic-tensor", filled),
+    (OPENCL_212, "linked-names-clash", diamond(2, 1, 1)),
+    (OPENCL_212, "linked-names-clash", diamond(1, 2, 3)),
     (OPENCL_212, "old-cpu-kernel", binary("ADD", [2, 1, 2, 3, 4], [3, 1])),
     (OPENCL_212, "old-cpu-kernel", integer_product),
     (OPENCL_212, "output-also-read", also_read),
@@ -192,6 +249,19 @@ def test_a_fault_of_a_release_is_real_and_is_mended(
     assert before.verdict == result.verdict(target, "before") in ("fails", "wrong"), before
     assert after.verdict == result.verdict(target) in ("full", "partial"), after
     assert_same(model, result.path, rtol=1e-5)
+
+
+@pytest.mark.parametrize("constant", [1, 2])
+def test_a_select_of_a_constant_matrix_is_refused(constant, litefit, accelerator, tmp_path):
+    g = Graph()
+    operands = [g.op("GREATER", x := g.input("x", [1, 8]), np.float32(0), dtype=bool), x, x]
+    operands[constant] = g.random([1, 8])
+    model = g.save(tmp_path / "m.tflite", g.op("SELECT_V2", *operands, dtype=np.float32))
+    result = litefit.rewrite(model, "--target", "classic@2.16")
+    real = [accelerator.run(p, build="android-opencl").verdict for p in (model, result.path)]
+    said = [result.verdict("classic@2.16", when) for when in ("before", "after")]
+    assert real == said == ["partial", "full"]
+    assert_same(model, result.path)
 
 
 def test_a_sum_stays_off_an_old_cpu_on_which_it_wraps(litefit, accelerator, tmp_path):

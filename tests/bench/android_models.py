@@ -49,14 +49,15 @@ def _after(result: Rewritten) -> Report:
     return assessment(result.report, result.report["targets"][0]["target"])
 
 
-def _real(accelerator: Accelerator, model: Path, build: BuildName, work: float) -> str:
-    """In fp32, so that a choice among near ties is the CPU's."""
+def _real(accelerator: Accelerator, model: Path, build: BuildName, work: float) -> tuple[str, bool]:
+    """The verdict, and whether the values were compared. In fp32, so that a choice among near ties
+    is the CPU's."""
     run = accelerator.compile(model, build)
     ops = {name for name, _, _ in operators(model.read_bytes())}
     is_long = run.gpu_ops > _MOST_OPS_RUN or work > _MOST_WORK_RUN
     if run.verdict == "fails" or is_long or ("QUANTIZE" in ops and ops & _CHOOSING):
-        return run.verdict
-    return accelerator.run(model, "fp32", build=build, tolerance=_TOLERANCE).verdict
+        return run.verdict, False
+    return accelerator.run(model, "fp32", build=build, tolerance=_TOLERANCE).verdict, True
 
 
 def main(models: list[Path], litefit: Litefit, accelerator: Accelerator) -> None:
@@ -73,9 +74,10 @@ def main(models: list[Path], litefit: Litefit, accelerator: Accelerator) -> None
                     judge = TARGET_OF[build]
                     report = litefit.analyze(path, "--target", judge, "--precision", "fp32")
                     said = verdict(report, judge)
-                    real = _real(accelerator, path, build, work)
+                    real, was_run = _real(accelerator, path, build, work)
                     pairs.setdefault(build, Counter())[said, real] += 1
-                    cells.append(real if said == real else f"{real}, called {said}")
+                    cell = real if was_run or real == "fails" else f"{real} (values not run)"
+                    cells.append(cell if said == real else f"{cell}, called {said}")
             print(f"| {model.stem} | {release} |", " | ".join(cells), "|", *flags, flush=True)
             if release == "2.16" and work >= _LEAST_WORK:
                 share = _after(result)["gpu_work_share"]

@@ -22,24 +22,43 @@ Dims BroadcastKinds(const Values& operands, int rank) {
   return kinds;
 }
 
-Candidate LiftElementwise(const Node& node, Builder& b, const Request& /*request*/) {
-  const Dims& shape = node.output().shape();
-  Values operands = BroadcastOperands(b, node);
+Values Lifted(Builder& b, Values operands, const Dims& shape) {
   const Layout layout(shape, BroadcastKinds(operands, ir::Rank(shape)));
   for (Value& operand : operands) {
     if (!operand.is_constant() || operand.rank() > 0) operand = layout.Apply(b, operand);
   }
+  return operands;
+}
+
+Candidate LiftElementwise(const Node& node, Builder& b, const Request& /*request*/) {
+  const Dims& shape = node.output().shape();
+  const Values operands = Lifted(b, BroadcastOperands(b, node), shape);
   if (operands == node.inputs()) return Decline("it has this layout already");
   return b.Reshape(RebuildPointwise(b, node, operands), shape);
 }
 
+// The delegate reshapes no booleans, so the comparison is lifted with its select.
+Candidate LiftSelect(const Node& node, Builder& b, const Request& /*request*/) {
+  const Dims& shape = node.output().shape();
+  const Node comparison = node.input(0).producer();
+  if (!ops::IsComparison(comparison.code()) || node.input(0).shape() != shape)
+    return Decline("its condition is no comparison of its own shape");
+  const Values all =
+      Lifted(b, {comparison.input(0), comparison.input(1), node.input(1), node.input(2)}, shape);
+  const Value condition = b.Rebuild(comparison, {all[0], all[1]});
+  return b.Reshape(RebuildPointwise(b, node, {condition, all[2], all[3]}), shape);
+}
+
+constexpr Label kLabel = {"lift-elementwise",
+                          "Computes an elementwise op at rank 4, with a leading 1."};
+
 }  // namespace
 
 extern const Rewrite kLiftElementwise = {
-    {"lift-elementwise", "Computes an elementwise op at rank 4, with a leading 1."},
-    IsPointwise,
-    LiftElementwise,
+    kLabel, IsPointwise, LiftElementwise,
     Repairs<rules::kBroadcastLayout, rules::kScalarTensor, rules::kSelectConditionRank>(
         MayRestOnOperands)};
+extern const Rewrite kLiftSelect = {kLabel, AnyOf<kSelect, kSelectV2>, LiftSelect,
+                                    Repairs<rules::kOperandRank>()};
 
 }  // namespace litefit::rewrites

@@ -94,7 +94,8 @@ extern const Rewrite kExportCopy = {
 extern const Rewrite kCopyFirstOperand = {
     kCopyOperand, MayNeedCopies, CopyOperands<0, 0>,
     Repairs<rules::kRepeatedOperand, rules::kSpareChannelsNan, rules::kSpareChannelsPadded,
-            rules::kSplitAdd, rules::kSlopesLinked, rules::kTooManyTextures>(NeedsACopy)};
+            rules::kLinkedNamesClash, rules::kSplitAdd, rules::kSlopesLinked,
+            rules::kTooManyTextures>(NeedsACopy)};
 extern const Rewrite kCopySecondOperand = {kCopyOperand, MayNeedCopies, CopyOperands<1, 1>,
                                            Repairs<rules::kRepeatedOperand>(NeedsACopy)};
 extern const Rewrite kCopyLaterOperands = {kCopyOperand, MayNeedCopies, CopyOperands<2, 64>,

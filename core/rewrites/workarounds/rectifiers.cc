@@ -29,7 +29,7 @@ extern const Rewrite kExpandLeakyRelu = {
     {"expand-leaky-relu", "Writes LEAKY_RELU as the larger or smaller of x and its multiple."},
     AnyOf<kLeakyRelu>,
     ExpandLeakyRelu,
-    Repairs<rules::kLeakySlope, rules::kSlopesLinked>(IsGeneral)};
+    Repairs<rules::kLeakySlope, rules::kLinkedNamesClash, rules::kSlopesLinked>(IsGeneral)};
 extern const Rewrite kExpandPrelu = {
     {"expand-prelu", "Writes PRELU as the sum of its positive and its scaled negative part."},
     AnyOf<kPrelu>,

@@ -213,10 +213,10 @@ constexpr Label kLabel = {"split-wide-weights",
 
 extern const Rewrite kSplitWideWeights = {
     kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitWideWeights<false>,
-    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>(IsGeneral)};
+    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge, rules::kConstantTooLong>(IsGeneral)};
 extern const Rewrite kSplitTiedWeights = {
     kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitWideWeights<true>,
-    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>()};
+    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge, rules::kConstantTooLong>()};
 extern const Rewrite kSplitTable = {
     {"split-table", "Looks rows up in parts of a table that is too large for one buffer."},
     AnyOf<kEmbeddingLookup, kGather>,
@@ -229,6 +229,6 @@ extern const Rewrite kSplitMatrices = {
     Repairs<rules::kWeightsTooWide>()};
 extern const Rewrite kSplitLongProduct = {
     kLabel, AnyOf<kFullyConnected, kBatchMatmul>, SplitLongProduct,
-    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge>(IsGeneral)};
+    Repairs<rules::kWeightsTooWide, rules::kBufferTooLarge, rules::kConstantTooLong>(IsGeneral)};
 
 }  // namespace litefit::rewrites

@@ -320,8 +320,8 @@ TEST(Rules, EachHasAnExample) {
       {"cpu-ops-skipped", "cpu-ops-unbound", "mediapipe-op", "quantized-input", "section-for-cpu"});
   // tests/backends/test_android.py has these.
   shown.insert({"clamp-from-zero", "constant-first", "gather-unit-batch", "old-cpu-kernel",
-                "output-also-read", "output-moved-last", "select-one-value",
-                "slice-first-channel"});
+                "output-also-read", "output-moved-last", "select-one-value", "constant-too-long",
+                "linked-names-clash", "slice-first-channel"});
   // back_ends_test.cc has these.
   shown.insert({"log-of-zero", "resize-places-round", "batch-above-1", "batch-sizes-differ",
                 "broadcast-misread", "edge-type", "gelu-approximated", "negative-base", "no-shader",
