@@ -104,6 +104,7 @@ const Runtime& LitertLm() {
                        Identity::kApp, "mldrift-native"};
     engine.hazards =
         engine.hazards.Changed({&rules::kCompositeCrashes, &rules::kNeedsLitertLm}, {});
+    engine.op_of_language_model_on_cpu = &rules::kCpuOpsInLanguageModel;
     return engine;
   }();
   return kRuntime;

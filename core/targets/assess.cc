@@ -196,8 +196,10 @@ Assessment AssessModel(const Runtime& runtime, const ir::Model& model, const Set
     result.loads &= graph.loads;
     result.findings.insert(result.findings.end(), graph.findings.begin(), graph.findings.end());
   }
-  if (runtime.op_on_cpu != nullptr && result.gpu_ops < result.total_ops)
-    result.findings.push_back({runtime.op_on_cpu});
+  const Rule* on_cpu = runtime.op_on_cpu;
+  if (on_cpu == nullptr && std::ranges::any_of(model.graphs, &Graph::is_of_language_model))
+    on_cpu = runtime.op_of_language_model_on_cpu;
+  if (on_cpu != nullptr && result.gpu_ops < result.total_ops) result.findings.push_back({on_cpu});
   result.verdict = VerdictOf(result);
   if (result.verdict == Verdict::kFails) result.gpu_ops = 0;
   return result;

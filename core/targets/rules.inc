@@ -103,6 +103,10 @@ LITEFIT_RULE(kUnresolvedCustomOp, "unresolved-custom-op", kFatal,
 LITEFIT_RULE(kMediaPipeOp, "mediapipe-op", kFatal,
     "The interpreter loads this op of MediaPipe's only if the app registers a kernel for it.",
     "Export with builtin ops only.")
+LITEFIT_RULE(kCpuOpsInLanguageModel, "cpu-ops-in-language-model", kFatal,
+    "LiteRT-LM starts a language model on the GPU only if no op stays on the CPU.",
+    "Mend the other findings, or run this model with the CPU back end.",
+    Rule::kNoRepair)
 LITEFIT_RULE(kCpuOpsUnbound, "cpu-ops-unbound", kFatal,
     "MediaPipe binds every input and output to Metal, which fails where ops stay on the CPU.",
     "Mend the other findings, or run this model with the CPU delegate.",

@@ -104,6 +104,8 @@ struct Runtime {
   const Rule* incomplete_signature = nullptr;
   // What a model breaks that leaves any op to the CPU. May be null.
   const Rule* op_on_cpu = nullptr;
+  // The same, for a model with the signatures that LiteRT-LM runs.
+  const Rule* op_of_language_model_on_cpu = nullptr;
   // Of a tensor that crosses between the CPU and the GPU. May be null.
   bool (*miscopies)(const Tensor&) = nullptr;
   // Whether it claims ops of this kind, and then fails on nearly all. May be null.

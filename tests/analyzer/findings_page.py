@@ -10,7 +10,7 @@ _SOURCES = REPO / "core" / "targets"
 _TARGETS = ["mldrift", "classic"]
 # By their files.
 _NARROWER = {
-    "apps": "mediapipe",
+    "apps": "apps",
     "classic_metal": "classic-metal",
     "classic_opengl": "classic-opengl",
     "classic_releases": "releases",
@@ -23,7 +23,7 @@ Every finding in a report has one of these ids, which do not change. [Targets](t
 findings add up to a verdict, and [Half precision](precision.md) explains those about fp16's values.
 `classic` stands for all its back ends, apart from those that [have other kernels](back-ends.md).
 `releases` are [those of the delegate on Maven](targets.md#releases), which alone have
-`external-unread` too.
+`external-unread` too. `apps` are MediaPipe and LiteRT-LM.
 The last column is for the model's author. A rewrite's [remedy](reports.md#remedies) first says what
 was tried.
 

@@ -203,6 +203,19 @@ def test_no_advice_changes_what_a_library_feeds(litefit, tmp_path):
         assert any("A library feeds" in warning for warning in narrow.report["warnings"])
 
 
+def test_a_language_model_needs_every_op_on_the_gpu(litefit, tmp_path):
+    def decoder(last):
+        g = Graph("decode")
+        rows = g.op("GATHER", g.random([50, 8]), g.input("ids", [6], np.int32), shape=[6, 8])
+        return litertlm(tmp_path, build(g.output(g.op(last, rows))))
+
+    sliced = litefit.rewrite(decoder("TANH"), "--gather-strategy", "slices")
+    assert (sliced.verdict(LM), sliced.rewrites) == ("full", [])
+    assert "cpu-ops-in-language-model" in str(sliced.report["parts"][0]["report"]["warnings"])
+    mended = litefit.rewrite(decoder("LOG_SOFTMAX"))
+    assert (mended.verdict(LM, "before"), mended.verdict(LM)) == ("fails", "full")
+
+
 def nested(depth):
     return zipped({"in.task": nested(depth - 1)} if depth else {"a.tflite": GOOD})
 

@@ -318,6 +318,8 @@ TEST(Rules, EachHasAnExample) {
   // apps_test.cc has these.
   shown.insert(
       {"cpu-ops-skipped", "cpu-ops-unbound", "mediapipe-op", "quantized-input", "section-for-cpu"});
+  // tests/exports/test_containers.py has this.
+  shown.insert("cpu-ops-in-language-model");
   // tests/backends/test_android.py has these.
   shown.insert({"clamp-from-zero", "constant-first", "gather-unit-batch", "old-cpu-kernel",
                 "output-also-read", "output-moved-last", "select-one-value", "constant-too-long",
