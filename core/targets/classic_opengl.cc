@@ -199,8 +199,6 @@ bool TiledMean(const OpView& op) {
          ElementCount(op.shape(0)) <= kLargestTiledMean;
 }
 
-bool PadValueIgnored(const OpView& op) { return op.FirstNumber(2) != 0 && !KeepsLayout(op); }
-
 bool TooManyBuffers(const OpView& op) { return shaders::BoundBuffers(op) > kMaxBuffers; }
 
 // What a shader makes for the one that it is fused into is never stored.
@@ -276,7 +274,7 @@ constexpr Hazard kAdded[] = {
     {rules::kNoShader, NoShader},
     {rules::kNoShader, SignBit},
     {rules::kOutputFusedAway, OutputFusedAway},
-    {rules::kPadValueIgnored, PadValueIgnored, AnyOf<kPadv2>},
+    {rules::kPadValueIgnored, hazards::PadValueIgnored, AnyOf<kPadv2>},
     {rules::kResizePlacesRound, ResizePlacesRound, AnyOf<kResizeBilinear, kResizeNearestNeighbor>},
     {rules::kScalarInfinite, ScalarInfinite, IsBinaryCode},
     {rules::kScalarRounded, ScalarRounded, IsBinaryCode},

@@ -88,6 +88,11 @@ bool PadFirstAxis(const OpView& op) {
           (!has_batch && op.runtime().interpreter == ops::Interpreter::kMaven212));
 }
 
+// It reads the value's bytes as a float.
+bool QuantizedPadValue(const OpView& op) {
+  return op.value(0).is_quantized() && hazards::PadValueIgnored(op);
+}
+
 // The kernel for 3x3 and a stride of 2 is wrong where it pads both axes in front.
 bool OddTransposeConv(const OpView& op) {
   if (op.rank(1) != 4 || op.rank(2) != 4 || op.Option(opt::kPadding) != opt::Padding::kSame)
@@ -180,6 +185,7 @@ constexpr Hazard kOlderHazards[] = {
     {rules::kGatherUnitBatch, GatherUnitBatch, AnyOf<kGather>},
     {rules::kMeanLayout, hazards::MeanMovesAxes, AnyOf<kMean>},
     {rules::kPadFirstAxis, PadFirstAxis, AnyOf<kMirrorPad, kPad, kPadv2>},
+    {rules::kPadValueIgnored, QuantizedPadValue, AnyOf<kPadv2>},
     {rules::kTransposeConvPadding, OddTransposeConv, AnyOf<kTransposeConv>},
     {rules::kSelectOneValue, SelectOneValue, AnyOf<kSelect, kSelectV2>},
     {rules::kMirrorPadBatch, MirrorPadBatch, AnyOf<kMirrorPad>},

@@ -85,6 +85,12 @@ bool MaxPoolFloor(const OpView& op) {
   return analysis::OrdinaryRange(padded ? writer->value(0) : op.value(0)).least < kMaxPoolStart;
 }
 
+bool PadValueIgnored(const OpView& op) {
+  const Quantization* steps = op.in(0).quantization.get();
+  const int64_t zero = steps != nullptr && steps->per_tensor() ? steps->zero_points.front() : 0;
+  return op.FirstNumber(2) != static_cast<double>(zero) && op.shape(0) != op.out_shape();
+}
+
 bool PadValueInfinite(const OpView& op) {
   return PrintsPadValue(op) && !std::isfinite(op.FirstNumber(2));
 }

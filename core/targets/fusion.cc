@@ -11,8 +11,8 @@
 namespace litefit::targets::fusion {
 namespace {
 
-// How many ops that do nothing a rule looks through.
-constexpr int kMaxIdleOps = 8;
+// How many ops that do nothing a rule looks through: more than leave-to-cpu puts in a row.
+constexpr int kMaxIdleOps = 80;
 
 // A padding value at or below this stands for minus infinity.
 constexpr double kLowestHalf = -65504;

@@ -43,6 +43,7 @@ LowLogits SpareSharesOverflow(const OpView& op, const Interval& spare);
 bool PrintsPadValue(const OpView& op);
 
 bool MaxPoolFloor(const OpView& op);
+bool PadValueIgnored(const OpView& op);
 bool PadValueInfinite(const OpView& op);
 bool PadValueRounded(const OpView& op);
 

@@ -173,6 +173,19 @@ def filled(g):
     return [g.op("ADD", x, g.op("FILL", size, np.float32(2), shape=x.shape, dtype=np.float32))]
 
 
+def quantised_pad(g):
+    x, amounts = g.input("x", [1, 2, 3, 4], np.int8, (0.05, 5)), [[0, 0], [1, 1], [0, 0], [0, 0]]
+    fill = g.constant(np.int8(100), (0.05, 5))
+    return [g.op("PADV2", x, np.int32(amounts), fill, shape=[1, 4, 3, 4])]
+
+
+def same_behind_reshapes(g):
+    far = x = g.op("TANH", image(g))
+    for _ in range(64):
+        far = g.reshape(far, x.shape)
+    return [g.op("SQUARED_DIFFERENCE", far, x)]
+
+
 def odd_transpose_conv(g):
     operands = np.int32([1, 5, 9, 8]), g.random([8, 3, 3, 6]), image(g)
     window = {"stride_h": 2, "stride_w": 2, "shape": [1, 5, 9, 8], "dtype": np.float32}
@@ -211,6 +224,8 @@ FAULTS = [
     ("android-opencl", "constant-too-long", layer(4, 65_540)),
     ("android-opencl", "constant-too-long", binary("SUB", [1, 65_540], [65_540], constant=True)),
     ("android-opencl", "linked-names-clash", two_slopes),
+    ("android-opencl", "pad-value-ignored", quantised_pad),
+    ("android-opencl", "repeated-operand", same_behind_reshapes),
     ("android-opencl", "gather-unit-batch", lambda g: [g.op("GATHER", image(g), np.int32([0]))]),
     ("android-mali", "miscopied-tensor", binary("MUL", [3, 2, 5, 1], [3, 2, 5, 4])),
     ("android-opencl", "transpose-conv-padding", odd_transpose_conv),
@@ -262,6 +277,20 @@ def test_a_select_of_a_constant_matrix_is_refused(constant, litefit, accelerator
     said = [result.verdict("classic@2.16", when) for when in ("before", "after")]
     assert real == said == ["partial", "full"]
     assert_same(model, result.path)
+
+
+def test_a_norm_of_lifted_rows_gets_guards_of_its_own_shape(litefit, tmp_path):
+    g = Graph()
+    x = g.op("TRANSPOSE", g.input("x", [-1, 2, 32]), np.int32([0, 1, 2]))
+    mean = g.op("MEAN", g.op("MUL", x, x), np.int32([2]), keep_dims=True, shape=[-1, 2, 1])
+    unit = g.op("MUL", x, g.op("RSQRT", g.op("ADD", mean, 0.01)))
+    for tensor in g.table.tensors:
+        if tensor.shapeSignature:
+            tensor.shape[0] = 4
+    model = g.save(tmp_path / "m.tflite", unit)
+    result = litefit.rewrite(model, "--target", ANDROID)
+    assert "failed its check" not in str(result.report)
+    assert_same(model, result.path, rtol=1e-5, atol=1e-5)
 
 
 def test_a_sum_stays_off_an_old_cpu_on_which_it_wraps(litefit, accelerator, tmp_path):

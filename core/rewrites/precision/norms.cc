@@ -201,8 +201,10 @@ Candidate ScaleNormOnce(const Node& root, Builder& b, const Request& request) {
       std::abs(scale - 1) > kFloatRounding)
     return Decline("it is no mean of squares with an epsilon whose root fp16 holds");
   const Value x = b.Reshape(norm.data, norm.shape);
-  const Value mean = norm.subtracts_squares ? b.Reduce(kMean, x, norm.axes) : norm.mean;
-  const auto deviation = [&] { return mean ? b.Emit(x - mean) : x; };
+  const Value mean = norm.subtracts_squares ? b.Reduce(kMean, x, norm.axes) : Value();
+  const auto deviation = [&] {
+    return mean ? b.Emit(x - mean) : (norm.mean ? Deviation(norm, b) : x);
+  };
   const Value size = b.Emit(Abs(deviation()));
   const bool pools = kForShaders && size.rank() == kGpuRank && norm.axes == Dims{1, 2};
   const Value m = b.Emit(
