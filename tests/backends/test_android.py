@@ -183,7 +183,7 @@ def same_behind_reshapes(g):
     far = x = g.op("TANH", image(g))
     for _ in range(64):
         far = g.reshape(far, x.shape)
-    return [g.op("SQUARED_DIFFERENCE", far, x)]
+    return [g.op("MAXIMUM", far, x)]
 
 
 def odd_transpose_conv(g):
