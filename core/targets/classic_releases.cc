@@ -89,8 +89,8 @@ bool PadFirstAxis(const OpView& op) {
 }
 
 // It reads the value's bytes as a float.
-bool QuantizedPadValue(const OpView& op) {
-  return op.value(0).is_quantized() && hazards::PadValueIgnored(op);
+bool NarrowPadValue(const OpView& op) {
+  return op.has(2) && op.in(2).type != Type::kF32 && hazards::PadValueIgnored(op);
 }
 
 // The kernel for 3x3 and a stride of 2 is wrong where it pads both axes in front.
@@ -185,7 +185,7 @@ constexpr Hazard kOlderHazards[] = {
     {rules::kGatherUnitBatch, GatherUnitBatch, AnyOf<kGather>},
     {rules::kMeanLayout, hazards::MeanMovesAxes, AnyOf<kMean>},
     {rules::kPadFirstAxis, PadFirstAxis, AnyOf<kMirrorPad, kPad, kPadv2>},
-    {rules::kPadValueIgnored, QuantizedPadValue, AnyOf<kPadv2>},
+    {rules::kPadValueIgnored, NarrowPadValue, AnyOf<kPadv2>},
     {rules::kTransposeConvPadding, OddTransposeConv, AnyOf<kTransposeConv>},
     {rules::kSelectOneValue, SelectOneValue, AnyOf<kSelect, kSelectV2>},
     {rules::kMirrorPadBatch, MirrorPadBatch, AnyOf<kMirrorPad>},

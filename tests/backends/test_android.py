@@ -179,6 +179,12 @@ def quantised_pad(g):
     return [g.op("PADV2", x, np.int32(amounts), fill, shape=[1, 4, 3, 4])]
 
 
+def float16_pad(g):
+    fill = g.op("DEQUANTIZE", np.float16(-1.5), dtype=np.float32, version=3)
+    amounts = np.int32([[0, 0], [1, 1], [0, 0], [0, 0]])
+    return [g.op("PADV2", image(g), amounts, fill, shape=[1, 5, 5, 6])]
+
+
 def same_behind_reshapes(g):
     far = x = g.op("TANH", image(g))
     for _ in range(64):
@@ -226,6 +232,7 @@ FAULTS = [
     ("android-opencl", "linked-names-clash", two_slopes),
     ("android-opencl", "pad-value-ignored", quantised_pad),
     ("android-opencl", "repeated-operand", same_behind_reshapes),
+    ("android-opencl", "pad-value-ignored", float16_pad),
     ("android-opencl", "gather-unit-batch", lambda g: [g.op("GATHER", image(g), np.int32([0]))]),
     ("android-mali", "miscopied-tensor", binary("MUL", [3, 2, 5, 1], [3, 2, 5, 4])),
     ("android-opencl", "transpose-conv-padding", odd_transpose_conv),
