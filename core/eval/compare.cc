@@ -147,7 +147,7 @@ absl::StatusOr<Coverage> CompareOnce(Value old_value, Value new_value, const Reg
       [&](ops::Reader reader) { return probe.Metered(std::move(reader)); });
   const ops::Reader& before = tracer.Read(old_value);
   const ops::Reader& after = tracer.Read(new_value);
-  const int64_t work = before.work + after.work + probe.work();
+  const int64_t work = std::max<int64_t>(before.work + after.work + probe.work(), 1);
 
   // How many of the elements it compared, until it had taken `most_reads`.
   const auto compare = [&](const Regime& regime, const auto& indices,

@@ -4,6 +4,7 @@ import csv
 import random
 import zipfile
 
+import numpy as np
 import pytest
 
 from tests.conformance.measured import error_on_gpu
@@ -167,3 +168,13 @@ def test_a_small_file_cannot_ask_for_a_huge_constant(litefit, tmp_path):
 
     assert result.path.stat().st_size < 100_000
     assert any("MiB" in skipped["reason"] for skipped in result.report["skipped_rewrites"])
+
+
+def test_sizes_that_leave_a_tensor_empty_are_no_crash(litefit, tmp_path):
+    g = Graph()
+    window = {"stride_h": 2, "stride_w": 2, "filter_height": 2, "filter_width": 2, "padding": 1}
+    x = g.op("MAX_POOL_2D", g.input("x", [1, -1, -1, 3]), **window)
+    mean = g.op("MEAN", x, np.int32([1, 2]), keep_dims=True, shape=[1, 1, 1, 3])
+    model = g.save(tmp_path / "m.tflite", mean)
+    result = litefit.rewrite(model, "--pin-shapes", "--target", "mldrift-native")
+    assert result.verdict("mldrift-native") == "partial"
