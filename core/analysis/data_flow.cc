@@ -108,7 +108,9 @@ std::vector<Flow> FlowsIn(const Entry& entry, const std::vector<std::string>& na
   }
   for (Sources bit = 1; const std::string& name : names) {
     const TensorId id = entry.inputs.at(name);
-    const Sources sure = ElementCount(graph.tensor(id).shape) == 0 ? 0 : bit;
+    // A damaged signature may name a constant, which no caller can feed.
+    const Tensor& input = graph.tensor(id);
+    const Sources sure = input.constant || ElementCount(input.shape) == 0 ? 0 : bit;
     flows[id] = {flows[id].every | sure, flows[id].some | sure, flows[id].any | bit};
     bit <<= 1;
   }

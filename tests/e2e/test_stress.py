@@ -46,7 +46,7 @@ def test_a_call_is_given_only_so_much_time(slow, tmp_path):
         assert (done.returncode, "--max-call-time of 100ms" in done.stderr) == (3, True)
         assert server.metric("litefit_refusals_total", reason="too_slow") == 1
         with Rpc(server.address) as rpc:
-            first, *rest = upload(SMALL.read_bytes())
+            first, *rest = upload(SMALL.read_bytes(), options={"targets": ["mldrift"]})
             call = rpc.open().send(first)
             time.sleep(0.3)
             assert call.send(*rest).finish().status == "OK"
