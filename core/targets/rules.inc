@@ -466,7 +466,7 @@ LITEFIT_RULE(kGeluApproximated, "gelu-approximated", kWrong,
     "OpenGL computes every GELU by its tanh form, which is off by up to 5e-4; that shows in fp32.",
     "Use the approximate GELU.", Rule::kNoRepair)
 LITEFIT_RULE(kPadValueIgnored, "pad-value-ignored", kWrong,
-    "OpenGL pads with zeros, whatever value PADV2 has. So does OpenCL in a quantised model.",
+    "OpenGL pads with zeros, whatever value PADV2 has. So does OpenCL, unless it is a float32.",
     "Subtract the value, pad with zeros, and add it again.")
 LITEFIT_RULE(kPadValue, "pad-value", kWrong,
     "The value of PADV2 is printed into its kernel's text, which keeps six decimals and takes "
